@@ -1,0 +1,61 @@
+package faultproxy
+
+import (
+	"bytes"
+	"slices"
+)
+
+// maxPattern is how far a match may reach back into earlier reads.
+const maxPattern = 1024
+
+type trap struct {
+	pattern []byte // in lower case
+	fired   chan struct{}
+}
+
+// LoseReply waits for a client to send pattern (up to 1,024 bytes, in any ASCII
+// case), forwards that request, and cuts the connection in place of the
+// server's answer. The channel is closed once that has happened. Each call
+// loses one reply; other connections carry on.
+//
+// The first bytes of the answer trigger the cut, so the pattern must belong to
+// the request that does the work, not to one that prepares it. For a Postgres
+// commit use "commit\x00": plain "commit" is also in "read committed".
+func (p *Proxy) LoseReply(pattern string) <-chan struct{} {
+	t := &trap{pattern: appendLower(nil, []byte(pattern)), fired: make(chan struct{})}
+	p.arm(t)
+	return t.fired
+}
+
+func (p *Proxy) arm(t *trap) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.traps = append(p.traps, t)
+}
+
+// spring takes the first trap whose pattern ends within chunk, if any. The
+// bytes that came just before chunk are in earlier.
+func (p *Proxy) spring(earlier, chunk []byte) *trap {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i, t := range p.traps {
+		overlap := min(len(earlier), max(len(t.pattern)-1, 0))
+		window := appendLower(appendLower(nil, earlier[len(earlier)-overlap:]), chunk)
+		if bytes.Contains(window, t.pattern) {
+			p.traps = slices.Delete(p.traps, i, i+1)
+			return t
+		}
+	}
+	return nil
+}
+
+// appendLower folds ASCII only: bytes.ToLower would rewrite binary data.
+func appendLower(dst, src []byte) []byte {
+	for _, b := range src {
+		if 'A' <= b && b <= 'Z' {
+			b += 'a' - 'A'
+		}
+		dst = append(dst, b)
+	}
+	return dst
+}
