@@ -142,6 +142,7 @@ func TestInstalledPostgresPrefersPathThenTheNewestServer(t *testing.T) {
 		require.True(t, found)
 		require.Equal(t, want, dir)
 	}
+	t.Setenv("PATH", clientOnly)
 	_, found := installedPostgres(t.Context(), nil, nil)
 	require.False(t, found)
 }
