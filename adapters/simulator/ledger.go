@@ -1,0 +1,165 @@
+package simulator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// StatusUnknown stands for a status word that no adapter knows. A [Protocol]
+// writes an invented word for it.
+const StatusUnknown sdk.Status = "unknown"
+
+// Order is a merchant's request for a payment.
+type Order struct {
+	Reference string
+	Amount    sdk.Money
+
+	// ID is the transaction id to use. By default the protocol makes one.
+	ID string
+
+	// WireAmount is the decimal number that the provider writes for Amount,
+	// such as "7500.0" or "7500.5". The default is Amount.Decimal().
+	WireAmount string
+
+	// NotIncome makes it money that the merchant must not credit, such as a
+	// cash-in or a sandbox payment. See [Protocol.HasNotIncome].
+	NotIncome bool
+}
+
+// Payment is one attempt to pay an order, as the provider knows it.
+type Payment struct {
+	// Order always has its ID, which is the id that the adapter reports, and its
+	// WireAmount.
+	Order
+
+	// Creation is what the merchant learnt when it created the payment.
+	Creation Creation
+
+	Status sdk.Status
+
+	// Receipt is the operator's receipt number, shown once the payment is paid.
+	Receipt string
+
+	CreatedAt time.Time
+
+	// SettledAt is when it was last paid or failed.
+	SettledAt time.Time
+}
+
+// Creation holds the fields to declare a payment with. Those that the protocol
+// does not give at creation are empty.
+type Creation struct {
+	TransactionID string
+	Token         string
+	Data          map[string]string
+}
+
+type record struct {
+	Payment
+
+	// previous is the status that a lagging API still shows.
+	previous sdk.Status
+}
+
+func (r *record) snapshot() Payment {
+	payment := r.Payment
+	payment.Creation.Data = maps.Clone(payment.Creation.Data)
+	return payment
+}
+
+// Create opens a pending payment. A reference may be used again, for another
+// attempt; an id may not.
+func (s *Simulator) Create(order Order) (Payment, error) {
+	if order.NotIncome && !s.protocol.HasNotIncome {
+		return Payment{}, fmt.Errorf("simulator: %w: %s only reports income", sdk.ErrUnsupported, s.protocol.Name)
+	}
+	order.WireAmount = cmp.Or(order.WireAmount, order.Amount.Decimal())
+	now := s.now()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	id := order.ID
+	for tries := 0; order.ID == "" && tries < 100 && (id == "" || s.byID[id] != nil); tries++ {
+		id = s.protocol.NewID(order, now)
+	}
+	if id == "" || s.byID[id] != nil {
+		return Payment{}, fmt.Errorf("simulator: transaction id %q is empty or taken", id)
+	}
+	order.ID = id
+	r := &record{Payment: Payment{Order: order, Status: sdk.StatusPending, CreatedAt: now}}
+	s.protocol.Open(&r.Payment)
+	s.records = append(s.records, r)
+	s.byID[id] = r
+	s.byReference[order.Reference] = append(s.byReference[order.Reference], r)
+	if r.Creation.Token != "" {
+		s.byToken[r.Creation.Token] = r
+	}
+	return r.snapshot(), nil
+}
+
+// Pay makes a payment succeed, also after a failure. It sends nothing.
+func (s *Simulator) Pay(id string) (Payment, error) { return s.settle(id, sdk.StatusSucceeded) }
+
+// Fail makes an unpaid payment fail. It sends nothing.
+func (s *Simulator) Fail(id string) (Payment, error) { return s.settle(id, sdk.StatusFailed) }
+
+func (s *Simulator) settle(id string, status sdk.Status) (Payment, error) {
+	now := s.now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.byID[id]
+	switch {
+	case r == nil:
+		return Payment{}, unknownPayment(id)
+	case r.Status == status:
+	case r.Status == sdk.StatusSucceeded:
+		return Payment{}, fmt.Errorf("simulator: payment %q is already paid", id)
+	default:
+		r.previous, r.Status, r.SettledAt = r.Status, status, now
+	}
+	return r.snapshot(), nil
+}
+
+// Payment returns a payment's true state, whatever the faults.
+func (s *Simulator) Payment(id string) (Payment, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r := s.byID[id]
+	if r == nil {
+		return Payment{}, unknownPayment(id)
+	}
+	return r.snapshot(), nil
+}
+
+// Ledger returns the income that was truly paid, in order of creation.
+func (s *Simulator) Ledger() []Payment {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var paid []Payment
+	for _, r := range s.records {
+		if r.Status == sdk.StatusSucceeded && !r.NotIncome {
+			paid = append(paid, r.snapshot())
+		}
+	}
+	return paid
+}
+
+// FindToken implements [sdk.TokenIndex] as if every payment had been declared.
+func (s *Simulator) FindToken(_ context.Context, token string) (sdk.Ref, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r := s.byToken[token]
+	if r == nil {
+		return sdk.Ref{}, sdk.ErrNotFound
+	}
+	return sdk.Ref{TransactionID: r.Creation.TransactionID, Reference: r.Reference}, nil
+}
+
+func unknownPayment(id string) error {
+	return fmt.Errorf("simulator: payment %q: %w", id, sdk.ErrNotFound)
+}
