@@ -1,0 +1,2 @@
+// Package orangemoneytest has Orange Money's wire formats for [simulator.Start].
+package orangemoneytest

@@ -1,0 +1,176 @@
+package orangemoney
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+const (
+	sonatelPageSize = 500
+	sonatelMaxPages = 20
+)
+
+// FetchStatus implements [sdk.Provider] with the search API, since the status
+// endpoint gives neither amount nor reference. Without API credentials it
+// returns [sdk.ErrUnsupported].
+func (s *Sonatel) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+	var transactions []sdk.Transaction
+	var err error
+	if q.TransactionID == "" {
+		transactions, err = s.ListTransactions(ctx, q)
+	} else {
+		transactions, err = s.findByID(ctx, q.TransactionID)
+	}
+	if err != nil {
+		return sdk.Transaction{}, err
+	}
+	return adapters.Choose(transactions)
+}
+
+func (s *Sonatel) findByID(ctx context.Context, id string) ([]sdk.Transaction, error) {
+	var transactions []sdk.Transaction
+	err := s.search(ctx, url.Values{"transactionId": {id}}, func(rows []sonatelRow) error {
+		for _, row := range rows {
+			if row.TransactionID.Text() == id {
+				transaction, err := s.readSearchRow(&row)
+				transactions = append(transactions, transaction)
+				return err
+			}
+		}
+		if len(rows) > 0 {
+			return fmt.Errorf("%w: Sonatel answered about other transactions", sdk.ErrUnavailable)
+		}
+		return nil
+	})
+	return transactions, err
+}
+
+// ListTransactions implements [sdk.TransactionLister], oldest first.
+func (s *Sonatel) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sdk.Transaction, error) {
+	if q.Reference == "" {
+		return nil, fmt.Errorf("%w: the query has no reference to search by", sdk.ErrUnsupported)
+	}
+	var transactions []sdk.Transaction
+	createdAt := map[string]int64{}
+	for page := range sonatelMaxPages {
+		// Adding a type filter is known to hide matching rows.
+		query := url.Values{"reference": {q.Reference}, "page": {strconv.Itoa(page)}, "size": {strconv.Itoa(sonatelPageSize)}}
+		full := false
+		err := s.search(ctx, query, func(rows []sonatelRow) error {
+			full = len(rows) >= sonatelPageSize
+			for _, row := range rows {
+				// A new payment can push a row onto the next page as well.
+				if _, seen := createdAt[row.TransactionID.Text()]; seen || row.Reference.Text() != q.Reference {
+					continue
+				}
+				transaction, err := s.readSearchRow(&row)
+				if errors.Is(err, sdk.ErrNotPayment) {
+					continue
+				}
+				if err != nil {
+					return err
+				}
+				transactions = append(transactions, transaction)
+				createdAt[transaction.TransactionID] = sonatelTime(row.CreatedAt).UnixMilli()
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if !full {
+			slices.SortStableFunc(transactions, func(a, b sdk.Transaction) int {
+				return cmp.Compare(createdAt[a.TransactionID], createdAt[b.TransactionID])
+			})
+			return transactions, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: Sonatel lists %d transactions or more for one reference", sdk.ErrUnavailable, sonatelMaxPages*sonatelPageSize)
+}
+
+func (s *Sonatel) readSearchRow(row *sonatelRow) (sdk.Transaction, error) {
+	transaction, err := row.transaction(s.config.MerchantCode)
+	if missing := row.missingProof(s.config.MerchantCode); missing != "" && transaction.Status == sdk.StatusSucceeded {
+		return sdk.Transaction{}, fmt.Errorf("%w: the transaction has no %s, so it may not be this merchant's income", sdk.ErrMalformed, missing)
+	}
+	return transaction, err
+}
+
+// search gives one page to read, whose errors are thus cleared of secrets too.
+func (s *Sonatel) search(ctx context.Context, query url.Values, read func([]sonatelRow) error) error {
+	if s.tokens == nil {
+		return fmt.Errorf("%w: status checks need SonatelConfig.ClientID and ClientSecret", sdk.ErrUnsupported)
+	}
+	call := adapters.Call{
+		Path:  "/api/eWallet/v1/transactions",
+		Query: query,
+		// Without it, even a GET can be answered 415.
+		Header: http.Header{"Content-Type": {"application/json"}},
+	}
+	return s.client.DoWithToken(ctx, s.tokens, call, func(answer *adapters.Answer) error {
+		var rows []sonatelRow
+		if answer.StatusCode == http.StatusOK && json.Unmarshal(answer.Body, &rows) == nil && rows != nil {
+			return read(rows)
+		}
+		var problem struct {
+			Code adapters.Value `json:"code"`
+		}
+		_ = adapters.DecodeJSON(answer.Body, &problem) // an error page has no code
+		switch code := problem.Code.Text(); {
+		case answer.StatusCode == http.StatusUnauthorized, code == "10":
+			return fmt.Errorf("%w by Sonatel: check that the credentials and Sandbox are for the same environment", adapters.ErrTokenRefused)
+		case code == "11", answer.StatusCode == http.StatusForbidden && code != "":
+			return fmt.Errorf("%w: Sonatel forbids the search: ask it to give this application access to the transactions API", sdk.ErrCredentials)
+		case code == "9":
+			return answer.RateLimited()
+		case code == "60":
+			return read(nil)
+		case code != "":
+			return fmt.Errorf("%w: Sonatel answered code %.20q (HTTP %d)", sdk.ErrUnavailable, code, answer.StatusCode)
+		default:
+			return answer.Unexpected()
+		}
+	})
+}
+
+func (s *Sonatel) login(ctx context.Context) (adapters.Token, error) {
+	form := url.Values{"grant_type": {"client_credentials"}, "client_id": {s.config.ClientID}, "client_secret": {s.config.ClientSecret}}
+	call := adapters.Call{
+		Method: http.MethodPost,
+		Path:   "/oauth/v1/token",
+		Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+		Body:   []byte(form.Encode()),
+	}
+	var token adapters.Token
+	err := s.client.Do(ctx, call, func(answer *adapters.Answer) error {
+		var body struct {
+			AccessToken adapters.Value `json:"access_token"`
+			ExpiresIn   adapters.Value `json:"expires_in"`
+			Error       adapters.Value `json:"error"`
+		}
+		if adapters.DecodeJSON(answer.Body, &body) != nil {
+			return answer.Unexpected()
+		}
+		switch reason := body.Error.Text(); {
+		case answer.StatusCode == http.StatusOK && body.AccessToken.Text() != "":
+			token = adapters.Token{Value: body.AccessToken.Text(), Lifetime: body.ExpiresIn.Seconds()}
+			return nil
+		case answer.StatusCode == http.StatusUnauthorized, answer.StatusCode == http.StatusForbidden,
+			reason == "invalid_client", reason == "unauthorized_client":
+			return fmt.Errorf("%w: Sonatel answered %.40q: check ClientID, ClientSecret and Sandbox", sdk.ErrCredentials, reason)
+		default:
+			return answer.Unexpected()
+		}
+	})
+	return token, err
+}

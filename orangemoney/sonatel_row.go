@@ -1,0 +1,118 @@
+package orangemoney
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+// sonatelRow is a transaction, in a callback or in a search answer.
+type sonatelRow struct {
+	TransactionID adapters.Value `json:"transactionId"`
+	Reference     adapters.Value `json:"reference"`
+	Type          adapters.Value `json:"type"`
+	Status        adapters.Value `json:"status"`
+	Amount        adapters.Value `json:"amount"`
+	Partner       adapters.Value `json:"partner"`
+	Customer      adapters.Value `json:"customer"`
+	Metadata      adapters.Value `json:"metadata"`
+	CreatedAt     adapters.Value `json:"createdAt"`
+	UpdatedAt     adapters.Value `json:"updatedAt"`
+}
+
+// ref returns [sdk.ErrNotPayment] if the row shows that it is not this
+// merchant's income.
+func (r *sonatelRow) ref(merchantCode string) (sdk.Ref, error) {
+	if kind := r.Type.Text(); kind != "" && kind != "MERCHANT_PAYMENT" && kind != "WEB_PAYMENT" {
+		return sdk.Ref{}, fmt.Errorf("%w: transaction type %.40q", sdk.ErrNotPayment, kind)
+	}
+	if merchantCode != "" {
+		if code := sonatelPartyID(r.Partner, "CODE"); code != "" && code != merchantCode {
+			return sdk.Ref{}, fmt.Errorf("%w: paid to merchant code %.20q", sdk.ErrNotPayment, code)
+		}
+	}
+	id, err := r.TransactionID.ID("transactionId")
+	if err != nil {
+		return sdk.Ref{}, err
+	}
+	if id == "" {
+		return sdk.Ref{}, fmt.Errorf("%w: no transactionId", sdk.ErrMalformed)
+	}
+	reference, err := r.Reference.ID("reference")
+	if err != nil {
+		return sdk.Ref{}, err
+	}
+	return sdk.Ref{TransactionID: id, Reference: reference}, nil
+}
+
+// missingProof names what the row lacks to show that it is this merchant's
+// income, if anything.
+func (r *sonatelRow) missingProof(merchantCode string) string {
+	switch {
+	case r.Type.Text() == "":
+		return "type"
+	case merchantCode != "" && sonatelPartyID(r.Partner, "CODE") == "":
+		return "merchant code"
+	default:
+		return ""
+	}
+}
+
+func (r *sonatelRow) transaction(merchantCode string) (sdk.Transaction, error) {
+	ref, err := r.ref(merchantCode)
+	if err != nil {
+		return sdk.Transaction{}, err
+	}
+	amount, err := r.amount()
+	if err != nil {
+		return sdk.Transaction{}, err
+	}
+	transaction := sdk.Transaction{
+		Ref:            ref,
+		Status:         sdk.StatusPending,
+		ProviderStatus: r.Status.Text(),
+		Amount:         amount,
+		Payer:          sdk.Payer{Phone: sonatelPartyID(r.Customer, "MSISDN")},
+		Metadata:       r.Metadata.Map(),
+	}
+	switch transaction.ProviderStatus {
+	case "SUCCESS":
+		transaction.Status, transaction.Receipt = sdk.StatusSucceeded, ref.TransactionID
+		transaction.PaidAt = cmp.Or(sonatelTime(r.UpdatedAt), sonatelTime(r.CreatedAt))
+	case "FAILED", "CANCELLED", "REJECTED":
+		transaction.Status = sdk.StatusFailed
+	}
+	return transaction, nil
+}
+
+func (r *sonatelRow) amount() (*sdk.Money, error) {
+	if r.Amount.Absent() {
+		return nil, nil
+	}
+	var amount struct {
+		Value adapters.Value `json:"value"`
+		Unit  adapters.Value `json:"unit"`
+	}
+	if adapters.DecodeJSON(r.Amount.JSON(), &amount) != nil {
+		return nil, fmt.Errorf("%w: amount is not an object with a value and a unit", sdk.ErrMalformed)
+	}
+	if amount.Unit.Absent() {
+		return amount.Value.Money("XOF") // Sonatel has no other currency
+	}
+	return amount.Value.Money(amount.Unit.Text())
+}
+
+// sonatelPartyID returns a partner's or customer's id, unless it is of another type.
+func sonatelPartyID(party adapters.Value, idType string) string {
+	fields := party.Map()
+	if cmp.Or(fields["idType"], idType) != idType {
+		return ""
+	}
+	return fields["id"]
+}
+
+// sonatelTime reads a time without a zone as UTC, which is Senegal's.
+func sonatelTime(v adapters.Value) time.Time { return v.Time(time.RFC3339, "2006-01-02T15:04:05") }

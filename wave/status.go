@@ -1,0 +1,142 @@
+package wave
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+// FetchStatus implements [sdk.Provider]. Without an API key it returns
+// [sdk.ErrUnsupported].
+func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+	if q.TransactionID == "" {
+		transactions, err := p.ListTransactions(ctx, q)
+		if err != nil {
+			return sdk.Transaction{}, err
+		}
+		return adapters.Choose(transactions)
+	}
+	var transaction sdk.Transaction
+	call := adapters.Call{Path: "/v1/checkout/sessions/{id}", ID: q.TransactionID}
+	err := p.get(ctx, call, func(answer *adapters.Answer) (err error) {
+		var s session
+		if answer.StatusCode != http.StatusOK || adapters.DecodeJSON(answer.Body, &s) != nil || s.ID.Text() != q.TransactionID {
+			return refusal(answer)
+		}
+		transaction, err = s.transaction("")
+		return err
+	})
+	return transaction, err
+}
+
+// ListTransactions implements [sdk.TransactionLister], oldest session first.
+func (p *Provider) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sdk.Transaction, error) {
+	if q.Reference == "" {
+		return nil, fmt.Errorf("%w: the query has no reference to search by", sdk.ErrUnsupported)
+	}
+	var transactions []sdk.Transaction
+	call := adapters.Call{Path: "/v1/checkout/sessions/search", Query: url.Values{"client_reference": {q.Reference}}}
+	err := p.get(ctx, call, func(answer *adapters.Answer) error {
+		var found struct {
+			Result json.RawMessage `json:"result"`
+		}
+		var sessions []session
+		if answer.StatusCode != http.StatusOK || adapters.DecodeJSON(answer.Body, &found) != nil || json.Unmarshal(found.Result, &sessions) != nil {
+			return refusal(answer)
+		}
+		slices.SortStableFunc(sessions, func(a, b session) int {
+			return a.WhenCreated.Time(time.RFC3339).Compare(b.WhenCreated.Time(time.RFC3339))
+		})
+		for _, s := range sessions {
+			if s.ClientReference.Text() != q.Reference {
+				continue
+			}
+			transaction, err := s.transaction("")
+			if err != nil {
+				return err
+			}
+			transactions = append(transactions, transaction)
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, sdk.ErrNotFound) {
+		return nil, err
+	}
+	return transactions, nil
+}
+
+func (p *Provider) get(ctx context.Context, call adapters.Call, read func(*adapters.Answer) error) error {
+	if p.config.APIKey == "" {
+		return fmt.Errorf("%w: status checks need wave.Config.APIKey", sdk.ErrUnsupported)
+	}
+	call.Header = http.Header{"Authorization": {"Bearer " + p.config.APIKey}}
+	if p.config.RequestSigningSecret != "" {
+		// A GET has no body, so the timestamp alone is signed.
+		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+		mac := hmac.New(sha256.New, []byte(p.config.RequestSigningSecret))
+		mac.Write([]byte(timestamp))
+		call.Header.Set(signatureHeader, fmt.Sprintf("t=%s,v1=%x", timestamp, mac.Sum(nil)))
+	}
+	return p.client.Do(ctx, call, read)
+}
+
+// refusal classifies an answer that is not the one asked for.
+func refusal(answer *adapters.Answer) error {
+	var body struct {
+		Code  adapters.Value `json:"code"`
+		Error struct {
+			Code adapters.Value `json:"code"`
+		} `json:"error"`
+	}
+	if adapters.DecodeJSON(answer.Body, &body) != nil {
+		return answer.Unexpected()
+	}
+	code := cmp.Or(body.Code.Text(), body.Error.Code.Text())
+	remedy := remedyFor(code)
+	if remedy == "" && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden && code != "") {
+		remedy = checkAPIKey
+	}
+	switch {
+	case remedy != "":
+		return fmt.Errorf("%w: Wave answered %.60q: %s", sdk.ErrCredentials, code, remedy)
+	case code == "checkout-session-not-found":
+		return fmt.Errorf("%w: Wave has no such checkout session in this wallet", sdk.ErrNotFound)
+	case code == "too-many-requests":
+		return answer.RateLimited()
+	case code != "":
+		return fmt.Errorf("%w: Wave answered %.60q (HTTP %d)", sdk.ErrUnavailable, code, answer.StatusCode)
+	default:
+		return answer.Unexpected()
+	}
+}
+
+const checkAPIKey = "set APIKey to a current key of this wallet, with access to the Checkout API"
+
+func remedyFor(code string) string {
+	switch code {
+	case "missing-auth-header", "invalid-auth", "api-key-not-provided", "no-matching-api-key", "api-key-revoked", "unauthorized-wallet":
+		return checkAPIKey
+	case "missing-signature", "invalid-signature", "invalid-signature-format":
+		return "set RequestSigningSecret to the signing secret issued with this API key"
+	case "invalid-signature-timestamp", "expired-signature-timestamp":
+		return "correct this server's clock"
+	case "ip-not-allowed":
+		return "add this server's outgoing IP address to the allow-list in the Business Portal"
+	case "invalid-wallet", "disabled-wallet":
+		return "ask Wave why the key's wallet is not active"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,120 @@
+// Package wave adapts the Checkout API and webhooks of Wave Business.
+//
+// It was built from published sources and has not yet been run against a live
+// account.
+package wave
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+// Mode is how a webhook is authenticated. It is chosen in the Business Portal
+// when the webhook is created.
+type Mode string
+
+const (
+	// ModeSigned expects a Wave-Signature header. It covers the body, so the
+	// webhook's outcome is believed.
+	ModeSigned Mode = "signed"
+
+	// ModeBearer expects the secret itself as a bearer token. It covers nothing,
+	// so the webhook is a hint and the status API decides.
+	ModeBearer Mode = "bearer"
+)
+
+// Config configures one Wave wallet.
+type Config struct {
+	// WebhookSecrets has the webhook's secret, and a second one during a rotation.
+	WebhookSecrets []string `validate:"min=1,dive,secret"`
+
+	// Mode is ModeSigned by default.
+	Mode Mode `validate:"omitempty,oneof=signed bearer"`
+
+	// SignatureTolerance is how far a signature's time may be from now. The
+	// default is 5 minutes.
+	SignatureTolerance time.Duration `validate:"gte=0"`
+
+	// APIKey needs access to the Checkout API. ModeSigned works without one, but
+	// then a payment whose webhook is lost or stale cannot be confirmed.
+	APIKey string `validate:"required_with=RequestSigningSecret,omitempty,secret"`
+
+	// RequestSigningSecret is set if the API key was created with request signing.
+	RequestSigningSecret string `validate:"omitempty,secret"`
+
+	// BaseURL replaces the scheme and host of https://api.wave.com.
+	BaseURL string `validate:"omitempty,origin"`
+
+	// HTTPClient makes the status calls; the default is [http.DefaultClient].
+	HTTPClient *http.Client `validate:"-"`
+
+	// Timeout bounds a status call. The default is 10 seconds.
+	Timeout time.Duration `validate:"gte=0"`
+}
+
+// Provider is the [sdk.Provider] of one Wave wallet.
+type Provider struct {
+	config     Config
+	signatures *adapters.SignatureVerifier
+	masker     *adapters.Masker
+	client     *adapters.Client
+}
+
+var (
+	_ sdk.Provider          = (*Provider)(nil)
+	_ sdk.OutcomeReader     = (*Provider)(nil)
+	_ sdk.Masker            = (*Provider)(nil)
+	_ sdk.TransactionLister = (*Provider)(nil)
+)
+
+// New returns a provider, or an error that names the bad field.
+func New(config Config) (*Provider, error) {
+	if err := adapters.ValidateConfig(config); err != nil {
+		return nil, fmt.Errorf("wave: %w", err)
+	}
+	if config.Mode == ModeBearer && config.APIKey == "" {
+		return nil, errors.New("wave: Config.APIKey is required in bearer mode, where only the status API is believed")
+	}
+	config.WebhookSecrets = slices.Clone(config.WebhookSecrets)
+	secrets := append([]string{config.APIKey, config.RequestSigningSecret}, config.WebhookSecrets...)
+	signatures, err := adapters.NewSignatureVerifier(adapters.SignatureConfig{
+		Header:    signatureHeader,
+		Secrets:   config.WebhookSecrets,
+		Tolerance: config.SignatureTolerance,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("wave: %w", err)
+	}
+	client, err := adapters.NewClient(adapters.ClientConfig{
+		BaseURL:    cmp.Or(config.BaseURL, "https://api.wave.com"),
+		HTTPClient: config.HTTPClient,
+		Timeout:    config.Timeout,
+		Secrets:    secrets,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("wave: %w", err)
+	}
+	masker := adapters.NewMasker(adapters.MaskConfig{Secrets: secrets})
+	return &Provider{config: config, signatures: signatures, masker: masker, client: client}, nil
+}
+
+const signatureHeader = "Wave-Signature"
+
+// Verify implements [sdk.Provider]. Only the configured mode is accepted.
+func (p *Provider) Verify(_ context.Context, r *sdk.Request) error {
+	if p.config.Mode == ModeBearer {
+		return adapters.VerifyAuthorization(r, "Bearer", p.config.WebhookSecrets...)
+	}
+	return p.signatures.Verify(r)
+}
+
+// Mask implements [sdk.Masker].
+func (p *Provider) Mask(r *sdk.Request) { p.masker.Mask(r) }

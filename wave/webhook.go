@@ -1,0 +1,57 @@
+package wave
+
+import (
+	"fmt"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+const (
+	eventCompleted     = "checkout.session.completed"
+	eventPaymentFailed = "checkout.session.payment_failed"
+)
+
+var errUnsignedOutcome = fmt.Errorf("%w: a bearer secret does not cover the outcome", sdk.ErrUnsupported)
+
+type event struct {
+	Type adapters.Value `json:"type"`
+	Data session        `json:"data"`
+}
+
+// ParseTransactionID implements [sdk.Provider]. The id is the checkout session's.
+func (p *Provider) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+	e, err := readCheckoutEvent(r.Body)
+	if err != nil {
+		return sdk.Ref{}, err
+	}
+	return e.Data.ref()
+}
+
+// ReadOutcome implements [sdk.OutcomeReader], in [ModeSigned] only.
+func (p *Provider) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) {
+	if p.config.Mode == ModeBearer {
+		return sdk.Transaction{}, errUnsignedOutcome
+	}
+	e, err := readCheckoutEvent(r.Body)
+	if err != nil {
+		return sdk.Transaction{}, err
+	}
+	return e.Data.transaction(e.Type.Text())
+}
+
+func readCheckoutEvent(body []byte) (*event, error) {
+	var e event
+	if err := adapters.DecodeJSON(body, &e); err != nil {
+		return nil, fmt.Errorf("%w: %w", sdk.ErrMalformed, err)
+	}
+	switch eventType := e.Type.Text(); {
+	case eventType == eventCompleted, eventType == eventPaymentFailed:
+		return &e, nil
+	case eventType == "" && !e.Data.ID.Absent():
+		return nil, fmt.Errorf("%w: the event has data but no type", sdk.ErrMalformed)
+	default:
+		// Merchant and b2b events too: they may repeat a checkout under another id.
+		return nil, fmt.Errorf("%w: event type %.60q", sdk.ErrNotPayment, eventType)
+	}
+}
