@@ -1,0 +1,192 @@
+package orangemoney_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/orangemoney"
+	"github.com/payonce/payonce/orangemoney/orangemoneytest"
+	"github.com/payonce/payonce/sdk"
+)
+
+const sonatelRow = `{"amount":{"value":7500,"unit":"XOF"},"partner":{"idType":"CODE","id":"123456"},"customer":{"idType":"MSISDN","id":"770000000"},"reference":"ORD-1","type":"MERCHANT_PAYMENT","transactionId":"MP1","status":"SUCCESS"}`
+
+var (
+	sonatelByID        = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "MP1"}}
+	sonatelByReference = sdk.StatusQuery{Ref: sdk.Ref{Reference: "ORD-1"}}
+)
+
+// sonatelAnswering returns a provider whose search always gives the same answer.
+func sonatelAnswering(t *testing.T, statusCode int, body string) *orangemoney.Sonatel {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json;charset=UTF-8")
+		w.WriteHeader(statusCode)
+		fmt.Fprint(w, body)
+	}))
+	t.Cleanup(server.Close)
+	p, err := orangemoney.NewSonatel(orangemoney.SonatelConfig{
+		SigningSecrets: []string{"test-secret"},
+		MerchantCode:   "123456",
+		BaseURL:        server.URL,
+		Tokens: adapters.NewTokenCache(func(context.Context) (adapters.Token, error) {
+			return adapters.Token{Value: "app-token"}, nil
+		}),
+	})
+	require.NoError(t, err)
+	return p
+}
+
+func sonatelBothPaths(t *testing.T, old, replacement string, check func(sdk.Transaction, error)) {
+	row := strings.Replace(sonatelRow, old, replacement, 1)
+	p := sonatelAnswering(t, http.StatusOK, "["+row+"]")
+	check(p.ReadOutcome(&sdk.Request{Body: []byte(row)}))
+	check(p.FetchStatus(t.Context(), sonatelByID))
+}
+
+func TestNewSonatelNamesTheBadField(t *testing.T) {
+	secrets := []string{"test-secret"}
+	for field, config := range map[string]orangemoney.SonatelConfig{
+		"SigningSecrets or": {},
+		"CallbackKey, and":  {SigningSecrets: secrets, CallbackKey: "key"},
+		"SigningSecrets[0]": {SigningSecrets: []string{""}},
+		"ClientID":          {CallbackKey: "key"},
+		"ClientSecret":      {SigningSecrets: secrets, ClientID: "id"},
+		"MerchantCode":      {SigningSecrets: secrets, MerchantCode: "shop"},
+	} {
+		_, err := orangemoney.NewSonatel(config)
+		require.ErrorContains(t, err, "SonatelConfig."+field)
+	}
+}
+
+func TestSonatelSignsWithAComma(t *testing.T) {
+	p, err := orangemoney.NewSonatel(orangemoney.SonatelConfig{SigningSecrets: []string{"test-secret"}})
+	require.NoError(t, err)
+	// printf '1768469400,{}' | openssl dgst -sha256 -hmac test-secret
+	header := http.Header{"X-Sonatel-Signature": {"t=1768469400,v1=5589f831e3400707b5aaa39b73bf1a8c7656131b202ab21ff50912b70388d0f7"}}
+	require.NoError(t, p.Verify(t.Context(), &sdk.Request{Header: header, Body: []byte("{}"), ReceivedAt: time.Unix(1768469400, 0)}))
+	require.ErrorIs(t, p.Verify(t.Context(), &sdk.Request{Header: http.Header{"Authorization": {"Basic test-secret"}}}), sdk.ErrNotAuthentic)
+	_, err = p.FetchStatus(t.Context(), sonatelByID)
+	require.ErrorIs(t, err, sdk.ErrUnsupported)
+}
+
+func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
+	want := sdk.Transaction{
+		Ref: sdk.Ref{TransactionID: "MP1", Reference: "ORD-1"}, Status: sdk.StatusSucceeded, ProviderStatus: "SUCCESS",
+		Receipt: "MP1", Amount: new(sdk.XOF(7500)), Payer: sdk.Payer{Phone: "770000000"},
+	}
+	for _, change := range [][2]string{
+		{"", " "}, {"7500", "7500.0"}, {"7500", `"7500"`}, {`"770000000"`, "770000000"}, {`"123456"`, "123456"},
+		{"MERCHANT_", "WEB_"}, {`"value":7500,"unit":"XOF"`, `"unit":"XOF","value":7500`},
+		{"{", "{\"channel\":\"\xff\",\"metadata\":[],\"updatedAt\":\"never\",\"createdAt\":null,"},
+	} {
+		sonatelBothPaths(t, change[0], change[1], func(got sdk.Transaction, err error) {
+			require.NoError(t, err, change)
+			require.Equal(t, want, got)
+		})
+	}
+}
+
+func TestSonatelRefusals(t *testing.T) {
+	for change, want := range map[[2]string]error{
+		{"7500", "7500.5"}: sdk.ErrMalformed, {"ORD-1", "ORD\xff"}: sdk.ErrMalformed, {`{"value":7500,"unit":"XOF"}`, "1"}: sdk.ErrMalformed,
+		{"MERCHANT_PAYMENT", "CASHIN"}: sdk.ErrNotPayment, {"123456", "654321"}: sdk.ErrNotPayment,
+	} {
+		sonatelBothPaths(t, change[0], change[1], func(_ sdk.Transaction, err error) { require.ErrorIs(t, err, want, change) })
+	}
+}
+
+func TestSonatelStatusWords(t *testing.T) {
+	for word, want := range map[string]sdk.Status{
+		"FAILED": sdk.StatusFailed, "CANCELLED": sdk.StatusFailed, "REJECTED": sdk.StatusFailed,
+		"ACCEPTED": sdk.StatusPending, "PRE_INITIATED": sdk.StatusPending, "SUCCESSFUL": sdk.StatusPending,
+	} {
+		sonatelBothPaths(t, "SUCCESS", word, func(got sdk.Transaction, err error) {
+			require.NoError(t, err)
+			require.Equal(t, want, got.Status, word)
+		})
+	}
+}
+
+func TestSonatelSuccessNeedsProofOfIncome(t *testing.T) {
+	for _, field := range []string{`"partner"`, `"type"`} {
+		row := strings.Replace(sonatelRow, field, `"other"`, 1)
+		p := sonatelAnswering(t, http.StatusOK, "["+row+"]")
+		outcome, err := p.ReadOutcome(&sdk.Request{Body: []byte(row)})
+		require.NoError(t, err)
+		require.Equal(t, sdk.StatusPending, outcome.Status)
+		_, err = p.FetchStatus(t.Context(), sonatelByID)
+		require.ErrorIs(t, err, sdk.ErrMalformed)
+	}
+}
+
+func TestSonatelSearchErrors(t *testing.T) {
+	for _, c := range []struct {
+		statusCode int
+		body       string
+		want       error
+	}{
+		{200, `[]`, sdk.ErrNotFound}, {404, `{"status":"404","code":"60"}`, sdk.ErrNotFound},
+		{404, `not found`, sdk.ErrUnavailable}, {200, `null`, sdk.ErrUnavailable}, {200, `{"status":"SUCCESS"}`, sdk.ErrUnavailable},
+		{200, `{"status":"500","code":"app-token"}`, sdk.ErrUnavailable}, {403, `<html>`, sdk.ErrUnavailable},
+		{401, ``, sdk.ErrCredentials}, {403, `{"code":"11"}`, sdk.ErrCredentials},
+	} {
+		for _, query := range []sdk.StatusQuery{sonatelByID, sonatelByReference} {
+			_, err := sonatelAnswering(t, c.statusCode, c.body).FetchStatus(t.Context(), query)
+			require.ErrorIs(t, err, c.want, c.body)
+			require.NotContains(t, err.Error(), "app-token")
+		}
+	}
+}
+
+func TestSonatelLogsInOnceAndReadsEveryPage(t *testing.T) {
+	sim, err := simulator.Start(orangemoneytest.SonatelStaticKey(), simulator.Options{})
+	require.NoError(t, err)
+	defer sim.Close()
+	for i := range 502 {
+		payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: sdk.XOF(100), NotIncome: i == 0})
+		require.NoError(t, err)
+		_, err = sim.Pay(payment.ID)
+		require.NoError(t, err)
+	}
+	for logins := 1; logins <= 2; logins++ {
+		var callers sync.WaitGroup
+		for range 4 {
+			callers.Go(func() {
+				list, err := sim.Provider().(sdk.TransactionLister).ListTransactions(t.Context(), sonatelByReference)
+				assert.NoError(t, err)
+				assert.Len(t, list, 501)
+			})
+		}
+		callers.Wait()
+		require.Equal(t, logins, sim.Logins())
+		sim.RevokeTokens()
+	}
+}
+
+func FuzzSonatelRow(f *testing.F) {
+	for _, seed := range []string{sonatelRow, sonatelRow[:50], `{"type":"BULK_CASHIN","reference":"B-1"}`, `{"transactionId":1,"amount":[],"partner":7}`, "null"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, row string) {
+		p := sonatelAnswering(t, http.StatusOK, "["+row+"]")
+		ref, refErr := p.ParseTransactionID(&sdk.Request{Body: []byte(row)})
+		if outcome, err := p.ReadOutcome(&sdk.Request{Body: []byte(row)}); err == nil {
+			require.NoError(t, refErr)
+			require.Equal(t, ref, outcome.Ref)
+		}
+		if got, err := p.FetchStatus(t.Context(), sonatelByID); err == nil {
+			require.Equal(t, "MP1", got.TransactionID)
+		}
+	})
+}
