@@ -70,7 +70,7 @@ func (v Value) ID(field string) (string, error) {
 	switch {
 	case v.Absent():
 		return "", nil
-	case !strings.Contains(`"-0123456789`, v.raw[:1]):
+	case !strings.ContainsAny(v.raw[:1], `"-0123456789`):
 		return "", fmt.Errorf("%w: %s is neither a string nor a number", sdk.ErrMalformed, field)
 	case !utf8.ValidString(v.raw):
 		return "", fmt.Errorf("%w: %s is not valid UTF-8", sdk.ErrMalformed, field)
