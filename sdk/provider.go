@@ -19,9 +19,9 @@ type Provider interface {
 	// [ErrCannotVerify].
 	Verify(ctx context.Context, r *Request) error
 
-	// ParseTransactionID names the payment that an authentic or stale request
-	// is about. It must also work on a masked copy of the request, which is
-	// all that is left when a stored webhook is processed again.
+	// ParseTransactionID names the payment that a request is about. It is also
+	// given refused requests, to file them in the audit log, and the masked copy
+	// that is all that is left when a stored webhook is processed again.
 	//
 	// It returns [ErrNotPayment] for a test event, an unknown event type or
 	// money that is not income. Any other error counts as [ErrMalformed].

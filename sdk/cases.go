@@ -1,0 +1,140 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// Case is something that stays open until a person acts.
+type Case struct {
+	// ID names the case in [Client.Release], [Client.Retry], [Client.Reprocess]
+	// and [Client.Dismiss].
+	ID   string
+	Kind CaseKind
+
+	Account       string
+	Merchant      string
+	TransactionID string
+	Reference     string
+
+	// Reason is set for a held, unconfirmed or flagged payment.
+	Reason Reason
+
+	// Detail is dead work's last error, or why a webhook is unreadable.
+	Detail string
+
+	// Amount and DeclaredAmount have an empty Currency where they are unknown.
+	Amount         Money
+	DeclaredAmount Money
+
+	Since time.Time
+}
+
+// CaseKind says what a [Case] is, and so what closes it besides [Client.Dismiss].
+type CaseKind string
+
+const (
+	// CaseHeld is a payment in [StateHeld]. [Client.Release] credits it.
+	CaseHeld CaseKind = "held"
+
+	// CaseUnconfirmed is a payment in [StateUnconfirmed]. [Client.Release] credits it.
+	CaseUnconfirmed CaseKind = "unconfirmed"
+
+	// CaseFlagged is a credited payment that a later declaration contradicts.
+	CaseFlagged CaseKind = "flagged"
+
+	// CaseDead is a handler or task that used up its attempts. [Client.Retry] runs it again.
+	CaseDead CaseKind = "dead"
+
+	// CaseUnreadable is an authentic webhook that the adapter could not read.
+	// [Client.Reprocess] reads it again.
+	CaseUnreadable CaseKind = "unreadable"
+)
+
+var caseKinds = []CaseKind{CaseHeld, CaseUnconfirmed, CaseFlagged, CaseDead, CaseUnreadable}
+
+// CaseQuery selects cases. Zero fields do not narrow.
+type CaseQuery struct {
+	// Merchants limits the answer to these merchants. Nil means all of them; an
+	// empty list means none.
+	Merchants []string
+
+	// Account is a name or a key.
+	Account string
+
+	Kind CaseKind `validate:"key"`
+
+	// Search is a case's ID, a transaction id or an order reference.
+	Search string `validate:"key"`
+
+	// Limit is the page's size, by default 50.
+	Limit int `validate:"gte=0,lte=1000"`
+
+	Cursor string
+}
+
+// Cases lists what awaits a person, oldest first.
+func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
+	if err := validate(q); err != nil {
+		return Page[Case]{}, err
+	}
+	from, err := parseCursor(q.Cursor)
+	if err != nil {
+		return Page[Case]{}, err
+	}
+	accounts, err := c.inScope(ctx, q.Merchants, q.Account)
+	if err != nil {
+		return Page[Case]{}, err
+	}
+	limit := cmp.Or(q.Limit, defaultPageSize)
+	filter := store.CaseFilter{
+		AccountKeys: store.Keys(accounts), Kind: string(q.Kind), Limit: limit + 1,
+		After: store.Case{Since: from.At, Origin: from.Origin, RowID: from.ID},
+	}
+	if q.Search != "" {
+		filter.Names = []string{q.Search}
+		filter.Origin, filter.RowID = parseCaseID(q.Search)
+	}
+	rows, err := c.general.Cases(ctx, filter)
+	if err != nil {
+		return Page[Case]{}, fmt.Errorf("list cases: %w", err)
+	}
+	return newPage(rows, limit,
+		func(row store.Case) Case { return newCase(row, accounts) },
+		func(row store.Case) cursor { return cursor{At: row.Since, ID: row.RowID, Origin: row.Origin} }), nil
+}
+
+func newCase(row store.Case, accounts []store.Account) Case {
+	return Case{
+		ID: fmt.Sprintf("%s-%d", row.Origin, row.RowID), Kind: CaseKind(row.Kind),
+		Account: row.Account, Merchant: merchantOf(accounts, row.AccountKey),
+		TransactionID: row.TransactionID, Reference: row.Reference,
+		Reason: Reason(row.Reason), Detail: row.Detail, Since: row.Since,
+		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
+		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
+	}
+}
+
+func merchantOf(accounts []store.Account, key string) string {
+	if i := slices.IndexFunc(accounts, func(a store.Account) bool { return a.Key == key }); i >= 0 {
+		return accounts[i].Merchant
+	}
+	return ""
+}
+
+// parseCaseID returns an empty origin for anything but a case's ID.
+func parseCaseID(id string) (origin string, rowID int64) {
+	origin, digits, _ := strings.Cut(id, "-")
+	rowID, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || !slices.Contains([]string{store.CasePayment, store.CaseWork, store.CaseWebhook}, origin) {
+		return "", 0
+	}
+	return origin, rowID
+}

@@ -1,0 +1,164 @@
+package sdk
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/schedule"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	checkTick = 150 * time.Millisecond
+
+	// checkPace is the pause between two leases for an account with a backlog.
+	checkPace = 20 * time.Millisecond
+
+	providerTimeout = 10 * time.Second
+	databaseTimeout = 5 * time.Second
+
+	// checkLease outlasts a call and its commit, so it needs no renewal.
+	checkLease = providerTimeout + 2*databaseTimeout
+
+	accountBackoff = 5 * time.Second
+)
+
+// checker hands out due status checks within each account's limits. It takes
+// them straight from Postgres: a queue between the permit and the call would let
+// calls bunch up past the rate limit.
+type checker struct {
+	client *Client
+	pool   *store.Pool
+	calls  sync.WaitGroup
+}
+
+// run gives each account that has due checks a goroutine, so that one provider's
+// outage delays no other.
+func (c *checker) run(ctx context.Context) {
+	var serving sync.Map
+	var accounts sync.WaitGroup
+	defer c.calls.Wait()
+	defer accounts.Wait()
+
+	report := engine.Trouble{Logger: c.client.config.Logger, Doing: "schedule status checks"}
+	for {
+		keys, folded, err := c.due(ctx)
+		report.Observe(ctx, err)
+		for _, key := range keys {
+			if _, served := serving.LoadOrStore(key, true); !served {
+				accounts.Go(func() {
+					defer serving.Delete(key)
+					if err := c.serve(ctx, key); err != nil && ctx.Err() == nil {
+						c.client.config.Logger.Warn("cannot run an account's status checks; trying again", "account_key", key, "error", err)
+						engine.Sleep(ctx, accountBackoff)
+					}
+				})
+			}
+		}
+		pause := checkTick
+		if folded {
+			pause = checkPace
+		}
+		if !engine.Sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// runDue makes the calls that are due now, and reports whether anything happened.
+func (c *checker) runDue(ctx context.Context) (bool, error) {
+	keys, folded, err := c.due(ctx)
+	for _, key := range keys {
+		err = errors.Join(err, c.serve(ctx, key))
+	}
+	c.calls.Wait()
+	return folded || len(keys) > 0, errors.Join(err, ctx.Err())
+}
+
+func (c *checker) due(ctx context.Context) (keys []string, folded bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	now := c.client.config.Now()
+	if folded, err = c.pool.FoldCheckRequests(ctx, now); err != nil {
+		return nil, false, err
+	}
+	keys, err = c.pool.AccountsWithDueChecks(ctx, now)
+	return keys, folded, err
+}
+
+// serve starts an account's due checks until none is left.
+func (c *checker) serve(ctx context.Context, key string) error {
+	lookupCtx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	account, err := c.client.accounts.keyed(lookupCtx, key)
+	if err != nil {
+		return err
+	}
+	// The account is looked up again now and then, in case its keys were replaced.
+	for until := time.Now().Add(accountBackoff); time.Now().Before(until); {
+		grant, err := c.lease(ctx, account, nil)
+		if err != nil {
+			return err
+		}
+		for _, check := range grant.checks {
+			c.calls.Go(func() { _ = c.check(ctx, account, check) })
+		}
+		if !grant.more || !engine.Sleep(ctx, grant.wait) {
+			break
+		}
+	}
+	return nil
+}
+
+// grant is what an account's gate allows now.
+type grant struct {
+	checks []store.Check
+
+	// more means that a limit was reached, and wait is how soon to ask again.
+	more bool
+	wait time.Duration
+
+	pausedFor time.Duration
+}
+
+func (c *checker) lease(ctx context.Context, account Account, only *store.Subject) (grant, error) {
+	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	defer cancel()
+	now, rate := c.client.config.Now(), schedule.Rate{PerSecond: account.ChecksPerSecond}
+	g := grant{wait: checkPace}
+	err := c.pool.InTx(ctx, func(tx *store.Tx) error {
+		gate, err := tx.LockGate(ctx, account.Key)
+		if err != nil {
+			return err
+		}
+		if g.pausedFor = gate.PausedUntil.Sub(now); g.pausedFor > 0 {
+			return nil
+		}
+		allowed, free := rate.Allowed(gate.NextCallAt, gate.DatabaseNow), account.CheckConcurrency-gate.InFlight
+		if g.more = allowed == 0 || free <= 0; g.more {
+			g.wait = min(max(gate.NextCallAt.Sub(gate.DatabaseNow), checkPace), time.Second)
+			return nil
+		}
+
+		lease := store.CheckLease{
+			AccountKey: account.Key, Now: now, Lease: rand.Text(), Duration: checkLease, Only: only,
+			Most: min(allowed, free), MostPolls: min(allowed, free),
+		}
+		if account.CheckConcurrency > 1 {
+			lease.MostPolls = min(allowed, free-1)
+		}
+		if g.checks, err = tx.LeaseChecks(ctx, lease); err != nil {
+			return err
+		}
+		g.more = len(g.checks) >= lease.MostPolls
+		return tx.SpendGate(ctx, account.Key, rate.Spend(gate.NextCallAt, gate.DatabaseNow, len(g.checks)))
+	})
+	if err != nil {
+		return grant{}, err
+	}
+	return g, nil
+}

@@ -1,0 +1,133 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/queue"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+)
+
+// The sizes of a client's pools. Connections are opened when first needed.
+const (
+	intakeConnections  = 2
+	lookupConnections  = 2
+	generalConnections = 4
+)
+
+// Client is an installation of payonce: it receives webhooks, declares payments,
+// and answers an operator's questions. It needs Postgres only, and is safe for
+// concurrent use.
+type Client struct {
+	config   Config
+	database store.Database
+
+	// general serves the Client's methods. lookups serves what the receiver must
+	// read before it can answer.
+	general, lookups *store.Pool
+
+	accounts  *accountBook
+	intake    *intake
+	telemetry *telemetry.Telemetry
+	names     queue.Names
+}
+
+// Open checks the config, connects and applies missing migrations. Any number of
+// processes may do so at once. While Postgres cannot be reached, Open logs that
+// and waits, until ctx ends; ctx has no effect afterwards.
+func Open(ctx context.Context, config Config) (*Client, error) {
+	config, err := config.checked()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{config: config}
+	if c.database, err = store.Parse(config.DatabaseURL, config.Schema); err != nil {
+		return nil, invalid("Config.DatabaseURL", err.Error())
+	}
+	if c.telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider); err != nil {
+		return nil, fmt.Errorf("create metrics: %w", err)
+	}
+
+	c.general, c.lookups = c.database.Open(generalConnections), c.database.Open(lookupConnections)
+	if err := c.awaitDatabase(ctx); err != nil {
+		return nil, errors.Join(err, c.general.Close(), c.lookups.Close())
+	}
+	c.intake = newIntake(c.database.Open(intakeConnections), config)
+	return c, nil
+}
+
+func (c *Client) awaitDatabase(ctx context.Context) error {
+	report := engine.Trouble{Logger: c.config.Logger, Doing: "reach Postgres"}
+	var cause error
+	for {
+		err := c.prepare(ctx)
+		if err == nil || errors.Is(err, ErrSchemaOutdated) {
+			return err
+		}
+		if store.Refused(err) {
+			return fmt.Errorf("open the database: %w", err)
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		report.Observe(ctx, err)
+		if !engine.Sleep(ctx, 250*time.Millisecond) {
+			return fmt.Errorf("wait for Postgres: %w: %w", ctx.Err(), cause)
+		}
+	}
+}
+
+func (c *Client) prepare(ctx context.Context) error {
+	version, err := c.general.SchemaVersion(ctx)
+	if err != nil {
+		return err
+	}
+	// A newer schema is fine: migrations only add, so that a deploy can roll.
+	if needed := len(store.Migrations(c.config.Schema)); version < needed {
+		if c.config.ManualMigrations {
+			return fmt.Errorf("%w: schema %q is at version %d and this release needs %d", ErrSchemaOutdated, c.config.Schema, version, needed)
+		}
+		if err := c.general.Migrate(ctx); err != nil {
+			return err
+		}
+	}
+	if c.names.Installation, err = c.general.InstallationID(ctx); err != nil {
+		return err
+	}
+	c.accounts, err = newAccountBook(ctx, c.config, c.lookups)
+	return err
+}
+
+// Close frees the client's connections. Shut the HTTP server down and let
+// [Worker.Run] return first; a webhook that comes later is answered 503.
+func (c *Client) Close() error {
+	return errors.Join(c.intake.close(), c.general.Close(), c.lookups.Close())
+}
+
+// Migration is one version of the database schema.
+type Migration struct {
+	Version int
+
+	// SQL applies the version and records it. Run it in one transaction.
+	SQL string
+}
+
+// Migrations returns every version of a schema, oldest first, for teams that
+// apply migrations with their own tool. An empty name means "payonce".
+func Migrations(schema string) ([]Migration, error) {
+	if schema == "" {
+		schema = defaultSchema
+	}
+	if rule := patternRules["schema"]; !rule.pattern.MatchString(schema) {
+		return nil, invalid("the schema", rule.wants)
+	}
+	var migrations []Migration
+	for i, script := range store.Migrations(schema) {
+		migrations = append(migrations, Migration{Version: i + 1, SQL: script})
+	}
+	return migrations, nil
+}

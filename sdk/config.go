@@ -1,0 +1,107 @@
+package sdk
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+)
+
+const defaultSchema = "payonce"
+
+// Config describes a [Client]. Only DatabaseURL is required. Give receivers and
+// workers the same one.
+type Config struct {
+	// DatabaseURL is a Postgres URL or keyword string. The SDK opens its own
+	// connections, so that no slow handler can use up the receiver's.
+	DatabaseURL string `validate:"required"`
+
+	// Schema holds the SDK's tables. Each schema is a separate installation.
+	// The default is "payonce".
+	Schema string `validate:"schema"`
+
+	// ManualMigrations stops [Open] from applying migrations; it then only checks
+	// that they were applied. See [Migrations].
+	ManualMigrations bool
+
+	// Accounts is the fixed list of accounts.
+	Accounts []Account `validate:"unique=Name,dive"`
+
+	// AccountSource is asked for accounts that are not in the list.
+	AccountSource AccountSource `validate:"-"`
+
+	// TrustedProxies are the peers whose X-Forwarded-For, -Proto and -Host headers
+	// are believed. The default is none.
+	TrustedProxies []netip.Prefix `validate:"-"`
+
+	// PaymentWindow is how long a customer has to pay, unless the declaration
+	// says. The default is 30 minutes.
+	PaymentWindow time.Duration `validate:"gt=0"`
+
+	// CheckDeadline is how long after a hint or a declaration the provider is
+	// still asked about it. The default is 24 hours.
+	CheckDeadline time.Duration `validate:"gt=0"`
+
+	// RetrySchedule is the wait before each retry of a handler or a task, and
+	// between status checks after a hint. The default is 10 s, 30 s, 2 min, 10 min
+	// and 1 h. An empty, non-nil list means no retries.
+	RetrySchedule []time.Duration `validate:"dive,gt=0"`
+
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger `validate:"-"`
+
+	// TracerProvider and MeterProvider default to OpenTelemetry's global ones.
+	TracerProvider trace.TracerProvider `validate:"-"`
+	MeterProvider  metric.MeterProvider `validate:"-"`
+
+	// Now replaces the clock in tests. Timeouts, leases and rate limits keep to
+	// real time.
+	Now func() time.Time
+}
+
+// checked returns a validated copy with the defaults filled in.
+func (c Config) checked() (Config, error) {
+	c.Schema = cmp.Or(c.Schema, defaultSchema)
+	c.PaymentWindow = cmp.Or(c.PaymentWindow, 30*time.Minute)
+	c.CheckDeadline = cmp.Or(c.CheckDeadline, 24*time.Hour)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	if c.RetrySchedule == nil {
+		c.RetrySchedule = []time.Duration{10 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour}
+	}
+	if c.TracerProvider == nil {
+		c.TracerProvider = otel.GetTracerProvider()
+	}
+	if c.MeterProvider == nil {
+		c.MeterProvider = otel.GetMeterProvider()
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	accounts := make([]Account, len(c.Accounts))
+	for i, account := range c.Accounts {
+		accounts[i] = account.withDefaults()
+	}
+	c.Accounts = accounts
+
+	if err := validate(c); err != nil {
+		return Config{}, err
+	}
+	merchants := make(map[string]string)
+	for i, account := range c.Accounts {
+		if merchant, seen := merchants[account.Key]; seen && merchant != account.Merchant {
+			return Config{}, invalid(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
+		}
+		merchants[account.Key] = account.Merchant
+	}
+	for i, proxy := range c.TrustedProxies {
+		if !proxy.IsValid() {
+			return Config{}, invalid(fmt.Sprintf("Config.TrustedProxies[%d]", i), "is not a network prefix")
+		}
+	}
+	return c, nil
+}

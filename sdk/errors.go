@@ -1,0 +1,37 @@
+package sdk
+
+import (
+	"errors"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+)
+
+// The errors of a [Client]. They come wrapped with their cause.
+var (
+	// ErrInvalid means that a config or an argument is wrong. The text names the field.
+	ErrInvalid = errors.New("invalid")
+
+	// ErrUnknownAccount means that no account has the name or key.
+	ErrUnknownAccount = errors.New("unknown account")
+
+	// ErrDeclarationConflict means that the attempt was declared before with
+	// another amount, reference or token.
+	ErrDeclarationConflict = errors.New("declared differently before")
+
+	// ErrCaseNotFound means that the case is closed, perhaps just now by someone
+	// else, or belongs to a merchant outside the decision's scope.
+	ErrCaseNotFound = errors.New("no such open case")
+
+	// ErrSchemaOutdated means that [Config.ManualMigrations] is set and a
+	// migration has not been applied.
+	ErrSchemaOutdated = errors.New("the database schema is out of date")
+)
+
+// Permanent marks a handler's or a task's error as one that no retry will cure:
+// the work is dead at once, and waits for a person. Permanent(nil) is nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return engine.Permanent(err)
+}

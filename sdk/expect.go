@@ -1,0 +1,140 @@
+package sdk
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/schedule"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+)
+
+// Declaration is one attempt to pay an order.
+type Declaration struct {
+	// Account is the account's name.
+	Account string `validate:"required"`
+
+	// Reference is the order. Attempts that share it are attempts to pay the
+	// same order, through any account of the merchant.
+	Reference string `validate:"required,key"`
+
+	Amount Money
+
+	// TransactionID is the id that the provider returned at creation. Leave it
+	// empty only if the provider gives none until someone pays.
+	TransactionID string `validate:"key"`
+
+	// Token is the per-payment secret that some providers return at creation and
+	// repeat in the webhook. Only its hash is stored.
+	Token string `validate:"max=4096"`
+
+	// Data is whatever else the adapter needs to ask for the status. It is stored
+	// as it is, so it must hold no secret.
+	Data map[string]string `validate:"max=32,dive,keys,key,endkeys,key"`
+
+	// ExpiresAt ends the payment window. The default is now plus
+	// [Config.PaymentWindow].
+	ExpiresAt time.Time
+}
+
+// Querier is an app's transaction: a bun.Tx, a [*sql.Tx], a [*Tx], or GORM's
+// tx.Statement.ConnPool.
+type Querier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Expect declares a payment. Its amount is then checked, it is polled for in
+// case no webhook comes, and its order expires if it stays unpaid.
+//
+// Declaring the same attempt again is harmless; declaring it with another
+// amount, reference or token is an [ErrDeclarationConflict]. An attempt without
+// a TransactionID is named by its reference, and declaring it again opens a new
+// payment window.
+func (c *Client) Expect(ctx context.Context, d Declaration) error {
+	return c.declare(ctx, nil, d)
+}
+
+// ExpectTx is [Client.Expect] inside the app's transaction on the same database,
+// so that an order and its declaration commit together. [ErrInvalid],
+// [ErrUnknownAccount] and [ErrDeclarationConflict] leave the transaction usable.
+func (c *Client) ExpectTx(ctx context.Context, tx Querier, d Declaration) error {
+	if tx == nil {
+		return invalid("the transaction", "is nil")
+	}
+	return c.declare(ctx, tx, d)
+}
+
+func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
+	if err := validate(d); err != nil {
+		return err
+	}
+	if d.Amount.Minor == 0 {
+		return invalid("Declaration.Amount.Minor", "must be above 0")
+	}
+	now := c.config.Now()
+	if d.ExpiresAt.IsZero() {
+		d.ExpiresAt = now.Add(c.config.PaymentWindow)
+	}
+	if d.ExpiresAt.Sub(now).Abs() > 366*24*time.Hour {
+		return invalid("Declaration.ExpiresAt", "must be within a year of now")
+	}
+	account, err := c.accounts.named(ctx, d.Account)
+	if err != nil {
+		return err
+	}
+	data, err := json.Marshal(d.Data)
+	if err != nil {
+		return err
+	}
+
+	row := store.Declaration{
+		Subject:  account.subject(Ref{TransactionID: d.TransactionID, Reference: d.Reference}),
+		Merchant: account.Merchant, Amount: d.Amount.Minor, Currency: d.Amount.Currency,
+		TokenHash: hashToken(d.Token), Data: string(data), DeclaredAt: now, ExpiresAt: d.ExpiresAt,
+	}
+	stored, err := c.general.Declare(ctx, tx, row, now.Add(schedule.PollInterval), telemetry.Parent(ctx))
+	if err != nil {
+		return fmt.Errorf("declare order %q: %w", d.Reference, err)
+	}
+	switch amount := (Money{Minor: stored.Amount, Currency: stored.Currency}); {
+	case stored.Reference != d.Reference:
+		return fmt.Errorf("%w: transaction %q is for order %q, not %q", ErrDeclarationConflict, d.TransactionID, stored.Reference, d.Reference)
+	case amount != d.Amount:
+		return fmt.Errorf("%w: this attempt to pay order %q is for %s, not %s", ErrDeclarationConflict, d.Reference, amount, d.Amount)
+	case d.Token != "" && stored.TokenHash != row.TokenHash:
+		return fmt.Errorf("%w: this attempt to pay order %q does not have this token", ErrDeclarationConflict, d.Reference)
+	default:
+		return nil
+	}
+}
+
+// hashToken needs no salt: providers' tokens are long and random.
+func hashToken(token string) string {
+	if token == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
+}
+
+// tokenIndex is the [TokenIndex] of one account.
+type tokenIndex struct {
+	pool       *store.Pool
+	accountKey string
+}
+
+func (t tokenIndex) FindToken(ctx context.Context, token string) (Ref, error) {
+	if token == "" {
+		return Ref{}, ErrNotFound
+	}
+	declared, found, err := t.pool.FindToken(ctx, t.accountKey, hashToken(token))
+	if err == nil && !found {
+		err = ErrNotFound
+	}
+	return Ref{TransactionID: declared.TransactionID, Reference: declared.Reference}, err
+}

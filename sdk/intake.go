@@ -1,0 +1,87 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/flood"
+	"github.com/payonce/payonce/sdk/internal/groupcommit"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	commitBatchSize = 256
+	commitQueueSize = 2048
+	floodFlushEvery = 10 * time.Second
+)
+
+// intake commits what the receiver decides, on connections of its own.
+type intake struct {
+	pool      *store.Pool
+	committer *groupcommit.Committer[*store.Notice, string]
+	unlogged  flood.Counter
+	bodies    bodyBudget
+	now       func() time.Time
+	logger    *slog.Logger
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+func newIntake(pool *store.Pool, config Config) *intake {
+	ctx, stop := context.WithCancel(context.Background())
+	in := &intake{
+		pool: pool,
+		committer: groupcommit.New(groupcommit.Config[*store.Notice, string]{
+			Commit:     pool.Record,
+			BlamesItem: store.Refused,
+			Timeout:    answerTimeout,
+			Writers:    intakeConnections,
+			BatchSize:  commitBatchSize,
+			QueueSize:  commitQueueSize,
+		}),
+		now: config.Now, logger: config.Logger, stop: stop, stopped: make(chan struct{}),
+	}
+	go func() {
+		defer close(in.stopped)
+		for engine.Sleep(ctx, floodFlushEvery) {
+			in.flushCounts()
+		}
+		in.flushCounts()
+	}()
+	return in
+}
+
+func (in *intake) close() error {
+	in.stop()
+	<-in.stopped
+	in.committer.Close()
+	return in.pool.Close()
+}
+
+// flushCounts writes one row for each sort of request that had none of its own.
+func (in *intake) flushCounts() {
+	counts := in.unlogged.Take()
+	if len(counts) == 0 {
+		return
+	}
+	var notices []*store.Notice
+	for key, requests := range counts {
+		in.logger.Warn("requests were counted but not logged one by one", "account", key.Account, "verdict", key.Verdict, "requests", requests)
+		notices = append(notices, &store.Notice{Entry: store.Entry{
+			Subject: store.Subject{AccountKey: key.AccountKey, Account: key.Account},
+			At:      in.now(), Kind: string(EventWebhook), Verdict: key.Verdict, Requests: requests,
+			Detail: fmt.Sprintf("%d requests counted but not logged one by one", requests),
+		}})
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
+	defer cancel()
+	if _, err := in.pool.Record(ctx, notices); err != nil {
+		for key, requests := range counts {
+			in.unlogged.Add(key, requests)
+		}
+	}
+}

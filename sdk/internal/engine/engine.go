@@ -1,0 +1,262 @@
+// Package engine runs the jobs in Postgres: it relays due ones to a queue, starts
+// what arrives, keeps leases, and decides what a failure costs. It does not know
+// what a job does.
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	// DefaultLease is how long a silent worker keeps its jobs.
+	DefaultLease = 15 * time.Second
+
+	beatsPerLease = 6
+
+	// statementTimeout bounds each of the engine's own statements.
+	statementTimeout = 5 * time.Second
+)
+
+var errAborted = errors.New("the worker stopped")
+
+// Config describes an Engine.
+type Config struct {
+	// Control serves the engine's statements. Pulse serves only heartbeats, so
+	// that nothing else can delay them.
+	Control, Pulse *store.Pool
+
+	Lanes []store.Lane
+
+	// Execute runs a job. A job of [store.LaneEvents] completes itself in its
+	// own transaction; the engine completes tasks. Execute returns when ctx ends.
+	Execute func(ctx context.Context, job store.Job) error
+
+	// Concurrency bounds the running jobs of [store.LaneEvents]. The callers of
+	// Process bound tasks.
+	Concurrency int
+
+	RetrySchedule []time.Duration
+	Lease         time.Duration
+	Now           func() time.Time
+	Logger        *slog.Logger
+}
+
+// Engine is one run of a worker. It cannot be started again after Stop.
+type Engine struct {
+	Config
+	worker store.Worker
+
+	slots chan struct{}
+
+	// suspectTurn lets one suspect run at a time.
+	suspectTurn chan struct{}
+
+	// started wakes a relay that was waiting for room.
+	started chan struct{}
+
+	stopping context.Context
+	stop     context.CancelFunc
+	aborted  context.Context
+	abort    context.CancelCauseFunc
+
+	mu      sync.Mutex
+	leased  map[int64]int
+	running sync.WaitGroup
+}
+
+// New returns an Engine that is ready to Process.
+func New(config Config) *Engine {
+	host, _ := os.Hostname()
+	e := &Engine{
+		Config:      config,
+		worker:      store.Worker{ID: rand.Text(), Host: host},
+		slots:       make(chan struct{}, config.Concurrency),
+		suspectTurn: make(chan struct{}, 1),
+		started:     make(chan struct{}, 1),
+		leased:      make(map[int64]int),
+	}
+	for _, lane := range config.Lanes {
+		e.worker.Lanes = append(e.worker.Lanes, lane.Name)
+	}
+	e.stopping, e.stop = context.WithCancel(context.Background())
+	e.aborted, e.abort = context.WithCancelCause(context.Background())
+	return e
+}
+
+// Stop starts no more jobs and waits for the running ones. After the grace it
+// cancels them, which costs them no attempt.
+func (e *Engine) Stop(grace time.Duration) {
+	e.mu.Lock()
+	e.stop()
+	e.mu.Unlock()
+	timer := time.AfterFunc(grace, func() { e.abort(errAborted) })
+	defer timer.Stop()
+	e.running.Wait()
+	e.abort(errAborted)
+}
+
+// Process starts a dispatch's jobs. It returns when a task has ended, or when
+// every other job has begun, so that one stuck handler holds up no dispatch.
+func (e *Engine) Process(ctx context.Context, d store.Dispatch) {
+	if !e.admit() {
+		e.recall(d)
+		return
+	}
+	defer e.running.Done()
+
+	var jobs []store.Job
+	lease := rand.Text()
+	e.persist(e.stopping, "start jobs", func(ctx context.Context) (err error) {
+		jobs, err = e.Control.StartJobs(ctx, d, lease)
+		return err
+	})
+	e.hold(jobs)
+	select {
+	case e.started <- struct{}{}:
+	default:
+	}
+
+	// asynq's deadline and lease mean nothing here, but an app's middleware may
+	// have added values.
+	ctx = context.WithoutCancel(ctx)
+	for _, job := range jobs {
+		switch {
+		case job.Kind == store.JobTask:
+			e.run(ctx, job, nil)
+		case isSuspect(job):
+			e.running.Go(func() { e.run(ctx, job, e.slots) })
+		case e.acquire(e.slots):
+			e.running.Go(func() {
+				defer func() { <-e.slots }()
+				e.run(ctx, job, nil)
+			})
+		default:
+			e.finish(job, Postpone(errAborted))
+		}
+	}
+}
+
+// run waits for a suspect's turn and then for one of slots, if there are any.
+func (e *Engine) run(ctx context.Context, job store.Job, slots chan struct{}) {
+	var gates []chan struct{}
+	if isSuspect(job) {
+		gates = append(gates, e.suspectTurn)
+	}
+	if slots != nil {
+		gates = append(gates, slots)
+	}
+	for _, gate := range gates {
+		if !e.acquire(gate) {
+			e.finish(job, Postpone(errAborted))
+			return
+		}
+		defer func() { <-gate }()
+	}
+	e.finish(job, e.execute(ctx, job))
+}
+
+func (e *Engine) execute(ctx context.Context, job store.Job) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(e.aborted, func() { cancel(errAborted) })()
+
+	if isSuspect(job) {
+		if err := bounded(ctx, func(ctx context.Context) error { return e.Control.MarkAlone(ctx, job) }); err != nil {
+			return Postpone(err)
+		}
+	}
+	err := e.Execute(ctx, job)
+	if err != nil && ctx.Err() != nil {
+		return Postpone(errAborted)
+	}
+	return err
+}
+
+func (e *Engine) admit() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stopping.Err() != nil {
+		return false
+	}
+	e.running.Add(1)
+	return true
+}
+
+func (e *Engine) acquire(gate chan struct{}) bool {
+	if e.stopping.Err() != nil {
+		return false
+	}
+	select {
+	case gate <- struct{}{}:
+		return true
+	case <-e.stopping.Done():
+		return false
+	}
+}
+
+// hold lists jobs in the heartbeat. It counts, because a job may be started again
+// before its previous run has let go.
+func (e *Engine) hold(jobs []store.Job) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, job := range jobs {
+		e.leased[job.ID]++
+	}
+}
+
+func (e *Engine) letGo(job store.Job) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.leased[job.ID]--; e.leased[job.ID] == 0 {
+		delete(e.leased, job.ID)
+	}
+}
+
+func (e *Engine) held() []int64 {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Keys(e.leased))
+}
+
+// persist repeats a statement through an outage, until giveUp ends. What it gives
+// up on is found again when its lease runs out.
+func (e *Engine) persist(giveUp context.Context, what string, statement func(context.Context) error) {
+	for try := 0; ; try++ {
+		err := bounded(context.Background(), statement)
+		if err == nil {
+			return
+		}
+		if try == 0 {
+			e.Logger.Warn("could not "+what, "error", err)
+		}
+		if store.Refused(err) || !Sleep(giveUp, 500*time.Millisecond) {
+			return
+		}
+	}
+}
+
+func bounded(ctx context.Context, statement func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	defer cancel()
+	return statement(ctx)
+}
+
+// Sleep reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	relayInterval = 100 * time.Millisecond
+	relayBackoff  = time.Second
+
+	// resendAfter covers a dispatch that Redis lists as pending but will never
+	// deliver, as after the eviction of one of its keys.
+	resendAfter = 5 * time.Minute
+)
+
+// Queue carries dispatches to the engines that serve their lane.
+type Queue interface {
+	Send(ctx context.Context, d store.Dispatch) error
+	Pending(d store.Dispatch) (bool, error)
+}
+
+// Relay moves due jobs to the queue, and recalls those that it loses, until ctx ends.
+func (e *Engine) Relay(ctx context.Context, queue Queue) {
+	ticker := time.NewTicker(relayInterval)
+	defer ticker.Stop()
+	report := Trouble{Logger: e.Logger, Doing: "dispatch work"}
+	var backlogged bool
+	var nextAudit time.Time
+	for ctx.Err() == nil {
+		sent, err := e.relayDue(ctx, queue)
+		if err == nil && time.Now().After(nextAudit) {
+			nextAudit = time.Now().Add(e.Lease / beatsPerLease)
+			err = e.recallLost(ctx, queue)
+		}
+		if report.Observe(ctx, err); err != nil {
+			Sleep(ctx, relayBackoff)
+			continue
+		}
+
+		// With a backlog the window is refilled as it empties. Without one, jobs
+		// gather for a tick and share a dispatch.
+		backlogged = backlogged || e.fillsWindow(sent)
+		var started <-chan struct{}
+		if backlogged {
+			started = e.started
+		}
+		select {
+		case <-started:
+		case <-ticker.C:
+			backlogged = backlogged && e.busy()
+		case <-ctx.Done():
+		}
+	}
+}
+
+// fillsWindow reports whether a lane took as much as a refill at least takes.
+func (e *Engine) fillsWindow(sent []store.Dispatch) bool {
+	jobs := make(map[string]int)
+	for _, d := range sent {
+		jobs[d.Lane] += len(d.JobIDs)
+	}
+	for _, lane := range e.Lanes {
+		if jobs[lane.Name] >= lane.Window/4 {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Engine) busy() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.leased) > 0
+}
+
+func (e *Engine) relayDue(ctx context.Context, queue Queue) ([]store.Dispatch, error) {
+	// A stop must not cut in between marking jobs queued and sending them.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statementTimeout)
+	defer cancel()
+	dispatches, err := e.Control.DispatchJobs(ctx, e.Lanes, e.Now(), rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	for i, d := range dispatches {
+		if err := queue.Send(ctx, d); err != nil {
+			e.recall(dispatches[i:]...)
+			return nil, err
+		}
+	}
+	return dispatches, nil
+}
+
+// recallLost asks the queue about dispatches that are slow to start, so that a
+// backlog is not sent over and over.
+func (e *Engine) recallLost(ctx context.Context, queue Queue) error {
+	var queued []store.QueuedDispatch
+	err := bounded(ctx, func(ctx context.Context) (err error) {
+		queued, err = e.Control.QueuedDispatches(ctx, e.Lanes, e.Lease/3)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var lost []store.Dispatch
+	for _, d := range queued {
+		pending, err := queue.Pending(d.Dispatch)
+		if err != nil {
+			return err
+		}
+		if !pending || d.Age > resendAfter {
+			lost = append(lost, d.Dispatch)
+		}
+	}
+	if len(lost) > 0 {
+		e.Logger.Info("sending lost dispatches again", "dispatches", len(lost))
+		e.recall(lost...)
+	}
+	return nil
+}
+
+// recall is best effort: recallLost finds what it misses.
+func (e *Engine) recall(dispatches ...store.Dispatch) {
+	err := bounded(context.Background(), func(ctx context.Context) error {
+		return e.Control.RecallDispatches(ctx, dispatches)
+	})
+	if err != nil {
+		e.Logger.Warn("could not recall dispatches", "error", err)
+	}
+}
+
+// RunDue runs the jobs that are due now without a queue, and reports whether
+// there were any.
+func (e *Engine) RunDue(ctx context.Context) (bool, error) {
+	dispatches, err := e.Control.DispatchJobs(ctx, e.Lanes, e.Now(), rand.Text())
+	if err != nil {
+		return false, err
+	}
+	defer context.AfterFunc(ctx, func() { e.Stop(0) })()
+	for _, d := range dispatches {
+		e.Process(ctx, d)
+	}
+	e.running.Wait()
+	return len(dispatches) > 0, ctx.Err()
+}

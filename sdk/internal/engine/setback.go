@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hibiken/asynq"
+
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/text"
+)
+
+// The verdicts of a job that did not complete.
+const (
+	VerdictFailed      = "failed"
+	VerdictDead        = "dead"
+	VerdictInterrupted = "interrupted"
+)
+
+const (
+	// One loss is an ordinary deploy or crash. After the second, the job may be
+	// what kills its worker.
+	suspectAfterLosses = 2
+
+	// An outage interrupts a job once. A job that keeps losing its connection is
+	// the cause, and starts to use attempts.
+	freeOutages = 5
+
+	postponeDelay  = time.Second
+	maxErrorLength = 2000
+)
+
+func isSuspect(job store.Job) bool { return job.Losses >= suspectAfterLosses }
+
+type postponed struct{ error }
+
+func (e postponed) Unwrap() error { return e.error }
+
+// Postpone marks an error that came before the app's code ran. It costs no attempt.
+func Postpone(err error) error {
+	if err == nil {
+		return nil
+	}
+	return postponed{err}
+}
+
+type interrupted struct{ error }
+
+func (e interrupted) Unwrap() error { return e.error }
+
+// Interrupt marks an error that came with the loss of the job's connection.
+func Interrupt(err error) error { return interrupted{err} }
+
+type permanent struct{ error }
+
+func (e permanent) Unwrap() error { return e.error }
+
+// Permanent marks an error that no retry will cure.
+func Permanent(err error) error { return permanent{err} }
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// finish records how a run ended.
+func (e *Engine) finish(job store.Job, err error) {
+	defer e.letGo(job)
+	now := e.Now()
+	if err == nil {
+		if job.Kind == store.JobTask {
+			e.persist(e.aborted, "record a finished task", func(ctx context.Context) error {
+				return e.Control.CompleteTask(ctx, job, now)
+			})
+		}
+		return
+	}
+
+	var setback store.Setback
+	switch {
+	case errors.Is(err, errAborted):
+		setback = unchanged(job, now)
+	case is[postponed](err):
+		setback = unchanged(job, now)
+		setback.DueAt, setback.Detail = now.Add(postponeDelay), describe(job, err)
+	case job.Outages < freeOutages && (is[interrupted](err) || e.databaseDown()):
+		setback = unchanged(job, now)
+		setback.Outages++
+		setback.DueAt, setback.Verdict, setback.Detail = now.Add(postponeDelay), VerdictInterrupted, describe(job, err)
+	default:
+		setback = e.failure(job, now, err)
+	}
+	e.log(job, setback, err)
+	e.persist(e.aborted, "record a failed job", func(ctx context.Context) error {
+		return e.Control.SetBack(ctx, job, setback)
+	})
+}
+
+func (e *Engine) databaseDown() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	// The first ping may only have found a connection from before an outage.
+	return e.Pulse.Ping(ctx) != nil && e.Pulse.Ping(ctx) != nil
+}
+
+func unchanged(job store.Job, now time.Time) store.Setback {
+	return store.Setback{At: now, DueAt: job.DueAt, Attempts: job.Attempts, Losses: job.Losses, Outages: job.Outages}
+}
+
+// failure uses an attempt.
+func (e *Engine) failure(job store.Job, now time.Time, err error) store.Setback {
+	setback := unchanged(job, now)
+	setback.Attempts++
+	setback.Detail = describe(job, fmt.Errorf("attempt %d: %w", setback.Attempts, err))
+	if job.Attempts >= len(e.RetrySchedule) || is[permanent](err) || errors.Is(err, asynq.SkipRetry) || errors.Is(err, asynq.RevokeTask) {
+		setback.DueAt, setback.Dead, setback.Verdict = now, true, VerdictDead
+	} else {
+		setback.DueAt, setback.Verdict = now.Add(e.RetrySchedule[job.Attempts]), VerdictFailed
+	}
+	return setback
+}
+
+// loss blames a job for its worker's death only if no other suspect ran beside it.
+func (e *Engine) loss(job store.LostJob, now time.Time) store.Setback {
+	setback := unchanged(job.Job, now)
+	setback.Verdict, setback.Detail = VerdictInterrupted, describe(job.Job, errors.New("its worker vanished"))
+	if job.RanAlone {
+		setback = e.failure(job.Job, now, errors.New("its worker vanished again while running it"))
+	}
+	setback.Losses++
+	return setback
+}
+
+func describe(job store.Job, err error) string {
+	return text.Clean(job.Name()+": "+err.Error(), maxErrorLength)
+}
+
+func (e *Engine) log(job store.Job, setback store.Setback, err error) {
+	if setback.Detail == "" {
+		return
+	}
+	logger := e.Logger.With("account", job.Account, "transaction_id", job.TransactionID, "reference", job.Reference, "error", setback.Detail)
+	if stack := guard.Stack(err); stack != "" {
+		logger = logger.With("stack", stack)
+	}
+	if setback.Dead {
+		logger.Error("work is dead and needs a person")
+		return
+	}
+	logger.Warn("work will be tried again", "due_at", setback.DueAt)
+}

@@ -1,0 +1,122 @@
+// Package queue carries dispatches over asynq. A dispatch only says which jobs
+// to start; attempts, due times and leases stay in Postgres. So asynq never
+// retries, and losing or repeating one of its tasks does no harm.
+package queue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// pollInterval is how often an idle asynq server looks at its queues.
+const pollInterval = 100 * time.Millisecond
+
+// Names are an installation's queue names and task type.
+type Names struct{ Installation string }
+
+// Queue returns the asynq queue of a lane.
+func (n Names) Queue(lane string) string { return "payonce:" + n.Installation + ":" + lane }
+
+// Queues returns the lanes' queues with equal priorities, as asynq takes them.
+func (n Names) Queues(lanes []store.Lane) map[string]int {
+	queues := make(map[string]int, len(lanes))
+	for _, lane := range lanes {
+		queues[n.Queue(lane.Name)] = 1
+	}
+	return queues
+}
+
+// TaskType returns the asynq type of every dispatch.
+func (n Names) TaskType() string { return "payonce:" + n.Installation + ":dispatch" }
+
+// envelope is a stored format: dispatches outlive a deploy. Only add fields.
+type envelope struct {
+	Lane  string  `json:"lane"`
+	Lease string  `json:"lease"`
+	Jobs  []int64 `json:"jobs"`
+}
+
+// Handler turns process into an asynq handler.
+func Handler(process func(context.Context, store.Dispatch)) asynq.Handler {
+	return asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
+		var e envelope
+		if err := json.Unmarshal(task.Payload(), &e); err != nil {
+			return fmt.Errorf("read dispatch: %w", err)
+		}
+		if e.Lease == "" {
+			return errors.New("read dispatch: it has no lease")
+		}
+		process(ctx, store.Dispatch{Lane: e.Lane, Lease: e.Lease, JobIDs: e.Jobs})
+		return nil
+	})
+}
+
+// Queue sends and serves an installation's dispatches.
+type Queue struct {
+	names     Names
+	redis     redis.UniversalClient
+	client    atomic.Pointer[asynq.Client]
+	inspector *asynq.Inspector
+	logger    *slog.Logger
+}
+
+// New returns a Queue. Close rdb only after every server has shut down, or asynq
+// crashes.
+func New(rdb redis.UniversalClient, names Names, logger *slog.Logger) *Queue {
+	rdb.AddHook(pauseAfterError{})
+	q := &Queue{names: names, redis: rdb, inspector: asynq.NewInspectorFromRedisClient(rdb), logger: logger}
+	q.client.Store(asynq.NewClientFromRedisClient(rdb))
+	return q
+}
+
+// Send enqueues a dispatch. After an error it may still arrive.
+func (q *Queue) Send(ctx context.Context, d store.Dispatch) error {
+	payload, err := json.Marshal(envelope{Lane: d.Lane, Lease: d.Lease, Jobs: d.JobIDs})
+	if err != nil {
+		return err
+	}
+	_, err = q.client.Load().EnqueueContext(ctx, asynq.NewTask(q.names.TaskType(), payload),
+		asynq.Queue(q.names.Queue(d.Lane)), asynq.TaskID(d.Lease), asynq.MaxRetry(0))
+	return err
+}
+
+// Pending reports whether a dispatch still waits in Redis.
+func (q *Queue) Pending(d store.Dispatch) (bool, error) {
+	info, err := q.inspector.GetTaskInfo(q.names.Queue(d.Lane), d.Lease)
+	switch {
+	case errors.Is(err, asynq.ErrQueueNotFound):
+		// A client announces a queue only once, so after a wipe the inspector
+		// would not see the queue again.
+		q.client.Store(asynq.NewClientFromRedisClient(q.redis))
+		return false, nil
+	case errors.Is(err, asynq.ErrTaskNotFound):
+		return false, nil
+	case err != nil:
+		return false, err
+	default:
+		return info.State == asynq.TaskStatePending, nil
+	}
+}
+
+// Serve starts an asynq server on the lanes, and returns what shuts it down.
+func (q *Queue) Serve(lanes []store.Lane, concurrency int, grace time.Duration, handler asynq.Handler) (shutdown func(), err error) {
+	server := asynq.NewServerFromRedisClient(q.redis, asynq.Config{
+		Queues:            q.names.Queues(lanes),
+		Concurrency:       concurrency,
+		TaskCheckInterval: pollInterval,
+		ShutdownTimeout:   grace,
+		Logger:            asynqLogger{q.logger},
+		LogLevel:          asynq.WarnLevel,
+	})
+	return server.Shutdown, server.Start(handler)
+}

@@ -1,0 +1,166 @@
+// Package schedule decides when to ask a provider again, and when to stop. It
+// does no I/O.
+package schedule
+
+import (
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	// PollInterval is the pace during a payment's window. With a status call and
+	// a handler, a payment without a webhook is credited within 10 s.
+	PollInterval = 6 * time.Second
+
+	slowestPoll  = time.Hour
+	firstBackoff = 5 * time.Second
+	maxBackoff   = 5 * time.Minute
+)
+
+// Answer is what a status call came to.
+type Answer int
+
+// The answers. All but NoAnswer and Unsupported come from the provider.
+const (
+	NoAnswer Answer = iota
+	Unsupported
+	Unreadable
+	NotFound
+	NotPayment
+	Pending
+	Failed
+	Succeeded
+)
+
+// Call is a finished status call.
+type Call struct {
+	Answer Answer
+
+	// News is set if the answer led to a new claim.
+	News bool
+
+	// StartedAt is when the provider was asked: the answer is no older.
+	StartedAt time.Time
+	EndedAt   time.Time
+}
+
+// Policy is the configured pace.
+type Policy struct {
+	// Retries paces the calls after a hint; then they are hourly.
+	Retries []time.Duration
+
+	// Deadline is how long a hint or a declaration is pursued.
+	Deadline time.Duration
+}
+
+// Plan is what follows from a call.
+type Plan struct {
+	Next store.CheckProgress
+
+	// Lapse means that the declared attempt is confirmed unpaid after its window.
+	Lapse bool
+
+	// Unconfirmed means that a person must look: money may have come, and asking
+	// again will not tell.
+	Unconfirmed bool
+}
+
+// After plans a check's future. A check ends only on an answer, never because of
+// errors or time alone.
+func (p Policy) After(check store.Check, call Call) Plan {
+	plan := Plan{Next: check.CheckProgress}
+	next := &plan.Next
+	if call.Answer == NoAnswer {
+		next.Errors++
+		wait := min(firstBackoff<<min(check.Errors, 10), maxBackoff)
+		if check.Polling && call.EndedAt.Before(check.ExpiresAt) {
+			wait = min(wait, PollInterval)
+		}
+		next.DueAt = call.EndedAt.Add(wait)
+		return plan
+	}
+
+	next.Errors, next.Asked = 0, false
+	next.Recognised = check.Recognised || call.Answer >= Pending
+	if call.Answer == Succeeded && check.TransactionID != "" {
+		next.HintedAt, next.Polling = time.Time{}, false
+		return plan
+	}
+
+	next.DueAt = call.EndedAt.Add(slowestPoll)
+	if !check.HintedAt.IsZero() {
+		p.afterHint(check, call, &plan)
+	}
+	if check.Polling {
+		p.afterPoll(check, call, &plan)
+	}
+	return plan
+}
+
+func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
+	next := &plan.Next
+	deadline := check.HintedAt.Add(p.Deadline)
+	retriesLeft := check.HintAnswers < len(p.Retries)
+
+	var over bool
+	switch call.Answer {
+	case Unsupported:
+		over, plan.Unconfirmed = true, true
+	case NotPayment:
+		over = true
+	case Failed, Succeeded:
+		// An outcome that was known already may be the status API lagging behind
+		// what the hint announced.
+		over = call.News || !retriesLeft
+	default:
+		over = !call.StartedAt.Before(deadline)
+		plan.Unconfirmed = over && (call.Answer == Unreadable || !next.Recognised)
+	}
+	if over {
+		next.HintedAt, next.HintAnswers = time.Time{}, 0
+		return
+	}
+
+	next.HintAnswers++
+	if retriesLeft {
+		next.DueAt = call.EndedAt.Add(p.Retries[check.HintAnswers])
+	}
+	notAfter(&next.DueAt, deadline, call)
+}
+
+func (p Policy) afterPoll(check store.Check, call Call, plan *Plan) {
+	next := &plan.Next
+	windowClosed := !call.StartedAt.Before(check.ExpiresAt)
+	deadline := check.DeclaredAt.Add(p.Deadline)
+
+	switch call.Answer {
+	case NotFound, NotPayment, Pending, Failed:
+		plan.Lapse = windowClosed && !check.Lapsed
+	}
+	if windowClosed && (call.Answer == Succeeded || !call.StartedAt.Before(deadline)) {
+		next.Polling = false
+		plan.Unconfirmed = plan.Unconfirmed || call.Answer == Unreadable
+		return
+	}
+
+	switch {
+	case call.Answer == Unsupported:
+	case windowClosed:
+		wait := min(max(call.EndedAt.Sub(check.ExpiresAt)/2, 30*time.Second), slowestPoll)
+		notAfter(&next.DueAt, call.EndedAt.Add(wait), call)
+	case check.CreditedSinceDeclared:
+		// One last look when the window closes finds a second payment.
+	default:
+		notAfter(&next.DueAt, call.EndedAt.Add(PollInterval), call)
+	}
+	notAfter(&next.DueAt, check.ExpiresAt, call)
+	notAfter(&next.DueAt, deadline, call)
+}
+
+// notAfter brings due forward to a moment that the call has not yet covered.
+func notAfter(due *time.Time, moment time.Time, call Call) {
+	if moment.After(call.StartedAt) && moment.Before(*due) {
+		*due = moment
+	}
+}

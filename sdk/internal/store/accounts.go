@@ -1,0 +1,51 @@
+package store
+
+import "context"
+
+// Account is what the database knows of an account.
+type Account struct {
+	Key      string
+	Name     string
+	Merchant string
+}
+
+// RegisterAccount must precede any row about the account: lists and merchant
+// scopes find rows through this table.
+func (q Queries) RegisterAccount(ctx context.Context, a Account) error {
+	_, err := q.exec(ctx, `
+		INSERT INTO payonce.accounts (key, name, merchant) VALUES (?, ?, ?)
+		ON CONFLICT (key, name) DO UPDATE SET merchant = excluded.merchant, registered_at = now()`,
+		a.Key, a.Name, a.Merchant)
+	return err
+}
+
+// Scope narrows a query to some accounts.
+type Scope struct {
+	// Merchants is nil for every merchant.
+	Merchants []string
+
+	// Account is a name or a key; empty for every account.
+	Account string
+}
+
+// Accounts returns the accounts in scope, each under its latest name.
+func (q Queries) Accounts(ctx context.Context, scope Scope) ([]Account, error) {
+	return list[Account](ctx, q.raw(`
+		SELECT * FROM (
+			SELECT DISTINCT ON (key) key, name, merchant FROM payonce.accounts
+			WHERE ?0 = '' OR key IN (SELECT key FROM payonce.accounts WHERE ?0 IN (name, key))
+			ORDER BY key, registered_at DESC
+		) latest
+		WHERE ?1 OR merchant = ANY (?2)
+		ORDER BY merchant, name`,
+		scope.Account, scope.Merchants == nil, array(scope.Merchants)))
+}
+
+// Keys returns the accounts' keys.
+func Keys(accounts []Account) []string {
+	keys := make([]string, len(accounts))
+	for i, a := range accounts {
+		keys[i] = a.Key
+	}
+	return keys
+}

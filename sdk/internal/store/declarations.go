@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Declaration is one attempt to pay an order.
+type Declaration struct {
+	ID int64
+	Subject
+	Merchant   string
+	Amount     int64
+	Currency   string
+	TokenHash  string
+	Data       string
+	DeclaredAt time.Time
+	ExpiresAt  time.Time
+	LapsedAt   time.Time
+}
+
+const declarationColumns = `id, account_key, account, transaction_id, reference, merchant, amount, currency,
+	token_hash, data, declared_at, expires_at, lapsed_at`
+
+// RowQuerier is a connection or transaction of any driver or ORM.
+type RowQuerier interface {
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// Declare stores d through conn, or through the pool if conn is nil, and asks
+// for polling from firstPoll. It returns the stored attempt's reference, amount
+// and token hash, which differ from d's if it was declared otherwise before.
+// That is no SQL error, so the caller's transaction stays usable.
+//
+// Declaring again without a transaction id restarts the window: it is the only
+// sign of a new attempt that such protocols give.
+func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firstPoll time.Time, trace string) (Declaration, error) {
+	if conn == nil {
+		conn = p.db.DB
+	}
+	stored := d
+	err := conn.QueryRowContext(ctx, fmt.Sprintf(qualify(`
+		WITH declared AS (
+			INSERT INTO payonce.declarations AS d (account_key, account, merchant, transaction_id, reference,
+				amount, currency, token_hash, data, declared_at, expires_at)
+			VALUES (%s, %s, %s, %s, %s, %d, %s, %s, %s, %s, %s)
+			ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE
+			SET declared_at = excluded.declared_at, expires_at = excluded.expires_at, data = excluded.data, lapsed_at = NULL
+			WHERE d.transaction_id = '' AND d.amount = excluded.amount AND d.currency = excluded.currency
+				AND excluded.token_hash IN ('', d.token_hash)
+			RETURNING *
+		)
+		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
+		SELECT account_key, account, transaction_id, reference, 'declaration', %s, %s FROM declared
+		RETURNING true`, p.schema),
+		textLiteral(d.AccountKey), textLiteral(d.Account), textLiteral(d.Merchant), textLiteral(d.TransactionID),
+		textLiteral(d.Reference), d.Amount, textLiteral(d.Currency), textLiteral(d.TokenHash), textLiteral(d.Data),
+		timeLiteral(d.DeclaredAt), timeLiteral(d.ExpiresAt), timeLiteral(firstPoll), textLiteral(trace),
+	)).Scan(new(bool))
+	if !errors.Is(err, sql.ErrNoRows) {
+		return stored, err
+	}
+
+	byReference := ""
+	if d.TransactionID == "" {
+		byReference = d.Reference
+	}
+	err = conn.QueryRowContext(ctx, fmt.Sprintf(qualify(`
+		SELECT reference, amount, currency, token_hash FROM payonce.declarations
+		WHERE transaction_id = %s AND by_reference = %s AND account_key = %s`, p.schema),
+		textLiteral(d.TransactionID), textLiteral(byReference), textLiteral(d.AccountKey),
+	)).Scan(&stored.Reference, &stored.Amount, &stored.Currency, &stored.TokenHash)
+	return stored, err
+}
+
+// textLiteral writes text in hex. The app's transaction may take ? or $1, and
+// may read backslashes as escapes; hex is safe under all of them.
+func textLiteral(s string) string {
+	return fmt.Sprintf(`convert_from(decode('%x', 'hex'), 'UTF8')`, s)
+}
+
+func timeLiteral(t time.Time) string {
+	return "'" + t.UTC().Format("2006-01-02 15:04:05.000000") + "+00'::timestamptz"
+}
+
+// Declaration returns a declaration by id.
+func (q Queries) Declaration(ctx context.Context, id int64) (Declaration, error) {
+	var d Declaration
+	err := q.raw(`SELECT `+declarationColumns+` FROM payonce.declarations WHERE id = ?`, id).Scan(ctx, &d)
+	return d, err
+}
+
+// FindToken returns the account's declared payment that holds a token.
+func (q Queries) FindToken(ctx context.Context, accountKey, tokenHash string) (Subject, bool, error) {
+	return first[Subject](ctx, q.raw(`
+		SELECT transaction_id, reference FROM payonce.declarations
+		WHERE token_hash = ? AND account_key = ? ORDER BY declared_at DESC LIMIT 1`, tokenHash, accountKey))
+}

@@ -1,0 +1,126 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+const entryColumns = `at, account_key, account, transaction_id, reference, kind, verdict, detail, actor, requests,
+	method, target, client_addr, headers, body, body_size, body_sha256`
+
+const allEntries = `(SELECT id, ` + entryColumns + ` FROM payonce.audit_log
+	UNION ALL SELECT id, ` + entryColumns + ` FROM payonce.archived_audit_log)`
+
+// History is everything stored about some orders and transactions.
+type History struct {
+	Payments     []Payment
+	Declarations []Declaration
+	Entries      []Entry
+	Jobs         []OpenWork
+	Checks       []OpenWork
+	Cases        []Case
+}
+
+// OpenWork is a job or a status check that is still to run.
+type OpenWork struct {
+	Subject
+	Kind   string
+	Lane   string
+	Detail string
+	DueAt  time.Time
+}
+
+type mention struct {
+	AccountKey    string
+	TransactionID string
+	Reference     string
+}
+
+// mentions finds the transactions and orders that go by any of the names, which
+// may be transaction ids, references or receipt numbers.
+func (q Queries) mentions(ctx context.Context, keys, names []string, limit int) ([]mention, error) {
+	// "|| ''" keeps the planner off the account's index, which spans all its rows.
+	return list[mention](ctx, q.raw(`
+		SELECT DISTINCT * FROM (
+			SELECT account_key, transaction_id, reference FROM `+allPayments+` p
+			WHERE transaction_id = ANY (?1) OR (reference = ANY (?1) AND reference <> '') OR (receipt = ANY (?1) AND receipt <> '')
+			UNION ALL
+			SELECT account_key, transaction_id, reference FROM payonce.declarations
+			WHERE transaction_id = ANY (?1) OR reference = ANY (?1)
+		) m WHERE account_key || '' = ANY (?0) LIMIT ?2`, array(keys), array(names), limit))
+}
+
+// History returns up to limit rows of each sort about the orders that a name
+// leads to, the newest if there are more.
+func (q Queries) History(ctx context.Context, accounts []Account, name string, limit int) (History, error) {
+	// The first round leads from the name to its order, the second from the order
+	// to its other transactions.
+	names := []string{name}
+	for range 2 {
+		found, err := q.mentions(ctx, Keys(accounts), names, limit)
+		if err != nil {
+			return History{}, err
+		}
+		if len(found) == 0 {
+			break
+		}
+		accounts = sameMerchants(accounts, found)
+		for _, m := range found {
+			names = append(names, m.TransactionID, m.Reference)
+		}
+		slices.Sort(names)
+		names = slices.DeleteFunc(slices.Compact(names), func(s string) bool { return s == "" })
+	}
+
+	var h History
+	const named = `account_key || '' = ANY (?0) AND (transaction_id = ANY (?1) OR (reference = ANY (?1) AND reference <> ''))`
+	keys := Keys(accounts)
+	var err error
+	if h.Payments, err = list[Payment](ctx, q.raw(`
+		SELECT * FROM `+allPayments+` p WHERE `+named+` AND `+notSuperseded+` ORDER BY claimed_at DESC, id DESC LIMIT ?2`,
+		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	if h.Declarations, err = list[Declaration](ctx, q.raw(`
+		SELECT `+declarationColumns+` FROM payonce.declarations WHERE `+named+` ORDER BY declared_at DESC LIMIT ?2`,
+		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	if h.Entries, err = list[Entry](ctx, q.raw(`
+		SELECT `+entryColumns+` FROM `+allEntries+` e
+		WHERE account_key || '' = ANY (?0) AND ((transaction_id = ANY (?1) AND transaction_id <> '')
+			OR (reference = ANY (?1) AND reference <> '' AND verdict NOT IN ('accepted', 'duplicate')))
+		ORDER BY at DESC, id DESC LIMIT ?2`,
+		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	if h.Jobs, err = list[OpenWork](ctx, q.raw(`
+		SELECT account_key, account, transaction_id, reference, kind, lane, due_at FROM payonce.jobs
+		WHERE `+named+` AND state <> 'dead' ORDER BY due_at LIMIT ?2`,
+		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	if h.Checks, err = list[OpenWork](ctx, q.raw(`
+		SELECT account_key, account, transaction_id, reference, max(detail) AS detail, min(due_at) AS due_at FROM (
+			SELECT account_key, account, transaction_id, reference, last_answer AS detail, due_at FROM payonce.checks
+			UNION ALL SELECT account_key, account, transaction_id, reference, '', due_at FROM payonce.check_requests
+		) c WHERE `+named+` GROUP BY 1, 2, 3, 4 LIMIT ?2`,
+		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	h.Cases, err = q.Cases(ctx, CaseFilter{AccountKeys: keys, Names: names, Limit: limit})
+	return h, err
+}
+
+// sameMerchants keeps the accounts of the merchants that were mentioned, since
+// another merchant may use the same reference for an unrelated order.
+func sameMerchants(accounts []Account, mentions []mention) []Account {
+	merchants := make(map[string]bool)
+	for _, a := range accounts {
+		if slices.ContainsFunc(mentions, func(m mention) bool { return m.AccountKey == a.Key }) {
+			merchants[a.Merchant] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(accounts), func(a Account) bool { return !merchants[a.Merchant] })
+}

@@ -1,0 +1,225 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// The kinds of job.
+const (
+	JobSuccess   = "success"
+	JobFailure   = "failure"
+	JobHeld      = "held"
+	JobExpired   = "expired"
+	JobReconcile = "reconcile"
+	JobReprocess = "reprocess"
+	JobTask      = "task"
+)
+
+// LaneEvents carries every job but heavy tasks. Those have a lane per type, so
+// a worker only ever receives work that it has the handler for.
+const LaneEvents = "events"
+
+const taskLanePrefix = "task:"
+
+// TaskLane returns the lane of a task type.
+func TaskLane(taskType string) string { return taskLanePrefix + taskType }
+
+// TaskType returns the task type of a lane, if it has one.
+func TaskType(lane string) (string, bool) { return strings.CutPrefix(lane, taskLanePrefix) }
+
+// Job is a row of open work.
+type Job struct {
+	ID int64
+	Subject
+	Kind     string
+	Lane     string
+	TargetID int64
+	Payload  []byte
+	Trace    string
+	DueAt    time.Time
+	Lease    string
+	Attempts int
+	Losses   int
+	Outages  int
+}
+
+const jobColumns = `id, account_key, account, transaction_id, reference, kind, lane, target_id, payload, trace,
+	due_at, lease, attempts, losses, outages`
+
+// Name is the task's type, or else the job's kind.
+func (j Job) Name() string {
+	if taskType, ok := TaskType(j.Lane); ok {
+		return taskType
+	}
+	return j.Kind
+}
+
+// AddJob inserts a waiting job, by default in [LaneEvents].
+func (q Queries) AddJob(ctx context.Context, j Job) error {
+	_, err := q.exec(ctx, `
+		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, payload, trace, due_at)
+		VALUES (?, coalesce(nullif(?, ''), 'events'), ?, ?, ?, ?, ?, ?, ?, ?)`,
+		j.Kind, j.Lane, j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.Payload, j.Trace, j.DueAt)
+	return err
+}
+
+// Dispatch is a group of jobs that travels as one asynq task, named by its lease.
+type Dispatch struct {
+	Lane   string
+	Lease  string
+	JobIDs []int64 `bun:"job_ids,array"`
+}
+
+// Lane is a queue of jobs and how it is dispatched.
+type Lane struct {
+	Name string
+
+	// Window is the most jobs in Redis at once. The rest of a backlog stays in
+	// Postgres.
+	Window int
+
+	// Batch is the most jobs in one dispatch.
+	Batch int
+}
+
+// DispatchJobs marks the lanes' due jobs as queued. leasePrefix must be new.
+func (q Queries) DispatchJobs(ctx context.Context, lanes []Lane, now time.Time, leasePrefix string) ([]Dispatch, error) {
+	return list[Dispatch](ctx, q.raw(`
+		SELECT lane, job_lease AS lease, array_agg(job_id ORDER BY job_id) AS job_ids
+		FROM unnest(?::text[], ?::int[], ?::int[]) WITH ORDINALITY AS lanes (lane, window_size, batch_size, position),
+			payonce.dispatch_jobs(lane, ?, window_size, batch_size, ? || '-' || position || '-')
+		GROUP BY 1, 2 ORDER BY min(job_id)`,
+		array(column(lanes, func(l Lane) string { return l.Name })),
+		array(column(lanes, func(l Lane) int64 { return int64(l.Window) })),
+		array(column(lanes, func(l Lane) int64 { return int64(l.Batch) })),
+		now, leasePrefix))
+}
+
+// QueuedDispatch is a dispatch that no worker has started.
+type QueuedDispatch struct {
+	Dispatch
+	Age time.Duration
+}
+
+// QueuedDispatches returns the lanes' dispatches that have waited at least minAge.
+func (q Queries) QueuedDispatches(ctx context.Context, lanes []Lane, minAge time.Duration) ([]QueuedDispatch, error) {
+	return list[QueuedDispatch](ctx, q.raw(`
+		SELECT lane, lease, array_agg(id) AS job_ids, (extract(epoch FROM now() - min(leased_at)) * 1e9)::bigint AS age
+		FROM payonce.jobs
+		WHERE state = 'queued' AND lane = ANY (?) AND leased_at < now() - make_interval(secs => ?)
+		GROUP BY 1, 2`,
+		array(column(lanes, func(l Lane) string { return l.Name })), minAge.Seconds()))
+}
+
+// RecallDispatches returns jobs that are still queued under these dispatches to
+// waiting. Should a dispatch arrive after all, it finds nothing to start.
+func (q Queries) RecallDispatches(ctx context.Context, dispatches []Dispatch) error {
+	var ids []int64
+	for _, d := range dispatches {
+		ids = append(ids, d.JobIDs...)
+	}
+	_, err := q.exec(ctx, `
+		UPDATE payonce.jobs SET state = 'waiting', lease = ''
+		WHERE id IN (SELECT id FROM payonce.jobs WHERE id = ANY (?) AND lease = ANY (?) FOR UPDATE SKIP LOCKED)`,
+		array(ids), array(column(dispatches, func(d Dispatch) string { return d.Lease })))
+	return err
+}
+
+// StartJobs moves a dispatch's jobs to a new lease and returns them. Only one
+// lease can win them, and repeating the call after a lost reply is safe.
+func (q Queries) StartJobs(ctx context.Context, d Dispatch, lease string) ([]Job, error) {
+	return list[Job](ctx, q.raw(`
+		UPDATE payonce.jobs SET state = 'running', lease = ?0, leased_at = now(), ran_alone = false
+		WHERE id = ANY (?1) AND lease IN (?2, ?0)
+		RETURNING `+jobColumns,
+		lease, array(d.JobIDs), d.Lease))
+}
+
+// MarkAlone records that no other suspect runs beside the job, so that it takes
+// the blame if its worker vanishes.
+func (q Queries) MarkAlone(ctx context.Context, j Job) error {
+	_, err := q.exec(ctx, `UPDATE payonce.jobs SET ran_alone = true WHERE id = ? AND lease = ?`, j.ID, j.Lease)
+	return err
+}
+
+// TakeJob completes a job inside its transaction, and bounds that transaction's
+// statements and idle time. It reports false if the lease is lost.
+func (tx *Tx) TakeJob(ctx context.Context, j Job, timeout time.Duration) (bool, error) {
+	taken, _, err := first[bool](ctx, tx.raw(`SELECT payonce.take_job(?, ?, ?) IS NOT NULL`, j.ID, j.Lease, timeout.Milliseconds()))
+	return taken, err
+}
+
+// CompleteTask deletes a task that ran to its end, under whatever lease: done is done.
+func (q Queries) CompleteTask(ctx context.Context, j Job, now time.Time) error {
+	_, err := q.exec(ctx, `
+		WITH done AS (DELETE FROM payonce.jobs WHERE id = ? RETURNING *)
+		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
+		SELECT ?, account_key, account, transaction_id, reference, 'task', 'done', ? FROM done`,
+		j.ID, now, j.Name())
+	return err
+}
+
+// Setback is why a started job is not done, and what becomes of it.
+type Setback struct {
+	At    time.Time
+	DueAt time.Time
+	Dead  bool
+
+	// The job's counters from now on.
+	Attempts, Losses, Outages int
+
+	// Verdict and Detail go to the audit log, unless Verdict is empty.
+	Verdict string
+	Detail  string
+}
+
+// SetBack ends a job's lease. It does nothing if the lease is already over, so a
+// late error never overwrites done.
+func (q Queries) SetBack(ctx context.Context, j Job, s Setback) error {
+	_, err := q.exec(ctx, `
+		WITH job AS (
+			UPDATE payonce.jobs
+			SET state = CASE WHEN ?2 THEN 'dead' ELSE 'waiting' END, lease = '', ran_alone = false, due_at = ?3,
+				attempts = ?4, losses = ?5, outages = ?6, last_error = coalesce(nullif(?8, ''), last_error)
+			WHERE id = ?0 AND lease = ?1
+			RETURNING *
+		), payment AS (
+			UPDATE payonce.payments SET state = 'dead'
+			WHERE ?2 AND id = (SELECT target_id FROM job WHERE kind = 'success')
+		)
+		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
+		SELECT ?9, account_key, account, transaction_id, reference,
+			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, ?7, ?8
+		FROM job WHERE ?7 <> ''`,
+		j.ID, j.Lease, s.Dead, s.DueAt, s.Attempts, s.Losses, s.Outages, s.Verdict, s.Detail, s.At)
+	return err
+}
+
+// LostJob is a running job that no live worker lists.
+type LostJob struct {
+	Job
+	RanAlone bool
+}
+
+// LockLostJobs returns jobs whose lease has run out. It skips one whose
+// transaction is still open: that may yet commit.
+func (tx *Tx) LockLostJobs(ctx context.Context, lease time.Duration) ([]LostJob, error) {
+	return list[LostJob](ctx, tx.raw(`
+		SELECT `+jobColumns+`, ran_alone FROM payonce.jobs
+		WHERE state = 'running' AND leased_at < now() - make_interval(secs => ?0)
+			AND id NOT IN (SELECT unnest(jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => ?0))
+		LIMIT 500 FOR UPDATE SKIP LOCKED`,
+		lease.Seconds()))
+}
+
+// NextDue returns when the next job or status check after a time is due.
+func (q Queries) NextDue(ctx context.Context, after time.Time) (time.Time, bool, error) {
+	return first[time.Time](ctx, q.raw(`
+		SELECT due_at FROM (
+			SELECT min(due_at) AS due_at FROM payonce.jobs WHERE state = 'waiting' AND due_at > ?0
+			UNION ALL SELECT min(due_at) FROM payonce.checks WHERE due_at > ?0
+			UNION ALL SELECT min(paused_until) FROM payonce.check_gates WHERE paused_until > ?0
+		) times WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1`, after))
+}

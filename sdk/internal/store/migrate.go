@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+)
+
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// The lock is taken first because CREATE ... IF NOT EXISTS races with itself.
+const migrationLock = `SELECT pg_advisory_xact_lock(hashtextextended('payonce.migrations', 0));`
+
+// The schema is looked up first so that a role without CREATE on the database
+// can use a schema that was made for it.
+const migrationHeader = migrationLock + `
+DO $$ BEGIN
+    IF to_regnamespace('"%[1]s"') IS NULL THEN CREATE SCHEMA "%[1]s"; END IF;
+END $$;
+CREATE TABLE IF NOT EXISTS payonce.migrations (
+    version    integer PRIMARY KEY,
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+INSERT INTO payonce.migrations (version) VALUES (%[2]d);
+
+`
+
+// Migrations returns the SQL of each version for a schema; the first is version
+// 1. Each records itself, and fails if it was applied before.
+func Migrations(schema string) []string {
+	// The files are embedded, so reading them cannot fail.
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql")
+	scripts := make([]string, len(names))
+	for i, name := range names {
+		body, _ := migrationFiles.ReadFile(name)
+		scripts[i] = qualify(fmt.Sprintf(migrationHeader, schema, i+1)+string(body), schema)
+	}
+	return scripts
+}
+
+// SchemaVersion returns the newest applied version, or 0.
+func (q Queries) SchemaVersion(ctx context.Context) (int, error) {
+	// A catalogue query sees a table that another process has just made;
+	// to_regclass may answer from this connection's cache.
+	exists, _, err := first[bool](ctx, q.raw(
+		`SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = ? AND tablename = 'migrations')`, q.schema))
+	if err != nil || !exists {
+		return 0, err
+	}
+	version, _, err := first[int](ctx, q.raw(`SELECT coalesce(max(version), 0) FROM payonce.migrations`))
+	return version, err
+}
+
+// Migrate applies the missing versions in one transaction. Concurrent callers
+// wait for the first.
+func (p *Pool) Migrate(ctx context.Context) error {
+	return p.InTx(ctx, func(tx *Tx) error {
+		if _, err := tx.exec(ctx, migrationLock); err != nil {
+			return err
+		}
+		applied, err := tx.SchemaVersion(ctx)
+		if err != nil {
+			return err
+		}
+		scripts := Migrations(p.schema)
+		for i := applied; i < len(scripts); i++ {
+			if _, err := tx.Bun.Tx.ExecContext(ctx, scripts[i]); err != nil {
+				return fmt.Errorf("apply migration %d: %w", i+1, err)
+			}
+		}
+		return nil
+	})
+}
+
+// InstallationID returns the random name that the first migration chose.
+func (q Queries) InstallationID(ctx context.Context) (string, error) {
+	var id string
+	err := q.raw(`SELECT id FROM payonce.installation`).Scan(ctx, &id)
+	return id, err
+}

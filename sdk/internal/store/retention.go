@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Archive moves one batch of settled history from before a time to the archive,
+// and returns the number of rows. Each move is one statement, so a crash leaves
+// every row in exactly one place. Claims, order marks and declarations stay.
+func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int64, error) {
+	const hasOpenWork = `(
+		(x.account_key, x.transaction_id) IN (SELECT account_key, transaction_id FROM open_work WHERE transaction_id <> '')
+		OR (x.account_key, x.reference) IN (SELECT account_key, reference FROM open_work WHERE reference <> ''))`
+	const openWork = `open_work AS (
+		SELECT account_key, transaction_id, reference FROM payonce.jobs
+		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.checks
+		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.audit_log WHERE open)`
+
+	payments, err := q.exec(ctx, `
+		WITH `+openWork+`, moved AS (
+			DELETE FROM payonce.payments WHERE id = ANY (ARRAY(
+				SELECT old.id FROM (SELECT DISTINCT key FROM payonce.accounts) keys, LATERAL (
+					SELECT id FROM payonce.payments x
+					WHERE account_key = key AND claimed_at < ?0 AND coalesce(credited_at, claimed_at) < ?0
+						AND (state IN ('failed', 'dismissed') OR (state = 'credited' AND reason = '')) AND NOT `+hasOpenWork+`
+					ORDER BY claimed_at LIMIT ?1 FOR UPDATE SKIP LOCKED
+				) old LIMIT ?1))
+			RETURNING *
+		)
+		INSERT INTO payonce.archived_payments SELECT * FROM moved`, before, batch)
+	if err != nil || payments == int64(batch) {
+		return payments, err
+	}
+
+	// A payment's audit rows follow it. The empty key holds requests for unknown accounts.
+	entries, err := q.exec(ctx, `
+		WITH `+openWork+`, moved AS (
+			DELETE FROM payonce.audit_log WHERE id = ANY (ARRAY(
+				SELECT old.id FROM (SELECT key FROM payonce.accounts UNION SELECT '') keys, LATERAL (
+					SELECT id FROM payonce.audit_log x
+					WHERE account_key = key AND at < ?0 AND NOT open AND NOT `+hasOpenWork+`
+						AND id NOT IN (SELECT target_id FROM payonce.jobs WHERE kind = 'reprocess')
+						AND (SELECT bool_or(p.account_key = x.account_key AND (x.transaction_id <> '' OR p.reference = x.reference))
+							FROM payonce.payments p WHERE p.transaction_id = x.transaction_id) IS NOT TRUE
+					ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED
+				) old LIMIT ?1))
+			RETURNING *
+		)
+		INSERT INTO payonce.archived_audit_log SELECT * FROM moved`, before, batch)
+	return payments + entries, err
+}
+
+// Purge erases one batch of archived payloads and payer details from before a
+// time, and returns the number of rows.
+func (q Queries) Purge(ctx context.Context, before time.Time, batch int) (int64, error) {
+	purged, _, err := first[int64](ctx, q.raw(`
+		WITH entries AS (
+			UPDATE payonce.archived_audit_log SET target = '', client_addr = '', headers = NULL, body = NULL, body_sha256 = NULL
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.archived_audit_log
+				WHERE at < ?0 AND (client_addr <> '' OR body IS NOT NULL) ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED))
+			RETURNING id
+		), payments AS (
+			UPDATE payonce.archived_payments SET personal = ''
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.archived_payments
+				WHERE claimed_at < ?0 AND personal <> '' ORDER BY claimed_at LIMIT ?1 FOR UPDATE SKIP LOCKED))
+			RETURNING id
+		)
+		SELECT (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
+	return purged, err
+}

@@ -1,0 +1,203 @@
+// Package store holds every SQL statement of the SDK.
+//
+// Statements name the schema "payonce", which is replaced by the configured one.
+// Text that reaches this package has passed package text, because bun pastes
+// arguments into the SQL.
+//
+// Due times follow the caller's clock, which tests replace. Leases and rate
+// limits follow the database's, which is the same for every process.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
+)
+
+const connectTimeout = 5 * time.Second
+
+// Database is a parsed address and a schema, from which pools are opened.
+type Database struct {
+	config *pgx.ConnConfig
+	schema string
+}
+
+// Parse reads a Postgres URL or keyword string. Its error never quotes the URL.
+func Parse(url, schema string) (Database, error) {
+	config, err := pgx.ParseConfig(url)
+	if err != nil {
+		return Database{}, errors.New("is not a valid Postgres connection string")
+	}
+	// bun's quoting is only safe with these two settings.
+	config.RuntimeParams["standard_conforming_strings"] = "on"
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	// Every bun query has a text of its own, so preparing it would only cost.
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	return Database{config: config, schema: schema}, nil
+}
+
+// Pool is a set of connections. Work that must not starve has its own.
+type Pool struct {
+	Queries
+	db *bun.DB
+}
+
+// Queries runs statements, on a [Pool] or in a [Tx].
+type Queries struct {
+	conn   bun.IDB
+	native nativeConn
+	*dialect
+}
+
+// nativeConn takes $1 arguments, which bun does not forward.
+type nativeConn interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+type dialect struct {
+	schema    string
+	recordSQL string
+
+	// pooled is set behind a pooler such as PgBouncer, where a prepared
+	// statement may not be there for the next transaction.
+	pooled atomic.Bool
+}
+
+// Open returns a pool of at most size connections, without connecting.
+func (d Database) Open(size int) *Pool {
+	dialect := &dialect{schema: d.schema}
+	dialect.pooled.Store(true)
+	native := stdlib.OpenDB(*d.config.Copy(), stdlib.OptionAfterConnect(dialect.detectPooler))
+	native.SetMaxOpenConns(size)
+	native.SetMaxIdleConns(size)
+	native.SetConnMaxIdleTime(5 * time.Minute)
+	db := bun.NewDB(native, pgdialect.New())
+	dialect.recordSQL = qualify(recordStatement(db), d.schema)
+	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
+}
+
+// detectPooler relies on a pooler announcing a process id of its own making.
+func (d *dialect) detectPooler(ctx context.Context, conn *pgx.Conn) error {
+	var backend uint32
+	if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&backend); err != nil {
+		return errors.Join(err, conn.Close(ctx))
+	}
+	d.pooled.Store(backend != conn.PgConn().PID())
+	return nil
+}
+
+// Close closes the pool's connections.
+func (p *Pool) Close() error { return p.db.Close() }
+
+// Ping makes a round trip to the database.
+func (p *Pool) Ping(ctx context.Context) error { return p.db.PingContext(ctx) }
+
+// Tx is a READ COMMITTED transaction: each statement sees what was committed
+// before the locks that the transaction already holds.
+type Tx struct {
+	Queries
+	Bun bun.Tx
+}
+
+// Begin starts a transaction that is rolled back when ctx ends.
+func (p *Pool) Begin(ctx context.Context) (*Tx, error) {
+	tx, err := p.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return nil, fmt.Errorf("begin: %w", err)
+	}
+	return &Tx{Queries: Queries{conn: tx, native: tx.Tx, dialect: p.dialect}, Bun: tx}, nil
+}
+
+// InTx commits what fn does, or nothing. If this process freezes meanwhile, the
+// server ends the transaction and frees its locks.
+func (p *Pool) InTx(ctx context.Context, fn func(tx *Tx) error) error {
+	tx, err := p.Begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Bun.Rollback() }()
+	if _, err := tx.exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '10s'`); err != nil {
+		return err
+	}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	return tx.Bun.Commit()
+}
+
+func qualify(query, schema string) string {
+	return strings.ReplaceAll(query, "payonce.", `"`+schema+`".`)
+}
+
+func (q Queries) raw(query string, args ...any) *bun.RawQuery {
+	return q.conn.NewRaw(qualify(query, q.schema), args...)
+}
+
+// exec returns the number of rows that the statement changed.
+func (q Queries) exec(ctx context.Context, query string, args ...any) (int64, error) {
+	result, err := q.raw(query, args...).Exec(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func list[T any](ctx context.Context, query *bun.RawQuery) ([]T, error) {
+	var rows []T
+	err := query.Scan(ctx, &rows)
+	return rows, err
+}
+
+// first reports false if the query gives no row.
+func first[T any](ctx context.Context, query *bun.RawQuery) (T, bool, error) {
+	var row T
+	err := query.Scan(ctx, &row)
+	if errors.Is(err, sql.ErrNoRows) {
+		return row, false, nil
+	}
+	return row, err == nil, err
+}
+
+// array keeps an empty list from becoming NULL.
+func array[T string | int64](values []T) *pgdialect.ArrayValue {
+	return pgdialect.Array(append([]T{}, values...))
+}
+
+// Refused reports whether a working server rejected the statement or the login,
+// as opposed to being unreachable, overloaded, read-only or shutting down.
+func Refused(err error) bool {
+	if errors.Is(err, pgx.ErrTxCommitRollback) {
+		return true
+	}
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || len(pgErr.Code) != 5 {
+		return false
+	}
+	switch pgErr.Code[:2] {
+	case "08", "25", "53", "57", "58":
+		return false
+	default:
+		return true
+	}
+}
+
+// Subject is the payment that a row is about.
+type Subject struct {
+	AccountKey    string
+	Account       string
+	TransactionID string
+	Reference     string
+}

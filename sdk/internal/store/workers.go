@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// Worker is a process that runs jobs.
+type Worker struct {
+	ID        string
+	Host      string
+	Lanes     []string `bun:",array"`
+	ClockSkew time.Duration
+	SeenAt    time.Time
+}
+
+// Heartbeat announces a worker and renews the leases of its jobs. clock is the
+// worker's time, kept as its difference from the database's.
+func (q Queries) Heartbeat(ctx context.Context, w Worker, jobIDs []int64, clock time.Time) error {
+	_, err := q.exec(ctx, `
+		WITH forgotten AS (DELETE FROM payonce.workers WHERE seen_at < now() - interval '1 day' AND id <> ?0)
+		INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at)
+		VALUES (?0, ?1, ?2, ?3, extract(epoch FROM ?4::timestamptz - now()) * 1e9, now())
+		ON CONFLICT (id) DO UPDATE SET jobs = excluded.jobs, clock_skew = excluded.clock_skew, seen_at = now()`,
+		w.ID, w.Host, array(w.Lanes), array(jobIDs), clock)
+	return err
+}
+
+// RemoveWorker forgets a worker that stopped.
+func (q Queries) RemoveWorker(ctx context.Context, id string) error {
+	_, err := q.exec(ctx, `DELETE FROM payonce.workers WHERE id = ?`, id)
+	return err
+}
+
+// LiveWorkers returns the workers that were heard from within a lease.
+func (q Queries) LiveWorkers(ctx context.Context, lease time.Duration) ([]Worker, error) {
+	return list[Worker](ctx, q.raw(`
+		SELECT id, host, lanes, clock_skew, seen_at FROM payonce.workers
+		WHERE seen_at > now() - make_interval(secs => ?) ORDER BY host, id`, lease.Seconds()))
+}

@@ -1,0 +1,119 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/text"
+)
+
+const defaultPageSize = 50
+
+// Page is part of a list.
+type Page[T Payment | Case] struct {
+	Items []T
+
+	// Next is the query's Cursor for the following page; empty on the last.
+	Next string
+}
+
+// PaymentQuery selects payments. Zero fields do not narrow.
+type PaymentQuery struct {
+	// Merchants limits the answer to these merchants. Nil means all of them; an
+	// empty list means none.
+	Merchants []string
+
+	// Account is a name or a key.
+	Account string
+
+	State State `validate:"key"`
+
+	// From (included) and Until (excluded) bound [Payment.ReceivedAt].
+	From, Until time.Time
+
+	// Limit is the page's size, by default 50.
+	Limit int `validate:"gte=0,lte=1000"`
+
+	Cursor string
+}
+
+// Payments lists payments, newest first, archived ones included. A transaction
+// that failed and then succeeded appears once.
+func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], error) {
+	if err := validate(q); err != nil {
+		return Page[Payment]{}, err
+	}
+	from, err := parseCursor(q.Cursor)
+	if err != nil {
+		return Page[Payment]{}, err
+	}
+	accounts, err := c.inScope(ctx, q.Merchants, q.Account)
+	if err != nil {
+		return Page[Payment]{}, err
+	}
+	limit := cmp.Or(q.Limit, defaultPageSize)
+	rows, err := c.general.Payments(ctx, store.PaymentFilter{
+		AccountKeys: store.Keys(accounts), State: string(q.State), From: q.From, Until: q.Until,
+		BeforeTime: from.At, BeforeID: from.ID, Limit: limit + 1,
+	})
+	if err != nil {
+		return Page[Payment]{}, fmt.Errorf("list payments: %w", err)
+	}
+	return newPage(rows, limit, newPayment, func(row store.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID} }), nil
+}
+
+// inScope returns the accounts that a query may see. A named account that is not
+// among them is unknown, whether or not another merchant has it.
+func (c *Client) inScope(ctx context.Context, merchants []string, account string) ([]store.Account, error) {
+	for _, name := range append([]string{account}, merchants...) {
+		if err := text.CheckKey(name); err != nil {
+			return nil, invalid("an account or merchant", err.Error())
+		}
+	}
+	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: merchants, Account: account})
+	if err != nil {
+		return nil, fmt.Errorf("list accounts: %w", err)
+	}
+	if account != "" && len(accounts) == 0 {
+		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, account)
+	}
+	return accounts, nil
+}
+
+// cursor is the last row of a page.
+type cursor struct {
+	At     time.Time `json:"t"`
+	ID     int64     `json:"i"`
+	Origin string    `json:"o,omitempty"`
+}
+
+func parseCursor(encoded string) (cursor, error) {
+	var c cursor
+	if encoded == "" {
+		return c, nil
+	}
+	data, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil || json.Unmarshal(data, &c) != nil || text.CheckKey(c.Origin) != nil {
+		return cursor{}, invalid("the cursor", "does not come from a page")
+	}
+	return c, nil
+}
+
+// newPage takes up to limit+1 rows; the extra one shows that there is a next page.
+func newPage[R store.Payment | store.Case, T Payment | Case](rows []R, limit int, convert func(R) T, position func(R) cursor) Page[T] {
+	var page Page[T]
+	for _, row := range rows[:min(len(rows), limit)] {
+		page.Items = append(page.Items, convert(row))
+	}
+	if len(rows) > limit {
+		// A stored time and two scalars always marshal.
+		data, _ := json.Marshal(position(rows[limit-1]))
+		page.Next = base64.RawURLEncoding.EncodeToString(data)
+	}
+	return page
+}

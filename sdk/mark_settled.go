@@ -1,0 +1,86 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// PastPayment is a payment that the app credited before it adopted payonce.
+type PastPayment struct {
+	// Account is the account's name.
+	Account string `validate:"required"`
+
+	// TransactionID makes an old webhook a duplicate.
+	TransactionID string `validate:"required_without=Reference,key"`
+
+	// Reference marks the order paid, so that any other payment of it is held.
+	Reference string `validate:"key"`
+
+	// Amount and PaidAt are optional, and only shown to people.
+	Amount *Money
+	PaidAt time.Time
+}
+
+// MarkSettled records past payments as credited, without running a handler. It
+// returns how many were new. A payment that the SDK already knows is left as it
+// is, so after an error the call can simply be repeated.
+func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, error) {
+	accounts := make(map[string]Account)
+	for i, p := range payments {
+		err := validate(p)
+		if _, known := accounts[p.Account]; err == nil && !known {
+			accounts[p.Account], err = c.accounts.named(ctx, p.Account)
+		}
+		if err != nil {
+			return 0, fmt.Errorf("past payment %d: %w", i, err)
+		}
+	}
+
+	var marked int
+	for batch := range slices.Chunk(payments, commitBatchSize) {
+		n, err := c.markBatch(ctx, accounts, batch)
+		if err != nil {
+			return marked, fmt.Errorf("mark payments settled: %w", err)
+		}
+		marked += n
+	}
+	return marked, nil
+}
+
+func (c *Client) markBatch(ctx context.Context, accounts map[string]Account, payments []PastPayment) (int, error) {
+	var notices []*store.Notice
+	var orders []store.PaidOrder
+	for _, p := range payments {
+		account := accounts[p.Account]
+		past := Transaction{Ref: Ref{TransactionID: p.TransactionID, Reference: p.Reference}, Status: StatusSucceeded, Amount: p.Amount, PaidAt: p.PaidAt}
+		orders = append(orders, store.PaidOrder{Subject: account.subject(past.Ref), Merchant: account.Merchant})
+		if p.TransactionID == "" {
+			continue
+		}
+		claim := past.claim(account.Merchant, SourceImport)
+		claim.State = string(StateCredited)
+		notices = append(notices, &store.Notice{Claim: claim, Unlogged: true, Entry: store.Entry{
+			Subject: account.subject(past.Ref), At: c.config.Now(), Kind: string(EventPayment), Detail: "settled before payonce was adopted",
+		}})
+	}
+
+	var marked int
+	err := c.general.InTx(ctx, func(tx *store.Tx) error {
+		verdicts, err := tx.Record(ctx, notices)
+		if err != nil {
+			return err
+		}
+		marked, err = tx.MarkOrdersPaid(ctx, orders)
+		for _, verdict := range verdicts {
+			if verdict == store.VerdictAccepted {
+				marked++
+			}
+		}
+		return err
+	})
+	return marked, err
+}

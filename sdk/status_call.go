@@ -1,0 +1,237 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/schedule"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/text"
+)
+
+const (
+	defaultRateLimitPause = 5 * time.Second
+	maxRateLimitPause     = time.Hour
+)
+
+// statusCall is a finished call to a provider.
+type statusCall struct {
+	schedule.Call
+	transactions []Transaction
+	err          error
+	verdict      Verdict
+}
+
+// check makes a leased check's call, outside any transaction, and commits what
+// follows from it. It returns why there was no answer, if there was none.
+func (c *checker) check(ctx context.Context, account Account, check store.Check) error {
+	ctx, span := c.client.telemetry.Start(ctx, "payonce.check", check.Trace)
+	call := statusCall{Call: schedule.Call{StartedAt: c.client.config.Now()}}
+	started := time.Now()
+	call.transactions, call.err = fetch(ctx, account.Provider, statusQuery(check))
+	call.EndedAt = c.client.config.Now()
+	call.classify()
+	abandoned := call.Answer == schedule.NoAnswer && ctx.Err() != nil
+	c.client.telemetry.ProviderCall(ctx, account.Name, string(call.verdict), time.Since(started))
+
+	// An answer is worth committing even if the caller has left.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), databaseTimeout)
+	defer cancel()
+	var err error
+	if abandoned {
+		err = c.pool.ReleaseCheck(ctx, check)
+	} else {
+		err = c.commit(ctx, account, check, call)
+	}
+	if err != nil {
+		c.client.config.Logger.Warn("could not record a status check; it will run again", "account", account.Name, "transaction_id", check.TransactionID, "error", err)
+	} else if call.Answer <= schedule.Unreadable {
+		err = call.err
+	}
+
+	var failure string
+	if err != nil {
+		failure = text.Clean(err.Error(), maxDetailLength)
+	}
+	span.End(account.Name, check.TransactionID, string(call.verdict), failure)
+	return err
+}
+
+func statusQuery(check store.Check) StatusQuery {
+	q := StatusQuery{Ref: Ref{TransactionID: check.TransactionID, Reference: cmp.Or(check.DeclarationRef, check.Reference)}}
+	if check.DeclarationID != 0 {
+		q.Amount = &Money{Minor: check.DeclarationAmount, Currency: check.DeclarationCurrency}
+		// Expect wrote this JSON.
+		_ = json.Unmarshal([]byte(check.DeclarationData), &q.Data)
+	}
+	return q
+}
+
+// fetch returns at least one checked transaction that answers q, or an error.
+func fetch(ctx context.Context, provider Provider, q StatusQuery) ([]Transaction, error) {
+	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
+	defer cancel()
+	found, err := guard.Value(ctx, func() ([]Transaction, error) {
+		if lister, ok := provider.(TransactionLister); ok && q.TransactionID == "" {
+			return lister.ListTransactions(ctx, q)
+		}
+		transaction, err := provider.FetchStatus(ctx, q)
+		return []Transaction{transaction}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, ErrNotFound
+	}
+
+	found = slices.Clone(found)
+	for i := range found {
+		t := &found[i]
+		if q.TransactionID == "" {
+			t.Reference = cmp.Or(t.Reference, q.Reference)
+		} else if !t.final() {
+			t.TransactionID = cmp.Or(t.TransactionID, q.TransactionID)
+		}
+		if (q.TransactionID != "" && t.TransactionID != q.TransactionID) || (q.TransactionID == "" && t.Reference != q.Reference) {
+			return nil, fmt.Errorf("%w: the answer is about another payment, %.80q of order %.80q", ErrMalformed, t.TransactionID, t.Reference)
+		}
+		if err := t.check(); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+		}
+	}
+	return found, nil
+}
+
+func (call *statusCall) classify() {
+	has := func(status Status) bool {
+		return slices.ContainsFunc(call.transactions, func(t Transaction) bool { return t.Status == status })
+	}
+	_, limited := errors.AsType[*RateLimitError](call.err)
+	switch {
+	case limited:
+		call.Answer, call.verdict = schedule.NoAnswer, VerdictRateLimited
+	case errors.Is(call.err, ErrCredentials):
+		call.Answer, call.verdict = schedule.NoAnswer, VerdictCredentialsRefused
+	case errors.Is(call.err, ErrNotFound):
+		call.Answer, call.verdict = schedule.NotFound, VerdictNotFound
+	case errors.Is(call.err, ErrNotPayment):
+		call.Answer, call.verdict = schedule.NotPayment, VerdictNotPayment
+	case errors.Is(call.err, ErrUnsupported):
+		call.Answer, call.verdict = schedule.Unsupported, VerdictUnsupported
+	case errors.Is(call.err, ErrMalformed) && !errors.Is(call.err, ErrUnavailable):
+		call.Answer, call.verdict = schedule.Unreadable, VerdictUnreadable
+	case call.err != nil:
+		call.Answer, call.verdict = schedule.NoAnswer, VerdictUnavailable
+	case has(StatusSucceeded):
+		call.Answer, call.verdict = schedule.Succeeded, Verdict(StatusSucceeded)
+	case slices.ContainsFunc(call.transactions, func(t Transaction) bool { return !t.final() }):
+		call.Answer, call.verdict = schedule.Pending, VerdictPending
+	default:
+		call.Answer, call.verdict = schedule.Failed, Verdict(StatusFailed)
+	}
+}
+
+func (call *statusCall) summary() string {
+	if call.err != nil {
+		return text.Clean(call.err.Error(), maxDetailLength)
+	}
+	words := make([]string, len(call.transactions))
+	for i, t := range call.transactions {
+		words[i] = t.summary()
+	}
+	return text.Clean(strings.Join(words, ", "), maxDetailLength)
+}
+
+func (t Transaction) summary() string {
+	if t.ProviderStatus == "" || t.ProviderStatus == string(t.Status) {
+		return text.Clean(string(t.Status), maxDetailLength)
+	}
+	return text.Clean(fmt.Sprintf("%s (%s)", t.Status, t.ProviderStatus), maxDetailLength)
+}
+
+func (call *statusCall) report() store.CallReport {
+	if call.Answer > schedule.Unsupported {
+		return store.CallReport{}
+	}
+	report := store.CallReport{Error: call.summary(), CredentialsRefused: call.verdict == VerdictCredentialsRefused}
+	if limit, ok := errors.AsType[*RateLimitError](call.err); ok {
+		report.PauseUntil = call.EndedAt.Add(min(cmp.Or(max(limit.RetryAfter, 0), defaultRateLimitPause), maxRateLimitPause))
+	}
+	return report
+}
+
+// commit makes the claims first and on their own: they are safe to repeat, and a
+// single statement cannot leave a receiver waiting on an open transaction.
+func (c *checker) commit(ctx context.Context, account Account, check store.Check, call statusCall) error {
+	summary := call.summary()
+	// A poll that learns nothing new would only bury the rest of the timeline.
+	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
+	if notices := call.notices(ctx, account, check, noteworthy); len(notices) > 0 {
+		verdicts, err := c.pool.Record(ctx, notices)
+		if err != nil {
+			return err
+		}
+		call.News = slices.Contains(verdicts, store.VerdictAccepted)
+	}
+	if noteworthy && call.Answer <= schedule.Unreadable {
+		c.client.config.Logger.Warn("a status check got no usable answer", "account", account.Name,
+			"transaction_id", check.TransactionID, "reference", check.Reference, "error", summary)
+	}
+	if err := c.pool.ReportCall(ctx, account.Key, call.report()); err != nil {
+		return err
+	}
+
+	plan := schedule.Policy{Retries: c.client.config.RetrySchedule, Deadline: c.client.config.CheckDeadline}.After(check, call.Call)
+	plan.Next.LastAnswer = summary
+	if !plan.Lapse && !plan.Unconfirmed {
+		return c.pool.FinishCheck(ctx, check, plan.Next)
+	}
+	return c.pool.InTx(ctx, func(tx *store.Tx) error {
+		if plan.Lapse {
+			if err := tx.LapseDeclaration(ctx, check.DeclarationID, call.StartedAt); err != nil {
+				return err
+			}
+		}
+		if plan.Unconfirmed {
+			subject := account.subject(statusQuery(check).Ref)
+			if err := tx.AddUnconfirmed(ctx, subject, account.Merchant, string(ReasonNeverConfirmed), call.EndedAt); err != nil {
+				return err
+			}
+		}
+		return tx.FinishCheck(ctx, check, plan.Next)
+	})
+}
+
+func (call *statusCall) notices(ctx context.Context, account Account, check store.Check, noteworthy bool) []*store.Notice {
+	source := SourcePoll
+	if !check.HintedAt.IsZero() {
+		source = SourceHint
+	} else if check.Asked {
+		source = SourceCheck
+	}
+	entry := func(ref Ref, detail string) store.Entry {
+		return store.Entry{Subject: account.subject(ref), At: call.EndedAt, Kind: string(EventCheck), Verdict: string(call.verdict), Detail: detail}
+	}
+
+	var notices []*store.Notice
+	for _, t := range call.transactions {
+		if t.final() {
+			notices = append(notices, &store.Notice{
+				Entry: entry(t.Ref, t.summary()), Claim: t.claim(account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+			})
+		}
+	}
+	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending) {
+		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
+	}
+	return notices
+}

@@ -1,0 +1,85 @@
+package sdk
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/textproto"
+	"net/url"
+	"strings"
+
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/text"
+)
+
+const (
+	// ordinaryBodySize holds any aggregator's usual webhook. It is all that is
+	// kept of a request that is not proven authentic.
+	ordinaryBodySize = 4 << 10
+
+	maxHeadersSize  = 4 << 10
+	maxTargetLength = 1000
+	maxDetailLength = 1000
+)
+
+// unkeptHeaders hold credentials, or a copy of the URL that an adapter would not
+// know to mask.
+var unkeptHeaders = map[string]bool{
+	"Authorization": true, "Proxy-Authorization": true, "Cookie": true, "Referer": true,
+	"X-Original-Uri": true, "X-Original-Url": true, "X-Forwarded-Uri": true, "X-Envoy-Original-Path": true,
+}
+
+// keepRequest adds the masked request to the audit row.
+func (d *delivery) keepRequest(maxBody int) {
+	if d.request == nil {
+		return
+	}
+	stored := &d.notice.StoredRequest
+	sum := sha256.Sum256(d.request.Body)
+	stored.BodySize, stored.BodySHA256 = int32(len(d.request.Body)), sum[:]
+
+	masker, ok := d.account.Provider.(Masker)
+	if !ok {
+		return
+	}
+	masked := d.request.Clone()
+	if guard.Recover(func() error { masker.Mask(masked); return nil }) != nil {
+		return
+	}
+
+	stored.Target = url.PathEscape(masked.SubPath)
+	if masked.URL != nil && masked.URL.RawQuery != "" {
+		stored.Target += "?" + masked.URL.RawQuery
+	}
+	stored.Target = text.Clean(stored.Target, maxTargetLength)
+
+	var headers bytes.Buffer
+	_ = masked.Header.WriteSubset(&headers, unkeptHeaders)
+	stored.Headers = headers.Bytes()[:min(headers.Len(), maxHeadersSize)]
+
+	// A mask may be longer than the secret, so only an overlong original is cut.
+	if stored.Body = masked.Body; len(d.request.Body) > maxBody {
+		stored.Body = masked.Body[:min(len(masked.Body), maxBody)]
+	}
+	if stored.Body == nil {
+		stored.Body = []byte{}
+	}
+}
+
+// restoreRequest rebuilds the masked request of an audit row.
+func restoreRequest(e store.Entry) *Request {
+	escapedPath, query, _ := strings.Cut(e.Target, "?")
+	// What was cut off when the row was stored is simply missing.
+	subPath, _ := url.PathUnescape(escapedPath)
+	clientAddr, _ := netip.ParseAddr(e.ClientAddr)
+	header, _ := textproto.NewReader(bufio.NewReader(io.MultiReader(bytes.NewReader(e.Headers), strings.NewReader("\r\n\r\n")))).ReadMIMEHeader()
+	return &Request{
+		Method: e.Method, URL: &url.URL{RawQuery: query}, SubPath: subPath, Header: http.Header(header), Body: e.Body,
+		ClientAddr: clientAddr, ReceivedAt: e.At,
+		Declared: Ref{TransactionID: e.TransactionID, Reference: e.Reference},
+	}
+}

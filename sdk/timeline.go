@@ -1,0 +1,130 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const timelineLimit = 500
+
+// TimelineQuery names an order or a payment.
+type TimelineQuery struct {
+	// Search is a whole transaction id, order reference or receipt number.
+	Search string `validate:"required,key"`
+
+	// Merchants limits the answer to these merchants. Nil means all of them; an
+	// empty list means none.
+	Merchants []string
+
+	// Account, if set, limits the answer to the account with this name or key.
+	Account string
+}
+
+// Timeline is the story of an order and its payments. It has no events if
+// nothing is known under the name.
+type Timeline struct {
+	// Payments are the order's transactions, newest first.
+	Payments []Payment
+
+	// Cases are what awaits a person.
+	Cases []Case
+
+	// Events are in order of time, and end with the work that is still to run.
+	Events []Event
+
+	// Truncated means that only the newest 500 rows of the audit log are included.
+	Truncated bool
+}
+
+// Timeline finds an order by any of its names, also in the archive. It shows
+// every attempt to pay that order, and refused webhooks that named one.
+func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error) {
+	if err := validate(q); err != nil {
+		return Timeline{}, err
+	}
+	accounts, err := c.inScope(ctx, q.Merchants, q.Account)
+	if err != nil {
+		return Timeline{}, err
+	}
+	history, err := c.general.History(ctx, accounts, q.Search, timelineLimit+1)
+	if err != nil {
+		return Timeline{}, fmt.Errorf("read the timeline: %w", err)
+	}
+
+	timeline := Timeline{Truncated: len(history.Entries) > timelineLimit}
+	history.Entries = history.Entries[:min(len(history.Entries), timelineLimit)]
+	for _, row := range history.Payments {
+		timeline.Payments = append(timeline.Payments, newPayment(row))
+	}
+	for _, row := range history.Cases {
+		timeline.Cases = append(timeline.Cases, newCase(row, accounts))
+	}
+	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
+	return timeline, nil
+}
+
+func pastEvents(history store.History) []Event {
+	var events, tasks []Event
+	for _, d := range history.Declarations {
+		event := newEvent(d.Subject, d.DeclaredAt, EventDeclaration, VerdictDeclared, "")
+		event.Amount = Money{Minor: d.Amount, Currency: d.Currency}
+		events = append(events, event)
+	}
+	for _, entry := range slices.Backward(history.Entries) {
+		event := newEvent(entry.Subject, entry.At, EventKind(entry.Kind), Verdict(entry.Verdict), entry.Detail)
+		event.By = entry.Actor
+		if event.Kind == EventWebhook {
+			event.Request = newLoggedRequest(entry)
+		}
+		if event.Kind == EventTask {
+			tasks = append(tasks, event)
+		} else {
+			events = append(events, event)
+		}
+	}
+	for _, p := range history.Payments {
+		if !p.CreditedAt.IsZero() {
+			event := newEvent(p.Subject, p.CreditedAt, EventPayment, VerdictCredited, "")
+			event.Amount = Money{Minor: p.Amount, Currency: p.Currency}
+			events = append(events, event)
+		}
+	}
+	// At equal times, a task follows the credit that made it.
+	return append(events, tasks...)
+}
+
+func comingEvents(history store.History) []Event {
+	var events []Event
+	for _, job := range history.Jobs {
+		kind := EventAttempt
+		if job.Kind == store.JobTask {
+			kind = EventTask
+		}
+		events = append(events, newEvent(job.Subject, job.DueAt, kind, VerdictWaiting, store.Job{Kind: job.Kind, Lane: job.Lane}.Name()))
+	}
+	for _, check := range history.Checks {
+		events = append(events, newEvent(check.Subject, check.DueAt, EventCheck, VerdictWaiting, check.Detail))
+	}
+	return events
+}
+
+func byTime(events []Event) []Event {
+	slices.SortStableFunc(events, func(a, b Event) int { return a.At.Compare(b.At) })
+	return events
+}
+
+func newEvent(s store.Subject, at time.Time, kind EventKind, verdict Verdict, detail string) Event {
+	return Event{At: at, Kind: kind, Verdict: verdict, Account: s.Account, TransactionID: s.TransactionID, Reference: s.Reference, Detail: detail}
+}
+
+func newLoggedRequest(entry store.Entry) *LoggedRequest {
+	r := restoreRequest(entry)
+	return &LoggedRequest{
+		Method: r.Method, SubPath: r.SubPath, Query: r.URL.RawQuery, ClientAddr: r.ClientAddr, Header: r.Header,
+		Body: r.Body, BodySize: int(entry.BodySize), BodySHA256: entry.BodySHA256,
+	}
+}

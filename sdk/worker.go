@@ -1,0 +1,197 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hibiken/asynq"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/queue"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	controlConnections = 4
+
+	// eventDispatches is how many dispatches of handlers a worker opens at once.
+	// The next is ready when one has begun, and the rest are left to other workers.
+	eventDispatches = 2
+)
+
+var eventsLane = store.Lane{Name: store.LaneEvents, Window: 512, Batch: 16}
+
+// Worker runs the app's handlers and heavy tasks, asks providers for statuses,
+// and archives old history. Any number may run, in any processes.
+type Worker struct {
+	client    *Client
+	config    WorkerConfig
+	taskLanes []store.Lane
+	lease     time.Duration
+
+	tasksMounted atomic.Bool
+	running      atomic.Pointer[engine.Engine]
+}
+
+// NewWorker checks the config and returns a worker that is not yet running.
+func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
+	config, err := config.checked()
+	if err != nil {
+		return nil, err
+	}
+	w := &Worker{client: c, config: config, lease: engine.DefaultLease}
+	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
+		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
+	}
+	return w, nil
+}
+
+// shift is one call of Run or Drain, with the connections that it owns.
+type shift struct {
+	*Worker
+	engine *engine.Engine
+
+	// Handlers have connections of their own, so that stuck ones stop nothing else.
+	handlers, control, pulse *store.Pool
+}
+
+func (w *Worker) beginShift() *shift {
+	database, config := w.client.database, w.client.config
+	s := &shift{Worker: w, handlers: database.Open(w.config.Concurrency), control: database.Open(controlConnections), pulse: database.Open(1)}
+	lanes := slices.Clone(w.taskLanes)
+	if w.config.OnSuccess != nil {
+		lanes = append(lanes, eventsLane)
+	}
+	s.engine = engine.New(engine.Config{
+		Control: s.control, Pulse: s.pulse, Lanes: lanes, Execute: s.execute, Concurrency: w.config.Concurrency,
+		RetrySchedule: config.RetrySchedule, Lease: w.lease, Now: config.Now, Logger: config.Logger,
+	})
+	return s
+}
+
+func (s *shift) close() error {
+	// Closing a connection waits for its statement, which an abandoned handler
+	// may still be running.
+	closed := make(chan error, 1)
+	go func() { closed <- errors.Join(s.control.Close(), s.pulse.Close(), s.handlers.Close()) }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(time.Second):
+		return nil
+	}
+}
+
+// Run works until ctx ends, lets running work finish for up to
+// [WorkerConfig.ShutdownTimeout], and returns nil. It waits out any outage of
+// Postgres, Redis or a provider.
+func (w *Worker) Run(ctx context.Context) (err error) {
+	s := w.beginShift()
+	defer func() { err = errors.Join(err, s.close()) }()
+	if !w.running.CompareAndSwap(nil, s.engine) {
+		return errors.New("the worker is already running")
+	}
+	defer w.running.Store(nil)
+
+	rdb, err := w.config.openRedis()
+	if err != nil {
+		return err
+	}
+	defer rdb.Close()
+	stopGauges, err := w.client.telemetry.Observe(s.gauges)
+	if err != nil {
+		return fmt.Errorf("create metrics: %w", err)
+	}
+	defer func() { err = errors.Join(err, stopGauges()) }()
+
+	// Leases are renewed until the last job has ended.
+	var leases sync.WaitGroup
+	leaseCtx, endLeases := context.WithCancel(context.WithoutCancel(ctx))
+	leases.Go(func() { s.engine.KeepLeases(leaseCtx) })
+	defer leases.Wait()
+	defer endLeases()
+
+	return s.serve(ctx, queue.New(rdb, w.client.names, w.client.config.Logger))
+}
+
+func (s *shift) serve(ctx context.Context, q *queue.Queue) error {
+	var parts sync.WaitGroup
+	ctx, stop := context.WithCancel(ctx)
+	defer parts.Wait()
+	defer s.engine.Stop(s.config.ShutdownTimeout)
+	defer stop()
+
+	// Handlers and tasks have a server each, so that slow tasks delay no payment.
+	listen := func(lanes []store.Lane, concurrency int) error {
+		shutdown, err := q.Serve(lanes, concurrency, s.config.ShutdownTimeout+10*time.Second, queue.Handler(s.engine.Process))
+		if err != nil {
+			return fmt.Errorf("start asynq: %w", err)
+		}
+		parts.Go(func() {
+			<-ctx.Done()
+			shutdown()
+		})
+		return nil
+	}
+	if len(s.taskLanes) > 0 && !s.tasksMounted.Load() {
+		if err := listen(s.taskLanes, s.config.TaskConcurrency); err != nil {
+			return err
+		}
+	}
+	if s.config.OnSuccess != nil {
+		if err := listen([]store.Lane{eventsLane}, eventDispatches); err != nil {
+			return err
+		}
+		parts.Go(func() { s.checker().run(ctx) })
+		parts.Go(func() { s.retainForever(ctx) })
+	}
+	parts.Go(func() { s.engine.Relay(ctx, q) })
+	<-ctx.Done()
+	return nil
+}
+
+// MountTasks hands the heavy tasks to the app's own [asynq.Server], with the same
+// promises and retry schedule. It registers a handler on mux, and returns the
+// queues to add to that server's [asynq.Config]. Call it before [Worker.Run],
+// which must still run: it moves due tasks to Redis and renews their leases.
+func (w *Worker) MountTasks(mux *asynq.ServeMux) (queues map[string]int) {
+	w.tasksMounted.Store(true)
+	mux.Handle(w.client.names.TaskType(), queue.Handler(func(ctx context.Context, d store.Dispatch) {
+		// A dispatch that comes while Run is not running is sent again.
+		if running := w.running.Load(); running != nil {
+			running.Process(ctx, d)
+		}
+	}))
+	return w.client.names.Queues(w.taskLanes)
+}
+
+// Drain does all the work that is due, and whatever that makes due, and returns.
+// It uses no Redis. It is meant for tests, which move [Config.Now] forward
+// between calls instead of waiting for retries and polls.
+func (w *Worker) Drain(ctx context.Context) (err error) {
+	s := w.beginShift()
+	defer func() { err = errors.Join(err, s.close()) }()
+	defer s.engine.Stop(0)
+
+	for busy := true; busy; {
+		var checked bool
+		if w.config.OnSuccess != nil {
+			if checked, err = s.checker().runDue(ctx); err != nil {
+				return fmt.Errorf("run status checks: %w", err)
+			}
+		}
+		if busy, err = s.engine.RunDue(ctx); err != nil {
+			return fmt.Errorf("run jobs: %w", err)
+		}
+		busy = busy || checked
+	}
+	return nil
+}
+
+func (s *shift) checker() *checker { return &checker{client: s.client, pool: s.control} }

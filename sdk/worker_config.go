@@ -1,0 +1,138 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+)
+
+// PaymentHandler is the app's reaction to a payment. It runs with the payment
+// and its order locked. After an error it is retried on [Config.RetrySchedule],
+// unless the error is [Permanent].
+type PaymentHandler func(ctx context.Context, tx *Tx, p Payment) error
+
+// OrderHandler is the app's reaction to an order. It runs like a [PaymentHandler].
+type OrderHandler func(ctx context.Context, tx *Tx, o Order) error
+
+// Order is an order as it was last declared.
+type Order struct {
+	Merchant  string
+	Reference string
+
+	// Account and Amount are those of the attempt that lapsed last.
+	Account string
+	Amount  Money
+}
+
+// WorkerConfig describes a [Worker]. It needs OnSuccess, Tasks or both: a worker
+// takes only the work that it has handlers for.
+type WorkerConfig struct {
+	// RedisURL is a redis:// or rediss:// URL.
+	RedisURL string
+
+	// Redis replaces RedisURL, for Sentinel or custom TLS.
+	Redis asynq.RedisConnOpt `validate:"-"`
+
+	// OnSuccess credits a payment. Its writes through tx commit exactly once.
+	OnSuccess PaymentHandler
+
+	// OnFailure hears of a failed attempt: at most once per transaction, never
+	// after its success or for an order that is paid. Success may still follow.
+	OnFailure PaymentHandler
+
+	// OnHeld hears that a payment is held or unconfirmed, and waits for a person.
+	OnHeld PaymentHandler
+
+	// OnExpired hears, once per order, that its payment window has closed and the
+	// provider confirms it unpaid. A success after that still counts.
+	OnExpired OrderHandler
+
+	// Tasks are the heavy tasks' handlers, by exact type. Returning
+	// [asynq.SkipRetry] is like returning a [Permanent] error.
+	Tasks map[string]asynq.Handler `validate:"dive,keys,tasktype,endkeys,required,nostructlevel"`
+
+	// HoldUndeclared holds a payment that [Client.Expect] has not declared, until
+	// it is declared or released.
+	HoldUndeclared bool
+
+	// AllowSeveralPayments credits further payments of an order that is paid,
+	// instead of holding them.
+	AllowSeveralPayments bool
+
+	// Concurrency is how many payment and order handlers run at once, each on a
+	// connection. The default is 10.
+	Concurrency int `validate:"gt=0"`
+
+	// TaskConcurrency is how many heavy tasks run at once. The default is 10.
+	TaskConcurrency int `validate:"gt=0"`
+
+	// HandlerTimeout bounds a payment or order handler. The default is 15 s.
+	HandlerTimeout time.Duration `validate:"gt=0,lte=24h"`
+
+	// TaskTimeout bounds a heavy task. The default is 5 minutes.
+	TaskTimeout time.Duration `validate:"gt=0"`
+
+	// ShutdownTimeout is how long running work may go on once Run's context has
+	// ended. What is cancelled then uses no attempt. The default is 8 s.
+	ShutdownTimeout time.Duration `validate:"gt=0"`
+
+	// ArchiveAfter is the age at which settled history moves to the archive. The
+	// default is 90 days.
+	ArchiveAfter time.Duration `validate:"gt=0"`
+
+	// PurgeAfter is the age at which archived payloads and payer details are
+	// erased. The default is never.
+	PurgeAfter time.Duration `validate:"gte=0"`
+}
+
+// checked returns a validated copy with the defaults filled in.
+func (c WorkerConfig) checked() (WorkerConfig, error) {
+	c.Concurrency = cmp.Or(c.Concurrency, 10)
+	c.TaskConcurrency = cmp.Or(c.TaskConcurrency, 10)
+	c.HandlerTimeout = cmp.Or(c.HandlerTimeout, 15*time.Second)
+	c.TaskTimeout = cmp.Or(c.TaskTimeout, 5*time.Minute)
+	c.ShutdownTimeout = cmp.Or(c.ShutdownTimeout, 8*time.Second)
+	c.ArchiveAfter = cmp.Or(c.ArchiveAfter, 90*24*time.Hour)
+	c.Tasks = maps.Clone(c.Tasks)
+
+	switch {
+	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnExpired != nil):
+		return WorkerConfig{}, invalid("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
+	case (c.RedisURL == "") == (c.Redis == nil):
+		return WorkerConfig{}, invalid("WorkerConfig.RedisURL", "or Redis is required, and not both")
+	}
+	if err := validate(c); err != nil {
+		return WorkerConfig{}, err
+	}
+	rdb, err := c.openRedis()
+	if err != nil {
+		return WorkerConfig{}, err
+	}
+	return c, rdb.Close()
+}
+
+// openRedis does not connect.
+func (c WorkerConfig) openRedis() (redis.UniversalClient, error) {
+	if c.Redis != nil {
+		rdb, ok := c.Redis.MakeRedisClient().(redis.UniversalClient)
+		if !ok {
+			return nil, invalid("WorkerConfig.Redis", "does not make a go-redis client")
+		}
+		return rdb, nil
+	}
+	// asynq's own parser drops the user name. go-redis's error quotes the password.
+	options, err := redis.ParseURL(c.RedisURL)
+	if err != nil {
+		return nil, invalid("WorkerConfig.RedisURL", "is not a valid redis:// or rediss:// URL")
+	}
+	options.ContextTimeoutEnabled = true
+	options.DialTimeout = cmp.Or(options.DialTimeout, 2*time.Second)
+	options.ReadTimeout = cmp.Or(options.ReadTimeout, 2*time.Second)
+	// The relay tries again by itself, and retries here would slow a shutdown.
+	options.MaxRetries = cmp.Or(options.MaxRetries, -1)
+	return redis.NewClient(options), nil
+}
