@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
@@ -34,6 +37,9 @@ type Client struct {
 	intake    *intake
 	telemetry *telemetry.Telemetry
 	names     queue.Names
+
+	mu    sync.Mutex
+	pools []*store.Pool
 }
 
 // Open checks the config, connects and applies missing migrations. Any number of
@@ -52,11 +58,11 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, fmt.Errorf("create metrics: %w", err)
 	}
 
-	c.general, c.lookups = c.database.Open(generalConnections), c.database.Open(lookupConnections)
+	c.general, c.lookups = c.openPool(generalConnections), c.openPool(lookupConnections)
 	if err := c.awaitDatabase(ctx); err != nil {
-		return nil, errors.Join(err, c.general.Close(), c.lookups.Close())
+		return nil, errors.Join(err, c.closePools())
 	}
-	c.intake = newIntake(c.database.Open(intakeConnections), config)
+	c.intake = newIntake(c.openPool(intakeConnections), config)
 	return c, nil
 }
 
@@ -102,10 +108,38 @@ func (c *Client) prepare(ctx context.Context) error {
 	return err
 }
 
-// Close frees the client's connections. Shut the HTTP server down and let
+// Close frees the connections of the client and its workers. Shut the HTTP server down and let
 // [Worker.Run] return first; a webhook that comes later is answered 503.
 func (c *Client) Close() error {
-	return errors.Join(c.intake.close(), c.general.Close(), c.lookups.Close())
+	c.intake.close()
+	return c.closePools()
+}
+
+func (c *Client) openPool(size int) *store.Pool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	pool := c.database.Open(size)
+	c.pools = append(c.pools, pool)
+	return pool
+}
+
+func (c *Client) closePools() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var closing errgroup.Group
+	for _, pool := range c.pools {
+		closing.Go(pool.Close)
+	}
+	// Closing a connection waits for its statement, which a handler that timed
+	// out may still be running.
+	closed := make(chan error, 1)
+	go func() { closed <- closing.Wait() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(time.Second):
+		return nil
+	}
 }
 
 // Migration is one version of the database schema.
@@ -120,7 +154,7 @@ type Migration struct {
 // apply migrations with their own tool. An empty name means "payonce".
 func Migrations(schema string) ([]Migration, error) {
 	if schema == "" {
-		schema = defaultSchema
+		schema = store.DefaultSchema
 	}
 	if rule := patternRules["schema"]; !rule.pattern.MatchString(schema) {
 		return nil, invalid("the schema", rule.wants)

@@ -10,9 +10,9 @@ import (
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
-)
 
-const defaultSchema = "payonce"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
 
 // Config describes a [Client]. Only DatabaseURL is required. Give receivers and
 // workers the same one.
@@ -66,7 +66,7 @@ type Config struct {
 
 // checked returns a validated copy with the defaults filled in.
 func (c Config) checked() (Config, error) {
-	c.Schema = cmp.Or(c.Schema, defaultSchema)
+	c.Schema = cmp.Or(c.Schema, store.DefaultSchema)
 	c.PaymentWindow = cmp.Or(c.PaymentWindow, 30*time.Minute)
 	c.CheckDeadline = cmp.Or(c.CheckDeadline, 24*time.Hour)
 	c.Logger = cmp.Or(c.Logger, slog.Default())

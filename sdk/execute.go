@@ -39,24 +39,24 @@ type step struct {
 // preparation takes a job, locks what it is about, and makes the SDK's writes.
 type preparation func(ctx context.Context, tx *store.Tx, job store.Job) (step, error)
 
-func (s *shift) execute(ctx context.Context, job store.Job) error {
-	ctx, span := s.client.telemetry.Start(ctx, "payonce."+job.Kind, job.Trace)
+func (w *Worker) execute(ctx context.Context, job store.Job) error {
+	ctx, span := w.client.telemetry.Start(ctx, "payonce."+job.Kind, job.Trace)
 	var err error
 	switch job.Kind {
 	case store.JobTask:
-		err = s.runTask(ctx, job)
+		err = w.runTask(ctx, job)
 	case store.JobSuccess:
-		err = s.transact(ctx, job, s.onPayment(s.prepareSuccess))
+		err = w.transact(ctx, job, w.onPayment(w.prepareSuccess))
 	case store.JobFailure:
-		err = s.transact(ctx, job, s.onPayment(s.prepareFailure))
+		err = w.transact(ctx, job, w.onPayment(w.prepareFailure))
 	case store.JobHeld:
-		err = s.transact(ctx, job, s.onPayment(s.prepareHeld))
+		err = w.transact(ctx, job, w.onPayment(w.prepareHeld))
 	case store.JobReconcile:
-		err = s.transact(ctx, job, s.onPayment(s.reconcile))
+		err = w.transact(ctx, job, w.onPayment(w.reconcile))
 	case store.JobExpired:
-		err = s.transact(ctx, job, s.prepareExpiry)
+		err = w.transact(ctx, job, w.prepareExpiry)
 	case store.JobReprocess:
-		err = s.transact(ctx, job, s.reprocess)
+		err = w.transact(ctx, job, w.reprocess)
 	default:
 		err = engine.Postpone(errors.New("only a newer release can run this work"))
 	}
@@ -65,18 +65,18 @@ func (s *shift) execute(ctx context.Context, job store.Job) error {
 	if err != nil {
 		failure = text.Clean(err.Error(), maxDetailLength)
 	}
-	s.client.telemetry.Ran(ctx, job.Name(), err)
+	w.client.telemetry.Ran(ctx, job.Name(), err)
 	span.End(job.Account, job.TransactionID, "", failure)
 	return err
 }
 
-func (s *shift) runTask(ctx context.Context, job store.Job) error {
-	handler, ok := s.config.Tasks[job.Name()]
+func (w *Worker) runTask(ctx context.Context, job store.Job) error {
+	handler, ok := w.config.Tasks[job.Name()]
 	if !ok {
 		return engine.Postpone(errors.New("this worker has no handler for it"))
 	}
-	ctx = context.WithValue(ctx, idempotencyKey{}, fmt.Sprintf("%s-%d", s.client.names.Installation, job.ID))
-	return callApp(ctx, s.config.TaskTimeout, func(ctx context.Context) error {
+	ctx = context.WithValue(ctx, idempotencyKey{}, fmt.Sprintf("%s-%d", w.client.names.Installation, job.ID))
+	return callApp(ctx, w.config.TaskTimeout, func(ctx context.Context) error {
 		return handler.ProcessTask(ctx, asynq.NewTask(job.Name(), job.Payload))
 	})
 }
@@ -87,15 +87,15 @@ func callApp(ctx context.Context, timeout time.Duration, fn func(context.Context
 	return guard.Run(ctx, func() error { return fn(ctx) })
 }
 
-func (s *shift) serverTimeout() time.Duration { return s.config.HandlerTimeout + serverGrace }
+func (w *Worker) serverTimeout() time.Duration { return w.config.HandlerTimeout + serverGrace }
 
 // transact commits a job's completion and the app's writes together, or neither.
-func (s *shift) transact(ctx context.Context, job store.Job, prepare preparation) error {
+func (w *Worker) transact(ctx context.Context, job store.Job, prepare preparation) error {
 	// Cancelling rolls back, without waiting for a handler that is stuck.
-	ctx, rollBack := context.WithTimeout(ctx, s.config.HandlerTimeout+transactionGrace)
+	ctx, rollBack := context.WithTimeout(ctx, w.config.HandlerTimeout+transactionGrace)
 	defer rollBack()
 
-	tx, err := s.handlers.Begin(ctx)
+	tx, err := w.handlers.Begin(ctx)
 	if err != nil {
 		return engine.Postpone(err)
 	}
@@ -105,8 +105,8 @@ func (s *shift) transact(ctx context.Context, job store.Job, prepare preparation
 	}
 
 	if next.handler != nil {
-		appTx := &Tx{IDB: tx.Bun, tx: tx, subject: next.subject, now: s.client.config.Now}
-		err := callApp(ctx, s.config.HandlerTimeout, func(ctx context.Context) error { return next.handler(ctx, appTx) })
+		appTx := &Tx{IDB: tx.Bun, tx: tx, subject: next.subject, now: w.client.config.Now}
+		err := callApp(ctx, w.config.HandlerTimeout, func(ctx context.Context) error { return next.handler(ctx, appTx) })
 		if err != nil {
 			return blame(tx, err)
 		}

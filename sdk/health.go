@@ -155,10 +155,10 @@ func (c *Client) failingAccounts(ctx context.Context, accounts []store.Account) 
 }
 
 // gauges reports zeros too, so that an alert can tell "none" from "not measured".
-func (s *shift) gauges(ctx context.Context) (telemetry.Gauges, error) {
+func (w *Worker) gauges(ctx context.Context) (telemetry.Gauges, error) {
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
-	backlogs, cases, err := s.client.readLoad(ctx, s.control)
+	backlogs, cases, err := w.client.readLoad(ctx, w.control)
 	if err != nil {
 		return telemetry.Gauges{}, err
 	}
@@ -166,7 +166,7 @@ func (s *shift) gauges(ctx context.Context) (telemetry.Gauges, error) {
 	for _, kind := range caseKinds {
 		gauges.Cases[string(kind)] = cases[kind]
 	}
-	for _, lane := range append([]store.Lane{eventsLane, {Name: store.LaneChecks}}, s.taskLanes...) {
+	for _, lane := range append([]store.Lane{eventsLane, {Name: store.LaneChecks}}, w.taskLanes...) {
 		if !slices.ContainsFunc(backlogs, func(b Backlog) bool { return b.Queue == lane.Name }) {
 			backlogs = append(backlogs, Backlog{Queue: lane.Name})
 		}

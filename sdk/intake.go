@@ -55,11 +55,10 @@ func newIntake(pool *store.Pool, config Config) *intake {
 	return in
 }
 
-func (in *intake) close() error {
+func (in *intake) close() {
 	in.stop()
 	<-in.stopped
 	in.committer.Close()
-	return in.pool.Close()
 }
 
 // flushCounts writes one row for each sort of request that had none of its own.

@@ -63,8 +63,14 @@ func (m Money) Decimal() string {
 	return digits
 }
 
-// String returns the amount and its currency, such as "7500 XOF".
-func (m Money) String() string { return m.Decimal() + " " + m.Currency }
+// String returns the amount and its currency, such as "7500 XOF", or "unknown"
+// for the zero Money.
+func (m Money) String() string {
+	if m == (Money{}) {
+		return "unknown"
+	}
+	return m.Decimal() + " " + m.Currency
+}
 
 // decimals follows ISO 4217. Locale data does not: it gives the digits in daily
 // use, which would change the meaning of stored amounts between releases.

@@ -40,25 +40,25 @@ func (c *Client) Purge(ctx context.Context, opts PurgeOptions) (int64, error) {
 	return rows, nil
 }
 
-func (s *shift) retainForever(ctx context.Context) {
-	report := engine.Trouble{Logger: s.client.config.Logger, Doing: "archive old history"}
+func (w *Worker) retainForever(ctx context.Context) {
+	report := engine.Trouble{Logger: w.client.config.Logger, Doing: "archive old history"}
 	for {
-		report.Observe(ctx, s.retain(ctx))
+		report.Observe(ctx, w.retain(ctx))
 		if !engine.Sleep(ctx, retentionInterval) {
 			return
 		}
 	}
 }
 
-func (s *shift) retain(ctx context.Context) error {
-	now := s.client.config.Now()
-	archived, err := inBatches(ctx, s.control.Archive, now.Add(-s.config.ArchiveAfter), nil)
+func (w *Worker) retain(ctx context.Context) error {
+	now := w.client.config.Now()
+	archived, err := inBatches(ctx, w.control.Archive, now.Add(-w.config.ArchiveAfter), nil)
 	var purged int64
-	if err == nil && s.config.PurgeAfter > 0 {
-		purged, err = inBatches(ctx, s.control.Purge, now.Add(-s.config.PurgeAfter), nil)
+	if err == nil && w.config.PurgeAfter > 0 {
+		purged, err = inBatches(ctx, w.control.Purge, now.Add(-w.config.PurgeAfter), nil)
 	}
 	if archived+purged > 0 {
-		s.client.config.Logger.Info("old history was put away", "archived_rows", archived, "purged_rows", purged)
+		w.client.config.Logger.Info("old history was put away", "archived_rows", archived, "purged_rows", purged)
 	}
 	return err
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
-func (s *shift) onPayment(prepare func(context.Context, *store.Tx, store.LockedPayment) (step, error)) preparation {
+func (w *Worker) onPayment(prepare func(context.Context, *store.Tx, store.LockedPayment) (step, error)) preparation {
 	return func(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
-		locked, taken, err := tx.TakePaymentJob(ctx, job, s.serverTimeout())
+		locked, taken, err := tx.TakePaymentJob(ctx, job, w.serverTimeout())
 		if err != nil || !taken {
 			return step{}, err
 		}
@@ -23,48 +23,48 @@ func handle(handler PaymentHandler, p store.Payment) step {
 	return step{subject: p.Subject, handler: func(ctx context.Context, tx *Tx) error { return handler(ctx, tx, newPayment(p)) }}
 }
 
-func (s *shift) prepareSuccess(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
+func (w *Worker) prepareSuccess(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
 	if State(locked.State) != StateReceived {
 		return step{}, nil
 	}
 	p := withDeclaration(locked)
-	if reason := s.config.holdReason(locked); reason != "" {
+	if reason := w.config.holdReason(locked); reason != "" {
 		p.State, p.Reason = string(StateHeld), string(reason)
-		if err := s.client.queue(ctx, tx, store.JobHeld, p.ID, p.Subject); err != nil {
+		if err := w.client.queue(ctx, tx, store.JobHeld, p.ID, p.Subject); err != nil {
 			return step{}, err
 		}
-		return s.needsPerson(ctx, tx, p, VerdictHeld)
+		return w.needsPerson(ctx, tx, p, VerdictHeld)
 	}
 
-	p.State, p.Reason, p.CreditedAt = string(StateCredited), "", s.client.config.Now()
-	next := handle(s.config.OnSuccess, p)
-	next.committed = func() { s.client.telemetry.Credited(ctx, p.Account, p.Source, s.client.config.Now().Sub(p.ClaimedAt)) }
+	p.State, p.Reason, p.CreditedAt = string(StateCredited), "", w.client.config.Now()
+	next := handle(w.config.OnSuccess, p)
+	next.committed = func() { w.client.telemetry.Credited(ctx, p.Account, p.Source, w.client.config.Now().Sub(p.ClaimedAt)) }
 	return next, tx.SavePayment(ctx, p)
 }
 
-func (s *shift) prepareFailure(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
+func (w *Worker) prepareFailure(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
 	p := withDeclaration(locked)
 	if err := tx.SavePayment(ctx, p); err != nil || locked.HasSucceeded || locked.OrderPaid {
 		return step{}, err
 	}
-	return handle(s.config.OnFailure, p), nil
+	return handle(w.config.OnFailure, p), nil
 }
 
-func (s *shift) prepareHeld(_ context.Context, _ *store.Tx, locked store.LockedPayment) (step, error) {
+func (w *Worker) prepareHeld(_ context.Context, _ *store.Tx, locked store.LockedPayment) (step, error) {
 	if state := State(locked.State); state == StateHeld || (state == StateUnconfirmed && !locked.HasSucceeded) {
-		return handle(s.config.OnHeld, locked.Payment), nil
+		return handle(w.config.OnHeld, locked.Payment), nil
 	}
 	return step{}, nil
 }
 
 // reconcile looks again at a payment that was decided before it was declared.
-func (s *shift) reconcile(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
+func (w *Worker) reconcile(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
 	p := withDeclaration(locked)
 	switch State(p.State) {
 	case StateHeld:
-		if s.config.holdReason(locked) != Reason(p.Reason) {
+		if w.config.holdReason(locked) != Reason(p.Reason) {
 			p.State, p.Reason = string(StateReceived), ""
-			if err := s.client.queue(ctx, tx, store.JobSuccess, p.ID, p.Subject); err != nil {
+			if err := w.client.queue(ctx, tx, store.JobSuccess, p.ID, p.Subject); err != nil {
 				return step{}, err
 			}
 		}
@@ -76,8 +76,8 @@ func (s *shift) reconcile(ctx context.Context, tx *store.Tx, locked store.Locked
 		if !declaredLate || p == locked.Payment || Source(p.Source) == SourceImport {
 			return step{}, nil
 		}
-		if p.Reason = string(s.config.flagReason(locked)); p.Reason != "" {
-			return s.needsPerson(ctx, tx, p, VerdictFlagged)
+		if p.Reason = string(w.config.flagReason(locked)); p.Reason != "" {
+			return w.needsPerson(ctx, tx, p, VerdictFlagged)
 		}
 		return step{}, tx.SavePayment(ctx, p)
 
@@ -86,19 +86,19 @@ func (s *shift) reconcile(ctx context.Context, tx *store.Tx, locked store.Locked
 	}
 }
 
-func (s *shift) needsPerson(ctx context.Context, tx *store.Tx, p store.Payment, verdict Verdict) (step, error) {
+func (w *Worker) needsPerson(ctx context.Context, tx *store.Tx, p store.Payment, verdict Verdict) (step, error) {
 	if err := tx.SavePayment(ctx, p); err != nil {
 		return step{}, err
 	}
 	warn := func() {
-		s.client.config.Logger.Warn("a payment needs a person", "account", p.Account, "transaction_id", p.TransactionID,
+		w.client.config.Logger.Warn("a payment needs a person", "account", p.Account, "transaction_id", p.TransactionID,
 			"reference", p.Reference, "state", p.State, "reason", p.Reason)
 	}
-	return step{committed: warn}, tx.Log(ctx, s.client.entry(p.Subject, EventPayment, verdict, p.Reason))
+	return step{committed: warn}, tx.Log(ctx, w.client.entry(p.Subject, EventPayment, verdict, p.Reason))
 }
 
-func (s *shift) prepareExpiry(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
-	if taken, err := tx.TakeJob(ctx, job, s.serverTimeout()); err != nil || !taken {
+func (w *Worker) prepareExpiry(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
+	if taken, err := tx.TakeJob(ctx, job, w.serverTimeout()); err != nil || !taken {
 		return step{}, err
 	}
 	d, err := tx.Declaration(ctx, job.TargetID)
@@ -109,22 +109,22 @@ func (s *shift) prepareExpiry(ctx context.Context, tx *store.Tx, job store.Job) 
 		return step{}, err
 	}
 	next := step{subject: d.Subject}
-	if s.config.OnExpired != nil {
+	if w.config.OnExpired != nil {
 		order := Order{Merchant: d.Merchant, Reference: d.Reference, Account: d.Account, Amount: Money{Minor: d.Amount, Currency: d.Currency}}
-		next.handler = func(ctx context.Context, tx *Tx) error { return s.config.OnExpired(ctx, tx, order) }
+		next.handler = func(ctx context.Context, tx *Tx) error { return w.config.OnExpired(ctx, tx, order) }
 	}
-	return next, tx.Log(ctx, s.client.entry(d.Subject, EventPayment, VerdictExpired, ""))
+	return next, tx.Log(ctx, w.client.entry(d.Subject, EventPayment, VerdictExpired, ""))
 }
 
 // reprocess reads a stored webhook again. It was verified when it came.
-func (s *shift) reprocess(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
-	account, err := s.client.accounts.named(ctx, job.Account)
+func (w *Worker) reprocess(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
+	account, err := w.client.accounts.named(ctx, job.Account)
 	if err != nil || account.Key != job.AccountKey {
-		if account, err = s.client.accounts.keyed(ctx, job.AccountKey); err != nil {
+		if account, err = w.client.accounts.keyed(ctx, job.AccountKey); err != nil {
 			return step{}, err
 		}
 	}
-	if taken, err := tx.TakeJob(ctx, job, s.serverTimeout()); err != nil || !taken {
+	if taken, err := tx.TakeJob(ctx, job, w.serverTimeout()); err != nil || !taken {
 		return step{}, err
 	}
 	stored, err := tx.Webhook(ctx, job.TargetID)
@@ -133,7 +133,7 @@ func (s *shift) reprocess(ctx context.Context, tx *store.Tx, job store.Job) (ste
 	}
 
 	d := &delivery{account: account, request: restoreRequest(stored)}
-	d.notice.Entry = s.client.entry(stored.Subject, EventReprocess, "", "")
+	d.notice.Entry = w.client.entry(stored.Subject, EventReprocess, "", "")
 	d.interpret()
 	if Verdict(d.notice.Verdict) == VerdictUnreadable {
 		if _, err := tx.SetWebhookOpen(ctx, job.TargetID, true); err != nil {

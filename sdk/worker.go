@@ -35,6 +35,9 @@ type Worker struct {
 	taskLanes []store.Lane
 	lease     time.Duration
 
+	// Handlers have connections of their own, so that stuck ones stop nothing else.
+	handlers, control, pulse *store.Pool
+
 	tasksMounted atomic.Bool
 	running      atomic.Pointer[engine.Engine]
 }
@@ -45,56 +48,35 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{client: c, config: config, lease: engine.DefaultLease}
+	w := &Worker{
+		client: c, config: config, lease: engine.DefaultLease,
+		handlers: c.openPool(config.Concurrency), control: c.openPool(controlConnections), pulse: c.openPool(1),
+	}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
 	}
 	return w, nil
 }
 
-// shift is one call of Run or Drain, with the connections that it owns.
-type shift struct {
-	*Worker
-	engine *engine.Engine
-
-	// Handlers have connections of their own, so that stuck ones stop nothing else.
-	handlers, control, pulse *store.Pool
-}
-
-func (w *Worker) beginShift() *shift {
-	database, config := w.client.database, w.client.config
-	s := &shift{Worker: w, handlers: database.Open(w.config.Concurrency), control: database.Open(controlConnections), pulse: database.Open(1)}
+// newEngine returns an engine for one call of Run or Drain.
+func (w *Worker) newEngine() *engine.Engine {
+	config := w.client.config
 	lanes := slices.Clone(w.taskLanes)
 	if w.config.OnSuccess != nil {
 		lanes = append(lanes, eventsLane)
 	}
-	s.engine = engine.New(engine.Config{
-		Control: s.control, Pulse: s.pulse, Lanes: lanes, Execute: s.execute, Concurrency: w.config.Concurrency,
+	return engine.New(engine.Config{
+		Control: w.control, Pulse: w.pulse, Lanes: lanes, Execute: w.execute, Concurrency: w.config.Concurrency,
 		RetrySchedule: config.RetrySchedule, Lease: w.lease, Now: config.Now, Logger: config.Logger,
 	})
-	return s
-}
-
-func (s *shift) close() error {
-	// Closing a connection waits for its statement, which an abandoned handler
-	// may still be running.
-	closed := make(chan error, 1)
-	go func() { closed <- errors.Join(s.control.Close(), s.pulse.Close(), s.handlers.Close()) }()
-	select {
-	case err := <-closed:
-		return err
-	case <-time.After(time.Second):
-		return nil
-	}
 }
 
 // Run works until ctx ends, lets running work finish for up to
 // [WorkerConfig.ShutdownTimeout], and returns nil. It waits out any outage of
 // Postgres, Redis or a provider.
 func (w *Worker) Run(ctx context.Context) (err error) {
-	s := w.beginShift()
-	defer func() { err = errors.Join(err, s.close()) }()
-	if !w.running.CompareAndSwap(nil, s.engine) {
+	jobs := w.newEngine()
+	if !w.running.CompareAndSwap(nil, jobs) {
 		return errors.New("the worker is already running")
 	}
 	defer w.running.Store(nil)
@@ -104,7 +86,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer rdb.Close()
-	stopGauges, err := w.client.telemetry.Observe(s.gauges)
+	stopGauges, err := w.client.telemetry.Observe(w.gauges)
 	if err != nil {
 		return fmt.Errorf("create metrics: %w", err)
 	}
@@ -113,23 +95,23 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	// Leases are renewed until the last job has ended.
 	var leases sync.WaitGroup
 	leaseCtx, endLeases := context.WithCancel(context.WithoutCancel(ctx))
-	leases.Go(func() { s.engine.KeepLeases(leaseCtx) })
+	leases.Go(func() { jobs.KeepLeases(leaseCtx) })
 	defer leases.Wait()
 	defer endLeases()
 
-	return s.serve(ctx, queue.New(rdb, w.client.names, w.client.config.Logger))
+	return w.serve(ctx, jobs, queue.New(rdb, w.client.names, w.client.config.Logger))
 }
 
-func (s *shift) serve(ctx context.Context, q *queue.Queue) error {
+func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue) error {
 	var parts sync.WaitGroup
 	ctx, stop := context.WithCancel(ctx)
 	defer parts.Wait()
-	defer s.engine.Stop(s.config.ShutdownTimeout)
+	defer jobs.Stop(w.config.ShutdownTimeout)
 	defer stop()
 
 	// Handlers and tasks have a server each, so that slow tasks delay no payment.
 	listen := func(lanes []store.Lane, concurrency int) error {
-		shutdown, err := q.Serve(lanes, concurrency, s.config.ShutdownTimeout+10*time.Second, queue.Handler(s.engine.Process))
+		shutdown, err := q.Serve(lanes, concurrency, w.config.ShutdownTimeout+10*time.Second, queue.Handler(jobs.Process))
 		if err != nil {
 			return fmt.Errorf("start asynq: %w", err)
 		}
@@ -139,19 +121,19 @@ func (s *shift) serve(ctx context.Context, q *queue.Queue) error {
 		})
 		return nil
 	}
-	if len(s.taskLanes) > 0 && !s.tasksMounted.Load() {
-		if err := listen(s.taskLanes, s.config.TaskConcurrency); err != nil {
+	if len(w.taskLanes) > 0 && !w.tasksMounted.Load() {
+		if err := listen(w.taskLanes, w.config.TaskConcurrency); err != nil {
 			return err
 		}
 	}
-	if s.config.OnSuccess != nil {
+	if w.config.OnSuccess != nil {
 		if err := listen([]store.Lane{eventsLane}, eventDispatches); err != nil {
 			return err
 		}
-		parts.Go(func() { s.checker().run(ctx) })
-		parts.Go(func() { s.retainForever(ctx) })
+		parts.Go(func() { w.checker().run(ctx) })
+		parts.Go(func() { w.retainForever(ctx) })
 	}
-	parts.Go(func() { s.engine.Relay(ctx, q) })
+	parts.Go(func() { jobs.Relay(ctx, q) })
 	<-ctx.Done()
 	return nil
 }
@@ -175,18 +157,17 @@ func (w *Worker) MountTasks(mux *asynq.ServeMux) (queues map[string]int) {
 // It uses no Redis. It is meant for tests, which move [Config.Now] forward
 // between calls instead of waiting for retries and polls.
 func (w *Worker) Drain(ctx context.Context) (err error) {
-	s := w.beginShift()
-	defer func() { err = errors.Join(err, s.close()) }()
-	defer s.engine.Stop(0)
+	jobs := w.newEngine()
+	defer jobs.Stop(0)
 
 	for busy := true; busy; {
 		var checked bool
 		if w.config.OnSuccess != nil {
-			if checked, err = s.checker().runDue(ctx); err != nil {
+			if checked, err = w.checker().runDue(ctx); err != nil {
 				return fmt.Errorf("run status checks: %w", err)
 			}
 		}
-		if busy, err = s.engine.RunDue(ctx); err != nil {
+		if busy, err = jobs.RunDue(ctx); err != nil {
 			return fmt.Errorf("run jobs: %w", err)
 		}
 		busy = busy || checked
@@ -194,4 +175,4 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 	return nil
 }
 
-func (s *shift) checker() *checker { return &checker{client: s.client, pool: s.control} }
+func (w *Worker) checker() *checker { return &checker{client: w.client, pool: w.control} }

@@ -24,6 +24,9 @@ import (
 	"github.com/uptrace/bun/dialect/pgdialect"
 )
 
+// DefaultSchema is the schema that statements name.
+const DefaultSchema = "payonce"
+
 const connectTimeout = 5 * time.Second
 
 // Database is a parsed address and a schema, from which pools are opened.
@@ -139,7 +142,7 @@ func (p *Pool) InTx(ctx context.Context, fn func(tx *Tx) error) error {
 }
 
 func qualify(query, schema string) string {
-	return strings.ReplaceAll(query, "payonce.", `"`+schema+`".`)
+	return strings.ReplaceAll(query, DefaultSchema+".", `"`+schema+`".`)
 }
 
 func (q Queries) raw(query string, args ...any) *bun.RawQuery {

@@ -1,0 +1,137 @@
+// Package sdktest tests an app's payment handlers on a real Postgres, without a
+// provider and without waiting out the clock.
+//
+// [NewApp] gives a test a whole installation. [NewServers] gives it only the
+// servers. Neither ever skips a test.
+package sdktest
+
+import (
+	"bytes"
+	"crypto/rand"
+	"database/sql"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// Account is the name of the account that [NewApp] adds. Its aggregator is played
+// by the [App].
+const Account = "test"
+
+// App is an installation on simulated time. Nothing runs in the background: work
+// is done during [App.Pay], [App.Drain] and [App.Advance]. Its methods fail the
+// test on errors, so call them from the test's goroutine.
+type App struct {
+	Client *sdk.Client
+	Clock  *Clock
+
+	// DB is for the app's own tables.
+	DB *sql.DB
+
+	t          testing.TB
+	worker     *sdk.Worker
+	work       *store.Pool
+	aggregator *aggregator
+}
+
+// NewApp opens an installation and closes it when the test ends. Unless the
+// configs name them, it uses new servers. It replaces config.Now with App.Clock.
+func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App {
+	t.Helper()
+	app := &App{Clock: NewClock(time.Now()), t: t, aggregator: &aggregator{}}
+	if config.DatabaseURL == "" {
+		config.DatabaseURL = NewServers(t).DatabaseURL
+	}
+	if workerConfig.RedisURL == "" && workerConfig.Redis == nil {
+		// Draining never connects to Redis.
+		workerConfig.RedisURL = "redis://unused.invalid"
+	}
+	if config.Schema == "" {
+		config.Schema = store.DefaultSchema
+	}
+	config.Now = app.Clock.Now
+	config.Accounts = append(slices.Clone(config.Accounts), sdk.Account{Name: Account, Provider: app.aggregator, ChecksPerSecond: 1e6})
+
+	var err error
+	app.Client, err = sdk.Open(t.Context(), config)
+	app.must(err)
+	t.Cleanup(func() { app.must(app.Client.Close()) })
+	app.worker, err = app.Client.NewWorker(workerConfig)
+	app.must(err)
+
+	database, err := store.Parse(config.DatabaseURL, config.Schema)
+	app.must(err)
+	app.work = database.Open(1)
+	t.Cleanup(func() { app.must(app.work.Close()) })
+	app.DB, err = sql.Open("pgx", config.DatabaseURL)
+	app.must(err)
+	t.Cleanup(func() { app.must(app.DB.Close()) })
+	return app
+}
+
+// Pay has a customer pay an order through [Account], runs the work that follows,
+// and returns the payment.
+func (a *App) Pay(reference string, amount sdk.Money) sdk.Payment {
+	a.t.Helper()
+	ref := sdk.Ref{TransactionID: "test-" + rand.Text(), Reference: reference}
+	a.Notify(sdk.Transaction{Ref: ref, Status: sdk.StatusSucceeded, Amount: &amount, PaidAt: a.Clock.Now()})
+	a.Drain()
+	payment, err := a.Client.Check(a.t.Context(), Account, ref)
+	a.must(err)
+	return payment
+}
+
+// Notify sends [Account] a signed webhook about a transaction, and has the status
+// API say the same. It runs no work.
+func (a *App) Notify(transaction sdk.Transaction) {
+	a.t.Helper()
+	a.SetStatus(transaction)
+	body, err := json.Marshal(transaction)
+	a.must(err)
+	answer := httptest.NewRecorder()
+	a.Client.AccountHandler(Account).ServeHTTP(answer, httptest.NewRequestWithContext(a.t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	if answer.Code != http.StatusOK {
+		a.t.Fatalf("sdktest: the webhook was answered %d", answer.Code)
+	}
+}
+
+// SetStatus changes what [Account]'s status API says, as if the webhook was lost.
+func (a *App) SetStatus(transaction sdk.Transaction) { a.aggregator.set(transaction) }
+
+// Drain runs the handlers, tasks and status checks that are due.
+func (a *App) Drain() {
+	a.t.Helper()
+	a.must(a.worker.Drain(a.t.Context()))
+}
+
+// Advance moves the clock forward, stopping to run each retry and poll at its time.
+func (a *App) Advance(d time.Duration) {
+	a.t.Helper()
+	end := a.Clock.Now().Add(d)
+	for {
+		a.Drain()
+		now := a.Clock.Now()
+		if !now.Before(end) {
+			return
+		}
+		next, found, err := a.work.NextDue(a.t.Context(), now)
+		a.must(err)
+		if !found || next.After(end) {
+			next = end
+		}
+		a.Clock.Add(next.Sub(now))
+	}
+}
+
+func (a *App) must(err error) {
+	a.t.Helper()
+	if err != nil {
+		a.t.Fatalf("sdktest: %v", err)
+	}
+}

@@ -1,0 +1,65 @@
+package sdktest_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/sdktest"
+)
+
+func TestAppRunsHandlersTasksAndRetriesWithoutWaiting(t *testing.T) {
+	t.Parallel()
+	var app *sdktest.App
+	var sentAt []time.Time
+	app = sdktest.NewApp(t, sdk.Config{Logger: slog.New(slog.DiscardHandler)}, sdk.WorkerConfig{
+		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+			if _, err := tx.ExecContext(ctx, `INSERT INTO credits VALUES (?)`, p.Amount.Minor); err != nil {
+				return err
+			}
+			return tx.Enqueue(ctx, sdk.Task{Type: "sms"})
+		},
+		Tasks: map[string]asynq.Handler{"sms": asynq.HandlerFunc(func(context.Context, *asynq.Task) error {
+			if sentAt = append(sentAt, app.Clock.Now()); len(sentAt) < 3 {
+				return errors.New("the gateway is down")
+			}
+			return nil
+		})},
+	})
+	_, err := app.DB.ExecContext(t.Context(), `CREATE TABLE credits (amount bigint)`)
+	require.NoError(t, err)
+	start := app.Clock.Now()
+
+	require.Equal(t, sdk.StateCredited, app.Pay("ORD-1", sdk.XOF(5000)).State)
+	app.Advance(time.Hour)
+
+	require.Equal(t, []time.Time{start, start.Add(10 * time.Second), start.Add(40 * time.Second)}, sentAt)
+	require.Equal(t, start.Add(time.Hour), app.Clock.Now())
+	var total int
+	require.NoError(t, app.DB.QueryRowContext(t.Context(), `SELECT sum(amount) FROM credits`).Scan(&total))
+	require.Equal(t, 5000, total)
+}
+
+func TestAppPlaysALostWebhook(t *testing.T) {
+	t.Parallel()
+	var sources []sdk.Source
+	app := sdktest.NewApp(t, sdk.Config{}, sdk.WorkerConfig{
+		OnSuccess: func(_ context.Context, _ *sdk.Tx, p sdk.Payment) error {
+			sources = append(sources, p.Source)
+			return nil
+		},
+	})
+	require.NoError(t, app.Client.Expect(t.Context(), sdk.Declaration{Account: sdktest.Account, Reference: "ORD-1", Amount: sdk.XOF(5000)}))
+	app.Advance(time.Minute)
+	require.Empty(t, sources)
+
+	app.SetStatus(sdk.Transaction{Ref: sdk.Ref{TransactionID: "T1", Reference: "ORD-1"}, Status: sdk.StatusSucceeded, Amount: new(sdk.XOF(5000))})
+	app.Advance(10 * time.Second)
+	require.Equal(t, []sdk.Source{sdk.SourcePoll}, sources)
+}
