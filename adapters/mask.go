@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,16 @@ type MaskConfig struct {
 	// Secrets are configured values, masked wherever they appear, plain or
 	// escaped. Empty ones are ignored.
 	Secrets []string
+
+	// Tokens is for a provider that puts its credential in the body. It lists how
+	// the names of such fields end. The word after one is masked whatever the
+	// syntax around it, and wherever else the request repeats it. With Tokens,
+	// parts of Secrets are masked too, however they are escaped.
+	Tokens []string
+
+	// TokenShape, with Tokens, is masked in a body that names no token. It is
+	// matched against unescaped, lower-case text.
+	TokenShape *regexp.Regexp
 }
 
 // Masker hides secrets in the audit log's copy of a request. It does not need a
@@ -40,6 +51,7 @@ type Masker struct {
 	headers []string
 	fields  []string
 	secrets []string
+	sweeper *sweeper // nil without MaskConfig.Tokens
 }
 
 // NewMasker returns a Masker.
@@ -48,11 +60,22 @@ func NewMasker(config MaskConfig) *Masker {
 		headers: append([]string{"Authorization", "Proxy-Authorization", "Cookie"}, config.Headers...),
 		fields:  slices.Clone(config.Fields),
 		secrets: spellings(config.Secrets),
+		sweeper: newSweeper(config),
 	}
 }
 
 // Mask implements [sdk.Masker].
 func (m *Masker) Mask(r *sdk.Request) {
+	if m.sweeper == nil {
+		m.maskKnownPlaces(r)
+		return
+	}
+	found := m.sweeper.find(r)
+	m.maskKnownPlaces(r)
+	m.sweeper.sweep(r, found)
+}
+
+func (m *Masker) maskKnownPlaces(r *sdk.Request) {
 	m.maskHeader(r.Header)
 	r.SubPath = m.maskSecrets(r.SubPath)
 	if u := r.URL; u != nil {

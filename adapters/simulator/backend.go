@@ -35,11 +35,18 @@ func (b *Backend) Find(id string) (Payment, bool) {
 
 // FindByReference returns an order's payments, oldest first.
 func (b *Backend) FindByReference(reference string) []Payment {
+	return b.findAll(b.sim.byReference, reference)
+}
+
+// FindByAttempt returns the payments with this [Order.AttemptID], oldest first.
+func (b *Backend) FindByAttempt(id string) []Payment { return b.findAll(b.sim.byAttempt, id) }
+
+func (b *Backend) findAll(index map[string][]*record, key string) []Payment {
 	now := b.Now()
 	b.sim.mu.RLock()
 	defer b.sim.mu.RUnlock()
 	var payments []Payment
-	for _, r := range b.sim.byReference[reference] {
+	for _, r := range index[key] {
 		payments = append(payments, r.seenThrough(b.sim.faults, now))
 	}
 	return payments

@@ -22,6 +22,11 @@ type Order struct {
 	// ID is the transaction id to use. By default the protocol makes one.
 	ID string
 
+	// AttemptID is the merchant's own id for this attempt, where the protocol has
+	// one besides the transaction id, such as WebPay's order_id. The default is
+	// Reference.
+	AttemptID string
+
 	// WireAmount is the decimal number that the provider writes for Amount,
 	// such as "7500.0" or "7500.5". The default is Amount.Decimal().
 	WireAmount string
@@ -33,8 +38,8 @@ type Order struct {
 
 // Payment is one attempt to pay an order, as the provider knows it.
 type Payment struct {
-	// Order always has its ID, which is the id that the adapter reports, and its
-	// WireAmount.
+	// Order always has its ID, which is the id that the adapter reports, its
+	// AttemptID and its WireAmount.
 	Order
 
 	// Creation is what the merchant learnt when it created the payment.
@@ -78,6 +83,7 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 	if order.NotIncome && !s.protocol.HasNotIncome {
 		return Payment{}, fmt.Errorf("simulator: %w: %s only reports income", sdk.ErrUnsupported, s.protocol.Name)
 	}
+	order.AttemptID = cmp.Or(order.AttemptID, order.Reference)
 	order.WireAmount = cmp.Or(order.WireAmount, order.Amount.Decimal())
 	now := s.now()
 
@@ -96,6 +102,7 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 	s.records = append(s.records, r)
 	s.byID[id] = r
 	s.byReference[order.Reference] = append(s.byReference[order.Reference], r)
+	s.byAttempt[order.AttemptID] = append(s.byAttempt[order.AttemptID], r)
 	if r.Creation.Token != "" {
 		s.byToken[r.Creation.Token] = r
 	}

@@ -56,6 +56,7 @@ type Simulator struct {
 	byID         map[string]*record
 	byToken      map[string]*record
 	byReference  map[string][]*record
+	byAttempt    map[string][]*record
 	accessTokens map[string]time.Time // to their expiry
 }
 
@@ -83,6 +84,7 @@ func Start(protocol Protocol, options Options) (*Simulator, error) {
 		byID:         map[string]*record{},
 		byToken:      map[string]*record{},
 		byReference:  map[string][]*record{},
+		byAttempt:    map[string][]*record{},
 		accessTokens: map[string]time.Time{},
 	}
 	if s.now == nil {
