@@ -1,0 +1,145 @@
+package cinetpay
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+// CheckoutV2Config configures one site of the legacy Checkout v2 API.
+type CheckoutV2Config struct {
+	// APIKey authenticates status calls.
+	APIKey string `validate:"secret"`
+
+	// SiteID is the only site whose notifications are accepted.
+	SiteID string `validate:"secret"`
+
+	// SecretKey signs notifications. It is not the APIKey.
+	SecretKey string `validate:"secret"`
+
+	// BaseURL replaces the scheme and host of https://api-checkout.cinetpay.com.
+	BaseURL string `validate:"omitempty,origin"`
+
+	// HTTPClient makes the status calls; the default is [http.DefaultClient].
+	HTTPClient *http.Client `validate:"-"`
+
+	// Timeout bounds a status call. The default is 10 seconds.
+	Timeout time.Duration `validate:"gte=0"`
+}
+
+// CheckoutV2 is the [sdk.Provider] of the legacy Checkout v2 API, which CinetPay
+// appears to have switched off. New accounts use [Provider].
+//
+// The transaction id is cpm_trans_id, which the merchant chooses. The protocol
+// has no order reference: it comes from the declaration.
+type CheckoutV2 struct {
+	config CheckoutV2Config
+	masker *adapters.Masker
+	client *adapters.Client
+}
+
+var (
+	_ sdk.Provider     = (*CheckoutV2)(nil)
+	_ sdk.Masker       = (*CheckoutV2)(nil)
+	_ sdk.MethodLister = (*CheckoutV2)(nil)
+)
+
+// signedFields is in signing order.
+var signedFields = []string{
+	"cpm_site_id", "cpm_trans_id", "cpm_trans_date", "cpm_amount", "cpm_currency", "signature",
+	"payment_method", "cel_phone_num", "cpm_phone_prefixe", "cpm_language", "cpm_version",
+	"cpm_payment_config", "cpm_page_action", "cpm_custom", "cpm_designation", "cpm_error_message",
+}
+
+// NewCheckoutV2 returns a provider of the legacy API, or an error that names the
+// bad field.
+func NewCheckoutV2(config CheckoutV2Config) (*CheckoutV2, error) {
+	if err := adapters.ValidateConfig(config); err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
+	}
+	secrets := []string{config.APIKey, config.SecretKey}
+	client, err := adapters.NewClient(adapters.ClientConfig{
+		BaseURL:    cmp.Or(config.BaseURL, "https://api-checkout.cinetpay.com"),
+		HTTPClient: config.HTTPClient,
+		Timeout:    config.Timeout,
+		Secrets:    secrets,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
+	}
+	// An x-token covers no time, so it would let a reader replay its request.
+	token := []string{"x-token"}
+	masker := adapters.NewMasker(adapters.MaskConfig{Headers: token, Fields: token, Tokens: token, Secrets: secrets})
+	return &CheckoutV2{config: config, masker: masker, client: client}, nil
+}
+
+// Methods implements [sdk.MethodLister]. A GET is CinetPay's probe.
+func (c *CheckoutV2) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
+
+// Verify implements [sdk.Provider] with the x-token header.
+func (c *CheckoutV2) Verify(_ context.Context, r *sdk.Request) error {
+	if r.Method == http.MethodGet {
+		return errProbe
+	}
+	token := r.Header.Get("X-Token")
+	if token == "" {
+		return fmt.Errorf("%w: no x-token header", sdk.ErrNotAuthentic)
+	}
+	form := readForm(r.Body)
+	mac := hmac.New(sha256.New, []byte(c.config.SecretKey))
+	for _, field := range signedFields {
+		if len(form[field]) > 1 {
+			return fmt.Errorf("%w: %s is repeated", sdk.ErrNotAuthentic, field)
+		}
+		mac.Write([]byte(form.Get(field)))
+	}
+	if !adapters.SecretMatches(strings.ToLower(token), hex.EncodeToString(mac.Sum(nil))) {
+		return fmt.Errorf("%w: the x-token does not match the form and SecretKey", sdk.ErrNotAuthentic)
+	}
+	// Values are signed with no separator, so characters can move between fields.
+	// The site id and the date hold cpm_trans_id in place from both sides.
+	if form.Get("cpm_site_id") != c.config.SiteID {
+		return fmt.Errorf("%w: cpm_site_id is not the configured SiteID", sdk.ErrNotAuthentic)
+	}
+	date := form.Get("cpm_trans_date")
+	if parsed, err := time.Parse(time.DateTime, date); err != nil || parsed.Format(time.DateTime) != date {
+		return fmt.Errorf("%w: cpm_trans_date is not of the form YYYY-MM-DD HH:MM:SS", sdk.ErrNotAuthentic)
+	}
+	return nil
+}
+
+// ParseTransactionID implements [sdk.Provider].
+func (c *CheckoutV2) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+	if r.Method == http.MethodGet {
+		return sdk.Ref{}, errProbe
+	}
+	switch id := readForm(r.Body).Get("cpm_trans_id"); {
+	case id == "":
+		return sdk.Ref{}, fmt.Errorf("%w: no cpm_trans_id", sdk.ErrMalformed)
+	case !utf8.ValidString(id):
+		return sdk.Ref{}, fmt.Errorf("%w: cpm_trans_id is not valid UTF-8", sdk.ErrMalformed)
+	default:
+		return sdk.Ref{TransactionID: id}, nil
+	}
+}
+
+// Mask implements [sdk.Masker].
+func (c *CheckoutV2) Mask(r *sdk.Request) { c.masker.Mask(r) }
+
+// readForm leaves out a pair that cannot be decoded. If that pair was signed,
+// the x-token does not match.
+func readForm(body []byte) url.Values {
+	form, _ := url.ParseQuery(string(body))
+	return form
+}

@@ -1,0 +1,103 @@
+package cinetpay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+var (
+	waitingCodes = []string{"201", "623", "662", "663", "664"}
+	failureCodes = []string{"600", "602", "604", "606", "627", "635", "636", "641", "642", "807", "808", "809", "810", "811", "812"}
+)
+
+// checkAnswer is read whatever the HTTP status, as CinetPay's own SDK does.
+type checkAnswer struct {
+	Code    adapters.Value `json:"code"`
+	Message adapters.Value `json:"message"`
+	Data    struct {
+		Status      adapters.Value `json:"status"`
+		Amount      adapters.Value `json:"amount"`
+		Currency    adapters.Value `json:"currency"`
+		Metadata    adapters.Value `json:"metadata"`
+		OperatorID  adapters.Value `json:"operator_id"`
+		PaymentDate adapters.Value `json:"payment_date"`
+	} `json:"data"`
+}
+
+// FetchStatus implements [sdk.Provider]. A query without a transaction id is
+// [sdk.ErrUnsupported].
+func (c *CheckoutV2) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+	if q.TransactionID == "" {
+		return sdk.Transaction{}, fmt.Errorf("%w: Checkout v2 finds a payment only by its transaction id: declare it with one", sdk.ErrUnsupported)
+	}
+	body, err := json.Marshal(map[string]string{"apikey": c.config.APIKey, "site_id": c.config.SiteID, "transaction_id": q.TransactionID})
+	if err != nil {
+		return sdk.Transaction{}, fmt.Errorf("%w: %w", sdk.ErrUnsupported, err)
+	}
+	call := adapters.Call{Method: http.MethodPost, Path: "/v2/payment/check", Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
+	var transaction sdk.Transaction
+	err = c.client.Do(ctx, call, func(answer *adapters.Answer) (err error) {
+		var check checkAnswer
+		if adapters.DecodeJSON(answer.Body, &check) != nil || check.Code.Absent() {
+			return answer.Unexpected()
+		}
+		if err = check.problem(); err == nil {
+			transaction, err = check.transaction(q.TransactionID)
+		}
+		return err
+	})
+	return transaction, err
+}
+
+// problem returns nil if the answer is a payment's state.
+func (a *checkAnswer) problem() error {
+	switch code := a.Code.Text(); {
+	case code == "609":
+		return fmt.Errorf("%w: CinetPay does not know the key: check APIKey, which is not the secret key", sdk.ErrCredentials)
+	case code == "613":
+		return fmt.Errorf("%w: CinetPay does not know the site: check SiteID", sdk.ErrCredentials)
+	case code == "625":
+		return fmt.Errorf("%w: CinetPay says that the service has expired: check the subscription in its dashboard", sdk.ErrCredentials)
+	case code == "404", a.Message.Text() == "TRANSACTION_NOT_FOUND":
+		return fmt.Errorf("%w: CinetPay has no such payment", sdk.ErrNotFound)
+	case a.Data.Status.Text() != "", slices.Contains(waitingCodes, code), slices.Contains(failureCodes, code):
+		return nil
+	default:
+		return fmt.Errorf("%w: CinetPay answered code %.20q, %.60q", sdk.ErrUnavailable, code, a.Message.Text())
+	}
+}
+
+func (a *checkAnswer) transaction(id string) (sdk.Transaction, error) {
+	code, word := a.Code.Text(), a.Data.Status.Text()
+	transaction := sdk.Transaction{
+		Ref:            sdk.Ref{TransactionID: id},
+		Status:         sdk.StatusPending,
+		ProviderStatus: cmp.Or(word, a.Message.Text()),
+		Receipt:        strings.TrimSpace(a.Data.OperatorID.Text()),
+	}
+	if metadata := a.Data.Metadata.Text(); metadata != "" {
+		transaction.Metadata = map[string]string{"metadata": metadata}
+	}
+	// An unpaid attempt has blanks for values, which must not hide its state.
+	var amountErr error
+	transaction.Amount, amountErr = a.Data.Amount.Money(a.Data.Currency.Text())
+	switch {
+	case code == "00" && word == "ACCEPTED":
+		if amountErr != nil {
+			return sdk.Transaction{}, amountErr
+		}
+		transaction.Status, transaction.PaidAt = sdk.StatusSucceeded, a.Data.PaymentDate.Time(time.DateTime)
+	case slices.Contains(failureCodes, code) && (word == "REFUSED" || word == ""):
+		transaction.Status = sdk.StatusFailed
+	}
+	return transaction, nil
+}

@@ -1,0 +1,168 @@
+// Package cinetpay adapts CinetPay's two unrelated APIs. [Provider] is the
+// current one, API v1 (2026). [CheckoutV2] is the legacy one, despite its number.
+//
+// It was built from published sources and has not yet been run against a live
+// account.
+package cinetpay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+// Config configures one account of API v1, which serves one country.
+type Config struct {
+	// APIKey and APIPassword log in to the status API.
+	APIKey      string `validate:"required_with=APIPassword,omitempty,secret"`
+	APIPassword string `validate:"required_with=APIKey,omitempty,secret"`
+
+	// Tokens, if set, is used instead of logging in with APIKey and APIPassword.
+	// A login may cancel the account's earlier token, so share one source.
+	Tokens adapters.TokenSource `validate:"-"`
+
+	// Sandbox uses the sandbox instead of the live API. An APIKey that starts
+	// with "sk_test_" implies it.
+	Sandbox bool
+
+	// BaseURL replaces the API's scheme and host.
+	BaseURL string `validate:"omitempty,origin"`
+
+	// HTTPClient makes the API calls; the default is [http.DefaultClient].
+	HTTPClient *http.Client `validate:"-"`
+
+	// Timeout bounds an API call. The default is 10 seconds.
+	Timeout time.Duration `validate:"gte=0"`
+}
+
+// Provider is the [sdk.Provider] of API v1.
+//
+// Each payment must be declared, with CinetPay's transaction_id as the
+// transaction id and its notify_token as the token.
+type Provider struct {
+	config Config
+	tokens adapters.TokenSource
+	masker *adapters.Masker
+	client *adapters.Client
+}
+
+var (
+	_ sdk.Provider     = (*Provider)(nil)
+	_ sdk.Masker       = (*Provider)(nil)
+	_ sdk.MethodLister = (*Provider)(nil)
+)
+
+var (
+	errProbe   = fmt.Errorf("%w: a GET probe", sdk.ErrNotPayment)
+	tokenShape = regexp.MustCompile(`[0-9a-f]{16,}`)
+)
+
+// New returns a provider of API v1, or an error that names the bad field.
+func New(config Config) (*Provider, error) {
+	if err := adapters.ValidateConfig(config); err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
+	}
+	if config.APIKey == "" && config.Tokens == nil {
+		return nil, errors.New("cinetpay: Config.APIKey and APIPassword are required without Tokens")
+	}
+	origin := "https://api.cinetpay.co"
+	if config.Sandbox || strings.HasPrefix(config.APIKey, "sk_test_") {
+		origin = "https://api.cinetpay.net"
+	}
+	secrets := []string{config.APIKey, config.APIPassword}
+	client, err := adapters.NewClient(adapters.ClientConfig{
+		BaseURL:    cmp.Or(config.BaseURL, origin),
+		HTTPClient: config.HTTPClient,
+		Timeout:    config.Timeout,
+		Secrets:    secrets,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
+	}
+	p := &Provider{config: config, tokens: config.Tokens, client: client}
+	p.masker = adapters.NewMasker(adapters.MaskConfig{
+		Fields:     []string{"notify_token"},
+		Secrets:    secrets,
+		Tokens:     []string{"token"},
+		TokenShape: tokenShape,
+	})
+	if p.tokens == nil {
+		p.tokens = adapters.NewTokenCache(p.login)
+	}
+	return p, nil
+}
+
+// Tokens returns the source of access tokens, for the app's own calls to CinetPay.
+func (p *Provider) Tokens() adapters.TokenSource { return p.tokens }
+
+// Methods implements [sdk.MethodLister]. A GET is CinetPay's probe.
+func (p *Provider) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
+
+// paymentIDs are in a notification and in a status answer.
+type paymentIDs struct {
+	TransactionID adapters.Value `json:"transaction_id"`
+	MerchantID    adapters.Value `json:"merchant_transaction_id"`
+}
+
+func (ids paymentIDs) ref() (sdk.Ref, error) {
+	id, idErr := ids.TransactionID.ID("transaction_id")
+	reference, referenceErr := ids.MerchantID.ID("merchant_transaction_id")
+	if err := cmp.Or(idErr, referenceErr); err != nil {
+		return sdk.Ref{}, err
+	}
+	return sdk.Ref{TransactionID: id, Reference: reference}, nil
+}
+
+// Verify implements [sdk.Provider]: the notify_token must be that of a declared
+// payment, and the body must name no other.
+func (p *Provider) Verify(ctx context.Context, r *sdk.Request) error {
+	if r.Method == http.MethodGet {
+		return errProbe
+	}
+	var notification struct {
+		paymentIDs
+		Token adapters.Value `json:"notify_token"`
+	}
+	if err := adapters.DecodeJSON(r.Body, &notification); err != nil {
+		return fmt.Errorf("%w: %w", sdk.ErrNotAuthentic, err)
+	}
+	if err := r.MatchToken(ctx, notification.Token.Text()); err != nil {
+		return err
+	}
+	if named, declared := notification.TransactionID.Text(), r.Declared.TransactionID; named != "" && declared != "" && named != declared {
+		return fmt.Errorf("%w: the notify_token was declared with another transaction_id", sdk.ErrNotAuthentic)
+	}
+	return nil
+}
+
+// ParseTransactionID implements [sdk.Provider] with the payment that Verify
+// matched. The token covers no other field, so the body's ids serve only to
+// file a refused request.
+func (p *Provider) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+	if r.Method == http.MethodGet {
+		return sdk.Ref{}, errProbe
+	}
+	if r.Declared != (sdk.Ref{}) {
+		return r.Declared, nil
+	}
+	var ids paymentIDs
+	if err := adapters.DecodeJSON(r.Body, &ids); err != nil {
+		return sdk.Ref{}, fmt.Errorf("%w: %w", sdk.ErrMalformed, err)
+	}
+	ref, err := ids.ref()
+	if err == nil && ref == (sdk.Ref{}) {
+		err = fmt.Errorf("%w: no transaction_id", sdk.ErrMalformed)
+	}
+	return ref, err
+}
+
+// Mask implements [sdk.Masker].
+func (p *Provider) Mask(r *sdk.Request) { p.masker.Mask(r) }

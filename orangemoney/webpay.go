@@ -1,0 +1,131 @@
+package orangemoney
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+// WebPayConfig configures one Web Payment application, which serves one country.
+type WebPayConfig struct {
+	// ClientID and ClientSecret log in to the status API.
+	ClientID     string `validate:"required_with=ClientSecret,omitempty,secret"`
+	ClientSecret string `validate:"required_with=ClientID,omitempty,secret"`
+
+	// Tokens, if set, is used instead of logging in with ClientID and ClientSecret.
+	Tokens adapters.TokenSource `validate:"-"`
+
+	// Country is the segment in /orange-money-webpay/{segment}/v1, such as "ml"
+	// or "gn". The sandbox is "dev".
+	Country string `validate:"required,alphanum,lowercase"`
+
+	// BaseURL replaces the scheme and host of https://api.orange.com.
+	BaseURL string `validate:"omitempty,origin"`
+
+	// HTTPClient makes the API calls; the default is [http.DefaultClient].
+	HTTPClient *http.Client `validate:"-"`
+
+	// Timeout bounds an API call. The default is 10 seconds.
+	Timeout time.Duration `validate:"gte=0"`
+}
+
+// WebPay is the [sdk.Provider] of Orange Money Web Payment.
+//
+// A notification names no payment, so each must be declared, with its pay_token
+// as the transaction id and its notif_token as the token. If the order_id given
+// to Orange is not the reference, save it in the declaration's data as "order_id".
+type WebPay struct {
+	country string
+	basic   string
+	tokens  adapters.TokenSource
+	masker  *adapters.Masker
+	client  *adapters.Client
+}
+
+var (
+	_ sdk.Provider     = (*WebPay)(nil)
+	_ sdk.Masker       = (*WebPay)(nil)
+	_ sdk.MethodLister = (*WebPay)(nil)
+)
+
+var webPayTokenShape = regexp.MustCompile(`[0-9a-f]{16,}`)
+
+// NewWebPay returns a provider, or an error that names the bad field.
+func NewWebPay(config WebPayConfig) (*WebPay, error) {
+	if err := adapters.ValidateConfig(config); err != nil {
+		return nil, fmt.Errorf("orangemoney: %w", err)
+	}
+	if config.ClientID == "" && config.Tokens == nil {
+		return nil, errors.New("orangemoney: WebPayConfig.ClientID and ClientSecret are required without Tokens")
+	}
+	w := &WebPay{country: config.Country, tokens: config.Tokens}
+	if config.ClientID != "" {
+		w.basic = base64.StdEncoding.EncodeToString([]byte(config.ClientID + ":" + config.ClientSecret))
+	}
+	if w.tokens == nil {
+		w.tokens = adapters.NewTokenCache(w.login)
+	}
+	secrets := []string{config.ClientSecret, w.basic}
+	w.masker = adapters.NewMasker(adapters.MaskConfig{
+		Fields:     []string{"notif_token"},
+		Secrets:    secrets,
+		Tokens:     []string{"token"},
+		TokenShape: webPayTokenShape,
+	})
+	var err error
+	w.client, err = adapters.NewClient(adapters.ClientConfig{
+		BaseURL:    cmp.Or(config.BaseURL, "https://api.orange.com"),
+		HTTPClient: config.HTTPClient,
+		Timeout:    config.Timeout,
+		Secrets:    secrets,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("orangemoney: %w", err)
+	}
+	return w, nil
+}
+
+// Tokens returns the source of access tokens, for the app's own calls to Orange.
+func (w *WebPay) Tokens() adapters.TokenSource { return w.tokens }
+
+// Methods implements [sdk.MethodLister]. A GET is a probe.
+func (w *WebPay) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
+
+// Verify implements [sdk.Provider]: the notif_token must be a declared payment's.
+func (w *WebPay) Verify(ctx context.Context, r *sdk.Request) error {
+	if r.Method == http.MethodGet {
+		return errWebPayProbe
+	}
+	var notification struct {
+		Token adapters.Value `json:"notif_token"`
+	}
+	if err := adapters.DecodeJSON(r.Body, &notification); err != nil {
+		return fmt.Errorf("%w: %w", sdk.ErrNotAuthentic, err)
+	}
+	return r.MatchToken(ctx, notification.Token.Text())
+}
+
+var errWebPayProbe = fmt.Errorf("%w: a GET probe", sdk.ErrNotPayment)
+
+// ParseTransactionID implements [sdk.Provider] with the payment that Verify matched.
+func (w *WebPay) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+	switch {
+	case r.Method == http.MethodGet:
+		return sdk.Ref{}, errWebPayProbe
+	case r.Declared == sdk.Ref{}:
+		return sdk.Ref{}, fmt.Errorf("%w: the notification matched no declared payment, and names none itself", sdk.ErrMalformed)
+	default:
+		return r.Declared, nil
+	}
+}
+
+// Mask implements [sdk.Masker].
+func (w *WebPay) Mask(r *sdk.Request) { w.masker.Mask(r) }

@@ -1,0 +1,117 @@
+package paydunya
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/sdk"
+)
+
+const (
+	masterKeyHeader  = "Paydunya-Master-Key"
+	privateKeyHeader = "Paydunya-Private-Key"
+	tokenHeader      = "Paydunya-Token"
+)
+
+// confirmation leaves out the answer's hash, which is a secret.
+type confirmation struct {
+	Code    adapters.Value `json:"response_code"`
+	Text    adapters.Value `json:"response_text"`
+	Status  adapters.Value `json:"status"`
+	Mode    adapters.Value `json:"mode"`
+	Invoice struct {
+		Token adapters.Value `json:"token"`
+		Total adapters.Value `json:"total_amount"`
+	} `json:"invoice"`
+	CustomData adapters.Value `json:"custom_data"`
+	Customer   struct {
+		Name  adapters.Value `json:"name"`
+		Phone adapters.Value `json:"phone"`
+		Email adapters.Value `json:"email"`
+	} `json:"customer"`
+	ProviderReference adapters.Value `json:"provider_reference"`
+	ReceiptIdentifier adapters.Value `json:"receipt_identifier"`
+}
+
+// FetchStatus implements [sdk.Provider] with the confirm API, which only reads.
+// PayDunya has no search, so a query without the invoice's token is
+// [sdk.ErrUnsupported].
+func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+	if q.TransactionID == "" {
+		return sdk.Transaction{}, fmt.Errorf("%w: PayDunya finds an invoice only by its token: declare it as the transaction id", sdk.ErrUnsupported)
+	}
+	if err := p.checkMode(q.TransactionID, ""); err != nil {
+		return sdk.Transaction{}, err
+	}
+	call := adapters.Call{
+		Path:   "/api/v1/checkout-invoice/confirm/{id}",
+		ID:     q.TransactionID,
+		Header: http.Header{masterKeyHeader: {p.config.MasterKey}, privateKeyHeader: {p.config.PrivateKey}, tokenHeader: {p.config.Token}},
+	}
+	if p.config.Mode == ModeTest {
+		call.Path = "/sandbox-api/v1/checkout-invoice/confirm/{id}"
+	}
+	var transaction sdk.Transaction
+	err := p.client.Do(ctx, call, func(answer *adapters.Answer) (err error) {
+		var c confirmation
+		if adapters.DecodeJSON(answer.Body, &c) != nil || c.Code.Absent() {
+			return answer.Unexpected()
+		}
+		// Errors come with HTTP 200, and "00" means found, not paid.
+		switch code := c.Code.Text(); code {
+		case "00":
+			transaction, err = p.transaction(&c, q.TransactionID)
+			return err
+		case "4004":
+			return fmt.Errorf("%w: PayDunya has no such invoice", sdk.ErrNotFound)
+		case "1001":
+			return fmt.Errorf("%w: PayDunya answered %.80q: check MasterKey, and that PrivateKey and Token are the %s ones", sdk.ErrCredentials, c.Text.Text(), p.config.Mode)
+		default:
+			return fmt.Errorf("%w: PayDunya answered code %.20q, %.80q", sdk.ErrUnavailable, code, c.Text.Text())
+		}
+	})
+	return transaction, err
+}
+
+func (p *Provider) transaction(c *confirmation, token string) (sdk.Transaction, error) {
+	if c.Invoice.Token.Text() != token {
+		return sdk.Transaction{}, fmt.Errorf("%w: PayDunya's answer does not have this invoice's token", sdk.ErrUnavailable)
+	}
+	mode := readMode(c.Mode.Text())
+	if err := p.checkMode(token, mode); err != nil {
+		return sdk.Transaction{}, err
+	}
+	if mode != "" && mode != p.config.Mode {
+		return sdk.Transaction{}, fmt.Errorf("%w: mode %.20q is neither live nor test", sdk.ErrMalformed, mode)
+	}
+	var custom map[string]adapters.Value
+	_ = adapters.DecodeJSON(c.CustomData.JSON(), &custom) // PHP writes an empty map as []
+	reference, err := custom[p.config.ReferenceKey].ID("custom_data." + p.config.ReferenceKey)
+	if err != nil {
+		return sdk.Transaction{}, err
+	}
+	amount, err := c.Invoice.Total.Money(p.config.Currency)
+	if err != nil {
+		return sdk.Transaction{}, err
+	}
+	transaction := sdk.Transaction{
+		Ref:            sdk.Ref{TransactionID: token, Reference: reference},
+		Status:         sdk.StatusPending,
+		ProviderStatus: c.Status.Text(),
+		Receipt:        cmp.Or(c.ProviderReference.Text(), c.ReceiptIdentifier.Text()),
+		Amount:         amount,
+		Payer:          sdk.Payer{Name: c.Customer.Name.Text(), Phone: c.Customer.Phone.Text(), Email: c.Customer.Email.Text()},
+		Metadata:       c.CustomData.Map(),
+	}
+	switch strings.ToLower(transaction.ProviderStatus) {
+	case "completed":
+		transaction.Status = sdk.StatusSucceeded
+	case "cancelled", "failed":
+		transaction.Status = sdk.StatusFailed
+	}
+	return transaction, nil
+}
