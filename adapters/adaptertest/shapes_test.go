@@ -1,0 +1,211 @@
+package adaptertest_test
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/sha512"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/wave/wavetest"
+)
+
+// adapter has its methods as fields, so that a test can break one.
+type adapter struct {
+	verify  func(context.Context, *sdk.Request) error
+	parse   func(*sdk.Request) (sdk.Ref, error)
+	outcome func(*sdk.Request) (sdk.Transaction, error)
+	mask    func(*sdk.Request)
+	fetch   func(context.Context, sdk.StatusQuery) (sdk.Transaction, error)
+	list    func(context.Context, sdk.StatusQuery) ([]sdk.Transaction, error)
+	methods []string
+	ack     func(*sdk.Request) string
+
+	// What the adapter was made with.
+	baseURL     string
+	credentials simulator.Credentials
+}
+
+func (a adapter) Verify(ctx context.Context, r *sdk.Request) error    { return a.verify(ctx, r) }
+func (a adapter) ParseTransactionID(r *sdk.Request) (sdk.Ref, error)  { return a.parse(r) }
+func (a adapter) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) { return a.outcome(r) }
+func (a adapter) Mask(r *sdk.Request)                                 { a.mask(r) }
+func (a adapter) Methods() []string                                   { return a.methods }
+
+func (a adapter) Acknowledge(r *sdk.Request) sdk.Acknowledgement {
+	return sdk.Acknowledgement{ContentType: "text/plain", Body: []byte(a.ack(r))}
+}
+
+func (a adapter) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+	return a.fetch(ctx, q)
+}
+
+func (a adapter) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sdk.Transaction, error) {
+	return a.list(ctx, q)
+}
+
+// A change edits a, and may call on the adapter as it was.
+type change func(a *adapter, was adapter)
+
+func changed(protocol simulator.Protocol, edit change) simulator.Protocol {
+	newProvider := protocol.NewProvider
+	protocol.NewProvider = func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		p, err := newProvider(baseURL, c)
+		if err != nil {
+			return nil, err
+		}
+		a, ok := p.(adapter)
+		if !ok {
+			a = adapter{
+				verify: p.Verify, parse: p.ParseTransactionID, fetch: p.FetchStatus,
+				outcome: p.(sdk.OutcomeReader).ReadOutcome, mask: p.(sdk.Masker).Mask, list: p.(sdk.TransactionLister).ListTransactions,
+				methods: []string{http.MethodPost}, ack: func(*sdk.Request) string { return "OK" },
+				baseURL: baseURL, credentials: c,
+			}
+		}
+		edit(&a, a)
+		return a, nil
+	}
+	return protocol
+}
+
+// The protocols below keep Wave's status API, behind other kinds of webhook.
+
+func formOf(r *sdk.Request) url.Values {
+	form, _ := url.ParseQuery(string(r.Body))
+	return form
+}
+
+func refOf(r *sdk.Request) (sdk.Ref, error) {
+	ref := sdk.Ref{TransactionID: formOf(r).Get("id"), Reference: formOf(r).Get("order")}
+	if ref == (sdk.Ref{}) {
+		return ref, sdk.ErrMalformed
+	}
+	return ref, nil
+}
+
+// believeForm is a ReadOutcome that none of these protocols can afford.
+func believeForm(a *adapter, was adapter) {
+	a.outcome = func(r *sdk.Request) (sdk.Transaction, error) {
+		ref, err := was.parse(r)
+		if status := sdk.Status(formOf(r).Get("status")); status == sdk.StatusSucceeded || status == sdk.StatusFailed {
+			return sdk.Transaction{Ref: ref, Status: status}, err
+		}
+		return sdk.Transaction{Ref: ref, Status: sdk.StatusPending}, err
+	}
+}
+
+func formProtocol(fields func(simulator.Payment, simulator.Credentials) url.Values, edit change) simulator.Protocol {
+	p := wavetest.Bearer()
+	p.Sign = nil
+	p.Compose = func(p simulator.Payment, c simulator.Credentials) (simulator.Webhook, error) {
+		form := fields(p, c)
+		form.Set("status", string(p.Status))
+		return simulator.Webhook{Body: []byte(form.Encode())}, nil
+	}
+	return changed(p, func(a *adapter, was adapter) {
+		a.parse, a.mask = refOf, adapters.NewMasker(adapters.MaskConfig{Fields: []string{"hash", "token"}}).Mask
+		edit(a, was)
+	})
+}
+
+// perPaymentToken names its payment only by a token, and is probed with GET.
+func perPaymentToken() simulator.Protocol {
+	p := formProtocol(func(p simulator.Payment, _ simulator.Credentials) url.Values {
+		return url.Values{"token": {p.Creation.Token}}
+	}, func(a *adapter, _ adapter) {
+		a.methods = []string{http.MethodPost, http.MethodGet}
+		a.verify = func(ctx context.Context, r *sdk.Request) error {
+			if r.Method == http.MethodGet {
+				return sdk.ErrNotPayment
+			}
+			return r.MatchToken(ctx, formOf(r).Get("token"))
+		}
+		a.parse = func(r *sdk.Request) (sdk.Ref, error) { return r.Declared, nil }
+	})
+	p.Open = func(p *simulator.Payment) { p.Creation = simulator.Creation{TransactionID: p.ID, Token: rand.Text()} }
+	return p
+}
+
+// constantHash sends the same digest of its secret in every body.
+func constantHash() simulator.Protocol {
+	hash := func(c simulator.Credentials) string { return fmt.Sprintf("%x", sha512.Sum512([]byte(c.WebhookSecret))) }
+	return formProtocol(func(p simulator.Payment, c simulator.Credentials) url.Values {
+		return url.Values{"hash": {hash(c)}, "id": {p.ID}}
+	}, func(a *adapter, was adapter) {
+		a.verify = func(_ context.Context, r *sdk.Request) error {
+			if !adapters.SecretMatches(formOf(r).Get("hash"), hash(was.credentials)) {
+				return sdk.ErrNotAuthentic
+			}
+			return nil
+		}
+	})
+}
+
+// joinedValues signs its form values, joined with no separator and no time.
+func joinedValues() simulator.Protocol {
+	sign := func(body []byte, c simulator.Credentials) string {
+		form := formOf(&sdk.Request{Body: body})
+		mac := hmac.New(sha256.New, []byte(c.WebhookSecret))
+		mac.Write([]byte(form.Get("id") + form.Get("order") + form.Get("status")))
+		return fmt.Sprintf("%x", mac.Sum(nil))
+	}
+	p := formProtocol(func(p simulator.Payment, _ simulator.Credentials) url.Values {
+		return url.Values{"id": {p.ID}, "order": {p.Reference}}
+	}, func(a *adapter, was adapter) {
+		a.verify = func(_ context.Context, r *sdk.Request) error {
+			if !adapters.SecretMatches(r.Header.Get("X-Token"), sign(r.Body, was.credentials)) {
+				return sdk.ErrNotAuthentic
+			}
+			return nil
+		}
+	})
+	p.Sign = func(w *simulator.Webhook, c simulator.Credentials, _ time.Time) {
+		w.Header.Set("X-Token", sign(w.Body, c))
+	}
+	return p
+}
+
+// openCallback is a PUT with no credentials, which holds only the reference.
+func openCallback() simulator.Protocol {
+	p := formProtocol(func(p simulator.Payment, _ simulator.Credentials) url.Values {
+		return url.Values{"order": {p.Reference}}
+	}, func(a *adapter, _ adapter) {
+		a.methods = []string{http.MethodPut}
+		a.verify = func(context.Context, *sdk.Request) error { return nil }
+	})
+	compose := p.Compose
+	p.Compose = func(p simulator.Payment, c simulator.Credentials) (simulator.Webhook, error) {
+		w, err := compose(p, c)
+		w.Method = http.MethodPut
+		return w, err
+	}
+	return p
+}
+
+// unsignedTime claims to sign the time, but only sends it beside the signature.
+func unsignedTime() simulator.Protocol {
+	p := changed(joinedValues(), func(a *adapter, was adapter) {
+		a.verify = func(ctx context.Context, r *sdk.Request) error {
+			seconds, _ := strconv.ParseInt(r.Header.Get("X-Time"), 10, 64)
+			if err := was.verify(ctx, r); err != nil || r.ReceivedAt.Sub(time.Unix(seconds, 0)).Abs() < time.Minute {
+				return err
+			}
+			return sdk.ErrStale
+		}
+	})
+	sign := p.Sign
+	p.SignsTime, p.Sign = true, func(w *simulator.Webhook, c simulator.Credentials, at time.Time) {
+		sign(w, c, at)
+		w.Header.Set("X-Time", strconv.FormatInt(at.Unix(), 10))
+	}
+	return p
+}
