@@ -30,10 +30,6 @@ type Options struct {
 	// passes only if it believes no webhook.
 	Unauthenticated bool
 
-	// UniqueReferences says that the aggregator refuses a second payment with the
-	// same order reference.
-	UniqueReferences bool
-
 	// Grace is how long a status call may go on after its context ends. The
 	// default is 3 seconds.
 	Grace time.Duration

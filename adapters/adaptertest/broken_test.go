@@ -249,6 +249,7 @@ func brokenAnswers() []brokenAdapter {
 		{"same-id", "polls by receipt", changed(signed, editAnswer(func(_ sdk.StatusQuery, t *sdk.Transaction) { t.TransactionID = t.Receipt })), "credited twice"},
 		{"same-id", "claims the order number", changed(signed, editOutcome(func(t *sdk.Transaction) { t.TransactionID = t.Reference })), "credited twice"},
 		{"same-id", "takes found for paid", changed(bearer, editAnswer(func(_ sdk.StatusQuery, t *sdk.Transaction) { t.Status = sdk.StatusSucceeded })), "report the aggregator's status"},
+		{"same-id", "leaves a pending outcome unnamed", changed(signed, editOutcome(func(t *sdk.Transaction) { *t = sdk.Transaction{Status: sdk.StatusPending} })), "in a pending outcome too"},
 		{"same-id", "refuses everything", changed(bearer, verifyErr(nil, sdk.ErrNotAuthentic)), "accept the aggregator's own webhooks"},
 		{"not-income", "credits a cash-in", changed(sonatel, afterFetch(func(q sdk.StatusQuery, t *sdk.Transaction, err error) error {
 			if errors.Is(err, sdk.ErrNotPayment) {
@@ -290,6 +291,15 @@ func brokenAnswers() []brokenAdapter {
 				return listed[:min(len(listed), 1)], err
 			}
 		}), "list every transaction"},
+		{"by-reference", "cannot list what it can fetch", changed(bearer, func(a *adapter, _ adapter) {
+			a.list = func(context.Context, sdk.StatusQuery) ([]sdk.Transaction, error) { return nil, sdk.ErrUnsupported }
+		}), "list every transaction"},
+		{"by-reference", "calls an unanswerable query not found", declaring(changed(bearer, afterFetch(func(q sdk.StatusQuery, _ *sdk.Transaction, err error) error {
+			if q.TransactionID == "" {
+				return sdk.ErrNotFound
+			}
+			return err
+		})), func(p *simulator.Protocol) { p.FindsByReference = false }), "return sdk.ErrUnsupported"},
 		{"other-payment", "does not escape the id", changed(bearer, func(a *adapter, was adapter) {
 			a.fetch = func(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
 				id, rest, cut := strings.Cut(q.TransactionID, "?")

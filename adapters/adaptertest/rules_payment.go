@@ -51,6 +51,8 @@ func (b *bench) follow(v verdict, p simulator.Payment) {
 	}
 	if v.believed() || v.outcomeErr != nil && !errors.Is(v.outcomeErr, sdk.ErrUnsupported) {
 		b.reports("ReadOutcome", result{v.outcome, v.outcomeErr}, p)
+	} else if v.outcomeErr == nil && !names(v.outcome.Ref, p) {
+		b.faultf("name the payment in a pending outcome too, for its status check", "ReadOutcome gave %+v for transaction %q", v.outcome.Ref, p.ID)
 	}
 	declared := poll(p)
 	declared.TransactionID = cmp.Or(v.ref.TransactionID, declared.TransactionID)
@@ -171,17 +173,19 @@ func checkByReference(b *bench) {
 		return
 	}
 	b.reports("FetchStatus, by reference,", got, p)
-	if listed, err := b.list(b.ctx, sdk.StatusQuery{Ref: sdk.Ref{Reference: b.order().Reference}}); len(listed) > 0 || err != nil && !errors.Is(err, sdk.ErrUnsupported) {
+	// Polling does not fall back on FetchStatus, so a lister must answer too.
+	_, lists := b.provider.(sdk.TransactionLister)
+	if listed, err := b.list(b.ctx, byReference(b.unknownPayment())); lists && (len(listed) > 0 || err != nil) {
 		b.faultf("return an empty list and no error", "ListTransactions gave %d transactions (error: %v) for an unknown reference", len(listed), err)
 	}
-	if b.options.UniqueReferences || p.ID == p.Reference {
-		return
+	if p.ID == p.Reference {
+		return // an order cannot have a second attempt
 	}
 
 	order := b.order()
 	b.create(order, sdk.StatusFailed)
 	latest := b.create(order, sdk.StatusFailed)
-	const remedy = "return the successful transaction if there is one, otherwise the latest (adapters.Choose does so), or set Options.UniqueReferences"
+	const remedy = "return the successful transaction if there is one, otherwise the latest (adapters.Choose does so)"
 	if got := b.fetch(byReference(latest)); got.err != nil || got.TransactionID != latest.ID {
 		b.faultf(remedy, "FetchStatus gave %v for an order whose latest attempt is %q", got, latest.ID)
 	}
@@ -198,7 +202,7 @@ func checkByReference(b *bench) {
 		i := slices.IndexFunc(listed, func(t sdk.Transaction) bool { return t.TransactionID == p.ID })
 		if i >= 0 {
 			b.reports("ListTransactions", result{listed[i], err}, p)
-		} else if !errors.Is(err, sdk.ErrUnsupported) {
+		} else if lists {
 			b.faultf("list every transaction of the reference, so that a second payment is seen", "ListTransactions left out %q (error: %v)", p.ID, err)
 		}
 	}
