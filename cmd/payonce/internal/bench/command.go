@@ -1,0 +1,155 @@
+// Package bench is "payonce bench": it measures payonce against the usual
+// hand-written recipe, on scratch servers of its own.
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+type options struct {
+	rounds         int
+	requests       int
+	storedPayments int
+	backlog        int
+	declared       int
+	samples        int
+	duration       time.Duration
+	baselinePool   int
+	profileDir     string
+}
+
+// A scenario is one part of the benchmark, chosen by a flag.
+type scenario struct {
+	flag    string
+	usage   string
+	measure func(context.Context, *lab) ([]section, error)
+}
+
+// The first is the default.
+var scenarios = []scenario{
+	{"compare", "measure payonce against the baseline (the default)", measureComparison},
+}
+
+// Command returns the "bench" command. It starts its receivers and workers by
+// running this executable again, with a hidden subcommand.
+func Command() *cobra.Command {
+	var opts options
+	var all, asJSON bool
+	wanted := make([]bool, len(scenarios))
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure payonce against a hand-written receiver, on scratch servers",
+		Long: `Measure payonce against the usual recipe written by hand: one transaction per
+webhook, an asynq task per payment, and a worker that credits it.
+
+It starts a Postgres and a Redis of its own on 127.0.0.1, and never touches an
+installation. It needs redis-server. Run it on a quiet machine.
+
+It fails if a webhook or a credit is lost or doubled. A missed target is
+reported, and is no failure. A process's memory and CPU are read on Linux only.`,
+		Args:         cobra.NoArgs,
+		SilenceUsage: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := opts.check(); err != nil {
+				return err
+			}
+			var chosen []scenario
+			for i, s := range scenarios {
+				if all || wanted[i] || i == 0 && !slices.Contains(wanted, true) {
+					chosen = append(chosen, s)
+				}
+			}
+			result, err := run(cmd, opts, chosen)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return result.writeJSON(cmd.OutOrStdout())
+			}
+			return result.writeTable(cmd.OutOrStdout())
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&asJSON, "json", false, "print the figures as JSON")
+	for i, s := range scenarios {
+		flags.BoolVar(&wanted[i], s.flag, false, s.usage)
+	}
+	flags.BoolVar(&all, "all", false, "measure everything, which takes several minutes")
+	flags.IntVar(&opts.rounds, "rounds", 3, "rounds to take the median of")
+	flags.IntVar(&opts.requests, "requests", 9000, "webhooks in a round's acknowledgement run; its settlement run has half as many")
+	flags.IntVar(&opts.storedPayments, "stored-payments", 1_000_000, "settled payments for --stored")
+	flags.IntVar(&opts.backlog, "backlog", 100_000, "waiting payments for --memory")
+	flags.IntVar(&opts.declared, "declared", 10_000, "declared payments for --polling")
+	flags.IntVar(&opts.samples, "samples", 60, "single webhooks to time for --idle and --polling")
+	flags.DurationVar(&opts.duration, "duration", 10*time.Second, "length of each flood, and of the watch on an idle worker")
+	flags.IntVar(&opts.baselinePool, "baseline-pool", 32, "connections of each of the baseline's processes")
+	flags.StringVar(&opts.profileDir, "cpuprofile", "", "write a CPU profile of each payonce process to this directory")
+	flags.Lookup("baseline-pool").Hidden = true
+	flags.Lookup("cpuprofile").Hidden = true
+	cmd.AddCommand(childCommand())
+	return cmd
+}
+
+func (o options) check() error {
+	for _, limit := range []struct {
+		flag               string
+		value, least, most int
+	}{
+		{"rounds", o.rounds, 1, 100},
+		{"requests", o.requests, 100, 200_000},
+		{"stored-payments", o.storedPayments, 100, 20_000_000},
+		{"backlog", o.backlog, 100, 500_000},
+		{"declared", o.declared, 100, 100_000},
+		{"samples", o.samples, 1, 500},
+		{"baseline-pool", o.baselinePool, 8, 128},
+	} {
+		if limit.value < limit.least || limit.value > limit.most {
+			return fmt.Errorf("--%s must be from %d to %d", limit.flag, limit.least, limit.most)
+		}
+	}
+	if o.duration < 100*time.Millisecond || o.duration > time.Minute {
+		return errors.New("--duration must be from 100ms to 1m")
+	}
+	return nil
+}
+
+func run(cmd *cobra.Command, opts options, chosen []scenario) (result report, err error) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+
+	l := &lab{
+		options: opts, progress: cmd.ErrOrStderr(), abort: abort,
+		childArgs: append(strings.Fields(cmd.CommandPath())[1:], childName),
+	}
+	defer func() { err = errors.Join(err, l.close()) }()
+	if err := l.open(ctx); err != nil {
+		return report{}, err
+	}
+	if result.machine, err = describeMachine(ctx, l); err != nil {
+		return report{}, err
+	}
+	for _, s := range chosen {
+		sections, err := s.measure(ctx, l)
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		if err != nil {
+			return report{}, fmt.Errorf("%s: %w", s.flag, err)
+		}
+		result.sections = append(result.sections, sections...)
+	}
+	return result, nil
+}

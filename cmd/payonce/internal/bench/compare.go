@@ -1,0 +1,123 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+)
+
+// speed is one side's figures in one round.
+type speed struct {
+	acksPerSecond, p99, settledPerSecond, solo float64
+}
+
+// contender is one of the two things that rounds alternate between.
+type contender struct {
+	name  string
+	start func(context.Context) (*rig, error)
+}
+
+func (l *lab) onEmptyTables(name string, s side) contender {
+	return contender{name, func(ctx context.Context) (*rig, error) { return l.freshRig(ctx, s, l.wave) }}
+}
+
+func measureComparison(ctx context.Context, l *lab) ([]section, error) {
+	ours, theirs, err := l.alternate(ctx, l.onEmptyTables("payonce", payonceSide), l.onEmptyTables("baseline", baselineSide))
+	if err != nil {
+		return nil, err
+	}
+	return []section{{
+		Title: fmt.Sprintf("Against the baseline: %d connections, one webhook in %d a duplicate, medians of %d rounds of %d",
+			connections, duplicateEvery, l.rounds, l.requests),
+		Sides: []string{"payonce", "baseline"},
+		Figures: []figure{
+			ratio("ack_ratio", "acknowledgements per second", ours.acksPerSecond, theirs.acksPerSecond).atLeast(3),
+			ratio("p99_ratio", "p99 time to acknowledge, ms", ours.p99, theirs.p99).atMost(0.33),
+			ratio("settle_ratio", "payments credited per second", ours.settledPerSecond, theirs.settledPerSecond).atLeast(1.5),
+			ratio("solo_ratio", "median on one connection, ms", ours.solo, theirs.solo).atMost(1),
+		},
+	}}, nil
+}
+
+// alternate returns each contender's medians. They take turns to go first, and
+// within a round both get the same bytes.
+func (l *lab) alternate(ctx context.Context, a, b contender) (speed, speed, error) {
+	contenders := [2]contender{a, b}
+	var rounds [2][]speed
+	for round := range l.rounds {
+		w, err := l.newWorkload()
+		if err != nil {
+			return speed{}, speed{}, err
+		}
+		for turn := range contenders {
+			i := (round + turn) % len(contenders)
+			s, err := w.run(ctx, contenders[i])
+			if err != nil {
+				return speed{}, speed{}, fmt.Errorf("round %d, %s: %w", round+1, contenders[i].name, err)
+			}
+			rounds[i] = append(rounds[i], s)
+			l.say("Round %d of %d  %-8s  %6.0f acks/s  p99 %6.1f ms  %5.0f credits/s  solo %.2f ms",
+				round+1, l.rounds, contenders[i].name, s.acksPerSecond, s.p99, s.settledPerSecond, s.solo)
+		}
+	}
+	return medianSpeed(rounds[0]), medianSpeed(rounds[1]), nil
+}
+
+func medianSpeed(rounds []speed) speed {
+	return speed{
+		acksPerSecond:    median(collect(rounds, func(s speed) float64 { return s.acksPerSecond })),
+		p99:              median(collect(rounds, func(s speed) float64 { return s.p99 })),
+		settledPerSecond: median(collect(rounds, func(s speed) float64 { return s.settledPerSecond })),
+		solo:             median(collect(rounds, func(s speed) float64 { return s.solo })),
+	}
+}
+
+// workload is a round's webhooks.
+type workload struct{ warmUp, settle, solo, ack batch }
+
+func (l *lab) newWorkload() (w workload, err error) {
+	for b, size := range map[*batch]int{&w.warmUp: l.requests / 20, &w.settle: l.requests / 2, &w.solo: l.requests / 30, &w.ack: l.requests} {
+		if *b, err = l.wave.batch(size); err != nil {
+			return workload{}, err
+		}
+	}
+	return w, nil
+}
+
+func (w workload) run(ctx context.Context, c contender) (speed, error) {
+	r, err := c.start(ctx)
+	if err != nil {
+		return speed{}, err
+	}
+	defer r.stop()
+	worker, err := r.start(ctx, r.side.worker)
+	if err != nil {
+		return speed{}, err
+	}
+	if _, err := r.settle(ctx, w.warmUp, connections); err != nil {
+		return speed{}, err
+	}
+	settling, err := r.settle(ctx, w.settle, connections)
+	if err != nil {
+		return speed{}, err
+	}
+	credited := r.payments
+
+	// From here on the receiver is alone.
+	if err := worker.stop(); err != nil {
+		return speed{}, err
+	}
+	solo, err := r.send(ctx, w.solo, 1)
+	if err != nil {
+		return speed{}, err
+	}
+	acks, err := r.send(ctx, w.ack, connections)
+	if err != nil {
+		return speed{}, err
+	}
+	return speed{
+		acksPerSecond:    float64(len(acks.answers)) / acks.elapsed.Seconds(),
+		p99:              percentile(acks.latencies(), 99),
+		settledPerSecond: float64(w.settle.payments) / settling.Seconds(),
+		solo:             median(solo.latencies()),
+	}, r.verify(ctx, credited)
+}

@@ -1,0 +1,83 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+)
+
+// machine is what the figures were measured on. The processor and memory are
+// known on Linux only.
+type machine struct {
+	System    string `json:"system"`
+	Cores     int    `json:"cores"`
+	Processor string `json:"processor,omitempty"`
+	MemoryMiB number `json:"memory_mib"`
+	Payonce   string `json:"payonce"`
+	Go        string `json:"go"`
+	Postgres  string `json:"postgres"`
+	Redis     string `json:"redis"`
+}
+
+func describeMachine(ctx context.Context, l *lab) (machine, error) {
+	m := machine{
+		System: runtime.GOOS + "/" + runtime.GOARCH, Cores: runtime.GOMAXPROCS(0), Go: runtime.Version(),
+		Processor: procField("cpuinfo", "model name"), MemoryMiB: number(math.Round(procMiB("meminfo", "MemTotal"))),
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		m.Payonce = build.Main.Version
+	}
+	var durable bool
+	err := l.database.QueryRowContext(ctx, `SELECT split_part(current_setting('server_version'), ' ', 1),
+		current_setting('fsync') = 'on' AND current_setting('synchronous_commit') = 'on'`).Scan(&m.Postgres, &durable)
+	if err != nil {
+		return machine{}, err
+	}
+	if !durable {
+		return machine{}, fmt.Errorf("the benchmark needs fsync and synchronous_commit on, and PGOPTIONS is %q", os.Getenv("PGOPTIONS"))
+	}
+	info, err := l.redis.Info(ctx, "server").Result()
+	m.Redis = field(info, "redis_version")
+	return m, err
+}
+
+func (m machine) String() string {
+	hardware := fmt.Sprintf("%s, %d cores of %s", m.System, m.Cores, cmp.Or(m.Processor, "an unknown processor"))
+	if m.MemoryMiB.measured() {
+		hardware += fmt.Sprintf(", %s MiB", m.MemoryMiB)
+	}
+	return fmt.Sprintf("%s, shared by the servers and the load\npayonce %s, %s, Postgres %s (fsync and synchronous_commit on), Redis %s",
+		hardware, m.Payonce, m.Go, m.Postgres, m.Redis)
+}
+
+// field reads lines of "name: value".
+func field(text, name string) string {
+	for line := range strings.Lines(text) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// procFile is empty on a system without Linux's /proc.
+func procFile(path string) string {
+	text, _ := os.ReadFile("/proc/" + path)
+	return string(text)
+}
+
+func procField(path, name string) string { return field(procFile(path), name) }
+
+// procMiB is NaN if the field cannot be read.
+func procMiB(path, name string) float64 {
+	var kib float64
+	if _, err := fmt.Sscanf(procField(path, name), "%f kB", &kib); err != nil {
+		return math.NaN()
+	}
+	return kib / 1024
+}
