@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+func (s *session) retryCommand() *cobra.Command {
+	return s.actionCommand(&action{
+		name: "retry", pastTense: "retried", kinds: []sdk.CaseKind{sdk.CaseDead}, repeatable: true,
+		sequel: "A worker will run the work again.",
+		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
+			return client.Retry(ctx, c.ID, d)
+		},
+	}, &cobra.Command{
+		Use:   "retry {<id> | --all}",
+		Short: "Run a dead handler or task again",
+		Long:  "Give a dead handler or task a new round of attempts. Work that has completed is\nnever dead, so a retry cannot credit twice.",
+		Example: `  payonce retry ORD-1042 --why "stock service is back"
+  payonce retry --all --error "connection refused" --dry-run`,
+	})
+}
+
+func (s *session) reprocessCommand() *cobra.Command {
+	return s.actionCommand(&action{
+		name: "reprocess", pastTense: "reprocessed", kinds: []sdk.CaseKind{sdk.CaseUnreadable}, repeatable: true,
+		sequel: "A worker will read the webhook again; if it still cannot, the case reopens.",
+		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
+			return client.Reprocess(ctx, c.ID, d)
+		},
+	}, &cobra.Command{
+		Use:   "reprocess {<id> | --all}",
+		Short: "Read a stored unreadable webhook again",
+		Long:  "Have a worker read an unreadable webhook again, once the adapter is fixed. A\npayment that has been settled since is a duplicate.",
+		Example: `  payonce reprocess webhook-311
+  payonce reprocess --all --account paydunya --why "adapter upgraded"`,
+	})
+}
+
+func (s *session) dismissCommand() *cobra.Command {
+	return s.actionCommand(&action{
+		name: "dismiss", pastTense: "dismissed", kinds: caseKinds,
+		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
+			return client.Dismiss(ctx, c.ID, d)
+		},
+	}, &cobra.Command{
+		Use:     "dismiss <id> --why <reason>",
+		Short:   "Close a case without crediting anything",
+		Long:    "Close a case for good, without crediting or running anything. It refunds nobody:\ndo that in the provider's dashboard.",
+		Example: `  payonce dismiss payment-87 --why "paid twice; refunded"`,
+	})
+}
+
+func (s *session) releaseCommand() *cobra.Command {
+	var amount, currency, transactionID string
+	command := s.actionCommand(&action{
+		name: "release", pastTense: "released", kinds: []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed},
+		sequel: "A worker will credit it, unless its order has been paid in the meantime.",
+		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
+			release := sdk.Release{Decision: d, TransactionID: transactionID}
+			if amount != "" {
+				money, err := parseAmount(amount, cmp.Or(currency, c.Amount.Currency, c.DeclaredAmount.Currency, "XOF"))
+				if err != nil {
+					return err
+				}
+				release.Amount = &money
+			}
+			return client.Release(ctx, c.ID, release)
+		},
+	}, &cobra.Command{
+		Use:   "release <id> --why <reason>",
+		Short: "Credit a held or unconfirmed payment",
+		Long: `Send a held or unconfirmed payment to the app's success handler, once. If it has
+no amount or no transaction id, take them from the provider's dashboard.`,
+		Example: `  payonce release ORD-1042 --why "the customer paid the rest in cash"
+  payonce release payment-87 --amount 5000 --why "seen in the provider's dashboard"`,
+	})
+	flags := command.Flags()
+	flags.StringVar(&amount, "amount", "", "the amount paid, such as 5000 or 12.50, if the payment has none")
+	flags.StringVar(&currency, "currency", "", "the currency of --amount (default: the case's, or XOF)")
+	flags.StringVar(&transactionID, "transaction-id", "", "the provider's id, if the payment has none")
+	return command
+}
+
+func parseAmount(amount, currency string) (sdk.Money, error) {
+	money, err := sdk.ParseMoney(amount, currency)
+	if err != nil {
+		return sdk.Money{}, fail(exitUsage, "--amount or --currency is %w", err)
+	}
+	// "5.000" is five thousand to a French reader, and five to the parser.
+	if _, fraction, found := strings.Cut(strings.TrimSpace(amount), "."); found && len(fraction) == 3 && strings.TrimSpace(amount) != money.Decimal() {
+		return sdk.Money{}, fail(exitUsage, "--amount %s would mean %s; write it without a thousands separator", amount, money)
+	}
+	return money, nil
+}

@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// The outcomes that are not a payment's state.
+const (
+	outcomeUnknown    = "unknown"
+	outcomeUnreadable = "unreadable"
+	outcomePending    = "pending"
+	outcomeExpired    = "expired"
+	outcomeUnpaid     = "unpaid"
+)
+
+// answer is what support tells the customer, and what to do about it. Next quotes
+// no outside text, since it gets pasted into a shell.
+type answer struct {
+	Outcome string `json:"outcome"`
+	Text    string `json:"answer"`
+	Next    string `json:"next"`
+}
+
+// urgency orders an order's payments: money that the customer has paid and not
+// been credited for comes first.
+var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.StateCredited, sdk.StateUnconfirmed, sdk.StateDismissed}
+
+// answerFor answers about the timeline that id led to.
+func (s *session) answerFor(t sdk.Timeline, id string) answer {
+	p, found := mostRelevant(t, id)
+	if !found {
+		return s.unpaidAnswer(t)
+	}
+	a := s.paymentAnswer(t, p)
+	a.Outcome = string(p.State)
+	if credited, found := paymentIn(t, sdk.StateCredited); found && p.State != sdk.StateCredited {
+		a.Text += fmt.Sprintf(" Another payment was credited: %s.", describe(credited))
+	}
+	return a
+}
+
+// mostRelevant prefers the payment that id names to the others of its order.
+func mostRelevant(t sdk.Timeline, id string) (sdk.Payment, bool) {
+	for _, p := range t.Payments {
+		if (id == p.TransactionID || id == p.Receipt) && id != p.Reference && slices.Contains(urgency, p.State) {
+			return p, true
+		}
+	}
+	for _, state := range urgency {
+		if p, found := paymentIn(t, state); found {
+			return p, true
+		}
+	}
+	return sdk.Payment{}, false
+}
+
+func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
+	switch p.State {
+	case sdk.StateDead:
+		c := caseOf(t, p, sdk.CaseDead)
+		return answer{
+			Text: fmt.Sprintf("Paid, but not credited: the app's handler gave up on %s (%s).", describe(p), shorten(c.Detail)),
+			Next: "fix the cause, then: payonce retry " + c.ID,
+		}
+	case sdk.StateHeld:
+		id := caseOf(t, p, sdk.CaseHeld).ID
+		return answer{
+			Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
+			Next: fmt.Sprintf("credit it with payonce release %s --why ..., or refund it and run payonce dismiss %s --why ...", id, id),
+		}
+	case sdk.StateReceived:
+		if failure, failed := lastEvent(t, sdk.EventAttempt, sdk.VerdictFailed); failed && failure.TransactionID == p.TransactionID {
+			return answer{Text: fmt.Sprintf("Paid, and not credited yet: the app's handler failed on %s and will run again (%s).", describe(p), shorten(failure.Detail))}
+		}
+		return answer{Text: fmt.Sprintf("Paid, and not credited yet: %s waits for a worker.", describe(p)), Next: "if this lasts, run payonce doctor"}
+	case sdk.StateUnconfirmed:
+		return answer{
+			Text: fmt.Sprintf("Not confirmed: a webhook came through %s, but the provider never confirmed a payment.", p.Account),
+			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", caseOf(t, p, sdk.CaseUnconfirmed).ID),
+		}
+	case sdk.StateDismissed:
+		decision, _ := lastEvent(t, sdk.EventDecision, sdk.VerdictDismissed)
+		return answer{Text: fmt.Sprintf("Not credited: %s was dismissed (%s).", describe(p), joinNonEmpty(": ", decision.By, shorten(decision.Detail)))}
+	default:
+		return s.creditedAnswer(t, p)
+	}
+}
+
+func (s *session) creditedAnswer(t sdk.Timeline, p sdk.Payment) answer {
+	credited := "Paid and credited: " + describe(p)
+	if !p.CreditedAt.IsZero() {
+		credited += fmt.Sprintf(" on %s %s", s.timeCell(p.CreditedAt), s.zone)
+	}
+	_, taskWaits := lastEvent(t, sdk.EventTask, sdk.VerdictWaiting)
+	switch dead := caseOf(t, p, sdk.CaseDead); {
+	case dead.ID != "":
+		return answer{
+			Text: fmt.Sprintf("%s, but work that goes with it gave up (%s).", credited, shorten(dead.Detail)),
+			Next: "fix the cause, then: payonce retry " + dead.ID,
+		}
+	case p.Reason != "":
+		return answer{
+			Text: fmt.Sprintf("%s, but flagged, because %s.", credited, explainReason(p)),
+			Next: fmt.Sprintf("settle it with the customer, then: payonce dismiss %s --why ...", caseOf(t, p, sdk.CaseFlagged).ID),
+		}
+	case taskWaits:
+		return answer{Text: credited + "; a task that follows is still to run."}
+	default:
+		return answer{Text: credited + "."}
+	}
+}
+
+func (s *session) unpaidAnswer(t sdk.Timeline) answer {
+	const askProvider = "if the customer has a receipt, ask the provider: payonce check <account> <transaction id>"
+	if i := slices.IndexFunc(t.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseUnreadable }); i >= 0 {
+		return answer{
+			outcomeUnreadable,
+			fmt.Sprintf("Perhaps paid: a webhook came through %s and could not be read (%s).", t.Cases[i].Account, shorten(t.Cases[i].Detail)),
+			"once the adapter is fixed: payonce reprocess " + t.Cases[i].ID,
+		}
+	}
+	var refused string
+	if _, found := lastEvent(t, sdk.EventWebhook, sdk.VerdictNotAuthentic); found {
+		refused = " A webhook was refused as not authentic: a forgery, or a wrong secret in the app."
+	}
+
+	failed, hasFailed := paymentIn(t, sdk.StateFailed)
+	check, asking := lastEvent(t, sdk.EventCheck, sdk.VerdictWaiting)
+	lapse, expired := lastEvent(t, sdk.EventPayment, sdk.VerdictExpired)
+	// After a failure or an expiry, the customer may have begun another attempt.
+	declaration, _ := lastEvent(t, sdk.EventDeclaration, sdk.VerdictDeclared)
+	switch {
+	case !isKnown(t):
+		return answer{outcomeUnknown, "No trace: no order, transaction or receipt has this name.", "check the spelling; " + askProvider}
+	case hasFailed && (!asking || !declaration.At.After(failed.ReceivedAt)):
+		text := fmt.Sprintf("Not paid: the provider reports that the attempt through %s failed (%s).", failed.Account, cmp.Or(failed.ProviderStatus, "no reason given"))
+		return answer{string(sdk.StateFailed), text + refused, askProvider}
+	case expired && !declaration.At.After(lapse.At):
+		return answer{outcomeExpired, "Not paid: the payment window closed, and the provider confirmed the order unpaid." + refused, askProvider}
+	case asking:
+		text := fmt.Sprintf("No payment seen yet: the provider behind %s is still being asked (last answer: %s).", check.Account, cmp.Or(shorten(check.Detail), "none"))
+		return answer{outcomePending, text + refused, askProvider}
+	default:
+		return answer{outcomeUnpaid, "No payment seen: the provider has confirmed none." + refused, askProvider}
+	}
+}
+
+func describe(p sdk.Payment) string {
+	return fmt.Sprintf("%s through %s", cmp.Or(amountCell(p.Amount), "a payment"), p.Account)
+}
+
+func explainReason(p sdk.Payment) string {
+	switch p.Reason {
+	case sdk.ReasonOrderAlreadyPaid:
+		return "the order was already paid"
+	case sdk.ReasonAmountDiffers:
+		return "the order was for " + p.DeclaredAmount.String()
+	case sdk.ReasonNoAmount:
+		return "its amount is unknown"
+	case sdk.ReasonUndeclared:
+		return "the app never declared it"
+	case sdk.ReasonReferenceDiffers:
+		return "it was declared later for another order"
+	default:
+		return "of " + string(p.Reason)
+	}
+}
+
+// paymentIn returns the newest payment in a state.
+func paymentIn(t sdk.Timeline, state sdk.State) (sdk.Payment, bool) {
+	for _, p := range t.Payments {
+		if p.State == state {
+			return p, true
+		}
+	}
+	return sdk.Payment{}, false
+}
+
+// caseOf returns the zero Case if the payment has none of the kind.
+func caseOf(t sdk.Timeline, p sdk.Payment, kind sdk.CaseKind) sdk.Case {
+	for _, c := range t.Cases {
+		if c.Kind == kind && c.TransactionID == p.TransactionID {
+			return c
+		}
+	}
+	return sdk.Case{}
+}
+
+func lastEvent(t sdk.Timeline, kind sdk.EventKind, verdict sdk.Verdict) (sdk.Event, bool) {
+	for _, event := range slices.Backward(t.Events) {
+		if event.Kind == kind && event.Verdict == verdict {
+			return event, true
+		}
+	}
+	return sdk.Event{}, false
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+type severity string
+
+const (
+	severityOK      severity = "ok"
+	severitySkipped severity = "skipped"
+	severityWarning severity = "warning"
+	severityProblem severity = "problem"
+)
+
+const (
+	// Work that is lost with Redis runs again within 30 s, so less is no sign.
+	slowBacklog  = time.Minute
+	stuckBacklog = 10 * time.Minute
+
+	// Signed webhooks are refused from 5 minutes of skew.
+	noticeableSkew = 2 * time.Second
+	dangerousSkew  = time.Minute
+)
+
+type finding struct {
+	Check  string   `json:"check"`
+	Status severity `json:"status"`
+	Detail string   `json:"detail"`
+	Advice string   `json:"advice"`
+}
+
+func openFinding(err error) finding {
+	if errors.Is(err, sdk.ErrSchemaOutdated) {
+		detail, advice, _ := strings.Cut(errorText(err), "; ")
+		return finding{"schema", severityProblem, detail, advice}
+	}
+	return finding{"database", severityProblem, errorText(err), "check DATABASE_URL and that Postgres is up; while the app cannot reach it, webhooks are answered 503"}
+}
+
+func diagnose(h sdk.Health, schema string, knownVersion int) []finding {
+	return slices.Concat(
+		[]finding{schemaFinding(h, schema, knownVersion), durabilityFinding(h), workersFinding(h)},
+		backlogFindings(h), clockFindings(h), providerFindings(h), []finding{casesFinding(h)},
+	)
+}
+
+func schemaFinding(h sdk.Health, schema string, knownVersion int) finding {
+	detail := fmt.Sprintf("%s is at version %d", schema, h.SchemaVersion)
+	if h.SchemaVersion > knownVersion {
+		return finding{"schema", severityWarning, fmt.Sprintf("%s, and this command knows version %d", detail, knownVersion), "install the release of payonce that the app uses"}
+	}
+	return finding{"schema", severityOK, detail, ""}
+}
+
+func durabilityFinding(h sdk.Health) finding {
+	if !h.Durable {
+		return finding{"durability", severityProblem, "fsync or synchronous_commit is off: a crash of Postgres can lose a payment that was answered 200",
+			"turn both on for the server, this database and the app's role"}
+	}
+	return finding{"durability", severityOK, "fsync and synchronous_commit are on", ""}
+}
+
+func workersFinding(h sdk.Health) finding {
+	hosts := slices.Compact(slices.Sorted(slices.Values(mapped(h.Workers, func(w sdk.WorkerHealth) string { return w.Host }))))
+	switch {
+	case len(h.Workers) == 0:
+		return finding{"workers", severityProblem, "no worker is alive: payments are stored, and not credited", "start a worker on this database and schema, or read why it stopped"}
+	case !isServed(h, queueEvents):
+		return finding{"workers", severityProblem, "no live worker has a success handler: payments are stored, and not credited", "start a worker that has OnSuccess"}
+	default:
+		return finding{"workers", severityOK, fmt.Sprintf("%d alive, on %s", len(h.Workers), strings.Join(hosts, ", ")), ""}
+	}
+}
+
+func backlogFindings(h sdk.Health) []finding {
+	if len(h.Backlogs) == 0 {
+		return []finding{{"backlog", severityOK, "no work is waiting", ""}}
+	}
+	return mapped(h.Backlogs, func(b sdk.Backlog) finding {
+		f := finding{"backlog", severityOK, fmt.Sprintf("%s: %d due, the oldest for %s", b.Queue, b.Size, b.Age.Round(time.Second)), ""}
+		taskType, isTask := strings.CutPrefix(b.Queue, "task:")
+		switch {
+		case !isServed(h, b.Queue):
+			f.Status, f.Detail, f.Advice = severityProblem, f.Detail+", and no live worker serves this queue", "start a worker that has OnSuccess"
+			if isTask {
+				f.Advice = fmt.Sprintf("start a worker that has %q in its Tasks", taskType)
+			}
+		case b.Age >= slowBacklog:
+			f.Status, f.Advice = severityWarning, "check that the workers reach Redis; then look for slow handlers, or add workers"
+			if b.Queue == queueChecks {
+				f.Advice = "check that the workers have every account and that no provider is failing; then raise ChecksPerSecond"
+			}
+			if b.Age >= stuckBacklog {
+				f.Status = severityProblem
+			}
+		}
+		return f
+	})
+}
+
+func clockFindings(h sdk.Health) []finding {
+	var findings []finding
+	for _, clock := range append([]sdk.WorkerHealth{{Host: "this machine", ClockSkew: h.ClockSkew}}, h.Workers...) {
+		skew, direction, status := clock.ClockSkew.Abs(), "ahead of", severityWarning
+		if skew < noticeableSkew {
+			continue
+		}
+		if clock.ClockSkew < 0 {
+			direction = "behind"
+		}
+		if skew >= dangerousSkew {
+			status = severityProblem
+		}
+		findings = append(findings, finding{"clock", status, fmt.Sprintf("%s is %s %s Postgres", clock.Host, skew.Round(time.Second), direction),
+			"run NTP on both; a skewed clock shifts retries, and makes signed webhooks look stale"})
+	}
+	if len(findings) == 0 {
+		return []finding{{"clock", severityOK, fmt.Sprintf("this machine and the workers are within %s of Postgres", noticeableSkew), ""}}
+	}
+	return findings
+}
+
+func providerFindings(h sdk.Health) []finding {
+	if len(h.FailingAccounts) == 0 {
+		return []finding{{"providers", severityOK, "no account's status calls are failing", ""}}
+	}
+	return mapped(h.FailingAccounts, func(a sdk.FailingAccount) finding {
+		detail := fmt.Sprintf("%s, with %s waiting: %s", a.Account, count(a.Checks, "payment"), a.LastError)
+		if a.CredentialsRefused {
+			return finding{"credentials", severityProblem, detail, "fix the account's keys or the provider's list of allowed addresses, and restart the workers; checks resume by themselves"}
+		}
+		return finding{"providers", severityWarning, detail, "check the workers' network and the provider's status; checks resume by themselves"}
+	})
+}
+
+func casesFinding(h sdk.Health) finding {
+	var open []string
+	for _, kind := range slices.Sorted(maps.Keys(h.Cases)) {
+		if h.Cases[kind] > 0 {
+			open = append(open, fmt.Sprintf("%d %s", h.Cases[kind], kind))
+		}
+	}
+	if len(open) > 0 {
+		return finding{"cases", severityWarning, "waiting for a person: " + strings.Join(open, ", "), "run payonce list cases"}
+	}
+	return finding{"cases", severityOK, "nothing waits for a person", ""}
+}

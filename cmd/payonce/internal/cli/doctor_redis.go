@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/redis/go-redis/v9"
+)
+
+func (s *session) examineRedis(ctx context.Context) finding {
+	url := s.getenv("REDIS_URL")
+	if url == "" {
+		return finding{"redis", severitySkipped, "REDIS_URL is not set", "set it to the workers' to check the eviction policy"}
+	}
+	options, err := redis.ParseURL(url)
+	if err != nil {
+		// The error would quote the URL, password included.
+		return finding{"redis", severityProblem, "REDIS_URL is not a valid URL", "write it as redis://:password@host:6379/0, with the password percent-encoded"}
+	}
+	options.ContextTimeoutEnabled, options.MaxRetries = true, -1
+	client := redis.NewClient(options)
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, s.connectTimeout)
+	defer cancel()
+	if err := client.Ping(ctx).Err(); err != nil {
+		return finding{"redis", severityProblem, "cannot use Redis: " + connectionFault(url, err),
+			"check REDIS_URL and that Redis is up; until then work waits in Postgres, and none is lost"}
+	}
+
+	// Hosted Redis often forbids CONFIG GET, and seldom INFO.
+	switch policy := client.InfoMap(ctx, "memory").Item("Memory", "maxmemory_policy"); policy {
+	case "noeviction":
+		return finding{"redis", severityOK, "maxmemory-policy is noeviction", ""}
+	case "":
+		return finding{"redis", severityWarning, "Redis does not tell its eviction policy", "check with its host that maxmemory-policy is noeviction"}
+	default:
+		return finding{"redis", severityWarning, "maxmemory-policy is " + policy + ": when memory is short, queued work is evicted and so delayed",
+			"set maxmemory-policy to noeviction, or give the workers a Redis that is not a cache"}
+	}
+}

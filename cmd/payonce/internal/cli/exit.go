@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitNotFound    = 3
+	exitAmbiguous   = 4
+	exitDatabase    = 5
+	exitUnhealthy   = 6
+	exitNoAnswer    = 7
+	exitInterrupted = 130
+)
+
+const exitCodeHelp = `Exit codes:
+    0  done
+    1  failed, perhaps part way
+    2  wrong command line or setting; nothing was done
+    3  no such payment, open case or account
+    4  the id is ambiguous; nothing was done
+    5  the database cannot be opened, or needs "payonce migrate"
+    6  doctor or simulate found a problem
+    7  check got no answer yet; the request stays queued
+  130  interrupted`
+
+type exitError struct {
+	code int
+	error
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func fail(code int, format string, args ...any) error {
+	return exitError{code, fmt.Errorf(format, args...)}
+}
+
+func exitCode(err error) int {
+	exit, explicit := errors.AsType[exitError](err)
+	switch {
+	case explicit:
+		return exit.code
+	case errors.Is(err, sdk.ErrInvalid):
+		return exitUsage
+	case errors.Is(err, sdk.ErrCaseNotFound), errors.Is(err, sdk.ErrUnknownAccount):
+		return exitNotFound
+	default:
+		return exitFailed
+	}
+}
+
+// operatorTerms turns the SDK's field names into what the operator typed.
+var operatorTerms = strings.NewReplacer(
+	"Config.DatabaseURL", "DATABASE_URL",
+	"Config.Schema", "the schema",
+	"Release.Amount.Minor", "--amount",
+	"Release.Amount", "--amount",
+	"Release.TransactionID", "--transaction-id",
+	"Release.Decision.By", "--by",
+	"Release.Decision.Why", "--why",
+	"Decision.By", "--by",
+	"Decision.Why", "--why",
+	"TimelineQuery.Search", "the id",
+	"CaseQuery.Search", "the id",
+)
+
+// errorText returns one line; drivers and cobra write several.
+func errorText(err error) string {
+	return operatorTerms.Replace(strings.Join(strings.Fields(err.Error()), " "))
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+type paymentListJSON struct {
+	Payments []paymentJSON `json:"payments"`
+	More     bool          `json:"more"`
+}
+
+type caseListJSON struct {
+	Cases []caseJSON `json:"cases"`
+	More  bool       `json:"more"`
+}
+
+func (s *session) listCommand() *cobra.Command {
+	command := s.listPaymentsCommand()
+	command.Use, command.Short = "list", "List payments, or the cases that need a person"
+	command.Example += "\n  payonce list cases"
+	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand())
+	return command
+}
+
+func (s *session) listPaymentsCommand() *cobra.Command {
+	var (
+		scope  scope
+		period period
+		limit  uint
+		state  = choiceFlag[sdk.State]{allowed: paymentStates}
+	)
+	command := &cobra.Command{
+		Use:   "payments",
+		Short: "List payments, newest first",
+		Long:  "List payments, newest first, archived ones included. Days are those on which\nthe outcome was received.",
+		Example: `  payonce list --state held
+  payonce list --account wave --from 2026-03-01 --to 2026-03-31 --limit 0 --json`,
+		Args: cobra.NoArgs,
+		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
+			from, until, err := period.bounds(s.zone.Location)
+			if err != nil {
+				return err
+			}
+			payments, more, err := take(allPayments(ctx, client, sdk.PaymentQuery{
+				Merchants: scope.merchants(), Account: scope.account, State: state.one(), From: from, Until: until, Limit: pageSize(limit),
+			}), limit, s.startProgress())
+			switch {
+			case err != nil:
+				return err
+			case s.json:
+				printJSON(s.stdout, paymentListJSON{Payments: mapped(payments, newPaymentJSON), More: more})
+			case len(payments) == 0:
+				s.stdout.line("No payment matches.")
+			default:
+				s.printPayments(payments)
+				s.noteMore(more)
+			}
+			return nil
+		}),
+	}
+	s.addScopeFlags(command, &scope)
+	period.addFlags(command)
+	state.add(command, "state", "only this state")
+	addLimitFlag(command, &limit)
+	s.addJSONFlag(command)
+	return command
+}
+
+func (s *session) listCasesCommand() *cobra.Command {
+	var (
+		scope scope
+		limit uint
+		kind  = choiceFlag[sdk.CaseKind]{allowed: caseKinds}
+	)
+	command := &cobra.Command{
+		Use:   "cases",
+		Short: "List what needs a person, oldest first",
+		Long: `List what needs a person, oldest first. Any case can be dismissed.
+
+  held         paid, and kept from the app for a reason          release
+  unconfirmed  a webhook came; the provider never confirmed it   check, release
+  flagged      credited; a later declaration contradicts it      dismiss
+  dead         a handler or task used up its attempts            retry
+  unreadable   an authentic webhook that could not be read       reprocess`,
+		Example: "  payonce list cases\n  payonce list cases --kind dead --account wave",
+		Args:    cobra.NoArgs,
+		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
+			cases, more, err := take(allCases(ctx, client, sdk.CaseQuery{
+				Merchants: scope.merchants(), Account: scope.account, Kind: kind.one(), Limit: pageSize(limit),
+			}), limit, s.startProgress())
+			switch {
+			case err != nil:
+				return err
+			case s.json:
+				printJSON(s.stdout, caseListJSON{Cases: mapped(cases, newCaseJSON), More: more})
+			case len(cases) == 0:
+				s.stdout.line("No open case matches.")
+			default:
+				s.printCases(s.stdout, cases)
+				s.noteMore(more)
+			}
+			return nil
+		}),
+	}
+	s.addScopeFlags(command, &scope)
+	kind.add(command, "kind", "only this kind")
+	addLimitFlag(command, &limit)
+	s.addJSONFlag(command)
+	return command
+}
+
+func addLimitFlag(command *cobra.Command, limit *uint) {
+	command.Flags().UintVar(limit, "limit", 50, "show at most this `number`; 0 for all")
+}
+
+func (s *session) noteMore(more bool) {
+	if more {
+		s.stderr.line("There are more: narrow the list, or raise --limit.")
+	}
+}
+
+func (s *session) printPayments(payments []sdk.Payment) {
+	s.stdout.table(
+		[]string{s.timeHeader("RECEIVED"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE"},
+		mapped(payments, func(p sdk.Payment) []string {
+			amount := amountCell(p.Amount)
+			if p.AmountUnverified {
+				amount += " (unverified)"
+			}
+			return []string{
+				s.timeCell(p.ReceivedAt), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, joinNonEmpty(": ", string(p.State), string(p.Reason)),
+			}
+		}))
+}
+
+func (s *session) printCases(to *printer, cases []sdk.Case) {
+	to.table(
+		[]string{"CASE", "KIND", s.timeHeader("SINCE"), "ACCOUNT", "TRANSACTION", "REFERENCE", "AMOUNT", "DECLARED", "WHY"},
+		mapped(cases, func(c sdk.Case) []string {
+			return []string{
+				c.ID, string(c.Kind), s.timeCell(c.Since), c.Account, c.TransactionID, c.Reference,
+				amountCell(c.Amount), amountCell(c.DeclaredAmount), joinNonEmpty(": ", string(c.Reason), shorten(c.Detail)),
+			}
+		}))
+}

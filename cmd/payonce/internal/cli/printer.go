@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// printer escapes all that it prints, so that no caller can forget to. It keeps
+// the first write error.
+type printer struct {
+	w   io.Writer
+	err error
+}
+
+func (p *printer) Write(data []byte) (int, error) {
+	n, err := p.w.Write(data)
+	p.err = cmp.Or(p.err, err)
+	return n, err
+}
+
+func (p *printer) line(format string, args ...any) {
+	_, _ = io.WriteString(p, printable(fmt.Sprintf(format, args...))+"\n")
+}
+
+func (p *printer) table(header []string, rows [][]string) {
+	table := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
+	for _, row := range append([][]string{header}, rows...) {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = cmp.Or(printable(cell), "-")
+		}
+		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n")
+	}
+	_ = table.Flush()
+}
+
+// printJSON also escapes what encoding/json lets through to a terminal, such as
+// C1 controls and direction overrides.
+func printJSON[Document any](p *printer, document Document) {
+	encoded, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		p.err = err
+		return
+	}
+	var safe strings.Builder
+	for _, r := range string(encoded) + "\n" {
+		if r == '\n' || unicode.IsGraphic(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	_, _ = io.WriteString(p, safe.String())
+}
+
+// printable writes control characters, line breaks, direction overrides and
+// invalid bytes as Go escapes.
+func printable(text string) string {
+	var safe strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return safe.String()
+}
+
+// shorten cuts an error or a comment to fit a line.
+func shorten(text string) string {
+	const most = 100
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most]) + "…"
+	}
+	return text
+}
+
+func joinNonEmpty(separator string, parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, separator)
+}
+
+func count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func amountCell(m sdk.Money) string {
+	if m.Currency == "" {
+		return ""
+	}
+	return m.String()
+}
+
+func (s *session) timeCell(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.In(s.zone.Location).Format(time.DateTime)
+}
+
+func (s *session) timeHeader(name string) string { return name + " (" + s.zone.String() + ")" }

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// casesNamed returns the open cases that have exactly this case id, transaction
+// id or reference.
+func casesNamed(ctx context.Context, client *sdk.Client, scope scope, id string) ([]sdk.Case, error) {
+	// To the SDK, an empty search means every case.
+	if strings.TrimSpace(id) == "" {
+		return nil, fail(exitUsage, "the id is empty")
+	}
+	var cases []sdk.Case
+	for c, err := range allCases(ctx, client, sdk.CaseQuery{Merchants: scope.merchants(), Account: scope.account, Search: id, Limit: largestPage}) {
+		if err != nil {
+			return nil, err
+		}
+		if id == c.ID || id == c.TransactionID || id == c.Reference {
+			cases = append(cases, c)
+		}
+	}
+	return cases, nil
+}
+
+// resolveCase returns the one open case that id names and the action applies to.
+func (s *session) resolveCase(ctx context.Context, client *sdk.Client, a *action, id string) (sdk.Case, error) {
+	named, err := casesNamed(ctx, client, a.scope, id)
+	if err != nil {
+		return sdk.Case{}, err
+	}
+	if a.caseIDOnly {
+		named = slices.DeleteFunc(named, func(c sdk.Case) bool { return c.ID != id })
+	}
+	fitting := slices.DeleteFunc(slices.Clone(named), func(c sdk.Case) bool { return !slices.Contains(a.kinds, c.Kind) })
+	timeline, err := client.Timeline(ctx, sdk.TimelineQuery{Search: id, Merchants: a.scope.merchants(), Account: a.scope.account})
+	switch {
+	case err != nil:
+		return sdk.Case{}, err
+	case len(fitting) > 1:
+		s.printCases(s.stderr, fitting)
+		return sdk.Case{}, fail(exitAmbiguous, "%q names %d cases, so nothing was done; choose one with payonce %s --case <case id>", id, len(fitting), a.name)
+	case len(fitting) == 1 && fitting[0].ID == id && isKnown(timeline) && !a.caseIDOnly:
+		s.printCases(s.stderr, fitting)
+		return sdk.Case{}, fail(exitAmbiguous, "%q is this case's id and also names an order or a payment, so nothing was done; add --case if you mean the case", id)
+	case len(fitting) == 1:
+		return fitting[0], nil
+	case len(named) > 0:
+		return sdk.Case{}, fail(exitNotFound, "nothing to %s: case %s is %s, not %s", a.name, named[0].ID, named[0].Kind, strings.Join(asStrings(a.kinds), " or "))
+	case isKnown(timeline):
+		return sdk.Case{}, fail(exitNotFound, "nothing to %s: %q names no open case. %s", a.name, id, s.answerFor(timeline, id).Text)
+	default:
+		return sdk.Case{}, fail(exitNotFound, "nothing to %s: %q names no open case; see payonce list cases", a.name, id)
+	}
+}
+
+// resolveRef returns what to ask the provider for.
+func (s *session) resolveRef(ctx context.Context, client *sdk.Client, account, id string) (sdk.Ref, error) {
+	timeline, err := findTimeline(ctx, client, scope{account: account}, id)
+	if err != nil {
+		return sdk.Ref{}, err
+	}
+	id = strings.TrimSpace(id)
+	for _, p := range timeline.Payments {
+		if p.Receipt == id && p.Reference != id {
+			return sdk.Ref{TransactionID: p.TransactionID}, nil
+		}
+	}
+	for _, c := range timeline.Cases {
+		if c.ID == id {
+			return narrowRef(c.TransactionID, c.Reference), nil
+		}
+	}
+	var attempts []sdk.Ref
+	for _, event := range timeline.Events {
+		switch ref := narrowRef(event.TransactionID, event.Reference); {
+		case event.TransactionID == id:
+			return ref, nil
+		case event.Kind == sdk.EventDeclaration && event.TransactionID == "":
+			// The provider gives no id in advance, and lists an order's payments.
+			attempts = append([]sdk.Ref{ref}, attempts...)
+		case event.Verdict != sdk.VerdictNotAuthentic && event.Reference == id && !slices.Contains(attempts, ref):
+			attempts = append(attempts, ref)
+		}
+	}
+	switch {
+	case len(attempts) == 0:
+		return sdk.Ref{TransactionID: id}, nil
+	case len(attempts) == 1 || attempts[0].TransactionID == "":
+		return attempts[0], nil
+	}
+	s.stderr.table([]string{"TRANSACTION", "REFERENCE"}, mapped(attempts, func(ref sdk.Ref) []string { return []string{ref.TransactionID, id} }))
+	return sdk.Ref{}, fail(exitAmbiguous, "order %q has %d attempts, so nothing was done; give a transaction id, or add --reference", id, len(attempts))
+}
+
+func narrowRef(transactionID, reference string) sdk.Ref {
+	if transactionID != "" {
+		return sdk.Ref{TransactionID: transactionID}
+	}
+	return sdk.Ref{Reference: reference}
+}

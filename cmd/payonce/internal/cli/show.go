@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+type showJSON struct {
+	answer
+	Payments  []paymentJSON `json:"payments"`
+	Cases     []caseJSON    `json:"cases"`
+	Events    []eventJSON   `json:"events"`
+	Truncated bool          `json:"truncated"`
+}
+
+func (s *session) showCommand() *cobra.Command {
+	var scope scope
+	var payloads bool
+	command := &cobra.Command{
+		Use:   "show <id>",
+		Short: `Answer "I paid and got nothing"`,
+		Long: `Say in one line what became of a payment, then tell its whole story.
+
+<id> is an order reference, a transaction id, the payer's receipt number or a
+case id, in full. Archived history is searched too.`,
+		Example: "  payonce show ORD-1042\n  payonce show cos-18qq25rgr100a --payloads",
+		Args:    cobra.ExactArgs(1),
+		RunE: s.connected(func(ctx context.Context, client *sdk.Client, args []string) error {
+			timeline, err := findTimeline(ctx, client, scope, args[0])
+			if err != nil {
+				return err
+			}
+			if !payloads {
+				for i := range timeline.Events {
+					timeline.Events[i].Request = nil
+				}
+			}
+			merchants, err := merchantsIn(ctx, client, timeline)
+			if err != nil {
+				return err
+			}
+			if len(merchants) > 1 {
+				return fail(exitAmbiguous, "several merchants use %q: choose with --merchant from %s", args[0], strings.Join(merchants, ", "))
+			}
+			answer := s.answerFor(timeline, strings.TrimSpace(args[0]))
+			s.printTimeline(answer, timeline)
+			if answer.Outcome == outcomeUnknown {
+				return fail(exitNotFound, "%q was not found", args[0])
+			}
+			return nil
+		}),
+	}
+	s.addScopeFlags(command, &scope)
+	command.Flags().BoolVar(&payloads, "payloads", false, "also print the stored webhooks, with their secrets masked")
+	s.addJSONFlag(command)
+	return command
+}
+
+// findTimeline also takes a case id, and a name pasted with spaces around it.
+func findTimeline(ctx context.Context, client *sdk.Client, scope scope, id string) (sdk.Timeline, error) {
+	query := sdk.TimelineQuery{Search: id, Merchants: scope.merchants(), Account: scope.account}
+	timeline, err := client.Timeline(ctx, query)
+	if err != nil || isKnown(timeline) {
+		return timeline, err
+	}
+	if trimmed := strings.TrimSpace(id); trimmed != id {
+		return findTimeline(ctx, client, scope, trimmed)
+	}
+	cases, err := casesNamed(ctx, client, scope, id)
+	if err != nil || len(cases) == 0 {
+		return timeline, err
+	}
+	query.Search, query.Merchants = cmp.Or(cases[0].TransactionID, cases[0].Reference), []string{cases[0].Merchant}
+	if query.Search == "" {
+		return sdk.Timeline{Cases: cases}, nil
+	}
+	return client.Timeline(ctx, query)
+}
+
+func isKnown(t sdk.Timeline) bool { return len(t.Events)+len(t.Payments)+len(t.Cases) > 0 }
+
+// merchantsIn returns the merchants of a timeline that spans several accounts.
+// Two of them may use one reference for unrelated orders.
+func merchantsIn(ctx context.Context, client *sdk.Client, t sdk.Timeline) ([]string, error) {
+	if !slices.ContainsFunc(t.Events, func(e sdk.Event) bool { return e.Account != t.Events[0].Account }) {
+		return nil, nil
+	}
+	merchantOf, err := accountMerchants(ctx, client)
+	merchants := make(map[string]bool)
+	for _, event := range t.Events {
+		merchants[merchantOf[event.Account]] = true
+	}
+	for _, payment := range t.Payments {
+		merchants[payment.Merchant] = true
+	}
+	// An account's former name is not in the list.
+	delete(merchants, "")
+	return slices.Sorted(maps.Keys(merchants)), err
+}
+
+func (s *session) printTimeline(answer answer, t sdk.Timeline) {
+	if s.json {
+		printJSON(s.stdout, showJSON{
+			answer: answer, Truncated: t.Truncated,
+			Payments: mapped(t.Payments, newPaymentJSON), Cases: mapped(t.Cases, newCaseJSON), Events: mapped(t.Events, newEventJSON),
+		})
+		return
+	}
+	s.printAnswer(answer)
+	if len(t.Payments) > 0 {
+		s.stdout.line("")
+		s.printPayments(t.Payments)
+	}
+	if len(t.Cases) > 0 {
+		s.stdout.line("")
+		s.printCases(s.stdout, t.Cases)
+	}
+	if len(t.Events) > 0 {
+		s.stdout.line("")
+		s.stdout.table([]string{s.timeHeader("TIME"), "EVENT", "VERDICT", "ACCOUNT", "TRANSACTION", "DETAIL"}, mapped(t.Events, s.eventRow))
+	}
+	if t.Truncated {
+		s.stdout.line("Older events are left out.")
+	}
+	for _, event := range t.Events {
+		if event.Request != nil {
+			s.printRequest(event)
+		}
+	}
+}
+
+func (s *session) printAnswer(answer answer) {
+	s.stdout.line("%s", answer.Text)
+	if answer.Next != "" {
+		s.stdout.line("Next: %s", answer.Next)
+	}
+}
+
+func (s *session) eventRow(e sdk.Event) []string {
+	return []string{
+		s.timeCell(e.At), string(e.Kind), string(e.Verdict), e.Account, e.TransactionID,
+		joinNonEmpty(": ", e.By, amountCell(e.Amount), e.Detail),
+	}
+}
+
+// printRequest marks each line, so that a payload cannot pass for the command's
+// own words.
+func (s *session) printRequest(e sdk.Event) {
+	r := e.Request
+	s.stdout.line("")
+	s.stdout.line("Webhook of %s, %s, %s:", s.timeCell(e.At), e.Verdict, count(r.BodySize, "byte"))
+	if r.Body == nil {
+		s.stdout.line("  The payload was purged or not kept.")
+		return
+	}
+	s.stdout.line("  | %s %s from %s", r.Method, joinNonEmpty("?", "/"+r.SubPath, r.Query), r.ClientAddr)
+	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
+		s.stdout.line("  | %s: %s", name, strings.Join(r.Header[name], ", "))
+	}
+	s.stdout.line("  |")
+	for line := range strings.Lines(string(r.Body)) {
+		s.stdout.line("  | %s", strings.TrimRight(line, "\r\n"))
+	}
+}
