@@ -38,6 +38,11 @@ type scenario struct {
 // The first is the default.
 var scenarios = []scenario{
 	{"compare", "measure payonce against the baseline (the default)", measureComparison},
+	{"idle", "measure an idle system: the time to a credit, and a worker's CPU", measureIdle},
+	{"stored", "measure throughput, search and lists with many payments stored", measureStored},
+	{"memory", "measure memory at ten times the connections and with a backlog, and overload", measureMemory},
+	{"flood", "measure real webhooks and the database's growth among forged requests", measureFlood},
+	{"polling", "measure status calls and hints while many payments are polled", measurePolling},
 }
 
 // Command returns the "bench" command. It starts its receivers and workers by

@@ -8,7 +8,6 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"strings"
 )
 
 // machine is what the figures were measured on. The processor and memory are
@@ -53,31 +52,4 @@ func (m machine) String() string {
 	}
 	return fmt.Sprintf("%s, shared by the servers and the load\npayonce %s, %s, Postgres %s (fsync and synchronous_commit on), Redis %s",
 		hardware, m.Payonce, m.Go, m.Postgres, m.Redis)
-}
-
-// field reads lines of "name: value".
-func field(text, name string) string {
-	for line := range strings.Lines(text) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
-}
-
-// procFile is empty on a system without Linux's /proc.
-func procFile(path string) string {
-	text, _ := os.ReadFile("/proc/" + path)
-	return string(text)
-}
-
-func procField(path, name string) string { return field(procFile(path), name) }
-
-// procMiB is NaN if the field cannot be read.
-func procMiB(path, name string) float64 {
-	var kib float64
-	if _, err := fmt.Sscanf(procField(path, name), "%f kB", &kib); err != nil {
-		return math.NaN()
-	}
-	return kib / 1024
 }

@@ -68,6 +68,10 @@ func ratio(name, meaning string, a, b float64) figure {
 	return figure{Name: name, Meaning: meaning, Sides: []number{number(a), number(b)}, Value: number(a / b)}
 }
 
+func difference(name, meaning string, a, b float64) figure {
+	return figure{Name: name, Meaning: meaning, Sides: []number{number(a), number(b)}, Value: number(a - b)}
+}
+
 func (f figure) atLeast(least float64) figure {
 	f.Target = &target{"at least", least, f.Value.measured() && float64(f.Value) >= least}
 	return f
