@@ -6,11 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -64,10 +61,8 @@ It fails if a webhook or a credit is lost or doubled. A missed target is
 reported, and is no failure. A process's memory and CPU are read on Linux only.`,
 		Args:         cobra.NoArgs,
 		SilenceUsage: true,
+		PreRunE:      func(*cobra.Command, []string) error { return opts.check() },
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := opts.check(); err != nil {
-				return err
-			}
 			var chosen []scenario
 			for i, s := range scenarios {
 				if all || wanted[i] || i == 0 && !slices.Contains(wanted, true) {
@@ -92,7 +87,7 @@ reported, and is no failure. A process's memory and CPU are read on Linux only.`
 	}
 	flags.BoolVar(&all, "all", false, "measure everything, which takes several minutes")
 	flags.IntVar(&opts.rounds, "rounds", 3, "rounds to take the median of")
-	flags.IntVar(&opts.requests, "requests", 9000, "webhooks in a round's acknowledgement run; its settlement run has half as many")
+	flags.IntVar(&opts.requests, "requests", 7200, "webhooks in a round's acknowledgement run; its settlement run has half as many")
 	flags.IntVar(&opts.storedPayments, "stored-payments", 1_000_000, "settled payments for --stored")
 	flags.IntVar(&opts.backlog, "backlog", 100_000, "waiting payments for --memory")
 	flags.IntVar(&opts.declared, "declared", 10_000, "declared payments for --polling")
@@ -130,9 +125,7 @@ func (o options) check() error {
 }
 
 func run(cmd *cobra.Command, opts options, chosen []scenario) (result report, err error) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	ctx, abort := context.WithCancelCause(ctx)
+	ctx, abort := context.WithCancelCause(cmd.Context())
 	defer abort(nil)
 
 	l := &lab{

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/cmd/payonce/internal/bench"
 )
 
 // Process is all that a command sees of the outside.
@@ -93,7 +95,7 @@ handlers, it asks the workers to do.
 
 	addGroup(root, "Find:", s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand())
-	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.simulateCommand())
+	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.simulateCommand(), bench.Command())
 	return root
 }
 
