@@ -1,0 +1,136 @@
+package cinetpay_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/adapters/adaptertest"
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/cinetpay"
+	"github.com/payonce/payonce/cinetpay/cinetpaytest"
+	"github.com/payonce/payonce/sdk"
+)
+
+func answering(t *testing.T, body string) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+		fmt.Fprint(w, body)
+	}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+const (
+	paidV1 = `{"code":100,"status":"SUCCESS","merchant_transaction_id":"ORD-1","transaction_id":"tx1","user":null}`
+	paidV2 = `{"code":"00","message":"SUCCES","data":{"amount":"7500","currency":"XOF","status":"ACCEPTED","metadata":null,"operator_id":"MP1","payment_date":" "}}`
+)
+
+var byID = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "tx1"}}
+
+func v1(t *testing.T, body string) sdk.Provider {
+	tokens := adapters.NewTokenCache(func(context.Context) (adapters.Token, error) { return adapters.Token{Value: "app-token"}, nil })
+	p, err := cinetpay.New(cinetpay.Config{Tokens: tokens, BaseURL: answering(t, body)})
+	require.NoError(t, err)
+	return p
+}
+
+func v2(t *testing.T, body string) sdk.Provider {
+	p, err := cinetpay.NewCheckoutV2(cinetpay.CheckoutV2Config{APIKey: "test-api-key", SiteID: "1", SecretKey: "test-secret", BaseURL: answering(t, body)})
+	require.NoError(t, err)
+	return p
+}
+
+func start(t *testing.T, protocol simulator.Protocol) (*simulator.Simulator, simulator.Webhook) {
+	sim, err := simulator.Start(protocol, simulator.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, sim.Close()) })
+	_, err = sim.Create(simulator.Order{ID: "tx1", Reference: "ORD-1", Amount: sdk.XOF(7500)})
+	require.NoError(t, err)
+	webhook, err := sim.Webhook("tx1", simulator.WebhookOptions{Status: sdk.StatusSucceeded})
+	require.NoError(t, err)
+	return sim, webhook
+}
+
+func TestConformance(t *testing.T) {
+	for _, protocol := range []simulator.Protocol{cinetpaytest.V1(), cinetpaytest.CheckoutV2()} {
+		t.Run(protocol.Name, func(t *testing.T) {
+			require.NoError(t, adaptertest.Check(t.Context(), protocol, adaptertest.Options{}))
+			sim, _ := start(t, protocol)
+			require.ErrorIs(t, sim.Provider().Verify(t.Context(), &sdk.Request{Method: http.MethodGet}), sdk.ErrNotPayment)
+		})
+	}
+}
+
+func TestATokenNamesOnlyItsOwnPayment(t *testing.T) {
+	sim, webhook := start(t, cinetpaytest.V1())
+	webhook.Body = []byte(strings.Replace(string(webhook.Body), "tx1", "tx2", 1))
+	r := sim.Request(webhook)
+	require.ErrorIs(t, sim.Provider().Verify(t.Context(), r), sdk.ErrNotAuthentic)
+	ref, err := sim.Provider().ParseTransactionID(r)
+	require.NoError(t, err)
+	require.Equal(t, sdk.Ref{TransactionID: "tx1", Reference: "ORD-1"}, ref)
+}
+
+func TestCheckoutV2HoldsTheIDInPlace(t *testing.T) {
+	sim, webhook := start(t, cinetpaytest.CheckoutV2())
+	for field, change := range map[string][2]string{
+		"cpm_site_id":    {"0&cpm_trans_id=", "&cpm_trans_id=0"},
+		"cpm_trans_date": {"1&cpm_trans_date=", "&cpm_trans_date=1"},
+	} {
+		r := sim.Request(webhook)
+		r.Body = []byte(strings.Replace(string(r.Body), change[0], change[1], 1))
+		err := sim.Provider().Verify(t.Context(), r)
+		require.ErrorIs(t, err, sdk.ErrNotAuthentic)
+		require.ErrorContains(t, err, field)
+	}
+}
+
+func TestVariationsGiveTheSameResult(t *testing.T) {
+	for _, change := range [][2]string{
+		{"", " "}, {"{", `{"extra":[1],`}, {"null", "[]"}, {`,"user":null`, ""}, {"100", `"100"`}, {`"7500"`, "7500"}, {`"7500"`, "7500.0"},
+		{`"code":100,"status":"SUCCESS"`, `"status":"SUCCESS","code":100`}, {`"amount":"7500","currency":"XOF"`, `"currency":"XOF","amount":"7500"`},
+	} {
+		got, err := v1(t, strings.Replace(paidV1, change[0], change[1], 1)).FetchStatus(t.Context(), byID)
+		require.NoError(t, err, change)
+		require.Equal(t, sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx1", Reference: "ORD-1"}, Status: sdk.StatusSucceeded, ProviderStatus: "SUCCESS"}, got)
+		got, err = v2(t, strings.Replace(paidV2, change[0], change[1], 1)).FetchStatus(t.Context(), byID)
+		require.NoError(t, err, change)
+		require.Equal(t, sdk.Transaction{Ref: byID.Ref, Status: sdk.StatusSucceeded, ProviderStatus: "ACCEPTED", Receipt: "MP1", Amount: new(sdk.XOF(7500))}, got)
+	}
+}
+
+func TestErrorsNameTheCause(t *testing.T) {
+	for want, p := range map[string]sdk.Provider{
+		"allow-list": v1(t, `{"code":2011}`), "Config.Tokens": v1(t, `{"code":1003}`), "SiteID": v2(t, `{"code":"613"}`),
+		"is a merchant_transaction_id": v1(t, strings.NewReplacer("tx1", "tx2", "ORD-1", "tx1").Replace(paidV1)),
+		"fraction":                     v2(t, strings.Replace(paidV2, "7500", "7500.5", 1)),
+	} {
+		_, err := p.FetchStatus(t.Context(), byID)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func FuzzParsers(f *testing.F) {
+	for _, seed := range []string{paidV1, paidV2, paidV1[:40], `{"notify_token":1}`, "cpm_trans_id=%ff&%", "cpm_trans_id=tx1"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		for _, p := range []sdk.Provider{v1(t, body), v2(t, body)} {
+			r := &sdk.Request{Header: http.Header{"X-Token": {"00"}}, Body: []byte(body)}
+			require.Error(t, p.Verify(t.Context(), r))
+			if ref, err := p.ParseTransactionID(r); err == nil {
+				require.NotZero(t, ref)
+			}
+			if got, err := p.FetchStatus(t.Context(), byID); err == nil {
+				require.Equal(t, "tx1", got.TransactionID)
+			}
+		}
+	})
+}
