@@ -48,7 +48,7 @@ func TestWebPayAnswers(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, sdk.Transaction{Ref: webPayQuery.Ref, Status: sdk.StatusSucceeded, ProviderStatus: "SUCCESS", Receipt: "MP1"}, got)
 	}
-	for word, want := range map[string]sdk.Status{"EXPIRED": sdk.StatusFailed, "PENDING": sdk.StatusPending, "SUCCESSFULL": sdk.StatusPending} {
+	for word, want := range map[string]sdk.Status{"EXPIRED": sdk.StatusFailed, "PENDING": sdk.StatusPending, "SUCCESSFUL": sdk.StatusPending} {
 		got, err := webPayAnswering(t, strings.Replace(webPayPaid, "SUCCESS", word, 1)).FetchStatus(t.Context(), webPayQuery)
 		require.NoError(t, err)
 		require.Equal(t, want, got.Status, word)
