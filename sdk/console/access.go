@@ -1,0 +1,75 @@
+package console
+
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
+// The refusals of [Config.Authorize]. They may be wrapped.
+var (
+	// ErrNotSignedIn means that the visitor is unknown. [Config.SignIn] answers.
+	ErrNotSignedIn = errors.New("not signed in")
+
+	// ErrForbidden means that the visitor is known and may not use the console.
+	// The answer is 403.
+	ErrForbidden = errors.New("forbidden")
+)
+
+// Access is what a person may see and do. The zero Access sees nothing.
+type Access struct {
+	// User names the person in the audit log. Without it no action is allowed.
+	User string
+
+	// Merchants are those whose payments the person sees. Nil means none.
+	Merchants []string
+
+	// AllMerchants shows every merchant, and the health of the installation.
+	AllMerchants bool
+
+	// Actions are what the person may do. Nil means reading only.
+	Actions []Action
+}
+
+// Action is something that a person can do in the console.
+type Action string
+
+// The actions. Each asks for a reason, which is recorded with [Access.User].
+const (
+	ActionRelease   Action = "release"   // credit a held or unconfirmed payment
+	ActionDismiss   Action = "dismiss"   // close a case for good
+	ActionRetry     Action = "retry"     // run dead work again
+	ActionReprocess Action = "reprocess" // read an unreadable webhook again
+	ActionCheck     Action = "check"     // have the workers ask the provider
+)
+
+// AllActions returns every action, including those that later releases add.
+func AllActions() []Action {
+	return []Action{ActionRelease, ActionDismiss, ActionRetry, ActionReprocess, ActionCheck}
+}
+
+func (a Access) seesAnything() bool { return a.AllMerchants || len(a.Merchants) > 0 }
+
+func (a Access) can(action Action) bool {
+	return strings.TrimSpace(a.User) != "" && slices.Contains(a.Actions, action)
+}
+
+// scope is the Merchants of an sdk query, where nil means all of them.
+func (a Access) scope() []string {
+	if a.AllMerchants {
+		return nil
+	}
+	return append([]string{}, a.Merchants...)
+}
+
+// scopeOf narrows the scope to one merchant, if one is named. It never widens it.
+func (a Access) scopeOf(merchant string) []string {
+	switch {
+	case merchant == "":
+		return a.scope()
+	case a.AllMerchants || slices.Contains(a.Merchants, merchant):
+		return []string{merchant}
+	default:
+		return []string{}
+	}
+}

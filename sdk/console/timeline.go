@@ -1,0 +1,186 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+const (
+	maxShownBody = 32 << 10
+
+	// Indenting grows with the square of the depth, which the sender chooses.
+	maxIndentedContainers = 32
+)
+
+type timelinePage struct {
+	frame
+	Answer  answer
+	Buttons []button
+
+	// Case is the one that the answer speaks of.
+	Case       *caseView
+	OtherCases []caseView
+
+	Payments  []sdk.Payment
+	Events    []eventView
+	Truncated bool
+}
+
+type eventView struct {
+	sdk.Event
+	Text    string
+	Payload *payload
+}
+
+// payload is a webhook as the audit log keeps it: masked by its adapter.
+type payload struct {
+	Head, Body, From, SHA256 string
+	Size                     int
+	Kept, Cut                bool
+}
+
+func (v *visit) timeline() error {
+	typed := v.param("q")
+	search := strings.TrimSpace(typed)
+	if search == "" {
+		return v.redirect(v.mount.link("/payments"))
+	}
+	q := sdk.TimelineQuery{Search: typed, Merchants: v.access.scopeOf(v.param("merchant"))}
+	timeline, err := v.client.Timeline(v.r.Context(), q)
+	// Pasted text often has stray spaces, but a reference may have its own.
+	if err == nil && len(timeline.Events) == 0 && search != typed {
+		q.Search = search
+		timeline, err = v.client.Timeline(v.r.Context(), q)
+	}
+	if errors.Is(err, sdk.ErrInvalid) {
+		return errBadSearch
+	} else if err != nil {
+		return err
+	}
+
+	page := &timelinePage{frame: frame{Title: q.Search, Search: q.Search}}
+	merchants, err := v.merchantsIn(timeline, q.Merchants)
+	if err != nil {
+		return err
+	}
+	if len(merchants) > 1 {
+		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several"), Advice: v.say("answer.several.advice")}
+		for _, merchant := range merchants {
+			page.Buttons = append(page.Buttons, button{Label: merchant, URL: v.with("merchant", merchant)})
+		}
+	} else {
+		v.tell(page, timeline)
+	}
+	return v.render(http.StatusOK, "timeline", page)
+}
+
+// merchantsIn returns whose orders a timeline holds, where that may be several:
+// two merchants can use one reference, and one answer cannot speak for both.
+func (v *visit) merchantsIn(timeline sdk.Timeline, scope []string) ([]string, error) {
+	seen := make(map[string]bool)
+	for _, event := range timeline.Events {
+		seen[event.Account] = true
+	}
+	if len(scope) == 1 || len(seen) < 2 {
+		return nil, nil
+	}
+	accounts, err := v.accounts()
+	var merchants []string
+	for _, account := range accounts {
+		if seen[account.Account] {
+			merchants = append(merchants, account.Merchant)
+		}
+	}
+	// These also cover an account that has since been renamed.
+	for _, p := range timeline.Payments {
+		merchants = append(merchants, p.Merchant)
+	}
+	slices.Sort(merchants)
+	return slices.Compact(merchants), err
+}
+
+func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
+	o := orderIn(timeline, page.Search)
+	page.Title = cmp.Or(o.reference, page.Search)
+	page.Answer, page.Payments, page.Truncated = v.answer(o), timeline.Payments, timeline.Truncated
+
+	for _, c := range v.caseViews(timeline.Cases) {
+		if c.ID == page.Answer.caseID {
+			page.Case, page.Buttons = &c, c.Buttons
+			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)
+		} else {
+			page.OtherCases = append(page.OtherCases, c)
+		}
+	}
+	if page.Answer.worthChecking && v.access.can(ActionCheck) {
+		attempt := o.lastAttempt()
+		page.Buttons = append(page.Buttons, button{
+			Label: v.say("action.check"), Primary: page.Case == nil,
+			URL: v.mount.link("/check", "account", attempt.Account, "transaction_id", attempt.TransactionID, "reference", attempt.Reference),
+		})
+	}
+	if page.Answer.Tone == toneBusy {
+		page.Buttons = append(page.Buttons, button{Label: v.say("timeline.refresh"), URL: v.with("done", "")})
+	}
+	for _, event := range timeline.Events {
+		page.Events = append(page.Events, eventView{Event: event, Text: v.detail(event), Payload: newPayload(event.Request)})
+	}
+}
+
+// detail translates an event's detail where it is one of the SDK's own words.
+func (l locale) detail(e sdk.Event) string {
+	switch e.Kind {
+	case sdk.EventPayment:
+		if text, ok := l.lookup("reason." + e.Detail); ok {
+			return text
+		}
+	case sdk.EventAttempt:
+		if text, ok := l.lookup("job." + e.Detail); ok {
+			return text
+		}
+	case sdk.EventWebhook, sdk.EventCheck, sdk.EventReprocess:
+		status, _, _ := strings.Cut(e.Detail, " (")
+		if text, ok := l.lookup("status." + status); ok {
+			return text + e.Detail[len(status):]
+		}
+	}
+	return e.Detail
+}
+
+func newPayload(r *sdk.LoggedRequest) *payload {
+	if r == nil {
+		return nil
+	}
+	var head strings.Builder
+	head.WriteString(r.Method + " /" + r.SubPath)
+	if r.Query != "" {
+		head.WriteString("?" + r.Query)
+	}
+	head.WriteString("\n")
+	_ = r.Header.Write(&head) // A Builder cannot fail.
+
+	body := r.Body[:min(len(r.Body), maxShownBody)]
+	p := &payload{
+		Head: readable(head.String()), Size: r.BodySize, SHA256: hex.EncodeToString(r.BodySHA256),
+		Kept: r.Body != nil || r.BodySize == 0, Cut: len(body) < len(r.Body),
+	}
+	var indented bytes.Buffer
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= maxIndentedContainers && json.Indent(&indented, body, "", "  ") == nil {
+		body = indented.Bytes()
+	}
+	p.Body = readable(string(body))
+	if r.ClientAddr.IsValid() {
+		p.From = r.ClientAddr.String()
+	}
+	return p
+}
+
+func readable(s string) string { return strings.TrimSpace(strings.ToValidUTF8(s, "\uFFFD")) }

@@ -1,0 +1,44 @@
+package console
+
+import (
+	"cmp"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// tone is a CSS class. Colour only repeats what the words say.
+type tone string
+
+const (
+	toneGood    tone = "good"
+	toneBusy    tone = "busy"
+	toneWarning tone = "warning"
+	toneBad     tone = "bad"
+	toneNeutral tone = "neutral"
+)
+
+// States and kinds of case share their words with verdicts.
+var tones = map[sdk.Verdict]tone{
+	sdk.VerdictCredited: toneGood, sdk.VerdictAccepted: toneGood, sdk.VerdictDone: toneGood,
+
+	sdk.Verdict(sdk.StateReceived): toneBusy, sdk.VerdictHint: toneBusy, sdk.VerdictWaiting: toneBusy,
+	sdk.VerdictReleased: toneBusy, sdk.VerdictRetried: toneBusy, sdk.VerdictReprocessed: toneBusy,
+	sdk.VerdictCheckRequested: toneBusy,
+
+	sdk.VerdictHeld: toneWarning, sdk.VerdictUnconfirmed: toneWarning, sdk.VerdictFlagged: toneWarning,
+	sdk.VerdictStale: toneWarning, sdk.VerdictInterrupted: toneWarning, sdk.VerdictUnavailable: toneWarning,
+	sdk.VerdictRateLimited: toneWarning,
+
+	sdk.VerdictDead: toneBad, sdk.VerdictFailed: toneBad, sdk.VerdictUnreadable: toneBad,
+	sdk.VerdictNotAuthentic: toneBad, sdk.VerdictCredentialsRefused: toneBad, sdk.VerdictTooLarge: toneBad,
+	sdk.VerdictWrongMethod: toneBad, sdk.VerdictUnknownAccount: toneBad,
+}
+
+type badge struct {
+	Label string
+	Tone  tone
+}
+
+func (l locale) badge(set, value string) badge {
+	return badge{Label: l.term(set, value), Tone: cmp.Or(tones[sdk.Verdict(value)], toneNeutral)}
+}
