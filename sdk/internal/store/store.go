@@ -83,7 +83,7 @@ type dialect struct {
 func (d Database) Open(size int) *Pool {
 	dialect := &dialect{schema: d.schema}
 	dialect.pooled.Store(true)
-	native := stdlib.OpenDB(*d.config.Copy(), stdlib.OptionAfterConnect(dialect.detectPooler))
+	native := stdlib.OpenDB(*d.config.Copy(), stdlib.OptionAfterConnect(dialect.prepareConnection))
 	native.SetMaxOpenConns(size)
 	native.SetMaxIdleConns(size)
 	native.SetConnMaxIdleTime(5 * time.Minute)
@@ -92,13 +92,20 @@ func (d Database) Open(size int) *Pool {
 	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
 }
 
-// detectPooler relies on a pooler announcing a process id of its own making.
-func (d *dialect) detectPooler(ctx context.Context, conn *pgx.Conn) error {
+// prepareConnection tells a pooler by the process id that it announces, which is
+// of its own making. Session settings are only safe without one.
+func (d *dialect) prepareConnection(ctx context.Context, conn *pgx.Conn) error {
 	var backend uint32
-	if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&backend); err != nil {
+	err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&backend)
+	pooled := backend != conn.PgConn().PID()
+	if err == nil && !pooled {
+		// At a stricter level, a claim that meets a concurrent duplicate fails.
+		_, err = conn.Exec(ctx, "SET default_transaction_isolation = 'read committed'")
+	}
+	if err != nil {
 		return errors.Join(err, conn.Close(ctx))
 	}
-	d.pooled.Store(backend != conn.PgConn().PID())
+	d.pooled.Store(pooled)
 	return nil
 }
 

@@ -1,0 +1,170 @@
+package sdk_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/payonce/payonce/internal/faultproxy"
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/sdktest"
+)
+
+func TestOpenNamesTheBadField(t *testing.T) {
+	t.Parallel()
+	const url = "postgres://app:hush@127.0.0.1:1/app"
+	accounts := func(accounts ...sdk.Account) sdk.Config { return sdk.Config{DatabaseURL: url, Accounts: accounts} }
+	for want, config := range map[string]sdk.Config{
+		"Config.DatabaseURL is required":        {},
+		"Config.DatabaseURL is not a valid":     {DatabaseURL: "postgres://app:hush@127.0.0.1:port/app"},
+		"Config.Schema must be":                 {DatabaseURL: url, Schema: `x"; --`},
+		"Config.PaymentWindow must be above":    {DatabaseURL: url, PaymentWindow: -1},
+		"Config.RetrySchedule[1] must be above": {DatabaseURL: url, RetrySchedule: []time.Duration{1, 0}},
+		"Config.TrustedProxies[0]":              {DatabaseURL: url, TrustedProxies: []netip.Prefix{{}}},
+		"Config.Accounts[0].Name must be":       accounts(sdk.Account{Name: "a/b", Provider: &stub{}}),
+		"Config.Accounts[0].Provider":           accounts(sdk.Account{Name: "a"}),
+		"Config.Accounts[0].Provider is":        accounts(sdk.Account{Name: "a", Provider: (*stub)(nil)}),
+		"Config.Accounts[0].Key contains a NUL": accounts(sdk.Account{Name: "a", Key: "\x00", Provider: &stub{}}),
+		"Config.Accounts repeats a Name":        accounts(sdk.Account{Name: "a", Provider: &stub{}}, sdk.Account{Name: "a", Provider: &stub{}}),
+		"Config.Accounts[1].Merchant differs":   accounts(sdk.Account{Name: "a", Provider: &stub{}}, sdk.Account{Name: "b", Key: "a", Merchant: "m", Provider: &stub{}}),
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err := sdk.Open(ctx, config)
+		require.ErrorIs(t, err, sdk.ErrInvalid, want)
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "hush")
+	}
+}
+
+func TestNewWorkerNamesTheBadField(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	for want, adjust := range map[string]func(*sdk.WorkerConfig){
+		"WorkerConfig.OnSuccess is required":   func(c *sdk.WorkerConfig) { c.OnSuccess = nil },
+		"WorkerConfig.RedisURL or Redis":       func(c *sdk.WorkerConfig) { c.RedisURL = "" },
+		"WorkerConfig.RedisURL is not a valid": func(c *sdk.WorkerConfig) { c.RedisURL = "redis://:hush@127.0.0.1:port" },
+		"WorkerConfig.Concurrency must be":     func(c *sdk.WorkerConfig) { c.Concurrency = -1 },
+		"WorkerConfig.Tasks[sms] is required":  func(c *sdk.WorkerConfig) { c.Tasks = map[string]asynq.Handler{"sms": nil} },
+	} {
+		config := r.worker
+		adjust(&config)
+		_, err := r.Client.NewWorker(config)
+		require.ErrorIs(t, err, sdk.ErrInvalid, want)
+		require.ErrorContains(t, err, want)
+		require.NotContains(t, err.Error(), "hush")
+	}
+}
+
+func openAndClose(ctx context.Context, config sdk.Config) error {
+	client, err := sdk.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	return client.Close()
+}
+
+func TestProcessesThatStartTogetherMigrateOnce(t *testing.T) {
+	t.Parallel()
+	config := sdk.Config{DatabaseURL: sdktest.NewServers(t).DatabaseURL, Accounts: []sdk.Account{{Name: "a", Provider: &stub{}}}}
+	require.Equal(t, make([]error, 8), atOnce(8, func(int) error { return openAndClose(t.Context(), config) }))
+}
+
+func TestMigrationsCanBeAppliedByHand(t *testing.T) {
+	t.Parallel()
+	config := sdk.Config{DatabaseURL: sdktest.NewServers(t).DatabaseURL, Schema: "payments", ManualMigrations: true}
+	require.ErrorIs(t, openAndClose(t.Context(), config), sdk.ErrSchemaOutdated)
+
+	db, err := sql.Open("pgx", config.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+	migrations, err := sdk.Migrations("payments")
+	require.NoError(t, err)
+	for _, migration := range migrations {
+		_, err = db.ExecContext(t.Context(), migration.SQL)
+		require.NoError(t, err)
+	}
+	require.NoError(t, openAndClose(t.Context(), config))
+
+	_, err = db.ExecContext(t.Context(), `INSERT INTO payments.migrations VALUES (999)`)
+	require.NoError(t, err)
+	require.NoError(t, openAndClose(t.Context(), config), "an older release must run on a newer schema")
+}
+
+// Databases in the field have run these. A change to the schema is a new migration.
+func TestReleasedMigrationsNeverChange(t *testing.T) {
+	t.Parallel()
+	migrations, err := sdk.Migrations("")
+	require.NoError(t, err)
+	require.Equal(t, "60fde2d087152837c43ac34e6303f14322a4807b0285af83ecfbf9459231d308", fmt.Sprintf("%x", sha256.Sum256([]byte(migrations[0].SQL))))
+}
+
+// signalWriter signals each log line.
+type signalWriter chan struct{}
+
+func (w signalWriter) Write(p []byte) (int, error) {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
+	return len(p), nil
+}
+
+func TestOpenWaitsForPostgresButNotForAWrongDatabase(t *testing.T) {
+	t.Parallel()
+	servers := sdktest.NewServers(t)
+	postgres := faultproxy.New(t, servers.DatabaseURL)
+	postgres.Refuse()
+	logged, opened := make(signalWriter, 1), make(chan error)
+	go func() {
+		opened <- openAndClose(t.Context(), sdk.Config{DatabaseURL: postgres.URL(), Logger: slog.New(slog.NewTextHandler(logged, nil))})
+	}()
+	receive(t, logged)
+	postgres.Restore()
+	require.NoError(t, receive(t, opened))
+
+	require.ErrorContains(t, openAndClose(t.Context(), sdk.Config{DatabaseURL: servers.DatabaseURL + "&dbname=absent"}), "does not exist")
+}
+
+func TestAnUnsafeDatabaseDefaultChangesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	name := r.strings(`SELECT quote_ident(current_database())`)[0]
+	r.exec(`ALTER DATABASE ` + name + ` SET standard_conforming_strings = off`)
+	r.exec(`ALTER DATABASE ` + name + ` SET default_transaction_isolation = 'serializable'`)
+	r.exec(`ALTER DATABASE ` + name + ` SET timezone = 'Asia/Kathmandu'`)
+	clients := []*sdk.Client{r.open(), r.open()}
+
+	answers := atOnce(40, func(i int) int { return send(clients[i%2], "a", paid(fmt.Sprintf(`%d\'`, i/20), "")) })
+	require.NoError(t, r.newWorker(clients[0], r.worker).Drain(t.Context()))
+
+	require.NotContains(t, answers, 503)
+	require.ElementsMatch(t, []string{`0\'`, `1\'`}, r.credited())
+}
+
+// Not parallel, so that no other test's goroutines are about.
+func TestNothingRunsAfterClose(t *testing.T) {
+	r := newRig(t)
+	r.exec(`SELECT`)
+	before := goleak.IgnoreCurrent()
+	client := r.open()
+	stop := r.run(r.newWorker(client, r.worker))
+	r.a.set("T1", "", sdk.StatusSucceeded, 5000)
+	require.Equal(t, 200, send(client, "a", hook{id: "T1"}))
+	r.await(1, `payonce.audit_log WHERE verdict = 'done'`)
+
+	stop()
+	require.NoError(t, client.Close())
+
+	require.Equal(t, 503, send(client, "a", paid("T2", "")))
+	require.NoError(t, goleak.Find(before, goleak.IgnoreAnyFunction("github.com/alicebob/miniredis/v2/server.(*Server).servePeer")))
+}
