@@ -170,20 +170,26 @@ func (c *Client) commitUnproven(ctx context.Context, d *delivery) Verdict {
 	key := flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(verdict)}
 	logged := c.intake.unlogged.Allow(key, d.notice.At)
 
-	// Filing a refused webhook under the payment that it names lets support see
-	// why nothing was credited. Only a stale one leads to a status check.
-	if d.request != nil && (logged || verdict == VerdictStale) {
-		if ref, err := d.parseRef(); err == nil {
-			d.notice.Subject, d.notice.Hint = d.account.subject(ref), verdict == VerdictStale
-		}
-	}
+	var readable *Request
 	if logged {
-		d.keepRequest(ordinaryBodySize)
+		readable = d.keepRequest(ordinaryBodySize)
 		if verdict != VerdictNotPayment {
 			c.config.Logger.Warn("webhook refused", "account", d.account.Name, "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
 		}
 	}
 	d.notice.Unlogged = !logged
+
+	// Filing a refused webhook under the payment that it names lets support see
+	// why nothing was credited. Only a stale one is the aggregator's own word, and
+	// leads to a status check.
+	if verdict == VerdictStale {
+		readable = d.request
+	}
+	if readable != nil {
+		if ref, err := readChecked(readable, d.account.Provider.ParseTransactionID); err == nil {
+			d.notice.Subject, d.notice.Hint = d.account.subject(ref), verdict == VerdictStale
+		}
+	}
 
 	var err error
 	if logged || d.notice.Hint {

@@ -350,6 +350,11 @@ func TestSecretsStayOutOfTheAuditLog(t *testing.T) {
 	require.Len(t, unmasked.BodySHA256, 32)
 	require.Zero(t, r.count(`payonce.declarations d WHERE d::text LIKE '%hush%'`))
 	require.Equal(t, 401, send(r.Client, "b", hook{token: "HUSH"}))
+
+	for _, account := range []string{"a", "b"} {
+		require.Equal(t, 401, post(r.Client.Handler(""), "/"+account, "auth=forged&id=token=hush").Code)
+	}
+	require.Zero(t, r.count(`payonce.audit_log WHERE transaction_id LIKE '%hush%'`), "a forgery is filed by its masked copy")
 }
 
 // demanding takes PUT, wants an acknowledgement, and shows what it was given.

@@ -33,10 +33,11 @@ var unkeptHeaders = map[string]bool{
 	"X-Original-Uri": true, "X-Original-Url": true, "X-Forwarded-Uri": true, "X-Envoy-Original-Path": true,
 }
 
-// keepRequest adds the masked request to the audit row.
-func (d *delivery) keepRequest(maxBody int) {
+// keepRequest adds the masked request to the audit row. It returns that copy, or
+// nil if the adapter cannot make one.
+func (d *delivery) keepRequest(maxBody int) *Request {
 	if d.request == nil {
-		return
+		return nil
 	}
 	stored := &d.notice.StoredRequest
 	sum := sha256.Sum256(d.request.Body)
@@ -44,11 +45,11 @@ func (d *delivery) keepRequest(maxBody int) {
 
 	masker, ok := d.account.Provider.(Masker)
 	if !ok {
-		return
+		return nil
 	}
 	masked := d.request.Clone()
 	if guard.Recover(func() error { masker.Mask(masked); return nil }) != nil {
-		return
+		return nil
 	}
 
 	stored.Target = url.PathEscape(masked.SubPath)
@@ -68,6 +69,7 @@ func (d *delivery) keepRequest(maxBody int) {
 	if stored.Body == nil {
 		stored.Body = []byte{}
 	}
+	return masked
 }
 
 // restoreRequest rebuilds the masked request of an audit row.

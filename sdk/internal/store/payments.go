@@ -155,7 +155,7 @@ func (q Queries) Payments(ctx context.Context, f PaymentFilter) ([]Payment, erro
 			SELECT * FROM `+allPayments+` p
 			WHERE account_key = key AND (?1 = '' OR state = ?1)
 				AND claimed_at >= coalesce(?2::timestamptz, '-infinity') AND claimed_at < coalesce(?3::timestamptz, 'infinity')
-				AND (claimed_at, id) < (coalesce(?4::timestamptz, 'infinity'), ?5) AND `+notSuperseded+`
+				AND (claimed_at, id) < (coalesce(?4::timestamptz, ?3::timestamptz, 'infinity'), ?5) AND `+notSuperseded+`
 			ORDER BY claimed_at DESC, id DESC LIMIT ?6
 		) page
 		ORDER BY claimed_at DESC, id DESC LIMIT ?6`,
