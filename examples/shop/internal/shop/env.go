@@ -1,0 +1,54 @@
+package shop
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+)
+
+// Env reads environment variables, without their surrounding spaces, and gathers
+// what is wrong with them.
+type Env struct{ Err error }
+
+// Optional returns a variable, or "".
+func (e *Env) Optional(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// Required returns a variable that must not be missing or blank.
+func (e *Env) Required(name string) string {
+	value := e.Optional(name)
+	if value == "" {
+		e.fail("%s is missing or blank", name)
+	}
+	return value
+}
+
+// list returns a required, comma-separated variable.
+func (e *Env) list(name string) []string {
+	var items []string
+	for item := range strings.SplitSeq(os.Getenv(name), ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	if len(items) == 0 {
+		e.fail("%s is missing or blank", name)
+	}
+	return items
+}
+
+// duration returns an optional duration, or 0.
+func (e *Env) duration(name string) time.Duration {
+	value := e.Optional(name)
+	if value == "" {
+		return 0
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil || d <= 0 {
+		e.fail("%s must be a positive duration, such as 5m", name)
+	}
+	return d
+}
+
+func (e *Env) fail(format, name string) { e.Err = errors.Join(e.Err, fmt.Errorf(format, name)) }
