@@ -1,0 +1,183 @@
+// Package checker judges a run of the fault suite. It shares no code with the
+// SDK: it copies what the outside world saw into the database, and compares that
+// with the app's credits table and the SDK's tables in plain SQL.
+package checker
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// The reasons for which a payment can be meant to wait for a person.
+const (
+	WaitDead          = "dead"
+	WaitAmountDiffers = "amount_differs"
+
+	// WaitOrderPaid is given to every payment of an order that was paid several
+	// times. Any one of them may be the one that is credited.
+	WaitOrderPaid = "order_already_paid"
+)
+
+// Payment is money that a provider really took.
+type Payment struct {
+	Account       string
+	TransactionID string
+	Reference     string
+	Amount        int64
+	Currency      string
+
+	// Wait is why it must wait for a person; empty if it must be credited.
+	Wait string
+}
+
+// Answer is the HTTP status that one attempt to deliver a webhook got.
+type Answer struct {
+	Account       string
+	TransactionID string
+	BodySHA256    []byte
+	Forged        bool
+	StatusCode    int
+}
+
+// TaskRun is one run of the task that a credit enqueued.
+type TaskRun struct {
+	CreditID       string
+	IdempotencyKey string
+}
+
+// Checker holds the evidence about one database.
+type Checker struct{ db *pgxpool.Pool }
+
+// A payment is waiting only in the rows that an operator's list of cases shows.
+const evidenceSchema = `
+CREATE SCHEMA evidence;
+CREATE TABLE evidence.ledger (
+	account text COLLATE "C", transaction_id text COLLATE "C", reference text COLLATE "C",
+	amount bigint, currency text, wait text, PRIMARY KEY (account, transaction_id));
+CREATE TABLE evidence.answers (
+	account text COLLATE "C", transaction_id text, body_sha256 bytea, forged boolean, status_code integer);
+CREATE TABLE evidence.task_runs (credit_id text, idempotency_key text);
+
+CREATE VIEW evidence.cases AS
+	SELECT account, transaction_id, reason AS why, state <> 'credited' AS withholds_credit, state AS detail
+	FROM payonce.payments WHERE state IN ('held', 'unconfirmed') OR (state = 'credited' AND reason <> '')
+	UNION ALL
+	SELECT account, transaction_id, CASE kind WHEN 'success' THEN 'dead' ELSE 'dead ' || kind END, kind = 'success', last_error
+	FROM payonce.jobs WHERE state = 'dead'
+	UNION ALL
+	SELECT account, transaction_id, 'unreadable', false, detail FROM payonce.audit_log WHERE open;
+
+CREATE VIEW evidence.unsettled AS
+	SELECT * FROM evidence.ledger l
+	WHERE NOT EXISTS (SELECT FROM credits c WHERE (c.account, c.transaction_id) = (l.account, l.transaction_id))
+	  AND NOT EXISTS (SELECT FROM evidence.cases w
+		WHERE (w.account, w.transaction_id) = (l.account, l.transaction_id) AND withholds_credit);`
+
+// New stores the providers' evidence. Call it once for a database, after the last
+// payment and the last webhook.
+func New(ctx context.Context, db *pgxpool.Pool, ledger []Payment, answers []Answer) (*Checker, error) {
+	if _, err := db.Exec(ctx, evidenceSchema); err != nil {
+		return nil, fmt.Errorf("create the evidence tables: %w", err)
+	}
+	c := &Checker{db}
+	err := c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait"},
+		pgx.CopyFromSlice(len(ledger), func(i int) ([]any, error) {
+			p := ledger[i]
+			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait}, nil
+		}))
+	if err != nil {
+		return nil, err
+	}
+	return c, c.load(ctx, "answers", []string{"account", "transaction_id", "body_sha256", "forged", "status_code"},
+		pgx.CopyFromSlice(len(answers), func(i int) ([]any, error) {
+			a := answers[i]
+			return []any{a.Account, a.TransactionID, a.BodySHA256, a.Forged, a.StatusCode}, nil
+		}))
+}
+
+func (c *Checker) load(ctx context.Context, table string, columns []string, rows pgx.CopyFromSource) error {
+	if _, err := c.db.CopyFrom(ctx, pgx.Identifier{"evidence", table}, columns, rows); err != nil {
+		return fmt.Errorf("store the %s: %w", table, err)
+	}
+	_, err := c.db.Exec(ctx, "ANALYZE credits, evidence."+table)
+	return err
+}
+
+// Outstanding counts the payments that are neither credited nor waiting, and the
+// work that could still change the verdict.
+func (c *Checker) Outstanding(ctx context.Context) (payments, work int, err error) {
+	err = c.db.QueryRow(ctx, `SELECT
+		(SELECT count(*) FROM evidence.unsettled),
+		(SELECT count(*) FROM payonce.jobs WHERE state <> 'dead')
+			+ (SELECT count(*) FROM payonce.check_requests)
+			+ (SELECT count(*) FROM payonce.checks WHERE urgent AND due_at <= now())`).Scan(&payments, &work)
+	return payments, work, err
+}
+
+// Report is the verdict on a run.
+type Report struct {
+	Paid, Credited int
+
+	// Polled is how many credits no webhook had announced.
+	Polled int
+
+	Acknowledged, TaskRuns int
+
+	// Waiting counts the cases that await a person, by reason.
+	Waiting map[string]int
+
+	// Findings has an entry for every rule, broken or not.
+	Findings []Finding
+}
+
+// Finding is how often a rule was broken.
+type Finding struct {
+	Rule     string
+	Count    int
+	Examples []string
+}
+
+// Broken returns the names of the rules that were broken.
+func (r Report) Broken() []string {
+	var names []string
+	for _, f := range r.Findings {
+		if f.Count > 0 {
+			names = append(names, f.Rule)
+		}
+	}
+	return names
+}
+
+// Check applies every rule. Call it once, after the app has stopped.
+func (c *Checker) Check(ctx context.Context, runs []TaskRun) (Report, error) {
+	err := c.load(ctx, "task_runs", []string{"credit_id", "idempotency_key"},
+		pgx.CopyFromSlice(len(runs), func(i int) ([]any, error) { return []any{runs[i].CreditID, runs[i].IdempotencyKey}, nil }))
+	if err != nil {
+		return Report{}, err
+	}
+
+	r := Report{TaskRuns: len(runs)}
+	err = c.db.QueryRow(ctx, `SELECT
+		(SELECT count(*) FROM evidence.ledger),
+		(SELECT count(*) FROM credits),
+		(SELECT count(*) FROM payonce.payments WHERE state = 'credited' AND source = 'poll'),
+		(SELECT count(*) FROM evidence.answers WHERE status_code = 200),
+		(SELECT jsonb_object_agg(why, n) FROM (SELECT why, count(*) AS n FROM evidence.cases GROUP BY 1) counts)`,
+	).Scan(&r.Paid, &r.Credited, &r.Polled, &r.Acknowledged, &r.Waiting)
+	if err != nil {
+		return Report{}, fmt.Errorf("count the totals: %w", err)
+	}
+
+	for _, rule := range rules {
+		f := Finding{Rule: rule.name}
+		query := `SELECT count(*), (array_agg(offender ORDER BY offender))[:5] FROM (` + rule.offenders + `) found (offender)`
+		if err := c.db.QueryRow(ctx, query).Scan(&f.Count, &f.Examples); err != nil {
+			return Report{}, fmt.Errorf("rule %q: %w", rule.name, err)
+		}
+		r.Findings = append(r.Findings, f)
+	}
+	return r, nil
+}

@@ -1,0 +1,130 @@
+//go:build unix
+
+package checker_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/internal/scratch"
+	"github.com/payonce/payonce/sdk"
+)
+
+func newDatabase(t *testing.T) *pgxpool.Pool {
+	t.Helper()
+	lease, err := scratch.NewDatabase(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, lease.Close()) })
+	db, err := pgxpool.New(t.Context(), lease.URL)
+	require.NoError(t, err)
+	t.Cleanup(db.Close)
+
+	migrations, err := sdk.Migrations("")
+	require.NoError(t, err)
+	for _, migration := range append(migrations, sdk.Migration{SQL: app.Schema}) {
+		_, err = db.Exec(t.Context(), migration.SQL)
+		require.NoError(t, err)
+	}
+	return db
+}
+
+// soundRun is the app's and the SDK's side of a run that breaks no rule.
+const soundRun = `
+	DROP SCHEMA IF EXISTS evidence CASCADE;
+	TRUNCATE credits, payonce.payments, payonce.jobs, payonce.audit_log;
+	INSERT INTO credits VALUES ('c1', 'a', 'plain', 'ORD-1', 500, 'XOF'), ('c2', 'a', 'first', 'ORD-2', 500, 'XOF');
+	INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, reason, source, claimed_at)
+	VALUES ('a', 'a', 'm', 'second', 'ORD-2', 'succeeded', 'held', 'order_already_paid', 'webhook', now()),
+		('a', 'a', 'm', 'short', 'ORD-3', 'succeeded', 'held', 'amount_differs', 'webhook', now());
+	INSERT INTO payonce.jobs (kind, account_key, account, transaction_id, reference, state, due_at)
+	VALUES ('success', 'a', 'a', 'killer', 'ORD-4', 'dead', now());
+	INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, body_sha256)
+	VALUES (now(), 'a', 'a', 'plain', '', 'webhook', 'accepted', 'x'), (now(), 'a', 'a', 'plain', '', 'webhook', 'duplicate', 'x');`
+
+func TestEveryRuleCanFail(t *testing.T) {
+	db := newDatabase(t)
+	paid := func(id, reference, wait string) checker.Payment {
+		return checker.Payment{Account: "a", TransactionID: id, Reference: reference, Amount: 500, Currency: "XOF", Wait: wait}
+	}
+	ledger := []checker.Payment{
+		paid("plain", "ORD-1", ""), paid("first", "ORD-2", checker.WaitOrderPaid), paid("second", "ORD-2", checker.WaitOrderPaid),
+		paid("short", "ORD-3", checker.WaitAmountDiffers), paid("killer", "ORD-4", checker.WaitDead),
+	}
+	var answers []checker.Answer
+	for _, statusCode := range []int{503, 200, 200, 401} {
+		answers = append(answers, checker.Answer{Account: "a", TransactionID: "plain", BodySHA256: []byte("x"), StatusCode: statusCode, Forged: statusCode == 401})
+	}
+	check := func(t *testing.T, damage string) (report checker.Report, unsettled int) {
+		_, err := db.Exec(t.Context(), soundRun)
+		require.NoError(t, err)
+		c, err := checker.New(t.Context(), db, ledger, answers)
+		require.NoError(t, err)
+		// A task may run twice.
+		_, err = db.Exec(t.Context(), `INSERT INTO evidence.task_runs VALUES ('c1', 'k1'), ('c1', 'k1'), ('c2', 'k2');`+damage)
+		require.NoError(t, err)
+		payments, work, err := c.Outstanding(t.Context())
+		require.NoError(t, err)
+		report, err = c.Check(t.Context(), nil)
+		require.NoError(t, err)
+		return report, payments + work
+	}
+
+	sound, unsettled := check(t, "")
+	require.Empty(t, sound.Broken())
+	assert.Zero(t, unsettled)
+	assert.Equal(t, map[string]int{"dead": 1, "amount_differs": 1, "order_already_paid": 1}, sound.Waiting)
+
+	_, unsettled = check(t, `UPDATE payonce.jobs SET state = 'running'`)
+	assert.Equal(t, 2, unsettled, "the payment and its job")
+
+	const (
+		withTask   = `INSERT INTO evidence.task_runs VALUES ('c3', 'k3');`
+		undoPlain  = `DELETE FROM credits WHERE id = 'c1'; DELETE FROM evidence.task_runs WHERE credit_id = 'c1';`
+		deadJobFor = `INSERT INTO payonce.jobs (account_key, account, reference, state, due_at, kind, transaction_id) VALUES ('a', 'a', '', 'dead', now(), `
+	)
+	tested := map[string]bool{}
+	for _, tc := range []struct{ rule, damage string }{
+		{"lost", undoPlain},
+		{"lost", `UPDATE payonce.payments SET state = 'dismissed' WHERE transaction_id = 'short'`},
+		{"doubled", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'plain', 'ORD-1', 500, 'XOF')`},
+		{"order credited twice", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'second', 'ORD-2', 500, 'XOF')`},
+		{"credited but unpaid", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'unpaid', 'ORD-9', 500, 'XOF')`},
+		{"wrong amount or order", `UPDATE credits SET amount = 5 WHERE id = 'c1'`},
+		{"wrong amount or order", `UPDATE credits SET reference = 'ORD-9' WHERE id = 'c1'`},
+		{"credited but meant to wait", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'short', 'ORD-3', 500, 'XOF')`},
+		{"waiting without cause", undoPlain + deadJobFor + `'success', 'plain')`},
+		{"waiting without cause", deadJobFor + `'task', 'plain')`},
+		{"waiting without cause", `UPDATE payonce.audit_log SET open = true`},
+		{"waiting without cause", `DELETE FROM credits WHERE id = 'c2'; DELETE FROM evidence.task_runs WHERE credit_id = 'c2';
+			DELETE FROM evidence.ledger WHERE transaction_id = 'first'`},
+		{"200 without audit row", `DELETE FROM payonce.audit_log WHERE verdict = 'duplicate'`},
+		{"authentic webhook refused", `UPDATE evidence.answers SET forged = false`},
+		{"forged webhook accepted", `UPDATE evidence.answers SET forged = true`},
+		{"credit without task", `DELETE FROM evidence.task_runs WHERE credit_id = 'c2'`},
+		{"task without credit", withTask},
+		{"idempotency key changed", `INSERT INTO evidence.task_runs VALUES ('c2', 'k3')`},
+		{"idempotency key shared", `UPDATE evidence.task_runs SET idempotency_key = 'k1'`},
+	} {
+		tested[tc.rule] = true
+		t.Run(tc.rule, func(t *testing.T) {
+			report, _ := check(t, tc.damage)
+			assert.Equal(t, []string{tc.rule}, report.Broken())
+		})
+	}
+	for _, finding := range sound.Findings {
+		assert.True(t, tested[finding.Rule], "nothing shows that %q can fail", finding.Rule)
+	}
+}
+
+func TestImportsNothingOfTheProject(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}", ".").Output()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"github.com/payonce/payonce/internal/faults/checker"}, strings.Fields(string(out)))
+}

@@ -1,0 +1,72 @@
+//go:build unix
+
+package checker_test
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/internal/faults/traffic"
+	"github.com/payonce/payonce/wave/wavetest"
+)
+
+// naiveReceiver credits whatever says that it was paid, and never polls.
+func naiveReceiver(db *pgxpool.Pool) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/checkout", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/webhooks/{account}", func(w http.ResponseWriter, r *http.Request) {
+		var event struct {
+			Type string
+			Data struct {
+				ID, Amount, Currency string
+				Reference            string `json:"client_reference"`
+			}
+		}
+		err := json.NewDecoder(r.Body).Decode(&event)
+		if p := event.Data; err == nil && event.Type == "checkout.session.completed" {
+			_, err = db.Exec(r.Context(), `INSERT INTO credits VALUES ($1, $2, $3, $4, $5, $6)`,
+				rand.Text(), r.PathValue("account"), p.ID, p.Reference, p.Amount, p.Currency)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
+	return mux
+}
+
+func TestANaiveReceiverFails(t *testing.T) {
+	db := newDatabase(t)
+	receiver := httptest.NewServer(naiveReceiver(db))
+	defer receiver.Close()
+	var sims []*simulator.Simulator
+	for _, protocol := range []simulator.Protocol{wavetest.Signed(), wavetest.Bearer()} {
+		sim, err := simulator.Start(protocol, simulator.Options{})
+		require.NoError(t, err)
+		defer sim.Close()
+		sims = append(sims, sim)
+	}
+
+	flow := traffic.New(traffic.Config{Seed: 1, Simulators: sims, Receivers: []string{receiver.URL}, Payments: 500, PerSecond: 1000})
+	now := make(chan struct{})
+	close(now)
+	require.NoError(t, flow.Run(t.Context(), now))
+
+	ledger, answers := flow.Evidence()
+	c, err := checker.New(t.Context(), db, ledger, answers)
+	require.NoError(t, err)
+	report, err := c.Check(t.Context(), nil)
+	require.NoError(t, err)
+
+	assert.GreaterOrEqual(t, report.Paid, 500)
+	assert.Subset(t, report.Broken(), []string{"lost", "doubled", "credited but unpaid", "forged webhook accepted", "200 without audit row"})
+	assert.NotContains(t, report.Broken(), "authentic webhook refused", "the receiver is naive, not out of order")
+}

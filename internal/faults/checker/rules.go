@@ -1,0 +1,70 @@
+package checker
+
+// A rule's query returns one line of text for each thing that breaks it.
+type rule struct{ name, offenders string }
+
+var rules = []rule{
+	{"lost", `
+		SELECT concat_ws(' ', account, transaction_id, reference) FROM evidence.unsettled`},
+
+	{"doubled", `
+		SELECT concat_ws(' ', account, transaction_id, count(*), 'times') FROM credits
+		GROUP BY account, transaction_id HAVING count(*) > 1`},
+
+	{"order credited twice", `
+		SELECT reference FROM credits GROUP BY reference HAVING count(DISTINCT (account, transaction_id)) > 1`},
+
+	{"credited but unpaid", `
+		SELECT concat_ws(' ', account, transaction_id, c.reference)
+		FROM credits c LEFT JOIN evidence.ledger l USING (account, transaction_id) WHERE l.reference IS NULL`},
+
+	{"wrong amount or order", `
+		SELECT concat_ws(' ', account, transaction_id, (c.reference, c.amount, c.currency), 'for', (l.reference, l.amount, l.currency))
+		FROM credits c JOIN evidence.ledger l USING (account, transaction_id)
+		WHERE (c.reference, c.amount, c.currency) IS DISTINCT FROM (l.reference, l.amount, l.currency)`},
+
+	{"credited but meant to wait", `
+		SELECT concat_ws(' ', account, transaction_id, wait)
+		FROM credits JOIN evidence.ledger USING (account, transaction_id) WHERE wait NOT IN ('', 'order_already_paid')`},
+
+	{"waiting without cause", `
+		SELECT concat_ws(' ', account, transaction_id, why, detail)
+		FROM evidence.cases w LEFT JOIN evidence.ledger l USING (account, transaction_id)
+		WHERE why IS DISTINCT FROM nullif(wait, '')
+		   OR (why = 'order_already_paid' AND l.reference NOT IN (
+				SELECT reference FROM evidence.ledger JOIN (SELECT account, transaction_id FROM credits) c USING (account, transaction_id)
+				WHERE wait = 'order_already_paid'))`},
+
+	// Copies of a webhook share a body, so each must add a row of its own.
+	{"200 without audit row", `
+		SELECT concat_ws(' ', account, transaction_id, answered, 'answered', coalesce(logged, 0), 'logged')
+		FROM (SELECT account, body_sha256, min(transaction_id) AS transaction_id, count(*) AS answered
+			FROM evidence.answers WHERE status_code = 200 GROUP BY 1, 2) a
+		LEFT JOIN (SELECT account, body_sha256, count(*) AS logged FROM payonce.audit_log
+			WHERE kind = 'webhook' AND verdict IN ('accepted', 'duplicate', 'hint', 'not_payment', 'unreadable')
+			GROUP BY 1, 2) l USING (account, body_sha256)
+		WHERE answered > coalesce(logged, 0)`},
+
+	{"authentic webhook refused", `
+		SELECT concat_ws(' ', account, transaction_id, status_code) FROM evidence.answers
+		WHERE NOT forged AND status_code NOT IN (200, 503)`},
+
+	{"forged webhook accepted", `
+		SELECT concat_ws(' ', account, transaction_id, status_code) FROM evidence.answers
+		WHERE forged AND status_code NOT IN (401, 503)`},
+
+	{"credit without task", `
+		SELECT concat_ws(' ', account, transaction_id) FROM credits c
+		WHERE NOT EXISTS (SELECT FROM evidence.task_runs WHERE credit_id = c.id)`},
+
+	// Each attempt of a handler draws a new credit id, so a task that escaped a
+	// rollback shows even if a later attempt committed.
+	{"task without credit", `
+		SELECT credit_id FROM evidence.task_runs WHERE NOT EXISTS (SELECT FROM credits WHERE id = credit_id)`},
+
+	{"idempotency key changed", `
+		SELECT credit_id FROM evidence.task_runs GROUP BY 1 HAVING min(idempotency_key) <> max(idempotency_key)`},
+
+	{"idempotency key shared", `
+		SELECT idempotency_key FROM evidence.task_runs GROUP BY 1 HAVING min(credit_id) <> max(credit_id)`},
+}

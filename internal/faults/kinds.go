@@ -1,0 +1,59 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/faults/app"
+)
+
+var kinds = []kind{
+	{name: "receiver killed", perFullRun: 18, lane: "receivers", inject: killReceiver},
+	{name: "worker killed", perFullRun: 14, lane: "workers", inject: killWorker},
+	{name: "worker frozen past its lease", perFullRun: 8, lane: "freezer", lingers: true, inject: freezeWorker},
+
+	{name: "Postgres stopped in immediate mode", perFullRun: 6, lane: "postgres", inject: stopPostgres},
+	{name: "Postgres connections cut", perFullRun: 10, lane: "postgres", inject: cutConnections},
+	{name: "reply to a claim lost", perFullRun: 12, lane: "postgres", inject: loseClaimReply},
+	{name: "reply to a handler's commit lost", perFullRun: 10, lane: "postgres", inject: loseCommitReply},
+
+	{name: "Redis killed", perFullRun: 6, lane: "redis", inject: killRedis},
+	{name: "Redis hung", perFullRun: 6, lane: "redis", inject: hangRedis},
+	{name: "Redis full", perFullRun: 6, lane: "redis", inject: fillRedis},
+	{name: "Redis wiped", perFullRun: 6, lane: "redis", inject: wipeRedis},
+
+	{name: "provider slow", perFullRun: 14, lane: "providers", inject: slowProvider},
+	{name: "provider rate-limiting", perFullRun: 14, lane: "providers", inject: upsetProvider(simulator.Faults{RateLimited: true, RetryAfter: 2 * time.Second})},
+	{name: "provider down", perFullRun: 14, lane: "providers", inject: downProvider},
+	{name: "provider answering garbage", perFullRun: 14, lane: "providers", inject: upsetProvider(simulator.Faults{Garbage: true})},
+
+	{name: "handler fails", perFullRun: 12, inject: provoke(app.Fail)},
+	{name: "handler panics", perFullRun: 12, inject: provoke(app.Panic)},
+	{name: "handler hangs", perFullRun: 12, inject: provoke(app.Hang)},
+	{name: "handler kills its process", perFullRun: 8, inject: provoke(app.Kill)},
+	{name: "handler always fails", perFullRun: 5, inject: provoke(app.AlwaysFail)},
+	{name: "handler always kills its process", perFullRun: 3, lingers: true, inject: provoke(app.AlwaysKill)},
+}
+
+// upsetProvider takes effect when a status call has met the fault.
+func upsetProvider(faults simulator.Faults) injection {
+	return func(ctx context.Context, w *world, random *rand.Rand) error {
+		sim := w.simulators[random.IntN(len(w.simulators))]
+		sim.SetFaults(faults)
+		defer sim.SetFaults(simulator.Faults{})
+		return holdUntilRise(ctx, between(random, 1, 4), func() int { return sim.Calls() + sim.Logins() })
+	}
+}
+
+// slowProvider sometimes outlasts the 10 s that a status call may take.
+func slowProvider(ctx context.Context, w *world, random *rand.Rand) error {
+	return upsetProvider(simulator.Faults{Delay: between(random, 2, 14)})(ctx, w, random)
+}
+
+func downProvider(ctx context.Context, w *world, random *rand.Rand) error {
+	return upsetProvider(simulator.Faults{Down: true, Disconnect: random.IntN(2) == 0})(ctx, w, random)
+}

@@ -1,0 +1,122 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/payonce/payonce/internal/faults/checker"
+)
+
+const progressEvery = 10 * time.Second
+
+// run keeps the processes' logs in dir.
+func run(ctx context.Context, o options, dir string) (err error) {
+	started := time.Now()
+	s := newSchedule(o.seed, o.payments)
+	fmt.Printf("seed %d: %d payments, %d faults, PgBouncer %t\n", o.seed, o.payments, len(s.faults), o.pgbouncer)
+
+	w := &world{dir: dir}
+	defer func() { err = errors.Join(err, w.close()) }()
+	if err := w.start(ctx, o); err != nil {
+		return err
+	}
+	defer showProgress(ctx, started, w, s)()
+
+	flow, flowCtx := errgroup.WithContext(ctx)
+	injected := make(chan struct{})
+	flow.Go(func() error { return w.traffic.Run(flowCtx, injected) })
+	flow.Go(func() error {
+		defer close(injected)
+		return s.inject(flowCtx, w, o.settle)
+	})
+	if err := flow.Wait(); err != nil {
+		return err
+	}
+
+	ledger, answers := w.traffic.Evidence()
+	judge, err := checker.New(ctx, w.db, ledger, answers)
+	if err != nil {
+		return err
+	}
+	unsettled := settle(ctx, judge, o.settle)
+	w.stopApp()
+	runs, err := w.journal().TaskRuns()
+	if err != nil {
+		return err
+	}
+	report, err := judge.Check(ctx, runs)
+	if err != nil {
+		return err
+	}
+	printReport(os.Stdout, s, report, time.Since(started))
+	if broken := report.Broken(); len(broken) > 0 {
+		return errors.Join(unsettled, fmt.Errorf("broken rules: %s", strings.Join(broken, ", ")))
+	}
+	return unsettled
+}
+
+func settle(ctx context.Context, judge *checker.Checker, limit time.Duration) error {
+	deadline := time.Now().Add(limit)
+	for {
+		payments, work, err := judge.Outstanding(ctx)
+		if err != nil || payments+work == 0 {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("not settled after %s: %d payments and %d pieces of work are open", limit, payments, work)
+		}
+		sleep(ctx, time.Second)
+	}
+}
+
+func showProgress(ctx context.Context, started time.Time, w *world, s *schedule) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for sleep(ctx, progressEvery) {
+			state := "Postgres is down"
+			var credits, jobs, checks int
+			err := w.db.QueryRow(ctx, `SELECT (SELECT count(*) FROM credits), (SELECT count(*) FROM payonce.jobs WHERE state <> 'dead'),
+				(SELECT count(*) FROM payonce.checks WHERE due_at <= now())`).Scan(&credits, &jobs, &checks)
+			if err == nil {
+				state = fmt.Sprintf("credited %6d  open jobs %5d  due checks %5d", credits, jobs, checks)
+			}
+			if ctx.Err() == nil {
+				fmt.Printf("%6s  faults %3d/%d  paid %6d  %s\n", time.Since(started).Round(time.Second), s.struck(), len(s.faults), w.traffic.Paid(), state)
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-stopped
+	}
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// until polls, so it is for conditions that another process brings about.
+func until(ctx context.Context, every time.Duration, done func() bool) error {
+	for !done() {
+		if !sleep(ctx, every) {
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheFullRunIsWhatTheDocsPromise(t *testing.T) {
+	o, err := parseOptions(nil)
+	require.NoError(t, err)
+	assert.Equal(t, 100_000, o.payments)
+	assert.GreaterOrEqual(t, len(newSchedule(o.seed, o.payments).faults), 200)
+}
+
+func TestTheShortRunHasEveryKindOfFaultDuringTraffic(t *testing.T) {
+	o, err := parseOptions([]string{"-short"})
+	require.NoError(t, err)
+	seen := map[int]bool{}
+	for _, f := range newSchedule(o.seed, o.payments).faults {
+		seen[f.kind] = true
+		assert.Less(t, f.afterPayments, o.payments)
+	}
+	assert.Len(t, seen, len(kinds))
+}
+
+func TestTheSeedFixesTheSchedule(t *testing.T) {
+	assert.Equal(t, newSchedule(7, 5000).faults, newSchedule(7, 5000).faults)
+	assert.NotEqual(t, newSchedule(7, 5000).faults, newSchedule(8, 5000).faults)
+}
+
+func TestAFaultThatMissesIsInjectedAgain(t *testing.T) {
+	var tries int
+	k := kind{inject: func(context.Context, *world, *rand.Rand) error {
+		if tries++; tries < 3 {
+			return errMissed
+		}
+		return nil
+	}}
+	require.NoError(t, k.strike(t.Context(), nil, 1, time.Minute))
+	assert.Equal(t, 3, tries)
+
+	k.inject = func(context.Context, *world, *rand.Rand) error { return errMissed }
+	assert.ErrorContains(t, k.strike(t.Context(), nil, 1, time.Millisecond), "no effect")
+}

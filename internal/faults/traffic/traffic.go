@@ -1,0 +1,127 @@
+// Package traffic plays the customers and the providers' webhook senders, and
+// keeps the evidence of what they did.
+package traffic
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/faults/checker"
+)
+
+const (
+	maxCustomers = 2000
+	maxRequests  = 128
+
+	// trickle is the pace once enough payments were made: enough for late faults to
+	// meet traffic, too little to build a backlog.
+	trickle = 50
+)
+
+// Config describes the traffic.
+type Config struct {
+	Seed       uint64
+	Simulators []*simulator.Simulator
+
+	// Receivers are base URLs that serve /checkout and /webhooks/{protocol}.
+	Receivers []string
+
+	// Payments is how many orders are paid at least, and PerSecond their pace.
+	Payments  int
+	PerSecond float64
+}
+
+// Traffic is safe for concurrent use.
+type Traffic struct {
+	config   Config
+	requests chan struct{}
+
+	turn, paid, unavailable atomic.Int64
+
+	mu      sync.Mutex
+	waits   map[string]string // by reference
+	answers []checker.Answer
+}
+
+// New returns traffic that is not yet flowing.
+func New(config Config) *Traffic {
+	return &Traffic{config: config, requests: make(chan struct{}, maxRequests), waits: map[string]string{}}
+}
+
+// Run sends customers until enough have paid and mayEnd is closed, and returns
+// when the providers have nothing left to deliver.
+func (t *Traffic) Run(ctx context.Context, mayEnd <-chan struct{}) error {
+	customers, ctx := errgroup.WithContext(ctx)
+	customers.SetLimit(maxCustomers)
+	pace := rate.NewLimiter(rate.Limit(t.config.PerSecond), 20)
+	for n, paying := uint64(0), 0; ; n++ {
+		if paying >= t.config.Payments {
+			select {
+			case <-mayEnd:
+				return customers.Wait()
+			default:
+				pace.SetLimit(trickle)
+			}
+		}
+		if err := pace.Wait(ctx); err != nil {
+			return cmp.Or(customers.Wait(), err)
+		}
+		c := t.newCustomer(fmt.Sprintf("ORD-%d", n), rand.New(rand.NewPCG(t.config.Seed, n)))
+		story := drawStory(c.random)
+		if story.pays {
+			paying++
+		}
+		customers.Go(func() error { return story.play(c, ctx) })
+	}
+}
+
+// Order has one more customer pay, and returns when the webhook is delivered.
+// wait is [checker.Payment.Wait].
+func (t *Traffic) Order(ctx context.Context, random *rand.Rand, reference, wait string) error {
+	t.expectWait(reference, wait)
+	return t.newCustomer(reference, random).pays(ctx)
+}
+
+// OrderUnannounced is an Order that nothing tells the app about before its signed
+// webhook, so the first statement to carry the reference is the claim.
+func (t *Traffic) OrderUnannounced(ctx context.Context, random *rand.Rand, reference string) error {
+	c := t.newCustomer(reference, random)
+	c.chooseProvider(func(p simulator.Protocol) bool { return p.SignsOutcome })
+	return c.paysUndeclared(ctx)
+}
+
+// Paid counts the payments made so far.
+func (t *Traffic) Paid() int { return int(t.paid.Load()) }
+
+// Unavailable counts the requests that were answered 503.
+func (t *Traffic) Unavailable() int { return int(t.unavailable.Load()) }
+
+func (t *Traffic) expectWait(reference, wait string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waits[reference] = wait
+}
+
+// Evidence returns the simulators' ledgers and the answers that webhooks got.
+func (t *Traffic) Evidence() ([]checker.Payment, []checker.Answer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var ledger []checker.Payment
+	for _, sim := range t.config.Simulators {
+		for _, p := range sim.Ledger() {
+			ledger = append(ledger, checker.Payment{
+				Account: sim.Protocol().Name, TransactionID: p.ID, Reference: p.Reference,
+				Amount: p.Amount.Minor, Currency: p.Amount.Currency, Wait: t.waits[p.Reference],
+			})
+		}
+	}
+	return ledger, t.answers
+}

@@ -1,0 +1,236 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/faultproxy"
+	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/internal/faults/supervisor"
+	"github.com/payonce/payonce/internal/faults/traffic"
+	"github.com/payonce/payonce/internal/scratch"
+)
+
+const (
+	receiverCount = 2
+	workerCount   = 3
+	startTimeout  = 2 * time.Minute
+)
+
+// world is everything that a run starts.
+type world struct {
+	dir string
+
+	postgres *scratch.Postgres
+	redis    *scratch.Redis
+
+	// db and rdb are the suite's own connections, which pass no proxy.
+	db  *pgxpool.Pool
+	rdb *redis.Client
+
+	// Each role reaches Postgres through its own proxy.
+	receiverProxy, workerProxy *faultproxy.Proxy
+
+	simulators         []*simulator.Simulator
+	receivers, workers []*supervisor.Process
+	traffic            *traffic.Traffic
+
+	// frozen is the id of the worker that is frozen, if one is.
+	frozen atomic.Int64
+
+	// orders numbers the orders that faults place.
+	orders atomic.Int64
+
+	closers []func() error
+}
+
+func (w *world) journal() app.Journal { return app.Journal(filepath.Join(w.dir, "journal")) }
+
+func (w *world) onClose(closer func()) {
+	w.closers = append(w.closers, func() error { closer(); return nil })
+}
+
+// close also reports the processes that crashed.
+func (w *world) close() error {
+	var err error
+	for _, closer := range slices.Backward(w.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (w *world) start(ctx context.Context, o options) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	if err := w.startRedis(ctx); err != nil {
+		return err
+	}
+	if err := w.startPostgres(ctx, o.pgbouncer); err != nil {
+		return err
+	}
+	if err := os.Mkdir(string(w.journal()), 0o700); err != nil {
+		return err
+	}
+
+	config := app.Config{
+		RedisURL: w.redis.URL(), Journal: w.journal(), Simulators: map[string]string{},
+		RetrySchedule: slices.Repeat([]time.Duration{time.Second}, o.retries),
+	}
+	for _, protocol := range app.Protocols() {
+		sim, err := simulator.Start(protocol, simulator.Options{})
+		if err != nil {
+			return err
+		}
+		w.simulators, w.closers = append(w.simulators, sim), append(w.closers, sim.Close)
+		config.Simulators[protocol.Name] = sim.URL()
+	}
+	urls, err := w.startApp(ctx, config)
+	w.traffic = traffic.New(traffic.Config{Seed: o.seed, Simulators: w.simulators, Receivers: urls, Payments: o.payments, PerSecond: o.perSecond})
+	return err
+}
+
+func (w *world) startRedis(ctx context.Context) (err error) {
+	if w.redis, err = scratch.StartRedis(ctx); err != nil {
+		return err
+	}
+	w.closers = append(w.closers, w.redis.Close)
+	if !w.redis.Real() {
+		return errors.New("the fault suite needs a real Redis: install redis-server or valkey-server")
+	}
+	options, err := redis.ParseURL(w.redis.URL())
+	if err != nil {
+		return err
+	}
+	options.ContextTimeoutEnabled, options.ReadTimeout = true, time.Minute
+	w.rdb = redis.NewClient(options)
+	w.closers = append(w.closers, w.rdb.Close)
+	return nil
+}
+
+func (w *world) startPostgres(ctx context.Context, pooled bool) (err error) {
+	w.postgres, err = scratch.StartPostgres(ctx, scratch.PostgresConfig{Settings: map[string]string{
+		"fsync": "on", "synchronous_commit": "on", "shared_buffers": "256MB",
+	}})
+	if err != nil {
+		return err
+	}
+	w.closers = append(w.closers, w.postgres.Close)
+	url := w.postgres.URL()
+	if w.db, err = pgxpool.New(ctx, url); err != nil {
+		return err
+	}
+	w.onClose(w.db.Close)
+	if _, err := w.db.Exec(ctx, app.Schema); err != nil {
+		return err
+	}
+
+	if pooled {
+		if url, err = w.startPgBouncer(ctx, url); err != nil {
+			return fmt.Errorf("start PgBouncer: %w", err)
+		}
+	}
+	for _, proxy := range []**faultproxy.Proxy{&w.receiverProxy, &w.workerProxy} {
+		if *proxy, err = faultproxy.Start(url); err != nil {
+			return err
+		}
+		w.onClose((*proxy).Close)
+	}
+	return nil
+}
+
+// startApp returns the receivers' URLs once every process is ready.
+func (w *world) startApp(ctx context.Context, config app.Config) (urls []string, err error) {
+	config.Role, config.DatabaseURL = app.Receiver, w.receiverProxy.URL()
+	for i := range receiverCount {
+		url, listener, err := w.listen()
+		if err != nil {
+			return nil, err
+		}
+		receiver, err := w.spawn(i, config, listener)
+		if err != nil {
+			return nil, err
+		}
+		urls, w.receivers = append(urls, url), append(w.receivers, receiver)
+	}
+
+	config.Role, config.DatabaseURL = app.Worker, w.workerProxy.URL()
+	for i := range workerCount {
+		worker, err := w.spawn(i, config)
+		if err != nil {
+			return nil, err
+		}
+		w.workers = append(w.workers, worker)
+	}
+
+	for _, process := range slices.Concat(w.receivers, w.workers) {
+		if err := until(ctx, glance, func() bool { return process.PID() != 0 || process.Err() != nil }); err != nil || process.Err() != nil {
+			return nil, fmt.Errorf("the app did not start: %w", errors.Join(err, process.Err()))
+		}
+	}
+	return urls, nil
+}
+
+// listen opens a socket that outlives its receiver, so that nothing else can take
+// the port during a restart.
+func (w *world) listen() (url string, socket *os.File, err error) {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return "", nil, err
+	}
+	defer listener.Close()
+	if socket, err = listener.File(); err != nil {
+		return "", nil, err
+	}
+	w.closers = append(w.closers, socket.Close)
+	return "http://" + listener.Addr().String(), socket, nil
+}
+
+// spawn runs this program again, as a process of the app.
+func (w *world) spawn(index int, config app.Config, files ...*os.File) (*supervisor.Process, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	configJSON, err := json.Marshal(config)
+	if err != nil {
+		return nil, err
+	}
+	return w.supervise(fmt.Sprintf("%s-%d", config.Role, index+1), func() *exec.Cmd {
+		cmd := exec.Command(self)
+		cmd.Env, cmd.ExtraFiles = append(os.Environ(), app.ConfigVariable+"="+string(configJSON)), files
+		return cmd
+	})
+}
+
+func (w *world) supervise(name string, command func() *exec.Cmd) (*supervisor.Process, error) {
+	process, err := supervisor.Start(name, filepath.Join(w.dir, name+".log"), command)
+	if err != nil {
+		return nil, err
+	}
+	w.closers = append(w.closers, func() error {
+		process.Stop()
+		return process.Err()
+	})
+	return process, nil
+}
+
+func (w *world) stopApp() {
+	for _, process := range slices.Concat(w.receivers, w.workers) {
+		process.Stop()
+	}
+}
