@@ -152,7 +152,7 @@ func (d *delivery) verify(ctx context.Context) bool {
 
 func (c *Client) commitAuthentic(ctx context.Context, d *delivery) Verdict {
 	d.interpret()
-	d.keepRequest(maxBodySize)
+	d.keepRequest(maxBodySize, nil)
 	verdict, err := c.intake.committer.Submit(ctx, &d.notice)
 	if err != nil {
 		return c.notCommitted(d, err)
@@ -172,7 +172,7 @@ func (c *Client) commitUnproven(ctx context.Context, d *delivery) Verdict {
 
 	var readable *Request
 	if logged {
-		readable = d.keepRequest(ordinaryBodySize)
+		readable = d.keepRequest(ordinaryBodySize, c.config.Accounts)
 		if verdict != VerdictNotPayment {
 			c.config.Logger.Warn("webhook refused", "account", d.account.Name, "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
 		}

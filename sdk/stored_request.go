@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/textproto"
 	"net/url"
+	"reflect"
 	"strings"
 
 	"github.com/payonce/payonce/sdk/internal/guard"
@@ -34,8 +35,9 @@ var unkeptHeaders = map[string]bool{
 }
 
 // keepRequest adds the masked request to the audit row. It returns that copy, or
-// nil if the adapter cannot make one.
-func (d *delivery) keepRequest(maxBody int) *Request {
+// nil if the adapter cannot make one. What is stored also passes through the masks
+// of others, the accounts that the request may have been meant for.
+func (d *delivery) keepRequest(maxBody int, others []Account) *Request {
 	if d.request == nil {
 		return nil
 	}
@@ -47,9 +49,17 @@ func (d *delivery) keepRequest(maxBody int) *Request {
 	if !ok {
 		return nil
 	}
-	masked := d.request.Clone()
-	if guard.Recover(func() error { masker.Mask(masked); return nil }) != nil {
+	own := d.request.Clone()
+	if guard.Recover(func() error { masker.Mask(own); return nil }) != nil {
 		return nil
+	}
+	masked := own
+	if len(others) > 0 {
+		masked = own.Clone()
+		masked.Body = masked.Body[:min(len(masked.Body), 2*maxBody)]
+		if guard.Recover(func() error { d.maskAsOthers(masked, others); return nil }) != nil {
+			return own
+		}
 	}
 
 	stored.Target = url.PathEscape(masked.SubPath)
@@ -69,7 +79,20 @@ func (d *delivery) keepRequest(maxBody int) *Request {
 	if stored.Body == nil {
 		stored.Body = []byte{}
 	}
-	return masked
+	return own
+}
+
+// maskAsOthers hides the credentials that another aggregator puts in its requests,
+// which land here when its dashboard has the wrong URL. One account of each
+// adapter is enough to know where they are.
+func (d *delivery) maskAsOthers(r *Request, others []Account) {
+	done := map[reflect.Type]bool{reflect.TypeOf(d.account.Provider): true}
+	for _, account := range others {
+		if masker, ok := account.Provider.(Masker); ok && !done[reflect.TypeOf(masker)] {
+			done[reflect.TypeOf(masker)] = true
+			masker.Mask(r)
+		}
+	}
 }
 
 // restoreRequest rebuilds the masked request of an audit row.
