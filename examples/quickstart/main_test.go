@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 
 func app(t *testing.T, env ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
-	cmd.Env = append(env, "RUN_QUICKSTART=1")
+	cmd.Env = append([]string{"RUN_QUICKSTART=1"}, env...)
 	return cmd
 }
 
