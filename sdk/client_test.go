@@ -105,7 +105,7 @@ func TestReleasedMigrationsNeverChange(t *testing.T) {
 	t.Parallel()
 	migrations, err := sdk.Migrations("")
 	require.NoError(t, err)
-	require.Equal(t, "60fde2d087152837c43ac34e6303f14322a4807b0285af83ecfbf9459231d308", fmt.Sprintf("%x", sha256.Sum256([]byte(migrations[0].SQL))))
+	require.Equal(t, "e50aa863467db932d4bd3659716f358342e744807acf6f93513d780259151aef", fmt.Sprintf("%x", sha256.Sum256([]byte(migrations[0].SQL))))
 }
 
 // signalWriter signals each log line.

@@ -75,7 +75,7 @@ func (w *Worker) runTask(ctx context.Context, job store.Job) error {
 	if !ok {
 		return engine.Postpone(errors.New("this worker has no handler for it"))
 	}
-	ctx = context.WithValue(ctx, idempotencyKey{}, fmt.Sprintf("%s-%d", w.client.names.Installation, job.ID))
+	ctx = context.WithValue(ctx, idempotencyKey{}, job.TaskKey)
 	return callApp(ctx, w.config.TaskTimeout, func(ctx context.Context) error {
 		return handler.ProcessTask(ctx, asynq.NewTask(job.Name(), job.Payload))
 	})

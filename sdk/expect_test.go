@@ -179,14 +179,16 @@ func TestDeclaringAReferenceAgainOpensANewWindow(t *testing.T) {
 func TestPastPaymentsCreditNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.deliver(paid("live", "ORD-0"))
+	r.settle(paid("live", "ORD-0"))
+	r.deliver(paid("waiting", ""))
 	past := []sdk.PastPayment{
 		{Account: "a", TransactionID: "T1", Reference: "ORD-1", Amount: new(sdk.XOF(5000))},
 		{Account: "a", TransactionID: "T1", Reference: "ORD-1"},
 		{Account: "a", Reference: "ORD-2"},
 		{Account: "a", TransactionID: "live", Reference: "ORD-0"},
+		{Account: "a", TransactionID: "waiting", Reference: "ORD-3"},
 	}
-	for _, want := range []int{2, 0} {
+	for _, want := range []int{3, 0} {
 		marked, err := r.Client.MarkSettled(t.Context(), past)
 		require.NoError(t, err)
 		require.Equal(t, want, marked)

@@ -25,9 +25,9 @@ type PastPayment struct {
 	PaidAt time.Time
 }
 
-// MarkSettled records past payments as credited, without running a handler. It
-// returns how many were new. A payment that the SDK already knows is left as it
-// is, so after an error the call can simply be repeated.
+// MarkSettled records past payments as credited, without running a handler, also
+// if their webhook has come and is waiting. It returns how many were not settled
+// before. It is idempotent: after an error, repeat it.
 func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, error) {
 	accounts := make(map[string]Account)
 	for i, p := range payments {
@@ -68,19 +68,21 @@ func (c *Client) markBatch(ctx context.Context, accounts map[string]Account, pay
 		}})
 	}
 
-	var marked int
-	err := c.general.InTx(ctx, func(tx *store.Tx) error {
-		verdicts, err := tx.Record(ctx, notices)
-		if err != nil {
-			return err
+	// Each step is safe to repeat. One transaction would make the receiver wait on
+	// these claims while it waits for a handler's lock.
+	verdicts, err := c.general.Record(ctx, notices)
+	if err != nil {
+		return 0, err
+	}
+	adopted, err := c.general.AdoptWaitingPayments(ctx, orders)
+	if err != nil {
+		return 0, err
+	}
+	marked, err := c.general.MarkOrdersPaid(ctx, orders)
+	for _, verdict := range verdicts {
+		if verdict == store.VerdictAccepted {
+			marked++
 		}
-		marked, err = tx.MarkOrdersPaid(ctx, orders)
-		for _, verdict := range verdicts {
-			if verdict == store.VerdictAccepted {
-				marked++
-			}
-		}
-		return err
-	})
-	return marked, err
+	}
+	return marked + adopted, err
 }

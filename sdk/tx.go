@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"fmt"
 	"time"
@@ -58,7 +59,7 @@ func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
 		return err
 	}
 	err := tx.tx.AddJob(ctx, store.Job{
-		Subject: tx.subject, Kind: store.JobTask, Lane: store.TaskLane(task.Type), Payload: task.Payload,
+		Subject: tx.subject, Kind: store.JobTask, Lane: store.TaskLane(task.Type), TaskKey: rand.Text(), Payload: task.Payload,
 		Trace: telemetry.Parent(ctx), DueAt: tx.now().Add(task.Delay),
 	})
 	if err != nil {

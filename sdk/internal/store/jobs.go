@@ -36,6 +36,7 @@ type Job struct {
 	Kind     string
 	Lane     string
 	TargetID int64
+	TaskKey  string
 	Payload  []byte
 	Trace    string
 	DueAt    time.Time
@@ -45,7 +46,7 @@ type Job struct {
 	Outages  int
 }
 
-const jobColumns = `id, account_key, account, transaction_id, reference, kind, lane, target_id, payload, trace,
+const jobColumns = `id, account_key, account, transaction_id, reference, kind, lane, target_id, task_key, payload, trace,
 	due_at, lease, attempts, losses, outages`
 
 // Name is the task's type, or else the job's kind.
@@ -59,9 +60,9 @@ func (j Job) Name() string {
 // AddJob inserts a waiting job, by default in [LaneEvents].
 func (q Queries) AddJob(ctx context.Context, j Job) error {
 	_, err := q.exec(ctx, `
-		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, payload, trace, due_at)
-		VALUES (?, coalesce(nullif(?, ''), 'events'), ?, ?, ?, ?, ?, ?, ?, ?)`,
-		j.Kind, j.Lane, j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.Payload, j.Trace, j.DueAt)
+		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
+		VALUES (?, coalesce(nullif(?, ''), 'events'), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		j.Kind, j.Lane, j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
 	return err
 }
 

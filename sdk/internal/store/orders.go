@@ -17,11 +17,25 @@ type PaidOrder struct {
 	Merchant string
 }
 
+// AdoptWaitingPayments marks successes that no handler has credited yet as
+// credited before payonce was adopted, and returns how many there were.
+func (q Queries) AdoptWaitingPayments(ctx context.Context, orders []PaidOrder) (int, error) {
+	adopted, err := q.exec(ctx, `
+		UPDATE payonce.payments p
+		SET state = 'credited', reason = '', source = 'import', reference = coalesce(nullif(o.reference, ''), p.reference)
+		FROM unnest(?::text[], ?::text[], ?::text[]) AS o (reference, account_key, transaction_id)
+		WHERE p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.state IN ('received', 'held')`,
+		array(column(orders, func(o PaidOrder) string { return o.Reference })),
+		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
+		array(column(orders, func(o PaidOrder) string { return o.TransactionID })))
+	return int(adopted), err
+}
+
 // MarkOrdersPaid marks orders that were paid before payonce was adopted, and
 // returns how many of those without a transaction id were not marked yet.
-func (tx *Tx) MarkOrdersPaid(ctx context.Context, orders []PaidOrder) (int, error) {
+func (q Queries) MarkOrdersPaid(ctx context.Context, orders []PaidOrder) (int, error) {
 	// A transaction that the SDK claimed itself marks its order when it is credited.
-	marked, _, err := first[int](ctx, tx.raw(`
+	marked, _, err := first[int](ctx, q.raw(`
 		WITH marked AS (
 			INSERT INTO payonce.order_marks (reference, merchant, mark, payment_id)
 			SELECT o.reference, o.merchant, 'paid', p.id

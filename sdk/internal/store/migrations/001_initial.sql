@@ -134,6 +134,7 @@ CREATE TABLE payonce.jobs (
     account        text COLLATE "C" NOT NULL,
     transaction_id text COLLATE "C" NOT NULL,
     reference      text COLLATE "C" NOT NULL,
+    task_key       text NOT NULL DEFAULT '', -- random, because ids are reused after a restore from backup
     payload        bytea,
     trace          text NOT NULL DEFAULT '',
     state          text COLLATE "C" NOT NULL DEFAULT 'waiting', -- waiting, queued, running, dead
