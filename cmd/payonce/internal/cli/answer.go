@@ -73,7 +73,7 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 			Next: fmt.Sprintf("credit it with payonce release %s --why ..., or refund it and run payonce dismiss %s --why ...", id, id),
 		}
 	case sdk.StateReceived:
-		if failure, failed := lastEvent(t, sdk.EventAttempt, sdk.VerdictFailed); failed && failure.TransactionID == p.TransactionID {
+		if failure, failed := lastEvent(about(t, p), sdk.EventAttempt, sdk.VerdictFailed); failed {
 			return answer{Text: fmt.Sprintf("Paid, and not credited yet: the app's handler failed on %s and will run again (%s).", describe(p), shorten(failure.Detail))}
 		}
 		return answer{Text: fmt.Sprintf("Paid, and not credited yet: %s waits for a worker.", describe(p)), Next: "if this lasts, run payonce doctor"}
@@ -83,7 +83,7 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", caseOf(t, p, sdk.CaseUnconfirmed).ID),
 		}
 	case sdk.StateDismissed:
-		decision, _ := lastEvent(t, sdk.EventDecision, sdk.VerdictDismissed)
+		decision, _ := lastEvent(about(t, p), sdk.EventDecision, sdk.VerdictDismissed)
 		return answer{Text: fmt.Sprintf("Not credited: %s was dismissed (%s).", describe(p), joinNonEmpty(": ", decision.By, shorten(decision.Detail)))}
 	default:
 		return s.creditedAnswer(t, p)
@@ -188,6 +188,12 @@ func caseOf(t sdk.Timeline, p sdk.Payment, kind sdk.CaseKind) sdk.Case {
 		}
 	}
 	return sdk.Case{}
+}
+
+// about keeps the events of one of the order's payments.
+func about(t sdk.Timeline, p sdk.Payment) sdk.Timeline {
+	t.Events = slices.DeleteFunc(slices.Clone(t.Events), func(e sdk.Event) bool { return e.TransactionID != p.TransactionID })
+	return t
 }
 
 func lastEvent(t sdk.Timeline, kind sdk.EventKind, verdict sdk.Verdict) (sdk.Event, bool) {

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+func TestDiagnose(t *testing.T) {
+	t.Parallel()
+	for want, spoil := range map[string]func(h *sdk.Health){
+		"warning: payonce is at version 2, and this command knows version 1": func(h *sdk.Health) { h.SchemaVersion = 2 },
+		"warning: this machine is 5s behind Postgres":                        func(h *sdk.Health) { h.ClockSkew = -5 * time.Second },
+		"problem: app-1 is 6m0s ahead of Postgres":                           func(h *sdk.Health) { h.Workers[0].ClockSkew = 6 * time.Minute },
+		"warning: events: 3 due, the oldest for 2m0s":                        func(h *sdk.Health) { h.Backlogs[0].Age = 2 * time.Minute },
+		"problem: events: 3 due, the oldest for 1h0m0s":                      func(h *sdk.Health) { h.Backlogs[0].Age = time.Hour },
+		"problem: task:sms: 3 due, the oldest for 1s, and no live worker serves this queue": func(h *sdk.Health) {
+			h.Backlogs[0].Queue = "task:sms"
+		},
+		"warning: wave, with 2 payments waiting: timeout": func(h *sdk.Health) {
+			h.FailingAccounts = []sdk.FailingAccount{{Account: "wave", Checks: 2, LastError: "timeout"}}
+		},
+	} {
+		health := sdk.Health{
+			SchemaVersion: 1, Durable: true,
+			Workers:  []sdk.WorkerHealth{{Host: "app-1", Queues: []string{queueEvents, queueChecks}}},
+			Backlogs: []sdk.Backlog{{Queue: queueEvents, Size: 3, Age: time.Second}},
+		}
+		spoil(&health)
+		var got []string
+		for _, f := range diagnose(health, "payonce", 1) {
+			if f.Status != severityOK {
+				got = append(got, string(f.Status)+": "+f.Detail)
+				assert.NotEmpty(t, f.Advice)
+			}
+		}
+		assert.Equal(t, []string{want}, got)
+	}
+}

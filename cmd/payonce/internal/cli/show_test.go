@@ -1,0 +1,184 @@
+package cli_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+type shown struct {
+	Outcome  string
+	Next     string
+	Payments []listedPayment
+	Events   []struct{ Kind, Verdict, By, Detail string }
+}
+
+type listedPayment struct {
+	TransactionID string `json:"transaction_id"`
+	Reference     string
+}
+
+type listed struct {
+	Payments []listedPayment
+	Cases    []listedPayment
+	More     bool
+}
+
+func ids(payments []listedPayment) (ids []string) {
+	for _, p := range payments {
+		ids = append(ids, p.TransactionID)
+	}
+	return ids
+}
+
+func TestShowAnswersInOneLine(t *testing.T) {
+	t.Parallel()
+	provider := &plainProvider{}
+	s := newShop(t, sdk.Account{Name: "plain", Provider: provider, ChecksPerSecond: 1e6})
+	s.declare("tx-expired", "EXPIRED", 5000)
+	s.SetStatus(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-expired", Reference: "EXPIRED"}, Status: sdk.StatusPending})
+	s.post("plain", `{"TransactionID": "tx-hint", "Reference": "UNCONFIRMED"}`)
+	s.Drain()
+	s.Clock.Add(25 * time.Hour)
+	s.Drain()
+
+	s.pay("tx-ok", "OK", 5000)
+	s.pay("tx-first", "TWICE", 5000)
+	s.pay("tx-second", "TWICE", 5000)
+	s.declare("tx-short", "SHORT", 5000)
+	s.pay("tx-short", "SHORT", 500)
+	s.pay("tx-flagged", "FLAGGED", 500)
+	s.declare("tx-flagged", "FLAGGED", 5000)
+	s.payAndDie("tx-dead", "DEAD", "out of stock")
+	s.taskError.Store(new("mail server is down"))
+	s.pay("tx-mail", "MAIL", 5000)
+	s.Notify(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-failed", Reference: "FAILED"}, Status: sdk.StatusFailed, ProviderStatus: "no_funds"})
+	s.declare("tx-pending", "PENDING", 5000)
+	provider.broken.Store(true)
+	s.notify("plain", paid("tx-odd", "ODD", sdk.XOF(5000)))
+	s.Drain()
+	s.Notify(paid("tx-new", "NEW", sdk.XOF(5000)))
+
+	for _, c := range []struct{ id, outcome, says, next string }{
+		{"OK", "credited", "Paid and credited: 5000 XOF through test on ", ""},
+		{"tx-ok", "credited", "Paid and credited", ""},
+		{" R-tx-ok ", "credited", "Paid and credited", ""},
+		{"TWICE", "held", "because the order was already paid. Another payment was credited", "payonce release payment-"},
+		{"SHORT", "held", "500 XOF through test is held, because the order was for 5000 XOF", "payonce release payment-"},
+		{"FLAGGED", "credited", "but flagged, because the order was for 5000 XOF", "payonce dismiss payment-"},
+		{"DEAD", "dead", "out of stock", "payonce retry work-"},
+		{"MAIL", "credited", "mail server is down", "payonce retry work-"},
+		{"NEW", "received", "waits for a worker", "payonce doctor"},
+		{"FAILED", "failed", "Not paid: the provider reports that the attempt through test failed (no_funds)", "payonce check"},
+		{"PENDING", "pending", "No payment seen yet", "payonce check"},
+		{"EXPIRED", "expired", "the payment window closed", "payonce check"},
+		{"UNCONFIRMED", "unconfirmed", "Not confirmed", "payonce release payment-"},
+		{"ODD", "unreadable", "Perhaps paid", "payonce reprocess webhook-"},
+	} {
+		assert.Contains(t, s.run(t, 0, "show", c.id).firstLine(), c.says)
+		document := decode[shown](t, s.try(t.Context(), "show", c.id, "--json"))
+		assert.Equal(t, c.outcome, document.Outcome, c.id)
+		assert.Contains(t, document.Next, c.next)
+	}
+	for _, c := range s.cases() {
+		assert.Contains(t, s.try(t.Context(), "show", c.ID).stdout, c.TransactionID)
+	}
+	assert.Contains(t, s.run(t, 3, "show", "NOBODY").firstLine(), "No trace")
+}
+
+func TestShowNeverAnswersForAnotherMerchantsOrder(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "other", Merchant: "bakery", Provider: &plainProvider{}})
+	s.pay("tx-1", "ORD-1", 5000)
+	require.NoError(t, s.Client.Expect(t.Context(), sdk.Declaration{Account: "other", Reference: "ORD-1", Amount: sdk.XOF(900)}))
+
+	o := s.run(t, 4, "show", "ORD-1")
+	assert.Contains(t, o.stderr, "bakery, default")
+	assert.Empty(t, o.stdout)
+	assert.Contains(t, s.run(t, 0, "show", "ORD-1", "--merchant", "bakery").firstLine(), "No payment seen")
+	assert.Contains(t, s.run(t, 0, "show", "tx-1").firstLine(), "Paid and credited")
+}
+
+func TestListFilters(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "other", Merchant: "bakery", Provider: &plainProvider{}})
+	s.pay("tx-1", "ORD-1", 5000)
+	s.pay("tx-2", "ORD-1", 5000)
+	s.payAndDie("tx-3", "ORD-3", "out of stock")
+	s.notify("other", paid("tx-4", "ORD-4", sdk.XOF(1)))
+
+	list := func(args ...string) listed {
+		return decode[listed](t, s.run(t, 0, append([]string{"list", "--json"}, args...)...))
+	}
+	assert.Equal(t, []string{"tx-4", "tx-3", "tx-2", "tx-1"}, ids(list("payments").Payments))
+	assert.Equal(t, []string{"tx-2"}, ids(list("--state", "held").Payments))
+	assert.Equal(t, []string{"tx-4"}, ids(list("--merchant", "bakery").Payments))
+	assert.Empty(t, list("--to", "2020-01-01").Payments)
+	assert.True(t, list("--limit", "3").More)
+	assert.False(t, list("--limit", "4").More)
+	assert.ElementsMatch(t, []string{"tx-2", "tx-3"}, ids(list("cases").Cases))
+	assert.Equal(t, []string{"tx-3"}, ids(list("cases", "--kind", "dead").Cases))
+	assert.Contains(t, s.run(t, 3, "list", "--account", "wave").stderr, `unknown account "wave"`)
+}
+
+func TestOutsideTextCannotReachTheTerminal(t *testing.T) {
+	t.Parallel()
+	const hostile = "é\x1b[2J\u009b31m\u202e\r\nfake\trow\x7f\U000e0041"
+	s := newShop(t, sdk.Account{Name: "plain", Provider: &plainProvider{}})
+	s.payAndDie("tx"+hostile, hostile, hostile)
+	s.post("plain", "\xff\x9b"+hostile)
+	unreadable := s.cases()[0].ID
+	if !strings.HasPrefix(unreadable, "webhook") {
+		unreadable = s.cases()[1].ID
+	}
+
+	for _, args := range [][]string{
+		{"list"}, {"list", "--json"}, {"list", "cases"}, {"show", hostile, "--payloads"}, {"show", hostile, "--payloads", "--json"},
+		{"show", unreadable}, {"retry", "--all", "--dry-run"}, {"release", hostile, "--why", "x"}, {"export", "--state", "dead"}, {"list", "--" + hostile},
+	} {
+		o := s.try(t.Context(), args...)
+		text := o.stdout + o.stderr
+		assert.NotEmpty(t, text)
+		assert.True(t, utf8.ValidString(text), "%q", args)
+		assert.False(t, strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }), "%q gave %q", args, text)
+		assert.NotContains(t, text, "\nfake")
+	}
+	assert.Equal(t, 2, strings.Count(s.run(t, 0, "list").stdout, "\n"))
+	assert.Equal(t, hostile, decode[listed](t, s.run(t, 0, "list", "--json")).Payments[0].Reference)
+}
+
+func TestPurgeErasesOnlyArchivedPayloads(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	payWithPhone := func(id string) {
+		transaction := paid(id, "ORD-"+id, sdk.XOF(5000))
+		transaction.Payer.Phone = "+221700000001"
+		s.Notify(transaction)
+		s.Drain()
+	}
+	payWithPhone("old")
+	s.Clock.Add(100 * 24 * time.Hour)
+	payWithPhone("new")
+	tomorrow := s.Clock.Now().AddDate(0, 0, 1).Format(time.DateOnly)
+
+	assert.Contains(t, s.run(t, 2, "purge", "--before", tomorrow).stderr, "--yes")
+	assert.Contains(t, s.run(t, 0, "show", "old", "--payloads").stdout, "+221700000001")
+	// A running worker archives at once, in the background.
+	s.startWorker(s.Client, s.worker)
+	var purged int
+	for deadline := time.Now().Add(time.Minute); purged < 2 && time.Now().Before(deadline); {
+		purged += decode[struct{ Rows int }](t, s.try(t.Context(), "purge", "--before", tomorrow, "--yes", "--json")).Rows
+	}
+	assert.Equal(t, 2, purged, "the payment and its webhook")
+	assert.NotContains(t, s.run(t, 0, "show", "old", "--payloads", "--json").stdout, "+221700000001")
+	assert.Contains(t, s.run(t, 0, "show", "new", "--payloads").stdout, "+221700000001")
+	s.Notify(paid("old", "ORD-old", sdk.XOF(5000)))
+	assert.Regexp(t, `webhook +duplicate`, s.run(t, 0, "show", "old").stdout)
+}
