@@ -41,7 +41,7 @@ func TestNoActionCreditsASettledPaymentAgain(t *testing.T) {
 		codes := make([]int, 3)
 		for i := range codes {
 			operators.Go(func() {
-				codes[i] = s.try(t.Context(), append(args, "--why", "a race", "--connect-timeout", "1m")...).code
+				codes[i] = s.try(t.Context(), append(args, "--why", "a race")...).code
 			})
 		}
 		operators.Wait()

@@ -31,6 +31,10 @@ type outcome struct {
 }
 
 func (e environment) process(args []string) cli.Process {
+	if args[0] != "__complete" {
+		// A busy machine must not fail a test. A later flag overrides this one.
+		args = append([]string{"--connect-timeout=1m"}, args...)
+	}
 	return cli.Process{Args: args, Getenv: func(name string) string { return e[name] }}
 }
 

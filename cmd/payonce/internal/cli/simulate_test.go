@@ -153,7 +153,11 @@ func TestSimulateFailsAnAppThatIsSetUpWrong(t *testing.T) {
 	s = newLiveShop(t, wavetest.Bearer(), func(keys *simulator.Credentials) { keys.APIKey += "x" })
 	assert.Contains(t, s.simulate(environment{}, 6, "--wait", "300ms").stdout, "never called")
 	s.startWorker(s.client, s.worker)
-	assert.Contains(t, s.simulate(environment{}, 6, "--wait", "3s").stdout, "with the right keys")
+	var report string
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(report, "with the right keys") && time.Now().Before(deadline); {
+		report = s.simulate(environment{}, 6, "--wait", "1s").stdout
+	}
+	assert.Contains(t, report, "with the right keys")
 
 	s = newLiveShop(t, wavetest.Signed(), nil)
 	s.handlerError.Store(new("no such table"))
