@@ -57,7 +57,11 @@ func (l locale) share(part, whole int) string {
 
 // day writes t's date in t's own zone, without the year.
 func (l locale) day(t time.Time) string {
-	return strconv.Itoa(t.Day()) + nbsp + strings.Fields(l.say("format.months"))[t.Month()-1]
+	day := strconv.Itoa(t.Day())
+	if t.Day() == 1 {
+		day = l.say("format.first")
+	}
+	return day + nbsp + strings.Fields(l.say("format.months"))[t.Month()-1]
 }
 
 func (l locale) date(t time.Time) string {

@@ -1,12 +1,11 @@
 package console
 
 // messages is the catalogue, in English and French. {1} and {2} stand for values.
-//
-//nolint:misspell // Half of it is French.
 var messages = map[string]message{
 	"format.point":    {".", ","},
 	"format.percent":  {"{1}%", "{1}\u00a0%"},
 	"format.months":   {"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec", "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."},
+	"format.first":    {"1", "1er"},
 	"format.moment":   {"{1} at {2}", "{1} à {2}"},
 	"format.days":     {"{1}\u00a0days", "{1}\u00a0jours"},
 	"format.just_now": {"just now", "à l’instant"},
@@ -22,7 +21,7 @@ var messages = map[string]message{
 	"nav.language":  {"Language", "Langue"},
 	"nav.zone":      {"Times are in {1}.", "Les heures sont en {1}."},
 	"nav.user":      {"Signed in as {1}", "Session de {1}"},
-	"search.label":  {"Order, transaction or receipt number", "N° de commande, de transaction ou de reçu"},
+	"search.label":  {"Order, transaction or receipt number", "N° de commande, transaction ou reçu"},
 	"search.submit": {"Search", "Rechercher"},
 	"pager.label":   {"Pages", "Pagination"},
 	"pager.first":   {"First page", "Première page"},
@@ -35,7 +34,7 @@ var messages = map[string]message{
 	"home.no_accounts":        {"No account yet", "Aucun compte pour l’instant"},
 	"home.no_accounts.advice": {"Accounts appear here once the app is set up with them.", "Les comptes apparaîtront ici dès qu’ils seront configurés dans l’application."},
 	"stat.received":           {"Received", "Montant reçu"},
-	"stat.polled":             {"Rescued by polling", "Rattrapés sans webhook"},
+	"stat.polled":             {"Rescued by polling", "Paiements rattrapés"},
 	"stat.duplicates":         {"Duplicates", "Doublons"},
 	"stat.rejected":           {"Rejected", "Rejets"},
 	"stat.of_payments":        {"{1} of {2} payments", "{1} sur {2} paiements"},

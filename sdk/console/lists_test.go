@@ -1,0 +1,70 @@
+package console_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/console"
+)
+
+func TestHomeShowsCasesThenEachAccountsHealth(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	assert.Regexp(t, "No payment is waiting for you.*No payment in this period", s.open(prefix).text())
+
+	s.underpay(wave, "ORD-1")
+	for range 3 {
+		s.notify(wave, paid("T-2", "ORD-2", 5000))
+	}
+	s.send(wave, "guess", "{}")
+	s.expect(wave, "T-3", "ORD-3", 1000)
+	s.provider.paid.Store("T-3", paid("T-3", "ORD-3", 1000))
+	s.Advance(5 * time.Minute)
+
+	home := s.open(prefix)
+	assert.Regexp(t, "Needs your attention 1 .*ORD-1 20 000 FCFA On hold Not the expected amount.*wave-sn boutique · 3 payments 26 000 FCFA", home.text())
+	assert.Contains(t, home.text(), "Rescued by polling 33.3% Duplicates 40% Rejected 20% Last webhook 5 min ago")
+	assert.Contains(t, plain(home.find(`role="img" aria-label="([^"]*)"`)), "The busiest day was 14 Mar, with 3 payments")
+	assert.Equal(t, 30, strings.Count(s.open(home.link("30\u00a0days")).html, "<g>"))
+
+	s.provider.outage.Store(&sdk.ErrCredentials)
+	s.expect(orange, "T-4", "ORD-4", 1000)
+	s.Advance(20 * time.Second)
+	s.send(wave, secret, s.encode(paid("T-5", "ORD-5", 1000)))
+	s.Clock.Add(2 * time.Minute)
+	s.signIn(admin)
+	assert.Regexp(t, "No worker is running.*“events” queue is 2 min behind.*orange-money-sn: the provider refuses.*Status calls failing", s.open(prefix).text())
+}
+
+func TestPaymentsAreFilteredAndPaged(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	rows := func(p page) int { return strings.Count(p.html, `class="name"`) }
+	s.underpay(orange, "HELD")
+	s.Clock.Add(13 * time.Hour) // 23:30 UTC, which is the next day in Cotonou.
+	for i := range 52 {
+		s.send(wave, secret, s.encode(paid(fmt.Sprint("T-", i), fmt.Sprint("ORD-", i), 1000)))
+	}
+
+	first := s.open(prefix + "/payments?account=" + wave)
+	second := s.open(first.link("Next page"))
+	assert.Equal(t, []int{50, 2, 50}, []int{rows(first), rows(second), rows(s.open(second.link("First page")))})
+
+	s.console = s.newConsole(console.Config{Prefix: prefix, Location: time.FixedZone("WAT", 3600)})
+	for query, want := range map[string]int{"state=held": 1, "until=2026-03-14": 1, "from=2026-03-15&account=" + orange: 0, "from=2026-03-15&until=9999-12-31": 50, "state=new": 0} {
+		p := s.open(prefix + "/payments?" + query)
+		assert.Equal(t, http.StatusOK, p.status, query)
+		assert.Equal(t, want, rows(p), query)
+	}
+	assert.Equal(t, 1, rows(s.open(prefix+"/cases?kind=held")))
+	assert.Contains(t, s.open(prefix+"/cases?kind=dead").text(), "Nothing matches")
+	for _, path := range []string{"/payments?from=soon", "/payments?until=0000-01-01", "/payments?cursor=x", "/payments?state=%00", "/payments?account=%ff", "/cases?kind=%00", "/cases/%00"} {
+		assert.Equal(t, http.StatusBadRequest, s.open(prefix+path).status, path)
+	}
+}
