@@ -15,7 +15,12 @@ import (
 	"github.com/payonce/payonce/internal/faults/checker"
 )
 
-const progressEvery = 10 * time.Second
+const (
+	progressEvery = 10 * time.Second
+
+	// backlogSeconds is how many seconds of traffic the workers may fall behind.
+	backlogSeconds = 12
+)
 
 // run keeps the processes' logs in dir.
 func run(ctx context.Context, o options, dir string) (err error) {
@@ -36,6 +41,10 @@ func run(ctx context.Context, o options, dir string) (err error) {
 	flow.Go(func() error {
 		defer close(injected)
 		return s.inject(flowCtx, w, o.settle)
+	})
+	flow.Go(func() error {
+		throttle(flowCtx, w, int(backlogSeconds*o.perSecond), injected)
+		return nil
 	})
 	if err := flow.Wait(); err != nil {
 		return err
@@ -61,6 +70,23 @@ func run(ctx context.Context, o options, dir string) (err error) {
 		return errors.Join(unsettled, fmt.Errorf("broken rules: %s", strings.Join(broken, ", ")))
 	}
 	return unsettled
+}
+
+// throttle makes a slow machine take longer, where it would otherwise pile up more
+// work than can settle in time.
+func throttle(ctx context.Context, w *world, maxBacklog int, done <-chan struct{}) {
+	defer w.traffic.Throttle(false)
+	for sleep(ctx, time.Second) {
+		select {
+		case <-done:
+			return
+		default:
+		}
+		var backlog int
+		if w.db.QueryRow(ctx, `SELECT count(*) FROM payonce.jobs`).Scan(&backlog) == nil {
+			w.traffic.Throttle(backlog > maxBacklog)
+		}
+	}
 }
 
 func settle(ctx context.Context, judge *checker.Checker, limit time.Duration) error {

@@ -21,9 +21,9 @@ const (
 	maxCustomers = 2000
 	maxRequests  = 128
 
-	// trickle is the pace once enough payments were made: enough for late faults to
-	// meet traffic, too little to build a backlog.
-	trickle = 50
+	// trickle is the pace while the app is behind, and once enough payments were
+	// made: enough for faults to meet traffic, too little to build a backlog.
+	trickle = 20
 )
 
 // Config describes the traffic.
@@ -45,6 +45,7 @@ type Traffic struct {
 	requests chan struct{}
 
 	turn, paid, unavailable atomic.Int64
+	throttled               atomic.Bool
 
 	mu      sync.Mutex
 	waits   map[string]string // by reference
@@ -63,13 +64,17 @@ func (t *Traffic) Run(ctx context.Context, mayEnd <-chan struct{}) error {
 	customers.SetLimit(maxCustomers)
 	pace := rate.NewLimiter(rate.Limit(t.config.PerSecond), 20)
 	for n, paying := uint64(0), 0; ; n++ {
-		if paying >= t.config.Payments {
+		enough := paying >= t.config.Payments
+		if enough {
 			select {
 			case <-mayEnd:
 				return customers.Wait()
 			default:
-				pace.SetLimit(trickle)
 			}
+		}
+		pace.SetLimit(rate.Limit(t.config.PerSecond))
+		if enough || t.throttled.Load() {
+			pace.SetLimit(trickle)
 		}
 		if err := pace.Wait(ctx); err != nil {
 			return cmp.Or(customers.Wait(), err)
@@ -97,6 +102,9 @@ func (t *Traffic) OrderUnannounced(ctx context.Context, random *rand.Rand, refer
 	c.chooseProvider(func(p simulator.Protocol) bool { return p.SignsOutcome })
 	return c.paysUndeclared(ctx)
 }
+
+// Throttle slows new customers to a trickle, or lets them come again.
+func (t *Traffic) Throttle(on bool) { t.throttled.Store(on) }
 
 // Paid counts the payments made so far.
 func (t *Traffic) Paid() int { return int(t.paid.Load()) }
