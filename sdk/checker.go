@@ -34,6 +34,23 @@ type checker struct {
 	client *Client
 	pool   *store.Pool
 	calls  sync.WaitGroup
+
+	// turns, if set, has a place for each of pool's connections.
+	turns chan struct{}
+}
+
+// awaitTurn queues for the database in order of arrival, so no new call is leased
+// before earlier answers are committed, and a burst of answers does not spend its
+// timeouts waiting for a connection. It waits no longer than ctx.
+func (c *checker) awaitTurn(ctx context.Context) (done func()) {
+	if c.turns != nil {
+		select {
+		case c.turns <- struct{}{}:
+			return func() { <-c.turns }
+		case <-ctx.Done():
+		}
+	}
+	return func() {}
 }
 
 // run gives each account that has due checks a goroutine, so that one provider's
@@ -126,6 +143,7 @@ type grant struct {
 }
 
 func (c *checker) lease(ctx context.Context, account Account, only *store.Subject) (grant, error) {
+	defer c.awaitTurn(ctx)()
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
 	now, rate := c.client.config.Now(), schedule.Rate{PerSecond: account.ChecksPerSecond}

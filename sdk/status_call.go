@@ -42,6 +42,7 @@ func (c *checker) check(ctx context.Context, account Account, check store.Check)
 	abandoned := call.Answer == schedule.NoAnswer && ctx.Err() != nil
 	c.client.telemetry.ProviderCall(ctx, account.Name, string(call.verdict), time.Since(started))
 
+	defer c.awaitTurn(ctx)()
 	// An answer is worth committing even if the caller has left.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), databaseTimeout)
 	defer cancel()

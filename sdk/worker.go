@@ -19,6 +19,7 @@ import (
 
 const (
 	controlConnections = 4
+	checkConnections   = 4
 
 	// eventDispatches is how many dispatches of handlers a worker opens at once.
 	// The next is ready when one has begun, and the rest are left to other workers.
@@ -36,7 +37,8 @@ type Worker struct {
 	lease     time.Duration
 
 	// Handlers have connections of their own, so that stuck ones stop nothing else.
-	handlers, control, pulse *store.Pool
+	// So do status checks, so that a burst of them delays no job.
+	handlers, checks, control, pulse *store.Pool
 
 	tasksMounted atomic.Bool
 	running      atomic.Pointer[engine.Engine]
@@ -50,7 +52,8 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	}
 	w := &Worker{
 		client: c, config: config, lease: engine.DefaultLease,
-		handlers: c.openPool(config.Concurrency), control: c.openPool(controlConnections), pulse: c.openPool(1),
+		handlers: c.openPool(config.Concurrency), checks: c.openPool(checkConnections),
+		control: c.openPool(controlConnections), pulse: c.openPool(1),
 	}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
@@ -175,4 +178,6 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 	return nil
 }
 
-func (w *Worker) checker() *checker { return &checker{client: w.client, pool: w.control} }
+func (w *Worker) checker() *checker {
+	return &checker{client: w.client, pool: w.checks, turns: make(chan struct{}, checkConnections)}
+}
