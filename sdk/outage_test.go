@@ -54,6 +54,24 @@ func TestWithRedisDownAndThenEmptyEverythingCompletesAndAttemptsStand(t *testing
 	require.Len(t, r.tasksRun(), 20)
 }
 
+func TestAWorkerStopsWhileRedisHangs(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	redis := faultproxy.New(t, r.servers.RedisURL)
+	redis.Hang()
+	// Without a read timeout every call hangs as asynq's subscription can.
+	r.worker.RedisURL = redis.URL() + "?read_timeout=-1&dial_timeout=1h"
+	stop := r.run(r.newWorker(r.Client, r.worker))
+	r.await(1, `payonce.workers`)
+
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		stop()
+	}()
+	receive(t, stopped)
+}
+
 func TestABacklogIsSentOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -88,7 +88,8 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	defer rdb.Close()
+	q := queue.New(rdb, w.client.names, w.client.config.Logger)
+	defer q.Close()
 	stopGauges, err := w.client.telemetry.Observe(w.gauges)
 	if err != nil {
 		return fmt.Errorf("create metrics: %w", err)
@@ -102,7 +103,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer leases.Wait()
 	defer endLeases()
 
-	return w.serve(ctx, jobs, queue.New(rdb, w.client.names, w.client.config.Logger))
+	return w.serve(ctx, jobs, q)
 }
 
 func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue) error {
@@ -114,15 +115,7 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 
 	// Handlers and tasks have a server each, so that slow tasks delay no payment.
 	listen := func(lanes []store.Lane, concurrency int) error {
-		shutdown, err := q.Serve(lanes, concurrency, w.config.ShutdownTimeout+10*time.Second, queue.Handler(jobs.Process))
-		if err != nil {
-			return fmt.Errorf("start asynq: %w", err)
-		}
-		parts.Go(func() {
-			<-ctx.Done()
-			shutdown()
-		})
-		return nil
+		return q.Serve(ctx, lanes, concurrency, w.config.ShutdownTimeout+10*time.Second, queue.Handler(jobs.Process))
 	}
 	if len(w.taskLanes) > 0 && !w.tasksMounted.Load() {
 		if err := listen(w.taskLanes, w.config.TaskConcurrency); err != nil {

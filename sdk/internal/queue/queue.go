@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 
 // pollInterval is how often an idle asynq server looks at its queues.
 const pollInterval = 100 * time.Millisecond
+
+const closeTimeout = 2 * time.Second
 
 // Names are an installation's queue names and task type.
 type Names struct{ Installation string }
@@ -68,10 +71,10 @@ type Queue struct {
 	client    atomic.Pointer[asynq.Client]
 	inspector *asynq.Inspector
 	logger    *slog.Logger
+	servers   sync.WaitGroup
 }
 
-// New returns a Queue. Close rdb only after every server has shut down, or asynq
-// crashes.
+// New returns a Queue, which takes rdb over.
 func New(rdb redis.UniversalClient, names Names, logger *slog.Logger) *Queue {
 	rdb.AddHook(pauseAfterError{})
 	q := &Queue{names: names, redis: rdb, inspector: asynq.NewInspectorFromRedisClient(rdb), logger: logger}
@@ -108,8 +111,8 @@ func (q *Queue) Pending(d store.Dispatch) (bool, error) {
 	}
 }
 
-// Serve starts an asynq server on the lanes, and returns what shuts it down.
-func (q *Queue) Serve(lanes []store.Lane, concurrency int, grace time.Duration, handler asynq.Handler) (shutdown func(), err error) {
+// Serve runs an asynq server on the lanes in the background, until ctx ends.
+func (q *Queue) Serve(ctx context.Context, lanes []store.Lane, concurrency int, grace time.Duration, handler asynq.Handler) error {
 	server := asynq.NewServerFromRedisClient(q.redis, asynq.Config{
 		Queues:            q.names.Queues(lanes),
 		Concurrency:       concurrency,
@@ -118,5 +121,28 @@ func (q *Queue) Serve(lanes []store.Lane, concurrency int, grace time.Duration, 
 		Logger:            asynqLogger{q.logger},
 		LogLevel:          asynq.WarnLevel,
 	})
-	return server.Shutdown, server.Start(handler)
+	if err := server.Start(handler); err != nil {
+		return fmt.Errorf("start asynq: %w", err)
+	}
+	q.servers.Go(func() {
+		<-ctx.Done()
+		server.Shutdown()
+	})
+	return nil
+}
+
+// Close closes the Redis client once the servers have shut down; any sooner, and
+// asynq crashes. A hung Redis can block a shutdown for ever, so Close waits only
+// briefly, and leaves the rest to the background.
+func (q *Queue) Close() {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		q.servers.Wait()
+		_ = q.redis.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeTimeout):
+	}
 }
