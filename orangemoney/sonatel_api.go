@@ -74,7 +74,8 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sd
 					continue
 				}
 				transaction, err := s.readSearchRow(&row)
-				if errors.Is(err, sdk.ErrNotPayment) {
+				// An unpaid attempt that cannot be read must not hide a paid one.
+				if errors.Is(err, sdk.ErrNotPayment) || err != nil && row.Status.Text() != sonatelPaid {
 					continue
 				}
 				if err != nil {

@@ -9,6 +9,8 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
+const sonatelPaid = "SUCCESS"
+
 // sonatelRow is a transaction, in a callback or in a search answer.
 type sonatelRow struct {
 	TransactionID adapters.Value `json:"transactionId"`
@@ -79,7 +81,7 @@ func (r *sonatelRow) transaction(merchantCode string) (sdk.Transaction, error) {
 		Metadata:       r.Metadata.Map(),
 	}
 	switch transaction.ProviderStatus {
-	case "SUCCESS":
+	case sonatelPaid:
 		transaction.Status, transaction.Receipt = sdk.StatusSucceeded, ref.TransactionID
 		transaction.PaidAt = cmp.Or(sonatelTime(r.UpdatedAt), sonatelTime(r.CreatedAt))
 	case "FAILED", "CANCELLED", "REJECTED":

@@ -130,6 +130,17 @@ func TestSonatelSuccessNeedsProofOfIncome(t *testing.T) {
 	}
 }
 
+func TestSonatelListsAPaymentBesideAnUnreadableAttempt(t *testing.T) {
+	for _, change := range [][2]string{{`"MP0"`, "null"}, {"7500", `""`}} {
+		for word, want := range map[string]error{"INITIATED": nil, "FAILED": nil, "SUCCESS": sdk.ErrMalformed} {
+			attempt := strings.Replace(strings.NewReplacer("MP1", "MP0", "SUCCESS", word).Replace(sonatelRow), change[0], change[1], 1)
+			got, err := sonatelAnswering(t, http.StatusOK, "["+attempt+","+sonatelRow+"]").FetchStatus(t.Context(), sonatelByReference)
+			require.ErrorIs(t, err, want, attempt)
+			require.Equal(t, want == nil, got.TransactionID == "MP1" && got.Status == sdk.StatusSucceeded, attempt)
+		}
+	}
+}
+
 func TestSonatelSearchErrors(t *testing.T) {
 	for _, c := range []struct {
 		statusCode int

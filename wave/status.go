@@ -63,11 +63,12 @@ func (p *Provider) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]s
 			if s.ClientReference.Text() != q.Reference {
 				continue
 			}
-			transaction, err := s.transaction("")
-			if err != nil {
+			// An unpaid session that cannot be read must not hide a paid one.
+			if transaction, err := s.transaction(""); err == nil {
+				transactions = append(transactions, transaction)
+			} else if s.PaymentStatus.Text() == "succeeded" {
 				return err
 			}
-			transactions = append(transactions, transaction)
 		}
 		return nil
 	})

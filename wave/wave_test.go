@@ -105,6 +105,15 @@ func TestUnreadableValuesAreRefused(t *testing.T) {
 	}
 }
 
+func TestSearchListsAPaymentBesideAnUnreadableSession(t *testing.T) {
+	for word, want := range map[string]error{"processing": nil, "cancelled": nil, "succeeded": sdk.ErrMalformed} {
+		other := strings.NewReplacer("cos-1", "cos-0", "7500", "", "succeeded", word).Replace(session)
+		got, err := answering(t, http.StatusOK, `{"result":[`+other+","+session+"]}").FetchStatus(t.Context(), sdk.StatusQuery{Ref: sdk.Ref{Reference: "ORD-1"}})
+		require.ErrorIs(t, err, want, word)
+		require.Equal(t, want == nil, got.TransactionID == "cos-1" && got.Status == sdk.StatusSucceeded, word)
+	}
+}
+
 func TestStatusWords(t *testing.T) {
 	for words, want := range map[string]sdk.Status{
 		"open/processing": sdk.StatusPending, "open/cancelled": sdk.StatusPending, "complete/processing": sdk.StatusPending,
