@@ -37,11 +37,16 @@ func (w *WebPay) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transa
 	if q.TransactionID == "" || orderID == "" || q.Amount == nil {
 		return sdk.Transaction{}, fmt.Errorf("%w: WebPay needs a declaration with the pay_token as transaction id, a reference and an amount", sdk.ErrUnsupported)
 	}
+	amount := *q.Amount
+	if amount.Currency == "OUV" {
+		// The sandbox's currency is not in ISO 4217, and would be given two decimals.
+		amount = sdk.XOF(amount.Minor)
+	}
 	body, err := json.Marshal(struct {
 		OrderID  string      `json:"order_id"`
 		Amount   json.Number `json:"amount"`
 		PayToken string      `json:"pay_token"`
-	}{orderID, json.Number(q.Amount.Decimal()), q.TransactionID})
+	}{orderID, json.Number(amount.Decimal()), q.TransactionID})
 	if err != nil {
 		return sdk.Transaction{}, fmt.Errorf("%w: %w", sdk.ErrUnsupported, err)
 	}

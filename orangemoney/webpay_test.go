@@ -77,6 +77,18 @@ func TestWebPayAsksWithTheAttemptsOrderID(t *testing.T) {
 	require.Equal(t, q.Ref, got.Ref)
 }
 
+func TestWebPayAsksForWholeUnitsOfTheSandboxCurrency(t *testing.T) {
+	sim, err := simulator.Start(orangemoneytest.WebPay(), simulator.Options{})
+	require.NoError(t, err)
+	defer sim.Close()
+	payment, err := sim.Create(simulator.Order{Reference: "1042", Amount: sdk.XOF(7500)})
+	require.NoError(t, err)
+	ref := sdk.Ref{TransactionID: payment.ID, Reference: "1042"}
+	got, err := sim.Provider().FetchStatus(t.Context(), sdk.StatusQuery{Ref: ref, Amount: &sdk.Money{Minor: 7500, Currency: "OUV"}})
+	require.NoError(t, err)
+	require.Equal(t, ref, got.Ref)
+}
+
 func FuzzWebPay(f *testing.F) {
 	for _, seed := range []string{webPayPaid, webPayPaid[:30], `{"notif_token":[]}`, `{"code":60}`} {
 		f.Add(seed)
