@@ -57,7 +57,7 @@ func (l *lab) open(ctx context.Context) error {
 	}
 	l.closers = append(l.closers, l.redis.Close)
 
-	postgres, err := scratch.StartPostgres(ctx, scratch.PostgresConfig{})
+	postgres, err := scratch.StartPostgres(ctx, scratch.PostgresConfig{Settings: map[string]string{"min_wal_size": "256MB"}})
 	if err != nil {
 		return err
 	}
@@ -66,6 +66,12 @@ func (l *lab) open(ctx context.Context) error {
 		return err
 	}
 	l.closers = append(l.closers, l.database.Close)
+	// A server in service reuses its WAL files. A new one stops every commit to
+	// create each, which would decide either side's p99 by chance.
+	newFile := []string{`SELECT pg_logical_emit_message(false, 'bench', '')`, `SELECT pg_switch_wal()`}
+	if err := l.database.execAll(ctx, append(slices.Repeat(newFile, 16), `CHECKPOINT`)...); err != nil {
+		return err
+	}
 
 	if l.wave, err = startSender(wavetest.Signed(), signedAccount); err != nil {
 		return err
