@@ -15,6 +15,7 @@ import (
 const (
 	commitBatchSize = 256
 	commitQueueSize = 2048
+	commitPatience  = 25 * time.Millisecond
 	floodFlushEvery = 10 * time.Second
 )
 
@@ -39,6 +40,7 @@ func newIntake(pool *store.Pool, config Config) *intake {
 			Commit:     pool.Record,
 			BlamesItem: store.Refused,
 			Timeout:    answerTimeout,
+			Patience:   commitPatience,
 			Writers:    intakeConnections,
 			BatchSize:  commitBatchSize,
 			QueueSize:  commitQueueSize,

@@ -30,7 +30,11 @@ type Config[I, R any] struct {
 	// Timeout bounds one call of Commit.
 	Timeout time.Duration
 
-	Writers   int
+	// One commit runs at a time, since larger batches cost less per item. Only
+	// when it takes longer than Patience does another of the Writers start.
+	Patience time.Duration
+	Writers  int
+
 	BatchSize int
 	QueueSize int
 }
@@ -39,6 +43,7 @@ type Config[I, R any] struct {
 type Committer[I, R any] struct {
 	config  Config[I, R]
 	queue   chan *entry[I, R]
+	turn    chan struct{}
 	closed  context.Context
 	close   context.CancelFunc
 	writers sync.WaitGroup
@@ -54,7 +59,7 @@ type entry[I, R any] struct {
 
 // New starts a Committer.
 func New[I, R any](config Config[I, R]) *Committer[I, R] {
-	c := &Committer[I, R]{config: config, queue: make(chan *entry[I, R], config.QueueSize)}
+	c := &Committer[I, R]{config: config, queue: make(chan *entry[I, R], config.QueueSize), turn: make(chan struct{}, 1)}
 	c.closed, c.close = context.WithCancel(context.Background())
 	for range config.Writers {
 		c.writers.Go(c.write)
@@ -92,8 +97,18 @@ func (c *Committer[I, R]) write() {
 		select {
 		case <-c.closed.Done():
 			return
+		case c.turn <- struct{}{}:
+		}
+		select {
+		case <-c.closed.Done():
+			return
 		case first := <-c.queue:
-			c.commit(c.gather(first))
+			batch := c.gather(first)
+			overdue := time.AfterFunc(c.config.Patience, func() { <-c.turn })
+			c.commit(batch)
+			if overdue.Stop() {
+				<-c.turn
+			}
 		}
 	}
 }

@@ -11,12 +11,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// stuck is an item whose commit hangs.
+const stuck = 99
+
 var errBadItem = errors.New("bad item")
 
 // gated commits a batch each time gate is signalled, and refuses negative items.
 func gated(t *testing.T, gate <-chan struct{}, batches *[][]int) *Committer[int, int] {
 	c := New(Config[int, int]{
-		Commit: func(_ context.Context, items []int) ([]int, error) {
+		Commit: func(ctx context.Context, items []int) ([]int, error) {
+			if items[0] == stuck {
+				<-t.Context().Done()
+				return nil, ctx.Err()
+			}
 			<-gate
 			*batches = append(*batches, items)
 			if slices.Min(items) < 0 {
@@ -25,7 +32,7 @@ func gated(t *testing.T, gate <-chan struct{}, batches *[][]int) *Committer[int,
 			return items, nil
 		},
 		BlamesItem: func(err error) bool { return errors.Is(err, errBadItem) },
-		Timeout:    time.Second, Writers: 1, BatchSize: 4, QueueSize: 5,
+		Timeout:    time.Second, Patience: time.Minute, Writers: 2, BatchSize: 4, QueueSize: 5,
 	})
 	t.Cleanup(c.Close)
 	return c
@@ -79,5 +86,19 @@ func TestABadItemFailsAloneAndAnAbandonedOneIsLeftOut(t *testing.T) {
 		require.Equal(t, []error{nil, nil, errBadItem, nil}, errs)
 		require.ErrorIs(t, abandoned[0], context.Canceled)
 		require.NotContains(t, slices.Concat(batches...), 5)
+	})
+}
+
+func TestAStuckCommitHoldsUpTheNextOnlyBriefly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, start := make(chan struct{}), time.Now()
+		close(gate)
+		c := gated(t, gate, new([][]int))
+		submit(t.Context(), c, stuck)
+
+		_, err := c.Submit(t.Context(), 1)
+
+		require.NoError(t, err)
+		require.Equal(t, time.Minute, time.Since(start))
 	})
 }
