@@ -24,7 +24,9 @@ type Account struct {
 	// the old name: with a new key, old webhooks would credit again.
 	Key string `validate:"required,key"`
 
-	// Merchant scopes order references. The default is [DefaultMerchant].
+	// Merchant scopes order references and must never change either: orders are
+	// marked paid under it. In [Config.Accounts] the default is [DefaultMerchant];
+	// an [AccountSource] must set it.
 	Merchant string `validate:"required,key"`
 
 	Provider Provider `validate:"required,nostructlevel"`
@@ -110,9 +112,15 @@ func (b *accountBook) lookUp(
 	if err != nil {
 		return Account{}, fmt.Errorf("look up account %q: %w", wanted, err)
 	}
+	merchant := account.Merchant
 	account = account.withDefaults()
-	if err = validate(account); err == nil && identity(account) != wanted {
+	switch {
+	case merchant == "":
+		err = invalid("Account.Merchant", "is required from an AccountSource, or tenants would share their orders")
+	case identity(account) != wanted:
 		err = errors.New("the source returned another account")
+	default:
+		err = validate(account)
 	}
 	if err != nil {
 		return Account{}, fmt.Errorf("look up account %q: %w", wanted, err)

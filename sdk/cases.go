@@ -62,9 +62,7 @@ var caseKinds = []CaseKind{CaseHeld, CaseUnconfirmed, CaseFlagged, CaseDead, Cas
 
 // CaseQuery selects cases. Zero fields do not narrow.
 type CaseQuery struct {
-	// Merchants limits the answer to these merchants. Nil means all of them; an
-	// empty list means none.
-	Merchants []string
+	Scope Scope
 
 	// Account is a name or a key.
 	Account string
@@ -89,7 +87,7 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 	if err != nil {
 		return Page[Case]{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Merchants, q.Account)
+	accounts, err := c.inScope(ctx, q.Scope, q.Account)
 	if err != nil {
 		return Page[Case]{}, err
 	}
@@ -106,6 +104,9 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 	if err != nil {
 		return Page[Case]{}, fmt.Errorf("list cases: %w", err)
 	}
+	rows = slices.DeleteFunc(rows, func(row store.Case) bool {
+		return q.Search != "" && !slices.Contains([]string{formatCaseID(row), row.TransactionID, row.Reference}, q.Search)
+	})
 	return newPage(rows, limit,
 		func(row store.Case) Case { return newCase(row, accounts) },
 		func(row store.Case) cursor { return cursor{At: row.Since, ID: row.RowID, Origin: row.Origin} }), nil
@@ -113,7 +114,7 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 
 func newCase(row store.Case, accounts []store.Account) Case {
 	return Case{
-		ID: fmt.Sprintf("%s-%d", row.Origin, row.RowID), Kind: CaseKind(row.Kind),
+		ID: formatCaseID(row), Kind: CaseKind(row.Kind),
 		Account: row.Account, Merchant: merchantOf(accounts, row.AccountKey),
 		TransactionID: row.TransactionID, Reference: row.Reference,
 		Reason: Reason(row.Reason), Detail: row.Detail, Since: row.Since,
@@ -129,9 +130,19 @@ func merchantOf(accounts []store.Account, key string) string {
 	return ""
 }
 
+// formatCaseID gives each hold of a payment its own ID, so that a decision about
+// one cannot close the next.
+func formatCaseID(row store.Case) string {
+	if row.Holds > 1 {
+		return fmt.Sprintf("%s-%d.%d", row.Origin, row.RowID, row.Holds)
+	}
+	return fmt.Sprintf("%s-%d", row.Origin, row.RowID)
+}
+
 // parseCaseID returns an empty origin for anything but a case's ID.
 func parseCaseID(id string) (origin string, rowID int64) {
 	origin, digits, _ := strings.Cut(id, "-")
+	digits, _, _ = strings.Cut(digits, ".")
 	rowID, err := strconv.ParseInt(digits, 10, 64)
 	if err != nil || !slices.Contains([]string{store.CasePayment, store.CaseWork, store.CaseWebhook}, origin) {
 		return "", 0

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -64,10 +66,24 @@ func TestAReleaseDoesNotOverruleThatTheOrderWasPaidMeanwhile(t *testing.T) {
 	r.expect("T2", "ORD-1", 5000)
 	r.settle(paid("T1", "ORD-1"), paid("T2", "ORD-1"))
 
-	r.release(r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers))
+	first := r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers)
+	r.release(first)
+	require.ErrorIs(t, r.Client.Release(t.Context(), first.ID, sdk.Release{Decision: support}), sdk.ErrCaseNotFound, "a repeated release")
 	require.Equal(t, []string{"T2"}, r.credited())
 	r.release(r.onlyCase(sdk.CaseHeld, sdk.ReasonOrderAlreadyPaid))
 	require.Equal(t, []string{"T2", "T1"}, r.credited())
+}
+
+func TestAnAttemptToPayTheBalanceDoesNotExcuseAnUnderpayment(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("T1", "ORD-1", 10_000)
+	r.settle(paid("undeclared", "ORD-1"))
+	r.expect("balance", "ORD-1", 5000)
+	r.Drain()
+
+	require.Equal(t, sdk.XOF(10_000), r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers).DeclaredAmount)
+	require.Empty(t, r.credited())
 }
 
 func TestAPaymentWithoutAnAmount(t *testing.T) {
@@ -147,13 +163,13 @@ func TestDecisionsNeedANameAReasonAndTheRightMerchant(t *testing.T) {
 
 	require.ErrorContains(t, r.Client.Dismiss(ctx, id, sdk.Decision{Why: "x"}), "Decision.By is required")
 	require.ErrorContains(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: " "}), "Decision.Why is required")
-	require.ErrorIs(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: "y", Merchants: []string{"other"}}), sdk.ErrCaseNotFound)
-	require.ErrorIs(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: "y", Merchants: []string{}}), sdk.ErrCaseNotFound)
+	require.ErrorIs(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: "y", Scope: sdk.OnlyMerchants("other")}), sdk.ErrCaseNotFound)
+	require.ErrorIs(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: "y", Scope: sdk.OnlyMerchants()}), sdk.ErrCaseNotFound)
 	require.ErrorIs(t, r.Client.Dismiss(ctx, "nonsense", support), sdk.ErrCaseNotFound)
 	require.ErrorIs(t, r.Client.Retry(ctx, id, support), sdk.ErrInvalid)
 	require.ErrorContains(t, r.Client.Release(ctx, id, sdk.Release{Decision: support, Amount: new(sdk.XOF(9000))}), "differs from the payment's 5000 XOF")
 
-	require.NoError(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: "refunded", Merchants: []string{sdk.DefaultMerchant}}))
+	require.NoError(t, r.Client.Dismiss(ctx, id, sdk.Decision{By: "x", Why: "refunded", Scope: sdk.OnlyMerchants(sdk.DefaultMerchant)}))
 	r.settle(paid("T1", "ORD-1"))
 	require.ErrorIs(t, r.Client.Release(ctx, id, sdk.Release{Decision: support}), sdk.ErrCaseNotFound)
 	require.Empty(t, r.credited())
@@ -181,4 +197,21 @@ func TestAnUnreadableWebhookIsProcessedAgainAfterAFix(t *testing.T) {
 	r.Drain()
 	require.Empty(t, r.cases())
 	require.Equal(t, []string{"T1"}, r.credited())
+}
+
+func TestAWebhookThatNamesNoPaymentIsFoundByItsCaseAndNeverDropsOutOfSight(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	require.Equal(t, 200, post(r.Client.Handler(""), "/a", "garbled").Code)
+	open := r.onlyCase(sdk.CaseUnreadable, "")
+	require.Equal(t, "garbled", string(r.timeline(open.ID).Events[0].Request.Body))
+	require.ErrorIs(t, r.Client.Dismiss(t.Context(), strings.Replace(open.ID, "-", "-0", 1), support), sdk.ErrCaseNotFound)
+
+	require.NoError(t, r.Client.Reprocess(t.Context(), open.ID, support))
+	withoutTheAccount := r.newWorker(r.open(func(c *sdk.Config) { c.Accounts = nil }), r.worker)
+	for range len(schedule) + 1 {
+		require.NoError(t, withoutTheAccount.Drain(t.Context()))
+		r.Clock.Add(time.Hour)
+	}
+	require.Contains(t, r.onlyCase(sdk.CaseDead, "").Detail, "unknown account")
 }

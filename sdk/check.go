@@ -20,7 +20,7 @@ const checkTurnTimeout = 5 * time.Second
 // is [StateUnpaid]. A payment that is known to be paid costs no call.
 //
 // The call counts against the account's limits. If the provider cannot be asked,
-// Check returns the error and the workers go on trying.
+// Check returns the error; a declared payment is still polled for.
 //
 // ref usually comes from the customer's URL. It is safe to pass, but show the
 // result only if its Reference is that customer's order.
@@ -37,6 +37,9 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 	row, known, err := c.general.FindPayment(ctx, subject)
 	if err == nil && !settles(row, ref) {
 		callErr := c.checkNow(ctx, found, subject)
+		if callErr != nil {
+			c.withdraw(ctx, subject)
+		}
 		// A webhook may have settled it while the provider was not answering.
 		if row, known, err = c.general.FindPayment(ctx, subject); err == nil && row.Status != string(StatusSucceeded) {
 			err = callErr
@@ -47,6 +50,29 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 	}
 	if !known {
 		row = store.Payment{Subject: subject, Merchant: found.Merchant, State: string(StateUnpaid)}
+	}
+	return c.asAWorkerWillSee(ctx, row)
+}
+
+// asAWorkerWillSee completes a payment that no worker has looked at yet, so that
+// the return page knows its order and does not call an underpayment paid.
+func (c *Client) asAWorkerWillSee(ctx context.Context, row store.Payment) (Payment, error) {
+	if state := State(row.State); state != StateUnpaid && state != StateReceived && state != StateFailed {
+		return newPayment(row), nil
+	}
+	d, declared, err := c.general.FindDeclaration(ctx, row.Subject)
+	if err != nil {
+		return Payment{}, fmt.Errorf("check payment: %w", err)
+	}
+	if declared {
+		locked := store.LockedPayment{Payment: row, Match: store.MatchReference, DeclarationRef: d.Reference, DeclarationAmount: d.Amount, DeclarationCurrency: d.Currency}
+		if d.TransactionID != "" && State(row.State) == StateReceived {
+			locked.Match = store.MatchID
+		}
+		row = withDeclaration(locked)
+		if reason := (WorkerConfig{}).holdReason(locked); reason != "" && State(row.State) == StateReceived {
+			row.State, row.Reason = string(StateHeld), string(reason)
+		}
 	}
 	return newPayment(row), nil
 }
@@ -90,6 +116,14 @@ func (c *Client) checkNow(ctx context.Context, account Account, subject store.Su
 	return fmt.Errorf("%w: the account's status calls are all in use, or slow", ErrUnavailable)
 }
 
+// withdraw keeps ids that anyone can type from piling up ahead of polls. If it
+// fails, a worker makes one call too many.
+func (c *Client) withdraw(ctx context.Context, subject store.Subject) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = c.general.WithdrawAsk(ctx, subject)
+}
+
 // RequestCheck has the workers ask the provider about a payment, ahead of polls.
 // It is for tools that have no credentials; the answer appears in the timeline.
 // account is a name or a key.
@@ -103,7 +137,7 @@ func (c *Client) RequestCheck(ctx context.Context, account string, ref Ref, d De
 	if err := ref.check(); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	accounts, err := c.inScope(ctx, d.Merchants, account)
+	accounts, err := c.inScope(ctx, d.Scope, account)
 	if err != nil {
 		return err
 	}

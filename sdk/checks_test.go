@@ -36,7 +36,7 @@ func TestHintsCoalesceAndOneDuringACallCausesAnother(t *testing.T) {
 
 func TestAHintIsPursuedOnTheScheduleAndEndsUnconfirmed(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newRig(t, func(r *rig) { r.config.RetrySchedule = []time.Duration{} })
 	r.settle(hook{id: "T1", ref: "ORD-1"})
 	for i, wait := range append(schedule[:5:5], time.Hour) {
 		r.jump(wait - time.Millisecond)
@@ -86,16 +86,21 @@ func TestAHintThatCannotBeCheckedGoesToAPersonUntilARealWebhookComes(t *testing.
 	open := r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
 	require.ErrorContains(t, r.Client.Release(t.Context(), open.ID, release), "Release.TransactionID is required")
 	release.TransactionID = "T1"
+	require.ErrorContains(t, r.Client.Release(t.Context(), open.ID, release), "belongs to order")
+
+	r.settle(paid("T2", "ORD-2"))
+	release.TransactionID = "T2"
 	require.NoError(t, r.Client.Release(t.Context(), open.ID, release))
 	r.Drain()
-	require.Equal(t, []string{"T1"}, r.credited(), "a person cannot credit a settled transaction again")
+	require.Equal(t, []string{"T1", "T2"}, r.credited(), "a person cannot credit a settled transaction again")
 }
 
 func TestAStatusAPIThatStillShowsTheOldFailureIsAskedAgain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.a.set("T1", "", sdk.StatusFailed, 0)
-	r.settle(hook{id: "T1"}, hook{id: "T1"})
+	r.deliver(hook{id: "T1"}, hook{id: "T1"})
+	r.Drain()
 	r.a.set("T1", "", sdk.StatusSucceeded, 5000)
 	r.Advance(10 * time.Second)
 
@@ -247,6 +252,7 @@ func TestTheReturnPage(t *testing.T) {
 	r.a.fail(sdk.ErrUnavailable)
 	_, err := r.Client.Check(t.Context(), "a", byID)
 	require.ErrorIs(t, err, sdk.ErrUnavailable)
+	require.Zero(t, r.count(`payonce.checks`), "nor does it pile up during an outage")
 	r.a.fail(nil)
 	r.a.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
 	require.Equal(t, sdk.StateReceived, check(sdk.Ref{Reference: "ORD-1"}))
@@ -261,6 +267,38 @@ func TestTheReturnPage(t *testing.T) {
 	require.ErrorIs(t, err, sdk.ErrInvalid)
 	_, err = r.Client.Check(t.Context(), "absent", byID)
 	require.ErrorIs(t, err, sdk.ErrUnknownAccount)
+}
+
+func TestTheReturnPageKnowsTheOrderAndDoesNotCallAnUnderpaymentPaid(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	for francs, want := range map[int64]sdk.State{-1: sdk.StateUnpaid, 0: sdk.StateReceived, 100: sdk.StateHeld, 25_000: sdk.StateReceived} {
+		id := fmt.Sprint(francs)
+		r.expect(id, "ORD"+id, 25_000)
+		if francs >= 0 {
+			r.a.set(id, "", sdk.StatusSucceeded, francs)
+		}
+
+		payment, err := r.Client.Check(t.Context(), "a", sdk.Ref{TransactionID: id})
+
+		require.NoError(t, err)
+		require.Equal(t, want, payment.State, id)
+		require.Equal(t, "ORD"+id, payment.Reference)
+		require.Equal(t, sdk.XOF(25_000), payment.DeclaredAmount)
+	}
+}
+
+func TestAnUnreadableRowBlocksNoSuccessBesideIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("", "ORD-1", 5000)
+	r.a.set("\x00", "ORD-1", sdk.StatusSucceeded, 5000)
+	r.a.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
+	r.Advance(10 * time.Second)
+	require.Equal(t, []string{"T1"}, r.credited())
+
+	r.jump(25 * time.Hour)
+	require.Equal(t, sdk.XOF(5000), r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed).DeclaredAmount)
 }
 
 func TestWebhookPollAndReturnPageRaceToOneCredit(t *testing.T) {
@@ -301,7 +339,7 @@ func TestAToolWithoutCredentialsAsksTheWorkers(t *testing.T) {
 	r.a.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
 	ref := sdk.Ref{TransactionID: "T1"}
 
-	require.ErrorIs(t, tool.RequestCheck(t.Context(), "a", ref, sdk.Decision{By: "x", Why: "y", Merchants: []string{"other"}}), sdk.ErrUnknownAccount)
+	require.ErrorIs(t, tool.RequestCheck(t.Context(), "a", ref, sdk.Decision{By: "x", Why: "y", Scope: sdk.OnlyMerchants("other")}), sdk.ErrUnknownAccount)
 	require.NoError(t, tool.RequestCheck(t.Context(), "a", ref, support))
 	r.Drain()
 

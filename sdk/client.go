@@ -58,11 +58,11 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, fmt.Errorf("create metrics: %w", err)
 	}
 
-	c.general, c.lookups = c.openPool(generalConnections), c.openPool(lookupConnections)
+	c.general, c.lookups = c.openPool(generalConnections, store.ForSDK), c.openPool(lookupConnections, store.ForSDK)
 	if err := c.awaitDatabase(ctx); err != nil {
 		return nil, errors.Join(err, c.closePools())
 	}
-	c.intake = newIntake(c.openPool(intakeConnections), config)
+	c.intake = newIntake(c.openPool(intakeConnections, store.ForRecord), config)
 	return c, nil
 }
 
@@ -115,10 +115,10 @@ func (c *Client) Close() error {
 	return c.closePools()
 }
 
-func (c *Client) openPool(size int) *store.Pool {
+func (c *Client) openPool(size int, use store.Use) *store.Pool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	pool := c.database.Open(size)
+	pool := c.database.Open(size, use)
 	c.pools = append(c.pools, pool)
 	return pool
 }

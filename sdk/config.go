@@ -47,9 +47,9 @@ type Config struct {
 	// still asked about it. The default is 24 hours.
 	CheckDeadline time.Duration `validate:"gt=0"`
 
-	// RetrySchedule is the wait before each retry of a handler or a task, and
-	// between status checks after a hint. The default is 10 s, 30 s, 2 min, 10 min
-	// and 1 h. An empty, non-nil list means no retries.
+	// RetrySchedule is the wait before each retry of a handler or a task. The
+	// default is 10 s, 30 s, 2 min, 10 min and 1 h. An empty, non-nil list means
+	// no retries.
 	RetrySchedule []time.Duration `validate:"dive,gt=0"`
 
 	// Logger defaults to [slog.Default].

@@ -16,9 +16,8 @@ type Decision struct {
 	By  string `validate:"notblank,key"`
 	Why string `validate:"notblank,max=1000"`
 
-	// Merchants limits what may be acted on. Nil means every merchant; an empty
-	// list means none.
-	Merchants []string
+	// Scope limits what may be acted on.
+	Scope Scope
 }
 
 // Release is a decision to credit a payment.
@@ -36,7 +35,7 @@ type Release struct {
 // Release sends a held or unconfirmed payment to the success handler. However
 // often it is called, the payment is credited once; later calls get
 // [ErrCaseNotFound]. If the order has been paid since the payment was held for
-// another reason, it is held again as [ReasonOrderAlreadyPaid].
+// another reason, it is held again as [ReasonOrderAlreadyPaid], in a new case.
 func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
 	if err := validate(r); err != nil {
 		return err
@@ -49,6 +48,11 @@ func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
 			}
 			if err := r.complete(&p); err != nil {
 				return false, err
+			}
+			if open.TransactionID == "" {
+				if err := refuseForeignID(ctx, tx, p); err != nil {
+					return false, err
+				}
 			}
 			open.Subject = p.Subject
 			if State(p.State) == StateUnconfirmed {
@@ -80,6 +84,16 @@ func (r Release) complete(p *store.Payment) error {
 	}
 	p.TransactionID = cmp.Or(p.TransactionID, r.TransactionID)
 	return nil
+}
+
+// refuseForeignID keeps a mistyped id from closing the case as a duplicate of
+// another order's payment.
+func refuseForeignID(ctx context.Context, tx *store.Tx, p store.Payment) error {
+	other, found, err := tx.FindPayment(ctx, p.Subject)
+	if found && other.Reference != p.Reference {
+		return invalid("Release.TransactionID", fmt.Sprintf("belongs to order %q", other.Reference))
+	}
+	return err
 }
 
 // claimByPerson replaces an unconfirmed payment with a claim like any other, so
@@ -146,8 +160,8 @@ func (c *Client) Dismiss(ctx context.Context, caseID string, d Decision) error {
 
 // lockCase reports false if the payment has moved on since the case was read.
 func lockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment, bool, error) {
-	locked, found, err := tx.LockPayment(ctx, open.RowID)
-	unchanged := locked.Reason == open.Reason && (locked.State == open.Kind || CaseKind(open.Kind) == CaseFlagged)
+	locked, found, err := tx.LockPayment(ctx, open.RowID, open.Subject)
+	unchanged := locked.Holds == open.Holds && locked.Reason == open.Reason && (locked.State == open.Kind || CaseKind(open.Kind) == CaseFlagged)
 	return locked.Payment, found && unchanged, err
 }
 
@@ -164,7 +178,7 @@ func (c *Client) decide(
 	if origin == "" {
 		return notFound
 	}
-	accounts, err := c.inScope(ctx, d.Merchants, "")
+	accounts, err := c.inScope(ctx, d.Scope, "")
 	if err != nil {
 		return err
 	}
@@ -172,7 +186,7 @@ func (c *Client) decide(
 	if err != nil {
 		return fmt.Errorf("read case %s: %w", caseID, err)
 	}
-	if len(cases) == 0 {
+	if len(cases) == 0 || formatCaseID(cases[0]) != caseID {
 		return notFound
 	}
 	open := &cases[0]

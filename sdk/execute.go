@@ -46,7 +46,7 @@ func (w *Worker) execute(ctx context.Context, job store.Job) error {
 	case store.JobTask:
 		err = w.runTask(ctx, job)
 	case store.JobSuccess:
-		err = w.transact(ctx, job, w.onPayment(w.prepareSuccess))
+		err = w.transact(ctx, job, w.prepareSuccess)
 	case store.JobFailure:
 		err = w.transact(ctx, job, w.onPayment(w.prepareFailure))
 	case store.JobHeld:
@@ -100,6 +100,10 @@ func (w *Worker) transact(ctx context.Context, job store.Job, prepare preparatio
 		return engine.Postpone(err)
 	}
 	next, err := prepare(ctx, tx, job)
+	// What waiting will not cure uses attempts, so that it ends before a person.
+	if errors.Is(err, ErrUnknownAccount) || (store.Refused(err) && !store.Contended(err)) {
+		return err
+	}
 	if err != nil {
 		return engine.Postpone(err)
 	}

@@ -1,6 +1,7 @@
 package sdk_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -201,4 +202,18 @@ func TestPastPaymentsCreditNothing(t *testing.T) {
 	require.Equal(t, []string{"live"}, r.credited())
 	require.Equal(t, []string{"held order_already_paid", "held order_already_paid"}, r.told())
 	require.Equal(t, sdk.SourceImport, r.payment("T1").Source)
+}
+
+func TestAPastPaymentWhoseHandlerDiedCannotBeRetried(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, onSuccess(func(context.Context, *sdk.Tx, sdk.Payment) error { return sdk.Permanent(errors.New("already paid")) }))
+	r.settle(paid("T1", "ORD-1"))
+	require.Equal(t, sdk.ReasonHandlerFailed, r.payment("T1").Reason)
+
+	marked, err := r.Client.MarkSettled(t.Context(), []sdk.PastPayment{{Account: "a", TransactionID: "T1"}})
+
+	require.NoError(t, err)
+	require.Equal(t, 1, marked)
+	require.Empty(t, r.cases())
+	require.Equal(t, sdk.StateCredited, r.payment("T1").State)
 }

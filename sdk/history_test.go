@@ -2,6 +2,7 @@ package sdk_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,7 +48,7 @@ func TestTheTimelineIsFoundByIDReferenceOrReceipt(t *testing.T) {
 	require.Equal(t, "success: attempt 1: no stock", events[7].Detail)
 
 	require.Len(t, r.timeline("ORD-1").Payments, 2)
-	scoped, err := r.Client.Timeline(t.Context(), sdk.TimelineQuery{Search: "ORD-1", Merchants: []string{"other"}})
+	scoped, err := r.Client.Timeline(t.Context(), sdk.TimelineQuery{Search: "ORD-1", Scope: sdk.OnlyMerchants("other")})
 	require.NoError(t, err)
 	require.Equal(t, r.timeline("T9"), scoped)
 	require.Equal(t, []string{"webhook accepted", "attempt waiting"}, r.story("T9"))
@@ -76,14 +77,22 @@ func TestListsFilterAndPage(t *testing.T) {
 	}
 	require.Equal(t, []string{"4", "3", "2", "1", "0"}, list(sdk.PaymentQuery{}))
 	require.Equal(t, []string{"2", "1"}, list(sdk.PaymentQuery{State: sdk.StateHeld}))
+	for state, want := range map[sdk.State]string{sdk.StateCredited: "0", sdk.StateFailed: "3", sdk.StateReceived: "4"} {
+		require.Equal(t, []string{want}, list(sdk.PaymentQuery{State: state}))
+	}
 	require.Equal(t, []string{"4"}, list(sdk.PaymentQuery{Account: "b"}))
-	require.Equal(t, []string{"4"}, list(sdk.PaymentQuery{Merchants: []string{"other"}}))
+	require.Equal(t, []string{"4"}, list(sdk.PaymentQuery{Scope: sdk.OnlyMerchants("other")}))
 	require.Equal(t, []string{"4"}, list(sdk.PaymentQuery{From: start.Add(time.Hour)}))
 	require.Len(t, list(sdk.PaymentQuery{From: start, Until: start.Add(time.Hour)}), 4)
-	require.Empty(t, list(sdk.PaymentQuery{Merchants: []string{}}))
-	_, err := r.Client.Payments(t.Context(), sdk.PaymentQuery{Cursor: "?"})
-	require.ErrorIs(t, err, sdk.ErrInvalid)
-	_, err = r.Client.Payments(t.Context(), sdk.PaymentQuery{Account: "a", Merchants: []string{"other"}})
+	require.Empty(t, list(sdk.PaymentQuery{Scope: sdk.OnlyMerchants()}))
+	for _, cursor := range []string{"?", base64.RawURLEncoding.EncodeToString([]byte(`{"t":"0000-01-01T00:00:00Z"}`))} {
+		_, err := r.Client.Payments(t.Context(), sdk.PaymentQuery{Cursor: cursor})
+		require.ErrorIs(t, err, sdk.ErrInvalid)
+	}
+	accounts, err := r.Client.Accounts(t.Context(), sdk.OnlyMerchants("other"))
+	require.NoError(t, err)
+	require.Equal(t, []sdk.AccountInfo{{Name: "b", Key: "b", Merchant: "other"}}, accounts)
+	_, err = r.Client.Payments(t.Context(), sdk.PaymentQuery{Account: "a", Scope: sdk.OnlyMerchants("other")})
 	require.ErrorIs(t, err, sdk.ErrUnknownAccount)
 
 	first, err := r.Client.Cases(t.Context(), sdk.CaseQuery{Limit: 1})

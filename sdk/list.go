@@ -24,9 +24,7 @@ type Page[T Payment | Case] struct {
 
 // PaymentQuery selects payments. Zero fields do not narrow.
 type PaymentQuery struct {
-	// Merchants limits the answer to these merchants. Nil means all of them; an
-	// empty list means none.
-	Merchants []string
+	Scope Scope
 
 	// Account is a name or a key.
 	Account string
@@ -52,7 +50,7 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 	if err != nil {
 		return Page[Payment]{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Merchants, q.Account)
+	accounts, err := c.inScope(ctx, q.Scope, q.Account)
 	if err != nil {
 		return Page[Payment]{}, err
 	}
@@ -65,24 +63,6 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 		return Page[Payment]{}, fmt.Errorf("list payments: %w", err)
 	}
 	return newPage(rows, limit, newPayment, func(row store.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID} }), nil
-}
-
-// inScope returns the accounts that a query may see. A named account that is not
-// among them is unknown, whether or not another merchant has it.
-func (c *Client) inScope(ctx context.Context, merchants []string, account string) ([]store.Account, error) {
-	for _, name := range append([]string{account}, merchants...) {
-		if err := text.CheckKey(name); err != nil {
-			return nil, invalid("an account or merchant", err.Error())
-		}
-	}
-	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: merchants, Account: account})
-	if err != nil {
-		return nil, fmt.Errorf("list accounts: %w", err)
-	}
-	if account != "" && len(accounts) == 0 {
-		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, account)
-	}
-	return accounts, nil
 }
 
 // cursor is the last row of a page.
@@ -98,7 +78,7 @@ func parseCursor(encoded string) (cursor, error) {
 		return c, nil
 	}
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || json.Unmarshal(data, &c) != nil || text.CheckKey(c.Origin) != nil {
+	if err != nil || json.Unmarshal(data, &c) != nil || text.CheckKey(c.Origin) != nil || c.At.Year() < 1970 {
 		return cursor{}, invalid("the cursor", "does not come from a page")
 	}
 	return c, nil

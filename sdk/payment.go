@@ -26,7 +26,7 @@ type Payment struct {
 
 	State State
 
-	// Reason says why the payment is held, unconfirmed or flagged.
+	// Reason says why the payment needs, or needed, a person.
 	Reason Reason
 
 	// Amount is always known in the success handler. Elsewhere an unknown amount
@@ -103,6 +103,9 @@ const (
 	// ReasonReferenceDiffers means that the payment was credited under another
 	// reference, or none, before it was declared.
 	ReasonReferenceDiffers Reason = "reference_differs"
+
+	// ReasonHandlerFailed is the reason of a payment in [StateDead].
+	ReasonHandlerFailed Reason = "handler_failed"
 
 	// ReasonNeverConfirmed means that the status API never gave a readable
 	// answer about the payment, or cannot be asked.

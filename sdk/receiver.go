@@ -173,6 +173,10 @@ func (c *Client) commitUnproven(ctx context.Context, d *delivery) Verdict {
 	var readable *Request
 	if logged {
 		readable = d.keepRequest(ordinaryBodySize, c.config.Accounts)
+		// It may have been meant for a tenant whose adapter, and so whose mask, is unknown.
+		if c.config.AccountSource != nil && verdict != VerdictStale {
+			d.notice.Target, d.notice.Headers, d.notice.Body = "", nil, nil
+		}
 		if verdict != VerdictNotPayment {
 			c.config.Logger.Warn("webhook refused", "account", d.account.Name, "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
 		}

@@ -427,6 +427,9 @@ func (s tenants) AccountByName(_ context.Context, name string) (sdk.Account, err
 		return sdk.Account{}, errors.New("the tenant database is down")
 	default:
 	}
+	if name == "no-merchant" {
+		return sdk.Account{Name: name, Provider: s.provider}, nil
+	}
 	if !strings.HasPrefix(name, "shop-") {
 		return sdk.Account{}, sdk.ErrUnknownAccount
 	}
@@ -444,6 +447,9 @@ func TestAccountsLookedUpAtRunTime(t *testing.T) {
 	r.b.set("T2", "ORD-1", sdk.StatusSucceeded, 5000)
 
 	require.Equal(t, 404, send(r.Client, "other", paid("T1", "ORD-1")))
+	require.Equal(t, 503, send(r.Client, "no-merchant", paid("T1", "ORD-1")))
+	require.Equal(t, 401, send(r.Client, "shop-1", hook{id: "misrouted", auth: "forged"}))
+	require.Nil(t, r.timeline("misrouted").Events[0].Request.Body, "it may hold another tenant's secret")
 	down <- struct{}{}
 	require.Equal(t, 503, send(r.Client, "shop-1", paid("T1", "ORD-1")))
 	require.Equal(t, 200, send(r.Client, "shop-1", paid("T1", "ORD-1")))

@@ -8,7 +8,7 @@ import (
 
 func (w *Worker) onPayment(prepare func(context.Context, *store.Tx, store.LockedPayment) (step, error)) preparation {
 	return func(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
-		locked, taken, err := tx.TakePaymentJob(ctx, job, w.serverTimeout())
+		locked, taken, err := tx.TakePaymentJob(ctx, job, w.serverTimeout(), store.Credit{})
 		if err != nil || !taken {
 			return step{}, err
 		}
@@ -23,12 +23,14 @@ func handle(handler PaymentHandler, p store.Payment) step {
 	return step{subject: p.Subject, handler: func(ctx context.Context, tx *Tx) error { return handler(ctx, tx, newPayment(p)) }}
 }
 
-func (w *Worker) prepareSuccess(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (step, error) {
-	if State(locked.State) != StateReceived {
-		return step{}, nil
+func (w *Worker) prepareSuccess(ctx context.Context, tx *store.Tx, job store.Job) (step, error) {
+	now := w.client.config.Now()
+	locked, taken, err := tx.TakePaymentJob(ctx, job, w.serverTimeout(), store.Credit{At: now, Undeclared: !w.config.HoldUndeclared})
+	if err != nil || !taken || State(locked.State) != StateReceived {
+		return step{}, err
 	}
 	p := withDeclaration(locked)
-	if reason := w.config.holdReason(locked); reason != "" {
+	if reason := w.config.holdReason(locked); reason != "" && !locked.JustCredited {
 		p.State, p.Reason = string(StateHeld), string(reason)
 		if err := w.client.queue(ctx, tx, store.JobHeld, p.ID, p.Subject); err != nil {
 			return step{}, err
@@ -36,9 +38,12 @@ func (w *Worker) prepareSuccess(ctx context.Context, tx *store.Tx, locked store.
 		return w.needsPerson(ctx, tx, p, VerdictHeld)
 	}
 
-	p.State, p.Reason, p.CreditedAt = string(StateCredited), "", w.client.config.Now()
+	p.State, p.CreditedAt = string(StateCredited), now
 	next := handle(w.config.OnSuccess, p)
 	next.committed = func() { w.client.telemetry.Credited(ctx, p.Account, p.Source, w.client.config.Now().Sub(p.ClaimedAt)) }
+	if locked.JustCredited {
+		return next, nil
+	}
 	return next, tx.SavePayment(ctx, p)
 }
 
@@ -62,6 +67,10 @@ func (w *Worker) reconcile(ctx context.Context, tx *store.Tx, locked store.Locke
 	p := withDeclaration(locked)
 	switch State(p.State) {
 	case StateHeld:
+		// Another attempt, such as one for the balance, does not excuse this payment.
+		if locked.Match != store.MatchID && locked.DeclaredCurrency != "" {
+			return step{}, nil
+		}
 		if w.config.holdReason(locked) != Reason(p.Reason) {
 			p.State, p.Reason = string(StateReceived), ""
 			if err := w.client.queue(ctx, tx, store.JobSuccess, p.ID, p.Subject); err != nil {

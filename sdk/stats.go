@@ -15,9 +15,7 @@ const day = 24 * time.Hour
 
 // StatsQuery selects accounts and a period.
 type StatsQuery struct {
-	// Merchants limits the answer to these merchants. Nil means all of them; an
-	// empty list means none.
-	Merchants []string
+	Scope Scope
 
 	// Days is the number of UTC days that end with today. The default is 7.
 	// Archived history is not counted.
@@ -63,7 +61,7 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	if err := validate(q); err != nil {
 		return nil, err
 	}
-	accounts, err := c.inScope(ctx, q.Merchants, "")
+	accounts, err := c.inScope(ctx, q.Scope, "")
 	if err != nil {
 		return nil, err
 	}

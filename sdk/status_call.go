@@ -76,7 +76,7 @@ func statusQuery(check store.Check) StatusQuery {
 	return q
 }
 
-// fetch returns at least one checked transaction that answers q, or an error.
+// fetch returns checked transactions that answer q, an error, or both.
 func fetch(ctx context.Context, provider Provider, q StatusQuery) ([]Transaction, error) {
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
@@ -94,22 +94,32 @@ func fetch(ctx context.Context, provider Provider, q StatusQuery) ([]Transaction
 		return nil, ErrNotFound
 	}
 
-	found = slices.Clone(found)
-	for i := range found {
-		t := &found[i]
-		if q.TransactionID == "" {
-			t.Reference = cmp.Or(t.Reference, q.Reference)
-		} else if !t.final() {
-			t.TransactionID = cmp.Or(t.TransactionID, q.TransactionID)
-		}
-		if (q.TransactionID != "" && t.TransactionID != q.TransactionID) || (q.TransactionID == "" && t.Reference != q.Reference) {
-			return nil, fmt.Errorf("%w: the answer is about another payment, %.80q of order %.80q", ErrMalformed, t.TransactionID, t.Reference)
-		}
-		if err := t.check(); err != nil {
-			return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	// An unreadable row beside a good success must not block it.
+	var usable []Transaction
+	for _, t := range found {
+		if rowErr := t.answers(q); rowErr == nil {
+			usable = append(usable, t)
+		} else if t.Status == StatusSucceeded || len(found) == 1 {
+			err = fmt.Errorf("%w: %w", ErrMalformed, rowErr)
 		}
 	}
-	return found, nil
+	if len(usable) == 0 && err == nil {
+		err = fmt.Errorf("%w: no transaction in the answer can be read", ErrMalformed)
+	}
+	return usable, err
+}
+
+// answers fills in what the query implies, and returns why t is no answer to it.
+func (t *Transaction) answers(q StatusQuery) error {
+	if q.TransactionID == "" {
+		t.Reference = cmp.Or(t.Reference, q.Reference)
+	} else if !t.final() {
+		t.TransactionID = cmp.Or(t.TransactionID, q.TransactionID)
+	}
+	if (q.TransactionID != "" && t.TransactionID != q.TransactionID) || (q.TransactionID == "" && t.Reference != q.Reference) {
+		return fmt.Errorf("the answer is about another payment, %.80q of order %.80q", t.TransactionID, t.Reference)
+	}
+	return t.check()
 }
 
 func (call *statusCall) classify() {
@@ -177,11 +187,9 @@ func (c *checker) commit(ctx context.Context, account Account, check store.Check
 	// A poll that learns nothing new would only bury the rest of the timeline.
 	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
 	if notices := call.notices(ctx, account, check, noteworthy); len(notices) > 0 {
-		verdicts, err := c.pool.Record(ctx, notices)
-		if err != nil {
+		if _, err := c.pool.Record(ctx, notices); err != nil {
 			return err
 		}
-		call.News = slices.Contains(verdicts, store.VerdictAccepted)
 	}
 	if noteworthy && call.Answer <= schedule.Unreadable {
 		c.client.config.Logger.Warn("a status check got no usable answer", "account", account.Name,
@@ -191,7 +199,7 @@ func (c *checker) commit(ctx context.Context, account Account, check store.Check
 		return err
 	}
 
-	plan := schedule.Policy{Retries: c.client.config.RetrySchedule, Deadline: c.client.config.CheckDeadline}.After(check, call.Call)
+	plan := schedule.Policy{Deadline: c.client.config.CheckDeadline}.After(check, call.Call)
 	plan.Next.LastAnswer = summary
 	if !plan.Lapse && !plan.Unconfirmed {
 		return c.pool.FinishCheck(ctx, check, plan.Next)
@@ -203,8 +211,10 @@ func (c *checker) commit(ctx context.Context, account Account, check store.Check
 			}
 		}
 		if plan.Unconfirmed {
-			subject := account.subject(statusQuery(check).Ref)
-			if err := tx.AddUnconfirmed(ctx, subject, account.Merchant, string(ReasonNeverConfirmed), call.EndedAt); err != nil {
+			if err := tx.AddUnconfirmed(ctx, store.Payment{
+				Subject: account.subject(statusQuery(check).Ref), Merchant: account.Merchant, Reason: string(ReasonNeverConfirmed),
+				ClaimedAt: call.EndedAt, DeclaredAmount: check.DeclarationAmount, DeclaredCurrency: check.DeclarationCurrency,
+			}); err != nil {
 				return err
 			}
 		}
@@ -231,7 +241,7 @@ func (call *statusCall) notices(ctx context.Context, account Account, check stor
 			})
 		}
 	}
-	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending) {
+	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending || call.err != nil) {
 		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
 	}
 	return notices

@@ -13,12 +13,11 @@ const timelineLimit = 500
 
 // TimelineQuery names an order or a payment.
 type TimelineQuery struct {
-	// Search is a whole transaction id, order reference or receipt number.
+	// Search is a whole transaction id, order reference or receipt number. An
+	// unreadable webhook, which may name no payment, is also found by its case's ID.
 	Search string `validate:"required,key"`
 
-	// Merchants limits the answer to these merchants. Nil means all of them; an
-	// empty list means none.
-	Merchants []string
+	Scope Scope
 
 	// Account, if set, limits the answer to the account with this name or key.
 	Account string
@@ -46,11 +45,18 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	if err := validate(q); err != nil {
 		return Timeline{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Merchants, q.Account)
+	accounts, err := c.inScope(ctx, q.Scope, q.Account)
 	if err != nil {
 		return Timeline{}, err
 	}
-	history, err := c.general.History(ctx, accounts, q.Search, timelineLimit+1)
+	var history store.History
+	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
+		history, err = snapshot.History(ctx, accounts, q.Search, timelineLimit+1)
+		if origin, rowID := parseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
+			history, err = snapshot.WebhookHistory(ctx, accounts, rowID)
+		}
+		return err
+	})
 	if err != nil {
 		return Timeline{}, fmt.Errorf("read the timeline: %w", err)
 	}

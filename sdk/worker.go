@@ -26,7 +26,7 @@ const (
 	eventDispatches = 2
 )
 
-var eventsLane = store.Lane{Name: store.LaneEvents, Window: 512, Batch: 16}
+var eventsLane = store.Lane{Name: store.LaneEvents, Window: 512, Batch: 32}
 
 // Worker runs the app's handlers and heavy tasks, asks providers for statuses,
 // and archives old history. Any number may run, in any processes.
@@ -52,8 +52,8 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	}
 	w := &Worker{
 		client: c, config: config, lease: engine.DefaultLease,
-		handlers: c.openPool(config.Concurrency), checks: c.openPool(checkConnections),
-		control: c.openPool(controlConnections), pulse: c.openPool(1),
+		handlers: c.openPool(config.Concurrency, store.ForApp), checks: c.openPool(checkConnections, store.ForSDK),
+		control: c.openPool(controlConnections, store.ForSDK), pulse: c.openPool(1, store.ForSDK),
 	}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
@@ -149,8 +149,8 @@ func (w *Worker) MountTasks(mux *asynq.ServeMux) (queues map[string]int) {
 	return w.client.names.Queues(w.taskLanes)
 }
 
-// Drain does all the work that is due, and whatever that makes due, and returns.
-// It uses no Redis. It is meant for tests, which move [Config.Now] forward
+// Drain runs the handlers, tasks and status checks that are due, and whatever
+// those make due, and returns. It uses no Redis and archives nothing. It is meant for tests, which move [Config.Now] forward
 // between calls instead of waiting for retries and polls.
 func (w *Worker) Drain(ctx context.Context) (err error) {
 	jobs := w.newEngine()

@@ -83,7 +83,7 @@ func throttle(ctx context.Context, w *world, maxBacklog int, done <-chan struct{
 		default:
 		}
 		var backlog int
-		if w.db.QueryRow(ctx, `SELECT (SELECT count(*) FROM payonce.jobs) + (SELECT count(*) FROM payonce.checks WHERE urgent)`).Scan(&backlog) == nil {
+		if w.db.QueryRow(ctx, `SELECT (SELECT count(*) FROM payonce.jobs) + (SELECT count(*) FROM payonce.checks WHERE urgency > 0)`).Scan(&backlog) == nil {
 			w.traffic.Throttle(backlog > maxBacklog)
 		}
 	}

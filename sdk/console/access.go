@@ -3,6 +3,8 @@ package console
 import (
 	"errors"
 	"slices"
+
+	"github.com/payonce/payonce/sdk"
 	"strings"
 )
 
@@ -54,22 +56,21 @@ func (a Access) can(action Action) bool {
 	return strings.TrimSpace(a.User) != "" && slices.Contains(a.Actions, action)
 }
 
-// scope is the Merchants of an sdk query, where nil means all of them.
-func (a Access) scope() []string {
+func (a Access) scope() sdk.Scope {
 	if a.AllMerchants {
-		return nil
+		return sdk.Scope{}
 	}
-	return append([]string{}, a.Merchants...)
+	return sdk.OnlyMerchants(a.Merchants...)
 }
 
 // scopeOf narrows the scope to one merchant, if one is named. It never widens it.
-func (a Access) scopeOf(merchant string) []string {
+func (a Access) scopeOf(merchant string) sdk.Scope {
 	switch {
 	case merchant == "":
 		return a.scope()
 	case a.AllMerchants || slices.Contains(a.Merchants, merchant):
-		return []string{merchant}
+		return sdk.OnlyMerchants(merchant)
 	default:
-		return []string{}
+		return sdk.OnlyMerchants()
 	}
 }

@@ -135,9 +135,9 @@ func TestBrowserCannotPostFromAnotherSite(t *testing.T) {
 	s.underpay(wave, "ORD-1")
 	b := newBrowser(t, s)
 	form := s.formFor("ORD-1", "Release")
-	action, seen := b.base+form.find(`method="post" action="([^"]*)"`), form.find(`name="seen" value="([^"]*)"`)
+	action := b.base + form.find(`method="post" action="([^"]*)"`)
 	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!doctype html><form method="post" action=%q><input name="why" value="x"><input name="seen" value=%q><button>Go</button></form>`, action, seen)
+		fmt.Fprintf(w, `<!doctype html><form method="post" action=%q><input name="why" value="x"><button>Go</button></form>`, action)
 	}))
 	t.Cleanup(other.Close)
 

@@ -80,7 +80,7 @@ type casesPage struct {
 
 func (v *visit) cases() error {
 	kind := sdk.CaseKind(v.param("kind"))
-	list, err := v.client.Cases(v.r.Context(), sdk.CaseQuery{Merchants: v.access.scope(), Kind: kind, Cursor: v.param("cursor")})
+	list, err := v.client.Cases(v.r.Context(), sdk.CaseQuery{Scope: v.access.scope(), Kind: kind, Cursor: v.param("cursor")})
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (v *visit) oneCase() error {
 func (v *visit) openCase() (sdk.Case, error) {
 	id := v.r.PathValue("id")
 	// The search also finds orders that happen to be named like the case.
-	list, err := v.client.Cases(v.r.Context(), sdk.CaseQuery{Merchants: v.access.scope(), Search: id})
+	list, err := v.client.Cases(v.r.Context(), sdk.CaseQuery{Scope: v.access.scope(), Search: id})
 	if err != nil {
 		return sdk.Case{}, err
 	}

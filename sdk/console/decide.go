@@ -14,9 +14,6 @@ type decidePage struct {
 	Case   caseView
 	Action Action
 	Form   *form
-
-	// Seen is what the person is deciding about.
-	Seen string
 }
 
 // decide offers an action on a case, and takes it when the form is posted.
@@ -42,18 +39,13 @@ func (v *visit) decide() error {
 
 	page := &decidePage{
 		frame: frame{Title: v.say("action." + string(action) + ".title"), Section: "cases"},
-		Case:  v.caseView(c), Action: action, Form: f, Seen: string(c.Kind) + "/" + string(c.Reason),
+		Case:  v.caseView(c), Action: action, Form: f,
 	}
 	var answers sdk.Release
 	if action == ActionRelease {
 		answers = f.missingFacts(c)
 	}
 	answers.Decision = f.decision()
-	// A released payment can be held again under the same id, because its order has
-	// been paid since. A form that is sent twice must not release that too.
-	if f.posted && v.r.PostForm.Get("seen") != page.Seen {
-		f.Error = v.say("error.case_changed")
-	}
 	if !f.ready() {
 		return f.show("decide", page)
 	}

@@ -30,7 +30,7 @@ func TestAReleaseCreditsOnceAndIsRecorded(t *testing.T) {
 		assert.Equal(t, http.StatusUnprocessableEntity, refused.status)
 		assert.Contains(t, refused.text(), complaint)
 	}
-	s.open(form.find(`method="post" action="([^"]*)"`) + "?why=x&seen=held/amount_differs")
+	s.open(form.find(`method="post" action="([^"]*)"`) + "?why=x")
 	require.Empty(t, s.credits("ORD-1"))
 
 	assert.Regexp(t, "The payment was released.*Released by support-1.*Balance paid in cash", s.follow(s.submit(form, because("Balance paid in cash"))).text())
@@ -68,7 +68,7 @@ func TestAFormSentTwiceDoesNotReleaseASecondHold(t *testing.T) {
 	s.follow(s.submit(form, because("Close enough")))
 	s.Drain()
 
-	assert.Contains(t, s.submit(form, because("Close enough")).text(), "This case has changed")
+	assert.Contains(t, s.submit(form, because("Close enough")).text(), "This case is not open")
 	assert.Equal(t, []int64{25000}, s.credits("ORD-1"))
 }
 

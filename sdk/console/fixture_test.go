@@ -232,9 +232,6 @@ func (s *shop) search(text string, headers ...string) page {
 // submit posts a page's form as a browser would, with its hidden field.
 func (s *shop) submit(p page, form url.Values, headers ...string) page {
 	s.t.Helper()
-	if strings.Contains(p.html, `name="seen"`) {
-		form.Set("seen", p.find(`name="seen" value="([^"]*)"`))
-	}
 	return fetch(s.t, s.console, http.MethodPost, p.find(`method="post" action="([^"]*)"`), form, headers...)
 }
 

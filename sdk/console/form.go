@@ -65,7 +65,7 @@ func (f *form) decision() sdk.Decision {
 	if utf8.RuneCountInString(why.Value) > maxWhyLength {
 		why.Error = f.visit.say("error.too_long", f.visit.number(maxWhyLength))
 	}
-	return sdk.Decision{By: f.visit.access.User, Why: why.Value, Merchants: f.visit.access.scope()}
+	return sdk.Decision{By: f.visit.access.User, Why: why.Value, Scope: f.visit.access.scope()}
 }
 
 func (f *form) faulty() *field {

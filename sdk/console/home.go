@@ -50,11 +50,11 @@ func (v *visit) home() error {
 	if !slices.Contains(periods, days) {
 		days = defaultPeriod
 	}
-	stats, err := v.client.Stats(ctx, sdk.StatsQuery{Merchants: v.access.scope(), Days: days})
+	stats, err := v.client.Stats(ctx, sdk.StatsQuery{Scope: v.access.scope(), Days: days})
 	if err != nil {
 		return err
 	}
-	cases, err := v.client.Cases(ctx, sdk.CaseQuery{Merchants: v.access.scope(), Limit: casesOnHome})
+	cases, err := v.client.Cases(ctx, sdk.CaseQuery{Scope: v.access.scope(), Limit: casesOnHome})
 	if err != nil {
 		return err
 	}

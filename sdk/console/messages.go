@@ -198,7 +198,6 @@ var messages = map[string]message{
 	"error.too_long":       {"Use at most {1} characters.", "Ne dépassez pas {1} caractères."},
 	"error.amount":         {"Enter an amount such as 25\u00a0000, with no point or comma between thousands, and a three-letter currency.", "Saisissez un montant comme 25\u00a0000, sans point ni virgule entre les milliers, et une devise en trois lettres."},
 	"error.no_name":        {"Give an order number or a transaction id.", "Indiquez un numéro de commande ou un identifiant de transaction."},
-	"error.case_changed":   {"This case has changed since you opened the form. Nothing was done: read it again before you decide.", "Ce dossier a changé depuis l’ouverture du formulaire. Rien n’a été fait : relisez-le avant de décider."},
 	"error.refused":        {"Nothing was done. The cause: {1}", "Rien n’a été fait. Cause : {1}"},
 
 	"problem.back":               {"Back to the overview", "Retour à la vue d’ensemble"},
@@ -245,6 +244,7 @@ var messages = map[string]message{
 	"reason.no_amount":          {"No amount was reported", "Montant non communiqué"},
 	"reason.undeclared":         {"Not expected by your app", "Paiement non déclaré"},
 	"reason.reference_differs":  {"Meant for another order", "Destiné à une autre commande"},
+	"reason.handler_failed":     {"The app could not credit it", "L’application n’a pas pu le créditer"},
 	"reason.never_confirmed":    {"Never confirmed by the provider", "Jamais confirmé par le prestataire"},
 
 	"source.webhook": {"A signed webhook", "Un webhook signé"},

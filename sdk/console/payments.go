@@ -42,7 +42,7 @@ func (v *visit) pager(next string) pager {
 }
 
 func (v *visit) payments() error {
-	q := sdk.PaymentQuery{Merchants: v.access.scope(), Account: v.param("account"), State: sdk.State(v.param("state")), Cursor: v.param("cursor")}
+	q := sdk.PaymentQuery{Scope: v.access.scope(), Account: v.param("account"), State: sdk.State(v.param("state")), Cursor: v.param("cursor")}
 	var err error
 	if q.From, err = v.midnight("from", 0); err != nil {
 		return err
@@ -90,15 +90,15 @@ func (v *visit) midnight(param string, daysLater int) (time.Time, error) {
 }
 
 // accounts returns those that the visitor sees.
-func (v *visit) accounts() ([]sdk.AccountStats, error) {
-	return v.client.Stats(v.r.Context(), sdk.StatsQuery{Merchants: v.access.scope(), Days: 1})
+func (v *visit) accounts() ([]sdk.AccountInfo, error) {
+	return v.client.Accounts(v.r.Context(), v.access.scope())
 }
 
 func (v *visit) accountChoices(chosen string) ([]choice, error) {
 	accounts, err := v.accounts()
 	var choices []choice
 	for _, a := range accounts {
-		choices = append(choices, choice{Value: a.Account, Label: a.Account, Chosen: a.Account == chosen})
+		choices = append(choices, choice{Value: a.Name, Label: a.Name, Chosen: a.Name == chosen})
 	}
 	return choices, err
 }

@@ -53,7 +53,7 @@ func (v *visit) timeline() error {
 	if search == "" {
 		return v.redirect(v.mount.link("/payments"))
 	}
-	q := sdk.TimelineQuery{Search: typed, Merchants: v.access.scopeOf(v.param("merchant"))}
+	q := sdk.TimelineQuery{Search: typed, Scope: v.access.scopeOf(v.param("merchant"))}
 	timeline, err := v.client.Timeline(v.r.Context(), q)
 	// Pasted text often has stray spaces, but a reference may have its own.
 	if err == nil && len(timeline.Events) == 0 && search != typed {
@@ -67,7 +67,7 @@ func (v *visit) timeline() error {
 	}
 
 	page := &timelinePage{frame: frame{Title: q.Search, Search: q.Search}}
-	merchants, err := v.merchantsIn(timeline, q.Merchants)
+	merchants, err := v.merchantsIn(timeline)
 	if err != nil {
 		return err
 	}
@@ -84,18 +84,18 @@ func (v *visit) timeline() error {
 
 // merchantsIn returns whose orders a timeline holds, where that may be several:
 // two merchants can use one reference, and one answer cannot speak for both.
-func (v *visit) merchantsIn(timeline sdk.Timeline, scope []string) ([]string, error) {
+func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
 	seen := make(map[string]bool)
 	for _, event := range timeline.Events {
 		seen[event.Account] = true
 	}
-	if len(scope) == 1 || len(seen) < 2 {
+	if v.param("merchant") != "" || len(seen) < 2 {
 		return nil, nil
 	}
 	accounts, err := v.accounts()
 	var merchants []string
 	for _, account := range accounts {
-		if seen[account.Account] {
+		if seen[account.Name] {
 			merchants = append(merchants, account.Merchant)
 		}
 	}

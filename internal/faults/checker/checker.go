@@ -113,7 +113,7 @@ func (c *Checker) Outstanding(ctx context.Context) (payments, work int, err erro
 		(SELECT count(*) FROM evidence.unsettled),
 		(SELECT count(*) FROM payonce.jobs WHERE state <> 'dead')
 			+ (SELECT count(*) FROM payonce.check_requests)
-			+ (SELECT count(*) FROM payonce.checks WHERE urgent AND due_at <= now())`).Scan(&payments, &work)
+			+ (SELECT count(*) FROM payonce.checks WHERE urgency > 0 AND due_at <= now())`).Scan(&payments, &work)
 	return payments, work, err
 }
 

@@ -61,9 +61,6 @@ type Engine struct {
 	// suspectTurn lets one suspect run at a time.
 	suspectTurn chan struct{}
 
-	// started wakes a relay that was waiting for room.
-	started chan struct{}
-
 	stopping context.Context
 	stop     context.CancelFunc
 	aborted  context.Context
@@ -82,7 +79,6 @@ func New(config Config) *Engine {
 		worker:      store.Worker{ID: rand.Text(), Host: host},
 		slots:       make(chan struct{}, config.Concurrency),
 		suspectTurn: make(chan struct{}, 1),
-		started:     make(chan struct{}, 1),
 		leased:      make(map[int64]int),
 	}
 	for _, lane := range config.Lanes {
@@ -121,10 +117,6 @@ func (e *Engine) Process(ctx context.Context, d store.Dispatch) {
 		return err
 	})
 	e.hold(jobs)
-	select {
-	case e.started <- struct{}{}:
-	default:
-	}
 
 	// asynq's deadline and lease mean nothing here, but an app's middleware may
 	// have added values.

@@ -28,70 +28,38 @@ func (e *Engine) Relay(ctx context.Context, queue Queue) {
 	ticker := time.NewTicker(relayInterval)
 	defer ticker.Stop()
 	report := Trouble{Logger: e.Logger, Doing: "dispatch work"}
-	var backlogged bool
 	var nextAudit time.Time
 	for ctx.Err() == nil {
-		sent, err := e.relayDue(ctx, queue)
+		err := e.relayDue(ctx, queue)
 		if err == nil && time.Now().After(nextAudit) {
 			nextAudit = time.Now().Add(e.Lease / beatsPerLease)
 			err = e.recallLost(ctx, queue)
 		}
 		if report.Observe(ctx, err); err != nil {
 			Sleep(ctx, relayBackoff)
-			continue
-		}
-
-		// With a backlog the window is refilled as it empties. Without one, jobs
-		// gather for a tick and share a dispatch.
-		backlogged = backlogged || e.fillsWindow(sent)
-		var started <-chan struct{}
-		if backlogged {
-			started = e.started
 		}
 		select {
-		case <-started:
 		case <-ticker.C:
-			backlogged = backlogged && e.busy()
 		case <-ctx.Done():
 		}
 	}
 }
 
-// fillsWindow reports whether a lane took as much as a refill at least takes.
-func (e *Engine) fillsWindow(sent []store.Dispatch) bool {
-	jobs := make(map[string]int)
-	for _, d := range sent {
-		jobs[d.Lane] += len(d.JobIDs)
-	}
-	for _, lane := range e.Lanes {
-		if jobs[lane.Name] >= lane.Window/4 {
-			return true
-		}
-	}
-	return false
-}
-
-func (e *Engine) busy() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return len(e.leased) > 0
-}
-
-func (e *Engine) relayDue(ctx context.Context, queue Queue) ([]store.Dispatch, error) {
+func (e *Engine) relayDue(ctx context.Context, queue Queue) error {
 	// A stop must not cut in between marking jobs queued and sending them.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statementTimeout)
 	defer cancel()
 	dispatches, err := e.Control.DispatchJobs(ctx, e.Lanes, e.Now(), rand.Text())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, d := range dispatches {
 		if err := queue.Send(ctx, d); err != nil {
 			e.recall(dispatches[i:]...)
-			return nil, err
+			return err
 		}
 	}
-	return dispatches, nil
+	return nil
 }
 
 // recallLost asks the queue about dispatches that are slow to start, so that a

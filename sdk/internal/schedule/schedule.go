@@ -18,6 +18,9 @@ const (
 	maxBackoff   = 5 * time.Minute
 )
 
+// hintRetries paces the calls after a hint; then they are hourly.
+var hintRetries = []time.Duration{10 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour}
+
 // Answer is what a status call came to.
 type Answer int
 
@@ -37,9 +40,6 @@ const (
 type Call struct {
 	Answer Answer
 
-	// News is set if the answer led to a new claim.
-	News bool
-
 	// StartedAt is when the provider was asked: the answer is no older.
 	StartedAt time.Time
 	EndedAt   time.Time
@@ -47,9 +47,6 @@ type Call struct {
 
 // Policy is the configured pace.
 type Policy struct {
-	// Retries paces the calls after a hint; then they are hourly.
-	Retries []time.Duration
-
 	// Deadline is how long a hint or a declaration is pursued.
 	Deadline time.Duration
 }
@@ -101,7 +98,7 @@ func (p Policy) After(check store.Check, call Call) Plan {
 func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
 	next := &plan.Next
 	deadline := check.HintedAt.Add(p.Deadline)
-	retriesLeft := check.HintAnswers < len(p.Retries)
+	retriesLeft := check.HintAnswers < len(hintRetries)
 
 	var over bool
 	switch call.Answer {
@@ -110,9 +107,9 @@ func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
 	case NotPayment:
 		over = true
 	case Failed, Succeeded:
-		// An outcome that was known already may be the status API lagging behind
-		// what the hint announced.
-		over = call.News || !retriesLeft
+		// The status API may lag: the hint may have announced a success that
+		// follows this failure, or a second payment of this reference.
+		over = !retriesLeft
 	default:
 		over = !call.StartedAt.Before(deadline)
 		plan.Unconfirmed = over && (call.Answer == Unreadable || !next.Recognised)
@@ -124,7 +121,7 @@ func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
 
 	next.HintAnswers++
 	if retriesLeft {
-		next.DueAt = call.EndedAt.Add(p.Retries[check.HintAnswers])
+		next.DueAt = call.EndedAt.Add(hintRetries[check.HintAnswers])
 	}
 	notAfter(&next.DueAt, deadline, call)
 }

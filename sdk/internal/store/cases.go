@@ -27,23 +27,21 @@ type Case struct {
 	DeclaredAmount   int64
 	DeclaredCurrency string
 	Since            time.Time
+	Holds            int
 }
 
 // Cases are derived from the rows themselves, so none can go missing or stale.
 const allCases = `(
-	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id, reference, state AS kind, reason,
-		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since
-	FROM payonce.payments WHERE state IN ('held', 'unconfirmed')
-	UNION ALL
-	SELECT 'payment', id, account_key, account, transaction_id, reference, 'flagged', reason,
-		'', amount, currency, declared_amount, declared_currency, claimed_at
-	FROM payonce.payments WHERE state = 'credited' AND reason <> ''
+	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id, reference,
+		CASE state WHEN 'credited' THEN 'flagged' ELSE state END AS kind, reason,
+		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds
+	FROM payonce.payments WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
 	UNION ALL
 	SELECT 'work', j.id, j.account_key, j.account, j.transaction_id, j.reference, 'dead', '',
-		j.last_error, p.amount, p.currency, 0, '', j.due_at
+		j.last_error, p.amount, p.currency, 0, '', j.due_at, 0
 	FROM payonce.jobs j LEFT JOIN payonce.payments p ON j.kind = 'success' AND p.id = j.target_id WHERE j.state = 'dead'
 	UNION ALL
-	SELECT 'webhook', id, account_key, account, transaction_id, reference, 'unreadable', '', detail, 0, '', 0, '', at
+	SELECT 'webhook', id, account_key, account, transaction_id, reference, 'unreadable', '', detail, 0, '', 0, '', at, 0
 	FROM payonce.audit_log WHERE open
 )`
 
@@ -104,7 +102,8 @@ func (tx *Tx) DropJob(ctx context.Context, id int64, now time.Time) (bool, error
 func (tx *Tx) closeDeadJob(ctx context.Context, change string, id int64, paymentState string, now time.Time) (bool, error) {
 	_, found, err := first[int64](ctx, tx.raw(`
 		WITH job AS (`+change+` RETURNING kind, target_id), payment AS (
-			UPDATE payonce.payments SET state = ?1 WHERE id = (SELECT target_id FROM job WHERE kind = 'success') AND state = 'dead'
+			UPDATE payonce.payments SET state = ?1, reason = CASE ?1 WHEN 'received' THEN '' ELSE reason END
+			WHERE id = (SELECT target_id FROM job WHERE kind = 'success') AND state = 'dead'
 		)
 		SELECT target_id FROM job`, id, paymentState, now))
 	return found, err

@@ -57,6 +57,21 @@ func (q Queries) AskForCheck(ctx context.Context, s Subject, now time.Time, trac
 	return err
 }
 
+// WithdrawAsk takes back an asked-for call that nobody waits for any more.
+func (q Queries) WithdrawAsk(ctx context.Context, s Subject) error {
+	const asked = `asked AND account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END`
+	_, err := q.exec(ctx, `
+		WITH requests AS (
+			DELETE FROM payonce.check_requests
+			WHERE cause = 'ask' AND account_key = ?0 AND transaction_id = ?1 AND (?1 <> '' OR reference = ?2)
+		), ended AS (
+			DELETE FROM payonce.checks WHERE `+asked+` AND hinted_at IS NULL AND NOT polling
+		)
+		UPDATE payonce.checks SET asked = false WHERE `+asked+` AND (hinted_at IS NOT NULL OR polling)`,
+		s.AccountKey, s.TransactionID, s.Reference)
+	return err
+}
+
 // FoldCheckRequests coalesces a batch of requests into checks, and reports
 // whether there were any. A declaration whose payment came first gets a job that
 // reconciles the two; a payment that comes later finds the declaration itself.
@@ -177,19 +192,19 @@ func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
 	}
 	return list[Check](ctx, tx.raw(`
 		WITH due AS (
-			SELECT id, urgent, due_at, (SELECT true FROM payonce.processed_events e WHERE e.transaction_id = c.transaction_id
+			SELECT id, urgency, due_at, (SELECT true FROM payonce.processed_events e WHERE e.transaction_id = c.transaction_id
 				AND e.account_key = c.account_key AND e.status = 'succeeded') IS NOT NULL AS succeeded
 			FROM payonce.checks c
 			WHERE account_key = ?0 AND due_at <= ?1 AND (leased_until IS NULL OR leased_until < now())
 				AND (?6 OR (transaction_id = ?7 AND by_reference = CASE WHEN ?7 = '' THEN ?8 ELSE '' END))
-			ORDER BY urgent DESC, due_at LIMIT ?4 + 50 FOR UPDATE SKIP LOCKED
+			ORDER BY urgency DESC, due_at LIMIT ?4 + 50 FOR UPDATE SKIP LOCKED
 		), ended AS (
 			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(SELECT id FROM due WHERE succeeded))
 		), ranked AS (
-			SELECT id, urgent, row_number() OVER (ORDER BY urgent DESC, due_at) AS rank FROM due WHERE NOT succeeded
+			SELECT id, urgency, row_number() OVER (ORDER BY urgency DESC, due_at) AS rank FROM due WHERE NOT succeeded
 		), leased AS (
 			UPDATE payonce.checks SET lease = ?2, leased_until = clock_timestamp() + make_interval(secs => ?3)
-			WHERE id = ANY (ARRAY(SELECT id FROM ranked WHERE rank <= CASE WHEN urgent THEN ?4 ELSE ?5 END))
+			WHERE id = ANY (ARRAY(SELECT id FROM ranked WHERE rank <= CASE WHEN urgency > 0 THEN ?4 ELSE ?5 END))
 			RETURNING *
 		)
 		SELECT c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,

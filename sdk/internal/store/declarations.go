@@ -93,6 +93,15 @@ func (q Queries) Declaration(ctx context.Context, id int64) (Declaration, error)
 	return d, err
 }
 
+// FindDeclaration returns the account's declaration of a transaction or, failing
+// that, of the reference without an id.
+func (q Queries) FindDeclaration(ctx context.Context, s Subject) (Declaration, bool, error) {
+	return first[Declaration](ctx, q.raw(`
+		SELECT `+declarationColumns+` FROM payonce.declarations
+		WHERE account_key = ?0 AND (transaction_id, by_reference) IN ((?1, ''), ('', ?2))
+		ORDER BY by_reference LIMIT 1`, s.AccountKey, s.TransactionID, s.Reference))
+}
+
 // FindToken returns the account's declared payment that holds a token.
 func (q Queries) FindToken(ctx context.Context, accountKey, tokenHash string) (Subject, bool, error) {
 	return first[Subject](ctx, q.raw(`

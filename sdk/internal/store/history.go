@@ -113,6 +113,16 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 	return h, err
 }
 
+// WebhookHistory returns an unreadable webhook whose case is open, on its own.
+func (q Queries) WebhookHistory(ctx context.Context, accounts []Account, id int64) (History, error) {
+	cases, err := q.Cases(ctx, CaseFilter{AccountKeys: Keys(accounts), Origin: CaseWebhook, RowID: id, Limit: 1})
+	if err != nil || len(cases) == 0 {
+		return History{}, err
+	}
+	entry, err := q.Webhook(ctx, id)
+	return History{Cases: cases, Entries: []Entry{entry}}, err
+}
+
 // sameMerchants keeps the accounts of the merchants that were mentioned, since
 // another merchant may use the same reference for an unrelated order.
 func sameMerchants(accounts []Account, mentions []mention) []Account {

@@ -148,7 +148,7 @@ func (q Queries) MarkAlone(ctx context.Context, j Job) error {
 // TakeJob completes a job inside its transaction, and bounds that transaction's
 // statements and idle time. It reports false if the lease is lost.
 func (tx *Tx) TakeJob(ctx context.Context, j Job, timeout time.Duration) (bool, error) {
-	taken, _, err := first[bool](ctx, tx.raw(`SELECT payonce.take_job(?, ?, ?) IS NOT NULL`, j.ID, j.Lease, timeout.Milliseconds()))
+	taken, _, err := first[bool](ctx, tx.raw(`SELECT payonce.take_other_job(?, ?, ?)`, j.ID, j.Lease, milliseconds(timeout)))
 	return taken, err
 }
 
@@ -187,8 +187,8 @@ func (q Queries) SetBack(ctx context.Context, j Job, s Setback) error {
 			WHERE id = ?0 AND lease = ?1
 			RETURNING *
 		), payment AS (
-			UPDATE payonce.payments SET state = 'dead'
-			WHERE ?2 AND id = (SELECT target_id FROM job WHERE kind = 'success')
+			UPDATE payonce.payments SET state = 'dead', reason = 'handler_failed'
+			WHERE ?2 AND state = 'received' AND id = (SELECT target_id FROM job WHERE kind = 'success')
 		)
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 		SELECT ?9, account_key, account, transaction_id, reference,

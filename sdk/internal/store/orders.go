@@ -20,15 +20,21 @@ type PaidOrder struct {
 // AdoptWaitingPayments marks successes that no handler has credited yet as
 // credited before payonce was adopted, and returns how many there were.
 func (q Queries) AdoptWaitingPayments(ctx context.Context, orders []PaidOrder) (int, error) {
-	adopted, err := q.exec(ctx, `
-		UPDATE payonce.payments p
-		SET state = 'credited', reason = '', source = 'import', reference = coalesce(nullif(o.reference, ''), p.reference)
-		FROM unnest(?::text[], ?::text[], ?::text[]) AS o (reference, account_key, transaction_id)
-		WHERE p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.state IN ('received', 'held')`,
+	adopted, _, err := first[int](ctx, q.raw(`
+		WITH adopted AS (
+			UPDATE payonce.payments p
+			SET state = 'credited', reason = '', source = 'import', reference = coalesce(nullif(o.reference, ''), p.reference)
+			FROM unnest(?::text[], ?::text[], ?::text[]) AS o (reference, account_key, transaction_id)
+			WHERE p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.state IN ('received', 'held', 'dead')
+			RETURNING p.id
+		), needless AS (
+			DELETE FROM payonce.jobs WHERE state = 'dead' AND kind = 'success' AND target_id IN (SELECT id FROM adopted)
+		)
+		SELECT count(*) FROM adopted`,
 		array(column(orders, func(o PaidOrder) string { return o.Reference })),
 		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
-		array(column(orders, func(o PaidOrder) string { return o.TransactionID })))
-	return int(adopted), err
+		array(column(orders, func(o PaidOrder) string { return o.TransactionID }))))
+	return adopted, err
 }
 
 // MarkOrdersPaid marks orders that were paid before payonce was adopted, and

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"strings"
 	"time"
 
@@ -29,13 +31,14 @@ type Payment struct {
 	PaidAt           time.Time
 	ClaimedAt        time.Time
 	CreditedAt       time.Time
+	Holds            int
 }
 
 // Columns are always named, so that a later migration can add one while this
 // release still runs.
 const paymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at`
+	`source, paid_at, claimed_at, credited_at, holds`
 
 const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 	UNION ALL SELECT ` + paymentColumns + ` FROM payonce.archived_payments)`
@@ -66,26 +69,49 @@ type LockedPayment struct {
 
 	// HasSucceeded means that this transaction's success is claimed.
 	HasSucceeded bool
+
+	// JustCredited means that the lock also saved the credit. Payment is still the
+	// row as it was before.
+	JustCredited bool
 }
 
-var lockedColumns = "(payment)." + strings.ReplaceAll(paymentColumns, ", ", ", (payment).") + `,
-	CASE WHEN (declaration).id IS NULL THEN ''
-		WHEN (declaration).account_key <> (payment).account_key THEN 'order'
-		WHEN (declaration).transaction_id = '' THEN 'reference'
-		WHEN (declaration).transaction_id = (payment).transaction_id THEN 'id' ELSE 'order' END AS match,
-	(declaration).reference AS declaration_ref, (declaration).amount AS declaration_amount,
-	(declaration).currency AS declaration_currency, order_paid, has_succeeded`
+// Credit lets a lock save a credit that leaves nothing to decide.
+type Credit struct {
+	// At is zero for a lock that must credit nothing.
+	At time.Time
+
+	Undeclared bool
+}
+
+var lockStatement = "SELECT (payment)." + strings.ReplaceAll(paymentColumns, ", ", ", (payment).") + `,
+		coalesce(match, ''), coalesce(declaration_ref, ''), coalesce(declaration_amount, 0), coalesce(declaration_currency, ''),
+		order_paid IS TRUE, has_succeeded, just_credited
+	FROM payonce.lock_payment($1, $2, $3, $4, $5, $6, $7, $8)`
 
 // LockPayment locks a payment FOR UPDATE, and then its order.
-func (tx *Tx) LockPayment(ctx context.Context, id int64) (LockedPayment, bool, error) {
-	return first[LockedPayment](ctx, tx.raw(`SELECT `+lockedColumns+` FROM payonce.lock_payment(?)`, id))
+func (tx *Tx) LockPayment(ctx context.Context, id int64, s Subject) (LockedPayment, bool, error) {
+	return scanLocked(tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, id, s.AccountKey, s.TransactionID, nil, nil, nil, nil, false))
 }
 
 // TakePaymentJob is [Tx.TakeJob] and [Tx.LockPayment] in one round trip. It
 // reports false if the lease is lost or the payment is gone.
-func (tx *Tx) TakePaymentJob(ctx context.Context, j Job, timeout time.Duration) (LockedPayment, bool, error) {
-	return first[LockedPayment](ctx, tx.raw(
-		`SELECT `+lockedColumns+` FROM payonce.lock_payment(payonce.take_job(?, ?, ?))`, j.ID, j.Lease, timeout.Milliseconds()))
+func (tx *Tx) TakePaymentJob(ctx context.Context, j Job, timeout time.Duration, credit Credit) (LockedPayment, bool, error) {
+	return scanLocked(tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, tx.hotMode(),
+		j.TargetID, j.AccountKey, j.TransactionID, j.ID, j.Lease, milliseconds(timeout), timestamp(credit.At), credit.Undeclared))
+}
+
+func scanLocked(row *sql.Row) (LockedPayment, bool, error) {
+	var p LockedPayment
+	var paidAt, creditedAt sql.NullTime
+	err := row.Scan(&p.ID, &p.AccountKey, &p.Account, &p.TransactionID, &p.Reference, &p.Merchant, &p.Status, &p.State,
+		&p.Reason, &p.Waived, &p.Amount, &p.Currency, &p.AmountUnverified, &p.DeclaredAmount, &p.DeclaredCurrency,
+		&p.Receipt, &p.ProviderStatus, &p.Personal, &p.Source, &paidAt, &p.ClaimedAt, &creditedAt, &p.Holds,
+		&p.Match, &p.DeclarationRef, &p.DeclarationAmount, &p.DeclarationCurrency, &p.OrderPaid, &p.HasSucceeded, &p.JustCredited)
+	if errors.Is(err, sql.ErrNoRows) {
+		return LockedPayment{}, false, nil
+	}
+	p.PaidAt, p.ClaimedAt, p.CreditedAt = paidAt.Time.UTC(), p.ClaimedAt.UTC(), creditedAt.Time.UTC()
+	return p, err == nil, err
 }
 
 // SavePayment writes the fields of a locked payment that can change.
@@ -104,11 +130,12 @@ func (tx *Tx) DeletePayment(ctx context.Context, id int64) error {
 
 // AddUnconfirmed shows a hint that came to nothing to a person, and tells the
 // app, unless the transaction has succeeded or is shown already.
-func (tx *Tx) AddUnconfirmed(ctx context.Context, s Subject, merchant, reason string, now time.Time) error {
+func (tx *Tx) AddUnconfirmed(ctx context.Context, p Payment) error {
 	_, err := tx.exec(ctx, `
 		WITH payment AS (
-			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source, claimed_at)
-			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6
+			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
+				claimed_at, declared_amount, declared_currency)
+			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8
 			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = ?2 AND account_key = ?0 AND status = 'succeeded')
 				AND NOT EXISTS (SELECT FROM payonce.payments
 					WHERE transaction_id = ?2 AND account_key = ?0 AND state = 'unconfirmed' AND (?2 <> '' OR reference = ?3))
@@ -119,7 +146,7 @@ func (tx *Tx) AddUnconfirmed(ctx context.Context, s Subject, merchant, reason st
 		)
 		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
 		SELECT 'held', id, ?0, ?1, ?2, ?3, ?6 FROM payment`,
-		s.AccountKey, s.Account, s.TransactionID, s.Reference, merchant, reason, now)
+		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.ClaimedAt, p.DeclaredAmount, p.DeclaredCurrency)
 	return err
 }
 
@@ -147,13 +174,29 @@ type PaymentFilter struct {
 	Limit int
 }
 
+// inState adds what an index can find the state's payments by.
+func inState(state string) string {
+	switch state {
+	case "":
+		return `true`
+	case "credited":
+		return `state = ?1`
+	case "failed":
+		return `state = ?1 AND status = 'failed'`
+	case "received":
+		return `state = ?1 AND id = ANY (ARRAY(SELECT target_id FROM payonce.jobs WHERE kind = 'success'))`
+	default:
+		return `state = ?1 AND reason <> ''`
+	}
+}
+
 // Payments returns the newest payments, archived ones included. It merges each
 // account's newest, so one index serves every scope.
 func (q Queries) Payments(ctx context.Context, f PaymentFilter) ([]Payment, error) {
 	return list[Payment](ctx, q.raw(`
 		SELECT page.* FROM unnest(?0::text[]) AS keys (key), LATERAL (
 			SELECT * FROM `+allPayments+` p
-			WHERE account_key = key AND (?1 = '' OR state = ?1)
+			WHERE account_key = key AND `+inState(f.State)+`
 				AND claimed_at >= coalesce(?2::timestamptz, '-infinity') AND claimed_at < coalesce(?3::timestamptz, 'infinity')
 				AND (claimed_at, id) < (coalesce(?4::timestamptz, ?3::timestamptz, 'infinity'), ?5) AND `+notSuperseded+`
 			ORDER BY claimed_at DESC, id DESC LIMIT ?6

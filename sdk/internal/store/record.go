@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 )
@@ -167,11 +166,7 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 		}
 	}
 
-	mode := pgx.QueryExecModeCacheStatement
-	if q.pooled.Load() {
-		mode = pgx.QueryExecModeExec
-	}
-	rows, err := q.native.QueryContext(ctx, q.recordSQL, mode,
+	rows, err := q.native.QueryContext(ctx, q.recordSQL, q.hotMode(),
 		column(notices, func(n *Notice) string { return n.AccountKey }),
 		column(notices, func(n *Notice) string { return n.Account }),
 		column(notices, func(n *Notice) string { return n.TransactionID }),
@@ -202,9 +197,7 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 		column(claims, func(c *Claim) string { return c.ProviderStatus }),
 		column(claims, func(c *Claim) string { return c.Personal }),
 		column(claims, func(c *Claim) string { return c.Source }),
-		column(claims, func(c *Claim) pgtype.Timestamptz {
-			return pgtype.Timestamptz{Time: c.PaidAt, Valid: !c.PaidAt.IsZero()}
-		}),
+		column(claims, func(c *Claim) pgtype.Timestamptz { return timestamp(c.PaidAt) }),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)

@@ -13,12 +13,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
@@ -71,17 +73,35 @@ type nativeConn interface {
 }
 
 type dialect struct {
-	schema    string
-	recordSQL string
+	schema string
+	use    Use
+
+	// The statements that run for every payment.
+	recordSQL, lockSQL string
 
 	// pooled is set behind a pooler such as PgBouncer, where a prepared
 	// statement may not be there for the next transaction.
 	pooled atomic.Bool
 }
 
+// Use is what a pool is for, as the settings of its sessions.
+type Use string
+
+const (
+	// ForApp is for the app's statements too, so it changes the least. At a
+	// stricter isolation, a statement that meets a concurrent duplicate fails.
+	ForApp Use = `SET default_transaction_isolation = 'read committed';`
+
+	// ForSDK never compiles a query: none runs long enough to repay it.
+	ForSDK = ForApp + `SET jit = off; SET plan_cache_mode = force_generic_plan;`
+
+	// ForRecord keeps one plan for good, which must not suit only an empty table.
+	ForRecord = ForSDK + `SET enable_seqscan = off;`
+)
+
 // Open returns a pool of at most size connections, without connecting.
-func (d Database) Open(size int) *Pool {
-	dialect := &dialect{schema: d.schema}
+func (d Database) Open(size int, use Use) *Pool {
+	dialect := &dialect{schema: d.schema, use: use}
 	dialect.pooled.Store(true)
 	native := stdlib.OpenDB(*d.config.Copy(), stdlib.OptionAfterConnect(dialect.prepareConnection))
 	native.SetMaxOpenConns(size)
@@ -89,6 +109,7 @@ func (d Database) Open(size int) *Pool {
 	native.SetConnMaxIdleTime(5 * time.Minute)
 	db := bun.NewDB(native, pgdialect.New())
 	dialect.recordSQL = qualify(recordStatement(db), d.schema)
+	dialect.lockSQL = qualify(lockStatement, d.schema)
 	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
 }
 
@@ -99,14 +120,27 @@ func (d *dialect) prepareConnection(ctx context.Context, conn *pgx.Conn) error {
 	err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&backend)
 	pooled := backend != conn.PgConn().PID()
 	if err == nil && !pooled {
-		// At a stricter level, a claim that meets a concurrent duplicate fails.
-		_, err = conn.Exec(ctx, "SET default_transaction_isolation = 'read committed'")
+		_, err = conn.Exec(ctx, string(d.use))
 	}
 	if err != nil {
 		return errors.Join(err, conn.Close(ctx))
 	}
 	d.pooled.Store(pooled)
 	return nil
+}
+
+// hotMode prepares a statement where that is safe.
+func (d *dialect) hotMode() pgx.QueryExecMode {
+	if d.pooled.Load() {
+		return pgx.QueryExecModeExec
+	}
+	return pgx.QueryExecModeCacheStatement
+}
+
+func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
+
+func timestamp(t time.Time) pgtype.Timestamptz {
+	return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
 }
 
 // Close closes the pool's connections.
@@ -146,6 +180,13 @@ func (p *Pool) InTx(ctx context.Context, fn func(tx *Tx) error) error {
 		return err
 	}
 	return tx.Bun.Commit()
+}
+
+// InSnapshot lets fn's reads see one moment.
+func (p *Pool) InSnapshot(ctx context.Context, fn func(q Queries) error) error {
+	return p.db.RunInTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, func(_ context.Context, tx bun.Tx) error {
+		return fn(Queries{conn: tx, native: tx.Tx, dialect: p.dialect})
+	})
 }
 
 func qualify(query, schema string) string {
@@ -202,6 +243,12 @@ func Refused(err error) bool {
 	default:
 		return true
 	}
+}
+
+// Contended reports whether a statement lost to another transaction.
+func Contended(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (strings.HasPrefix(pgErr.Code, "40") || pgErr.Code == "55P03")
 }
 
 // Subject is the payment that a row is about.

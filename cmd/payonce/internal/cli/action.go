@@ -143,7 +143,7 @@ func (s *session) selectCases(ctx context.Context, client *sdk.Client, a *action
 	if err != nil {
 		return nil, err
 	}
-	query := sdk.CaseQuery{Merchants: a.scope.merchants(), Account: a.scope.account, Kind: a.kinds[0], Limit: largestPage}
+	query := sdk.CaseQuery{Scope: a.scope.merchants(), Account: a.scope.account, Kind: a.kinds[0], Limit: largestPage}
 	cases, _, err := take(allCases(ctx, client, query), 0, s.startProgress())
 	return slices.DeleteFunc(cases, func(c sdk.Case) bool {
 		return c.Since.Before(from) || (!until.IsZero() && !c.Since.Before(until)) || !strings.Contains(c.Detail, a.errorMatch)

@@ -65,10 +65,10 @@ func (s *session) connected(run func(ctx context.Context, client *sdk.Client, ar
 
 // accountMerchants returns each account's merchant, by the account's name.
 func accountMerchants(ctx context.Context, client *sdk.Client) (map[string]string, error) {
-	accounts, err := client.Stats(ctx, sdk.StatsQuery{Days: 1})
+	accounts, err := client.Accounts(ctx, sdk.Scope{})
 	merchants := make(map[string]string)
 	for _, account := range accounts {
-		merchants[account.Account] = account.Merchant
+		merchants[account.Name] = account.Merchant
 	}
 	return merchants, err
 }

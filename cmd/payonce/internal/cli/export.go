@@ -67,7 +67,7 @@ func (s *session) export(ctx context.Context, client *sdk.Client, options export
 	if len(states) == 0 {
 		states = []sdk.State{sdk.StateCredited}
 	}
-	query := sdk.PaymentQuery{Merchants: options.scope.merchants(), Account: options.scope.account, From: from, Until: until, Limit: largestPage}
+	query := sdk.PaymentQuery{Scope: options.scope.merchants(), Account: options.scope.account, From: from, Until: until, Limit: largestPage}
 
 	// The sheet is buffered, so an error on the first page leaves the output empty.
 	sheet := newSheet(s.stdout, options.french)

@@ -41,11 +41,11 @@ func (s *session) addScopeFlags(command *cobra.Command, scope *scope) {
 	completeFlag(command, "account", s.completeAccounts)
 }
 
-func (sc scope) merchants() []string {
+func (sc scope) merchants() sdk.Scope {
 	if sc.merchant == "" {
-		return nil
+		return sdk.Scope{}
 	}
-	return []string{sc.merchant}
+	return sdk.OnlyMerchants(sc.merchant)
 }
 
 // completeAccounts offers nothing if the database cannot be read.

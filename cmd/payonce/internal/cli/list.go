@@ -46,7 +46,7 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 				return err
 			}
 			payments, more, err := take(allPayments(ctx, client, sdk.PaymentQuery{
-				Merchants: scope.merchants(), Account: scope.account, State: state.one(), From: from, Until: until, Limit: pageSize(limit),
+				Scope: scope.merchants(), Account: scope.account, State: state.one(), From: from, Until: until, Limit: pageSize(limit),
 			}), limit, s.startProgress())
 			switch {
 			case err != nil:
@@ -90,7 +90,7 @@ func (s *session) listCasesCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
 			cases, more, err := take(allCases(ctx, client, sdk.CaseQuery{
-				Merchants: scope.merchants(), Account: scope.account, Kind: kind.one(), Limit: pageSize(limit),
+				Scope: scope.merchants(), Account: scope.account, Kind: kind.one(), Limit: pageSize(limit),
 			}), limit, s.startProgress())
 			switch {
 			case err != nil:

@@ -16,7 +16,7 @@ func casesNamed(ctx context.Context, client *sdk.Client, scope scope, id string)
 		return nil, fail(exitUsage, "the id is empty")
 	}
 	var cases []sdk.Case
-	for c, err := range allCases(ctx, client, sdk.CaseQuery{Merchants: scope.merchants(), Account: scope.account, Search: id, Limit: largestPage}) {
+	for c, err := range allCases(ctx, client, sdk.CaseQuery{Scope: scope.merchants(), Account: scope.account, Search: id, Limit: largestPage}) {
 		if err != nil {
 			return nil, err
 		}
@@ -37,7 +37,7 @@ func (s *session) resolveCase(ctx context.Context, client *sdk.Client, a *action
 		named = slices.DeleteFunc(named, func(c sdk.Case) bool { return c.ID != id })
 	}
 	fitting := slices.DeleteFunc(slices.Clone(named), func(c sdk.Case) bool { return !slices.Contains(a.kinds, c.Kind) })
-	timeline, err := client.Timeline(ctx, sdk.TimelineQuery{Search: id, Merchants: a.scope.merchants(), Account: a.scope.account})
+	timeline, err := client.Timeline(ctx, sdk.TimelineQuery{Search: id, Scope: a.scope.merchants(), Account: a.scope.account})
 	switch {
 	case err != nil:
 		return sdk.Case{}, err

@@ -65,7 +65,7 @@ case id, in full. Archived history is searched too.`,
 
 // findTimeline also takes a case id, and a name pasted with spaces around it.
 func findTimeline(ctx context.Context, client *sdk.Client, scope scope, id string) (sdk.Timeline, error) {
-	query := sdk.TimelineQuery{Search: id, Merchants: scope.merchants(), Account: scope.account}
+	query := sdk.TimelineQuery{Search: id, Scope: scope.merchants(), Account: scope.account}
 	timeline, err := client.Timeline(ctx, query)
 	if err != nil || isKnown(timeline) {
 		return timeline, err
@@ -77,7 +77,7 @@ func findTimeline(ctx context.Context, client *sdk.Client, scope scope, id strin
 	if err != nil || len(cases) == 0 {
 		return timeline, err
 	}
-	query.Search, query.Merchants = cmp.Or(cases[0].TransactionID, cases[0].Reference), []string{cases[0].Merchant}
+	query.Search, query.Scope = cmp.Or(cases[0].TransactionID, cases[0].Reference), sdk.OnlyMerchants(cases[0].Merchant)
 	if query.Search == "" {
 		return sdk.Timeline{Cases: cases}, nil
 	}

@@ -51,14 +51,17 @@ CREATE TABLE payonce.payments (
     source            text NOT NULL,
     paid_at           timestamptz,
     claimed_at        timestamptz NOT NULL,
-    credited_at       timestamptz
-);
+    credited_at       timestamptz,
+    holds             integer NOT NULL DEFAULT 0 -- times held, so that a stale decision names no open case
+) WITH (fillfactor = 85);
+-- No index mentions state, which lets a credit update the row in place. Payments
+-- that need a person have a reason, and received ones have a job.
 CREATE INDEX ON payonce.payments (transaction_id);
 CREATE INDEX ON payonce.payments (reference) WHERE reference <> '';
 CREATE INDEX ON payonce.payments (receipt) WHERE receipt <> '';
 CREATE INDEX ON payonce.payments (account_key, claimed_at, id);
-CREATE INDEX ON payonce.payments (state, account_key, claimed_at, id) WHERE state <> 'credited';
-CREATE INDEX ON payonce.payments (id) WHERE state = 'credited' AND reason <> '';
+CREATE INDEX ON payonce.payments (account_key, claimed_at, id) WHERE reason <> '';
+CREATE INDEX ON payonce.payments (account_key, claimed_at, id) WHERE status = 'failed';
 
 -- What has happened to an order for good: paid, or reported as expired.
 CREATE TABLE payonce.order_marks (
@@ -183,7 +186,8 @@ CREATE TABLE payonce.checks (
     hinted_at      timestamptz,
     asked          boolean NOT NULL,
     polling        boolean NOT NULL,
-    urgent         boolean NOT NULL GENERATED ALWAYS AS (hinted_at IS NOT NULL OR asked) STORED,
+    urgency        smallint NOT NULL
+        GENERATED ALWAYS AS (CASE WHEN hinted_at IS NOT NULL THEN 2 WHEN asked THEN 1 ELSE 0 END) STORED,
     revision       integer NOT NULL DEFAULT 0, -- grows with each request, so one made during a call is seen
     hint_answers   integer NOT NULL DEFAULT 0,
     errors         integer NOT NULL DEFAULT 0,
@@ -196,7 +200,7 @@ CREATE TABLE payonce.checks (
     UNIQUE (transaction_id, by_reference, account_key)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
 CREATE INDEX ON payonce.checks (due_at);
-CREATE INDEX ON payonce.checks (account_key, urgent DESC, due_at);
+CREATE INDEX ON payonce.checks (account_key, urgency DESC, due_at);
 CREATE INDEX ON payonce.checks (account_key, leased_until) WHERE leased_until IS NOT NULL;
 
 -- An account's status calls pass this row, which makes its limits hold across workers.
@@ -208,8 +212,8 @@ CREATE TABLE payonce.check_gates (
     credentials_refused boolean NOT NULL DEFAULT false
 );
 
--- The functions below run for every payment. They hold no policy: they are
--- functions because their plans stay cached, also behind a connection pooler.
+-- The functions below run for every payment. They are functions to save round
+-- trips, and because their plans stay cached, also behind a connection pooler.
 -- Each forbids table scans, since a plan made while a queue is empty would
 -- otherwise stay in use when it is full.
 
@@ -223,12 +227,12 @@ DECLARE
     due  bigint[];
 BEGIN
     SELECT window_size - count(*) INTO room FROM payonce.jobs WHERE state = 'queued' AND lane = of_lane;
-    IF room < window_size / 4 THEN
-        RETURN;
-    END IF;
     due := ARRAY(
         SELECT id FROM payonce.jobs WHERE state = 'waiting' AND lane = of_lane AND due_at <= due_by
-        ORDER BY due_at LIMIT room FOR UPDATE SKIP LOCKED);
+        ORDER BY due_at LIMIT greatest(room, 0) FOR UPDATE SKIP LOCKED);
+    IF cardinality(due) = 0 THEN
+        RETURN;
+    END IF;
     RETURN QUERY
         UPDATE payonce.jobs
         SET state = 'queued', leased_at = now(), lease = lease_prefix || (array_position(due, id) - 1) / batch_size
@@ -237,79 +241,110 @@ BEGIN
 END $$;
 
 -- Completes a job as the first write of its handler's transaction, so that no
--- commit can have the handler's writes without it. Returns the job's target,
--- or NULL if the lease is lost. The timeouts free a frozen worker's locks.
-CREATE FUNCTION payonce.take_job(job_id bigint, job_lease text, timeout_ms integer) RETURNS bigint
-LANGUAGE plpgsql SET enable_seqscan = off SET lock_timeout = '3s' AS $$
-DECLARE
-    taken record;
+-- commit can have the handler's writes without it. Returns false if the lease is
+-- lost. The timeouts free a frozen worker's locks. Its plan is cached, so only
+-- call it with table scans forbidden.
+CREATE FUNCTION payonce.take_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
+LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM payonce.jobs WHERE id = job_id AND lease = job_lease
-    RETURNING target_id,
-        set_config('idle_in_transaction_session_timeout', timeout_ms::text, true) AS idle_timeout,
-        set_config('statement_timeout', timeout_ms::text, true) AS statement_timeout
-    INTO taken;
-    RETURN taken.target_id;
+    DELETE FROM payonce.jobs WHERE id = job_id AND lease = job_lease;
+    RETURN FOUND
+        AND set_config('idle_in_transaction_session_timeout', timeout_ms, true) <> ''
+        AND set_config('statement_timeout', timeout_ms, true) <> '';
 END $$;
 
-CREATE FUNCTION payonce.lock_order(merchant text, reference text) RETURNS void
+-- take_job for work that is about no payment.
+CREATE FUNCTION payonce.take_other_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
+LANGUAGE sql SET enable_seqscan = off SET lock_timeout = '3s' AS $$
+    SELECT payonce.take_job(job_id, job_lease, timeout_ms)
+$$;
+
+CREATE FUNCTION payonce.lock_order(merchant text, reference text) RETURNS boolean
 LANGUAGE sql AS $$
-    SELECT pg_advisory_xact_lock(hashtextextended(reference, hashtextextended('payonce.' || merchant, 0)))
+    SELECT pg_advisory_xact_lock(hashtextextended(reference, hashtextextended('payonce.' || merchant, 0))) IS NOT NULL
 $$;
 
 -- Locks a payment, the other outcomes of its transaction and then its order,
--- and returns what is known under those locks.
-CREATE FUNCTION payonce.lock_payment(wanted_id bigint)
-RETURNS TABLE (payment payonce.payments, declaration payonce.declarations, order_paid boolean, has_succeeded boolean)
-LANGUAGE plpgsql STRICT SET enable_seqscan = off SET lock_timeout = '3s' AS $$
+-- and returns what is known under those locks. With a job_id it first takes that job.
+--
+-- With a credit_at it also credits a success that leaves nothing to decide: its
+-- order is unpaid, and it is as declared or may be undeclared. Any other payment
+-- is returned unchanged, for the caller's rules.
+CREATE FUNCTION payonce.lock_payment(
+    wanted_id bigint, of_account text, of_transaction text,
+    job_id bigint, job_lease text, timeout_ms text, credit_at timestamptz, credit_undeclared boolean)
+RETURNS TABLE (
+    payment payonce.payments, match text, declaration_ref text, declaration_amount bigint, declaration_currency text,
+    order_paid boolean, has_succeeded boolean, just_credited boolean)
+LANGUAGE plpgsql SET enable_seqscan = off SET lock_timeout = '3s' AS $$
 DECLARE
     outcome         payonce.payments;
+    unconfirmed_id  bigint;
     order_reference text COLLATE "C";
-    stored          payonce.payments;
+    order_locked    boolean;
 BEGIN
-    SELECT * INTO stored FROM payonce.payments WHERE id = wanted_id;
+    IF job_id IS NOT NULL AND NOT payonce.take_job(job_id, job_lease, timeout_ms) THEN
+        RETURN;
+    END IF;
+
     -- The || '' and + 0 leave the planner only the index on transaction_id.
     FOR outcome IN
         SELECT * FROM payonce.payments
-        WHERE transaction_id = stored.transaction_id AND account_key || '' = stored.account_key
-          AND (transaction_id <> '' OR id = wanted_id)
+        WHERE transaction_id = of_transaction AND account_key || '' = of_account
+          AND (transaction_id <> '' OR id + 0 = wanted_id)
         ORDER BY id + 0 FOR UPDATE
     LOOP
         IF outcome.id = wanted_id THEN
             payment := outcome;
-        ELSIF outcome.status = 'unconfirmed' AND stored.status = 'succeeded' THEN
-            DELETE FROM payonce.payments WHERE id = outcome.id;
+        ELSIF outcome.state = 'unconfirmed' THEN
+            unconfirmed_id := outcome.id;
         END IF;
     END LOOP;
     IF payment.id IS NULL THEN
         RETURN;
     END IF;
 
-    IF payment.transaction_id <> '' THEN
-        SELECT * INTO declaration FROM payonce.declarations
-        WHERE transaction_id = payment.transaction_id AND by_reference = '' AND account_key = payment.account_key;
-    END IF;
-    order_reference := coalesce(declaration.reference, payment.reference);
-
-    order_paid := false;
-    IF order_reference <> '' THEN
-        PERFORM payonce.lock_order(payment.merchant, order_reference);
-        IF declaration.id IS NULL THEN
-            SELECT * INTO declaration FROM payonce.declarations
-            WHERE reference = order_reference AND merchant = payment.merchant
-            ORDER BY (account_key = payment.account_key AND transaction_id = '') DESC, id DESC LIMIT 1;
-        END IF;
-        order_paid := EXISTS (
-            SELECT FROM payonce.order_marks
-            WHERE reference = order_reference AND merchant = payment.merchant AND mark = 'paid'
-              AND payment_id IS DISTINCT FROM wanted_id);
-    END IF;
-
     has_succeeded := payment.status = 'succeeded';
     IF NOT has_succeeded THEN
         has_succeeded := EXISTS (
             SELECT FROM payonce.processed_events
-            WHERE transaction_id = payment.transaction_id AND account_key = payment.account_key AND status = 'succeeded');
+            WHERE transaction_id = of_transaction AND account_key = of_account AND status = 'succeeded');
+    ELSIF unconfirmed_id IS NOT NULL THEN
+        DELETE FROM payonce.payments WHERE id = unconfirmed_id;
+    END IF;
+
+    SELECT 'id', reference, amount, currency INTO match, declaration_ref, declaration_amount, declaration_currency
+    FROM payonce.declarations WHERE transaction_id = of_transaction AND by_reference = '' AND account_key = of_account;
+    order_reference := coalesce(declaration_ref, payment.reference);
+
+    IF order_reference <> '' THEN
+        order_locked := payonce.lock_order(payment.merchant, order_reference);
+        IF match IS NULL THEN
+            SELECT CASE WHEN account_key = of_account AND transaction_id = '' THEN 'reference' ELSE 'order' END,
+                reference, amount, currency
+            INTO match, declaration_ref, declaration_amount, declaration_currency
+            FROM payonce.declarations WHERE reference = order_reference AND merchant = payment.merchant
+            ORDER BY 1 DESC, id DESC LIMIT 1;
+        END IF;
+    END IF;
+
+    just_credited := credit_at IS NOT NULL AND payment.state = 'received' AND payment.currency <> ''
+        AND coalesce(payment.amount = declaration_amount AND payment.currency = declaration_currency, credit_undeclared);
+    IF just_credited AND order_reference <> '' THEN
+        INSERT INTO payonce.order_marks VALUES (order_reference, payment.merchant, 'paid', wanted_id) ON CONFLICT DO NOTHING;
+        just_credited := FOUND;
+    END IF;
+
+    IF just_credited THEN
+        UPDATE payonce.payments
+        SET state = 'credited', credited_at = credit_at, reference = order_reference,
+            declared_amount = coalesce(declaration_amount, 0), declared_currency = coalesce(declaration_currency, '')
+        WHERE id = wanted_id;
+    ELSE
+        order_paid := EXISTS (
+            SELECT FROM payonce.order_marks
+            WHERE reference = order_reference AND merchant = payment.merchant AND mark = 'paid'
+              AND payment_id IS DISTINCT FROM wanted_id);
     END IF;
     RETURN NEXT;
 END $$;
@@ -327,7 +362,7 @@ BEGIN
     SET reference = new_reference, state = new_state, reason = new_reason, waived = new_waived,
         amount = new_amount, currency = new_currency, amount_unverified = new_amount_unverified,
         declared_amount = new_declared_amount, declared_currency = new_declared_currency,
-        credited_at = new_credited_at
+        credited_at = new_credited_at, holds = holds + (new_state = 'held' AND state <> 'held')::integer
     WHERE id = wanted_id
     RETURNING merchant INTO order_merchant;
     IF new_state = 'credited' AND new_reference <> '' THEN

@@ -1,0 +1,57 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/text"
+)
+
+// Scope is whose payments a query or a decision may reach. The zero Scope reaches
+// every merchant's.
+type Scope struct {
+	// merchants is nil for every merchant.
+	merchants []string
+}
+
+// OnlyMerchants returns a Scope of these merchants. Given none, it reaches nothing.
+func OnlyMerchants(merchants ...string) Scope {
+	return Scope{merchants: append([]string{}, merchants...)}
+}
+
+// AccountInfo is an account that some process has been configured with.
+type AccountInfo struct {
+	// Name is the latest name that the Key was seen under.
+	Name     string
+	Key      string
+	Merchant string
+}
+
+// Accounts lists the installation's accounts, by merchant and name.
+func (c *Client) Accounts(ctx context.Context, scope Scope) ([]AccountInfo, error) {
+	rows, err := c.inScope(ctx, scope, "")
+	var accounts []AccountInfo
+	for _, row := range rows {
+		accounts = append(accounts, AccountInfo{Name: row.Name, Key: row.Key, Merchant: row.Merchant})
+	}
+	return accounts, err
+}
+
+// inScope returns the accounts that a query may see. A named account that is not
+// among them is unknown, whether or not another merchant has it.
+func (c *Client) inScope(ctx context.Context, scope Scope, account string) ([]store.Account, error) {
+	for _, name := range append([]string{account}, scope.merchants...) {
+		if err := text.CheckKey(name); err != nil {
+			return nil, invalid("an account or merchant", err.Error())
+		}
+	}
+	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: scope.merchants, Account: account})
+	if err != nil {
+		return nil, fmt.Errorf("list accounts: %w", err)
+	}
+	if account != "" && len(accounts) == 0 {
+		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, account)
+	}
+	return accounts, nil
+}
