@@ -332,7 +332,7 @@ func TestSecretsStayOutOfTheAuditLog(t *testing.T) {
 	r := newRig(t, func(r *rig) { r.config.Accounts[1].Provider = threeMethods{r.b} })
 	for _, account := range []string{"a", "b"} {
 		require.NoError(t, r.Client.Expect(t.Context(), sdk.Declaration{Account: account, TransactionID: account, Reference: account, Token: "hush", Amount: sdk.XOF(1)}))
-		request := httptest.NewRequest("POST", "/"+account+"/sub?q=1", strings.NewReader("token=hush"))
+		request := httptest.NewRequest(http.MethodPost, "/"+account+"/sub?q=1", strings.NewReader("token=hush"))
 		request.Header = http.Header{"Authorization": {"Bearer hush"}, "Cookie": {"hush"}, "User-Agent": {"aggregator"}}
 		r.Client.Handler("").ServeHTTP(httptest.NewRecorder(), request)
 	}
@@ -383,7 +383,7 @@ func TestOptionalInterfacesAndProxies(t *testing.T) {
 		"127.0.0.1:1": {"https://shop.example/pay/a/sub?q=1", "198.51.100.7"},
 		"192.0.2.1:1": {"http://example.com/pay/a/sub?q=1", "192.0.2.1"},
 	} {
-		request := httptest.NewRequest("PUT", "/pay/a/sub?q=1", strings.NewReader("ref=ORD-1"))
+		request := httptest.NewRequest(http.MethodPut, "/pay/a/sub?q=1", strings.NewReader("ref=ORD-1"))
 		request.RemoteAddr = peer
 		request.Header = http.Header{
 			"X-Forwarded-For": {"203.0.113.9, 198.51.100.7", "127.0.0.2"}, "X-Forwarded-Proto": {"https"}, "X-Forwarded-Host": {"shop.example"},

@@ -102,8 +102,11 @@ func (e *Engine) finish(job store.Job, err error) {
 func (e *Engine) databaseDown() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
+	if e.Pulse.Ping(ctx) == nil {
+		return false
+	}
 	// The first ping may only have found a connection from before an outage.
-	return e.Pulse.Ping(ctx) != nil && e.Pulse.Ping(ctx) != nil
+	return e.Pulse.Ping(ctx) != nil
 }
 
 func unchanged(job store.Job, now time.Time) store.Setback {
