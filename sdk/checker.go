@@ -100,11 +100,15 @@ func (c *checker) due(ctx context.Context) (keys []string, folded bool, err erro
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
 	now := c.client.config.Now()
-	if folded, err = c.pool.FoldCheckRequests(ctx, now); err != nil {
-		return nil, false, err
+	due, err := c.pool.DueChecks(ctx, now)
+	if err != nil || !due.Unfolded {
+		return due.AccountKeys, false, err
 	}
-	keys, err = c.pool.AccountsWithDueChecks(ctx, now)
-	return keys, folded, err
+	if folded, err = c.pool.FoldCheckRequests(ctx, now); err != nil {
+		return due.AccountKeys, false, err
+	}
+	due, err = c.pool.DueChecks(ctx, now)
+	return due.AccountKeys, folded, err
 }
 
 // serve starts an account's due checks until none is left.

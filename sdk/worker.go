@@ -24,6 +24,10 @@ const (
 	// eventDispatches is how many dispatches of handlers a worker opens at once.
 	// The next is ready when one has begun, and the rest are left to other workers.
 	eventDispatches = 2
+
+	// Looking at empty queues is most of what an idle worker costs.
+	eventIdlePause = 100 * time.Millisecond
+	taskIdlePause  = 250 * time.Millisecond
 )
 
 var eventsLane = store.Lane{Name: store.LaneEvents, Window: 512, Batch: 32}
@@ -114,16 +118,19 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 	defer stop()
 
 	// Handlers and tasks have a server each, so that slow tasks delay no payment.
-	listen := func(lanes []store.Lane, concurrency int) error {
-		return q.Serve(ctx, lanes, concurrency, w.config.ShutdownTimeout+10*time.Second, queue.Handler(jobs.Process))
+	listen := func(lanes []store.Lane, concurrency int, idlePause time.Duration) error {
+		return q.Serve(ctx, queue.Server{
+			Lanes: lanes, Concurrency: concurrency, IdlePause: idlePause,
+			Grace: w.config.ShutdownTimeout + 10*time.Second, Handler: queue.Handler(jobs.Process),
+		})
 	}
 	if len(w.taskLanes) > 0 && !w.tasksMounted.Load() {
-		if err := listen(w.taskLanes, w.config.TaskConcurrency); err != nil {
+		if err := listen(w.taskLanes, w.config.TaskConcurrency, taskIdlePause); err != nil {
 			return err
 		}
 	}
 	if w.config.OnSuccess != nil {
-		if err := listen([]store.Lane{eventsLane}, eventDispatches); err != nil {
+		if err := listen([]store.Lane{eventsLane}, eventDispatches, eventIdlePause); err != nil {
 			return err
 		}
 		parts.Go(func() { w.checker().run(ctx) })

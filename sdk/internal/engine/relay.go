@@ -9,8 +9,11 @@ import (
 )
 
 const (
-	relayInterval = 100 * time.Millisecond
-	relayBackoff  = time.Second
+	// The relay's pause after it has sent something, and after it has not.
+	relayBusyPause = 50 * time.Millisecond
+	relayIdlePause = 150 * time.Millisecond
+
+	relayBackoff = time.Second
 
 	// resendAfter covers a dispatch that Redis lists as pending but will never
 	// deliver, as after the eviction of one of its keys.
@@ -25,41 +28,40 @@ type Queue interface {
 
 // Relay moves due jobs to the queue, and recalls those that it loses, until ctx ends.
 func (e *Engine) Relay(ctx context.Context, queue Queue) {
-	ticker := time.NewTicker(relayInterval)
-	defer ticker.Stop()
 	report := Trouble{Logger: e.Logger, Doing: "dispatch work"}
 	var nextAudit time.Time
 	for ctx.Err() == nil {
-		err := e.relayDue(ctx, queue)
+		sent, err := e.relayDue(ctx, queue)
 		if err == nil && time.Now().After(nextAudit) {
 			nextAudit = time.Now().Add(e.Lease / beatsPerLease)
 			err = e.recallLost(ctx, queue)
 		}
-		if report.Observe(ctx, err); err != nil {
+		switch report.Observe(ctx, err); {
+		case err != nil:
 			Sleep(ctx, relayBackoff)
-		}
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
+		case sent:
+			Sleep(ctx, relayBusyPause)
+		default:
+			Sleep(ctx, relayIdlePause)
 		}
 	}
 }
 
-func (e *Engine) relayDue(ctx context.Context, queue Queue) error {
+func (e *Engine) relayDue(ctx context.Context, queue Queue) (sent bool, err error) {
 	// A stop must not cut in between marking jobs queued and sending them.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statementTimeout)
 	defer cancel()
 	dispatches, err := e.Control.DispatchJobs(ctx, e.Lanes, e.Now(), rand.Text())
 	if err != nil {
-		return err
+		return false, err
 	}
 	for i, d := range dispatches {
 		if err := queue.Send(ctx, d); err != nil {
 			e.recall(dispatches[i:]...)
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return len(dispatches) > 0, nil
 }
 
 // recallLost asks the queue about dispatches that are slow to start, so that a

@@ -20,7 +20,7 @@ func (pauseAfterError) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		isScript := cmd.Name() == "evalsha" || cmd.Name() == "eval"
 		if isScript && err != nil && !errors.Is(err, redis.Nil) && !redis.HasErrorPrefix(err, "NOSCRIPT") && !redis.HasErrorPrefix(err, "NOT FOUND") {
 			select {
-			case <-time.After(pollInterval):
+			case <-time.After(100 * time.Millisecond):
 			case <-ctx.Done():
 			}
 		}

@@ -19,9 +19,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
-// pollInterval is how often an idle asynq server looks at its queues.
-const pollInterval = 100 * time.Millisecond
-
 const closeTimeout = 2 * time.Second
 
 // Names are an installation's queue names and task type.
@@ -111,17 +108,31 @@ func (q *Queue) Pending(d store.Dispatch) (bool, error) {
 	}
 }
 
-// Serve runs an asynq server on the lanes in the background, until ctx ends.
-func (q *Queue) Serve(ctx context.Context, lanes []store.Lane, concurrency int, grace time.Duration, handler asynq.Handler) error {
+// Server describes an asynq server.
+type Server struct {
+	Lanes       []store.Lane
+	Concurrency int
+
+	// IdlePause is how often it looks at empty queues.
+	IdlePause time.Duration
+
+	// Grace is how long a shutdown waits for the Handler.
+	Grace time.Duration
+
+	Handler asynq.Handler
+}
+
+// Serve runs an asynq server in the background, until ctx ends.
+func (q *Queue) Serve(ctx context.Context, s Server) error {
 	server := asynq.NewServerFromRedisClient(q.redis, asynq.Config{
-		Queues:            q.names.Queues(lanes),
-		Concurrency:       concurrency,
-		TaskCheckInterval: pollInterval,
-		ShutdownTimeout:   grace,
+		Queues:            q.names.Queues(s.Lanes),
+		Concurrency:       s.Concurrency,
+		TaskCheckInterval: s.IdlePause,
+		ShutdownTimeout:   s.Grace,
 		Logger:            asynqLogger{q.logger},
 		LogLevel:          asynq.WarnLevel,
 	})
-	if err := server.Start(handler); err != nil {
+	if err := server.Start(s.Handler); err != nil {
 		return fmt.Errorf("start asynq: %w", err)
 	}
 	q.servers.Go(func() {

@@ -76,11 +76,6 @@ func (q Queries) WithdrawAsk(ctx context.Context, s Subject) error {
 // whether there were any. A declaration whose payment came first gets a job that
 // reconciles the two; a payment that comes later finds the declaration itself.
 func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time) (bool, error) {
-	// An idle worker asks often, and this costs less than planning the fold.
-	waiting, _, err := first[bool](ctx, q.raw(`SELECT min(id) IS NOT NULL FROM payonce.check_requests`))
-	if err != nil || !waiting {
-		return false, err
-	}
 	folded, err := q.exec(ctx, `
 		WITH taken AS (
 			DELETE FROM payonce.check_requests
@@ -116,12 +111,23 @@ func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time) (bool, er
 	return folded > 0, err
 }
 
-// AccountsWithDueChecks returns the keys of accounts that have a call to make
-// and are not paused.
-func (q Queries) AccountsWithDueChecks(ctx context.Context, now time.Time) ([]string, error) {
-	return list[string](ctx, q.raw(`
-		SELECT account_key FROM payonce.checks WHERE due_at <= ?0 AND (leased_until IS NULL OR leased_until < now())
-		EXCEPT SELECT account_key FROM payonce.check_gates WHERE paused_until > ?0`, now))
+// DueChecks is what there is to do about status checks.
+type DueChecks struct {
+	// Unfolded means that requests are waiting for [Queries.FoldCheckRequests].
+	Unfolded bool
+
+	// AccountKeys are the accounts that have a call to make and are not paused.
+	AccountKeys []string `bun:",array"`
+}
+
+// DueChecks is one cheap statement, because idle workers repeat it all day.
+func (q Queries) DueChecks(ctx context.Context, now time.Time) (DueChecks, error) {
+	var due DueChecks
+	err := q.raw(`
+		SELECT (SELECT min(id) FROM payonce.check_requests) IS NOT NULL AS unfolded, ARRAY(
+			SELECT account_key FROM payonce.checks WHERE due_at <= ?0 AND (leased_until IS NULL OR leased_until < now())
+			EXCEPT SELECT account_key FROM payonce.check_gates WHERE paused_until > ?0) AS account_keys`, now).Scan(ctx, &due)
+	return due, err
 }
 
 // Gate is an account's allowance of status calls, read under its lock.
