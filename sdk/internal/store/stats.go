@@ -71,12 +71,17 @@ type DayTotal struct {
 
 // DayTotals sums the successful payments since a time, imported ones apart.
 func (q Queries) DayTotals(ctx context.Context, keys []string, since time.Time) ([]DayTotal, error) {
+	// Ordered in the same query, every payment would be sorted instead of the sums.
 	return list[DayTotal](ctx, q.raw(`
-		SELECT account_key, date_bin('1 day', claimed_at, '2000-01-01 00:00:00+00') AS day, currency, count(*) AS payments,
-			count(*) FILTER (WHERE source = 'poll') AS polled, least(sum(amount), 9e18)::bigint AS amount
-		FROM payonce.payments
-		WHERE account_key = ANY (?) AND claimed_at >= ? AND status = 'succeeded' AND source <> 'import'
-		GROUP BY 1, 2, 3 ORDER BY 1, 2, 3`, array(keys), since))
+		WITH totals AS MATERIALIZED (
+			SELECT account_key, floor(date_part('epoch', claimed_at) / 86400) AS days, currency, count(*) AS payments,
+				count(*) FILTER (WHERE source = 'poll') AS polled, least(sum(amount), 9e18)::bigint AS amount
+			FROM payonce.payments
+			WHERE account_key = ANY (?) AND claimed_at >= ? AND status = 'succeeded' AND source <> 'import'
+			GROUP BY 1, 2, 3
+		)
+		SELECT account_key, to_timestamp(days * 86400) AS day, currency, payments, polled, amount
+		FROM totals ORDER BY 1, 2, 3`, array(keys), since))
 }
 
 // VerdictCount is the number of an account's webhooks with one verdict.

@@ -98,8 +98,8 @@ func operatorQueries(client *sdk.Client, known sdk.Payment) []query {
 			page, err := client.Cases(ctx, sdk.CaseQuery{})
 			return len(page.Items), err
 		}},
-		query{"stats", "a week's statistics", true, func(ctx context.Context) (webhooks int, err error) {
-			accounts, err := client.Stats(ctx, sdk.StatsQuery{})
+		query{"stats", "two weeks' statistics, as on the console's first page", true, func(ctx context.Context) (webhooks int, err error) {
+			accounts, err := client.Stats(ctx, sdk.StatsQuery{Days: 14})
 			for _, account := range accounts {
 				webhooks += account.Webhooks[sdk.VerdictAccepted]
 			}

@@ -115,9 +115,10 @@ CREATE TABLE payonce.audit_log (
     body           bytea,
     body_size      integer NOT NULL DEFAULT 0,
     body_sha256    bytea
-);
+) WITH (autovacuum_vacuum_insert_scale_factor = 0.01);
 CREATE INDEX ON payonce.audit_log (transaction_id) WHERE transaction_id <> '';
-CREATE INDEX ON payonce.audit_log (account_key, at);
+-- Statistics read this index alone, for as much of the table as is vacuumed.
+CREATE INDEX ON payonce.audit_log (account_key, at) INCLUDE (kind, verdict, requests);
 -- Rows with a claim are found through their payment.
 CREATE INDEX ON payonce.audit_log (reference) WHERE reference <> '' AND verdict NOT IN ('accepted', 'duplicate');
 CREATE INDEX ON payonce.audit_log (id) WHERE open;
