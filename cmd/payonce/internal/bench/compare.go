@@ -20,8 +20,25 @@ func (l *lab) onEmptyTables(name string, s side) contender {
 	return contender{name, func(ctx context.Context) (*rig, error) { return l.freshRig(ctx, s, l.wave) }}
 }
 
+// afterCheckpoint recycles the WAL files first, so that later rounds create none.
+func (l *lab) afterCheckpoint(c contender) contender {
+	return contender{c.name, func(ctx context.Context) (*rig, error) {
+		r, err := c.start(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.db.execAll(ctx, `CHECKPOINT`); err != nil {
+			r.stop()
+			return nil, err
+		}
+		return r, nil
+	}}
+}
+
 func measureComparison(ctx context.Context, l *lab) ([]section, error) {
-	ours, theirs, err := l.alternate(ctx, l.onEmptyTables("payonce", payonceSide), l.onEmptyTables("baseline", baselineSide))
+	ours, theirs, err := l.alternate(ctx,
+		l.afterCheckpoint(l.onEmptyTables("payonce", payonceSide)),
+		l.afterCheckpoint(l.onEmptyTables("baseline", baselineSide)))
 	if err != nil {
 		return nil, err
 	}
