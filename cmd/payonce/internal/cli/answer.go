@@ -31,14 +31,18 @@ var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.S
 
 // answerFor answers about the timeline that id led to.
 func (s *session) answerFor(t sdk.Timeline, id string) answer {
+	t = withoutOtherOrders(t, id)
 	p, found := mostRelevant(t, id)
 	if !found {
 		return s.unpaidAnswer(t)
 	}
 	a := s.paymentAnswer(t, p)
 	a.Outcome = string(p.State)
-	if credited, found := paymentIn(t, sdk.StateCredited); found && p.State != sdk.StateCredited {
-		a.Text += fmt.Sprintf(" Another payment was credited: %s.", describe(credited))
+	for _, other := range t.Payments {
+		if other.State == sdk.StateCredited && (other.Account != p.Account || other.TransactionID != p.TransactionID) {
+			a.Text += fmt.Sprintf(" Another payment was credited: %s.", describe(other))
+			break
+		}
 	}
 	return a
 }
@@ -51,6 +55,12 @@ func mostRelevant(t sdk.Timeline, id string) (sdk.Payment, bool) {
 		}
 	}
 	for _, state := range urgency {
+		// Of several credited payments, an older one may be the one in trouble.
+		for _, p := range t.Payments {
+			if p.State == state && (p.Reason != "" || caseOf(t, p, sdk.CaseDead).ID != "") {
+				return p, true
+			}
+		}
 		if p, found := paymentIn(t, state); found {
 			return p, true
 		}
@@ -180,10 +190,12 @@ func paymentIn(t sdk.Timeline, state sdk.State) (sdk.Payment, bool) {
 	return sdk.Payment{}, false
 }
 
-// caseOf returns the zero Case if the payment has none of the kind.
+// caseOf returns the payment's newest case of a kind, or the zero Case.
 func caseOf(t sdk.Timeline, p sdk.Payment, kind sdk.CaseKind) sdk.Case {
-	for _, c := range t.Cases {
-		if c.Kind == kind && c.TransactionID == p.TransactionID {
+	for _, c := range slices.Backward(t.Cases) {
+		// OnHeld or OnFailure may be dead too. Only the success handler's case has the amount.
+		otherHandler := p.State == sdk.StateDead && c.Amount != p.Amount
+		if c.Kind == kind && c.Account == p.Account && c.TransactionID == p.TransactionID && !otherHandler {
 			return c
 		}
 	}

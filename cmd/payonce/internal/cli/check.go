@@ -116,15 +116,10 @@ func (s *session) awaitReply(ctx context.Context, watch *checkWatch, wait time.D
 		return fail(exitNoAnswer, "no worker is alive to ask the provider; the request is queued, and runs when one starts")
 	}
 	s.stderr.line("Asked the workers; waiting up to %s.", wait)
-	var reads int
 	if _, err := poll(ctx, wait, func() (bool, error) {
-		// A timeline is not one snapshot. Only a read that starts after the call has
-		// ended is sure to show both the reply and the payment.
-		ended := watch.reply != nil || (reads > 0 && !watch.queued)
-		reads++
 		err := watch.read(ctx)
 		_, crediting := paymentIn(watch.timeline, sdk.StateReceived)
-		return ended && !crediting, err
+		return (watch.reply != nil || !watch.queued) && !crediting, err
 	}); err != nil {
 		return err
 	}

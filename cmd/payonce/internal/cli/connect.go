@@ -32,6 +32,8 @@ func (s *session) open(ctx context.Context) (*sdk.Client, error) {
 	switch {
 	case err == nil, errors.Is(err, sdk.ErrInvalid):
 		return client, err
+	case errors.Is(ctx.Err(), context.Canceled):
+		return nil, ctx.Err()
 	case errors.Is(err, sdk.ErrSchemaOutdated):
 		return nil, fail(exitDatabase, "%w; check DATABASE_URL and --schema, then run payonce migrate", err)
 	case errors.Is(err, context.DeadlineExceeded):
@@ -59,6 +61,9 @@ func (s *session) connected(run func(ctx context.Context, client *sdk.Client, ar
 			return err
 		}
 		defer client.Close()
+		if err := checkScope(command, client); err != nil {
+			return err
+		}
 		return run(command.Context(), client, args)
 	}
 }

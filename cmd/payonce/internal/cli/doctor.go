@@ -32,7 +32,12 @@ exits with 0, unless --strict is given.`,
 			if err != nil {
 				return err
 			}
-			return s.reportFindings(append(findings, s.examineRedis(command.Context())), strict)
+			findings = append(findings, s.examineRedis(command.Context()))
+			// A check that was cut short says nothing about the installation.
+			if err := command.Context().Err(); err != nil {
+				return err
+			}
+			return s.reportFindings(findings, strict)
 		},
 	}
 	command.Flags().BoolVar(&strict, "strict", false, "exit with 6 on a warning too")

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/payonce/payonce/sdk"
@@ -24,7 +25,7 @@ const exitCodeHelp = `Exit codes:
     0  done
     1  failed, perhaps part way
     2  wrong command line or setting; nothing was done
-    3  no such payment, open case or account
+    3  no such payment, open case, account or merchant
     4  the id is ambiguous; nothing was done
     5  the database cannot be opened, or needs "payonce migrate"
     6  doctor or simulate found a problem
@@ -71,7 +72,14 @@ var operatorTerms = strings.NewReplacer(
 	"CaseQuery.Search", "the id",
 )
 
-// errorText returns one line; drivers and cobra write several.
+var lineBreak = regexp.MustCompile(`\s*\n\s*`)
+
+// errorText returns one line; drivers and cobra write several. Only a refused
+// argument names the SDK's fields: other errors may quote an id or the app.
 func errorText(err error) string {
-	return operatorTerms.Replace(strings.Join(strings.Fields(err.Error()), " "))
+	text := lineBreak.ReplaceAllString(strings.TrimSpace(err.Error()), " ")
+	if errors.Is(err, sdk.ErrInvalid) {
+		return operatorTerms.Replace(text)
+	}
+	return text
 }

@@ -41,6 +41,26 @@ func (s *session) addScopeFlags(command *cobra.Command, scope *scope) {
 	completeFlag(command, "account", s.completeAccounts)
 }
 
+// checkScope keeps an unset shell variable from selecting everything, and a
+// mistyped merchant from looking like one with no payments.
+func checkScope(command *cobra.Command, client *sdk.Client) error {
+	flags := command.Flags()
+	for _, name := range []string{"account", "merchant"} {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return fail(exitUsage, "--%s is empty", name)
+		}
+	}
+	if !flags.Changed("merchant") {
+		return nil
+	}
+	merchant := flags.Lookup("merchant").Value.String()
+	accounts, err := client.Accounts(command.Context(), sdk.OnlyMerchants(merchant))
+	if err == nil && len(accounts) == 0 {
+		return fail(exitNotFound, "unknown merchant %q", merchant)
+	}
+	return err
+}
+
 func (sc scope) merchants() sdk.Scope {
 	if sc.merchant == "" {
 		return sdk.Scope{}

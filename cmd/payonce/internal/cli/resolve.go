@@ -44,7 +44,7 @@ func (s *session) resolveCase(ctx context.Context, client *sdk.Client, a *action
 	case len(fitting) > 1:
 		s.printCases(s.stderr, fitting)
 		return sdk.Case{}, fail(exitAmbiguous, "%q names %d cases, so nothing was done; choose one with payonce %s --case <case id>", id, len(fitting), a.name)
-	case len(fitting) == 1 && fitting[0].ID == id && isKnown(timeline) && !a.caseIDOnly:
+	case len(fitting) == 1 && fitting[0].ID == id && hasName(timeline, id) && !a.caseIDOnly:
 		s.printCases(s.stderr, fitting)
 		return sdk.Case{}, fail(exitAmbiguous, "%q is this case's id and also names an order or a payment, so nothing was done; add --case if you mean the case", id)
 	case len(fitting) == 1:
@@ -60,19 +60,19 @@ func (s *session) resolveCase(ctx context.Context, client *sdk.Client, a *action
 
 // resolveRef returns what to ask the provider for.
 func (s *session) resolveRef(ctx context.Context, client *sdk.Client, account, id string) (sdk.Ref, error) {
-	timeline, err := findTimeline(ctx, client, scope{account: account}, id)
+	timeline, name, err := findTimeline(ctx, client, scope{account: account}, id)
 	if err != nil {
 		return sdk.Ref{}, err
 	}
-	id = strings.TrimSpace(id)
+	for _, c := range timeline.Cases {
+		if c.ID == strings.TrimSpace(id) {
+			return narrowRef(c.TransactionID, c.Reference), nil
+		}
+	}
+	id = name
 	for _, p := range timeline.Payments {
 		if p.Receipt == id && p.Reference != id {
 			return sdk.Ref{TransactionID: p.TransactionID}, nil
-		}
-	}
-	for _, c := range timeline.Cases {
-		if c.ID == id {
-			return narrowRef(c.TransactionID, c.Reference), nil
 		}
 	}
 	var attempts []sdk.Ref

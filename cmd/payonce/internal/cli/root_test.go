@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"context"
 	"database/sql"
 	"net/url"
 	"strings"
@@ -102,4 +103,20 @@ func TestPrintedSQLMigrates(t *testing.T) {
 
 	env.run(t, 0, "list", "--schema", "billing")
 	assert.NotContains(t, environment{}.run(t, 0, "migrate", "--sql", "--after", "1").stdout, "version 1\n")
+}
+
+func TestAnInterruptExitsWith130(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"list", "doctor"} {
+		listener := silentListener(t)
+		ctx, interrupt := context.WithCancel(t.Context())
+		go func() {
+			defer interrupt()
+			if conn, err := listener.Accept(); err == nil {
+				context.AfterFunc(t.Context(), func() { _ = conn.Close() })
+			}
+		}()
+		o := environment{"DATABASE_URL": "postgres://app@" + listener.Addr().String() + "/shop"}.try(ctx, command)
+		assert.Equal(t, outcome{code: 130, stderr: "payonce: interrupted: context canceled\n"}, o, command)
+	}
 }

@@ -74,8 +74,8 @@ type shop struct {
 	servers *sdktest.Servers
 	worker  sdk.WorkerConfig
 
-	// handlerError and taskError make the work die, while they are set.
-	handlerError, taskError atomic.Pointer[string]
+	// These make OnSuccess, OnHeld and the task die, while they are set.
+	handlerError, noticeError, taskError atomic.Pointer[string]
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -96,6 +96,7 @@ func newShop(t *testing.T, accounts ...sdk.Account) *shop {
 			_, err := tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?)`, p.TransactionID, p.Amount.Minor)
 			return errors.Join(err, tx.Enqueue(ctx, sdk.Task{Type: "receipt"}), failure(s.handlerError.Load()))
 		},
+		OnHeld: func(context.Context, *sdk.Tx, sdk.Payment) error { return failure(s.noticeError.Load()) },
 		Tasks: map[string]asynq.Handler{
 			"receipt": asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return failure(s.taskError.Load()) }),
 		},

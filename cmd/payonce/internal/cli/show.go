@@ -33,7 +33,7 @@ case id, in full. Archived history is searched too.`,
 		Example: "  payonce show ORD-1042\n  payonce show cos-18qq25rgr100a --payloads",
 		Args:    cobra.ExactArgs(1),
 		RunE: s.connected(func(ctx context.Context, client *sdk.Client, args []string) error {
-			timeline, err := findTimeline(ctx, client, scope, args[0])
+			timeline, id, err := findTimeline(ctx, client, scope, args[0])
 			if err != nil {
 				return err
 			}
@@ -49,7 +49,10 @@ case id, in full. Archived history is searched too.`,
 			if len(merchants) > 1 {
 				return fail(exitAmbiguous, "several merchants use %q: choose with --merchant from %s", args[0], strings.Join(merchants, ", "))
 			}
-			answer := s.answerFor(timeline, strings.TrimSpace(args[0]))
+			if orders := ordersNamed(timeline, id); len(orders) > 1 {
+				return fail(exitAmbiguous, "%q leads to several orders: show one of %q", id, orders)
+			}
+			answer := s.answerFor(timeline, id)
 			s.printTimeline(answer, timeline)
 			if answer.Outcome == outcomeUnknown {
 				return fail(exitNotFound, "%q was not found", args[0])
@@ -63,25 +66,41 @@ case id, in full. Archived history is searched too.`,
 	return command
 }
 
-// findTimeline also takes a case id, and a name pasted with spaces around it.
-func findTimeline(ctx context.Context, client *sdk.Client, scope scope, id string) (sdk.Timeline, error) {
+// findTimeline also takes a case id, and a name pasted with spaces around it. It
+// returns the name under which the timeline was found.
+func findTimeline(ctx context.Context, client *sdk.Client, scope scope, id string) (sdk.Timeline, string, error) {
 	query := sdk.TimelineQuery{Search: id, Scope: scope.merchants(), Account: scope.account}
 	timeline, err := client.Timeline(ctx, query)
-	if err != nil || isKnown(timeline) {
-		return timeline, err
+	if err != nil || hasName(timeline, id) {
+		return timeline, id, err
 	}
 	if trimmed := strings.TrimSpace(id); trimmed != id {
 		return findTimeline(ctx, client, scope, trimmed)
 	}
 	cases, err := casesNamed(ctx, client, scope, id)
 	if err != nil || len(cases) == 0 {
-		return timeline, err
+		return timeline, id, err
 	}
-	query.Search, query.Scope = cmp.Or(cases[0].TransactionID, cases[0].Reference), sdk.OnlyMerchants(cases[0].Merchant)
+	c := cases[0]
+	query.Search, query.Scope = cmp.Or(c.TransactionID, c.Reference), sdk.OnlyMerchants(c.Merchant)
 	if query.Search == "" {
-		return sdk.Timeline{Cases: cases}, nil
+		timeline.Cases = cases
+		return timeline, id, nil
 	}
-	return client.Timeline(ctx, query)
+	timeline, err = client.Timeline(ctx, query)
+	// The case says which order is meant, where a transaction id may not.
+	if order := ownersIn(timeline).of(c.Account, c.TransactionID, c.Reference); err == nil && order != "" {
+		query.Search = order
+		timeline, err = client.Timeline(ctx, query)
+	}
+	return withoutOtherOrders(timeline, query.Search), cmp.Or(c.TransactionID, c.Reference), err
+}
+
+// hasName reports whether id names an order or a payment. The SDK also finds an
+// unreadable webhook by its case's id, but without the rest of its order.
+func hasName(t sdk.Timeline, id string) bool {
+	return slices.ContainsFunc(t.Events, func(e sdk.Event) bool { return e.Reference == id || e.TransactionID == id }) ||
+		slices.ContainsFunc(t.Payments, func(p sdk.Payment) bool { return p.Reference == id || p.TransactionID == id || p.Receipt == id })
 }
 
 func isKnown(t sdk.Timeline) bool { return len(t.Events)+len(t.Payments)+len(t.Cases) > 0 }

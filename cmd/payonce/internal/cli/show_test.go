@@ -182,3 +182,89 @@ func TestPurgeErasesOnlyArchivedPayloads(t *testing.T) {
 	s.Notify(paid("old", "ORD-old", sdk.XOF(5000)))
 	assert.Regexp(t, `webhook +duplicate`, s.run(t, 0, "show", "old").stdout)
 }
+
+func TestShowNamesTheRetryThatCredits(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.noticeError.Store(new("chat is down"))
+	s.declare("tx-1", "ORD-1", 9000)
+	s.pay("tx-1", "ORD-1", 5000)
+	s.run(t, 0, "release", "ORD-1", "--why", "the rest in cash")
+	s.handlerError.Store(new("out of stock"))
+	s.Drain()
+	s.handlerError.Store(nil)
+	require.Len(t, s.cases(), 2)
+
+	assert.Contains(t, s.run(t, 0, "show", "ORD-1").firstLine(), "out of stock")
+	_, caseID, _ := strings.Cut(decode[shown](t, s.run(t, 0, "show", "ORD-1", "--json")).Next, "payonce retry ")
+	s.run(t, 0, "retry", caseID)
+	s.Drain()
+	assert.Equal(t, []int64{5000}, s.credits("tx-1"))
+}
+
+func TestShowTellsOfAnOlderCreditInTrouble(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.taskError.Store(new("mail server is down"))
+	s.pay("tx-1", "ORD-1", 5000)
+	s.taskError.Store(nil)
+	s.pay("tx-2", "ORD-1", 700)
+	s.run(t, 0, "release", "ORD-1", "--why", "a second ticket")
+	s.Drain()
+
+	assert.Regexp(t, `5000 XOF.*mail server is down.*Another payment was credited: 700 XOF`, s.run(t, 0, "show", "ORD-1").firstLine())
+}
+
+func TestShowNeverAnswersForAnotherOrder(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "plain", Provider: &plainProvider{}})
+	s.notify("plain", paid("77", "PAID", sdk.XOF(900)))
+	s.declare("77", "SAME-ID", 5000)
+	s.declare("tx-2", "R-77", 5000)
+	s.Drain()
+
+	for order, outcome := range map[string]string{"PAID": "credited", "SAME-ID": "pending", "R-77": "pending"} {
+		assert.Equal(t, outcome, decode[shown](t, s.run(t, 0, "show", order, "--json")).Outcome, order)
+	}
+	assert.Contains(t, s.run(t, 4, "show", "77").stderr, `["PAID" "SAME-ID"]`)
+
+	s.pay("77", "SAME-ID", 500)
+	assert.Regexp(t, `500 XOF through test is held, because the order was for 5000 XOF\.$`, s.run(t, 0, "show", s.cases()[0].ID).firstLine())
+}
+
+func TestAnUnreadableWebhookGoesByItsCaseID(t *testing.T) {
+	t.Parallel()
+	provider := &plainProvider{}
+	s := newShop(t, sdk.Account{Name: "plain", Provider: provider})
+	provider.broken.Store(true)
+	s.notify("plain", paid("tx-1", "ORD-1", sdk.XOF(5000)))
+	provider.broken.Store(false)
+	s.notify("plain", paid("tx-1", "ORD-1", sdk.XOF(5000)))
+	s.post("plain", "not JSON")
+	s.Drain()
+	named, nameless := s.cases()[0].ID, s.cases()[1].ID
+
+	assert.Contains(t, s.run(t, 0, "show", named).firstLine(), "Paid and credited")
+	assert.Contains(t, s.run(t, 0, "show", nameless, "--payloads").stdout, "| not JSON")
+	s.run(t, 0, "reprocess", named)
+	s.run(t, 0, "dismiss", nameless, "--why", "a probe")
+	assert.Empty(t, s.cases())
+}
+
+func TestAScopeThatNamesNobodyIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.payAndDie("tx-1", "ORD-1", "out of stock")
+	for _, args := range [][]string{{"export"}, {"list"}, {"list", "cases"}, {"show", "ORD-1"}, {"retry", "--all"}} {
+		assert.Contains(t, s.run(t, 3, append(args, "--merchant", "bakry")...).stderr, `unknown merchant "bakry"`)
+		for _, flag := range []string{"--merchant", "--account"} {
+			assert.Empty(t, s.run(t, 2, append(args, flag, "")...).stdout)
+		}
+	}
+	assert.Len(t, s.cases(), 1)
+}
+
+func TestErrorsQuoteAnIDAsItWasTyped(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, newShop(t).run(t, 3, "show", "Release.Amount  2").stderr, `"Release.Amount  2" was not found`)
+}

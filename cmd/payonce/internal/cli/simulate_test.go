@@ -1,7 +1,10 @@
 package cli_test
 
 import (
+	"bufio"
+	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -214,4 +217,35 @@ func TestSettingsAreFitForAShell(t *testing.T) {
 		assert.Regexp(t, `^([A-Z0-9_]+=[\w:/.-]+\n)+$`, o.stdout)
 		assert.Contains(t, o.stdout, "BASE_URL=http://127.0.0.1:8090\n")
 	}
+}
+
+func TestSimulateKeepsServingUntilInterrupted(t *testing.T) {
+	t.Parallel()
+	s := newLiveShop(t, wavetest.Bearer(), nil)
+	serve := func(url string) (stop func() int) {
+		ctx, interrupt := context.WithCancel(t.Context())
+		notes, stderr := io.Pipe()
+		process := environment{}.process([]string{"simulate", s.protocol, "--api", s.api, "--url", url, "--transaction-id", "tx-1", "--wait", "0", "--keep-serving"})
+		process.Stdout, process.Stderr = io.Discard, stderr
+		code := make(chan int, 1)
+		go func() {
+			defer stderr.Close()
+			code <- cli.Run(ctx, process)
+		}()
+		for lines := bufio.NewScanner(notes); !strings.Contains(lines.Text(), "until interrupted"); {
+			require.True(t, lines.Scan(), "the command ended without serving")
+		}
+		return func() int {
+			interrupt()
+			_, _ = io.Copy(io.Discard, notes)
+			return <-code
+		}
+	}
+
+	// This webhook is only a hint, so a worker that starts late needs the status API.
+	stop := serve(s.url + "/webhooks/shop")
+	s.startWorker(s.client, s.worker)
+	require.Eventually(t, func() bool { return len(s.credits("tx-1")) == 1 }, time.Minute, 20*time.Millisecond)
+	assert.Equal(t, 0, stop())
+	assert.Equal(t, 6, serve(s.url+"/nowhere")(), "the interrupt must not hide a failed test")
 }
