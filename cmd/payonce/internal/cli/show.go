@@ -52,6 +52,7 @@ case id, in full. Archived history is searched too.`,
 			if orders := ordersNamed(timeline, id); len(orders) > 1 {
 				return fail(exitAmbiguous, "%q leads to several orders: show one of %q", id, orders)
 			}
+			timeline = withoutOtherOrders(timeline, id)
 			answer := s.answerFor(timeline, id)
 			s.printTimeline(answer, timeline)
 			if answer.Outcome == outcomeUnknown {

@@ -226,6 +226,7 @@ func TestShowNeverAnswersForAnotherOrder(t *testing.T) {
 	for order, outcome := range map[string]string{"PAID": "credited", "SAME-ID": "pending", "R-77": "pending"} {
 		assert.Equal(t, outcome, decode[shown](t, s.run(t, 0, "show", order, "--json")).Outcome, order)
 	}
+	assert.Empty(t, decode[shown](t, s.run(t, 0, "show", "SAME-ID", "--json")).Payments)
 	assert.Contains(t, s.run(t, 4, "show", "77").stderr, `["PAID" "SAME-ID"]`)
 
 	s.pay("77", "SAME-ID", 500)
