@@ -3,9 +3,9 @@ package console
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/payonce/payonce/sdk"
-	"strings"
 )
 
 // The refusals of [Config.Authorize]. They may be wrapped.

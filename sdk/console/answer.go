@@ -40,6 +40,12 @@ func (l locale) amountOrUnknown(m sdk.Money) string {
 
 func (l locale) creditedAnswer(o order, p sdk.Payment) answer {
 	amount, when := l.amountOrUnknown(p.Amount), l.moment(cmp.Or(p.CreditedAt, p.ReceivedAt))
+	if other, ok := o.payment(sdk.StateDead); ok {
+		return answer{Tone: toneBad, Sentence: l.say("answer.second_dead", amount, l.amountOrUnknown(other.Amount)), caseID: o.deadCredit(other)}
+	}
+	if other, ok := o.payment(sdk.StateReceived); ok {
+		return answer{Tone: toneBusy, Sentence: l.say("answer.second_received", amount, l.amountOrUnknown(other.Amount)), Advice: l.say("answer.received.advice")}
+	}
 	if c, ok := o.openCase(sdk.CaseHeld); ok {
 		return answer{Tone: toneWarning, Sentence: l.say("answer.paid_twice", amount, l.amountOrUnknown(c.Amount)), caseID: c.ID}
 	}
@@ -47,7 +53,7 @@ func (l locale) creditedAnswer(o order, p sdk.Payment) answer {
 		return answer{Tone: toneBad, Sentence: l.say("answer.credited_dead", amount), caseID: c.ID}
 	}
 	if c, ok := o.openCase(sdk.CaseFlagged); ok {
-		return answer{Tone: toneWarning, Sentence: l.say("answer.flagged", amount, l.because(c.Reason, c.DeclaredAmount)), caseID: c.ID}
+		return answer{Tone: toneWarning, Sentence: l.say("answer.flagged", l.amountOrUnknown(c.Amount), l.because(c.Reason, c.DeclaredAmount)), caseID: c.ID}
 	}
 	if o.awaits(sdk.EventTask) {
 		return answer{Tone: toneBusy, Sentence: l.say("answer.credited_waiting", amount), Advice: l.say("answer.credited_waiting.advice")}
@@ -62,14 +68,7 @@ func (l locale) creditedAnswer(o order, p sdk.Payment) answer {
 // uncreditedAnswer is about money that came in, or may have, and was not credited.
 func (l locale) uncreditedAnswer(o order) (answer, bool) {
 	if p, ok := o.payment(sdk.StateDead); ok {
-		a := answer{Tone: toneBad, Sentence: l.say("answer.dead", l.amountOrUnknown(p.Amount))}
-		// Only the dead success handler has the payment's amount.
-		if i := slices.IndexFunc(o.cases, func(c sdk.Case) bool {
-			return c.Kind == sdk.CaseDead && c.TransactionID == p.TransactionID && c.Amount == p.Amount
-		}); i >= 0 {
-			a.caseID = o.cases[i].ID
-		}
-		return a, true
+		return answer{Tone: toneBad, Sentence: l.say("answer.dead", l.amountOrUnknown(p.Amount)), caseID: o.deadCredit(p)}, true
 	}
 	if p, ok := o.payment(sdk.StateReceived); ok {
 		return answer{Tone: toneBusy, Sentence: l.say("answer.received", l.amountOrUnknown(p.Amount)), Advice: l.say("answer.received.advice")}, true

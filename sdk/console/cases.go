@@ -34,10 +34,11 @@ type caseView struct {
 }
 
 func (v *visit) caseView(c sdk.Case) caseView {
-	view := caseView{Case: c, Name: cmp.Or(c.Reference, c.TransactionID)}
+	view := caseView{Case: c, Name: cmp.Or(c.Reference, c.TransactionID, c.ID)}
 	view.URL = v.mount.link("/search", "q", view.Name, "merchant", c.Merchant)
-	if view.Name == "" {
-		view.Name, view.URL = c.ID, v.mount.link("/cases/"+c.ID)
+	// The search finds no case by its id but an unreadable webhook, with its payload.
+	if c.Reference == "" && c.TransactionID == "" && c.Kind != sdk.CaseUnreadable {
+		view.URL = v.mount.link("/cases/" + c.ID)
 	}
 
 	view.Summary, _ = v.lookup("summary." + string(c.Kind))

@@ -106,8 +106,15 @@ func TestACaseThatNamesNoPaymentCanBeClosed(t *testing.T) {
 	s := newShop(t)
 	s.send(wave, secret, "not JSON")
 	one := s.open(s.open(prefix + "/cases").find(`class="name"><a href="([^"]*)"`))
+	assert.Contains(t, one.answer(), "could not be read")
 	assert.Contains(t, one.text(), "invalid character")
-	assert.Contains(t, s.follow(s.submit(s.open(one.link("Dismiss")), because("A test"))).text(), "No payment is waiting for you")
+	assert.Contains(t, one.text(), "not JSON")
+	assert.Contains(t, s.open(strings.TrimSuffix(one.link("Dismiss"), "/dismiss")).text(), "invalid character")
+
+	list := s.follow(s.submit(s.open(one.link("Dismiss")), because("A test")))
+	assert.Contains(t, list.text(), "The case was dismissed")
+	assert.Contains(t, list.text(), "No payment is waiting for you")
+	assert.NotContains(t, s.open(list.link("EN")).text(), "The case was dismissed")
 }
 
 func TestActionsAreCheckedOnTheServer(t *testing.T) {

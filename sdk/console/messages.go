@@ -118,6 +118,8 @@ var messages = map[string]message{
 	"answer.credited_waiting.advice": {"The history shows when it is due, and any errors so far.", "L’historique indique son échéance et les éventuelles erreurs."},
 	"answer.credited_dead":           {"The customer paid {1} and the order was credited, but another step failed.", "Le client a payé {1} et la commande a été créditée, mais une autre étape a échoué."},
 	"answer.paid_twice":              {"The order was paid more than once: one payment ({1}) was credited, and another ({2}) is on hold.", "La commande a été payée plusieurs fois : un paiement ({1}) a été crédité, un autre ({2}) est bloqué."},
+	"answer.second_dead":             {"One payment ({1}) was credited, but your app failed to credit another ({2}).", "Un paiement ({1}) a été crédité, mais votre application n’a pas réussi à en créditer un autre ({2})."},
+	"answer.second_received":         {"One payment ({1}) was credited, and another ({2}) is waiting to be handled.", "Un paiement ({1}) a été crédité, un autre ({2}) attend d’être traité."},
 	"answer.flagged":                 {"The customer paid {1} and was credited, but {2}.", "Le client a payé {1} et le paiement a été crédité, mais {2}."},
 	"answer.dead":                    {"The customer paid {1}, but your app failed to credit the order.", "Le client a payé {1}, mais votre application n’a pas réussi à créditer la commande."},
 	"answer.received":                {"The customer paid {1}, and the payment is waiting to be credited.", "Le client a payé {1} et le paiement attend d’être crédité."},
@@ -139,6 +141,8 @@ var messages = map[string]message{
 	"answer.nothing":                 {"Nothing is known under this number.", "Aucun résultat pour ce numéro."},
 	"answer.nothing.advice":          {"Enter the whole order, transaction or receipt number, with the same capitals.", "Saisissez le numéro complet de la commande, de la transaction ou du reçu, en respectant les majuscules."},
 	"answer.several":                 {"Several merchants have an order with this number.", "Plusieurs marchands ont une commande portant ce numéro."},
+	"answer.several_orders":          {"Several orders have a payment with this number.", "Ce numéro correspond à plus d’une commande."},
+	"answer.several_orders.advice":   {"Choose the order.", "Choisissez la commande."},
 	"answer.several.advice":          {"Choose the merchant.", "Choisissez le marchand."},
 
 	"because.order_already_paid": {"the order was already paid", "la commande était déjà payée"},

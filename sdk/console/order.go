@@ -1,14 +1,17 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/payonce/payonce/sdk"
 )
 
 // order is the part of a timeline that is about what was searched for. A timeline
-// can reach further: a refused webhook may name one order and another's transaction.
+// can hold several orders: two accounts may use one transaction id, and a receipt
+// may read like a reference.
 type order struct {
+	// reference is empty if no payment or declaration gives one.
 	search, reference string
 
 	payments []sdk.Payment
@@ -16,41 +19,55 @@ type order struct {
 	events   []sdk.Event
 }
 
-func orderIn(timeline sdk.Timeline, search string) order {
-	o := order{search: search, reference: referenceOf(timeline, search)}
-	transactions := map[string]bool{search: true}
-	ours := func(id, reference string) bool {
-		return (reference != "" && reference == o.reference) || (id != "" && transactions[id])
-	}
-	for _, e := range timeline.Events {
-		if e.Kind == sdk.EventDeclaration && e.Reference == o.reference {
-			transactions[e.TransactionID] = true
+// ordersIn returns the orders that search may mean, at least one.
+func ordersIn(timeline sdk.Timeline, search string) []order {
+	owner := ownersIn(timeline)
+	var orders []order
+	for _, reference := range owner.ordersNamed(timeline, search) {
+		foreign := func(account, transactionID, named string) bool {
+			return reference != "" && cmp.Or(owner.of(account, transactionID, named), reference) != reference
 		}
+		orders = append(orders, order{
+			search: search, reference: reference,
+			payments: slices.DeleteFunc(slices.Clone(timeline.Payments), func(p sdk.Payment) bool { return foreign(p.Account, p.TransactionID, p.Reference) }),
+			cases:    slices.DeleteFunc(slices.Clone(timeline.Cases), func(c sdk.Case) bool { return foreign(c.Account, c.TransactionID, c.Reference) }),
+			events:   slices.DeleteFunc(slices.Clone(timeline.Events), func(e sdk.Event) bool { return foreign(e.Account, e.TransactionID, e.Reference) }),
+		})
 	}
+	return orders
+}
+
+type transaction struct{ account, id string }
+
+// owners gives each transaction's order.
+type owners map[transaction]string
+
+// ownersIn believes a declaration over a payment, as the workers do, and no webhook.
+func ownersIn(timeline sdk.Timeline) owners {
+	o := make(owners)
 	for _, p := range timeline.Payments {
-		if ours(p.TransactionID, p.Reference) || (p.Receipt == search && p.Reference == o.reference) {
-			o.payments, transactions[p.TransactionID] = append(o.payments, p), true
-		}
-	}
-	for _, c := range timeline.Cases {
-		if ours(c.TransactionID, c.Reference) {
-			o.cases = append(o.cases, c)
+		if p.TransactionID != "" {
+			o[transaction{p.Account, p.TransactionID}] = p.Reference
 		}
 	}
 	for _, e := range timeline.Events {
-		if ours(e.TransactionID, e.Reference) {
-			o.events = append(o.events, e)
+		if e.Kind == sdk.EventDeclaration && e.TransactionID != "" {
+			o[transaction{e.Account, e.TransactionID}] = e.Reference
 		}
 	}
 	return o
 }
 
-// referenceOf believes only payments and declarations about which order a name means.
-func referenceOf(timeline sdk.Timeline, search string) string {
+func (o owners) of(account, transactionID, reference string) string {
+	return cmp.Or(o[transaction{account, transactionID}], reference)
+}
+
+// ordersNamed takes an order's own reference to mean only that order.
+func (o owners) ordersNamed(timeline sdk.Timeline, search string) []string {
 	var references []string
 	for _, p := range timeline.Payments {
-		if p.Reference == search || p.TransactionID == search || p.Receipt == search {
-			references = append(references, p.Reference)
+		if slices.Contains([]string{p.Reference, p.TransactionID, p.Receipt}, search) {
+			references = append(references, o.of(p.Account, p.TransactionID, p.Reference))
 		}
 	}
 	for _, e := range timeline.Events {
@@ -58,10 +75,16 @@ func referenceOf(timeline sdk.Timeline, search string) string {
 			references = append(references, e.Reference)
 		}
 	}
-	if len(references) == 0 || slices.Contains(references, search) {
-		return search
+	references = slices.DeleteFunc(references, func(reference string) bool { return reference == "" })
+	switch {
+	case len(references) == 0:
+		return []string{""}
+	case slices.Contains(references, search):
+		return []string{search}
+	default:
+		slices.Sort(references)
+		return slices.Compact(references)
 	}
-	return references[0]
 }
 
 // payment returns the newest payment in a state.
@@ -77,6 +100,17 @@ func (o order) openCase(kind sdk.CaseKind) (sdk.Case, bool) {
 		return o.cases[i], true
 	}
 	return sdk.Case{}, false
+}
+
+// deadCredit returns the case whose retry credits a dead payment. OnHeld or
+// OnFailure may be dead too, but only the success handler's case has the amount.
+func (o order) deadCredit(p sdk.Payment) string {
+	for _, c := range slices.Backward(o.cases) {
+		if c.Kind == sdk.CaseDead && c.Account == p.Account && c.TransactionID == p.TransactionID && c.Amount == p.Amount {
+			return c.ID
+		}
+	}
+	return ""
 }
 
 // last returns the latest event with one of the verdicts.

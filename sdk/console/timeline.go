@@ -66,18 +66,31 @@ func (v *visit) timeline() error {
 		return err
 	}
 
-	page := &timelinePage{frame: frame{Title: q.Search, Search: q.Search}}
+	// By its case's id, the SDK finds an unreadable webhook without the rest of its order.
+	if cases := timeline.Cases; len(cases) == 1 && cases[0].ID == q.Search {
+		if c := v.caseView(cases[0]); c.Name != q.Search {
+			return v.redirect(c.URL)
+		}
+	}
+
+	page := &timelinePage{frame: frame{Title: q.Search, Search: q.Search}, Truncated: timeline.Truncated}
 	merchants, err := v.merchantsIn(timeline)
 	if err != nil {
 		return err
 	}
-	if len(merchants) > 1 {
+	switch orders := ordersIn(timeline, q.Search); {
+	case len(merchants) > 1:
 		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several"), Advice: v.say("answer.several.advice")}
 		for _, merchant := range merchants {
 			page.Buttons = append(page.Buttons, button{Label: merchant, URL: v.with("merchant", merchant)})
 		}
-	} else {
-		v.tell(page, timeline)
+	case len(orders) > 1:
+		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several_orders"), Advice: v.say("answer.several_orders.advice")}
+		for _, o := range orders {
+			page.Buttons = append(page.Buttons, button{Label: o.reference, URL: v.with("q", o.reference)})
+		}
+	default:
+		v.tell(page, orders[0], timeline.Cases)
 	}
 	return v.render(http.StatusOK, "timeline", page)
 }
@@ -107,12 +120,13 @@ func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
 	return slices.Compact(merchants), err
 }
 
-func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
-	o := orderIn(timeline, page.Search)
+// tell lists another order's cases too: a case links to the reference that its
+// webhook gave, and must be within reach there.
+func (v *visit) tell(page *timelinePage, o order, cases []sdk.Case) {
 	page.Title = cmp.Or(o.reference, page.Search)
-	page.Answer, page.Payments, page.Truncated = v.answer(o), timeline.Payments, timeline.Truncated
+	page.Answer, page.Payments = v.answer(o), o.payments
 
-	for _, c := range v.caseViews(timeline.Cases) {
+	for _, c := range v.caseViews(cases) {
 		if c.ID == page.Answer.caseID {
 			page.Case, page.Buttons = &c, c.Buttons
 			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)
@@ -130,7 +144,7 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	if page.Answer.Tone == toneBusy {
 		page.Buttons = append(page.Buttons, button{Label: v.say("timeline.refresh"), URL: v.with("done", "")})
 	}
-	for _, event := range timeline.Events {
+	for _, event := range o.events {
 		page.Events = append(page.Events, eventView{Event: event, Text: v.detail(event), Payload: newPayload(event.Request)})
 	}
 }

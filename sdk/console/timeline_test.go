@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/console"
 )
 
 func TestAnOrderOpensWithAPlainAnswerAndTheFittingAction(t *testing.T) {
@@ -136,4 +137,75 @@ func TestInvalidSearchTextIsExplained(t *testing.T) {
 		assert.Contains(t, p.text(), "at most 255 characters")
 	}
 	assert.Equal(t, prefix+"/payments", s.search("  ").header.Get("Location"))
+}
+
+func TestAnotherOrdersPaymentCannotMakeAnOrderLookPaid(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	payment := paid("77", "PAID", 900)
+	payment.Receipt = "1001"
+	s.notify(orange, payment)
+	s.expect(wave, "77", "SAME-ID", 5000)
+	s.expect(wave, "T-2", "1001", 5000)
+
+	for _, order := range []string{"SAME-ID", "1001"} {
+		p := s.search(order)
+		assert.Contains(t, p.answer(), "No payment is confirmed yet", order)
+		assert.NotContains(t, p.text(), "900 FCFA", order)
+	}
+	p := s.search("77")
+	assert.Contains(t, p.answer(), "Several orders")
+	assert.Contains(t, s.open(p.link("PAID")).answer(), "was credited")
+	assert.Contains(t, s.open(p.link("SAME-ID")).answer(), "No payment is confirmed yet")
+}
+
+func TestACreditDoesNotHideASecondPaymentThatIsNotCredited(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	s.notify(wave, paid("T-2", "ORD-1", 700))
+
+	released := s.follow(s.submit(s.formFor("ORD-1", "Release"), because("A second ticket")))
+	assert.Equal(t, "One payment (5 000 FCFA) was credited, and another (700 FCFA) is waiting to be handled.", released.answer())
+	during(&s.appDown, s.Drain)
+	assert.Equal(t, "One payment (5 000 FCFA) was credited, but your app failed to credit another (700 FCFA).", s.search("ORD-1").answer())
+	s.submit(s.formFor("ORD-1", "Retry"), because("Fixed"))
+	assert.ElementsMatch(t, []int64{5000, 700}, s.credits("ORD-1"))
+}
+
+func TestAnUnreadableWebhooksCaseIDLeadsToItsOrder(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	during(&s.provider.misunderstand, func() { s.notify(wave, paid("T-1", "ORD-1", 5000)) })
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	caseID := s.search("ORD-1").find(`/cases/(webhook-[0-9]+)/`)
+
+	assert.Contains(t, s.follow(s.search(caseID)).answer(), "was credited")
+	s.signIn(console.Access{User: "other-1", Merchants: []string{"rival"}})
+	assert.Contains(t, s.search(caseID).answer(), "Nothing is known")
+	assert.Equal(t, http.StatusNotFound, s.open(prefix+"/cases/"+caseID).status)
+}
+
+func TestACaseIsWithinReachUnderAnotherOrdersReference(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.expect(wave, "T-1", "ORD-1", 5000)
+	s.expect(wave, "T-2", "ORD-2", 5000)
+	during(&s.appDown, func() { s.notify(wave, paid("T-1", "ORD-2", 5000)) })
+
+	p := s.open(s.open(prefix + "/cases").find(`class="name"><a href="([^"]*)"`))
+	s.submit(s.open(p.link("Retry")), because("Fixed"))
+	assert.Equal(t, []int64{5000}, s.credits("ORD-1"))
+}
+
+func TestAFlagQuotesTheFlaggedPayment(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	s.notify(wave, paid("T-2", "ORD-1", 700))
+	s.submit(s.formFor("ORD-1", "Release"), because("A second ticket"))
+	s.expect(wave, "T-1", "ORD-1", 9000)
+	s.Drain()
+
+	assert.Equal(t, "The customer paid 5 000 FCFA and was credited, but the expected amount was 9 000 FCFA.", s.search("ORD-1").answer())
 }
