@@ -4,9 +4,6 @@ import (
 	"net/http"
 	"net/netip"
 	"time"
-
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 // Event is a line of a [Timeline].
@@ -72,17 +69,17 @@ type Verdict string
 // The verdicts on a webhook, and the HTTP status that each is answered with. The
 // first five and VerdictUnavailable also describe status checks.
 const (
-	VerdictAccepted       Verdict = store.VerdictAccepted   // 200: a new outcome was claimed
-	VerdictDuplicate      Verdict = store.VerdictDuplicate  // 200: the outcome was claimed before
-	VerdictHint           Verdict = store.VerdictHint       // 200: the status API will be asked
-	VerdictNotPayment     Verdict = "not_payment"           // 200
-	VerdictUnreadable     Verdict = store.VerdictUnreadable // 200: a case is open
-	VerdictNotAuthentic   Verdict = "not_authentic"         // 401
-	VerdictStale          Verdict = "stale"                 // 401: the status API will be asked
-	VerdictUnknownAccount Verdict = "unknown_account"       // 404
-	VerdictWrongMethod    Verdict = "wrong_method"          // 405
-	VerdictTooLarge       Verdict = "too_large"             // 413
-	VerdictUnavailable    Verdict = "unavailable"           // 503
+	VerdictAccepted       Verdict = "accepted"        // 200: a new outcome was claimed
+	VerdictDuplicate      Verdict = "duplicate"       // 200: the outcome was claimed before
+	VerdictHint           Verdict = "hint"            // 200: the status API will be asked
+	VerdictNotPayment     Verdict = "not_payment"     // 200
+	VerdictUnreadable     Verdict = "unreadable"      // 200: a case is open
+	VerdictNotAuthentic   Verdict = "not_authentic"   // 401
+	VerdictStale          Verdict = "stale"           // 401: the status API will be asked
+	VerdictUnknownAccount Verdict = "unknown_account" // 404
+	VerdictWrongMethod    Verdict = "wrong_method"    // 405
+	VerdictTooLarge       Verdict = "too_large"       // 413
+	VerdictUnavailable    Verdict = "unavailable"     // 503
 )
 
 // The other verdicts on a status check.
@@ -98,9 +95,9 @@ const (
 const (
 	VerdictWaiting     Verdict = "waiting" // still to run; also said of a status check
 	VerdictDone        Verdict = "done"
-	VerdictFailed      Verdict = engine.VerdictFailed      // an attempt was used
-	VerdictInterrupted Verdict = engine.VerdictInterrupted // by an outage or a crash; no attempt was used
-	VerdictDead        Verdict = engine.VerdictDead
+	VerdictFailed      Verdict = "failed"      // an attempt was used
+	VerdictInterrupted Verdict = "interrupted" // by an outage or a crash; no attempt was used
+	VerdictDead        Verdict = "dead"
 )
 
 // The verdicts on a declaration, a payment or its order.

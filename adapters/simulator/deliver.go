@@ -129,7 +129,7 @@ func (c courier) deliver(ctx context.Context, d *Delivery, pause time.Duration) 
 			return
 		}
 		statusCode := c.attempt(ctx, d)
-		pause, again = c.sim.protocol.Redelivery.Next(len(d.StatusCodes), statusCode)
+		pause, again = c.sim.protocol.Redelivery.next(len(d.StatusCodes), statusCode)
 		again = again && c.plan.Redeliver
 		pause = min(pause, cmp.Or(c.plan.MaxPause, pause))
 	}

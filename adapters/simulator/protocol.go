@@ -94,9 +94,9 @@ type Redelivery struct {
 	GivesUpOn4xx bool
 }
 
-// Next returns the pause before another attempt, or false if none follows.
+// next returns the pause before another attempt, or false if none follows.
 // attempts counts those made; statusCode is the last answer, zero for none.
-func (r Redelivery) Next(attempts, statusCode int) (time.Duration, bool) {
+func (r Redelivery) next(attempts, statusCode int) (time.Duration, bool) {
 	if attempts < 1 || attempts > len(r.Pauses) || statusCode/100 == 2 || r.GivesUpOn4xx && statusCode/100 == 4 {
 		return 0, false
 	}

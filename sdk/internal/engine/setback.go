@@ -15,9 +15,9 @@ import (
 
 // The verdicts of a job that did not complete.
 const (
-	VerdictFailed      = "failed"
-	VerdictDead        = "dead"
-	VerdictInterrupted = "interrupted"
+	verdictFailed      = "failed"
+	verdictDead        = "dead"
+	verdictInterrupted = "interrupted"
 )
 
 const (
@@ -89,7 +89,7 @@ func (e *Engine) finish(job store.Job, err error) {
 	case job.Outages < freeOutages && (is[interrupted](err) || e.databaseDown()):
 		setback = unchanged(job, now)
 		setback.Outages++
-		setback.DueAt, setback.Verdict, setback.Detail = now.Add(postponeDelay), VerdictInterrupted, describe(job, err)
+		setback.DueAt, setback.Verdict, setback.Detail = now.Add(postponeDelay), verdictInterrupted, describe(job, err)
 	default:
 		setback = e.failure(job, now, err)
 	}
@@ -119,9 +119,9 @@ func (e *Engine) failure(job store.Job, now time.Time, err error) store.Setback 
 	setback.Attempts++
 	setback.Detail = describe(job, fmt.Errorf("attempt %d: %w", setback.Attempts, err))
 	if job.Attempts >= len(e.RetrySchedule) || is[permanent](err) || errors.Is(err, asynq.SkipRetry) || errors.Is(err, asynq.RevokeTask) {
-		setback.DueAt, setback.Dead, setback.Verdict = now, true, VerdictDead
+		setback.DueAt, setback.Dead, setback.Verdict = now, true, verdictDead
 	} else {
-		setback.DueAt, setback.Verdict = now.Add(e.RetrySchedule[job.Attempts]), VerdictFailed
+		setback.DueAt, setback.Verdict = now.Add(e.RetrySchedule[job.Attempts]), verdictFailed
 	}
 	return setback
 }
@@ -129,7 +129,7 @@ func (e *Engine) failure(job store.Job, now time.Time, err error) store.Setback 
 // loss blames a job for its worker's death only if no other suspect ran beside it.
 func (e *Engine) loss(job store.LostJob, now time.Time) store.Setback {
 	setback := unchanged(job.Job, now)
-	setback.Verdict, setback.Detail = VerdictInterrupted, describe(job.Job, errors.New("its worker vanished"))
+	setback.Verdict, setback.Detail = verdictInterrupted, describe(job.Job, errors.New("its worker vanished"))
 	if job.RanAlone {
 		setback = e.failure(job.Job, now, errors.New("its worker vanished again while running it"))
 	}

@@ -9,12 +9,10 @@ import (
 	"github.com/uptrace/bun"
 )
 
-// The verdicts that Record decides or acts on.
+// The verdicts that Record decides.
 const (
-	VerdictAccepted   = "accepted"
-	VerdictDuplicate  = "duplicate"
-	VerdictHint       = "hint"
-	VerdictUnreadable = "unreadable"
+	VerdictAccepted  = "accepted"
+	VerdictDuplicate = "duplicate"
 )
 
 // Entry is a row of the audit log.
