@@ -24,10 +24,11 @@ type Case struct {
 	TransactionID string
 	Reference     string
 
-	// Reason is set for a held, unconfirmed or flagged payment.
+	// Reason is set for a held, unconfirmed or flagged payment. It is
+	// [ReasonHandlerFailed] for a dead success handler, and empty for other dead work.
 	Reason Reason
 
-	// Detail is dead work's last error, or why a webhook is unreadable.
+	// Detail is dead work's name and last error, or why a webhook is unreadable.
 	Detail string
 
 	// Amount and DeclaredAmount have an empty Currency where they are unknown.

@@ -1,6 +1,7 @@
 package sdk_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -214,4 +215,17 @@ func TestAWebhookThatNamesNoPaymentIsFoundByItsCaseAndNeverDropsOutOfSight(t *te
 		r.Clock.Add(time.Hour)
 	}
 	require.Contains(t, r.onlyCase(sdk.CaseDead, "").Detail, "unknown account")
+}
+
+func TestDeadWorkIsFoundUnderTheDeclaredReference(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, onSuccess(func(context.Context, *sdk.Tx, sdk.Payment) error { return sdk.Permanent(errors.New("no stock")) }))
+	r.expect("T1", "ORD-1", 5000)
+	r.settle(paid("T1", ""))
+
+	dead := r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed)
+	require.Equal(t, "ORD-1", dead.Reference)
+	found, err := r.Client.Cases(t.Context(), sdk.CaseQuery{Search: "ORD-1"})
+	require.NoError(t, err)
+	require.Equal(t, []sdk.Case{dead}, found.Items)
 }

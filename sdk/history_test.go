@@ -55,6 +55,23 @@ func TestTheTimelineIsFoundByIDReferenceOrReceipt(t *testing.T) {
 	require.Empty(t, r.story("ORD"))
 }
 
+func TestATimelineKeepsToTheOrderThatWasNamed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	require.Equal(t, 200, send(r.Client, "b", paid("77", "PAID")))
+	r.expect("77", "SAME-ID", 5000)
+	r.expect("T2", "R-77", 5000)
+
+	require.Len(t, r.timeline("PAID").Payments, 1)
+	for _, unpaid := range []string{"SAME-ID", "R-77"} {
+		require.Equal(t, []string{unpaid}, r.timeline(unpaid).Orders)
+		require.Empty(t, r.timeline(unpaid).Payments, unpaid)
+		require.Equal(t, []string{"declaration declared", "check waiting"}, r.story(unpaid))
+	}
+	require.Equal(t, []string{"R-77"}, r.timeline("T2").Orders)
+	require.Equal(t, []string{"PAID", "SAME-ID"}, r.timeline("77").Orders)
+}
+
 func TestListsFilterAndPage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(r *rig) { r.config.Accounts[1].Merchant = "other" })

@@ -134,7 +134,7 @@ func TestAHandlerThatAlwaysBreaksItsConnectionEndsDead(t *testing.T) {
 	r.deliver(paid("T1", ""))
 	r.Advance(2 * time.Hour)
 
-	r.onlyCase(sdk.CaseDead, "")
+	r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed)
 }
 
 func TestACreditWhoseCommitReplyIsLostIsNotRepeated(t *testing.T) {
@@ -215,7 +215,7 @@ func TestAHandlerThatKillsItsWorkerEndsDeadAndItsNeighboursDoNot(t *testing.T) {
 
 	r.await(1, `payonce.jobs WHERE state = 'dead'`)
 	r.await(1, `payonce.jobs`)
-	require.Equal(t, "poison", r.onlyCase(sdk.CaseDead, "").TransactionID)
+	require.Equal(t, "poison", r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed).TransactionID)
 	require.ElementsMatch(t, []string{"T1", "T2"}, r.credited())
 	require.Zero(t, r.count(`payonce.audit_log WHERE transaction_id <> 'poison' AND verdict = 'failed'`))
 }

@@ -26,6 +26,11 @@ type TimelineQuery struct {
 // Timeline is the story of an order and its payments. It has no events if
 // nothing is known under the name.
 type Timeline struct {
+	// Orders has the order's reference, if a payment or a declaration gives one.
+	// Where a transaction id or a receipt fits several orders, the timeline covers
+	// them all: search again by one of these.
+	Orders []string
+
 	// Payments are the order's transactions, newest first.
 	Payments []Payment
 
@@ -70,6 +75,7 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 		timeline.Cases = append(timeline.Cases, newCase(row, accounts))
 	}
 	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
+	timeline.narrowTo(q.Search)
 	return timeline, nil
 }
 

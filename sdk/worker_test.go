@@ -112,7 +112,7 @@ func TestABrokenHandlerLeavesNothingAndIsRetriedOnSchedule(t *testing.T) {
 			require.Zero(t, r.count(`payonce.order_marks`))
 			require.Equal(t, sdk.StateDead, r.payment("T1").State)
 			require.Equal(t, 6, r.count(`payonce.audit_log WHERE kind = 'attempt'`))
-			dead := r.onlyCase(sdk.CaseDead, "")
+			dead := r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed)
 			require.Contains(t, dead.Detail, test.recorded)
 
 			mended.Store(true)

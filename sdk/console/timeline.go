@@ -78,19 +78,19 @@ func (v *visit) timeline() error {
 	if err != nil {
 		return err
 	}
-	switch orders := ordersIn(timeline, q.Search); {
+	switch {
 	case len(merchants) > 1:
 		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several"), Advice: v.say("answer.several.advice")}
 		for _, merchant := range merchants {
 			page.Buttons = append(page.Buttons, button{Label: merchant, URL: v.with("merchant", merchant)})
 		}
-	case len(orders) > 1:
+	case len(timeline.Orders) > 1:
 		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several_orders"), Advice: v.say("answer.several_orders.advice")}
-		for _, o := range orders {
-			page.Buttons = append(page.Buttons, button{Label: o.reference, URL: v.with("q", o.reference)})
+		for _, reference := range timeline.Orders {
+			page.Buttons = append(page.Buttons, button{Label: reference, URL: v.with("q", reference)})
 		}
 	default:
-		v.tell(page, orders[0], timeline.Cases)
+		v.tell(page, timeline)
 	}
 	return v.render(http.StatusOK, "timeline", page)
 }
@@ -120,13 +120,14 @@ func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
 	return slices.Compact(merchants), err
 }
 
-// tell lists another order's cases too: a case links to the reference that its
-// webhook gave, and must be within reach there.
-func (v *visit) tell(page *timelinePage, o order, cases []sdk.Case) {
-	page.Title = cmp.Or(o.reference, page.Search)
+func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
+	if len(timeline.Orders) > 0 {
+		page.Title = timeline.Orders[0]
+	}
+	o := order{search: page.Search, payments: timeline.Payments, cases: timeline.Cases, events: timeline.Events}
 	page.Answer, page.Payments = v.answer(o), o.payments
 
-	for _, c := range v.caseViews(cases) {
+	for _, c := range v.caseViews(o.cases) {
 		if c.ID == page.Answer.caseID {
 			page.Case, page.Buttons = &c, c.Buttons
 			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)

@@ -30,6 +30,10 @@ type Case struct {
 	Holds            int
 }
 
+// caseReference prefers the declared reference, which the provider may not have sent.
+const caseReference = `coalesce((SELECT d.reference FROM payonce.declarations d
+	WHERE d.transaction_id = c.transaction_id AND d.by_reference = '' AND d.account_key = c.account_key), c.reference)`
+
 // Cases are derived from the rows themselves, so none can go missing or stale.
 const allCases = `(
 	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id, reference,
@@ -37,12 +41,12 @@ const allCases = `(
 		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds
 	FROM payonce.payments WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
 	UNION ALL
-	SELECT 'work', j.id, j.account_key, j.account, j.transaction_id, j.reference, 'dead', '',
-		j.last_error, p.amount, p.currency, 0, '', j.due_at, 0
-	FROM payonce.jobs j LEFT JOIN payonce.payments p ON j.kind = 'success' AND p.id = j.target_id WHERE j.state = 'dead'
+	SELECT 'work', c.id, c.account_key, c.account, c.transaction_id, ` + caseReference + `, 'dead',
+		CASE c.kind WHEN 'success' THEN 'handler_failed' ELSE '' END, c.last_error, p.amount, p.currency, 0, '', c.due_at, 0
+	FROM payonce.jobs c LEFT JOIN payonce.payments p ON c.kind = 'success' AND p.id = c.target_id WHERE c.state = 'dead'
 	UNION ALL
-	SELECT 'webhook', id, account_key, account, transaction_id, reference, 'unreadable', '', detail, 0, '', 0, '', at, 0
-	FROM payonce.audit_log WHERE open
+	SELECT 'webhook', id, account_key, account, transaction_id, ` + caseReference + `, 'unreadable', '', detail, 0, '', 0, '', at, 0
+	FROM payonce.audit_log c WHERE open
 )`
 
 // CaseFilter selects cases; zero fields other than AccountKeys do not narrow.

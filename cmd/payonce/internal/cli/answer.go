@@ -31,7 +31,6 @@ var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.S
 
 // answerFor answers about the timeline that id led to.
 func (s *session) answerFor(t sdk.Timeline, id string) answer {
-	t = withoutOtherOrders(t, id)
 	p, found := mostRelevant(t, id)
 	if !found {
 		return s.unpaidAnswer(t)
@@ -193,8 +192,8 @@ func paymentIn(t sdk.Timeline, state sdk.State) (sdk.Payment, bool) {
 // caseOf returns the payment's newest case of a kind, or the zero Case.
 func caseOf(t sdk.Timeline, p sdk.Payment, kind sdk.CaseKind) sdk.Case {
 	for _, c := range slices.Backward(t.Cases) {
-		// OnHeld or OnFailure may be dead too. Only the success handler's case has the amount.
-		otherHandler := p.State == sdk.StateDead && c.Amount != p.Amount
+		// OnHeld or OnFailure may be dead too.
+		otherHandler := p.State == sdk.StateDead && c.Reason != sdk.ReasonHandlerFailed
 		if c.Kind == kind && c.Account == p.Account && c.TransactionID == p.TransactionID && !otherHandler {
 			return c
 		}

@@ -76,7 +76,7 @@ func workersFinding(h sdk.Health) finding {
 	case !isServed(h, queueEvents):
 		return finding{"workers", severityProblem, "no live worker has a success handler: payments are stored, and not credited", "start a worker that has OnSuccess"}
 	default:
-		return finding{"workers", severityOK, fmt.Sprintf("%d alive, on %s", len(h.Workers), strings.Join(hosts, ", ")), ""}
+		return finding{"workers", severityOK, fmt.Sprintf("%d seen lately, on %s", len(h.Workers), strings.Join(hosts, ", ")), ""}
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -49,10 +50,9 @@ case id, in full. Archived history is searched too.`,
 			if len(merchants) > 1 {
 				return fail(exitAmbiguous, "several merchants use %q: choose with --merchant from %s", args[0], strings.Join(merchants, ", "))
 			}
-			if orders := ordersNamed(timeline, id); len(orders) > 1 {
-				return fail(exitAmbiguous, "%q leads to several orders: show one of %q", id, orders)
+			if len(timeline.Orders) > 1 {
+				return fail(exitAmbiguous, "%q leads to several orders: show one of %q", id, timeline.Orders)
 			}
-			timeline = withoutOtherOrders(timeline, id)
 			answer := s.answerFor(timeline, id)
 			s.printTimeline(answer, timeline)
 			if answer.Outcome == outcomeUnknown {
@@ -83,18 +83,13 @@ func findTimeline(ctx context.Context, client *sdk.Client, scope scope, id strin
 		return timeline, id, err
 	}
 	c := cases[0]
-	query.Search, query.Scope = cmp.Or(c.TransactionID, c.Reference), sdk.OnlyMerchants(c.Merchant)
+	query.Search, query.Scope = cmp.Or(c.Reference, c.TransactionID), sdk.OnlyMerchants(c.Merchant)
 	if query.Search == "" {
 		timeline.Cases = cases
 		return timeline, id, nil
 	}
 	timeline, err = client.Timeline(ctx, query)
-	// The case says which order is meant, where a transaction id may not.
-	if order := ownersIn(timeline).of(c.Account, c.TransactionID, c.Reference); err == nil && order != "" {
-		query.Search = order
-		timeline, err = client.Timeline(ctx, query)
-	}
-	return withoutOtherOrders(timeline, query.Search), cmp.Or(c.TransactionID, c.Reference), err
+	return timeline, cmp.Or(c.TransactionID, c.Reference), err
 }
 
 // hasName reports whether id names an order or a payment. The SDK also finds an
@@ -144,7 +139,7 @@ func (s *session) printTimeline(answer answer, t sdk.Timeline) {
 	}
 	if len(t.Events) > 0 {
 		s.stdout.line("")
-		s.stdout.table([]string{s.timeHeader("TIME"), "EVENT", "VERDICT", "ACCOUNT", "TRANSACTION", "DETAIL"}, mapped(t.Events, s.eventRow))
+		s.stdout.table([]string{s.timeHeader("TIME"), "EVENT", "VERDICT", "ACCOUNT", "TRANSACTION", "DETAIL"}, s.eventRows(t.Events))
 	}
 	if t.Truncated {
 		s.stdout.line("Older events are left out.")
@@ -163,11 +158,31 @@ func (s *session) printAnswer(answer answer) {
 	}
 }
 
-func (s *session) eventRow(e sdk.Event) []string {
-	return []string{
-		s.timeCell(e.At), string(e.Kind), string(e.Verdict), e.Account, e.TransactionID,
-		joinNonEmpty(": ", e.By, amountCell(e.Amount), e.Detail),
+// eventRows folds a run of identical webhooks into the row of the first.
+func (s *session) eventRows(events []sdk.Event) (rows [][]string) {
+	for len(events) > 0 {
+		e, copies := events[0], 1
+		for copies < len(events) && sameWebhook(e, events[copies]) {
+			copies++
+		}
+		verdict, detail := string(e.Verdict), e.Detail
+		if copies > 1 {
+			verdict += fmt.Sprintf(" ×%d", copies)
+		}
+		if e.Kind == sdk.EventAttempt && e.Verdict == sdk.VerdictWaiting {
+			detail = fmt.Sprintf("the %s step is due", detail)
+		}
+		rows = append(rows, []string{
+			s.timeCell(e.At), string(e.Kind), verdict, e.Account, e.TransactionID, joinNonEmpty(": ", e.By, amountCell(e.Amount), detail),
+		})
+		events = events[copies:]
 	}
+	return rows
+}
+
+func sameWebhook(a, b sdk.Event) bool {
+	a.At, a.Request = b.At, b.Request
+	return a.Kind == sdk.EventWebhook && a == b
 }
 
 // printRequest marks each line, so that a payload cannot pass for the command's

@@ -269,3 +269,18 @@ func TestErrorsQuoteAnIDAsItWasTyped(t *testing.T) {
 	t.Parallel()
 	assert.Contains(t, newShop(t).run(t, 3, "show", "Release.Amount  2").stderr, `"Release.Amount  2" was not found`)
 }
+
+func TestShowFoldsRepeatedWebhooks(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.pay("tx-1", "ORD-1", 5000)
+	s.Advance(time.Minute)
+	for range 3 {
+		s.pay("tx-1", "ORD-1", 5000)
+	}
+
+	table := s.run(t, 0, "show", "ORD-1").stdout
+	assert.Contains(t, table, "duplicate ×3")
+	assert.Equal(t, 1, strings.Count(table, "duplicate"))
+	assert.Equal(t, 3, strings.Count(s.run(t, 0, "show", "ORD-1", "--json").stdout, `"duplicate"`))
+}
