@@ -29,7 +29,7 @@ type Account struct {
 	// an [AccountSource] must set it.
 	Merchant string `validate:"required,key"`
 
-	Provider Provider `validate:"required,nostructlevel"`
+	Provider Provider `validate:"-"`
 
 	// ChecksPerSecond bounds status calls across all processes. The default is 20.
 	ChecksPerSecond float64 `validate:"gte=0.001,lte=1000000"`
@@ -117,6 +117,8 @@ func (b *accountBook) lookUp(
 	switch {
 	case merchant == "":
 		err = invalid("Account.Merchant", "is required from an AccountSource, or tenants would share their orders")
+	case isNil(account.Provider):
+		err = invalid("Account.Provider", "is required")
 	case identity(account) != wanted:
 		err = errors.New("the source returned another account")
 	default:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"sync"
 	"testing"
 	"time"
 
@@ -55,6 +56,7 @@ func TestNewWorkerNamesTheBadField(t *testing.T) {
 		"WorkerConfig.RedisURL is not a valid": func(c *sdk.WorkerConfig) { c.RedisURL = "redis://:hush@127.0.0.1:port" },
 		"WorkerConfig.Concurrency must be":     func(c *sdk.WorkerConfig) { c.Concurrency = -1 },
 		"WorkerConfig.Tasks[sms] is required":  func(c *sdk.WorkerConfig) { c.Tasks = map[string]asynq.Handler{"sms": nil} },
+		"WorkerConfig.Tasks[a b] must be":      func(c *sdk.WorkerConfig) { c.Tasks = map[string]asynq.Handler{"a b": asynq.NewServeMux()} },
 	} {
 		config := r.worker
 		adjust(&config)
@@ -63,6 +65,22 @@ func TestNewWorkerNamesTheBadField(t *testing.T) {
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "hush")
 	}
+}
+
+// The race detector does the checking: both objects are written to meanwhile.
+func TestAConfigsObjectsMayBeInUseWhileItIsChecked(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	mux := asynq.NewServeMux()
+	var inUse sync.WaitGroup
+	defer inUse.Wait()
+	inUse.Go(func() {
+		r.a.fixParser()
+		mux.Use()
+	})
+	r.worker.Tasks["sms"] = mux
+	_, err := r.open().NewWorker(r.worker)
+	require.NoError(t, err)
 }
 
 func openAndClose(ctx context.Context, config sdk.Config) error {

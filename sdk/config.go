@@ -93,6 +93,9 @@ func (c Config) checked() (Config, error) {
 	}
 	merchants := make(map[string]string)
 	for i, account := range c.Accounts {
+		if isNil(account.Provider) {
+			return Config{}, invalid(fmt.Sprintf("Config.Accounts[%d].Provider", i), "is required")
+		}
 		if merchant, seen := merchants[account.Key]; seen && merchant != account.Merchant {
 			return Config{}, invalid(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
 		}

@@ -3,6 +3,7 @@ package sdk
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 	"sync"
@@ -43,6 +44,13 @@ func validate[T any](value T) error {
 		return invalid(fields[0].Namespace(), complaint(fields[0]))
 	}
 	return err
+}
+
+// isNil stands in for the tag "required" on the app's own objects. The validator
+// would copy what they point to, which races with their use.
+func isNil[T any](object T) bool {
+	value := reflect.ValueOf(object)
+	return !value.IsValid() || ((value.Kind() == reflect.Pointer || value.Kind() == reflect.Func) && value.IsNil())
 }
 
 func invalid(field, complaint string) error {

@@ -53,7 +53,7 @@ type WorkerConfig struct {
 
 	// Tasks are the heavy tasks' handlers, by exact type. Returning
 	// [asynq.SkipRetry] is like returning a [Permanent] error.
-	Tasks map[string]asynq.Handler `validate:"dive,keys,tasktype,endkeys,required,nostructlevel"`
+	Tasks map[string]asynq.Handler `validate:"-"`
 
 	// HoldUndeclared holds a payment that [Client.Expect] has not declared, until
 	// it is declared or released.
@@ -107,6 +107,15 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 	}
 	if err := validate(c); err != nil {
 		return WorkerConfig{}, err
+	}
+	for taskType, handler := range c.Tasks {
+		field := "WorkerConfig.Tasks[" + taskType + "]"
+		if rule := patternRules["tasktype"]; !rule.pattern.MatchString(taskType) {
+			return WorkerConfig{}, invalid(field, rule.wants)
+		}
+		if isNil(handler) {
+			return WorkerConfig{}, invalid(field, "is required")
+		}
 	}
 	rdb, err := c.openRedis()
 	if err != nil {
