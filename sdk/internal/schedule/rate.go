@@ -5,16 +5,22 @@ import (
 	"time"
 )
 
-// slack is how much unused allowance is kept, so that calls can be granted in
-// small groups.
-const slack = 200 * time.Millisecond
+const (
+	// slack is how much unused allowance is kept, so that calls can be granted in
+	// small groups.
+	slack = 100 * time.Millisecond
+
+	// lateness is how long after its grant a call may reach the provider without
+	// crowding those of the next second.
+	lateness = 100 * time.Millisecond
+)
 
 // Rate spaces an account's calls so that no second holds more than PerSecond.
 type Rate struct{ PerSecond float64 }
 
-// The slack is paid for by spacing calls a little wider.
+// Slack and lateness are paid for by spacing calls a little wider.
 func (r Rate) interval() time.Duration {
-	return max(time.Duration(math.Ceil(float64(time.Second+slack)/r.PerSecond)), 1)
+	return max(time.Duration(math.Ceil(float64(time.Second+slack+lateness)/r.PerSecond)), 1)
 }
 
 func earliest(nextCallAt, now time.Time) time.Time {

@@ -1,6 +1,7 @@
 package schedule_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -21,10 +22,12 @@ func TestNoSecondHoldsMoreCallsThanTheRate(t *testing.T) {
 			allowed := rate.Allowed(next, now)
 			next = rate.Spend(next, now, allowed)
 			for range allowed {
-				calls = append(calls, now)
+				late := time.Duration(rapid.IntRange(0, 100).Draw(t, "late")) * time.Millisecond
+				calls = append(calls, now.Add(late))
 			}
 		}
 		require.NotEmpty(t, calls)
+		slices.SortFunc(calls, time.Time.Compare)
 		for i := limit; i < len(calls); i++ {
 			require.GreaterOrEqual(t, calls[i].Sub(calls[i-limit]), time.Second)
 		}
