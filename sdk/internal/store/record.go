@@ -84,29 +84,33 @@ type processedEvent struct {
 
 // recordStatement is built once per pool. Its rows come as arrays, so a batch
 // of any size has the same text, and payloads never pass through SQL literals.
+// They are unnested in select lists, which copies them less often than FROM would.
 func recordStatement(db *bun.DB) string {
 	// Sorted keys keep concurrent batches from deadlocking.
 	claim := db.NewInsert().
 		Model((*processedEvent)(nil)).
 		ModelTableExpr("payonce.processed_events").
 		Column("transaction_id", "account_key", "status", "claimed_at").
-		TableExpr(`(SELECT transaction_id, account_key, status, at AS claimed_at
-			FROM incoming WHERE status <> '' ORDER BY 1, 2, 3) AS claims`).
+		TableExpr(`(SELECT * FROM (SELECT unnest($3::text[]) AS transaction_id, unnest($1::text[]) AS account_key,
+			unnest($22::text[]) AS status, unnest($5::timestamptz[]) AS claimed_at) AS outcomes
+			WHERE status <> '' ORDER BY 1, 2, 3) AS claims`).
 		On("CONFLICT (transaction_id, account_key, status) DO NOTHING").
 		Returning("transaction_id, account_key, status")
 
 	return `
 	WITH incoming AS (
-		SELECT * FROM unnest(
-			$1::text[], $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::text[], $7::text[], $8::text[],
-			$9::text[], $10::int4[], $11::text[], $12::text[], $13::text[], $14::bytea[], $15::bytea[], $16::int4[],
-			$17::bytea[], $18::bool[], $19::bool[], $20::text[], $21::text[], $22::text[], $23::text[], $24::text[],
-			$25::int8[], $26::text[], $27::text[], $28::text[], $29::text[], $30::text[], $31::timestamptz[]
-		) WITH ORDINALITY AS t (
-			account_key, account, transaction_id, reference, at, kind, verdict, detail,
-			actor, requests, method, target, client_addr, headers, body, body_size,
-			body_sha256, hint, unlogged, trace, merchant, status, state, waived,
-			amount, currency, receipt, provider_status, personal, source, paid_at, position)
+		SELECT generate_series(1, cardinality($1::text[])) AS position,
+			unnest($1::text[]) AS account_key, unnest($2::text[]) AS account, unnest($3::text[]) AS transaction_id,
+			unnest($4::text[]) AS reference, unnest($5::timestamptz[]) AS at, unnest($6::text[]) AS kind,
+			unnest($7::text[]) AS verdict, unnest($8::text[]) AS detail, unnest($9::text[]) AS actor,
+			unnest($10::int4[]) AS requests, unnest($11::text[]) AS method, unnest($12::text[]) AS target,
+			unnest($13::text[]) AS client_addr, unnest($14::bytea[]) AS headers, unnest($15::bytea[]) AS body,
+			unnest($16::int4[]) AS body_size, unnest($17::bytea[]) AS body_sha256, unnest($18::bool[]) AS hint,
+			unnest($19::bool[]) AS unlogged, unnest($20::text[]) AS trace, unnest($21::text[]) AS merchant,
+			unnest($22::text[]) AS status, unnest($23::text[]) AS state, unnest($24::text[]) AS waived,
+			unnest($25::int8[]) AS amount, unnest($26::text[]) AS currency, unnest($27::text[]) AS receipt,
+			unnest($28::text[]) AS provider_status, unnest($29::text[]) AS personal, unnest($30::text[]) AS source,
+			unnest($31::timestamptz[]) AS paid_at
 	), claimed AS (` + claim.String() + `
 	), decided AS (
 		SELECT *,
@@ -221,7 +225,7 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 
 var noClaim Claim
 
-func column[R, V any](rows []R, field func(R) V) []V {
+func column[R, V any](rows []R, field func(R) V) pgtype.FlatArray[V] {
 	values := make([]V, len(rows))
 	for i, row := range rows {
 		values[i] = field(row)
