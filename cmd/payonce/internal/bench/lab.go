@@ -57,7 +57,7 @@ func (l *lab) open(ctx context.Context) error {
 	}
 	l.closers = append(l.closers, l.redis.Close)
 
-	postgres, err := scratch.StartPostgres(ctx, scratch.PostgresConfig{Settings: map[string]string{"min_wal_size": "256MB"}})
+	postgres, err := scratch.StartPostgres(ctx, scratch.PostgresConfig{Settings: map[string]string{"min_wal_size": "256MB", "shared_buffers": "512MB"}})
 	if err != nil {
 		return err
 	}
