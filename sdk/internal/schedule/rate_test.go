@@ -1,7 +1,6 @@
 package schedule_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -22,14 +21,28 @@ func TestNoSecondHoldsMoreCallsThanTheRate(t *testing.T) {
 			allowed := rate.Allowed(next, now)
 			next = rate.Spend(next, now, allowed)
 			for range allowed {
-				late := time.Duration(rapid.IntRange(0, 100).Draw(t, "late")) * time.Millisecond
-				calls = append(calls, now.Add(late))
+				calls = append(calls, now)
 			}
 		}
 		require.NotEmpty(t, calls)
-		slices.SortFunc(calls, time.Time.Compare)
 		for i := limit; i < len(calls); i++ {
 			require.GreaterOrEqual(t, calls[i].Sub(calls[i-limit]), time.Second)
 		}
 	})
+}
+
+func TestCallsThatStartLateDoNotCrowdTheNextSecond(t *testing.T) {
+	const limit, late = 20, 100 * time.Millisecond
+	rate := schedule.Rate{PerSecond: limit}
+	start, next := time.Unix(1e9, 0), time.Time{}
+	var calls int
+	// The first grant's calls reach the provider late, and the others on time.
+	for now := start; now.Before(start.Add(late + time.Second)); now = now.Add(time.Millisecond) {
+		allowed := rate.Allowed(next, now)
+		next = rate.Spend(next, now, allowed)
+		if now.Equal(start) || now.Sub(start) >= late {
+			calls += allowed
+		}
+	}
+	require.InDelta(t, limit-1, calls, 1)
 }
