@@ -59,7 +59,7 @@ func (l locale) creditedAnswer(o order, p sdk.Payment) answer {
 		return answer{Tone: toneBusy, Sentence: l.say("answer.credited_waiting", amount), Advice: l.say("answer.credited_waiting.advice")}
 	}
 	a := answer{Tone: toneGood, Sentence: l.say("answer.credited", amount, when), Advice: l.say("answer.credited.advice")}
-	if len(o.payments) > 1 {
+	if len(o.Payments) > 1 {
 		a.Advice = l.say("answer.credited.others")
 	}
 	return a
@@ -86,14 +86,14 @@ func (l locale) uncreditedAnswer(o order) (answer, bool) {
 		return answer{Tone: toneNeutral, Sentence: l.say("answer.dismissed"), Advice: l.say("answer.dismissed.advice"), worthChecking: true}, true
 	}
 	// A state that is newer than this page must not be called unpaid.
-	if i := slices.IndexFunc(o.payments, func(p sdk.Payment) bool { return p.State != sdk.StateFailed }); i >= 0 {
-		return answer{Tone: toneNeutral, Sentence: l.say("answer.other", l.term("state", string(o.payments[i].State)))}, true
+	if i := slices.IndexFunc(o.Payments, func(p sdk.Payment) bool { return p.State != sdk.StateFailed }); i >= 0 {
+		return answer{Tone: toneNeutral, Sentence: l.say("answer.other", l.term("state", string(o.Payments[i].State)))}, true
 	}
 	return answer{}, false
 }
 
 func (l locale) unpaidAnswer(o order) answer {
-	if len(o.events) == 0 {
+	if len(o.Events) == 0 {
 		return answer{Tone: toneNeutral, Sentence: l.say("answer.nothing"), Advice: l.say("answer.nothing.advice")}
 	}
 	advice := l.say("answer.unpaid.advice")

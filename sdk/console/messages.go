@@ -141,9 +141,9 @@ var messages = map[string]message{
 	"answer.nothing":                 {"Nothing is known under this number.", "Aucun résultat pour ce numéro."},
 	"answer.nothing.advice":          {"Enter the whole order, transaction or receipt number, with the same capitals.", "Saisissez le numéro complet de la commande, de la transaction ou du reçu, en respectant les majuscules."},
 	"answer.several":                 {"Several merchants have an order with this number.", "Plusieurs marchands ont une commande portant ce numéro."},
+	"answer.several.advice":          {"Choose the merchant.", "Choisissez le marchand."},
 	"answer.several_orders":          {"Several orders have a payment with this number.", "Ce numéro correspond à plus d’une commande."},
 	"answer.several_orders.advice":   {"Choose the order.", "Choisissez la commande."},
-	"answer.several.advice":          {"Choose the merchant.", "Choisissez le marchand."},
 
 	"because.order_already_paid": {"the order was already paid", "la commande était déjà payée"},
 	"because.amount_differs":     {"the expected amount was {1}", "le montant attendu était de {1}"},

@@ -82,7 +82,7 @@ func TestEveryValueOfTheSDKIsTranslated(t *testing.T) {
 func TestUnknownValuesAreShownInTheirOwnWords(t *testing.T) {
 	assert.Equal(t, badge{"partly refunded", toneNeutral}, inFrench.badge("state", "partly_refunded"))
 	assert.Equal(t, "payer blocked", inFrench.because("payer_blocked", sdk.Money{}))
-	assert.Equal(t, "This payment’s status is “partly refunded”.", inEnglish.answer(order{payments: []sdk.Payment{{State: "partly_refunded"}}}).Sentence)
+	assert.Equal(t, "This payment’s status is “partly refunded”.", inEnglish.answer(order{Timeline: sdk.Timeline{Payments: []sdk.Payment{{State: "partly_refunded"}}}}).Sentence)
 	assert.Equal(t, []Action{ActionDismiss}, actionsFor("disputed"))
 }
 

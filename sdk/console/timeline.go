@@ -124,10 +124,10 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	if len(timeline.Orders) > 0 {
 		page.Title = timeline.Orders[0]
 	}
-	o := order{search: page.Search, payments: timeline.Payments, cases: timeline.Cases, events: timeline.Events}
-	page.Answer, page.Payments = v.answer(o), o.payments
+	o := order{Timeline: timeline, search: page.Search}
+	page.Answer, page.Payments = v.answer(o), o.Payments
 
-	for _, c := range v.caseViews(o.cases) {
+	for _, c := range v.caseViews(o.Cases) {
 		if c.ID == page.Answer.caseID {
 			page.Case, page.Buttons = &c, c.Buttons
 			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)
@@ -145,7 +145,7 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	if page.Answer.Tone == toneBusy {
 		page.Buttons = append(page.Buttons, button{Label: v.say("timeline.refresh"), URL: v.with("done", "")})
 	}
-	for _, event := range o.events {
+	for _, event := range o.Events {
 		page.Events = append(page.Events, eventView{Event: event, Text: v.detail(event), Payload: newPayload(event.Request)})
 	}
 }
