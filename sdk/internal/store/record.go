@@ -86,7 +86,8 @@ type processedEvent struct {
 // of any size has the same text, and payloads never pass through SQL literals.
 // They are unnested in select lists, which copies them less often than FROM would.
 func recordStatement(db *bun.DB) string {
-	// Sorted keys keep concurrent batches from deadlocking.
+	// Sorted keys keep concurrent batches from deadlocking. The claim unnests its own
+	// four arrays: a second reader of incoming would make Postgres store those wide rows.
 	claim := db.NewInsert().
 		Model((*processedEvent)(nil)).
 		ModelTableExpr("payonce.processed_events").
@@ -225,6 +226,7 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 
 var noClaim Claim
 
+// column returns a FlatArray, which pgx encodes without reflection.
 func column[R, V any](rows []R, field func(R) V) pgtype.FlatArray[V] {
 	values := make([]V, len(rows))
 	for i, row := range rows {
