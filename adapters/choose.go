@@ -3,18 +3,18 @@ package adapters
 import (
 	"fmt"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Choose returns what FetchStatus answers for a reference, given its
 // transactions from oldest to latest: the first success, otherwise the latest,
-// otherwise [sdk.ErrNotFound].
-func Choose(transactions []sdk.Transaction) (sdk.Transaction, error) {
+// otherwise [paytype.ErrNotFound].
+func Choose(transactions []paytype.Transaction) (paytype.Transaction, error) {
 	if len(transactions) == 0 {
-		return sdk.Transaction{}, fmt.Errorf("%w: the provider lists no such payment", sdk.ErrNotFound)
+		return paytype.Transaction{}, fmt.Errorf("%w: the provider lists no such payment", paytype.ErrNotFound)
 	}
 	for _, transaction := range transactions {
-		if transaction.Status == sdk.StatusSucceeded {
+		if transaction.Status == paytype.StatusSucceeded {
 			return transaction, nil
 		}
 	}

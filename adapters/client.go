@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -97,16 +97,16 @@ type Answer struct {
 	Body       []byte
 }
 
-// Unexpected returns the [sdk.ErrUnavailable] for an answer that the adapter
+// Unexpected returns the [paytype.ErrUnavailable] for an answer that the adapter
 // does not recognise. It does not quote the body, which may hold anything.
 func (a *Answer) Unexpected() error {
-	return fmt.Errorf("%w: unrecognised answer (HTTP %d, %d bytes of %.60q)", sdk.ErrUnavailable, a.StatusCode, len(a.Body), a.Header.Get("Content-Type"))
+	return fmt.Errorf("%w: unrecognised answer (HTTP %d, %d bytes of %.60q)", paytype.ErrUnavailable, a.StatusCode, len(a.Body), a.Header.Get("Content-Type"))
 }
 
-// RateLimited returns the [*sdk.RateLimitError] for an answer that asks for
+// RateLimited returns the [*paytype.RateLimitError] for an answer that asks for
 // fewer calls, with the pause in its Retry-After header, up to an hour.
 func (a *Answer) RateLimited() error {
-	return &sdk.RateLimitError{RetryAfter: a.retryAfter()}
+	return &paytype.RateLimitError{RetryAfter: a.retryAfter()}
 }
 
 func (a *Answer) retryAfter() time.Duration {
@@ -131,8 +131,8 @@ func (a *Answer) retryAfter() time.Duration {
 // say what happened only in the body.
 //
 // read is not called for a 429, or a 503 with Retry-After, which are a
-// [*sdk.RateLimitError]; nor for a redirect, an oversized answer or none at all,
-// which are [sdk.ErrUnavailable].
+// [*paytype.RateLimitError]; nor for a redirect, an oversized answer or none at all,
+// which are [paytype.ErrUnavailable].
 func (c *Client) Do(ctx context.Context, call Call, read func(*Answer) error) error {
 	answer, err := c.exchange(ctx, call)
 	if err == nil {
@@ -171,17 +171,17 @@ func (c *Client) DoWithToken(ctx context.Context, tokens TokenSource, call Call,
 // such as "not found".
 func loginError(err error) error {
 	if err == nil {
-		return fmt.Errorf("%w: the token source returned an empty token", sdk.ErrUnavailable)
+		return fmt.Errorf("%w: the token source returned an empty token", paytype.ErrUnavailable)
 	}
-	if _, limited := errors.AsType[*sdk.RateLimitError](err); limited || errors.Is(err, sdk.ErrCredentials) || errors.Is(err, sdk.ErrUnavailable) {
+	if _, limited := errors.AsType[*paytype.RateLimitError](err); limited || errors.Is(err, paytype.ErrCredentials) || errors.Is(err, paytype.ErrUnavailable) {
 		return fmt.Errorf("log in: %w", err)
 	}
-	return fmt.Errorf("%w: log in: %s", sdk.ErrUnavailable, err.Error())
+	return fmt.Errorf("%w: log in: %s", paytype.ErrUnavailable, err.Error())
 }
 
 func (c *Client) exchange(ctx context.Context, call Call) (*Answer, error) {
 	if call.ID == "" && strings.Contains(call.Path, "{id}") {
-		return nil, fmt.Errorf("%w: the call needs an id", sdk.ErrUnsupported)
+		return nil, fmt.Errorf("%w: the call needs an id", paytype.ErrUnsupported)
 	}
 	target := c.origin + strings.ReplaceAll(call.Path, "{id}", escapeSegment(call.ID))
 	if len(call.Query) > 0 {
@@ -191,14 +191,14 @@ func (c *Client) exchange(ctx context.Context, call Call) (*Answer, error) {
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, call.Method, target, bytes.NewReader(call.Body))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", sdk.ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", paytype.ErrUnavailable, err)
 	}
 	request.Header = http.Header{"User-Agent": {userAgent}, "Accept": {"application/json"}}
 	setHeaders(request.Header, call.Header)
 
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", sdk.ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", paytype.ErrUnavailable, err)
 	}
 	defer response.Body.Close()
 	answer := &Answer{StatusCode: response.StatusCode, Header: response.Header}
@@ -208,11 +208,11 @@ func (c *Client) exchange(ctx context.Context, call Call) (*Answer, error) {
 		answer.StatusCode == http.StatusServiceUnavailable && answer.retryAfter() > 0:
 		return nil, answer.RateLimited()
 	case answer.StatusCode/100 == 3:
-		return nil, fmt.Errorf("%w: HTTP %d, and redirects are not followed", sdk.ErrUnavailable, answer.StatusCode)
+		return nil, fmt.Errorf("%w: HTTP %d, and redirects are not followed", paytype.ErrUnavailable, answer.StatusCode)
 	case err != nil:
-		return nil, fmt.Errorf("%w: read the answer: %w", sdk.ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: read the answer: %w", paytype.ErrUnavailable, err)
 	case len(answer.Body) > maxAnswerBytes:
-		return nil, fmt.Errorf("%w: the answer is over %d bytes", sdk.ErrUnavailable, maxAnswerBytes)
+		return nil, fmt.Errorf("%w: the answer is over %d bytes", paytype.ErrUnavailable, maxAnswerBytes)
 	}
 	return answer, nil
 }

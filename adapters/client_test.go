@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func serve(t *testing.T, timeout time.Duration, handler http.HandlerFunc) *adapters.Client {
@@ -39,7 +39,7 @@ func TestClientEscapesIDs(t *testing.T) {
 			return nil
 		}))
 	}
-	require.ErrorIs(t, client.Do(t.Context(), adapters.Call{Path: "/p/{id}"}, accept), sdk.ErrUnsupported)
+	require.ErrorIs(t, client.Do(t.Context(), adapters.Call{Path: "/p/{id}"}, accept), paytype.ErrUnsupported)
 }
 
 func TestClientBounds(t *testing.T) {
@@ -52,7 +52,7 @@ func TestClientBounds(t *testing.T) {
 	hung := serve(t, time.Millisecond, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	for _, client := range []*adapters.Client{redirect, huge, hung} {
 		err := client.Do(t.Context(), adapters.Call{Path: "/", Query: url.Values{"key": {secret}}}, accept)
-		require.ErrorIs(t, err, sdk.ErrUnavailable)
+		require.ErrorIs(t, err, paytype.ErrUnavailable)
 		require.NotContains(t, err.Error(), "Lm4vXw7")
 	}
 }
@@ -71,7 +71,7 @@ func TestClientReadsRetryAfter(t *testing.T) {
 			w.Header().Set("Retry-After", c.header)
 			w.WriteHeader(c.status)
 		})
-		limit, ok := errors.AsType[*sdk.RateLimitError](client.Do(t.Context(), adapters.Call{Path: "/"}, accept))
+		limit, ok := errors.AsType[*paytype.RateLimitError](client.Do(t.Context(), adapters.Call{Path: "/"}, accept))
 		require.True(t, ok, c)
 		require.Equal(t, c.want, limit.RetryAfter)
 	}
@@ -86,7 +86,7 @@ func TestRefusedTokenIsRenewedOnceAndNeverQuoted(t *testing.T) {
 	err := client.DoWithToken(t.Context(), tokens, adapters.Call{Path: "/"}, func(a *adapters.Answer) error {
 		return fmt.Errorf("%w: tok-1 %s %.14q", adapters.ErrTokenRefused, a.Body, strings.ToUpper(secret))
 	})
-	require.ErrorIs(t, err, sdk.ErrCredentials)
+	require.ErrorIs(t, err, paytype.ErrCredentials)
 	require.ErrorContains(t, err, `: REDACTED Bearer REDACTED "REDACTED"`)
 	require.EqualValues(t, 2, logins.Load())
 }
@@ -94,13 +94,13 @@ func TestRefusedTokenIsRenewedOnceAndNeverQuoted(t *testing.T) {
 func TestFailedLoginSaysNothingAboutThePayment(t *testing.T) {
 	client := serve(t, 0, http.NotFound)
 	for _, login := range []func(context.Context) (adapters.Token, error){
-		func(context.Context) (adapters.Token, error) { return adapters.Token{}, sdk.ErrNotFound },
+		func(context.Context) (adapters.Token, error) { return adapters.Token{}, paytype.ErrNotFound },
 		func(context.Context) (adapters.Token, error) { return adapters.Token{}, nil },
 		func(context.Context) (adapters.Token, error) { panic("broken") },
 	} {
 		err := client.DoWithToken(t.Context(), adapters.NewTokenCache(login), adapters.Call{Path: "/"}, accept)
-		require.ErrorIs(t, err, sdk.ErrUnavailable)
-		require.NotErrorIs(t, err, sdk.ErrNotFound)
+		require.ErrorIs(t, err, paytype.ErrUnavailable)
+		require.NotErrorIs(t, err, paytype.ErrNotFound)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package adapters is the kit for writing an [sdk.Provider].
+// Package adapters is the kit for writing an [paytype.Provider].
 //
 //   - Authenticate a webhook with [SignatureVerifier] or [SecretMatches].
 //   - Read it with [DecodeJSON] and [Value].
@@ -6,6 +6,6 @@
 //   - Call the status API with [Client], and keep its login in a [TokenCache].
 //   - Check the adapter's settings with [ValidateConfig].
 //
-// The errors of this package already follow the contract of [sdk.Provider], so
+// The errors of this package already follow the contract of [paytype.Provider], so
 // an adapter returns them as they are.
 package adapters

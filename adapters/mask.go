@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Masked stands where a secret was. It needs no escaping in JSON, forms or URLs.
@@ -64,8 +64,8 @@ func NewMasker(config MaskConfig) *Masker {
 	}
 }
 
-// Mask implements [sdk.Masker].
-func (m *Masker) Mask(r *sdk.Request) {
+// Mask implements [paytype.Masker].
+func (m *Masker) Mask(r *paytype.Request) {
 	if m.sweeper == nil {
 		m.maskKnownPlaces(r)
 		return
@@ -75,7 +75,7 @@ func (m *Masker) Mask(r *sdk.Request) {
 	m.sweeper.sweep(r, found)
 }
 
-func (m *Masker) maskKnownPlaces(r *sdk.Request) {
+func (m *Masker) maskKnownPlaces(r *paytype.Request) {
 	m.maskHeader(r.Header)
 	r.SubPath = m.maskSecrets(r.SubPath)
 	if u := r.URL; u != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const secret = "k3y/Zq8+Lm4vXw7Rt2Np"
@@ -31,7 +31,7 @@ var maskedBodies = map[string]string{
 }
 
 func maskBody(body string) string {
-	r := &sdk.Request{Body: []byte(body)}
+	r := &paytype.Request{Body: []byte(body)}
 	masker.Mask(r)
 	return string(r.Body)
 }
@@ -43,7 +43,7 @@ func TestMaskBody(t *testing.T) {
 }
 
 func TestMaskHeadersAndURL(t *testing.T) {
-	r := &sdk.Request{
+	r := &paytype.Request{
 		URL:     &url.URL{Path: "/hook/" + secret, RawQuery: "order=1&token=t"},
 		SubPath: secret,
 		Header:  http.Header{"Authorization": {"a", "b"}, "X-Token": {"t"}, "X-Uri": {"/hook?token=t"}, "X-Echo": {"is " + secret}, "Accept": {"*/*"}},

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // SecretMatches reports, in constant time, whether got is one of the secrets.
@@ -31,14 +31,14 @@ func SecretMatches(got string, secrets ...string) bool {
 }
 
 // VerifyAuthorization checks that r carries "Authorization: <scheme> <secret>"
-// with one of the secrets, as it is. It returns nil or [sdk.ErrNotAuthentic].
-func VerifyAuthorization(r *sdk.Request, scheme string, secrets ...string) error {
+// with one of the secrets, as it is. It returns nil or [paytype.ErrNotAuthentic].
+func VerifyAuthorization(r *paytype.Request, scheme string, secrets ...string) error {
 	gotScheme, got, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(gotScheme, scheme) {
-		return fmt.Errorf("%w: no Authorization header with the %s scheme", sdk.ErrNotAuthentic, scheme)
+		return fmt.Errorf("%w: no Authorization header with the %s scheme", paytype.ErrNotAuthentic, scheme)
 	}
 	if !SecretMatches(strings.TrimSpace(got), secrets...) {
-		return fmt.Errorf("%w: the Authorization header matches no configured secret", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the Authorization header matches no configured secret", paytype.ErrNotAuthentic)
 	}
 	return nil
 }
@@ -93,12 +93,12 @@ func NewSignatureVerifier(config SignatureConfig) (*SignatureVerifier, error) {
 	return v, nil
 }
 
-// Verify returns nil, [sdk.ErrNotAuthentic], or [sdk.ErrStale] if the signature
+// Verify returns nil, [paytype.ErrNotAuthentic], or [paytype.ErrStale] if the signature
 // is right but its time is too far from r.ReceivedAt.
-func (v *SignatureVerifier) Verify(r *sdk.Request) error {
+func (v *SignatureVerifier) Verify(r *paytype.Request) error {
 	header := strings.Join(r.Header[v.header], ",")
 	if header == "" {
-		return fmt.Errorf("%w: no %s header", sdk.ErrNotAuthentic, v.header)
+		return fmt.Errorf("%w: no %s header", paytype.ErrNotAuthentic, v.header)
 	}
 	var timestamp string
 	signatures := make([][sha256.Size]byte, 0, 4)
@@ -107,7 +107,7 @@ func (v *SignatureVerifier) Verify(r *sdk.Request) error {
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		switch {
 		case name == "t" && timestamp != "" && value != timestamp:
-			return fmt.Errorf("%w: the %s header has two timestamps", sdk.ErrNotAuthentic, v.header)
+			return fmt.Errorf("%w: the %s header has two timestamps", paytype.ErrNotAuthentic, v.header)
 		case name == "t":
 			timestamp = value
 		case name == "v1" && len(value) == 2*sha256.Size:
@@ -120,14 +120,14 @@ func (v *SignatureVerifier) Verify(r *sdk.Request) error {
 	// 40 bits reach far beyond any real date, and cannot overflow a time.Time.
 	seconds, err := strconv.ParseUint(timestamp, 10, 40)
 	if err != nil || len(signatures) == 0 {
-		return fmt.Errorf("%w: the %s header is not of the form t=<seconds>,v1=<hex>", sdk.ErrNotAuthentic, v.header)
+		return fmt.Errorf("%w: the %s header is not of the form t=<seconds>,v1=<hex>", paytype.ErrNotAuthentic, v.header)
 	}
 	if !v.matches(timestamp, r.Body, signatures) {
-		return fmt.Errorf("%w: the signature matches no configured secret", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the signature matches no configured secret", paytype.ErrNotAuthentic)
 	}
 	signedAt := time.Unix(int64(seconds), 0)
 	if r.ReceivedAt.Truncate(time.Second).Sub(signedAt).Abs() > v.tolerance {
-		return fmt.Errorf("%w: signed at %s, more than %s from its receipt", sdk.ErrStale, signedAt.UTC().Format(time.RFC3339), v.tolerance)
+		return fmt.Errorf("%w: signed at %s, more than %s from its receipt", paytype.ErrStale, signedAt.UTC().Format(time.RFC3339), v.tolerance)
 	}
 	return nil
 }

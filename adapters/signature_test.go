@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func mac(secret, message string) string {
@@ -24,7 +24,7 @@ func mac(secret, message string) string {
 func verify(t *testing.T, header string) error {
 	v, err := adapters.NewSignatureVerifier(adapters.SignatureConfig{Header: "x-sig", Separator: ",", Secrets: []string{"old", "new"}})
 	require.NoError(t, err)
-	return v.Verify(&sdk.Request{Header: http.Header{"X-Sig": {header}}, Body: []byte("{}"), ReceivedAt: time.Unix(1000, 5e8)})
+	return v.Verify(&paytype.Request{Header: http.Header{"X-Sig": {header}}, Body: []byte("{}"), ReceivedAt: time.Unix(1000, 5e8)})
 }
 
 func TestSignatureVerifier(t *testing.T) {
@@ -36,16 +36,16 @@ func TestSignatureVerifier(t *testing.T) {
 		"t=1000,v1=zz,v1=" + mac("x", "") + ",v1=" + good:    nil,
 		"t=700,v1=" + mac("new", "700,{}"):                   nil,
 		"t=1300,v1=" + mac("new", "1300,{}"):                 nil,
-		"t=699,v1=" + mac("new", "699,{}"):                   sdk.ErrStale,
-		"t=1301,v1=" + mac("new", "1301,{}"):                 sdk.ErrStale,
-		"t=999999999999,v1=" + mac("new", "999999999999,{}"): sdk.ErrStale,
-		"t=1,v1=" + good:                                     sdk.ErrNotAuthentic,
-		"t=1000,t=1001,v1=" + good:                           sdk.ErrNotAuthentic,
-		"t=1000,v1=" + good[:62]:                             sdk.ErrNotAuthentic,
-		"t=1000,v1=" + mac("", "1000,{}"):                    sdk.ErrNotAuthentic,
-		"t=1000,v1=" + mac("new", "1000,{} "):                sdk.ErrNotAuthentic,
-		"v1=" + mac("new", ",{}"):                            sdk.ErrNotAuthentic,
-		"":                                                   sdk.ErrNotAuthentic,
+		"t=699,v1=" + mac("new", "699,{}"):                   paytype.ErrStale,
+		"t=1301,v1=" + mac("new", "1301,{}"):                 paytype.ErrStale,
+		"t=999999999999,v1=" + mac("new", "999999999999,{}"): paytype.ErrStale,
+		"t=1,v1=" + good:                                     paytype.ErrNotAuthentic,
+		"t=1000,t=1001,v1=" + good:                           paytype.ErrNotAuthentic,
+		"t=1000,v1=" + good[:62]:                             paytype.ErrNotAuthentic,
+		"t=1000,v1=" + mac("", "1000,{}"):                    paytype.ErrNotAuthentic,
+		"t=1000,v1=" + mac("new", "1000,{} "):                paytype.ErrNotAuthentic,
+		"v1=" + mac("new", ",{}"):                            paytype.ErrNotAuthentic,
+		"":                                                   paytype.ErrNotAuthentic,
 	} {
 		require.ErrorIs(t, verify(t, header), want, header)
 	}

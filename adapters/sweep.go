@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // sweeper hides tokens where no syntax says that they are: in a body that is
@@ -53,7 +53,7 @@ func newSweeper(config MaskConfig) *sweeper {
 }
 
 // find returns the tokens that r carries.
-func (s *sweeper) find(r *sdk.Request) fragments {
+func (s *sweeper) find(r *paytype.Request) fragments {
 	found := fragments{}
 	addNamed := func(plain string) bool {
 		matches := s.named.FindAllStringSubmatch(plain, -1)
@@ -74,7 +74,7 @@ func (s *sweeper) find(r *sdk.Request) fragments {
 	return found
 }
 
-func (s *sweeper) sweep(r *sdk.Request, found fragments) {
+func (s *sweeper) sweep(r *paytype.Request, found fragments) {
 	for _, values := range r.Header {
 		for i, value := range values {
 			values[i] = s.hide(value, found)

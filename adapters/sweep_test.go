@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const bodyToken = "9f8e7d6c5b4a39281706f5e4d3c2b1a0"
@@ -25,7 +25,7 @@ var sweptBodies = []string{
 }
 
 func sweepBody(body string) string {
-	r := &sdk.Request{Body: []byte(body)}
+	r := &paytype.Request{Body: []byte(body)}
 	tokenMasker.Mask(r)
 	return string(r.Body)
 }
@@ -40,7 +40,7 @@ func TestTokensAreMaskedInAnySyntax(t *testing.T) {
 }
 
 func TestCopiesOfATokenAreMasked(t *testing.T) {
-	r := &sdk.Request{
+	r := &paytype.Request{
 		URL: &url.URL{Path: "/" + bodyToken, RawQuery: "k=" + bodyToken}, SubPath: bodyToken,
 		Header: http.Header{"X-Echo": {bodyToken}}, Body: []byte("token=" + bodyToken),
 	}

@@ -7,12 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // ErrTokenRefused is how an adapter tells [Client.DoWithToken] that the provider
-// refused the token, in whichever way it says so. It is an [sdk.ErrCredentials].
-var ErrTokenRefused = fmt.Errorf("%w: the access token was not accepted", sdk.ErrCredentials)
+// refused the token, in whichever way it says so. It is an [paytype.ErrCredentials].
+var ErrTokenRefused = fmt.Errorf("%w: the access token was not accepted", paytype.ErrCredentials)
 
 // TokenSource gives access tokens. An app that also calls the provider shares
 // one source with the adapter, because a second login may cancel the first.
@@ -82,7 +82,7 @@ func (c *TokenCache) Token(ctx context.Context, request TokenRequest) (string, e
 	case <-attempt.done:
 		return attempt.token.Value, attempt.err
 	case <-ctx.Done():
-		return "", fmt.Errorf("%w: %w", sdk.ErrUnavailable, ctx.Err())
+		return "", fmt.Errorf("%w: %w", paytype.ErrUnavailable, ctx.Err())
 	}
 }
 
@@ -104,7 +104,7 @@ func (c *TokenCache) tryLogin(ctx context.Context) (token Token, err error) {
 	// No caller's recover reaches this goroutine.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: the login panicked: %v", sdk.ErrUnavailable, cause)
+			err = fmt.Errorf("%w: the login panicked: %v", paytype.ErrUnavailable, cause)
 		}
 	}()
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)

@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // DecodeJSON reads a JSON object into a struct whose leaves are of type [Value].
@@ -19,7 +19,7 @@ import (
 // optional part does not lose the payment.
 //
 // It fails only if body is not a JSON object. The error has no class: it is
-// [sdk.ErrMalformed] for a webhook, and [sdk.ErrUnavailable] for a status answer.
+// [paytype.ErrMalformed] for a webhook, and [paytype.ErrUnavailable] for a status answer.
 func DecodeJSON[T any](body []byte, into *T) error {
 	if !bytes.HasPrefix(bytes.TrimLeft(body, jsonSpace), []byte("{")) {
 		return errors.New("the body is not a JSON object")
@@ -65,28 +65,28 @@ func (v Value) Text() string {
 
 // ID reads an id or a reference exactly, from a string or a number; absent is
 // empty. What encoding/json would silently replace with U+FFFD, making two ids
-// one, is an [sdk.ErrMalformed] that names field.
+// one, is an [paytype.ErrMalformed] that names field.
 func (v Value) ID(field string) (string, error) {
 	switch {
 	case v.Absent():
 		return "", nil
 	case !strings.ContainsAny(v.raw[:1], `"-0123456789`):
-		return "", fmt.Errorf("%w: %s is neither a string nor a number", sdk.ErrMalformed, field)
+		return "", fmt.Errorf("%w: %s is neither a string nor a number", paytype.ErrMalformed, field)
 	case !utf8.ValidString(v.raw):
-		return "", fmt.Errorf("%w: %s is not valid UTF-8", sdk.ErrMalformed, field)
+		return "", fmt.Errorf("%w: %s is not valid UTF-8", paytype.ErrMalformed, field)
 	case hasLoneSurrogate(v.raw):
-		return "", fmt.Errorf("%w: %s is not valid UTF-8: it has half of a surrogate pair", sdk.ErrMalformed, field)
+		return "", fmt.Errorf("%w: %s is not valid UTF-8: it has half of a surrogate pair", paytype.ErrMalformed, field)
 	}
 	return v.scalar(), nil
 }
 
 // Money reads an amount of major units, such as 7500, "7500" or 7500.0, with
-// [sdk.ParseMoney]. It returns nil if the value is absent.
-func (v Value) Money(currency string) (*sdk.Money, error) {
+// [paytype.ParseMoney]. It returns nil if the value is absent.
+func (v Value) Money(currency string) (*paytype.Money, error) {
 	if v.Absent() {
 		return nil, nil
 	}
-	money, err := sdk.ParseMoney(v.scalar(), currency)
+	money, err := paytype.ParseMoney(v.scalar(), currency)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func value(t *testing.T, raw string) adapters.Value {
@@ -29,7 +29,7 @@ func TestIDIsExactOrRefused(t *testing.T) {
 	}
 	for _, raw := range []string{"\"a\xff\"", `"\ud800"`, `"\udc00\ud800"`, `"\ud800\u0041"`, `"\ud83d\ude00\ude00"`, `true`, `{}`, `[1]`} {
 		_, err := value(t, raw).ID("id")
-		require.ErrorIs(t, err, sdk.ErrMalformed, raw)
+		require.ErrorIs(t, err, paytype.ErrMalformed, raw)
 	}
 }
 
@@ -37,11 +37,11 @@ func TestMoney(t *testing.T) {
 	for _, raw := range []string{`7500`, `"7500"`, `7500.0`, `"7500.00"`, `7.5E3`} {
 		money, err := value(t, raw).Money("XOF")
 		require.NoError(t, err)
-		require.Equal(t, sdk.XOF(7500), *money)
+		require.Equal(t, paytype.XOF(7500), *money)
 	}
 	for _, raw := range []string{`7500.5`, `-1`, `""`, `{}`, `true`} {
 		_, err := value(t, raw).Money("XOF")
-		require.ErrorIs(t, err, sdk.ErrMalformed, raw)
+		require.ErrorIs(t, err, paytype.ErrMalformed, raw)
 	}
 	money, err := value(t, `null`).Money("")
 	require.NoError(t, err)

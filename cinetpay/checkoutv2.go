@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // CheckoutV2Config configures one site of the legacy Checkout v2 API.
@@ -38,7 +38,7 @@ type CheckoutV2Config struct {
 	Timeout time.Duration `validate:"gte=0"`
 }
 
-// CheckoutV2 is the [sdk.Provider] of the legacy Checkout v2 API, which CinetPay
+// CheckoutV2 is the [paytype.Provider] of the legacy Checkout v2 API, which CinetPay
 // appears to have switched off. New accounts use [Provider].
 //
 // The transaction id is cpm_trans_id, which the merchant chooses. The protocol
@@ -50,9 +50,9 @@ type CheckoutV2 struct {
 }
 
 var (
-	_ sdk.Provider     = (*CheckoutV2)(nil)
-	_ sdk.Masker       = (*CheckoutV2)(nil)
-	_ sdk.MethodLister = (*CheckoutV2)(nil)
+	_ paytype.Provider     = (*CheckoutV2)(nil)
+	_ paytype.Masker       = (*CheckoutV2)(nil)
+	_ paytype.MethodLister = (*CheckoutV2)(nil)
 )
 
 // signedFields is in signing order.
@@ -84,58 +84,58 @@ func NewCheckoutV2(config CheckoutV2Config) (*CheckoutV2, error) {
 	return &CheckoutV2{config: config, masker: masker, client: client}, nil
 }
 
-// Methods implements [sdk.MethodLister]. A GET is CinetPay's probe.
+// Methods implements [paytype.MethodLister]. A GET is CinetPay's probe.
 func (c *CheckoutV2) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
 
-// Verify implements [sdk.Provider] with the x-token header.
-func (c *CheckoutV2) Verify(_ context.Context, r *sdk.Request) error {
+// Verify implements [paytype.Provider] with the x-token header.
+func (c *CheckoutV2) Verify(_ context.Context, r *paytype.Request) error {
 	if r.Method == http.MethodGet {
 		return errProbe
 	}
 	token := r.Header.Get("X-Token")
 	if token == "" {
-		return fmt.Errorf("%w: no x-token header", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: no x-token header", paytype.ErrNotAuthentic)
 	}
 	form := readForm(r.Body)
 	mac := hmac.New(sha256.New, []byte(c.config.SecretKey))
 	for _, field := range signedFields {
 		if len(form[field]) > 1 {
-			return fmt.Errorf("%w: %s is repeated", sdk.ErrNotAuthentic, field)
+			return fmt.Errorf("%w: %s is repeated", paytype.ErrNotAuthentic, field)
 		}
 		mac.Write([]byte(form.Get(field)))
 	}
 	if !adapters.SecretMatches(strings.ToLower(token), hex.EncodeToString(mac.Sum(nil))) {
-		return fmt.Errorf("%w: the x-token does not match the form and SecretKey", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the x-token does not match the form and SecretKey", paytype.ErrNotAuthentic)
 	}
 	// Values are signed with no separator, so characters can move between fields.
 	// The site id and the date hold cpm_trans_id in place from both sides.
 	if form.Get("cpm_site_id") != c.config.SiteID {
-		return fmt.Errorf("%w: cpm_site_id is not the configured SiteID", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: cpm_site_id is not the configured SiteID", paytype.ErrNotAuthentic)
 	}
 	date := form.Get("cpm_trans_date")
 	if parsed, err := time.Parse(time.DateTime, date); err != nil || parsed.Format(time.DateTime) != date {
-		return fmt.Errorf("%w: cpm_trans_date is not of the form YYYY-MM-DD HH:MM:SS", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: cpm_trans_date is not of the form YYYY-MM-DD HH:MM:SS", paytype.ErrNotAuthentic)
 	}
 	return nil
 }
 
-// ParseTransactionID implements [sdk.Provider].
-func (c *CheckoutV2) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+// ParseTransactionID implements [paytype.Provider].
+func (c *CheckoutV2) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	if r.Method == http.MethodGet {
-		return sdk.Ref{}, errProbe
+		return paytype.Ref{}, errProbe
 	}
 	switch id := readForm(r.Body).Get("cpm_trans_id"); {
 	case id == "":
-		return sdk.Ref{}, fmt.Errorf("%w: no cpm_trans_id", sdk.ErrMalformed)
+		return paytype.Ref{}, fmt.Errorf("%w: no cpm_trans_id", paytype.ErrMalformed)
 	case !utf8.ValidString(id):
-		return sdk.Ref{}, fmt.Errorf("%w: cpm_trans_id is not valid UTF-8", sdk.ErrMalformed)
+		return paytype.Ref{}, fmt.Errorf("%w: cpm_trans_id is not valid UTF-8", paytype.ErrMalformed)
 	default:
-		return sdk.Ref{TransactionID: id}, nil
+		return paytype.Ref{TransactionID: id}, nil
 	}
 }
 
-// Mask implements [sdk.Masker].
-func (c *CheckoutV2) Mask(r *sdk.Request) { c.masker.Mask(r) }
+// Mask implements [paytype.Masker].
+func (c *CheckoutV2) Mask(r *paytype.Request) { c.masker.Mask(r) }
 
 // readForm leaves out a pair that cannot be decoded. If that pair was signed,
 // the x-token does not match.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 var (
@@ -33,18 +33,18 @@ type checkAnswer struct {
 	} `json:"data"`
 }
 
-// FetchStatus implements [sdk.Provider]. A query without a transaction id is
-// [sdk.ErrUnsupported].
-func (c *CheckoutV2) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+// FetchStatus implements [paytype.Provider]. A query without a transaction id is
+// [paytype.ErrUnsupported].
+func (c *CheckoutV2) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	if q.TransactionID == "" {
-		return sdk.Transaction{}, fmt.Errorf("%w: Checkout v2 finds a payment only by its transaction id: declare it with one", sdk.ErrUnsupported)
+		return paytype.Transaction{}, fmt.Errorf("%w: Checkout v2 finds a payment only by its transaction id: declare it with one", paytype.ErrUnsupported)
 	}
 	body, err := json.Marshal(map[string]string{"apikey": c.config.APIKey, "site_id": c.config.SiteID, "transaction_id": q.TransactionID})
 	if err != nil {
-		return sdk.Transaction{}, fmt.Errorf("%w: %w", sdk.ErrUnsupported, err)
+		return paytype.Transaction{}, fmt.Errorf("%w: %w", paytype.ErrUnsupported, err)
 	}
 	call := adapters.Call{Method: http.MethodPost, Path: "/v2/payment/check", Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
-	var transaction sdk.Transaction
+	var transaction paytype.Transaction
 	err = c.client.Do(ctx, call, func(answer *adapters.Answer) (err error) {
 		var check checkAnswer
 		if adapters.DecodeJSON(answer.Body, &check) != nil || check.Code.Absent() {
@@ -62,25 +62,25 @@ func (c *CheckoutV2) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Tr
 func (a *checkAnswer) problem() error {
 	switch code := a.Code.Text(); {
 	case code == "609":
-		return fmt.Errorf("%w: CinetPay does not know the key: check APIKey, which is not the secret key", sdk.ErrCredentials)
+		return fmt.Errorf("%w: CinetPay does not know the key: check APIKey, which is not the secret key", paytype.ErrCredentials)
 	case code == "613":
-		return fmt.Errorf("%w: CinetPay does not know the site: check SiteID", sdk.ErrCredentials)
+		return fmt.Errorf("%w: CinetPay does not know the site: check SiteID", paytype.ErrCredentials)
 	case code == "625":
-		return fmt.Errorf("%w: CinetPay says that the service has expired: check the subscription in its dashboard", sdk.ErrCredentials)
+		return fmt.Errorf("%w: CinetPay says that the service has expired: check the subscription in its dashboard", paytype.ErrCredentials)
 	case code == "404", a.Message.Text() == "TRANSACTION_NOT_FOUND":
-		return fmt.Errorf("%w: CinetPay has no such payment", sdk.ErrNotFound)
+		return fmt.Errorf("%w: CinetPay has no such payment", paytype.ErrNotFound)
 	case a.Data.Status.Text() != "", slices.Contains(waitingCodes, code), slices.Contains(failureCodes, code):
 		return nil
 	default:
-		return fmt.Errorf("%w: CinetPay answered code %.20q, %.60q", sdk.ErrUnavailable, code, a.Message.Text())
+		return fmt.Errorf("%w: CinetPay answered code %.20q, %.60q", paytype.ErrUnavailable, code, a.Message.Text())
 	}
 }
 
-func (a *checkAnswer) transaction(id string) (sdk.Transaction, error) {
+func (a *checkAnswer) transaction(id string) (paytype.Transaction, error) {
 	code, word := a.Code.Text(), a.Data.Status.Text()
-	transaction := sdk.Transaction{
-		Ref:            sdk.Ref{TransactionID: id},
-		Status:         sdk.StatusPending,
+	transaction := paytype.Transaction{
+		Ref:            paytype.Ref{TransactionID: id},
+		Status:         paytype.StatusPending,
 		ProviderStatus: cmp.Or(word, a.Message.Text()),
 		Receipt:        strings.TrimSpace(a.Data.OperatorID.Text()),
 	}
@@ -93,11 +93,11 @@ func (a *checkAnswer) transaction(id string) (sdk.Transaction, error) {
 	switch {
 	case code == "00" && word == "ACCEPTED":
 		if amountErr != nil {
-			return sdk.Transaction{}, amountErr
+			return paytype.Transaction{}, amountErr
 		}
-		transaction.Status, transaction.PaidAt = sdk.StatusSucceeded, a.Data.PaymentDate.Time(time.DateTime)
+		transaction.Status, transaction.PaidAt = paytype.StatusSucceeded, a.Data.PaymentDate.Time(time.DateTime)
 	case slices.Contains(failureCodes, code) && (word == "REFUSED" || word == ""):
-		transaction.Status = sdk.StatusFailed
+		transaction.Status = paytype.StatusFailed
 	}
 	return transaction, nil
 }

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Config configures one account of API v1, which serves one country.
@@ -43,7 +43,7 @@ type Config struct {
 	Timeout time.Duration `validate:"gte=0"`
 }
 
-// Provider is the [sdk.Provider] of API v1.
+// Provider is the [paytype.Provider] of API v1.
 //
 // Each payment must be declared, with CinetPay's transaction_id as the
 // transaction id and its notify_token as the token.
@@ -55,13 +55,13 @@ type Provider struct {
 }
 
 var (
-	_ sdk.Provider     = (*Provider)(nil)
-	_ sdk.Masker       = (*Provider)(nil)
-	_ sdk.MethodLister = (*Provider)(nil)
+	_ paytype.Provider     = (*Provider)(nil)
+	_ paytype.Masker       = (*Provider)(nil)
+	_ paytype.MethodLister = (*Provider)(nil)
 )
 
 var (
-	errProbe   = fmt.Errorf("%w: a GET probe", sdk.ErrNotPayment)
+	errProbe   = fmt.Errorf("%w: a GET probe", paytype.ErrNotPayment)
 	tokenShape = regexp.MustCompile(`[0-9a-f]{16,}`)
 )
 
@@ -103,7 +103,7 @@ func New(config Config) (*Provider, error) {
 // Tokens returns the source of access tokens, for the app's own calls to CinetPay.
 func (p *Provider) Tokens() adapters.TokenSource { return p.tokens }
 
-// Methods implements [sdk.MethodLister]. A GET is CinetPay's probe.
+// Methods implements [paytype.MethodLister]. A GET is CinetPay's probe.
 func (p *Provider) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
 
 // paymentIDs are in a notification and in a status answer.
@@ -112,18 +112,18 @@ type paymentIDs struct {
 	MerchantID    adapters.Value `json:"merchant_transaction_id"`
 }
 
-func (ids paymentIDs) ref() (sdk.Ref, error) {
+func (ids paymentIDs) ref() (paytype.Ref, error) {
 	id, idErr := ids.TransactionID.ID("transaction_id")
 	reference, referenceErr := ids.MerchantID.ID("merchant_transaction_id")
 	if err := cmp.Or(idErr, referenceErr); err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
-	return sdk.Ref{TransactionID: id, Reference: reference}, nil
+	return paytype.Ref{TransactionID: id, Reference: reference}, nil
 }
 
-// Verify implements [sdk.Provider]: the notify_token must be that of a declared
+// Verify implements [paytype.Provider]: the notify_token must be that of a declared
 // payment, and the body must name no other.
-func (p *Provider) Verify(ctx context.Context, r *sdk.Request) error {
+func (p *Provider) Verify(ctx context.Context, r *paytype.Request) error {
 	if r.Method == http.MethodGet {
 		return errProbe
 	}
@@ -132,37 +132,37 @@ func (p *Provider) Verify(ctx context.Context, r *sdk.Request) error {
 		Token adapters.Value `json:"notify_token"`
 	}
 	if err := adapters.DecodeJSON(r.Body, &notification); err != nil {
-		return fmt.Errorf("%w: %w", sdk.ErrNotAuthentic, err)
+		return fmt.Errorf("%w: %w", paytype.ErrNotAuthentic, err)
 	}
 	if err := r.MatchToken(ctx, notification.Token.Text()); err != nil {
 		return err
 	}
 	if named, declared := notification.TransactionID.Text(), r.Declared.TransactionID; named != "" && declared != "" && named != declared {
-		return fmt.Errorf("%w: the notify_token was declared with another transaction_id", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the notify_token was declared with another transaction_id", paytype.ErrNotAuthentic)
 	}
 	return nil
 }
 
-// ParseTransactionID implements [sdk.Provider] with the payment that Verify
+// ParseTransactionID implements [paytype.Provider] with the payment that Verify
 // matched. The token covers no other field, so the body's ids serve only to
 // file a refused request.
-func (p *Provider) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	if r.Method == http.MethodGet {
-		return sdk.Ref{}, errProbe
+		return paytype.Ref{}, errProbe
 	}
-	if r.Declared != (sdk.Ref{}) {
+	if r.Declared != (paytype.Ref{}) {
 		return r.Declared, nil
 	}
 	var ids paymentIDs
 	if err := adapters.DecodeJSON(r.Body, &ids); err != nil {
-		return sdk.Ref{}, fmt.Errorf("%w: %w", sdk.ErrMalformed, err)
+		return paytype.Ref{}, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
 	}
 	ref, err := ids.ref()
-	if err == nil && ref == (sdk.Ref{}) {
-		err = fmt.Errorf("%w: no transaction_id", sdk.ErrMalformed)
+	if err == nil && ref == (paytype.Ref{}) {
+		err = fmt.Errorf("%w: no transaction_id", paytype.ErrMalformed)
 	}
 	return ref, err
 }
 
-// Mask implements [sdk.Masker].
-func (p *Provider) Mask(r *sdk.Request) { p.masker.Mask(r) }
+// Mask implements [paytype.Masker].
+func (p *Provider) Mask(r *paytype.Request) { p.masker.Mask(r) }

@@ -15,7 +15,7 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay"
 	"github.com/payonce/payonce/cinetpay/cinetpaytest"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func answering(t *testing.T, body string) string {
@@ -32,16 +32,16 @@ const (
 	paidV2 = `{"code":"00","message":"SUCCES","data":{"amount":"7500","currency":"XOF","status":"ACCEPTED","metadata":null,"operator_id":"MP1","payment_date":" "}}`
 )
 
-var byID = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "tx1"}}
+var byID = paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "tx1"}}
 
-func v1(t *testing.T, body string) sdk.Provider {
+func v1(t *testing.T, body string) paytype.Provider {
 	tokens := adapters.NewTokenCache(func(context.Context) (adapters.Token, error) { return adapters.Token{Value: "app-token"}, nil })
 	p, err := cinetpay.New(cinetpay.Config{Tokens: tokens, BaseURL: answering(t, body)})
 	require.NoError(t, err)
 	return p
 }
 
-func v2(t *testing.T, body string) sdk.Provider {
+func v2(t *testing.T, body string) paytype.Provider {
 	p, err := cinetpay.NewCheckoutV2(cinetpay.CheckoutV2Config{APIKey: "test-api-key", SiteID: "1", SecretKey: "test-secret", BaseURL: answering(t, body)})
 	require.NoError(t, err)
 	return p
@@ -51,9 +51,9 @@ func start(t *testing.T, protocol simulator.Protocol) (*simulator.Simulator, sim
 	sim, err := simulator.Start(protocol, simulator.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, sim.Close()) })
-	_, err = sim.Create(simulator.Order{ID: "tx1", Reference: "ORD-1", Amount: sdk.XOF(7500)})
+	_, err = sim.Create(simulator.Order{ID: "tx1", Reference: "ORD-1", Amount: paytype.XOF(7500)})
 	require.NoError(t, err)
-	webhook, err := sim.Webhook("tx1", simulator.WebhookOptions{Status: sdk.StatusSucceeded})
+	webhook, err := sim.Webhook("tx1", simulator.WebhookOptions{Status: paytype.StatusSucceeded})
 	require.NoError(t, err)
 	return sim, webhook
 }
@@ -63,7 +63,7 @@ func TestConformance(t *testing.T) {
 		t.Run(protocol.Name, func(t *testing.T) {
 			require.NoError(t, adaptertest.Check(t.Context(), protocol, adaptertest.Options{}))
 			sim, _ := start(t, protocol)
-			require.ErrorIs(t, sim.Provider().Verify(t.Context(), &sdk.Request{Method: http.MethodGet}), sdk.ErrNotPayment)
+			require.ErrorIs(t, sim.Provider().Verify(t.Context(), &paytype.Request{Method: http.MethodGet}), paytype.ErrNotPayment)
 		})
 	}
 }
@@ -72,10 +72,10 @@ func TestATokenNamesOnlyItsOwnPayment(t *testing.T) {
 	sim, webhook := start(t, cinetpaytest.V1())
 	webhook.Body = []byte(strings.Replace(string(webhook.Body), "tx1", "tx2", 1))
 	r := sim.Request(webhook)
-	require.ErrorIs(t, sim.Provider().Verify(t.Context(), r), sdk.ErrNotAuthentic)
+	require.ErrorIs(t, sim.Provider().Verify(t.Context(), r), paytype.ErrNotAuthentic)
 	ref, err := sim.Provider().ParseTransactionID(r)
 	require.NoError(t, err)
-	require.Equal(t, sdk.Ref{TransactionID: "tx1", Reference: "ORD-1"}, ref)
+	require.Equal(t, paytype.Ref{TransactionID: "tx1", Reference: "ORD-1"}, ref)
 }
 
 func TestCheckoutV2HoldsTheIDInPlace(t *testing.T) {
@@ -87,7 +87,7 @@ func TestCheckoutV2HoldsTheIDInPlace(t *testing.T) {
 		r := sim.Request(webhook)
 		r.Body = []byte(strings.Replace(string(r.Body), change[0], change[1], 1))
 		err := sim.Provider().Verify(t.Context(), r)
-		require.ErrorIs(t, err, sdk.ErrNotAuthentic)
+		require.ErrorIs(t, err, paytype.ErrNotAuthentic)
 		require.ErrorContains(t, err, field)
 	}
 }
@@ -99,15 +99,15 @@ func TestVariationsGiveTheSameResult(t *testing.T) {
 	} {
 		got, err := v1(t, strings.Replace(paidV1, change[0], change[1], 1)).FetchStatus(t.Context(), byID)
 		require.NoError(t, err, change)
-		require.Equal(t, sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx1", Reference: "ORD-1"}, Status: sdk.StatusSucceeded, ProviderStatus: "SUCCESS"}, got)
+		require.Equal(t, paytype.Transaction{Ref: paytype.Ref{TransactionID: "tx1", Reference: "ORD-1"}, Status: paytype.StatusSucceeded, ProviderStatus: "SUCCESS"}, got)
 		got, err = v2(t, strings.Replace(paidV2, change[0], change[1], 1)).FetchStatus(t.Context(), byID)
 		require.NoError(t, err, change)
-		require.Equal(t, sdk.Transaction{Ref: byID.Ref, Status: sdk.StatusSucceeded, ProviderStatus: "ACCEPTED", Receipt: "MP1", Amount: new(sdk.XOF(7500))}, got)
+		require.Equal(t, paytype.Transaction{Ref: byID.Ref, Status: paytype.StatusSucceeded, ProviderStatus: "ACCEPTED", Receipt: "MP1", Amount: new(paytype.XOF(7500))}, got)
 	}
 }
 
 func TestErrorsNameTheCause(t *testing.T) {
-	for want, p := range map[string]sdk.Provider{
+	for want, p := range map[string]paytype.Provider{
 		"allow-list": v1(t, `{"code":2011}`), "Config.Tokens": v1(t, `{"code":1003}`), "SiteID": v2(t, `{"code":"613"}`),
 		"is a merchant_transaction_id": v1(t, strings.NewReplacer("tx1", "tx2", "ORD-1", "tx1").Replace(paidV1)),
 		"fraction":                     v2(t, strings.Replace(paidV2, "7500", "7500.5", 1)),
@@ -122,8 +122,8 @@ func FuzzParsers(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, p := range []sdk.Provider{v1(t, body), v2(t, body)} {
-			r := &sdk.Request{Header: http.Header{"X-Token": {"00"}}, Body: []byte(body)}
+		for _, p := range []paytype.Provider{v1(t, body), v2(t, body)} {
+			r := &paytype.Request{Header: http.Header{"X-Token": {"00"}}, Body: []byte(body)}
 			require.Error(t, p.Verify(t.Context(), r))
 			if ref, err := p.ParseTransactionID(r); err == nil {
 				require.NotZero(t, ref)

@@ -8,7 +8,7 @@ import (
 	"net/http"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // result heads every answer. Payment states and errors share its codes, and
@@ -33,7 +33,7 @@ func (r result) mentions(code, word string) bool {
 func (r result) refusal() error {
 	switch {
 	case r.mentions("2011", "NOT_ALLOWED"):
-		return fmt.Errorf("%w: CinetPay does not allow this IP address: add the workers' outgoing addresses, IPv6 too, to the allow-list in its dashboard", sdk.ErrCredentials)
+		return fmt.Errorf("%w: CinetPay does not allow this IP address: add the workers' outgoing addresses, IPv6 too, to the allow-list in its dashboard", paytype.ErrCredentials)
 	case r.mentions("1005", "INVALID_CREDENTIALS"):
 		return errBadKeys
 	default:
@@ -41,13 +41,13 @@ func (r result) refusal() error {
 	}
 }
 
-var errBadKeys = fmt.Errorf("%w by CinetPay: check APIKey and APIPassword, and that they are for this environment (sandbox or live)", sdk.ErrCredentials)
+var errBadKeys = fmt.Errorf("%w by CinetPay: check APIKey and APIPassword, and that they are for this environment (sandbox or live)", paytype.ErrCredentials)
 
 func (r result) unexpected(answer *adapters.Answer) error {
 	if r.Code.Absent() {
 		return answer.Unexpected()
 	}
-	return fmt.Errorf("%w: CinetPay answered code %.20q, %.40q (HTTP %d)", sdk.ErrUnavailable, r.Code.Text(), r.Status.Text(), answer.StatusCode)
+	return fmt.Errorf("%w: CinetPay answered code %.20q, %.40q (HTTP %d)", paytype.ErrUnavailable, r.Code.Text(), r.Status.Text(), answer.StatusCode)
 }
 
 type paymentState struct {
@@ -60,15 +60,15 @@ type paymentState struct {
 	} `json:"user"`
 }
 
-// FetchStatus implements [sdk.Provider]. Without a transaction id it asks by
+// FetchStatus implements [paytype.Provider]. Without a transaction id it asks by
 // merchant_transaction_id: the declaration's data of that name, or else the
 // reference. CinetPay reports no amount.
-func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	call := adapters.Call{Path: "/v1/payment/{id}", ID: cmp.Or(q.TransactionID, q.Data["merchant_transaction_id"], q.Reference)}
 	if call.ID == "" {
-		return sdk.Transaction{}, fmt.Errorf("%w: the query has neither a transaction id nor a reference", sdk.ErrUnsupported)
+		return paytype.Transaction{}, fmt.Errorf("%w: the query has neither a transaction id nor a reference", paytype.ErrUnsupported)
 	}
-	var transaction sdk.Transaction
+	var transaction paytype.Transaction
 	err := p.client.DoWithToken(ctx, p.tokens, call, func(answer *adapters.Answer) (err error) {
 		var state paymentState
 		_ = adapters.DecodeJSON(answer.Body, &state) // an error page has no code
@@ -88,7 +88,7 @@ func (s *paymentState) problem(answer *adapters.Answer) error {
 	case s.mentions("1002", "INVALID_TOKEN"), s.mentions("1003", "EXPIRED_TOKEN"), answer.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%w by CinetPay: another login with the same keys may cancel it, so share one source through Config.Tokens", adapters.ErrTokenRefused)
 	case s.is("404", "NOT_FOUND"):
-		return fmt.Errorf("%w: CinetPay has no such payment", sdk.ErrNotFound)
+		return fmt.Errorf("%w: CinetPay has no such payment", paytype.ErrNotFound)
 	case answer.StatusCode >= http.StatusInternalServerError, s.mentions("1004", "INVALID_PARAMS"), s.mentions("-1", "OPERATION_ERROR"),
 		s.result == result{}, s.paymentIDs == paymentIDs{}:
 		return s.unexpected(answer)
@@ -97,33 +97,33 @@ func (s *paymentState) problem(answer *adapters.Answer) error {
 	}
 }
 
-func (s *paymentState) transaction(q sdk.StatusQuery, asked string) (sdk.Transaction, error) {
+func (s *paymentState) transaction(q paytype.StatusQuery, asked string) (paytype.Transaction, error) {
 	ref, err := s.ref()
 	// The API takes either id, so one payment's id may be another's merchant id.
 	switch {
 	case err != nil:
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	case ref.TransactionID == "":
-		return sdk.Transaction{}, fmt.Errorf("%w: the answer has no transaction_id", sdk.ErrMalformed)
+		return paytype.Transaction{}, fmt.Errorf("%w: the answer has no transaction_id", paytype.ErrMalformed)
 	case q.TransactionID == "" && ref.Reference == asked:
 		ref.Reference = cmp.Or(q.Reference, asked)
 	case q.TransactionID == ref.TransactionID:
 	case ref.Reference == asked:
-		return sdk.Transaction{}, fmt.Errorf("%w: %.40q is a merchant_transaction_id: declare the payment with CinetPay's transaction_id", sdk.ErrMalformed, asked)
+		return paytype.Transaction{}, fmt.Errorf("%w: %.40q is a merchant_transaction_id: declare the payment with CinetPay's transaction_id", paytype.ErrMalformed, asked)
 	default:
-		return sdk.Transaction{}, fmt.Errorf("%w: CinetPay answered about another payment", sdk.ErrUnavailable)
+		return paytype.Transaction{}, fmt.Errorf("%w: CinetPay answered about another payment", paytype.ErrUnavailable)
 	}
-	transaction := sdk.Transaction{
+	transaction := paytype.Transaction{
 		Ref:            ref,
-		Status:         sdk.StatusPending,
+		Status:         paytype.StatusPending,
 		ProviderStatus: cmp.Or(s.Status.Text(), s.Code.Text()),
-		Payer:          sdk.Payer{Name: s.User.Name.Text(), Phone: s.User.Phone.Text(), Email: s.User.Email.Text()},
+		Payer:          paytype.Payer{Name: s.User.Name.Text(), Phone: s.User.Phone.Text(), Email: s.User.Email.Text()},
 	}
 	switch {
 	case s.is("100", "SUCCESS"):
-		transaction.Status = sdk.StatusSucceeded
+		transaction.Status = paytype.StatusSucceeded
 	case s.is("2010", "FAILED"), s.is("2005", "INSUFFICIENT_BALANCE"):
-		transaction.Status = sdk.StatusFailed
+		transaction.Status = paytype.StatusFailed
 	}
 	return transaction, nil
 }

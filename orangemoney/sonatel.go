@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // SonatelConfig configures one Sonatel application. Set either SigningSecrets
@@ -66,7 +66,7 @@ func (c SonatelConfig) validate() error {
 	return nil
 }
 
-// Sonatel is the [sdk.Provider] of Orange Money in Senegal.
+// Sonatel is the [paytype.Provider] of Orange Money in Senegal.
 type Sonatel struct {
 	config     SonatelConfig
 	signatures *adapters.SignatureVerifier // nil with a callback key
@@ -76,10 +76,10 @@ type Sonatel struct {
 }
 
 var (
-	_ sdk.Provider          = (*Sonatel)(nil)
-	_ sdk.OutcomeReader     = (*Sonatel)(nil)
-	_ sdk.Masker            = (*Sonatel)(nil)
-	_ sdk.TransactionLister = (*Sonatel)(nil)
+	_ paytype.Provider          = (*Sonatel)(nil)
+	_ paytype.OutcomeReader     = (*Sonatel)(nil)
+	_ paytype.Masker            = (*Sonatel)(nil)
+	_ paytype.TransactionLister = (*Sonatel)(nil)
 )
 
 // NewSonatel returns a provider, or an error that names the bad field.
@@ -123,8 +123,8 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 // Sonatel. It is nil without API credentials.
 func (s *Sonatel) Tokens() adapters.TokenSource { return s.tokens }
 
-// Verify implements [sdk.Provider]. Only the configured mode is accepted.
-func (s *Sonatel) Verify(_ context.Context, r *sdk.Request) error {
+// Verify implements [paytype.Provider]. Only the configured mode is accepted.
+func (s *Sonatel) Verify(_ context.Context, r *paytype.Request) error {
 	if s.signatures == nil {
 		// Despite the scheme's name, the key is sent as it is, not in base64.
 		return adapters.VerifyAuthorization(r, "Basic", s.config.CallbackKey)
@@ -132,39 +132,39 @@ func (s *Sonatel) Verify(_ context.Context, r *sdk.Request) error {
 	return s.signatures.Verify(r)
 }
 
-// ParseTransactionID implements [sdk.Provider].
-func (s *Sonatel) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+// ParseTransactionID implements [paytype.Provider].
+func (s *Sonatel) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	row, err := readSonatelCallback(r.Body)
 	if err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
 	return row.ref(s.config.MerchantCode)
 }
 
-// ReadOutcome implements [sdk.OutcomeReader], for signed callbacks only.
-func (s *Sonatel) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) {
+// ReadOutcome implements [paytype.OutcomeReader], for signed callbacks only.
+func (s *Sonatel) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) {
 	if s.signatures == nil {
-		return sdk.Transaction{}, fmt.Errorf("%w: a callback key does not cover the outcome", sdk.ErrUnsupported)
+		return paytype.Transaction{}, fmt.Errorf("%w: a callback key does not cover the outcome", paytype.ErrUnsupported)
 	}
 	row, err := readSonatelCallback(r.Body)
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	transaction, err := row.transaction(s.config.MerchantCode)
 	if err == nil && row.missingProof(s.config.MerchantCode) != "" {
 		// The search API has what a short callback leaves out.
-		transaction.Status = sdk.StatusPending
+		transaction.Status = paytype.StatusPending
 	}
 	return transaction, err
 }
 
-// Mask implements [sdk.Masker].
-func (s *Sonatel) Mask(r *sdk.Request) { s.masker.Mask(r) }
+// Mask implements [paytype.Masker].
+func (s *Sonatel) Mask(r *paytype.Request) { s.masker.Mask(r) }
 
 func readSonatelCallback(body []byte) (*sonatelRow, error) {
 	var row sonatelRow
 	if err := adapters.DecodeJSON(body, &row); err != nil {
-		return nil, fmt.Errorf("%w: %w", sdk.ErrMalformed, err)
+		return nil, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
 	}
 	return &row, nil
 }

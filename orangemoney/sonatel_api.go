@@ -12,7 +12,7 @@ import (
 	"strconv"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -20,11 +20,11 @@ const (
 	sonatelMaxPages = 20
 )
 
-// FetchStatus implements [sdk.Provider] with the search API, since the status
+// FetchStatus implements [paytype.Provider] with the search API, since the status
 // endpoint gives neither amount nor reference. Without API credentials it
-// returns [sdk.ErrUnsupported].
-func (s *Sonatel) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
-	var transactions []sdk.Transaction
+// returns [paytype.ErrUnsupported].
+func (s *Sonatel) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
+	var transactions []paytype.Transaction
 	var err error
 	if q.TransactionID == "" {
 		transactions, err = s.ListTransactions(ctx, q)
@@ -32,13 +32,13 @@ func (s *Sonatel) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Trans
 		transactions, err = s.findByID(ctx, q.TransactionID)
 	}
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	return adapters.Choose(transactions)
 }
 
-func (s *Sonatel) findByID(ctx context.Context, id string) ([]sdk.Transaction, error) {
-	var transactions []sdk.Transaction
+func (s *Sonatel) findByID(ctx context.Context, id string) ([]paytype.Transaction, error) {
+	var transactions []paytype.Transaction
 	err := s.search(ctx, url.Values{"transactionId": {id}}, func(rows []sonatelRow) error {
 		for _, row := range rows {
 			if row.TransactionID.Text() == id {
@@ -48,19 +48,19 @@ func (s *Sonatel) findByID(ctx context.Context, id string) ([]sdk.Transaction, e
 			}
 		}
 		if len(rows) > 0 {
-			return fmt.Errorf("%w: Sonatel answered about other transactions", sdk.ErrUnavailable)
+			return fmt.Errorf("%w: Sonatel answered about other transactions", paytype.ErrUnavailable)
 		}
 		return nil
 	})
 	return transactions, err
 }
 
-// ListTransactions implements [sdk.TransactionLister], oldest first.
-func (s *Sonatel) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sdk.Transaction, error) {
+// ListTransactions implements [paytype.TransactionLister], oldest first.
+func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	if q.Reference == "" {
-		return nil, fmt.Errorf("%w: the query has no reference to search by", sdk.ErrUnsupported)
+		return nil, fmt.Errorf("%w: the query has no reference to search by", paytype.ErrUnsupported)
 	}
-	var transactions []sdk.Transaction
+	var transactions []paytype.Transaction
 	createdAt := map[string]int64{}
 	for page := range sonatelMaxPages {
 		// Adding a type filter is known to hide matching rows.
@@ -75,7 +75,7 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sd
 				}
 				transaction, err := s.readSearchRow(&row)
 				// An unpaid attempt that cannot be read must not hide a paid one.
-				if errors.Is(err, sdk.ErrNotPayment) || err != nil && row.Status.Text() != sonatelPaid {
+				if errors.Is(err, paytype.ErrNotPayment) || err != nil && row.Status.Text() != sonatelPaid {
 					continue
 				}
 				if err != nil {
@@ -90,19 +90,19 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sd
 			return nil, err
 		}
 		if !full {
-			slices.SortStableFunc(transactions, func(a, b sdk.Transaction) int {
+			slices.SortStableFunc(transactions, func(a, b paytype.Transaction) int {
 				return cmp.Compare(createdAt[a.TransactionID], createdAt[b.TransactionID])
 			})
 			return transactions, nil
 		}
 	}
-	return nil, fmt.Errorf("%w: Sonatel lists %d transactions or more for one reference", sdk.ErrUnavailable, sonatelMaxPages*sonatelPageSize)
+	return nil, fmt.Errorf("%w: Sonatel lists %d transactions or more for one reference", paytype.ErrUnavailable, sonatelMaxPages*sonatelPageSize)
 }
 
-func (s *Sonatel) readSearchRow(row *sonatelRow) (sdk.Transaction, error) {
+func (s *Sonatel) readSearchRow(row *sonatelRow) (paytype.Transaction, error) {
 	transaction, err := row.transaction(s.config.MerchantCode)
-	if missing := row.missingProof(s.config.MerchantCode); missing != "" && transaction.Status == sdk.StatusSucceeded {
-		return sdk.Transaction{}, fmt.Errorf("%w: the transaction has no %s, so it may not be this merchant's income", sdk.ErrMalformed, missing)
+	if missing := row.missingProof(s.config.MerchantCode); missing != "" && transaction.Status == paytype.StatusSucceeded {
+		return paytype.Transaction{}, fmt.Errorf("%w: the transaction has no %s, so it may not be this merchant's income", paytype.ErrMalformed, missing)
 	}
 	return transaction, err
 }
@@ -110,7 +110,7 @@ func (s *Sonatel) readSearchRow(row *sonatelRow) (sdk.Transaction, error) {
 // search gives one page to read, whose errors are thus cleared of secrets too.
 func (s *Sonatel) search(ctx context.Context, query url.Values, read func([]sonatelRow) error) error {
 	if s.tokens == nil {
-		return fmt.Errorf("%w: status checks need SonatelConfig.ClientID and ClientSecret", sdk.ErrUnsupported)
+		return fmt.Errorf("%w: status checks need SonatelConfig.ClientID and ClientSecret", paytype.ErrUnsupported)
 	}
 	call := adapters.Call{
 		Path:  "/api/eWallet/v1/transactions",
@@ -131,13 +131,13 @@ func (s *Sonatel) search(ctx context.Context, query url.Values, read func([]sona
 		case answer.StatusCode == http.StatusUnauthorized, code == "10":
 			return fmt.Errorf("%w by Sonatel: check that the credentials and Sandbox are for the same environment", adapters.ErrTokenRefused)
 		case code == "11", answer.StatusCode == http.StatusForbidden && code != "":
-			return fmt.Errorf("%w: Sonatel forbids the search: ask it to give this application access to the transactions API", sdk.ErrCredentials)
+			return fmt.Errorf("%w: Sonatel forbids the search: ask it to give this application access to the transactions API", paytype.ErrCredentials)
 		case code == "9":
 			return answer.RateLimited()
 		case code == "60":
 			return read(nil)
 		case code != "":
-			return fmt.Errorf("%w: Sonatel answered code %.20q (HTTP %d)", sdk.ErrUnavailable, code, answer.StatusCode)
+			return fmt.Errorf("%w: Sonatel answered code %.20q (HTTP %d)", paytype.ErrUnavailable, code, answer.StatusCode)
 		default:
 			return answer.Unexpected()
 		}
@@ -168,7 +168,7 @@ func (s *Sonatel) login(ctx context.Context) (adapters.Token, error) {
 			return nil
 		case answer.StatusCode == http.StatusUnauthorized, answer.StatusCode == http.StatusForbidden,
 			reason == "invalid_client", reason == "unauthorized_client":
-			return fmt.Errorf("%w: Sonatel answered %.40q: check ClientID, ClientSecret and Sandbox", sdk.ErrCredentials, reason)
+			return fmt.Errorf("%w: Sonatel answered %.40q: check ClientID, ClientSecret and Sandbox", paytype.ErrCredentials, reason)
 		default:
 			return answer.Unexpected()
 		}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const sonatelPaid = "SUCCESS"
@@ -25,29 +25,29 @@ type sonatelRow struct {
 	UpdatedAt     adapters.Value `json:"updatedAt"`
 }
 
-// ref returns [sdk.ErrNotPayment] if the row shows that it is not this
+// ref returns [paytype.ErrNotPayment] if the row shows that it is not this
 // merchant's income.
-func (r *sonatelRow) ref(merchantCode string) (sdk.Ref, error) {
+func (r *sonatelRow) ref(merchantCode string) (paytype.Ref, error) {
 	if kind := r.Type.Text(); kind != "" && kind != "MERCHANT_PAYMENT" && kind != "WEB_PAYMENT" {
-		return sdk.Ref{}, fmt.Errorf("%w: transaction type %.40q", sdk.ErrNotPayment, kind)
+		return paytype.Ref{}, fmt.Errorf("%w: transaction type %.40q", paytype.ErrNotPayment, kind)
 	}
 	if merchantCode != "" {
 		if code := sonatelPartyID(r.Partner, "CODE"); code != "" && code != merchantCode {
-			return sdk.Ref{}, fmt.Errorf("%w: paid to merchant code %.20q", sdk.ErrNotPayment, code)
+			return paytype.Ref{}, fmt.Errorf("%w: paid to merchant code %.20q", paytype.ErrNotPayment, code)
 		}
 	}
 	id, err := r.TransactionID.ID("transactionId")
 	if err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
 	if id == "" {
-		return sdk.Ref{}, fmt.Errorf("%w: no transactionId", sdk.ErrMalformed)
+		return paytype.Ref{}, fmt.Errorf("%w: no transactionId", paytype.ErrMalformed)
 	}
 	reference, err := r.Reference.ID("reference")
 	if err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
-	return sdk.Ref{TransactionID: id, Reference: reference}, nil
+	return paytype.Ref{TransactionID: id, Reference: reference}, nil
 }
 
 // missingProof names what the row lacks to show that it is this merchant's
@@ -63,34 +63,34 @@ func (r *sonatelRow) missingProof(merchantCode string) string {
 	}
 }
 
-func (r *sonatelRow) transaction(merchantCode string) (sdk.Transaction, error) {
+func (r *sonatelRow) transaction(merchantCode string) (paytype.Transaction, error) {
 	ref, err := r.ref(merchantCode)
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	amount, err := r.amount()
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
-	transaction := sdk.Transaction{
+	transaction := paytype.Transaction{
 		Ref:            ref,
-		Status:         sdk.StatusPending,
+		Status:         paytype.StatusPending,
 		ProviderStatus: r.Status.Text(),
 		Amount:         amount,
-		Payer:          sdk.Payer{Phone: sonatelPartyID(r.Customer, "MSISDN")},
+		Payer:          paytype.Payer{Phone: sonatelPartyID(r.Customer, "MSISDN")},
 		Metadata:       r.Metadata.Map(),
 	}
 	switch transaction.ProviderStatus {
 	case sonatelPaid:
-		transaction.Status, transaction.Receipt = sdk.StatusSucceeded, ref.TransactionID
+		transaction.Status, transaction.Receipt = paytype.StatusSucceeded, ref.TransactionID
 		transaction.PaidAt = cmp.Or(sonatelTime(r.UpdatedAt), sonatelTime(r.CreatedAt))
 	case "FAILED", "CANCELLED", "REJECTED":
-		transaction.Status = sdk.StatusFailed
+		transaction.Status = paytype.StatusFailed
 	}
 	return transaction, nil
 }
 
-func (r *sonatelRow) amount() (*sdk.Money, error) {
+func (r *sonatelRow) amount() (*paytype.Money, error) {
 	if r.Amount.Absent() {
 		return nil, nil
 	}
@@ -99,7 +99,7 @@ func (r *sonatelRow) amount() (*sdk.Money, error) {
 		Unit  adapters.Value `json:"unit"`
 	}
 	if adapters.DecodeJSON(r.Amount.JSON(), &amount) != nil {
-		return nil, fmt.Errorf("%w: amount is not an object with a value and a unit", sdk.ErrMalformed)
+		return nil, fmt.Errorf("%w: amount is not an object with a value and a unit", paytype.ErrMalformed)
 	}
 	if amount.Unit.Absent() {
 		return amount.Value.Money("XOF") // Sonatel has no other currency

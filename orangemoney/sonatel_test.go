@@ -17,14 +17,14 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/orangemoney"
 	"github.com/payonce/payonce/orangemoney/orangemoneytest"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const sonatelRow = `{"amount":{"value":7500,"unit":"XOF"},"partner":{"idType":"CODE","id":"123456"},"customer":{"idType":"MSISDN","id":"770000000"},"reference":"ORD-1","type":"MERCHANT_PAYMENT","transactionId":"MP1","status":"SUCCESS"}`
 
 var (
-	sonatelByID        = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "MP1"}}
-	sonatelByReference = sdk.StatusQuery{Ref: sdk.Ref{Reference: "ORD-1"}}
+	sonatelByID        = paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "MP1"}}
+	sonatelByReference = paytype.StatusQuery{Ref: paytype.Ref{Reference: "ORD-1"}}
 )
 
 // sonatelAnswering returns a provider whose search always gives the same answer.
@@ -47,10 +47,10 @@ func sonatelAnswering(t *testing.T, statusCode int, body string) *orangemoney.So
 	return p
 }
 
-func sonatelBothPaths(t *testing.T, old, replacement string, check func(sdk.Transaction, error)) {
+func sonatelBothPaths(t *testing.T, old, replacement string, check func(paytype.Transaction, error)) {
 	row := strings.Replace(sonatelRow, old, replacement, 1)
 	p := sonatelAnswering(t, http.StatusOK, "["+row+"]")
-	check(p.ReadOutcome(&sdk.Request{Body: []byte(row)}))
+	check(p.ReadOutcome(&paytype.Request{Body: []byte(row)}))
 	check(p.FetchStatus(t.Context(), sonatelByID))
 }
 
@@ -74,23 +74,23 @@ func TestSonatelSignsWithAComma(t *testing.T) {
 	require.NoError(t, err)
 	// printf '1768469400,{}' | openssl dgst -sha256 -hmac test-secret
 	header := http.Header{"X-Sonatel-Signature": {"t=1768469400,v1=5589f831e3400707b5aaa39b73bf1a8c7656131b202ab21ff50912b70388d0f7"}}
-	require.NoError(t, p.Verify(t.Context(), &sdk.Request{Header: header, Body: []byte("{}"), ReceivedAt: time.Unix(1768469400, 0)}))
-	require.ErrorIs(t, p.Verify(t.Context(), &sdk.Request{Header: http.Header{"Authorization": {"Basic test-secret"}}}), sdk.ErrNotAuthentic)
+	require.NoError(t, p.Verify(t.Context(), &paytype.Request{Header: header, Body: []byte("{}"), ReceivedAt: time.Unix(1768469400, 0)}))
+	require.ErrorIs(t, p.Verify(t.Context(), &paytype.Request{Header: http.Header{"Authorization": {"Basic test-secret"}}}), paytype.ErrNotAuthentic)
 	_, err = p.FetchStatus(t.Context(), sonatelByID)
-	require.ErrorIs(t, err, sdk.ErrUnsupported)
+	require.ErrorIs(t, err, paytype.ErrUnsupported)
 }
 
 func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
-	want := sdk.Transaction{
-		Ref: sdk.Ref{TransactionID: "MP1", Reference: "ORD-1"}, Status: sdk.StatusSucceeded, ProviderStatus: "SUCCESS",
-		Receipt: "MP1", Amount: new(sdk.XOF(7500)), Payer: sdk.Payer{Phone: "770000000"},
+	want := paytype.Transaction{
+		Ref: paytype.Ref{TransactionID: "MP1", Reference: "ORD-1"}, Status: paytype.StatusSucceeded, ProviderStatus: "SUCCESS",
+		Receipt: "MP1", Amount: new(paytype.XOF(7500)), Payer: paytype.Payer{Phone: "770000000"},
 	}
 	for _, change := range [][2]string{
 		{"", " "}, {"7500", "7500.0"}, {"7500", `"7500"`}, {`"770000000"`, "770000000"}, {`"123456"`, "123456"},
 		{"MERCHANT_", "WEB_"}, {`"value":7500,"unit":"XOF"`, `"unit":"XOF","value":7500`},
 		{"{", "{\"channel\":\"\xff\",\"metadata\":[],\"updatedAt\":\"never\",\"createdAt\":null,"},
 	} {
-		sonatelBothPaths(t, change[0], change[1], func(got sdk.Transaction, err error) {
+		sonatelBothPaths(t, change[0], change[1], func(got paytype.Transaction, err error) {
 			require.NoError(t, err, change)
 			require.Equal(t, want, got)
 		})
@@ -99,19 +99,19 @@ func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
 
 func TestSonatelRefusals(t *testing.T) {
 	for change, want := range map[[2]string]error{
-		{"7500", "7500.5"}: sdk.ErrMalformed, {"ORD-1", "ORD\xff"}: sdk.ErrMalformed, {`{"value":7500,"unit":"XOF"}`, "1"}: sdk.ErrMalformed,
-		{"MERCHANT_PAYMENT", "CASHIN"}: sdk.ErrNotPayment, {"123456", "654321"}: sdk.ErrNotPayment,
+		{"7500", "7500.5"}: paytype.ErrMalformed, {"ORD-1", "ORD\xff"}: paytype.ErrMalformed, {`{"value":7500,"unit":"XOF"}`, "1"}: paytype.ErrMalformed,
+		{"MERCHANT_PAYMENT", "CASHIN"}: paytype.ErrNotPayment, {"123456", "654321"}: paytype.ErrNotPayment,
 	} {
-		sonatelBothPaths(t, change[0], change[1], func(_ sdk.Transaction, err error) { require.ErrorIs(t, err, want, change) })
+		sonatelBothPaths(t, change[0], change[1], func(_ paytype.Transaction, err error) { require.ErrorIs(t, err, want, change) })
 	}
 }
 
 func TestSonatelStatusWords(t *testing.T) {
-	for word, want := range map[string]sdk.Status{
-		"FAILED": sdk.StatusFailed, "CANCELLED": sdk.StatusFailed, "REJECTED": sdk.StatusFailed,
-		"ACCEPTED": sdk.StatusPending, "PRE_INITIATED": sdk.StatusPending, "SUCCESSFUL": sdk.StatusPending,
+	for word, want := range map[string]paytype.Status{
+		"FAILED": paytype.StatusFailed, "CANCELLED": paytype.StatusFailed, "REJECTED": paytype.StatusFailed,
+		"ACCEPTED": paytype.StatusPending, "PRE_INITIATED": paytype.StatusPending, "SUCCESSFUL": paytype.StatusPending,
 	} {
-		sonatelBothPaths(t, "SUCCESS", word, func(got sdk.Transaction, err error) {
+		sonatelBothPaths(t, "SUCCESS", word, func(got paytype.Transaction, err error) {
 			require.NoError(t, err)
 			require.Equal(t, want, got.Status, word)
 		})
@@ -122,21 +122,21 @@ func TestSonatelSuccessNeedsProofOfIncome(t *testing.T) {
 	for _, field := range []string{`"partner"`, `"type"`} {
 		row := strings.Replace(sonatelRow, field, `"other"`, 1)
 		p := sonatelAnswering(t, http.StatusOK, "["+row+"]")
-		outcome, err := p.ReadOutcome(&sdk.Request{Body: []byte(row)})
+		outcome, err := p.ReadOutcome(&paytype.Request{Body: []byte(row)})
 		require.NoError(t, err)
-		require.Equal(t, sdk.StatusPending, outcome.Status)
+		require.Equal(t, paytype.StatusPending, outcome.Status)
 		_, err = p.FetchStatus(t.Context(), sonatelByID)
-		require.ErrorIs(t, err, sdk.ErrMalformed)
+		require.ErrorIs(t, err, paytype.ErrMalformed)
 	}
 }
 
 func TestSonatelListsAPaymentBesideAnUnreadableAttempt(t *testing.T) {
 	for _, change := range [][2]string{{`"MP0"`, "null"}, {"7500", `""`}} {
-		for word, want := range map[string]error{"INITIATED": nil, "FAILED": nil, "SUCCESS": sdk.ErrMalformed} {
+		for word, want := range map[string]error{"INITIATED": nil, "FAILED": nil, "SUCCESS": paytype.ErrMalformed} {
 			attempt := strings.Replace(strings.NewReplacer("MP1", "MP0", "SUCCESS", word).Replace(sonatelRow), change[0], change[1], 1)
 			got, err := sonatelAnswering(t, http.StatusOK, "["+attempt+","+sonatelRow+"]").FetchStatus(t.Context(), sonatelByReference)
 			require.ErrorIs(t, err, want, attempt)
-			require.Equal(t, want == nil, got.TransactionID == "MP1" && got.Status == sdk.StatusSucceeded, attempt)
+			require.Equal(t, want == nil, got.TransactionID == "MP1" && got.Status == paytype.StatusSucceeded, attempt)
 		}
 	}
 }
@@ -147,12 +147,12 @@ func TestSonatelSearchErrors(t *testing.T) {
 		body       string
 		want       error
 	}{
-		{200, `[]`, sdk.ErrNotFound}, {404, `{"status":"404","code":"60"}`, sdk.ErrNotFound},
-		{404, `not found`, sdk.ErrUnavailable}, {200, `null`, sdk.ErrUnavailable}, {200, `{"status":"SUCCESS"}`, sdk.ErrUnavailable},
-		{200, `{"status":"500","code":"app-token"}`, sdk.ErrUnavailable}, {403, `<html>`, sdk.ErrUnavailable},
-		{401, ``, sdk.ErrCredentials}, {403, `{"code":"11"}`, sdk.ErrCredentials},
+		{200, `[]`, paytype.ErrNotFound}, {404, `{"status":"404","code":"60"}`, paytype.ErrNotFound},
+		{404, `not found`, paytype.ErrUnavailable}, {200, `null`, paytype.ErrUnavailable}, {200, `{"status":"SUCCESS"}`, paytype.ErrUnavailable},
+		{200, `{"status":"500","code":"app-token"}`, paytype.ErrUnavailable}, {403, `<html>`, paytype.ErrUnavailable},
+		{401, ``, paytype.ErrCredentials}, {403, `{"code":"11"}`, paytype.ErrCredentials},
 	} {
-		for _, query := range []sdk.StatusQuery{sonatelByID, sonatelByReference} {
+		for _, query := range []paytype.StatusQuery{sonatelByID, sonatelByReference} {
 			_, err := sonatelAnswering(t, c.statusCode, c.body).FetchStatus(t.Context(), query)
 			require.ErrorIs(t, err, c.want, c.body)
 			require.NotContains(t, err.Error(), "app-token")
@@ -165,7 +165,7 @@ func TestSonatelLogsInOnceAndReadsEveryPage(t *testing.T) {
 	require.NoError(t, err)
 	defer sim.Close()
 	for i := range 502 {
-		payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: sdk.XOF(100), NotIncome: i == 0})
+		payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: paytype.XOF(100), NotIncome: i == 0})
 		require.NoError(t, err)
 		_, err = sim.Pay(payment.ID)
 		require.NoError(t, err)
@@ -174,7 +174,7 @@ func TestSonatelLogsInOnceAndReadsEveryPage(t *testing.T) {
 		var callers sync.WaitGroup
 		for range 4 {
 			callers.Go(func() {
-				list, err := sim.Provider().(sdk.TransactionLister).ListTransactions(t.Context(), sonatelByReference)
+				list, err := sim.Provider().(paytype.TransactionLister).ListTransactions(t.Context(), sonatelByReference)
 				assert.NoError(t, err)
 				assert.Len(t, list, 501)
 			})
@@ -191,8 +191,8 @@ func FuzzSonatelRow(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, row string) {
 		p := sonatelAnswering(t, http.StatusOK, "["+row+"]")
-		ref, refErr := p.ParseTransactionID(&sdk.Request{Body: []byte(row)})
-		if outcome, err := p.ReadOutcome(&sdk.Request{Body: []byte(row)}); err == nil {
+		ref, refErr := p.ParseTransactionID(&paytype.Request{Body: []byte(row)})
+		if outcome, err := p.ReadOutcome(&paytype.Request{Body: []byte(row)}); err == nil {
 			require.NoError(t, refErr)
 			require.Equal(t, ref, outcome.Ref)
 		}

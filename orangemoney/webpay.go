@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // WebPayConfig configures one Web Payment application, which serves one country.
@@ -37,7 +37,7 @@ type WebPayConfig struct {
 	Timeout time.Duration `validate:"gte=0"`
 }
 
-// WebPay is the [sdk.Provider] of Orange Money Web Payment.
+// WebPay is the [paytype.Provider] of Orange Money Web Payment.
 //
 // A notification names no payment, so each must be declared, with its pay_token
 // as the transaction id and its notif_token as the token. If the order_id given
@@ -51,9 +51,9 @@ type WebPay struct {
 }
 
 var (
-	_ sdk.Provider     = (*WebPay)(nil)
-	_ sdk.Masker       = (*WebPay)(nil)
-	_ sdk.MethodLister = (*WebPay)(nil)
+	_ paytype.Provider     = (*WebPay)(nil)
+	_ paytype.Masker       = (*WebPay)(nil)
+	_ paytype.MethodLister = (*WebPay)(nil)
 )
 
 var webPayTokenShape = regexp.MustCompile(`[0-9a-f]{16,}`)
@@ -96,11 +96,11 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 // Tokens returns the source of access tokens, for the app's own calls to Orange.
 func (w *WebPay) Tokens() adapters.TokenSource { return w.tokens }
 
-// Methods implements [sdk.MethodLister]. A GET is a probe.
+// Methods implements [paytype.MethodLister]. A GET is a probe.
 func (w *WebPay) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
 
-// Verify implements [sdk.Provider]: the notif_token must be a declared payment's.
-func (w *WebPay) Verify(ctx context.Context, r *sdk.Request) error {
+// Verify implements [paytype.Provider]: the notif_token must be a declared payment's.
+func (w *WebPay) Verify(ctx context.Context, r *paytype.Request) error {
 	if r.Method == http.MethodGet {
 		return errWebPayProbe
 	}
@@ -108,24 +108,24 @@ func (w *WebPay) Verify(ctx context.Context, r *sdk.Request) error {
 		Token adapters.Value `json:"notif_token"`
 	}
 	if err := adapters.DecodeJSON(r.Body, &notification); err != nil {
-		return fmt.Errorf("%w: %w", sdk.ErrNotAuthentic, err)
+		return fmt.Errorf("%w: %w", paytype.ErrNotAuthentic, err)
 	}
 	return r.MatchToken(ctx, notification.Token.Text())
 }
 
-var errWebPayProbe = fmt.Errorf("%w: a GET probe", sdk.ErrNotPayment)
+var errWebPayProbe = fmt.Errorf("%w: a GET probe", paytype.ErrNotPayment)
 
-// ParseTransactionID implements [sdk.Provider] with the payment that Verify matched.
-func (w *WebPay) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+// ParseTransactionID implements [paytype.Provider] with the payment that Verify matched.
+func (w *WebPay) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	switch {
 	case r.Method == http.MethodGet:
-		return sdk.Ref{}, errWebPayProbe
-	case r.Declared == sdk.Ref{}:
-		return sdk.Ref{}, fmt.Errorf("%w: the notification matched no declared payment, and names none itself", sdk.ErrMalformed)
+		return paytype.Ref{}, errWebPayProbe
+	case r.Declared == paytype.Ref{}:
+		return paytype.Ref{}, fmt.Errorf("%w: the notification matched no declared payment, and names none itself", paytype.ErrMalformed)
 	default:
 		return r.Declared, nil
 	}
 }
 
-// Mask implements [sdk.Masker].
-func (w *WebPay) Mask(r *sdk.Request) { w.masker.Mask(r) }
+// Mask implements [paytype.Masker].
+func (w *WebPay) Mask(r *paytype.Request) { w.masker.Mask(r) }

@@ -8,17 +8,17 @@ import (
 	"net/http"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // INITIATED is also where an abandoned payment stays. EXPIRED means that the
 // payer confirmed too late.
-var webPayStatuses = map[string]sdk.Status{
-	"INITIATED": sdk.StatusPending,
-	"PENDING":   sdk.StatusPending,
-	"SUCCESS":   sdk.StatusSucceeded,
-	"FAILED":    sdk.StatusFailed,
-	"EXPIRED":   sdk.StatusFailed,
+var webPayStatuses = map[string]paytype.Status{
+	"INITIATED": paytype.StatusPending,
+	"PENDING":   paytype.StatusPending,
+	"SUCCESS":   paytype.StatusSucceeded,
+	"FAILED":    paytype.StatusFailed,
+	"EXPIRED":   paytype.StatusFailed,
 }
 
 // webPayAnswer is a payment's state, or an error with a code.
@@ -29,26 +29,21 @@ type webPayAnswer struct {
 	Code    adapters.Value `json:"code"`
 }
 
-// FetchStatus implements [sdk.Provider]. Orange asks for the pay_token, the
+// FetchStatus implements [paytype.Provider]. Orange asks for the pay_token, the
 // order_id and the amount together, so a query that lacks one is
-// [sdk.ErrUnsupported]. It reports no amount.
-func (w *WebPay) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+// [paytype.ErrUnsupported]. It reports no amount.
+func (w *WebPay) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	orderID := cmp.Or(q.Data["order_id"], q.Reference)
 	if q.TransactionID == "" || orderID == "" || q.Amount == nil {
-		return sdk.Transaction{}, fmt.Errorf("%w: WebPay needs a declaration with the pay_token as transaction id, a reference and an amount", sdk.ErrUnsupported)
-	}
-	amount := *q.Amount
-	if amount.Currency == "OUV" {
-		// The sandbox's currency is not in ISO 4217, and would be given two decimals.
-		amount = sdk.XOF(amount.Minor)
+		return paytype.Transaction{}, fmt.Errorf("%w: WebPay needs a declaration with the pay_token as transaction id, a reference and an amount", paytype.ErrUnsupported)
 	}
 	body, err := json.Marshal(struct {
 		OrderID  string      `json:"order_id"`
 		Amount   json.Number `json:"amount"`
 		PayToken string      `json:"pay_token"`
-	}{orderID, json.Number(amount.Decimal()), q.TransactionID})
+	}{orderID, json.Number(q.Amount.Decimal()), q.TransactionID})
 	if err != nil {
-		return sdk.Transaction{}, fmt.Errorf("%w: %w", sdk.ErrUnsupported, err)
+		return paytype.Transaction{}, fmt.Errorf("%w: %w", paytype.ErrUnsupported, err)
 	}
 	call := adapters.Call{
 		Method: http.MethodPost,
@@ -56,7 +51,7 @@ func (w *WebPay) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transa
 		Header: http.Header{"Content-Type": {"application/json"}},
 		Body:   body,
 	}
-	var transaction sdk.Transaction
+	var transaction paytype.Transaction
 	err = w.client.DoWithToken(ctx, w.tokens, call, func(answer *adapters.Answer) error {
 		var state webPayAnswer
 		_ = adapters.DecodeJSON(answer.Body, &state) // an error page has neither code nor status
@@ -64,11 +59,11 @@ func (w *WebPay) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transa
 			return err
 		}
 		if got := state.OrderID.Text(); got != "" && got != orderID {
-			return fmt.Errorf("%w: Orange answered about order_id %.40q, not %.40q", sdk.ErrUnavailable, got, orderID)
+			return fmt.Errorf("%w: Orange answered about order_id %.40q, not %.40q", paytype.ErrUnavailable, got, orderID)
 		}
-		transaction = sdk.Transaction{
-			Ref:            sdk.Ref{TransactionID: q.TransactionID, Reference: cmp.Or(q.Reference, orderID)},
-			Status:         cmp.Or(webPayStatuses[state.Status.Text()], sdk.StatusPending),
+		transaction = paytype.Transaction{
+			Ref:            paytype.Ref{TransactionID: q.TransactionID, Reference: cmp.Or(q.Reference, orderID)},
+			Status:         cmp.Or(webPayStatuses[state.Status.Text()], paytype.StatusPending),
 			ProviderStatus: state.Status.Text(),
 			Receipt:        state.TxnID.Text(),
 		}
@@ -86,15 +81,15 @@ func (a *webPayAnswer) problem(answer *adapters.Answer) error {
 	case answer.StatusCode == http.StatusUnauthorized, code == "40", code == "41", code == "42":
 		return fmt.Errorf("%w by Orange: check that ClientID and ClientSecret are those of this Country's application", adapters.ErrTokenRefused)
 	case code == "50":
-		return fmt.Errorf("%w: Orange denies access: check Country, and that the application subscribes to that country's Web Payment API", sdk.ErrCredentials)
+		return fmt.Errorf("%w: Orange denies access: check Country, and that the application subscribes to that country's Web Payment API", paytype.ErrCredentials)
 	case code == "53":
 		return answer.RateLimited()
 	case code == "60":
-		return fmt.Errorf("%w: Orange has no payment with this pay_token, order_id and amount in this Country", sdk.ErrNotFound)
+		return fmt.Errorf("%w: Orange has no payment with this pay_token, order_id and amount in this Country", paytype.ErrNotFound)
 	case answer.StatusCode/100 == 2 && aboutPayment:
 		return nil
 	case code != "":
-		return fmt.Errorf("%w: Orange answered code %.20q (HTTP %d)", sdk.ErrUnavailable, code, answer.StatusCode)
+		return fmt.Errorf("%w: Orange answered code %.20q (HTTP %d)", paytype.ErrUnavailable, code, answer.StatusCode)
 	default:
 		return answer.Unexpected()
 	}
@@ -123,7 +118,7 @@ func (w *WebPay) login(ctx context.Context) (adapters.Token, error) {
 		case reason == "53":
 			return answer.RateLimited()
 		case answer.StatusCode == http.StatusUnauthorized, reason == "invalid_client", reason == "unauthorized_client", reason == "50":
-			return fmt.Errorf("%w: Orange answered %.40q: check ClientID and ClientSecret", sdk.ErrCredentials, reason)
+			return fmt.Errorf("%w: Orange answered %.40q: check ClientID and ClientSecret", paytype.ErrCredentials, reason)
 		default:
 			return answer.Unexpected()
 		}

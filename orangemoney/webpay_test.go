@@ -15,7 +15,7 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/orangemoney"
 	"github.com/payonce/payonce/orangemoney/orangemoneytest"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func webPayServer(t *testing.T, body string) string {
@@ -29,7 +29,7 @@ func webPayServer(t *testing.T, body string) string {
 
 const webPayPaid = `{"status":"SUCCESS","order_id":"1042","txnid":"MP1"}`
 
-var webPayQuery = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "pay-1", Reference: "1042"}, Amount: new(sdk.XOF(7500))}
+var webPayQuery = paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "pay-1", Reference: "1042"}, Amount: new(paytype.XOF(7500))}
 
 func webPayAnswering(t *testing.T, body string) *orangemoney.WebPay {
 	tokens := adapters.NewTokenCache(func(context.Context) (adapters.Token, error) { return adapters.Token{Value: "app-token"}, nil })
@@ -46,9 +46,9 @@ func TestWebPayAnswers(t *testing.T) {
 	for _, body := range []string{webPayPaid, `{"txnid":"MP1","extra":[null],"order_id":1042,"status":"SUCCESS"}`, strings.Replace(webPayPaid, `"1042"`, "null", 1)} {
 		got, err := webPayAnswering(t, body).FetchStatus(t.Context(), webPayQuery)
 		require.NoError(t, err)
-		require.Equal(t, sdk.Transaction{Ref: webPayQuery.Ref, Status: sdk.StatusSucceeded, ProviderStatus: "SUCCESS", Receipt: "MP1"}, got)
+		require.Equal(t, paytype.Transaction{Ref: webPayQuery.Ref, Status: paytype.StatusSucceeded, ProviderStatus: "SUCCESS", Receipt: "MP1"}, got)
 	}
-	for word, want := range map[string]sdk.Status{"EXPIRED": sdk.StatusFailed, "PENDING": sdk.StatusPending, "SUCCESSFUL": sdk.StatusPending} {
+	for word, want := range map[string]paytype.Status{"EXPIRED": paytype.StatusFailed, "PENDING": paytype.StatusPending, "SUCCESSFUL": paytype.StatusPending} {
 		got, err := webPayAnswering(t, strings.Replace(webPayPaid, "SUCCESS", word, 1)).FetchStatus(t.Context(), webPayQuery)
 		require.NoError(t, err)
 		require.Equal(t, want, got.Status, word)
@@ -63,14 +63,14 @@ func TestWebPayAsksWithTheAttemptsOrderID(t *testing.T) {
 	sim, err := simulator.Start(orangemoneytest.WebPay(), simulator.Options{})
 	require.NoError(t, err)
 	defer sim.Close()
-	payment, err := sim.Create(simulator.Order{Reference: "1042", AttemptID: "1042-2", Amount: sdk.XOF(7500)})
+	payment, err := sim.Create(simulator.Order{Reference: "1042", AttemptID: "1042-2", Amount: paytype.XOF(7500)})
 	require.NoError(t, err)
-	q := sdk.StatusQuery{Ref: sdk.Ref{TransactionID: payment.ID, Reference: "1042"}}
+	q := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: payment.ID, Reference: "1042"}}
 	_, err = sim.Provider().FetchStatus(t.Context(), q)
-	require.ErrorIs(t, err, sdk.ErrUnsupported)
+	require.ErrorIs(t, err, paytype.ErrUnsupported)
 	q.Amount = &payment.Amount
 	_, err = sim.Provider().FetchStatus(t.Context(), q)
-	require.ErrorIs(t, err, sdk.ErrNotFound)
+	require.ErrorIs(t, err, paytype.ErrNotFound)
 	q.Data = payment.Creation.Data
 	got, err := sim.Provider().FetchStatus(t.Context(), q)
 	require.NoError(t, err)
@@ -81,10 +81,10 @@ func TestWebPayAsksForWholeUnitsOfTheSandboxCurrency(t *testing.T) {
 	sim, err := simulator.Start(orangemoneytest.WebPay(), simulator.Options{})
 	require.NoError(t, err)
 	defer sim.Close()
-	payment, err := sim.Create(simulator.Order{Reference: "1042", Amount: sdk.XOF(7500)})
+	payment, err := sim.Create(simulator.Order{Reference: "1042", Amount: paytype.XOF(7500)})
 	require.NoError(t, err)
-	ref := sdk.Ref{TransactionID: payment.ID, Reference: "1042"}
-	got, err := sim.Provider().FetchStatus(t.Context(), sdk.StatusQuery{Ref: ref, Amount: &sdk.Money{Minor: 7500, Currency: "OUV"}})
+	ref := paytype.Ref{TransactionID: payment.ID, Reference: "1042"}
+	got, err := sim.Provider().FetchStatus(t.Context(), paytype.StatusQuery{Ref: ref, Amount: &paytype.Money{Minor: 7500, Currency: "OUV"}})
 	require.NoError(t, err)
 	require.Equal(t, ref, got.Ref)
 }
@@ -95,9 +95,9 @@ func FuzzWebPay(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		p := webPayAnswering(t, body)
-		require.Error(t, p.Verify(t.Context(), &sdk.Request{Body: []byte(body)}))
+		require.Error(t, p.Verify(t.Context(), &paytype.Request{Body: []byte(body)}))
 		if got, err := p.FetchStatus(t.Context(), webPayQuery); err == nil {
-			require.Equal(t, got.ProviderStatus == "SUCCESS", got.Status == sdk.StatusSucceeded)
+			require.Equal(t, got.ProviderStatus == "SUCCESS", got.Status == paytype.StatusSucceeded)
 		}
 	})
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -37,15 +37,15 @@ type confirmation struct {
 	ReceiptIdentifier adapters.Value `json:"receipt_identifier"`
 }
 
-// FetchStatus implements [sdk.Provider] with the confirm API, which only reads.
+// FetchStatus implements [paytype.Provider] with the confirm API, which only reads.
 // PayDunya has no search, so a query without the invoice's token is
-// [sdk.ErrUnsupported].
-func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+// [paytype.ErrUnsupported].
+func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	if q.TransactionID == "" {
-		return sdk.Transaction{}, fmt.Errorf("%w: PayDunya finds an invoice only by its token: declare it as the transaction id", sdk.ErrUnsupported)
+		return paytype.Transaction{}, fmt.Errorf("%w: PayDunya finds an invoice only by its token: declare it as the transaction id", paytype.ErrUnsupported)
 	}
 	if err := p.checkMode(q.TransactionID, ""); err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	call := adapters.Call{
 		Path:   "/api/v1/checkout-invoice/confirm/{id}",
@@ -55,7 +55,7 @@ func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Tran
 	if p.config.Mode == ModeTest {
 		call.Path = "/sandbox-api/v1/checkout-invoice/confirm/{id}"
 	}
-	var transaction sdk.Transaction
+	var transaction paytype.Transaction
 	err := p.client.Do(ctx, call, func(answer *adapters.Answer) (err error) {
 		var c confirmation
 		if adapters.DecodeJSON(answer.Body, &c) != nil || c.Code.Absent() {
@@ -67,51 +67,51 @@ func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Tran
 			transaction, err = p.transaction(&c, q.TransactionID)
 			return err
 		case "4004":
-			return fmt.Errorf("%w: PayDunya has no such invoice", sdk.ErrNotFound)
+			return fmt.Errorf("%w: PayDunya has no such invoice", paytype.ErrNotFound)
 		case "1001":
-			return fmt.Errorf("%w: PayDunya answered %.80q: check MasterKey, and that PrivateKey and Token are the %s ones", sdk.ErrCredentials, c.Text.Text(), p.config.Mode)
+			return fmt.Errorf("%w: PayDunya answered %.80q: check MasterKey, and that PrivateKey and Token are the %s ones", paytype.ErrCredentials, c.Text.Text(), p.config.Mode)
 		default:
-			return fmt.Errorf("%w: PayDunya answered code %.20q, %.80q", sdk.ErrUnavailable, code, c.Text.Text())
+			return fmt.Errorf("%w: PayDunya answered code %.20q, %.80q", paytype.ErrUnavailable, code, c.Text.Text())
 		}
 	})
 	return transaction, err
 }
 
-func (p *Provider) transaction(c *confirmation, token string) (sdk.Transaction, error) {
+func (p *Provider) transaction(c *confirmation, token string) (paytype.Transaction, error) {
 	if c.Invoice.Token.Text() != token {
-		return sdk.Transaction{}, fmt.Errorf("%w: PayDunya's answer does not have this invoice's token", sdk.ErrUnavailable)
+		return paytype.Transaction{}, fmt.Errorf("%w: PayDunya's answer does not have this invoice's token", paytype.ErrUnavailable)
 	}
 	mode := readMode(c.Mode.Text())
 	if err := p.checkMode(token, mode); err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	if mode != "" && mode != p.config.Mode {
-		return sdk.Transaction{}, fmt.Errorf("%w: mode %.20q is neither live nor test", sdk.ErrMalformed, mode)
+		return paytype.Transaction{}, fmt.Errorf("%w: mode %.20q is neither live nor test", paytype.ErrMalformed, mode)
 	}
 	var custom map[string]adapters.Value
 	_ = adapters.DecodeJSON(c.CustomData.JSON(), &custom) // PHP writes an empty map as []
 	reference, err := custom[p.config.ReferenceKey].ID("custom_data." + p.config.ReferenceKey)
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	amount, err := c.Invoice.Total.Money(p.config.Currency)
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
-	transaction := sdk.Transaction{
-		Ref:            sdk.Ref{TransactionID: token, Reference: reference},
-		Status:         sdk.StatusPending,
+	transaction := paytype.Transaction{
+		Ref:            paytype.Ref{TransactionID: token, Reference: reference},
+		Status:         paytype.StatusPending,
 		ProviderStatus: c.Status.Text(),
 		Receipt:        cmp.Or(c.ProviderReference.Text(), c.ReceiptIdentifier.Text()),
 		Amount:         amount,
-		Payer:          sdk.Payer{Name: c.Customer.Name.Text(), Phone: c.Customer.Phone.Text(), Email: c.Customer.Email.Text()},
+		Payer:          paytype.Payer{Name: c.Customer.Name.Text(), Phone: c.Customer.Phone.Text(), Email: c.Customer.Email.Text()},
 		Metadata:       c.CustomData.Map(),
 	}
 	switch strings.ToLower(transaction.ProviderStatus) {
 	case "completed":
-		transaction.Status = sdk.StatusSucceeded
+		transaction.Status = paytype.StatusSucceeded
 	case "cancelled", "failed":
-		transaction.Status = sdk.StatusFailed
+		transaction.Status = paytype.StatusFailed
 	}
 	return transaction, nil
 }

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Mode is the environment of an account's keys. Invoices of the other mode are
@@ -62,7 +62,7 @@ type Config struct {
 	Timeout time.Duration `validate:"gte=0"`
 }
 
-// Provider is the [sdk.Provider] of one PayDunya application. The transaction
+// Provider is the [paytype.Provider] of one PayDunya application. The transaction
 // id is the invoice's token.
 type Provider struct {
 	config Config
@@ -72,8 +72,8 @@ type Provider struct {
 }
 
 var (
-	_ sdk.Provider = (*Provider)(nil)
-	_ sdk.Masker   = (*Provider)(nil)
+	_ paytype.Provider = (*Provider)(nil)
+	_ paytype.Masker   = (*Provider)(nil)
 )
 
 var (
@@ -111,9 +111,9 @@ func New(config Config) (*Provider, error) {
 	return &Provider{config: config, hash: hash, masker: masker, client: client}, nil
 }
 
-// Verify implements [sdk.Provider]. The hash is the same in every IPN and covers
+// Verify implements [paytype.Provider]. The hash is the same in every IPN and covers
 // no field, so an IPN is only a hint.
-func (p *Provider) Verify(_ context.Context, r *sdk.Request) error {
+func (p *Provider) Verify(_ context.Context, r *paytype.Request) error {
 	form, _ := url.ParseQuery(string(r.Body)) // a field that cannot be decoded is left out
 	hashes := form["data[hash]"]
 	if len(hashes) == 0 {
@@ -121,40 +121,40 @@ func (p *Provider) Verify(_ context.Context, r *sdk.Request) error {
 	}
 	switch {
 	case len(hashes) == 0:
-		return fmt.Errorf("%w: the body is not a form with data[hash]", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the body is not a form with data[hash]", paytype.ErrNotAuthentic)
 	case len(hashes) > 1:
-		return fmt.Errorf("%w: the hash is repeated", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the hash is repeated", paytype.ErrNotAuthentic)
 	case !adapters.SecretMatches(strings.ToLower(strings.TrimSpace(hashes[0])), p.hash):
-		return fmt.Errorf("%w: the hash is not that of MasterKey", sdk.ErrNotAuthentic)
+		return fmt.Errorf("%w: the hash is not that of MasterKey", paytype.ErrNotAuthentic)
 	default:
 		return nil
 	}
 }
 
-// ParseTransactionID implements [sdk.Provider]. It returns the invoice's token
+// ParseTransactionID implements [paytype.Provider]. It returns the invoice's token
 // alone: whoever has seen one IPN could pair it with any reference.
-func (p *Provider) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	const field = "data[invoice][token]"
 	form, err := url.ParseQuery(string(r.Body))
 	switch token := strings.TrimSpace(form.Get(field)); {
 	case token == "" && err != nil:
-		return sdk.Ref{}, fmt.Errorf("%w: part of the form cannot be decoded, and the rest has no %s", sdk.ErrMalformed, field)
+		return paytype.Ref{}, fmt.Errorf("%w: part of the form cannot be decoded, and the rest has no %s", paytype.ErrMalformed, field)
 	case token == "":
-		return sdk.Ref{}, fmt.Errorf("%w: no %s", sdk.ErrNotPayment, field)
+		return paytype.Ref{}, fmt.Errorf("%w: no %s", paytype.ErrNotPayment, field)
 	case len(form[field]) > 1:
-		return sdk.Ref{}, fmt.Errorf("%w: %s is repeated", sdk.ErrMalformed, field)
+		return paytype.Ref{}, fmt.Errorf("%w: %s is repeated", paytype.ErrMalformed, field)
 	case !invoiceTokenShape.MatchString(token):
-		return sdk.Ref{}, fmt.Errorf("%w: %s is not 1 to 100 visible ASCII characters", sdk.ErrMalformed, field)
+		return paytype.Ref{}, fmt.Errorf("%w: %s is not 1 to 100 visible ASCII characters", paytype.ErrMalformed, field)
 	default:
 		if err := p.checkMode(token, readMode(form.Get("data[mode]"))); err != nil {
-			return sdk.Ref{}, err
+			return paytype.Ref{}, err
 		}
-		return sdk.Ref{TransactionID: token}, nil
+		return paytype.Ref{TransactionID: token}, nil
 	}
 }
 
-// Mask implements [sdk.Masker].
-func (p *Provider) Mask(r *sdk.Request) { p.masker.Mask(r) }
+// Mask implements [paytype.Masker].
+func (p *Provider) Mask(r *paytype.Request) { p.masker.Mask(r) }
 
 func readMode(text string) Mode { return Mode(strings.ToLower(strings.TrimSpace(text))) }
 
@@ -163,9 +163,9 @@ func readMode(text string) Mode { return Mode(strings.ToLower(strings.TrimSpace(
 func (p *Provider) checkMode(token string, mode Mode) error {
 	switch {
 	case p.config.Mode == ModeLive && (mode == ModeTest || strings.HasPrefix(token, "test_")):
-		return fmt.Errorf("%w: a sandbox invoice on a live account", sdk.ErrNotPayment)
+		return fmt.Errorf("%w: a sandbox invoice on a live account", paytype.ErrNotPayment)
 	case p.config.Mode == ModeTest && mode == ModeLive:
-		return fmt.Errorf("%w: a live invoice on a test account", sdk.ErrNotPayment)
+		return fmt.Errorf("%w: a live invoice on a test account", paytype.ErrNotPayment)
 	default:
 		return nil
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/payonce/payonce/adapters/adaptertest"
 	"github.com/payonce/payonce/paydunya"
 	"github.com/payonce/payonce/paydunya/paydunyatest"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func answering(t *testing.T, body string) string {
@@ -26,7 +26,7 @@ func answering(t *testing.T, body string) string {
 
 const paid = `{"response_code":"00","invoice":{"token":"inv1","total_amount":7500},"custom_data":{"ref":1042},"mode":"live","status":"completed"}`
 
-var byID = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "inv1"}}
+var byID = paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "inv1"}}
 
 func live(t *testing.T, body string) *paydunya.Provider {
 	p, err := paydunya.New(paydunya.Config{
@@ -49,17 +49,17 @@ func TestVariationsGiveTheSameResult(t *testing.T) {
 	} {
 		got, err := live(t, strings.Replace(paid, change[0], change[1], 1)).FetchStatus(t.Context(), byID)
 		require.NoError(t, err, change)
-		require.Equal(t, sdk.Transaction{
-			Ref: sdk.Ref{TransactionID: "inv1", Reference: "1042"}, Status: sdk.StatusSucceeded, ProviderStatus: "completed",
-			Amount: &sdk.Money{Minor: 7500, Currency: "XAF"}, Metadata: map[string]string{"ref": "1042"},
+		require.Equal(t, paytype.Transaction{
+			Ref: paytype.Ref{TransactionID: "inv1", Reference: "1042"}, Status: paytype.StatusSucceeded, ProviderStatus: "completed",
+			Amount: &paytype.Money{Minor: 7500, Currency: "XAF"}, Metadata: map[string]string{"ref": "1042"},
 		}, got)
 	}
 }
 
 func TestRefusedAnswers(t *testing.T) {
 	for change, want := range map[[2]string]error{
-		{"7500", "7500.5"}: sdk.ErrMalformed, {"live", "test"}: sdk.ErrNotPayment, {"live", "demo"}: sdk.ErrMalformed,
-		{"inv1", "inv2"}: sdk.ErrUnavailable, {"00", "5000"}: sdk.ErrUnavailable,
+		{"7500", "7500.5"}: paytype.ErrMalformed, {"live", "test"}: paytype.ErrNotPayment, {"live", "demo"}: paytype.ErrMalformed,
+		{"inv1", "inv2"}: paytype.ErrUnavailable, {"00", "5000"}: paytype.ErrUnavailable,
 	} {
 		_, err := live(t, strings.Replace(paid, change[0], change[1], 1)).FetchStatus(t.Context(), byID)
 		require.ErrorIs(t, err, want, change)
@@ -67,16 +67,16 @@ func TestRefusedAnswers(t *testing.T) {
 }
 
 var refusedIPNs = map[string]error{
-	"status=success&token=payout1":                  sdk.ErrNotPayment,
-	"data[invoice][token]=test_1&data[mode]=live":   sdk.ErrNotPayment,
-	"data[invoice][token]=inv1&data[mode]=test":     sdk.ErrNotPayment,
-	"data[invoice][token]=a&data[invoice][token]=b": sdk.ErrMalformed,
-	"data[invoice][token]=%zz":                      sdk.ErrMalformed,
+	"status=success&token=payout1":                  paytype.ErrNotPayment,
+	"data[invoice][token]=test_1&data[mode]=live":   paytype.ErrNotPayment,
+	"data[invoice][token]=inv1&data[mode]=test":     paytype.ErrNotPayment,
+	"data[invoice][token]=a&data[invoice][token]=b": paytype.ErrMalformed,
+	"data[invoice][token]=%zz":                      paytype.ErrMalformed,
 }
 
 func TestRefusedIPNs(t *testing.T) {
 	for body, want := range refusedIPNs {
-		_, err := live(t, "").ParseTransactionID(&sdk.Request{Body: []byte(body)})
+		_, err := live(t, "").ParseTransactionID(&paytype.Request{Body: []byte(body)})
 		require.ErrorIs(t, err, want, body)
 	}
 }
@@ -88,8 +88,8 @@ func FuzzParsers(f *testing.F) {
 		f.Add(body)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		p, r := live(t, body), &sdk.Request{Body: []byte(body)}
-		require.ErrorIs(t, p.Verify(t.Context(), r), sdk.ErrNotAuthentic)
+		p, r := live(t, body), &paytype.Request{Body: []byte(body)}
+		require.ErrorIs(t, p.Verify(t.Context(), r), paytype.ErrNotAuthentic)
 		if ref, err := p.ParseTransactionID(r); err == nil {
 			require.Regexp(t, `^[!-~]+$`, ref.TransactionID)
 		}

@@ -25,7 +25,7 @@ const checkTurnTimeout = 5 * time.Second
 // ref usually comes from the customer's URL. It is safe to pass, but show the
 // result only if its Reference is that customer's order.
 func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, error) {
-	if err := ref.check(); err != nil {
+	if err := checkRef(ref); err != nil {
 		return Payment{}, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	found, err := c.accounts.named(ctx, account)
@@ -134,7 +134,7 @@ func (c *Client) RequestCheck(ctx context.Context, account string, ref Ref, d De
 	if account == "" {
 		return invalid("the account", "is required")
 	}
-	if err := ref.check(); err != nil {
+	if err := checkRef(ref); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	accounts, err := c.inScope(ctx, d.Scope, account)

@@ -103,7 +103,7 @@ func (c *Client) claimByPerson(ctx context.Context, tx *store.Tx, p store.Paymen
 		return err
 	}
 	paid := Transaction{Status: StatusSucceeded, Amount: &Money{Minor: p.Amount, Currency: p.Currency}}
-	notice := &store.Notice{Entry: c.entry(p.Subject, EventPayment, "", paid.Amount.String()), Claim: paid.claim(p.Merchant, SourcePerson), Trace: telemetry.Parent(ctx)}
+	notice := &store.Notice{Entry: c.entry(p.Subject, EventPayment, "", paid.Amount.String()), Claim: newClaim(paid, p.Merchant, SourcePerson), Trace: telemetry.Parent(ctx)}
 	notice.Actor, notice.Claim.Waived = by, p.Reason
 	_, err := tx.Record(ctx, []*store.Notice{notice})
 	return err

@@ -61,7 +61,7 @@ func (c *Client) markBatch(ctx context.Context, accounts map[string]Account, pay
 		if p.TransactionID == "" {
 			continue
 		}
-		claim := past.claim(account.Merchant, SourceImport)
+		claim := newClaim(past, account.Merchant, SourceImport)
 		claim.State = string(StateCredited)
 		notices = append(notices, &store.Notice{Claim: claim, Unlogged: true, Entry: store.Entry{
 			Subject: account.subject(past.Ref), At: c.config.Now(), Kind: string(EventPayment), Detail: "settled before payonce was adopted",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Payment is a transaction as the SDK knows it.
@@ -171,17 +172,17 @@ func newPayment(row store.Payment) Payment {
 	}
 }
 
-func (t Transaction) final() bool { return t.Status == StatusSucceeded || t.Status == StatusFailed }
+func final(t Transaction) bool { return t.Status == StatusSucceeded || t.Status == StatusFailed }
 
 // check returns why an adapter's transaction cannot be used.
-func (t Transaction) check() error {
-	if err := t.Ref.check(); err != nil {
+func checkTransaction(t Transaction) error {
+	if err := checkRef(t.Ref); err != nil {
 		return err
 	}
 	switch {
-	case t.final() && t.TransactionID == "":
+	case final(t) && t.TransactionID == "":
 		return errors.New("a final outcome has no transaction id")
-	case t.Amount != nil && (t.Amount.Minor < 0 || !currencyPattern.MatchString(t.Amount.Currency)):
+	case t.Amount != nil && (t.Amount.Minor < 0 || !paytype.IsCurrency(t.Amount.Currency)):
 		return fmt.Errorf("the amount %.40q is negative or has no ISO 4217 currency", t.Amount)
 	default:
 		return nil
@@ -189,7 +190,7 @@ func (t Transaction) check() error {
 }
 
 // claim turns a checked, final transaction into a claim.
-func (t Transaction) claim(merchant string, source Source) *store.Claim {
+func newClaim(t Transaction, merchant string, source Source) *store.Claim {
 	claim := &store.Claim{
 		Merchant:       merchant,
 		Status:         string(t.Status),

@@ -190,7 +190,7 @@ func (c *Client) commitUnproven(ctx context.Context, d *delivery) Verdict {
 		readable = d.request
 	}
 	if readable != nil {
-		if ref, err := readChecked(readable, d.account.Provider.ParseTransactionID); err == nil {
+		if ref, err := readChecked(readable, d.account.Provider.ParseTransactionID, checkRef); err == nil {
 			d.notice.Subject, d.notice.Hint = d.account.subject(ref), verdict == VerdictStale
 		}
 	}

@@ -24,11 +24,11 @@ func (d *delivery) interpret() {
 			ref = d.request.Declared
 		}
 		// If the payment can at least be named, the status API may settle it.
-		if ref.check() == nil {
+		if checkRef(ref) == nil {
 			d.notice.Subject, d.notice.Hint = d.account.subject(ref), true
 		}
-	case outcome.final():
-		d.notice.Subject, d.notice.Claim = d.account.subject(outcome.Ref), outcome.claim(d.account.Merchant, SourceWebhook)
+	case final(outcome):
+		d.notice.Subject, d.notice.Claim = d.account.subject(outcome.Ref), newClaim(outcome, d.account.Merchant, SourceWebhook)
 		d.notice.Detail = string(outcome.Status)
 	default:
 		d.notice.Subject, d.notice.Hint = d.account.subject(outcome.Ref), true
@@ -41,21 +41,21 @@ func (d *delivery) readOutcome() (Transaction, error) {
 	if !ok {
 		return Transaction{}, ErrUnsupported
 	}
-	return readChecked(d.request, reader.ReadOutcome)
+	return readChecked(d.request, reader.ReadOutcome, checkTransaction)
 }
 
 func (d *delivery) parseRef() (Ref, error) {
-	return readChecked(d.request, d.account.Provider.ParseTransactionID)
+	return readChecked(d.request, d.account.Provider.ParseTransactionID, checkRef)
 }
 
 // readChecked calls an adapter's parser, and trusts neither its manners nor its result.
-func readChecked[T interface{ check() error }](r *Request, read func(*Request) (T, error)) (T, error) {
+func readChecked[T Ref | Transaction](r *Request, read func(*Request) (T, error), check func(T) error) (T, error) {
 	var result T
 	err := guard.Recover(func() (err error) {
 		if result, err = read(r); err != nil {
 			return err
 		}
-		if err := result.check(); err != nil {
+		if err := check(result); err != nil {
 			return fmt.Errorf("%w: %w", ErrMalformed, err)
 		}
 		return nil

@@ -97,7 +97,7 @@ func fetch(ctx context.Context, provider Provider, q StatusQuery) ([]Transaction
 	// An unreadable row beside a good success must not block it.
 	var usable []Transaction
 	for _, t := range found {
-		if rowErr := t.answers(q); rowErr == nil {
+		if rowErr := answers(&t, q); rowErr == nil {
 			usable = append(usable, t)
 		} else if t.Status == StatusSucceeded || len(found) == 1 {
 			err = fmt.Errorf("%w: %w", ErrMalformed, rowErr)
@@ -110,16 +110,16 @@ func fetch(ctx context.Context, provider Provider, q StatusQuery) ([]Transaction
 }
 
 // answers fills in what the query implies, and returns why t is no answer to it.
-func (t *Transaction) answers(q StatusQuery) error {
+func answers(t *Transaction, q StatusQuery) error {
 	if q.TransactionID == "" {
 		t.Reference = cmp.Or(t.Reference, q.Reference)
-	} else if !t.final() {
+	} else if !final(*t) {
 		t.TransactionID = cmp.Or(t.TransactionID, q.TransactionID)
 	}
 	if (q.TransactionID != "" && t.TransactionID != q.TransactionID) || (q.TransactionID == "" && t.Reference != q.Reference) {
 		return fmt.Errorf("the answer is about another payment, %.80q of order %.80q", t.TransactionID, t.Reference)
 	}
-	return t.check()
+	return checkTransaction(*t)
 }
 
 func (call *statusCall) classify() {
@@ -144,7 +144,7 @@ func (call *statusCall) classify() {
 		call.Answer, call.verdict = schedule.NoAnswer, VerdictUnavailable
 	case has(StatusSucceeded):
 		call.Answer, call.verdict = schedule.Succeeded, Verdict(StatusSucceeded)
-	case slices.ContainsFunc(call.transactions, func(t Transaction) bool { return !t.final() }):
+	case slices.ContainsFunc(call.transactions, func(t Transaction) bool { return !final(t) }):
 		call.Answer, call.verdict = schedule.Pending, VerdictPending
 	default:
 		call.Answer, call.verdict = schedule.Failed, Verdict(StatusFailed)
@@ -157,12 +157,12 @@ func (call *statusCall) summary() string {
 	}
 	words := make([]string, len(call.transactions))
 	for i, t := range call.transactions {
-		words[i] = t.summary()
+		words[i] = summarise(t)
 	}
 	return text.Clean(strings.Join(words, ", "), maxDetailLength)
 }
 
-func (t Transaction) summary() string {
+func summarise(t Transaction) string {
 	if t.ProviderStatus == "" || t.ProviderStatus == string(t.Status) {
 		return text.Clean(string(t.Status), maxDetailLength)
 	}
@@ -235,9 +235,9 @@ func (call *statusCall) notices(ctx context.Context, account Account, check stor
 
 	var notices []*store.Notice
 	for _, t := range call.transactions {
-		if t.final() {
+		if final(t) {
 			notices = append(notices, &store.Notice{
-				Entry: entry(t.Ref, t.summary()), Claim: t.claim(account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+				Entry: entry(t.Ref, summarise(t)), Claim: newClaim(t, account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
 			})
 		}
 	}

@@ -19,7 +19,7 @@ type patternRule struct {
 }
 
 var patternRules = map[string]patternRule{
-	"currency": {currencyPattern, "must be an upper-case ISO 4217 code, such as XOF"},
+	"currency": {regexp.MustCompile(`^[A-Z]{3}$`), "must be an upper-case ISO 4217 code, such as XOF"},
 	"route":    {regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`), "must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit"},
 	"schema":   {regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`), "must be 1 to 63 lower-case letters, digits or underscores, and not start with a digit"},
 	"tasktype": {regexp.MustCompile(`^[A-Za-z0-9:._/-]{1,100}$`), "must be 1 to 100 letters, digits or :._/-"},
@@ -82,7 +82,7 @@ func complaint(field validator.FieldError) string {
 }
 
 // check returns why a Ref cannot name a payment.
-func (r Ref) check() error {
+func checkRef(r Ref) error {
 	if err := text.CheckKey(r.TransactionID); err != nil {
 		return fmt.Errorf("the transaction id %w", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // session is a checkout session, in a webhook or in a status answer.
@@ -22,33 +22,33 @@ type session struct {
 	WhenCompleted   adapters.Value `json:"when_completed"`
 }
 
-func (s *session) ref() (sdk.Ref, error) {
+func (s *session) ref() (paytype.Ref, error) {
 	id, err := s.ID.ID("the session's id")
 	if err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
 	if id == "" {
-		return sdk.Ref{}, fmt.Errorf("%w: the session has no id", sdk.ErrMalformed)
+		return paytype.Ref{}, fmt.Errorf("%w: the session has no id", paytype.ErrMalformed)
 	}
 	reference, err := s.ClientReference.ID("client_reference")
 	if err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
-	return sdk.Ref{TransactionID: id, Reference: reference}, nil
+	return paytype.Ref{TransactionID: id, Reference: reference}, nil
 }
 
 // transaction reads the session. eventType is empty for a status answer.
-func (s *session) transaction(eventType string) (sdk.Transaction, error) {
+func (s *session) transaction(eventType string) (paytype.Transaction, error) {
 	ref, err := s.ref()
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	amount, err := s.Amount.Money(s.Currency.Text())
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	checkout, payment := s.CheckoutStatus.Text(), s.PaymentStatus.Text()
-	transaction := sdk.Transaction{
+	transaction := paytype.Transaction{
 		Ref:            ref,
 		Status:         status(eventType, checkout, payment),
 		ProviderStatus: cmp.Or(payment, checkout),
@@ -56,29 +56,29 @@ func (s *session) transaction(eventType string) (sdk.Transaction, error) {
 		Amount:         amount,
 	}
 	switch {
-	case transaction.Status == sdk.StatusSucceeded:
+	case transaction.Status == paytype.StatusSucceeded:
 		// when_completed is set on expiry too, where it is no time of payment.
 		transaction.PaidAt = s.WhenCompleted.Time(time.RFC3339)
-	case transaction.Status == sdk.StatusFailed && checkout == "expired":
+	case transaction.Status == paytype.StatusFailed && checkout == "expired":
 		transaction.ProviderStatus = checkout
 	}
 	return transaction, nil
 }
 
 // status leaves unknown words and contradictions pending.
-func status(eventType, checkout, payment string) sdk.Status {
+func status(eventType, checkout, payment string) paytype.Status {
 	if checkout == "" && eventType == eventCompleted {
 		checkout = "complete"
 	}
 	if checkout == "complete" && payment == "succeeded" && eventType != eventPaymentFailed {
-		return sdk.StatusSucceeded
+		return paytype.StatusSucceeded
 	}
 	knownCheckout := checkout == "" || checkout == "open" || checkout == "complete" || checkout == "expired" || checkout == "failed"
 	knownUnpaid := payment == "" || payment == "processing" || payment == "cancelled" || payment == "failed"
 	ended := eventType == eventPaymentFailed || payment == "failed" || checkout == "failed" || checkout == "expired" ||
 		checkout == "complete" && payment == "cancelled"
 	if knownCheckout && knownUnpaid && ended {
-		return sdk.StatusFailed
+		return paytype.StatusFailed
 	}
-	return sdk.StatusPending
+	return paytype.StatusPending
 }

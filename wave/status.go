@@ -15,20 +15,20 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// FetchStatus implements [sdk.Provider]. Without an API key it returns
-// [sdk.ErrUnsupported].
-func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+// FetchStatus implements [paytype.Provider]. Without an API key it returns
+// [paytype.ErrUnsupported].
+func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	if q.TransactionID == "" {
 		transactions, err := p.ListTransactions(ctx, q)
 		if err != nil {
-			return sdk.Transaction{}, err
+			return paytype.Transaction{}, err
 		}
 		return adapters.Choose(transactions)
 	}
-	var transaction sdk.Transaction
+	var transaction paytype.Transaction
 	call := adapters.Call{Path: "/v1/checkout/sessions/{id}", ID: q.TransactionID}
 	err := p.get(ctx, call, func(answer *adapters.Answer) (err error) {
 		var s session
@@ -41,12 +41,12 @@ func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Tran
 	return transaction, err
 }
 
-// ListTransactions implements [sdk.TransactionLister], oldest session first.
-func (p *Provider) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sdk.Transaction, error) {
+// ListTransactions implements [paytype.TransactionLister], oldest session first.
+func (p *Provider) ListTransactions(ctx context.Context, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	if q.Reference == "" {
-		return nil, fmt.Errorf("%w: the query has no reference to search by", sdk.ErrUnsupported)
+		return nil, fmt.Errorf("%w: the query has no reference to search by", paytype.ErrUnsupported)
 	}
-	var transactions []sdk.Transaction
+	var transactions []paytype.Transaction
 	call := adapters.Call{Path: "/v1/checkout/sessions/search", Query: url.Values{"client_reference": {q.Reference}}}
 	err := p.get(ctx, call, func(answer *adapters.Answer) error {
 		var found struct {
@@ -72,7 +72,7 @@ func (p *Provider) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]s
 		}
 		return nil
 	})
-	if err != nil && !errors.Is(err, sdk.ErrNotFound) {
+	if err != nil && !errors.Is(err, paytype.ErrNotFound) {
 		return nil, err
 	}
 	return transactions, nil
@@ -80,7 +80,7 @@ func (p *Provider) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]s
 
 func (p *Provider) get(ctx context.Context, call adapters.Call, read func(*adapters.Answer) error) error {
 	if p.config.APIKey == "" {
-		return fmt.Errorf("%w: status checks need wave.Config.APIKey", sdk.ErrUnsupported)
+		return fmt.Errorf("%w: status checks need wave.Config.APIKey", paytype.ErrUnsupported)
 	}
 	call.Header = http.Header{"Authorization": {"Bearer " + p.config.APIKey}}
 	if p.config.RequestSigningSecret != "" {
@@ -111,13 +111,13 @@ func refusal(answer *adapters.Answer) error {
 	}
 	switch {
 	case remedy != "":
-		return fmt.Errorf("%w: Wave answered %.60q: %s", sdk.ErrCredentials, code, remedy)
+		return fmt.Errorf("%w: Wave answered %.60q: %s", paytype.ErrCredentials, code, remedy)
 	case code == "checkout-session-not-found":
-		return fmt.Errorf("%w: Wave has no such checkout session in this wallet", sdk.ErrNotFound)
+		return fmt.Errorf("%w: Wave has no such checkout session in this wallet", paytype.ErrNotFound)
 	case code == "too-many-requests":
 		return answer.RateLimited()
 	case code != "":
-		return fmt.Errorf("%w: Wave answered %.60q (HTTP %d)", sdk.ErrUnavailable, code, answer.StatusCode)
+		return fmt.Errorf("%w: Wave answered %.60q (HTTP %d)", paytype.ErrUnavailable, code, answer.StatusCode)
 	default:
 		return answer.Unexpected()
 	}

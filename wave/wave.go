@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Mode is how a webhook is authenticated. It is chosen in the Business Portal
@@ -60,7 +60,7 @@ type Config struct {
 	Timeout time.Duration `validate:"gte=0"`
 }
 
-// Provider is the [sdk.Provider] of one Wave wallet.
+// Provider is the [paytype.Provider] of one Wave wallet.
 type Provider struct {
 	config     Config
 	signatures *adapters.SignatureVerifier
@@ -69,10 +69,10 @@ type Provider struct {
 }
 
 var (
-	_ sdk.Provider          = (*Provider)(nil)
-	_ sdk.OutcomeReader     = (*Provider)(nil)
-	_ sdk.Masker            = (*Provider)(nil)
-	_ sdk.TransactionLister = (*Provider)(nil)
+	_ paytype.Provider          = (*Provider)(nil)
+	_ paytype.OutcomeReader     = (*Provider)(nil)
+	_ paytype.Masker            = (*Provider)(nil)
+	_ paytype.TransactionLister = (*Provider)(nil)
 )
 
 // New returns a provider, or an error that names the bad field.
@@ -108,13 +108,13 @@ func New(config Config) (*Provider, error) {
 
 const signatureHeader = "Wave-Signature"
 
-// Verify implements [sdk.Provider]. Only the configured mode is accepted.
-func (p *Provider) Verify(_ context.Context, r *sdk.Request) error {
+// Verify implements [paytype.Provider]. Only the configured mode is accepted.
+func (p *Provider) Verify(_ context.Context, r *paytype.Request) error {
 	if p.config.Mode == ModeBearer {
 		return adapters.VerifyAuthorization(r, "Bearer", p.config.WebhookSecrets...)
 	}
 	return p.signatures.Verify(r)
 }
 
-// Mask implements [sdk.Masker].
-func (p *Provider) Mask(r *sdk.Request) { p.masker.Mask(r) }
+// Mask implements [paytype.Masker].
+func (p *Provider) Mask(r *paytype.Request) { p.masker.Mask(r) }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave"
 	"github.com/payonce/payonce/wave/wavetest"
 )
@@ -22,7 +22,7 @@ const (
 	completed = `{"id":"EV_1","type":"checkout.session.completed","data":` + session + `}`
 )
 
-var byID = sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "cos-1"}}
+var byID = paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "cos-1"}}
 
 // answering returns a provider whose API always gives the same answer.
 func answering(tb testing.TB, statusCode int, body string) *wave.Provider {
@@ -55,34 +55,34 @@ func TestNewNamesTheBadField(t *testing.T) {
 
 func TestModeIsFixedByConfig(t *testing.T) {
 	// printf '1768469400{}' | openssl dgst -sha256 -hmac test-secret
-	signed := &sdk.Request{Body: []byte("{}"), ReceivedAt: time.Unix(1768469400+3000, 0), Header: http.Header{
+	signed := &paytype.Request{Body: []byte("{}"), ReceivedAt: time.Unix(1768469400+3000, 0), Header: http.Header{
 		"Wave-Signature": {"t=1768469400,v1=55a26a6f7931c1bda4656ec3cae3e237b14cad4446df8d0f5040e7f8981f0820"},
 	}}
-	bearer := &sdk.Request{Header: http.Header{"Authorization": {"Bearer test-secret"}}}
+	bearer := &paytype.Request{Header: http.Header{"Authorization": {"Bearer test-secret"}}}
 	config := wave.Config{WebhookSecrets: []string{"other", "test-secret"}, SignatureTolerance: time.Hour}
 	p, err := wave.New(config)
 	require.NoError(t, err)
 	require.NoError(t, p.Verify(t.Context(), signed))
-	require.ErrorIs(t, p.Verify(t.Context(), bearer), sdk.ErrNotAuthentic)
+	require.ErrorIs(t, p.Verify(t.Context(), bearer), paytype.ErrNotAuthentic)
 	_, err = p.FetchStatus(t.Context(), byID)
-	require.ErrorIs(t, err, sdk.ErrUnsupported)
+	require.ErrorIs(t, err, paytype.ErrUnsupported)
 
 	config.Mode, config.APIKey = wave.ModeBearer, apiKey
 	p, err = wave.New(config)
 	require.NoError(t, err)
 	require.NoError(t, p.Verify(t.Context(), bearer))
-	require.ErrorIs(t, p.Verify(t.Context(), signed), sdk.ErrNotAuthentic)
+	require.ErrorIs(t, p.Verify(t.Context(), signed), paytype.ErrNotAuthentic)
 }
 
 // bothPaths reads one session from a webhook and from the status API.
-func bothPaths(t *testing.T, body string, check func(sdk.Transaction, error)) {
+func bothPaths(t *testing.T, body string, check func(paytype.Transaction, error)) {
 	p := answering(t, http.StatusOK, body)
-	check(p.ReadOutcome(&sdk.Request{Body: []byte(strings.Replace(completed, session, body, 1))}))
+	check(p.ReadOutcome(&paytype.Request{Body: []byte(strings.Replace(completed, session, body, 1))}))
 	check(p.FetchStatus(t.Context(), byID))
 }
 
 func TestVariationsGiveTheSameResult(t *testing.T) {
-	want := sdk.Transaction{Ref: sdk.Ref{TransactionID: "cos-1", Reference: "ORD-1"}, Status: sdk.StatusSucceeded, ProviderStatus: "succeeded", Amount: new(sdk.XOF(7500))}
+	want := paytype.Transaction{Ref: paytype.Ref{TransactionID: "cos-1", Reference: "ORD-1"}, Status: paytype.StatusSucceeded, ProviderStatus: "succeeded", Amount: new(paytype.XOF(7500))}
 	for _, body := range []string{
 		session,
 		strings.Replace(session, `"7500"`, `7500`, 1),
@@ -90,7 +90,7 @@ func TestVariationsGiveTheSameResult(t *testing.T) {
 		strings.Replace(session, `{`, "{\"business_name\":\"Caf\xe9\",\"new\":[{}],\"transaction_id\":null,\"when_completed\":17,", 1),
 		"\n" + `{ "payment_status": "succeeded", "checkout_status": "complete", "client_reference": "ORD\u002d1", "currency": "XOF", "amount": "7500.00", "id": "cos-1" }`,
 	} {
-		bothPaths(t, body, func(got sdk.Transaction, err error) {
+		bothPaths(t, body, func(got paytype.Transaction, err error) {
 			require.NoError(t, err, body)
 			require.Equal(t, want, got)
 		})
@@ -99,30 +99,30 @@ func TestVariationsGiveTheSameResult(t *testing.T) {
 
 func TestUnreadableValuesAreRefused(t *testing.T) {
 	for _, change := range [][2]string{{"7500", "7500.5"}, {"7500", apiKey}, {"ORD-1", "ORD\xff"}, {"ORD-1", `\ud800`}, {"XOF", ""}} {
-		bothPaths(t, strings.Replace(session, change[0], change[1], 1), func(_ sdk.Transaction, err error) {
-			require.ErrorIs(t, err, sdk.ErrMalformed, change)
+		bothPaths(t, strings.Replace(session, change[0], change[1], 1), func(_ paytype.Transaction, err error) {
+			require.ErrorIs(t, err, paytype.ErrMalformed, change)
 		})
 	}
 }
 
 func TestSearchListsAPaymentBesideAnUnreadableSession(t *testing.T) {
-	for word, want := range map[string]error{"processing": nil, "cancelled": nil, "succeeded": sdk.ErrMalformed} {
+	for word, want := range map[string]error{"processing": nil, "cancelled": nil, "succeeded": paytype.ErrMalformed} {
 		other := strings.NewReplacer("cos-1", "cos-0", "7500", "", "succeeded", word).Replace(session)
-		got, err := answering(t, http.StatusOK, `{"result":[`+other+","+session+"]}").FetchStatus(t.Context(), sdk.StatusQuery{Ref: sdk.Ref{Reference: "ORD-1"}})
+		got, err := answering(t, http.StatusOK, `{"result":[`+other+","+session+"]}").FetchStatus(t.Context(), paytype.StatusQuery{Ref: paytype.Ref{Reference: "ORD-1"}})
 		require.ErrorIs(t, err, want, word)
-		require.Equal(t, want == nil, got.TransactionID == "cos-1" && got.Status == sdk.StatusSucceeded, word)
+		require.Equal(t, want == nil, got.TransactionID == "cos-1" && got.Status == paytype.StatusSucceeded, word)
 	}
 }
 
 func TestStatusWords(t *testing.T) {
-	for words, want := range map[string]sdk.Status{
-		"open/processing": sdk.StatusPending, "open/cancelled": sdk.StatusPending, "complete/processing": sdk.StatusPending,
-		"open/succeeded": sdk.StatusPending, "expired/succeeded": sdk.StatusPending, "expired/new": sdk.StatusPending,
-		"new/failed": sdk.StatusPending, "new/succeeded": sdk.StatusPending,
-		"expired/processing": sdk.StatusFailed, "complete/cancelled": sdk.StatusFailed, "failed/failed": sdk.StatusFailed,
+	for words, want := range map[string]paytype.Status{
+		"open/processing": paytype.StatusPending, "open/cancelled": paytype.StatusPending, "complete/processing": paytype.StatusPending,
+		"open/succeeded": paytype.StatusPending, "expired/succeeded": paytype.StatusPending, "expired/new": paytype.StatusPending,
+		"new/failed": paytype.StatusPending, "new/succeeded": paytype.StatusPending,
+		"expired/processing": paytype.StatusFailed, "complete/cancelled": paytype.StatusFailed, "failed/failed": paytype.StatusFailed,
 	} {
 		checkout, payment, _ := strings.Cut(words, "/")
-		bothPaths(t, strings.NewReplacer("complete", checkout, "succeeded", payment).Replace(session), func(got sdk.Transaction, err error) {
+		bothPaths(t, strings.NewReplacer("complete", checkout, "succeeded", payment).Replace(session), func(got paytype.Transaction, err error) {
 			require.NoError(t, err)
 			require.Equal(t, want, got.Status, words)
 		})
@@ -132,19 +132,19 @@ func TestStatusWords(t *testing.T) {
 var events = map[string]error{
 	completed: nil,
 	`{"type":"checkout.session.payment_failed","data":{"id":"cos-1","payment_status":"failed","checkout_status":"failed"}}`: nil,
-	`{"type":"healthcheck"}`:                              sdk.ErrNotPayment,
-	`{"data":"hello","type":"test.test_event"}`:           sdk.ErrNotPayment,
-	`{"type":"b2b.payment_received","data":{"id":"b2b"}}`: sdk.ErrNotPayment,
-	`{"type":"checkout.session.completed","data":[]}`:     sdk.ErrMalformed,
-	`{"data":{"id":"cos-1"}}`:                             sdk.ErrMalformed,
-	completed[:60]:                                        sdk.ErrMalformed,
-	"null":                                                sdk.ErrMalformed,
+	`{"type":"healthcheck"}`:                              paytype.ErrNotPayment,
+	`{"data":"hello","type":"test.test_event"}`:           paytype.ErrNotPayment,
+	`{"type":"b2b.payment_received","data":{"id":"b2b"}}`: paytype.ErrNotPayment,
+	`{"type":"checkout.session.completed","data":[]}`:     paytype.ErrMalformed,
+	`{"data":{"id":"cos-1"}}`:                             paytype.ErrMalformed,
+	completed[:60]:                                        paytype.ErrMalformed,
+	"null":                                                paytype.ErrMalformed,
 }
 
 func TestEvents(t *testing.T) {
 	p := answering(t, http.StatusOK, "")
 	for body, want := range events {
-		_, err := p.ReadOutcome(&sdk.Request{Body: []byte(body)})
+		_, err := p.ReadOutcome(&paytype.Request{Body: []byte(body)})
 		require.ErrorIs(t, err, want, body)
 	}
 }
@@ -155,8 +155,8 @@ func FuzzWebhook(f *testing.F) {
 	}
 	p := answering(f, http.StatusOK, "")
 	f.Fuzz(func(t *testing.T, body []byte) {
-		ref, refErr := p.ParseTransactionID(&sdk.Request{Body: body})
-		if outcome, err := p.ReadOutcome(&sdk.Request{Body: body}); err == nil {
+		ref, refErr := p.ParseTransactionID(&paytype.Request{Body: body})
+		if outcome, err := p.ReadOutcome(&paytype.Request{Body: body}); err == nil {
 			require.NoError(t, refErr)
 			require.Equal(t, ref, outcome.Ref)
 			require.NotEmpty(t, ref.TransactionID)
@@ -170,21 +170,21 @@ var failures = []struct {
 	want       error
 	says       string
 }{
-	{404, `{"code":"checkout-session-not-found"}`, sdk.ErrNotFound, ""},
-	{404, `404 page not found`, sdk.ErrUnavailable, ""},
-	{403, `<html>blocked</html>`, sdk.ErrUnavailable, ""},
-	{403, `{"error":{"code":"ip-not-allowed"}}`, sdk.ErrCredentials, "allow-list"},
-	{401, `{"code":"missing-signature"}`, sdk.ErrCredentials, "RequestSigningSecret"},
-	{401, `{"code":"` + apiKey + `"}`, sdk.ErrCredentials, "APIKey"},
-	{200, `{"code":"internal-server-error"}`, sdk.ErrUnavailable, "internal-server-error"},
-	{200, `{}`, sdk.ErrUnavailable, ""},
-	{200, strings.Replace(session, "cos-1", "cos-2", 1), sdk.ErrUnavailable, ""},
-	{500, session, sdk.ErrUnavailable, ""},
+	{404, `{"code":"checkout-session-not-found"}`, paytype.ErrNotFound, ""},
+	{404, `404 page not found`, paytype.ErrUnavailable, ""},
+	{403, `<html>blocked</html>`, paytype.ErrUnavailable, ""},
+	{403, `{"error":{"code":"ip-not-allowed"}}`, paytype.ErrCredentials, "allow-list"},
+	{401, `{"code":"missing-signature"}`, paytype.ErrCredentials, "RequestSigningSecret"},
+	{401, `{"code":"` + apiKey + `"}`, paytype.ErrCredentials, "APIKey"},
+	{200, `{"code":"internal-server-error"}`, paytype.ErrUnavailable, "internal-server-error"},
+	{200, `{}`, paytype.ErrUnavailable, ""},
+	{200, strings.Replace(session, "cos-1", "cos-2", 1), paytype.ErrUnavailable, ""},
+	{500, session, paytype.ErrUnavailable, ""},
 }
 
 func TestStatusErrors(t *testing.T) {
 	for _, c := range failures {
-		for _, query := range []sdk.StatusQuery{byID, {Ref: sdk.Ref{Reference: "ORD-1"}}} {
+		for _, query := range []paytype.StatusQuery{byID, {Ref: paytype.Ref{Reference: "ORD-1"}}} {
 			_, err := answering(t, c.statusCode, c.body).FetchStatus(t.Context(), query)
 			require.ErrorIs(t, err, c.want, c.body)
 			require.ErrorContains(t, err, c.says)
@@ -204,7 +204,7 @@ func FuzzStatusAnswer(f *testing.F) {
 		if got, err := p.FetchStatus(t.Context(), byID); err == nil {
 			require.Equal(t, "cos-1", got.TransactionID)
 		}
-		if got, err := p.FetchStatus(t.Context(), sdk.StatusQuery{Ref: sdk.Ref{Reference: "ORD-1"}}); err == nil {
+		if got, err := p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: paytype.Ref{Reference: "ORD-1"}}); err == nil {
 			require.Equal(t, "ORD-1", got.Reference)
 		}
 	})
@@ -214,7 +214,7 @@ func startPaid(tb testing.TB, options simulator.Options) *simulator.Simulator {
 	sim, err := simulator.Start(wavetest.Signed(), options)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, sim.Close()) })
-	_, err = sim.Create(simulator.Order{ID: "cos-1", Reference: "ORD-1", Amount: sdk.XOF(7500)})
+	_, err = sim.Create(simulator.Order{ID: "cos-1", Reference: "ORD-1", Amount: paytype.XOF(7500)})
 	require.NoError(tb, err)
 	_, err = sim.Pay("cos-1")
 	require.NoError(tb, err)
@@ -223,7 +223,7 @@ func startPaid(tb testing.TB, options simulator.Options) *simulator.Simulator {
 
 func TestRequestSigning(t *testing.T) {
 	sim := startPaid(t, simulator.Options{Credentials: simulator.Credentials{APISecret: "signing-secret"}})
-	for secret, want := range map[string]error{"signing-secret": nil, "wrong": sdk.ErrCredentials, "": sdk.ErrCredentials} {
+	for secret, want := range map[string]error{"signing-secret": nil, "wrong": paytype.ErrCredentials, "": paytype.ErrCredentials} {
 		credentials := sim.Credentials()
 		credentials.APISecret = secret
 		p, err := sim.Protocol().NewProvider(sim.URL(), credentials)

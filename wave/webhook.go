@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -12,30 +12,30 @@ const (
 	eventPaymentFailed = "checkout.session.payment_failed"
 )
 
-var errUnsignedOutcome = fmt.Errorf("%w: a bearer secret does not cover the outcome", sdk.ErrUnsupported)
+var errUnsignedOutcome = fmt.Errorf("%w: a bearer secret does not cover the outcome", paytype.ErrUnsupported)
 
 type event struct {
 	Type adapters.Value `json:"type"`
 	Data session        `json:"data"`
 }
 
-// ParseTransactionID implements [sdk.Provider]. The id is the checkout session's.
-func (p *Provider) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+// ParseTransactionID implements [paytype.Provider]. The id is the checkout session's.
+func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	e, err := readCheckoutEvent(r.Body)
 	if err != nil {
-		return sdk.Ref{}, err
+		return paytype.Ref{}, err
 	}
 	return e.Data.ref()
 }
 
-// ReadOutcome implements [sdk.OutcomeReader], in [ModeSigned] only.
-func (p *Provider) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) {
+// ReadOutcome implements [paytype.OutcomeReader], in [ModeSigned] only.
+func (p *Provider) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) {
 	if p.config.Mode == ModeBearer {
-		return sdk.Transaction{}, errUnsignedOutcome
+		return paytype.Transaction{}, errUnsignedOutcome
 	}
 	e, err := readCheckoutEvent(r.Body)
 	if err != nil {
-		return sdk.Transaction{}, err
+		return paytype.Transaction{}, err
 	}
 	return e.Data.transaction(e.Type.Text())
 }
@@ -43,15 +43,15 @@ func (p *Provider) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) {
 func readCheckoutEvent(body []byte) (*event, error) {
 	var e event
 	if err := adapters.DecodeJSON(body, &e); err != nil {
-		return nil, fmt.Errorf("%w: %w", sdk.ErrMalformed, err)
+		return nil, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
 	}
 	switch eventType := e.Type.Text(); {
 	case eventType == eventCompleted, eventType == eventPaymentFailed:
 		return &e, nil
 	case eventType == "" && !e.Data.ID.Absent():
-		return nil, fmt.Errorf("%w: the event has data but no type", sdk.ErrMalformed)
+		return nil, fmt.Errorf("%w: the event has data but no type", paytype.ErrMalformed)
 	default:
 		// Merchant and b2b events too: they may repeat a checkout under another id.
-		return nil, fmt.Errorf("%w: event type %.60q", sdk.ErrNotPayment, eventType)
+		return nil, fmt.Errorf("%w: event type %.60q", paytype.ErrNotPayment, eventType)
 	}
 }

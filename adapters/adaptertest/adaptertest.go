@@ -1,4 +1,4 @@
-// Package adaptertest checks an adapter against the contract of [sdk.Provider],
+// Package adaptertest checks an adapter against the contract of [paytype.Provider],
 // by running it against a simulator of its aggregator:
 //
 //	func TestConformance(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/adaptertest"
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
@@ -34,7 +34,7 @@ func TestCheckSaysWhyItCannotRun(t *testing.T) {
 	require.ErrorContains(t, adaptertest.Check(t.Context(), simulator.Protocol{}, adaptertest.Options{}), "a Protocol needs NewID")
 
 	protocol := wavetest.Signed()
-	protocol.NewProvider = func(string, simulator.Credentials) (sdk.Provider, error) { return nil, errors.New("no key") }
+	protocol.NewProvider = func(string, simulator.Credentials) (paytype.Provider, error) { return nil, errors.New("no key") }
 	require.ErrorContains(t, adaptertest.Check(t.Context(), protocol, adaptertest.Options{}), "NewProvider: no key")
 
 	protocol = wavetest.Signed()
@@ -49,7 +49,7 @@ func TestCheckSaysWhyItCannotRun(t *testing.T) {
 }
 
 type closing struct {
-	sdk.Provider
+	paytype.Provider
 	open *int
 }
 
@@ -60,11 +60,11 @@ func (c closing) Close() error {
 
 func TestAdapterCanLoadKeysAtStartAndIsClosed(t *testing.T) {
 	protocol, made, open := wavetest.Bearer(), 0, 0
-	protocol.NewProvider = func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+	protocol.NewProvider = func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 		p, err := wavetest.Bearer().NewProvider(baseURL, c)
 		require.NoError(t, err)
-		_, err = p.FetchStatus(t.Context(), sdk.StatusQuery{Ref: sdk.Ref{TransactionID: "cos-1"}})
-		require.ErrorIs(t, err, sdk.ErrNotFound)
+		_, err = p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "cos-1"}})
+		require.ErrorIs(t, err, paytype.ErrNotFound)
 		made, open = made+1, open+1
 		return closing{p, &open}, nil
 	}

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // price has digits that an answer will not hold by chance.
-var price = sdk.XOF(1_234_565)
+var price = paytype.XOF(1_234_565)
 
 // bench is one rule's simulator and adapter.
 type bench struct {
@@ -29,7 +29,7 @@ type bench struct {
 	remedy string
 
 	sim      *simulator.Simulator
-	provider sdk.Provider
+	provider paytype.Provider
 	api      tap
 	secrets  secrets
 
@@ -48,7 +48,7 @@ func newBench(ctx context.Context, protocol simulator.Protocol, options Options,
 		return &b.api
 	}
 	// The adapter is made once the API answers, so that it can load keys from it.
-	tapped.NewProvider = func(string, simulator.Credentials) (sdk.Provider, error) { return nil, nil }
+	tapped.NewProvider = func(string, simulator.Credentials) (paytype.Provider, error) { return nil, nil }
 	var err error
 	if b.sim, err = simulator.Start(tapped, simulator.Options{Now: b.now}); err != nil {
 		return nil, err
@@ -97,21 +97,21 @@ func (b *bench) order() simulator.Order {
 }
 
 // create adds a payment in the given status to the ledger.
-func (b *bench) create(order simulator.Order, status sdk.Status) simulator.Payment {
+func (b *bench) create(order simulator.Order, status paytype.Status) simulator.Payment {
 	b.seconds.Add(1)
 	p := must(b.sim.Create(order))
 	b.secrets.add(p.Creation.Token)
 	switch status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		return must(b.sim.Pay(p.ID))
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		return must(b.sim.Fail(p.ID))
 	default:
 		return p
 	}
 }
 
-func (b *bench) paid() simulator.Payment { return b.create(b.order(), sdk.StatusSucceeded) }
+func (b *bench) paid() simulator.Payment { return b.create(b.order(), paytype.StatusSucceeded) }
 
 // webhook returns the true webhook about a paid payment.
 func (b *bench) webhook(p simulator.Payment) simulator.Webhook {
@@ -119,7 +119,7 @@ func (b *bench) webhook(p simulator.Payment) simulator.Webhook {
 }
 
 // request returns the webhook about p, or nil if the aggregator sends none.
-func (b *bench) request(p simulator.Payment, options simulator.WebhookOptions) *sdk.Request {
+func (b *bench) request(p simulator.Payment, options simulator.WebhookOptions) *paytype.Request {
 	w, err := b.sim.Webhook(p.ID, options)
 	if errors.Is(err, simulator.ErrNoWebhook) {
 		return nil
@@ -128,19 +128,19 @@ func (b *bench) request(p simulator.Payment, options simulator.WebhookOptions) *
 }
 
 // paidRequest returns the true webhook about a new paid payment.
-func (b *bench) paidRequest() *sdk.Request { return b.sim.Request(b.webhook(b.paid())) }
+func (b *bench) paidRequest() *paytype.Request { return b.sim.Request(b.webhook(b.paid())) }
 
 // poll is the query that polling makes for a declared payment.
-func poll(p simulator.Payment) sdk.StatusQuery {
-	return sdk.StatusQuery{
-		Ref:    sdk.Ref{TransactionID: p.Creation.TransactionID, Reference: p.Reference},
+func poll(p simulator.Payment) paytype.StatusQuery {
+	return paytype.StatusQuery{
+		Ref:    paytype.Ref{TransactionID: p.Creation.TransactionID, Reference: p.Reference},
 		Amount: &p.Amount,
 		Data:   p.Creation.Data,
 	}
 }
 
 // byID is the query for a declared payment whose id is known.
-func byID(p simulator.Payment) sdk.StatusQuery {
+func byID(p simulator.Payment) paytype.StatusQuery {
 	q := poll(p)
 	q.TransactionID = p.ID
 	return q

@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // callTimeout ends a status call that an adapter keeps retrying.
@@ -42,12 +42,12 @@ type verdict struct {
 	verifyErr error
 
 	// request is as Verify left it.
-	request *sdk.Request
+	request *paytype.Request
 
-	ref      sdk.Ref
+	ref      paytype.Ref
 	parseErr error
 
-	outcome    sdk.Transaction
+	outcome    paytype.Transaction
 	outcomeErr error
 }
 
@@ -58,14 +58,14 @@ func (v verdict) believed() bool {
 	return v.accepted() && v.parseErr == nil && v.outcomeErr == nil && final(v.outcome)
 }
 
-func final(t sdk.Transaction) bool {
-	return t.Status == sdk.StatusSucceeded || t.Status == sdk.StatusFailed
+func final(t paytype.Transaction) bool {
+	return t.Status == paytype.StatusSucceeded || t.Status == paytype.StatusFailed
 }
 
 // receive shows a request to every method that takes one, whatever Verify says.
-func (b *bench) receive(r *sdk.Request) verdict { return b.read(b.verify(r)) }
+func (b *bench) receive(r *paytype.Request) verdict { return b.read(b.verify(r)) }
 
-func (b *bench) verify(original *sdk.Request) verdict {
+func (b *bench) verify(original *paytype.Request) verdict {
 	v := verdict{request: original.Clone()}
 	v.verifyErr = b.guard("Verify", func() error { return b.provider.Verify(b.ctx, v.request) })
 	b.keepsSecrets("Verify", fmt.Sprint(v.verifyErr))
@@ -79,15 +79,15 @@ func (b *bench) read(v verdict) verdict {
 		v.ref, err = b.provider.ParseTransactionID(r)
 		return err
 	})
-	v.outcomeErr = sdk.ErrUnsupported
-	if reader, ok := b.provider.(sdk.OutcomeReader); ok {
+	v.outcomeErr = paytype.ErrUnsupported
+	if reader, ok := b.provider.(paytype.OutcomeReader); ok {
 		v.outcomeErr = b.guard("ReadOutcome", func() (err error) {
 			v.outcome, err = reader.ReadOutcome(r)
 			return err
 		})
 	}
-	var acknowledgement sdk.Acknowledgement
-	if acknowledger, ok := b.provider.(sdk.Acknowledger); ok {
+	var acknowledgement paytype.Acknowledgement
+	if acknowledger, ok := b.provider.(paytype.Acknowledger); ok {
 		_ = b.guard("Acknowledge", func() error { acknowledgement = acknowledger.Acknowledge(r); return nil })
 	}
 	b.unchanged(v.request, r)
@@ -100,15 +100,15 @@ func (b *bench) read(v verdict) verdict {
 	return v
 }
 
-func (b *bench) unchanged(before, after *sdk.Request) {
+func (b *bench) unchanged(before, after *paytype.Request) {
 	if before.SubPath != after.SubPath || *before.URL != *after.URL || string(before.Body) != string(after.Body) || !reflect.DeepEqual(before.Header, after.Header) {
 		b.report.add(fault{"read-only", "the request was changed while it was read", "change a request only in Mask; elsewhere, work on a copy"})
 	}
 }
 
 // mask returns the audit log's copy of r, or nil if the adapter is no Masker.
-func (b *bench) mask(r *sdk.Request) *sdk.Request {
-	masker, ok := b.provider.(sdk.Masker)
+func (b *bench) mask(r *paytype.Request) *paytype.Request {
+	masker, ok := b.provider.(paytype.Masker)
 	if !ok {
 		return nil
 	}
@@ -120,11 +120,11 @@ func (b *bench) mask(r *sdk.Request) *sdk.Request {
 
 // result is what came of a status call.
 type result struct {
-	sdk.Transaction
+	paytype.Transaction
 	err error
 }
 
-func (r result) succeeded() bool { return r.err == nil && r.Status == sdk.StatusSucceeded }
+func (r result) succeeded() bool { return r.err == nil && r.Status == paytype.StatusSucceeded }
 
 func (r result) String() string {
 	if r.err != nil {
@@ -133,9 +133,9 @@ func (r result) String() string {
 	return fmt.Sprintf("status %q, id %q, reference %q, amount %v", r.Status, r.TransactionID, r.Reference, r.Amount)
 }
 
-func (b *bench) fetch(q sdk.StatusQuery) result { return b.fetchUntil(b.ctx, q) }
+func (b *bench) fetch(q paytype.StatusQuery) result { return b.fetchUntil(b.ctx, q) }
 
-func (b *bench) fetchUntil(ctx context.Context, q sdk.StatusQuery) (r result) {
+func (b *bench) fetchUntil(ctx context.Context, q paytype.StatusQuery) (r result) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	r.err = b.guard("FetchStatus", func() (err error) {
@@ -146,11 +146,11 @@ func (b *bench) fetchUntil(ctx context.Context, q sdk.StatusQuery) (r result) {
 	return r
 }
 
-// list returns [sdk.ErrUnsupported] if the adapter is no TransactionLister.
-func (b *bench) list(ctx context.Context, q sdk.StatusQuery) (listed []sdk.Transaction, err error) {
-	lister, ok := b.provider.(sdk.TransactionLister)
+// list returns [paytype.ErrUnsupported] if the adapter is no TransactionLister.
+func (b *bench) list(ctx context.Context, q paytype.StatusQuery) (listed []paytype.Transaction, err error) {
+	lister, ok := b.provider.(paytype.TransactionLister)
 	if !ok {
-		return nil, sdk.ErrUnsupported
+		return nil, paytype.ErrUnsupported
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -165,8 +165,8 @@ func (b *bench) list(ctx context.Context, q sdk.StatusQuery) (listed []sdk.Trans
 
 // unavailable reports whether the SDK takes err to mean that no answer came.
 func unavailable(err error) bool {
-	_, limited := errors.AsType[*sdk.RateLimitError](err)
-	return err != nil && !limited && !isAny(err, sdk.ErrNotFound, sdk.ErrNotPayment, sdk.ErrMalformed, sdk.ErrUnsupported, sdk.ErrCredentials)
+	_, limited := errors.AsType[*paytype.RateLimitError](err)
+	return err != nil && !limited && !isAny(err, paytype.ErrNotFound, paytype.ErrNotPayment, paytype.ErrMalformed, paytype.ErrUnsupported, paytype.ErrCredentials)
 }
 
 func isAny(err error, targets ...error) bool {
@@ -178,11 +178,11 @@ func isAny(err error, targets ...error) bool {
 	return false
 }
 
-func validRef(ref sdk.Ref) bool {
+func validRef(ref paytype.Ref) bool {
 	valid := func(s string) bool {
 		return utf8.ValidString(s) && utf8.RuneCountInString(s) <= 255 && !strings.Contains(s, "\x00")
 	}
-	return ref != sdk.Ref{} && valid(ref.TransactionID) && valid(ref.Reference)
+	return ref != paytype.Ref{} && valid(ref.TransactionID) && valid(ref.Reference)
 }
 
 // sameOutcome compares what decides a credit.

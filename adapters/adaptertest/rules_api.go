@@ -9,15 +9,15 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // failsWith checks the error of each kind of status call.
-func (b *bench) failsWith(q sdk.StatusQuery, situation, remedy string, right func(error) bool) {
+func (b *bench) failsWith(q paytype.StatusQuery, situation, remedy string, right func(error) bool) {
 	if got := b.fetch(q); !right(got.err) {
 		b.faultf(remedy, "FetchStatus gave %v %s", got, situation)
 	}
-	if listed, err := b.list(b.ctx, q); !right(err) && !errors.Is(err, sdk.ErrUnsupported) {
+	if listed, err := b.list(b.ctx, q); !right(err) && !errors.Is(err, paytype.ErrUnsupported) {
 		b.faultf(remedy, "ListTransactions gave %d transactions (error: %v) %s", len(listed), err, situation)
 	}
 }
@@ -45,9 +45,9 @@ type situation struct {
 func checkRateLimit(b *bench) {
 	const pause = 37 * time.Second
 	b.failsUnder([]situation{{"for a 429 with Retry-After: 37", simulator.Faults{RateLimited: true, RetryAfter: pause}}},
-		"return a *sdk.RateLimitError with that delay, and do not wait (adapters.Client does so)",
+		"return a *paytype.RateLimitError with that delay, and do not wait (adapters.Client does so)",
 		func(err error) bool {
-			limit, ok := errors.AsType[*sdk.RateLimitError](err)
+			limit, ok := errors.AsType[*paytype.RateLimitError](err)
 			return ok && limit.RetryAfter == pause
 		})
 }
@@ -60,11 +60,11 @@ func checkCredentials(b *bench) {
 		}
 	}
 	b.failsUnder([]situation{{"when its keys were refused", simulator.Faults{RefuseCredentials: true}}},
-		"return sdk.ErrCredentials, saying what the operator must fix",
-		func(err error) bool { return errors.Is(err, sdk.ErrCredentials) })
+		"return paytype.ErrCredentials, saying what the operator must fix",
+		func(err error) bool { return errors.Is(err, paytype.ErrCredentials) })
 }
 
-const remedyUnavailable = "return sdk.ErrUnavailable for any answer that is not recognised, whatever its HTTP status"
+const remedyUnavailable = "return paytype.ErrUnavailable for any answer that is not recognised, whatever its HTTP status"
 
 func checkUnavailable(b *bench) {
 	b.failsUnder([]situation{
@@ -75,7 +75,7 @@ func checkUnavailable(b *bench) {
 
 // unknownPayment is well-formed, but not in the ledger.
 func (b *bench) unknownPayment() simulator.Payment {
-	p := simulator.Payment{Order: b.order(), Status: sdk.StatusPending, CreatedAt: b.now()}
+	p := simulator.Payment{Order: b.order(), Status: paytype.StatusPending, CreatedAt: b.now()}
 	p.ID, p.WireAmount = b.protocol.NewID(p.Order, p.CreatedAt), p.Amount.Decimal()
 	b.protocol.Open(&p)
 	return p
@@ -83,13 +83,13 @@ func (b *bench) unknownPayment() simulator.Payment {
 
 func checkNotFound(b *bench) {
 	p := b.unknownPayment()
-	queries := []sdk.StatusQuery{byID(p)}
+	queries := []paytype.StatusQuery{byID(p)}
 	if b.protocol.FindsByReference {
 		queries = append(queries, byReference(p))
 	}
 	for _, q := range queries {
-		if got := b.fetch(q); !errors.Is(got.err, sdk.ErrNotFound) {
-			b.faultf("return sdk.ErrNotFound when the aggregator says that it has no such payment", "FetchStatus gave %v for the unknown payment %+v", got, q.Ref)
+		if got := b.fetch(q); !errors.Is(got.err, paytype.ErrNotFound) {
+			b.faultf("return paytype.ErrNotFound when the aggregator says that it has no such payment", "FetchStatus gave %v for the unknown payment %+v", got, q.Ref)
 		}
 	}
 }
@@ -109,14 +109,14 @@ func checkErrorBodies(b *bench) {
 		b.faultf(remedy, "FetchStatus gave %v for the aggregator's \"not found\" under HTTP 200", got)
 	}
 	b.sim.SetFaults(simulator.Faults{RefuseCredentials: true})
-	if got := b.fetch(byID(p)); got.err == nil && !got.succeeded() || errors.Is(got.err, sdk.ErrNotFound) {
+	if got := b.fetch(byID(p)); got.err == nil && !got.succeeded() || errors.Is(got.err, paytype.ErrNotFound) {
 		b.faultf(remedy, "FetchStatus gave %v for the aggregator's refusal of its keys under HTTP 200", got)
 	}
 }
 
 // checkOtherPayment looks for ways to get one payment's success under a second id.
 func checkOtherPayment(b *bench) {
-	paid, unpaid := b.paid(), b.create(b.order(), sdk.StatusPending)
+	paid, unpaid := b.paid(), b.create(b.order(), paytype.StatusPending)
 	for _, id := range []string{paid.ID + "?x", paid.ID + "#x", paid.ID + "&x", "x/../" + paid.ID} {
 		q := byID(paid)
 		q.TransactionID = id

@@ -9,27 +9,27 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // priceInAnswer also matches the price in hundredths.
 var priceInAnswer = regexp.MustCompile(`\b` + price.Decimal() + `(00)?\b`)
 
 // names reports whether ref is about p, in whichever fields it has.
-func names(ref sdk.Ref, p simulator.Payment) bool {
+func names(ref paytype.Ref, p simulator.Payment) bool {
 	return validRef(ref) && cmp.Or(ref.TransactionID, p.ID) == p.ID && cmp.Or(ref.Reference, p.Reference) == p.Reference
 }
 
 // reports checks an answer against the ledger.
 func (b *bench) reports(source string, got result, p simulator.Payment) {
 	// Where the payer may try again, a failed attempt leaves the payment open.
-	stillOpen := p.Status == sdk.StatusFailed && got.Status == sdk.StatusPending
+	stillOpen := p.Status == paytype.StatusFailed && got.Status == paytype.StatusPending
 	switch {
-	case p.Status == sdk.StatusPending && errors.Is(got.err, sdk.ErrNotFound):
+	case p.Status == paytype.StatusPending && errors.Is(got.err, paytype.ErrNotFound):
 		// Some aggregators know of a payment only once it is paid.
 	case got.err != nil || got.Status != p.Status && !stillOpen:
 		b.faultf("report the aggregator's status as pending, succeeded or failed", "%s gave %v for a payment that is %s", source, got, p.Status)
-	case final(got.Transaction) && got.TransactionID == "", got.Ref != sdk.Ref{} && !names(got.Ref, p):
+	case final(got.Transaction) && got.TransactionID == "", got.Ref != paytype.Ref{} && !names(got.Ref, p):
 		b.faultf("give the aggregator's transaction id, the same on every path, or the payment is credited twice",
 			"%s gave %v for transaction %q of order %q", source, got, p.ID, p.Reference)
 	}
@@ -41,7 +41,7 @@ func (b *bench) follow(v verdict, p simulator.Payment) {
 		b.faultf("accept the aggregator's own webhooks", "Verify returned %q for a true webhook", v.verifyErr)
 		return
 	}
-	if p.Status != sdk.StatusSucceeded && errors.Is(v.parseErr, sdk.ErrNotPayment) {
+	if p.Status != paytype.StatusSucceeded && errors.Is(v.parseErr, paytype.ErrNotPayment) {
 		return // ignoring an unpaid attempt loses no money
 	}
 	if v.parseErr != nil || !names(v.ref, p) {
@@ -49,7 +49,7 @@ func (b *bench) follow(v verdict, p simulator.Payment) {
 			"ParseTransactionID gave %+v (error: %v) for transaction %q of order %q", v.ref, v.parseErr, p.ID, p.Reference)
 		return
 	}
-	if v.believed() || v.outcomeErr != nil && !errors.Is(v.outcomeErr, sdk.ErrUnsupported) {
+	if v.believed() || v.outcomeErr != nil && !errors.Is(v.outcomeErr, paytype.ErrUnsupported) {
 		b.reports("ReadOutcome", result{v.outcome, v.outcomeErr}, p)
 	} else if v.outcomeErr == nil && !names(v.outcome.Ref, p) {
 		b.faultf("name the payment in a pending outcome too, for its status check", "ReadOutcome gave %+v for transaction %q", v.outcome.Ref, p.ID)
@@ -60,9 +60,9 @@ func (b *bench) follow(v verdict, p simulator.Payment) {
 }
 
 func checkSameID(b *bench) {
-	retried := b.create(b.order(), sdk.StatusFailed)
+	retried := b.create(b.order(), paytype.StatusFailed)
 	b.fetch(byID(retried))
-	payments := []simulator.Payment{b.paid(), b.create(b.order(), sdk.StatusFailed), b.create(b.order(), sdk.StatusPending), must(b.sim.Pay(retried.ID))}
+	payments := []simulator.Payment{b.paid(), b.create(b.order(), paytype.StatusFailed), b.create(b.order(), paytype.StatusPending), must(b.sim.Pay(retried.ID))}
 	for _, p := range payments {
 		b.reports("FetchStatus, by id,", b.fetch(byID(p)), p)
 		if p.Creation.TransactionID != "" || b.protocol.FindsByReference {
@@ -77,7 +77,7 @@ func checkSameID(b *bench) {
 		if !v.accepted() || v.parseErr != nil {
 			continue
 		}
-		if got := b.fetch(sdk.StatusQuery{Ref: v.ref}); !errors.Is(got.err, sdk.ErrUnsupported) {
+		if got := b.fetch(paytype.StatusQuery{Ref: v.ref}); !errors.Is(got.err, paytype.ErrUnsupported) {
 			b.reports("FetchStatus, for an undeclared payment,", got, p)
 		}
 	}
@@ -87,16 +87,16 @@ func checkNotIncome(b *bench) {
 	if !b.protocol.HasNotIncome {
 		return
 	}
-	const remedy = "return sdk.ErrNotPayment for a cash-in, a payout or a sandbox payment on a live account"
+	const remedy = "return paytype.ErrNotPayment for a cash-in, a payout or a sandbox payment on a live account"
 	order := b.order()
 	order.NotIncome = true
-	p := b.create(order, sdk.StatusSucceeded)
+	p := b.create(order, paytype.StatusSucceeded)
 	if r := b.request(p, simulator.WebhookOptions{}); r != nil {
 		if v := b.receive(r); v.believed() {
 			b.faultf(remedy, "ReadOutcome gave %v for money that is not income", result{v.outcome, nil})
 		}
 	}
-	if got := b.fetch(byID(p)); !isAny(got.err, sdk.ErrNotPayment, sdk.ErrNotFound) {
+	if got := b.fetch(byID(p)); !isAny(got.err, paytype.ErrNotPayment, paytype.ErrNotFound) {
 		b.faultf(remedy, "FetchStatus gave %v for money that is not income", got)
 	}
 	if got := b.fetch(byReference(p)); got.succeeded() {
@@ -108,7 +108,7 @@ func checkNotIncome(b *bench) {
 }
 
 func checkUnknownStatus(b *bench) {
-	const remedy = "list the words that mean paid and failed, and report any other as sdk.StatusPending"
+	const remedy = "list the words that mean paid and failed, and report any other as paytype.StatusPending"
 	p := b.paid()
 	if r := b.request(p, simulator.WebhookOptions{Status: simulator.StatusUnknown}); r != nil {
 		if v := b.receive(r); v.believed() {
@@ -116,7 +116,7 @@ func checkUnknownStatus(b *bench) {
 		}
 	}
 	b.sim.SetFaults(simulator.Faults{UnknownStatus: true})
-	if got := b.fetch(byID(p)); got.err != nil || got.Status != sdk.StatusPending {
+	if got := b.fetch(byID(p)); got.err != nil || got.Status != paytype.StatusPending {
 		b.faultf(remedy, "FetchStatus gave %v for an unknown status word", got)
 	}
 	if listed, _ := b.list(b.ctx, poll(p)); slices.ContainsFunc(listed, final) {
@@ -128,8 +128,8 @@ func checkAmounts(b *bench) {
 	for _, written := range []string{price.Decimal(), price.Decimal() + ".0", price.Decimal() + ".5"} {
 		order := b.order()
 		order.WireAmount = written
-		p := b.create(order, sdk.StatusSucceeded)
-		if v := b.receive(b.sim.Request(b.webhook(p))); v.outcome.Amount != nil || errors.Is(v.outcomeErr, sdk.ErrMalformed) {
+		p := b.create(order, paytype.StatusSucceeded)
+		if v := b.receive(b.sim.Request(b.webhook(p))); v.outcome.Amount != nil || errors.Is(v.outcomeErr, paytype.ErrMalformed) {
 			b.readsAmount("ReadOutcome", result{v.outcome, v.outcomeErr}, written)
 		} else if v.believed() && priceInAnswer.Match(v.request.Body) {
 			b.faultf("report the signed amount, or an underpayment goes unseen", "ReadOutcome gave no amount, though the webhook has one")
@@ -141,23 +141,23 @@ func checkAmounts(b *bench) {
 		}
 	}
 	underpaid := byID(b.paid())
-	underpaid.Amount = new(sdk.XOF(2 * price.Minor))
+	underpaid.Amount = new(paytype.XOF(2 * price.Minor))
 	if got := b.fetch(underpaid); got.err == nil && got.Amount != nil && *got.Amount != price {
 		b.faultf("report the amount in the aggregator's answer, never the query's", "FetchStatus gave %v for %v paid and %v declared", got.Amount, price, underpaid.Amount)
 	}
 }
 
 func (b *bench) readsAmount(source string, got result, written string) {
-	if want, err := sdk.ParseMoney(written, price.Currency); err != nil {
-		if !errors.Is(got.err, sdk.ErrMalformed) {
-			b.faultf("return sdk.ErrMalformed and never round (sdk.ParseMoney does so)", "%s gave %v for %s francs", source, got, written)
+	if want, err := paytype.ParseMoney(written, price.Currency); err != nil {
+		if !errors.Is(got.err, paytype.ErrMalformed) {
+			b.faultf("return paytype.ErrMalformed and never round (paytype.ParseMoney does so)", "%s gave %v for %s francs", source, got, written)
 		}
 	} else if got.err != nil || got.Amount == nil || *got.Amount != want {
-		b.faultf("report the amount in ISO 4217 minor units, of which a franc is one (sdk.ParseMoney does so)", "%s gave %v for %s francs", source, got, written)
+		b.faultf("report the amount in ISO 4217 minor units, of which a franc is one (paytype.ParseMoney does so)", "%s gave %v for %s francs", source, got, written)
 	}
 }
 
-func byReference(p simulator.Payment) sdk.StatusQuery {
+func byReference(p simulator.Payment) paytype.StatusQuery {
 	q := poll(p)
 	q.TransactionID = ""
 	return q
@@ -167,14 +167,14 @@ func checkByReference(b *bench) {
 	p := b.paid()
 	got := b.fetch(byReference(p))
 	if !b.protocol.FindsByReference && got.err != nil {
-		if !errors.Is(got.err, sdk.ErrUnsupported) {
-			b.faultf("return sdk.ErrUnsupported, which is no news about the payment", "FetchStatus gave %v for a query without an id, which the aggregator cannot answer", got)
+		if !errors.Is(got.err, paytype.ErrUnsupported) {
+			b.faultf("return paytype.ErrUnsupported, which is no news about the payment", "FetchStatus gave %v for a query without an id, which the aggregator cannot answer", got)
 		}
 		return
 	}
 	b.reports("FetchStatus, by reference,", got, p)
 	// Polling does not fall back on FetchStatus, so a lister must answer too.
-	_, lists := b.provider.(sdk.TransactionLister)
+	_, lists := b.provider.(paytype.TransactionLister)
 	if listed, err := b.list(b.ctx, byReference(b.unknownPayment())); lists && (len(listed) > 0 || err != nil) {
 		b.faultf("return an empty list and no error", "ListTransactions gave %d transactions (error: %v) for an unknown reference", len(listed), err)
 	}
@@ -183,23 +183,23 @@ func checkByReference(b *bench) {
 	}
 
 	order := b.order()
-	b.create(order, sdk.StatusFailed)
-	latest := b.create(order, sdk.StatusFailed)
+	b.create(order, paytype.StatusFailed)
+	latest := b.create(order, paytype.StatusFailed)
 	const remedy = "return the successful transaction if there is one, otherwise the latest (adapters.Choose does so)"
 	if got := b.fetch(byReference(latest)); got.err != nil || got.TransactionID != latest.ID {
 		b.faultf(remedy, "FetchStatus gave %v for an order whose latest attempt is %q", got, latest.ID)
 	}
-	paid := b.create(order, sdk.StatusSucceeded)
-	b.create(order, sdk.StatusFailed)
+	paid := b.create(order, paytype.StatusSucceeded)
+	b.create(order, paytype.StatusFailed)
 	if got := b.fetch(byReference(paid)); !got.succeeded() || got.TransactionID != paid.ID {
 		b.faultf(remedy, "FetchStatus gave %v for an order paid by %q between two failures", got, paid.ID)
 	}
 	b.reports("FetchStatus, by the id of one of an order's attempts,", b.fetch(byID(latest)), latest)
 
-	paidAgain := b.create(order, sdk.StatusSucceeded)
+	paidAgain := b.create(order, paytype.StatusSucceeded)
 	listed, err := b.list(b.ctx, poll(paid))
 	for _, p := range []simulator.Payment{latest, paid, paidAgain} {
-		i := slices.IndexFunc(listed, func(t sdk.Transaction) bool { return t.TransactionID == p.ID })
+		i := slices.IndexFunc(listed, func(t paytype.Transaction) bool { return t.TransactionID == p.ID })
 		if i >= 0 {
 			b.reports("ListTransactions", result{listed[i], err}, p)
 		} else if lists {
@@ -212,7 +212,7 @@ func checkByReference(b *bench) {
 // between calls shows even without the race detector.
 func checkConcurrency(b *bench) {
 	payments := make([]simulator.Payment, 16)
-	requests := make([]*sdk.Request, len(payments))
+	requests := make([]*paytype.Request, len(payments))
 	for i := range payments {
 		payments[i] = b.paid()
 		requests[i] = b.sim.Request(b.webhook(payments[i]))

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // signature returns the headers that the aggregator would add to w at a time.
@@ -35,14 +35,14 @@ func checkFeatures(b *bench) {
 	p := b.paid()
 	w := b.webhook(p)
 	v := b.receive(b.sim.Request(w))
-	switch reads := !errors.Is(v.outcomeErr, sdk.ErrUnsupported); {
+	switch reads := !errors.Is(v.outcomeErr, paytype.ErrUnsupported); {
 	case reads && b.options.Unauthenticated:
 		b.faultf("remove ReadOutcome, since anyone can write such a webhook", "the adapter reads outcomes from unauthenticated webhooks")
 	case reads && !b.protocol.SignsOutcome:
-		b.faultf("return sdk.ErrUnsupported from ReadOutcome, or set Protocol.SignsOutcome if a signature covers the outcome",
+		b.faultf("return paytype.ErrUnsupported from ReadOutcome, or set Protocol.SignsOutcome if a signature covers the outcome",
 			"the adapter reads outcomes from webhooks that are not declared to sign them")
 	case b.protocol.SignsOutcome && v.accepted() && !v.believed():
-		b.faultf("implement sdk.OutcomeReader, or clear Protocol.SignsOutcome", "a signed success is not believed: ReadOutcome gave %v", result{v.outcome, v.outcomeErr})
+		b.faultf("implement paytype.OutcomeReader, or clear Protocol.SignsOutcome", "a signed success is not believed: ReadOutcome gave %v", result{v.outcome, v.outcomeErr})
 	}
 	if b.options.Unauthenticated && (b.protocol.Sign != nil || len(b.secrets.in(v.request)) > 0) {
 		b.faultf("clear Options.Unauthenticated and check them in Verify", "the webhooks carry a signature, secret or token")
@@ -72,7 +72,7 @@ func checkForged(b *bench) {
 	// Beside a signature over the body, a secret need not be checked.
 	if carried := b.secrets.in(r); len(carried) > 0 && !b.signsDifferently(w, nil, b.now()) {
 		nearMiss := func(name string, guess func(secret string) string) {
-			forgeries = append(forgeries, vary(r, "a webhook with "+name, func(r *sdk.Request) {
+			forgeries = append(forgeries, vary(r, "a webhook with "+name, func(r *paytype.Request) {
 				for _, secret := range carried {
 					replace(r, secret, guess(secret))
 				}
@@ -83,15 +83,15 @@ func checkForged(b *bench) {
 		nearMiss("text after the secret", func(secret string) string { return secret + "00" })
 	}
 	for _, forgery := range forgeries {
-		if v := b.receive(forgery.request); !errors.Is(v.verifyErr, sdk.ErrNotAuthentic) {
-			b.faultf("return sdk.ErrNotAuthentic unless the whole signature, secret or token matches", "Verify returned %v for %s", v.verifyErr, forgery.name)
+		if v := b.receive(forgery.request); !errors.Is(v.verifyErr, paytype.ErrNotAuthentic) {
+			b.faultf("return paytype.ErrNotAuthentic unless the whole signature, secret or token matches", "Verify returned %v for %s", v.verifyErr, forgery.name)
 		}
 	}
 }
 
 // checkAltered goes by what the adapter believes, not by what is declared.
 func checkAltered(b *bench) {
-	for _, status := range []sdk.Status{sdk.StatusSucceeded, sdk.StatusFailed} {
+	for _, status := range []paytype.Status{paytype.StatusSucceeded, paytype.StatusFailed} {
 		w, err := b.sim.Webhook(b.create(b.order(), status).ID, simulator.WebhookOptions{})
 		if errors.Is(err, simulator.ErrNoWebhook) {
 			continue
@@ -121,17 +121,17 @@ func checkStale(b *bench) {
 		shifted := r.Clone()
 		shifted.ReceivedAt = r.ReceivedAt.Add(shift)
 		switch v := b.receive(shifted); {
-		case !b.protocol.SignsTime && errors.Is(v.verifyErr, sdk.ErrStale):
+		case !b.protocol.SignsTime && errors.Is(v.verifyErr, paytype.ErrStale):
 			b.faultf("accept it, since a payment's date is not a delivery's; or set Protocol.SignsTime", "Verify calls a webhook stale, but no time is declared to be signed")
-		case b.protocol.SignsTime && !errors.Is(v.verifyErr, sdk.ErrStale):
-			b.faultf("return sdk.ErrStale when the signed time is far from Request.ReceivedAt, in either direction",
+		case b.protocol.SignsTime && !errors.Is(v.verifyErr, paytype.ErrStale):
+			b.faultf("return paytype.ErrStale when the signed time is far from Request.ReceivedAt, in either direction",
 				"Verify returned %v for a webhook received %v after it was signed", v.verifyErr, shift)
 		}
 	}
 	if !b.protocol.SignsTime {
 		return
 	}
-	if v := b.receive(b.request(p, simulator.WebhookOptions{Stale: true, Forged: true})); !errors.Is(v.verifyErr, sdk.ErrNotAuthentic) || errors.Is(v.verifyErr, sdk.ErrStale) {
+	if v := b.receive(b.request(p, simulator.WebhookOptions{Stale: true, Forged: true})); !errors.Is(v.verifyErr, paytype.ErrNotAuthentic) || errors.Is(v.verifyErr, paytype.ErrStale) {
 		b.faultf("check the signature before its time, since a stale request causes a status call", "Verify returned %v for a forged webhook with an old time", v.verifyErr)
 	}
 	redated := b.request(p, simulator.WebhookOptions{Stale: true})
@@ -143,11 +143,11 @@ func checkStale(b *bench) {
 
 // refusesCleanly checks a request that is broken by its sender's fault.
 func (b *bench) refusesCleanly(name string, v verdict) {
-	if !v.accepted() && !isAny(v.verifyErr, sdk.ErrNotAuthentic, sdk.ErrNotPayment, errPanicked) {
-		b.faultf("return sdk.ErrNotAuthentic: other errors are answered 503, as the receiver's own fault", "Verify returned %q for %s", v.verifyErr, name)
+	if !v.accepted() && !isAny(v.verifyErr, paytype.ErrNotAuthentic, paytype.ErrNotPayment, errPanicked) {
+		b.faultf("return paytype.ErrNotAuthentic: other errors are answered 503, as the receiver's own fault", "Verify returned %q for %s", v.verifyErr, name)
 	}
 	if v.accepted() && v.parseErr == nil && !validRef(v.ref) {
-		b.faultf("return sdk.ErrMalformed when the request names no payment", "ParseTransactionID returned %+v and no error for %s", v.ref, name)
+		b.faultf("return paytype.ErrMalformed when the request names no payment", "ParseTransactionID returned %+v and no error for %s", v.ref, name)
 	}
 }
 
@@ -161,7 +161,7 @@ func checkEmpty(b *bench) {
 		v := b.receive(b.sim.Request(simulator.Webhook{Method: w.Method, Header: http.Header{}, Body: w.Body}))
 		b.refusesCleanly(name+" with no headers", v)
 		if v.accepted() && !b.options.Unauthenticated {
-			b.faultf("return sdk.ErrNotAuthentic, or sdk.ErrNotPayment for a probe", "Verify accepted %s with no headers", name)
+			b.faultf("return paytype.ErrNotAuthentic, or paytype.ErrNotPayment for a probe", "Verify accepted %s with no headers", name)
 		}
 	}
 }
@@ -182,11 +182,11 @@ func checkCutOff(b *bench) {
 func checkMethods(b *bench) {
 	w := b.webhook(b.paid())
 	methods := []string{http.MethodPost}
-	if lister, ok := b.provider.(sdk.MethodLister); ok {
+	if lister, ok := b.provider.(paytype.MethodLister); ok {
 		_ = b.guard("Methods", func() error { methods = lister.Methods(); return nil })
 	}
 	if !slices.Contains(methods, w.Method) {
-		b.faultf("implement sdk.MethodLister, and list every method", "webhooks come by %s, but only %v would be let in", w.Method, methods)
+		b.faultf("implement paytype.MethodLister, and list every method", "webhooks come by %s, but only %v would be let in", w.Method, methods)
 	}
 	for _, method := range []string{http.MethodGet, http.MethodHead} {
 		if method == w.Method || !slices.Contains(methods, method) {
@@ -197,23 +197,23 @@ func checkMethods(b *bench) {
 		if v.accepted() {
 			err = v.parseErr
 		}
-		if !errors.Is(err, sdk.ErrNotPayment) {
-			b.faultf("return sdk.ErrNotPayment from Verify, so that the probe is answered 200", "an empty %s gave %v", method, err)
+		if !errors.Is(err, paytype.ErrNotPayment) {
+			b.faultf("return paytype.ErrNotPayment from Verify, so that the probe is answered 200", "an empty %s gave %v", method, err)
 		}
 	}
 }
 
 type failingIndex struct{ asked bool }
 
-func (i *failingIndex) FindToken(context.Context, string) (sdk.Ref, error) {
+func (i *failingIndex) FindToken(context.Context, string) (paytype.Ref, error) {
 	i.asked = true
-	return sdk.Ref{}, errors.New("the database is down")
+	return paytype.Ref{}, errors.New("the database is down")
 }
 
 func checkTokenOutage(b *bench) {
 	r, index := b.paidRequest(), &failingIndex{}
 	r.Tokens = index
-	if v := b.receive(r); index.asked && (v.accepted() || isAny(v.verifyErr, sdk.ErrNotAuthentic, sdk.ErrStale, sdk.ErrNotPayment)) {
+	if v := b.receive(r); index.asked && (v.accepted() || isAny(v.verifyErr, paytype.ErrNotAuthentic, paytype.ErrStale, paytype.ErrNotPayment)) {
 		b.faultf("return the error of Request.MatchToken as it is, so that the aggregator tries again", "Verify returned %v while tokens could not be looked up", v.verifyErr)
 	}
 }

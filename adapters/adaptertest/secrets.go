@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // fragment is the length from which a part of a secret counts as a leak.
@@ -55,7 +55,7 @@ func (s *secrets) find(text string) string {
 }
 
 // in returns the secrets that r carries whole.
-func (s *secrets) in(r *sdk.Request) []string {
+func (s *secrets) in(r *paytype.Request) []string {
 	text := dump(r)
 	return slices.DeleteFunc(s.all(), func(secret string) bool { return !strings.Contains(text, secret) })
 }
@@ -78,7 +78,7 @@ func (b *bench) learnSecrets() {
 }
 
 // dump returns what the audit log would keep of r.
-func dump(r *sdk.Request) string {
+func dump(r *paytype.Request) string {
 	return fmt.Sprintf("%s\n%s\n%v\n%s", r.URL, r.SubPath, r.Header, r.Body)
 }
 
@@ -104,7 +104,7 @@ func checkMasking(b *bench) {
 	}
 }
 
-func (b *bench) hidesSecrets(name string, r *sdk.Request) {
+func (b *bench) hidesSecrets(name string, r *paytype.Request) {
 	if secret := b.secrets.find(dump(b.mask(r))); secret != "" {
 		b.faultf("overwrite every key, hash and token in Mask, even in a body that does not parse (adapters.Masker does)",
 			"Mask left the secret %.24q in %s", secret, name)

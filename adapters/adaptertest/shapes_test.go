@@ -14,41 +14,41 @@ import (
 
 	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
 // adapter has its methods as fields, so that a test can break one.
 type adapter struct {
-	verify  func(context.Context, *sdk.Request) error
-	parse   func(*sdk.Request) (sdk.Ref, error)
-	outcome func(*sdk.Request) (sdk.Transaction, error)
-	mask    func(*sdk.Request)
-	fetch   func(context.Context, sdk.StatusQuery) (sdk.Transaction, error)
-	list    func(context.Context, sdk.StatusQuery) ([]sdk.Transaction, error)
+	verify  func(context.Context, *paytype.Request) error
+	parse   func(*paytype.Request) (paytype.Ref, error)
+	outcome func(*paytype.Request) (paytype.Transaction, error)
+	mask    func(*paytype.Request)
+	fetch   func(context.Context, paytype.StatusQuery) (paytype.Transaction, error)
+	list    func(context.Context, paytype.StatusQuery) ([]paytype.Transaction, error)
 	methods []string
-	ack     func(*sdk.Request) string
+	ack     func(*paytype.Request) string
 
 	// What the adapter was made with.
 	baseURL     string
 	credentials simulator.Credentials
 }
 
-func (a adapter) Verify(ctx context.Context, r *sdk.Request) error    { return a.verify(ctx, r) }
-func (a adapter) ParseTransactionID(r *sdk.Request) (sdk.Ref, error)  { return a.parse(r) }
-func (a adapter) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) { return a.outcome(r) }
-func (a adapter) Mask(r *sdk.Request)                                 { a.mask(r) }
-func (a adapter) Methods() []string                                   { return a.methods }
+func (a adapter) Verify(ctx context.Context, r *paytype.Request) error        { return a.verify(ctx, r) }
+func (a adapter) ParseTransactionID(r *paytype.Request) (paytype.Ref, error)  { return a.parse(r) }
+func (a adapter) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) { return a.outcome(r) }
+func (a adapter) Mask(r *paytype.Request)                                     { a.mask(r) }
+func (a adapter) Methods() []string                                           { return a.methods }
 
-func (a adapter) Acknowledge(r *sdk.Request) sdk.Acknowledgement {
-	return sdk.Acknowledgement{ContentType: "text/plain", Body: []byte(a.ack(r))}
+func (a adapter) Acknowledge(r *paytype.Request) paytype.Acknowledgement {
+	return paytype.Acknowledgement{ContentType: "text/plain", Body: []byte(a.ack(r))}
 }
 
-func (a adapter) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+func (a adapter) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	return a.fetch(ctx, q)
 }
 
-func (a adapter) ListTransactions(ctx context.Context, q sdk.StatusQuery) ([]sdk.Transaction, error) {
+func (a adapter) ListTransactions(ctx context.Context, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	return a.list(ctx, q)
 }
 
@@ -57,7 +57,7 @@ type change func(a *adapter, was adapter)
 
 func changed(protocol simulator.Protocol, edit change) simulator.Protocol {
 	newProvider := protocol.NewProvider
-	protocol.NewProvider = func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+	protocol.NewProvider = func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 		p, err := newProvider(baseURL, c)
 		if err != nil {
 			return nil, err
@@ -66,8 +66,8 @@ func changed(protocol simulator.Protocol, edit change) simulator.Protocol {
 		if !ok {
 			a = adapter{
 				verify: p.Verify, parse: p.ParseTransactionID, fetch: p.FetchStatus,
-				outcome: p.(sdk.OutcomeReader).ReadOutcome, mask: p.(sdk.Masker).Mask, list: p.(sdk.TransactionLister).ListTransactions,
-				methods: []string{http.MethodPost}, ack: func(*sdk.Request) string { return "OK" },
+				outcome: p.(paytype.OutcomeReader).ReadOutcome, mask: p.(paytype.Masker).Mask, list: p.(paytype.TransactionLister).ListTransactions,
+				methods: []string{http.MethodPost}, ack: func(*paytype.Request) string { return "OK" },
 				baseURL: baseURL, credentials: c,
 			}
 		}
@@ -79,27 +79,27 @@ func changed(protocol simulator.Protocol, edit change) simulator.Protocol {
 
 // The protocols below keep Wave's status API, behind other kinds of webhook.
 
-func formOf(r *sdk.Request) url.Values {
+func formOf(r *paytype.Request) url.Values {
 	form, _ := url.ParseQuery(string(r.Body))
 	return form
 }
 
-func refOf(r *sdk.Request) (sdk.Ref, error) {
-	ref := sdk.Ref{TransactionID: formOf(r).Get("id"), Reference: formOf(r).Get("order")}
-	if ref == (sdk.Ref{}) {
-		return ref, sdk.ErrMalformed
+func refOf(r *paytype.Request) (paytype.Ref, error) {
+	ref := paytype.Ref{TransactionID: formOf(r).Get("id"), Reference: formOf(r).Get("order")}
+	if ref == (paytype.Ref{}) {
+		return ref, paytype.ErrMalformed
 	}
 	return ref, nil
 }
 
 // believeForm is a ReadOutcome that none of these protocols can afford.
 func believeForm(a *adapter, was adapter) {
-	a.outcome = func(r *sdk.Request) (sdk.Transaction, error) {
+	a.outcome = func(r *paytype.Request) (paytype.Transaction, error) {
 		ref, err := was.parse(r)
-		if status := sdk.Status(formOf(r).Get("status")); status == sdk.StatusSucceeded || status == sdk.StatusFailed {
-			return sdk.Transaction{Ref: ref, Status: status}, err
+		if status := paytype.Status(formOf(r).Get("status")); status == paytype.StatusSucceeded || status == paytype.StatusFailed {
+			return paytype.Transaction{Ref: ref, Status: status}, err
 		}
-		return sdk.Transaction{Ref: ref, Status: sdk.StatusPending}, err
+		return paytype.Transaction{Ref: ref, Status: paytype.StatusPending}, err
 	}
 }
 
@@ -123,13 +123,13 @@ func perPaymentToken() simulator.Protocol {
 		return url.Values{"token": {p.Creation.Token}}
 	}, func(a *adapter, _ adapter) {
 		a.methods = []string{http.MethodPost, http.MethodGet}
-		a.verify = func(ctx context.Context, r *sdk.Request) error {
+		a.verify = func(ctx context.Context, r *paytype.Request) error {
 			if r.Method == http.MethodGet {
-				return sdk.ErrNotPayment
+				return paytype.ErrNotPayment
 			}
 			return r.MatchToken(ctx, formOf(r).Get("token"))
 		}
-		a.parse = func(r *sdk.Request) (sdk.Ref, error) { return r.Declared, nil }
+		a.parse = func(r *paytype.Request) (paytype.Ref, error) { return r.Declared, nil }
 	})
 	p.Open = func(p *simulator.Payment) { p.Creation = simulator.Creation{TransactionID: p.ID, Token: rand.Text()} }
 	return p
@@ -141,9 +141,9 @@ func constantHash() simulator.Protocol {
 	return formProtocol(func(p simulator.Payment, c simulator.Credentials) url.Values {
 		return url.Values{"hash": {hash(c)}, "id": {p.ID}}
 	}, func(a *adapter, was adapter) {
-		a.verify = func(_ context.Context, r *sdk.Request) error {
+		a.verify = func(_ context.Context, r *paytype.Request) error {
 			if !adapters.SecretMatches(formOf(r).Get("hash"), hash(was.credentials)) {
-				return sdk.ErrNotAuthentic
+				return paytype.ErrNotAuthentic
 			}
 			return nil
 		}
@@ -153,7 +153,7 @@ func constantHash() simulator.Protocol {
 // joinedValues signs its form values, joined with no separator and no time.
 func joinedValues() simulator.Protocol {
 	sign := func(body []byte, c simulator.Credentials) string {
-		form := formOf(&sdk.Request{Body: body})
+		form := formOf(&paytype.Request{Body: body})
 		mac := hmac.New(sha256.New, []byte(c.WebhookSecret))
 		mac.Write([]byte(form.Get("id") + form.Get("order") + form.Get("status")))
 		return fmt.Sprintf("%x", mac.Sum(nil))
@@ -161,9 +161,9 @@ func joinedValues() simulator.Protocol {
 	p := formProtocol(func(p simulator.Payment, _ simulator.Credentials) url.Values {
 		return url.Values{"id": {p.ID}, "order": {p.Reference}}
 	}, func(a *adapter, was adapter) {
-		a.verify = func(_ context.Context, r *sdk.Request) error {
+		a.verify = func(_ context.Context, r *paytype.Request) error {
 			if !adapters.SecretMatches(r.Header.Get("X-Token"), sign(r.Body, was.credentials)) {
-				return sdk.ErrNotAuthentic
+				return paytype.ErrNotAuthentic
 			}
 			return nil
 		}
@@ -180,7 +180,7 @@ func openCallback() simulator.Protocol {
 		return url.Values{"order": {p.Reference}}
 	}, func(a *adapter, _ adapter) {
 		a.methods = []string{http.MethodPut}
-		a.verify = func(context.Context, *sdk.Request) error { return nil }
+		a.verify = func(context.Context, *paytype.Request) error { return nil }
 	})
 	compose := p.Compose
 	p.Compose = func(p simulator.Payment, c simulator.Credentials) (simulator.Webhook, error) {
@@ -194,12 +194,12 @@ func openCallback() simulator.Protocol {
 // unsignedTime claims to sign the time, but only sends it beside the signature.
 func unsignedTime() simulator.Protocol {
 	p := changed(joinedValues(), func(a *adapter, was adapter) {
-		a.verify = func(ctx context.Context, r *sdk.Request) error {
+		a.verify = func(ctx context.Context, r *paytype.Request) error {
 			seconds, _ := strconv.ParseInt(r.Header.Get("X-Time"), 10, 64)
 			if err := was.verify(ctx, r); err != nil || r.ReceivedAt.Sub(time.Unix(seconds, 0)).Abs() < time.Minute {
 				return err
 			}
-			return sdk.ErrStale
+			return paytype.ErrStale
 		}
 	})
 	sign := p.Sign

@@ -7,25 +7,25 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // variant is a request made from a true one.
 type variant struct {
 	name    string
-	request *sdk.Request
+	request *paytype.Request
 }
 
-func vary(r *sdk.Request, name string, change func(*sdk.Request)) variant {
+func vary(r *paytype.Request, name string, change func(*paytype.Request)) variant {
 	r = r.Clone()
 	change(r)
 	return variant{name, r}
 }
 
-func cutOff(r *sdk.Request) []variant {
+func cutOff(r *paytype.Request) []variant {
 	var variants []variant
 	for n := range len(r.Body) {
-		variants = append(variants, vary(r, fmt.Sprintf("a webhook cut off after %d bytes", n), func(r *sdk.Request) { r.Body = r.Body[:n] }))
+		variants = append(variants, vary(r, fmt.Sprintf("a webhook cut off after %d bytes", n), func(r *paytype.Request) { r.Body = r.Body[:n] }))
 	}
 	return variants
 }
@@ -40,11 +40,11 @@ func changedAt(part, text string, i int) string {
 // alteredBodies changes each byte of the body in turn. In a form it also moves a
 // character from each value to each other, which a signature over the joined
 // values does not notice.
-func alteredBodies(r *sdk.Request) []variant {
+func alteredBodies(r *paytype.Request) []variant {
 	var variants []variant
 	body := string(r.Body)
 	for i := range len(body) {
-		variants = append(variants, vary(r, changedAt("body", body, i), func(r *sdk.Request) { r.Body = []byte(flip(body, i)) }))
+		variants = append(variants, vary(r, changedAt("body", body, i), func(r *paytype.Request) { r.Body = []byte(flip(body, i)) }))
 	}
 	form, err := url.ParseQuery(body)
 	if err != nil || strings.HasPrefix(body, "{") {
@@ -61,18 +61,18 @@ func alteredBodies(r *sdk.Request) []variant {
 			moved.Set(from, value[:len(value)-1])
 			moved.Set(to, value[len(value)-1:]+form.Get(to))
 			name := fmt.Sprintf("a webhook with a character moved from %s to %s", from, to)
-			variants = append(variants, vary(r, name, func(r *sdk.Request) { r.Body = []byte(moved.Encode()) }))
+			variants = append(variants, vary(r, name, func(r *paytype.Request) { r.Body = []byte(moved.Encode()) }))
 		}
 	}
 	return variants
 }
 
 // alteredEnvelopes changes each byte of the query and the headers in turn.
-func alteredEnvelopes(r *sdk.Request) []variant {
+func alteredEnvelopes(r *paytype.Request) []variant {
 	var variants []variant
 	query := r.URL.RawQuery
 	for i := range len(query) {
-		variants = append(variants, vary(r, changedAt("query", query, i), func(r *sdk.Request) { r.URL.RawQuery = flip(query, i) }))
+		variants = append(variants, vary(r, changedAt("query", query, i), func(r *paytype.Request) { r.URL.RawQuery = flip(query, i) }))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
 		if name == "Content-Type" {
@@ -80,14 +80,14 @@ func alteredEnvelopes(r *sdk.Request) []variant {
 		}
 		value := r.Header.Get(name)
 		for i := range len(value) {
-			variants = append(variants, vary(r, changedAt(name+" header", value, i), func(r *sdk.Request) { r.Header.Set(name, flip(value, i)) }))
+			variants = append(variants, vary(r, changedAt(name+" header", value, i), func(r *paytype.Request) { r.Header.Set(name, flip(value, i)) }))
 		}
 	}
 	return variants
 }
 
 // replace changes text wherever r has it.
-func replace(r *sdk.Request, old, replacement string) {
+func replace(r *paytype.Request, old, replacement string) {
 	r.Body = []byte(strings.ReplaceAll(string(r.Body), old, replacement))
 	r.URL.RawQuery = strings.ReplaceAll(r.URL.RawQuery, old, replacement)
 	for _, values := range r.Header {

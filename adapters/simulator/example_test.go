@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
@@ -16,7 +16,7 @@ func ExampleStart() {
 	check(err)
 	defer sim.Close()
 
-	payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: sdk.XOF(5000)})
+	payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: paytype.XOF(5000)})
 	check(err)
 	_, err = sim.Pay(payment.ID)
 	check(err)
@@ -26,7 +26,7 @@ func ExampleStart() {
 	check(err)
 	fmt.Println("forgery accepted:", provider.Verify(ctx, sim.Request(forged)) == nil)
 
-	paid, err := provider.FetchStatus(ctx, sdk.StatusQuery{Ref: sdk.Ref{TransactionID: payment.ID}})
+	paid, err := provider.FetchStatus(ctx, paytype.StatusQuery{Ref: paytype.Ref{TransactionID: payment.ID}})
 	check(err)
 	fmt.Println(paid.Reference, paid.Status, paid.Amount)
 	// Output:

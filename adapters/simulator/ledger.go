@@ -7,17 +7,17 @@ import (
 	"maps"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // StatusUnknown stands for a status word that no adapter knows. A [Protocol]
 // writes an invented word for it.
-const StatusUnknown sdk.Status = "unknown"
+const StatusUnknown paytype.Status = "unknown"
 
 // Order is a merchant's request for a payment.
 type Order struct {
 	Reference string
-	Amount    sdk.Money
+	Amount    paytype.Money
 
 	// ID is the transaction id to use. By default the protocol makes one.
 	ID string
@@ -45,7 +45,7 @@ type Payment struct {
 	// Creation is what the merchant learnt when it created the payment.
 	Creation Creation
 
-	Status sdk.Status
+	Status paytype.Status
 
 	// Receipt is the operator's receipt number, shown once the payment is paid.
 	Receipt string
@@ -68,7 +68,7 @@ type record struct {
 	Payment
 
 	// previous is the status that a lagging API still shows.
-	previous sdk.Status
+	previous paytype.Status
 }
 
 func (r *record) snapshot() Payment {
@@ -81,7 +81,7 @@ func (r *record) snapshot() Payment {
 // attempt; an id may not.
 func (s *Simulator) Create(order Order) (Payment, error) {
 	if order.NotIncome && !s.protocol.HasNotIncome {
-		return Payment{}, fmt.Errorf("simulator: %w: %s only reports income", sdk.ErrUnsupported, s.protocol.Name)
+		return Payment{}, fmt.Errorf("simulator: %w: %s only reports income", paytype.ErrUnsupported, s.protocol.Name)
 	}
 	order.AttemptID = cmp.Or(order.AttemptID, order.Reference)
 	order.WireAmount = cmp.Or(order.WireAmount, order.Amount.Decimal())
@@ -97,7 +97,7 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 		return Payment{}, fmt.Errorf("simulator: transaction id %q is empty or taken", id)
 	}
 	order.ID = id
-	r := &record{Payment: Payment{Order: order, Status: sdk.StatusPending, CreatedAt: now}}
+	r := &record{Payment: Payment{Order: order, Status: paytype.StatusPending, CreatedAt: now}}
 	s.protocol.Open(&r.Payment)
 	s.records = append(s.records, r)
 	s.byID[id] = r
@@ -110,12 +110,12 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 }
 
 // Pay makes a payment succeed, also after a failure. It sends nothing.
-func (s *Simulator) Pay(id string) (Payment, error) { return s.settle(id, sdk.StatusSucceeded) }
+func (s *Simulator) Pay(id string) (Payment, error) { return s.settle(id, paytype.StatusSucceeded) }
 
 // Fail makes an unpaid payment fail. It sends nothing.
-func (s *Simulator) Fail(id string) (Payment, error) { return s.settle(id, sdk.StatusFailed) }
+func (s *Simulator) Fail(id string) (Payment, error) { return s.settle(id, paytype.StatusFailed) }
 
-func (s *Simulator) settle(id string, status sdk.Status) (Payment, error) {
+func (s *Simulator) settle(id string, status paytype.Status) (Payment, error) {
 	now := s.now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -124,7 +124,7 @@ func (s *Simulator) settle(id string, status sdk.Status) (Payment, error) {
 	case r == nil:
 		return Payment{}, unknownPayment(id)
 	case r.Status == status:
-	case r.Status == sdk.StatusSucceeded:
+	case r.Status == paytype.StatusSucceeded:
 		return Payment{}, fmt.Errorf("simulator: payment %q is already paid", id)
 	default:
 		r.previous, r.Status, r.SettledAt = r.Status, status, now
@@ -149,24 +149,24 @@ func (s *Simulator) Ledger() []Payment {
 	defer s.mu.RUnlock()
 	var paid []Payment
 	for _, r := range s.records {
-		if r.Status == sdk.StatusSucceeded && !r.NotIncome {
+		if r.Status == paytype.StatusSucceeded && !r.NotIncome {
 			paid = append(paid, r.snapshot())
 		}
 	}
 	return paid
 }
 
-// FindToken implements [sdk.TokenIndex] as if every payment had been declared.
-func (s *Simulator) FindToken(_ context.Context, token string) (sdk.Ref, error) {
+// FindToken implements [paytype.TokenIndex] as if every payment had been declared.
+func (s *Simulator) FindToken(_ context.Context, token string) (paytype.Ref, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	r := s.byToken[token]
 	if r == nil {
-		return sdk.Ref{}, sdk.ErrNotFound
+		return paytype.Ref{}, paytype.ErrNotFound
 	}
-	return sdk.Ref{TransactionID: r.Creation.TransactionID, Reference: r.Reference}, nil
+	return paytype.Ref{TransactionID: r.Creation.TransactionID, Reference: r.Reference}, nil
 }
 
 func unknownPayment(id string) error {
-	return fmt.Errorf("simulator: payment %q: %w", id, sdk.ErrNotFound)
+	return fmt.Errorf("simulator: payment %q: %w", id, paytype.ErrNotFound)
 }

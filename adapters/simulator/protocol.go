@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Protocol is one provider's wire format. Packages such as wavetest return one,
@@ -62,7 +62,7 @@ type Protocol struct {
 	API func(b *Backend) http.Handler
 
 	// NewProvider returns the adapter, set up for a simulator at baseURL.
-	NewProvider func(baseURL string, c Credentials) (sdk.Provider, error)
+	NewProvider func(baseURL string, c Credentials) (paytype.Provider, error)
 
 	// Env returns the same set-up as the NAME=value pairs that the shop example reads.
 	Env func(baseURL string, c Credentials) []string

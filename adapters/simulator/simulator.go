@@ -4,7 +4,7 @@
 //
 //	sim, err := simulator.Start(wavetest.Signed(), simulator.Options{})
 //	defer sim.Close()
-//	payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: sdk.XOF(5000)})
+//	payment, err := sim.Create(simulator.Order{Reference: "ORD-1", Amount: paytype.XOF(5000)})
 //	payment, err = sim.Pay(payment.ID)
 //	webhook, err := sim.Webhook(payment.ID, simulator.WebhookOptions{})
 //	statusCode, err := simulator.ToURL(appURL)(ctx, webhook)
@@ -22,7 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Options configures a [Simulator]. The zero value works.
@@ -44,7 +44,7 @@ type Simulator struct {
 	credentials Credentials
 	now         func() time.Time
 	url         string
-	provider    sdk.Provider
+	provider    paytype.Provider
 	server      *http.Server
 	stopped     chan struct{}
 
@@ -128,7 +128,7 @@ func (s *Simulator) Protocol() Protocol { return s.protocol }
 func (s *Simulator) Credentials() Credentials { return s.credentials }
 
 // Provider returns an adapter set up for s, the same one on every call.
-func (s *Simulator) Provider() sdk.Provider { return s.provider }
+func (s *Simulator) Provider() paytype.Provider { return s.provider }
 
 // Env returns the NAME=value pairs that point the shop example at s.
 func (s *Simulator) Env() []string {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/orangemoney/orangemoneytest"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
@@ -48,45 +48,45 @@ func eachProtocol(t *testing.T, test func(*testing.T, *simulator.Simulator, func
 func TestWebhooksReachTheAdapter(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, sim *simulator.Simulator, _ func(time.Duration)) {
 		provider := sim.Provider()
-		payment, webhook := pay(t, sim, simulator.Order{Reference: `ORD "1"?&\é`, Amount: sdk.XOF(7500)})
+		payment, webhook := pay(t, sim, simulator.Order{Reference: `ORD "1"?&\é`, Amount: paytype.XOF(7500)})
 		request := sim.Request(webhook)
 		require.NoError(t, provider.Verify(t.Context(), request))
 
-		outcome, err := provider.(sdk.OutcomeReader).ReadOutcome(request)
+		outcome, err := provider.(paytype.OutcomeReader).ReadOutcome(request)
 		if sim.Protocol().SignsOutcome {
 			require.NoError(t, err)
-			require.Equal(t, sdk.StatusSucceeded, outcome.Status)
+			require.Equal(t, paytype.StatusSucceeded, outcome.Status)
 			require.Equal(t, payment.Receipt, outcome.Receipt)
 			stale, err := sim.Webhook(payment.ID, simulator.WebhookOptions{Stale: true})
 			require.NoError(t, err)
-			require.ErrorIs(t, provider.Verify(t.Context(), sim.Request(stale)), sdk.ErrStale)
+			require.ErrorIs(t, provider.Verify(t.Context(), sim.Request(stale)), paytype.ErrStale)
 		} else {
-			require.ErrorIs(t, err, sdk.ErrUnsupported)
+			require.ErrorIs(t, err, paytype.ErrUnsupported)
 		}
 
-		provider.(sdk.Masker).Mask(request)
+		provider.(paytype.Masker).Mask(request)
 		require.NotContains(t, request.Header.Get("Authorization"), sim.Credentials().WebhookSecret)
 		ref, err := provider.ParseTransactionID(request)
 		require.NoError(t, err)
-		require.Equal(t, sdk.Ref{TransactionID: payment.ID, Reference: payment.Reference}, ref)
+		require.Equal(t, paytype.Ref{TransactionID: payment.ID, Reference: payment.Reference}, ref)
 
 		forged, err := sim.Webhook(payment.ID, simulator.WebhookOptions{Forged: true})
 		require.NoError(t, err)
-		require.ErrorIs(t, provider.Verify(t.Context(), sim.Request(sim.Sign(forged))), sdk.ErrNotAuthentic)
+		require.ErrorIs(t, provider.Verify(t.Context(), sim.Request(sim.Sign(forged))), paytype.ErrNotAuthentic)
 
-		_, other := pay(t, sim, simulator.Order{Amount: sdk.XOF(1), NotIncome: true})
+		_, other := pay(t, sim, simulator.Order{Amount: paytype.XOF(1), NotIncome: true})
 		_, err = provider.ParseTransactionID(sim.Request(other))
-		require.ErrorIs(t, err, sdk.ErrNotPayment)
+		require.ErrorIs(t, err, paytype.ErrNotPayment)
 		require.Equal(t, []simulator.Payment{payment}, sim.Ledger())
 	})
 }
 
 func TestStatusByIDAndReference(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, sim *simulator.Simulator, advance func(time.Duration)) {
-		order := simulator.Order{Reference: "a&b=c", Amount: sdk.XOF(7500)}
-		byReference := sdk.StatusQuery{Ref: sdk.Ref{Reference: order.Reference}}
+		order := simulator.Order{Reference: "a&b=c", Amount: paytype.XOF(7500)}
+		byReference := paytype.StatusQuery{Ref: paytype.Ref{Reference: order.Reference}}
 		_, err := sim.Provider().FetchStatus(t.Context(), byReference)
-		require.ErrorIs(t, err, sdk.ErrNotFound)
+		require.ErrorIs(t, err, paytype.ErrNotFound)
 
 		for _, id := range []string{"..", "a/b?c"} {
 			order.ID = id
@@ -98,18 +98,18 @@ func TestStatusByIDAndReference(t *testing.T) {
 			latest, err := sim.Provider().FetchStatus(t.Context(), byReference)
 			require.NoError(t, err)
 			require.Equal(t, id, latest.TransactionID)
-			require.Equal(t, sdk.StatusFailed, latest.Status)
+			require.Equal(t, paytype.StatusFailed, latest.Status)
 		}
 		paid, err := sim.Pay("..")
 		require.NoError(t, err)
-		for _, query := range []sdk.StatusQuery{byReference, {Ref: sdk.Ref{TransactionID: ".."}}} {
+		for _, query := range []paytype.StatusQuery{byReference, {Ref: paytype.Ref{TransactionID: ".."}}} {
 			got, err := sim.Provider().FetchStatus(t.Context(), query)
 			require.NoError(t, err)
-			require.Equal(t, sdk.StatusSucceeded, got.Status)
+			require.Equal(t, paytype.StatusSucceeded, got.Status)
 			require.Equal(t, &order.Amount, got.Amount)
 			require.Equal(t, paid.SettledAt.UTC(), got.PaidAt)
 		}
-		list, err := sim.Provider().(sdk.TransactionLister).ListTransactions(t.Context(), byReference)
+		list, err := sim.Provider().(paytype.TransactionLister).ListTransactions(t.Context(), byReference)
 		require.NoError(t, err)
 		require.Len(t, list, 2)
 
@@ -122,31 +122,31 @@ func TestStatusByIDAndReference(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, sim *simulator.Simulator, advance func(time.Duration)) {
-		payment, _ := pay(t, sim, simulator.Order{Amount: sdk.XOF(7500)})
-		fetch := func(faults simulator.Faults) (sdk.Status, error) {
+		payment, _ := pay(t, sim, simulator.Order{Amount: paytype.XOF(7500)})
+		fetch := func(faults simulator.Faults) (paytype.Status, error) {
 			sim.SetFaults(faults)
-			got, err := sim.Provider().FetchStatus(t.Context(), sdk.StatusQuery{Ref: sdk.Ref{TransactionID: payment.ID}})
+			got, err := sim.Provider().FetchStatus(t.Context(), paytype.StatusQuery{Ref: paytype.Ref{TransactionID: payment.ID}})
 			return got.Status, err
 		}
 		for faults, want := range map[simulator.Faults]error{
-			{Down: true}: sdk.ErrUnavailable, {Garbage: true}: sdk.ErrUnavailable, {Disconnect: true}: sdk.ErrUnavailable,
-			{RefuseCredentials: true}: sdk.ErrCredentials, {Delay: time.Millisecond}: nil,
+			{Down: true}: paytype.ErrUnavailable, {Garbage: true}: paytype.ErrUnavailable, {Disconnect: true}: paytype.ErrUnavailable,
+			{RefuseCredentials: true}: paytype.ErrCredentials, {Delay: time.Millisecond}: nil,
 		} {
 			_, err := fetch(faults)
 			require.ErrorIs(t, err, want, "%+v", faults)
 		}
 		_, err := fetch(simulator.Faults{RateLimited: true, RetryAfter: 3 * time.Second})
-		limit, _ := errors.AsType[*sdk.RateLimitError](err)
-		require.Equal(t, &sdk.RateLimitError{RetryAfter: 3 * time.Second}, limit)
+		limit, _ := errors.AsType[*paytype.RateLimitError](err)
+		require.Equal(t, &paytype.RateLimitError{RetryAfter: 3 * time.Second}, limit)
 
 		status, _ := fetch(simulator.Faults{UnknownStatus: true})
-		require.Equal(t, sdk.StatusPending, status)
+		require.Equal(t, paytype.StatusPending, status)
 		status, _ = fetch(simulator.Faults{Lag: time.Minute})
-		require.NotEqual(t, sdk.StatusSucceeded, status)
+		require.NotEqual(t, paytype.StatusSucceeded, status)
 		advance(time.Minute)
 		sim.RevokeTokens()
 		status, _ = fetch(simulator.Faults{Lag: time.Minute})
-		require.Equal(t, sdk.StatusSucceeded, status)
+		require.Equal(t, paytype.StatusSucceeded, status)
 	})
 }
 
@@ -155,7 +155,7 @@ func TestDeliverFollowsThePlan(t *testing.T) {
 	var webhooks []simulator.Webhook
 	var sent, received []string
 	for range 50 {
-		_, webhook := pay(t, sim, simulator.Order{Amount: sdk.XOF(1)})
+		_, webhook := pay(t, sim, simulator.Order{Amount: paytype.XOF(1)})
 		webhooks, sent = append(webhooks, webhook), append(sent, string(webhook.Body))
 	}
 	target := simulator.ToHandler(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -188,7 +188,7 @@ func TestRedeliveryFollowsTheProvider(t *testing.T) {
 		}))
 		t.Cleanup(app.Close)
 		sim := start(t, c.protocol, simulator.Options{})
-		_, webhook := pay(t, sim, simulator.Order{Amount: sdk.XOF(1)})
+		_, webhook := pay(t, sim, simulator.Order{Amount: paytype.XOF(1)})
 		delivery := sim.Deliver(t.Context(), simulator.ToURL(app.URL), simulator.Plan{Redeliver: true, MaxPause: time.Millisecond}, webhook)[0]
 		require.Equal(t, c.want, delivery.StatusCodes)
 		require.Equal(t, len(c.want) == 3, delivery.Acknowledged())

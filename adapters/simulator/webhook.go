@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // ErrNoWebhook means that the provider sends nothing in the payment's state.
@@ -36,7 +36,7 @@ type Webhook struct {
 type WebhookOptions struct {
 	// Status is what the webhook says, whatever the ledger does: a failure that
 	// arrives late, a success that never happened, or [StatusUnknown].
-	Status sdk.Status
+	Status paytype.Status
 
 	// Stale signs it an hour ago. See [Protocol.SignsTime].
 	Stale bool
@@ -48,7 +48,7 @@ type WebhookOptions struct {
 // Webhook returns the signed webhook about a payment, or [ErrNoWebhook].
 func (s *Simulator) Webhook(id string, options WebhookOptions) (Webhook, error) {
 	if options.Stale && !s.protocol.SignsTime {
-		return Webhook{}, fmt.Errorf("simulator: %w: %s signs no time, so no webhook is stale", sdk.ErrUnsupported, s.protocol.Name)
+		return Webhook{}, fmt.Errorf("simulator: %w: %s signs no time, so no webhook is stale", paytype.ErrUnsupported, s.protocol.Name)
 	}
 	payment, err := s.Payment(id)
 	if err != nil {
@@ -95,8 +95,8 @@ func (s *Simulator) credentialsFor(options WebhookOptions) Credentials {
 
 // Request returns w as an adapter would receive it now, for calling the adapter
 // directly.
-func (s *Simulator) Request(w Webhook) *sdk.Request {
-	return &sdk.Request{
+func (s *Simulator) Request(w Webhook) *paytype.Request {
+	return &paytype.Request{
 		Method:     w.Method,
 		URL:        &url.URL{Scheme: "https", Host: "shop.example", Path: "/webhooks/" + s.protocol.Name, RawQuery: w.Query.Encode()},
 		Header:     w.Header.Clone(),

@@ -12,7 +12,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // CheckoutV2 is the legacy Checkout v2 API.
@@ -33,7 +33,7 @@ func CheckoutV2() simulator.Protocol {
 		Compose: composeV2,
 		Sign:    signV2,
 		API:     newV2API,
-		NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			return cinetpay.NewCheckoutV2(cinetpay.CheckoutV2Config{APIKey: c.APIKey, SiteID: c.ClientID, SecretKey: c.WebhookSecret, BaseURL: baseURL})
 		},
 		Env: func(baseURL string, c simulator.Credentials) []string {
@@ -47,13 +47,13 @@ func CheckoutV2() simulator.Protocol {
 	}
 }
 
-func v2State(status sdk.Status) (code, message, word string) {
+func v2State(status paytype.Status) (code, message, word string) {
 	switch status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		return "00", "SUCCES", "ACCEPTED"
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		return "600", "PAYMENT_FAILED", "REFUSED"
-	case sdk.StatusPending:
+	case paytype.StatusPending:
 		return "662", "WAITING_CUSTOMER_PAYMENT", "WAITING_FOR_CUSTOMER"
 	default:
 		return "699", "PAYMENT_UNDER_REVIEW", "UNDER_REVIEW"
@@ -151,9 +151,9 @@ func checkV2(backend *simulator.Backend, r *http.Request) (statusCode int, answe
 	answer.Data = &v2Data{Amount: p.WireAmount, Currency: p.Amount.Currency, Method: "OM", PaymentDate: " "}
 	answer.Code, answer.Message, answer.Data.Status = v2State(p.Status)
 	switch p.Status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		answer.Data.OperatorID, answer.Data.PaymentDate = &p.Receipt, p.SettledAt.UTC().Format(time.DateTime)
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		return http.StatusBadRequest, answer
 	}
 	return http.StatusOK, answer

@@ -9,7 +9,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -36,7 +36,7 @@ func V1() simulator.Protocol {
 		},
 		Compose: composeV1,
 		API:     newV1API,
-		NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			return cinetpay.New(cinetpay.Config{APIKey: c.APIKey, APIPassword: c.APISecret, BaseURL: baseURL})
 		},
 		Env: func(baseURL string, c simulator.Credentials) []string {
@@ -59,14 +59,14 @@ type v1Payment struct {
 
 func newV1Payment(p simulator.Payment) v1Payment {
 	payment := v1Payment{MerchantID: p.AttemptID, TransactionID: p.ID}
-	if p.Status == sdk.StatusSucceeded {
+	if p.Status == paytype.StatusSucceeded {
 		payment.User = map[string]string{"name": "Test Payer", "email": "payer@example.com", "phone_number": "+2250700000000"}
 	}
 	return payment
 }
 
 func composeV1(p simulator.Payment, _ simulator.Credentials) (simulator.Webhook, error) {
-	if p.Status == sdk.StatusPending {
+	if p.Status == paytype.StatusPending {
 		return simulator.Webhook{}, simulator.ErrNoWebhook
 	}
 	body, err := json.Marshal(struct {
@@ -138,20 +138,20 @@ func (a v1API) find(id string) (p simulator.Payment, found bool) {
 		return p, true
 	}
 	for _, attempt := range a.backend.FindByAttempt(id) {
-		if p.Status != sdk.StatusSucceeded {
+		if p.Status != paytype.StatusSucceeded {
 			p, found = attempt, true
 		}
 	}
 	return p, found
 }
 
-func v1State(status sdk.Status) v1Result {
+func v1State(status paytype.Status) v1Result {
 	switch status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		return v1Result{Code: 100, Status: "SUCCESS"}
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		return v1Result{Code: 2010, Status: "FAILED"}
-	case sdk.StatusPending:
+	case paytype.StatusPending:
 		return v1Result{Code: 2001, Status: "INITIATED"}
 	default:
 		return v1Result{Code: 2099, Status: "UNDER_REVIEW"}

@@ -8,7 +8,7 @@ import (
 	"net/http"
 
 	"github.com/payonce/payonce/adapters"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Config configures one DemoPay account.
@@ -18,7 +18,7 @@ type Config struct {
 	APIKey        string `validate:"secret"`
 }
 
-// Provider is the [sdk.Provider] of one DemoPay account.
+// Provider is the [paytype.Provider] of one DemoPay account.
 type Provider struct {
 	config Config
 	client *adapters.Client
@@ -37,23 +37,23 @@ func New(config Config) (*Provider, error) {
 }
 
 // Verify checks the secret that DemoPay sends with every webhook.
-func (p *Provider) Verify(_ context.Context, r *sdk.Request) error {
+func (p *Provider) Verify(_ context.Context, r *paytype.Request) error {
 	return adapters.VerifyAuthorization(r, "Bearer", p.config.WebhookSecret)
 }
 
 // ParseTransactionID reads a webhook such as {"charge":"ch_1"}.
-func (p *Provider) ParseTransactionID(r *sdk.Request) (sdk.Ref, error) {
+func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	var event struct{ Charge adapters.Value }
 	if adapters.DecodeJSON(r.Body, &event) != nil || event.Charge.Text() == "" {
-		return sdk.Ref{}, fmt.Errorf("%w: the webhook names no charge", sdk.ErrMalformed)
+		return paytype.Ref{}, fmt.Errorf("%w: the webhook names no charge", paytype.ErrMalformed)
 	}
 	id, err := event.Charge.ID("charge")
-	return sdk.Ref{TransactionID: id}, err
+	return paytype.Ref{TransactionID: id}, err
 }
 
 // FetchStatus reads a charge. DemoPay cannot search by order, and the client
-// answers a query without an id with [sdk.ErrUnsupported].
-func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (t sdk.Transaction, err error) {
+// answers a query without an id with [paytype.ErrUnsupported].
+func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (t paytype.Transaction, err error) {
 	header := http.Header{"Authorization": {"Bearer " + p.config.APIKey}}
 	call := adapters.Call{Path: "/charges/{id}", ID: q.TransactionID, Header: header}
 	err = p.client.Do(ctx, call, func(answer *adapters.Answer) (err error) {
@@ -63,26 +63,26 @@ func (p *Provider) FetchStatus(ctx context.Context, q sdk.StatusQuery) (t sdk.Tr
 	return t, err
 }
 
-func readCharge(answer *adapters.Answer, id string) (t sdk.Transaction, err error) {
+func readCharge(answer *adapters.Answer, id string) (t paytype.Transaction, err error) {
 	var charge struct{ ID, Order, Kind, State, Amount, Currency, Error adapters.Value }
 	switch {
 	case adapters.DecodeJSON(answer.Body, &charge) != nil:
 		return t, answer.Unexpected()
 	case charge.Error.Text() == "no_such_charge":
-		return t, sdk.ErrNotFound
+		return t, paytype.ErrNotFound
 	case charge.Error.Text() == "bad_key":
-		return t, fmt.Errorf("%w: check Config.APIKey", sdk.ErrCredentials)
+		return t, fmt.Errorf("%w: check Config.APIKey", paytype.ErrCredentials)
 	case charge.ID.Text() != id:
 		return t, answer.Unexpected()
 	case charge.Kind.Text() != "sale":
-		return t, fmt.Errorf("%w: a charge of kind %.20q", sdk.ErrNotPayment, charge.Kind.Text())
+		return t, fmt.Errorf("%w: a charge of kind %.20q", paytype.ErrNotPayment, charge.Kind.Text())
 	}
-	t.TransactionID, t.ProviderStatus, t.Status = id, charge.State.Text(), sdk.StatusPending
+	t.TransactionID, t.ProviderStatus, t.Status = id, charge.State.Text(), paytype.StatusPending
 	switch t.ProviderStatus {
 	case "paid":
-		t.Status = sdk.StatusSucceeded
+		t.Status = paytype.StatusSucceeded
 	case "declined":
-		t.Status = sdk.StatusFailed
+		t.Status = paytype.StatusFailed
 	}
 	if t.Reference, err = charge.Order.ID("order"); err != nil {
 		return t, err

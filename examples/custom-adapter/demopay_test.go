@@ -10,7 +10,7 @@ import (
 	"github.com/payonce/payonce/adapters/adaptertest"
 	"github.com/payonce/payonce/adapters/simulator"
 	demopay "github.com/payonce/payonce/examples/custom-adapter"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func TestConformance(t *testing.T) {
@@ -35,15 +35,15 @@ var protocol = simulator.Protocol{
 		w.Header.Set("Authorization", "Bearer "+c.WebhookSecret)
 	},
 	API: api,
-	NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+	NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 		return demopay.New(demopay.Config{BaseURL: baseURL, WebhookSecret: c.WebhookSecret, APIKey: c.APIKey})
 	},
 }
 
-var states = map[sdk.Status]string{
-	sdk.StatusPending:       "open",
-	sdk.StatusSucceeded:     "paid",
-	sdk.StatusFailed:        "declined",
+var states = map[paytype.Status]string{
+	paytype.StatusPending:   "open",
+	paytype.StatusSucceeded: "paid",
+	paytype.StatusFailed:    "declined",
 	simulator.StatusUnknown: "in_review",
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/orangemoney"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // SonatelSigned is Sonatel with signed callbacks.
@@ -69,7 +69,7 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 		Open:    func(p *simulator.Payment) { p.Receipt = p.ID },
 		Compose: composeSonatel,
 		API:     newSonatelAPI,
-		NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			config := configure(c.WebhookSecret)
 			config.ClientID, config.ClientSecret, config.BaseURL = c.ClientID, c.APISecret, baseURL
 			return orangemoney.NewSonatel(config)
@@ -121,9 +121,9 @@ func newSonatelTransaction(p simulator.Payment) sonatelTransaction {
 		Status:        "UNDER_REVIEW",
 	}
 	switch p.Status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		t.Status = "SUCCESS"
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		t.Status = "FAILED"
 	}
 	if p.NotIncome {
@@ -133,7 +133,7 @@ func newSonatelTransaction(p simulator.Payment) sonatelTransaction {
 }
 
 func composeSonatel(p simulator.Payment, _ simulator.Credentials) (simulator.Webhook, error) {
-	if p.Status == sdk.StatusPending {
+	if p.Status == paytype.StatusPending {
 		return simulator.Webhook{}, simulator.ErrNoWebhook
 	}
 	callback := newSonatelTransaction(p)

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -61,7 +61,7 @@ func (a sonatelAPI) guard(next http.HandlerFunc) http.HandlerFunc {
 
 func (a sonatelAPI) status(w http.ResponseWriter, r *http.Request) {
 	p, found := a.backend.Find(r.PathValue("id"))
-	if !found || p.Status == sdk.StatusPending {
+	if !found || p.Status == paytype.StatusPending {
 		writeSonatelProblem(w, r, http.StatusNotFound, "60")
 		return
 	}
@@ -85,7 +85,7 @@ func (a sonatelAPI) search(w http.ResponseWriter, r *http.Request) {
 	rows := []sonatelTransaction{}
 	for _, p := range payments {
 		// An unpaid QR code is no transaction, and a type filter hides real ones.
-		if p.Status == sdk.StatusPending || query.Has("type") {
+		if p.Status == paytype.StatusPending || query.Has("type") {
 			continue
 		}
 		row := newSonatelTransaction(p)

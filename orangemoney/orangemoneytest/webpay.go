@@ -8,7 +8,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/orangemoney"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -39,7 +39,7 @@ func WebPay() simulator.Protocol {
 		},
 		Compose: composeWebPay,
 		API:     newWebPayAPI,
-		NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			return orangemoney.NewWebPay(orangemoney.WebPayConfig{ClientID: c.ClientID, ClientSecret: c.APISecret, Country: webPayCountry, BaseURL: baseURL})
 		},
 		Env: func(baseURL string, c simulator.Credentials) []string {
@@ -62,11 +62,11 @@ type webPayState struct {
 
 func newWebPayState(p simulator.Payment) webPayState {
 	switch p.Status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		return webPayState{Status: "SUCCESS", TxnID: p.Receipt}
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		return webPayState{Status: "FAILED"}
-	case sdk.StatusPending:
+	case paytype.StatusPending:
 		return webPayState{Status: "INITIATED"}
 	default:
 		return webPayState{Status: "UNDER_REVIEW"}
@@ -74,7 +74,7 @@ func newWebPayState(p simulator.Payment) webPayState {
 }
 
 func composeWebPay(p simulator.Payment, _ simulator.Credentials) (simulator.Webhook, error) {
-	if p.Status == sdk.StatusPending {
+	if p.Status == paytype.StatusPending {
 		return simulator.Webhook{}, simulator.ErrNoWebhook
 	}
 	notification := newWebPayState(p)

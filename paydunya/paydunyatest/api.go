@@ -8,7 +8,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/paydunya"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 type response struct {
@@ -70,7 +70,7 @@ func (a api) confirmation(p simulator.Payment) confirmation {
 	}
 	// The total is a string in some answers and a number in others.
 	c.Invoice.Token, c.Invoice.Total = p.ID, json.RawMessage(strconv.Quote(p.WireAmount))
-	if p.Status == sdk.StatusSucceeded {
+	if p.Status == paytype.StatusSucceeded {
 		c.Invoice.Total, c.Customer, c.ProviderReference = json.RawMessage(p.WireAmount), customer(), p.Receipt
 	}
 	if p.Reference != "" {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/paydunya"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const alphanumeric = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -52,7 +52,7 @@ func protocol(name string, mode paydunya.Mode) simulator.Protocol {
 			return composeIPN(p, c, mode)
 		},
 		API: func(backend *simulator.Backend) http.Handler { return newAPI(backend, mode) },
-		NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			return paydunya.New(paydunya.Config{MasterKey: c.WebhookSecret, PrivateKey: c.APIKey, Token: c.APISecret, Mode: mode, BaseURL: baseURL})
 		},
 		Env: func(baseURL string, c simulator.Credentials) []string {
@@ -81,13 +81,13 @@ func invoiceMode(order simulator.Order, account paydunya.Mode) paydunya.Mode {
 	return account
 }
 
-func statusWord(status sdk.Status) string {
+func statusWord(status paytype.Status) string {
 	switch status {
-	case sdk.StatusSucceeded:
+	case paytype.StatusSucceeded:
 		return "completed"
-	case sdk.StatusFailed:
+	case paytype.StatusFailed:
 		return "cancelled"
-	case sdk.StatusPending:
+	case paytype.StatusPending:
 		return "pending"
 	default:
 		return "under_review"
@@ -99,7 +99,7 @@ func customer() map[string]string {
 }
 
 func composeIPN(p simulator.Payment, c simulator.Credentials, account paydunya.Mode) (simulator.Webhook, error) {
-	if p.Status == sdk.StatusPending {
+	if p.Status == paytype.StatusPending {
 		return simulator.Webhook{}, simulator.ErrNoWebhook
 	}
 	form := url.Values{
@@ -119,7 +119,7 @@ func composeIPN(p simulator.Payment, c simulator.Credentials, account paydunya.M
 	if p.Reference != "" {
 		form.Set("data[custom_data][order_id]", p.Reference)
 	}
-	if p.Status == sdk.StatusSucceeded {
+	if p.Status == paytype.StatusSucceeded {
 		for name, value := range customer() {
 			form.Set("data[customer]["+name+"]", value)
 		}

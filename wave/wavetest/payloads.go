@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -75,11 +75,11 @@ func newSession(p simulator.Payment, now time.Time) session {
 	if p.Reference != "" {
 		s.ClientReference = &p.Reference
 	}
-	if p.Status == sdk.StatusFailed {
+	if p.Status == paytype.StatusFailed {
 		s.LastPaymentError = &insufficientFunds
 	}
 	switch {
-	case p.Status == sdk.StatusSucceeded:
+	case p.Status == paytype.StatusSucceeded:
 		s.CheckoutStatus, s.PaymentStatus = "complete", "succeeded"
 		s.TransactionID, s.WhenCompleted = p.Receipt, new(timestamp(p.SettledAt))
 	case p.Status == simulator.StatusUnknown:

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave"
 )
 
@@ -74,7 +74,7 @@ func protocol(name string, mode wave.Mode) simulator.Protocol {
 		},
 		Compose: compose,
 		API:     newAPI,
-		NewProvider: func(baseURL string, c simulator.Credentials) (sdk.Provider, error) {
+		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			return wave.New(wave.Config{
 				Mode:                 mode,
 				WebhookSecrets:       []string{c.WebhookSecret},
@@ -95,14 +95,14 @@ func signature(secret string, seconds int64, body []byte) string {
 
 func compose(p simulator.Payment, _ simulator.Credentials) (simulator.Webhook, error) {
 	switch {
-	case p.Status == sdk.StatusPending, p.NotIncome && p.Status != sdk.StatusSucceeded:
+	case p.Status == paytype.StatusPending, p.NotIncome && p.Status != paytype.StatusSucceeded:
 		return simulator.Webhook{}, simulator.ErrNoWebhook
 	case p.NotIncome:
 		return event("merchant.payment_received", merchantPayment{
 			ID: p.ID, Amount: p.WireAmount, Fee: "0", Currency: p.Amount.Currency,
 			SenderMobile: "+221700000001", MerchantName: businessName, WhenCreated: timestamp(p.SettledAt),
 		})
-	case p.Status == sdk.StatusFailed:
+	case p.Status == paytype.StatusFailed:
 		return event("checkout.session.payment_failed", failedAttempt{
 			ID: p.ID, PaymentStatus: "failed", CheckoutStatus: "failed", LastPaymentError: insufficientFunds,
 		})

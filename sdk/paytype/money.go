@@ -1,4 +1,4 @@
-package sdk
+package paytype
 
 import (
 	"fmt"
@@ -17,18 +17,16 @@ type Money struct {
 // XOF returns an amount of West African CFA francs.
 func XOF(francs int64) Money { return Money{Minor: francs, Currency: "XOF"} }
 
-var (
-	currencyPattern = regexp.MustCompile(`^[A-Z]{3}$`)
-	decimalPattern  = regexp.MustCompile(`^([0-9]+)(?:\.([0-9]+))?(?:[eE]([+-]?[0-9]{1,2}))?$`)
-)
+var decimalPattern = regexp.MustCompile(`^([0-9]+)(?:\.([0-9]+))?(?:[eE]([+-]?[0-9]{1,2}))?$`)
 
 // ParseMoney reads a decimal number of major units, such as "7500", "7500.0" or
-// "12.50". It never rounds: a fraction of the currency's smallest unit, a sign
-// or an overflow is an [ErrMalformed].
+// "12.50". It never rounds or guesses: a fraction of the currency's smallest unit,
+// a sign, an overflow or a unit that is not ISO 4217 is an [ErrMalformed]. Pass a
+// unit that may be a local name through [ParseCurrency] first.
 func ParseMoney(amount, currency string) (Money, error) {
-	currency = strings.ToUpper(strings.TrimSpace(currency))
-	if !currencyPattern.MatchString(currency) {
-		return Money{}, fmt.Errorf("%w: currency %.16q is not an ISO 4217 code", ErrMalformed, currency)
+	currency, err := ParseCurrency(currency, "")
+	if err != nil {
+		return Money{}, err
 	}
 	parts := decimalPattern.FindStringSubmatch(strings.TrimSpace(amount))
 	if parts == nil {
@@ -70,19 +68,4 @@ func (m Money) String() string {
 		return "unknown"
 	}
 	return m.Decimal() + " " + m.Currency
-}
-
-// decimals follows ISO 4217. Locale data does not: it gives the digits in daily
-// use, which would change the meaning of stored amounts between releases.
-func decimals(currency string) int {
-	switch currency {
-	case "BIF", "CLP", "DJF", "GNF", "ISK", "JPY", "KMF", "KRW", "PYG", "RWF", "UGX", "UYI", "VND", "VUV", "XAF", "XOF", "XPF":
-		return 0
-	case "BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND":
-		return 3
-	case "CLF", "UYW":
-		return 4
-	default:
-		return 2
-	}
 }

@@ -1,4 +1,4 @@
-package sdk
+package paytype
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 // adapter: a webhook is then only a hint, and FetchStatus decides.
 //
 // A Provider may also implement [OutcomeReader], [Masker], [TransactionLister],
-// [MethodLister] and [Acknowledger]. Every method is called concurrently.
+// [MethodLister], [Acknowledger] and [Describer]. Every method is called concurrently.
 type Provider interface {
 	// Verify reports whether the request comes from the aggregator. It runs
 	// before the answer is sent, so it must not call the aggregator.
@@ -82,6 +82,24 @@ type Acknowledger interface {
 type Acknowledgement struct {
 	ContentType string
 	Body        []byte
+}
+
+// Describer is a [Provider] that can tell, without a call, what its config allows.
+type Describer interface {
+	Describe() Description
+}
+
+// Description is what an adapter knows of its account. Every field may be empty.
+type Description struct {
+	// Currency is the account's ISO 4217 code, if it has only one.
+	Currency string
+
+	// NoStatusAPI is set if FetchStatus can only return [ErrUnsupported]. It says
+	// which setting is missing.
+	NoStatusAPI string
+
+	// Warnings are logged once, when the account is first used.
+	Warnings []string
 }
 
 // Ref names a payment. One of the two fields may be empty. Each is at most 255

@@ -1,4 +1,4 @@
-package sdk_test
+package paytype_test
 
 import (
 	"math/big"
@@ -7,22 +7,22 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func TestParseMoney(t *testing.T) {
 	t.Parallel()
-	for amount, want := range map[[2]string]sdk.Money{
-		{"7500", "XOF"}:     sdk.XOF(7500),
-		{"7500.00", "xof"}:  sdk.XOF(7500),
-		{" 07500 ", "XOF "}: sdk.XOF(7500),
-		{"1.0E7", "XOF"}:    sdk.XOF(10_000_000),
-		{"0", "XOF"}:        sdk.XOF(0),
+	for amount, want := range map[[2]string]paytype.Money{
+		{"7500", "XOF"}:     paytype.XOF(7500),
+		{"7500.00", "xof"}:  paytype.XOF(7500),
+		{" 07500 ", "XOF "}: paytype.XOF(7500),
+		{"1.0E7", "XOF"}:    paytype.XOF(10_000_000),
+		{"0", "XOF"}:        paytype.XOF(0),
 		{"12.5", "USD"}:     {Minor: 1250, Currency: "USD"},
 		{"100", "CDF"}:      {Minor: 10000, Currency: "CDF"},
 		{"0.001", "TND"}:    {Minor: 1, Currency: "TND"},
 	} {
-		got, err := sdk.ParseMoney(amount[0], amount[1])
+		got, err := paytype.ParseMoney(amount[0], amount[1])
 		require.NoError(t, err)
 		require.Equal(t, want, got)
 	}
@@ -31,17 +31,17 @@ func TestParseMoney(t *testing.T) {
 		{"-1", "XOF"}: "unsigned", {"", "XOF"}: "unsigned", {"7,500", "XOF"}: "unsigned", {"NaN", "XOF"}: "unsigned",
 		{"9223372036854775808", "XOF"}: "too large", {"1", "FCFA"}: "ISO 4217",
 	} {
-		_, err := sdk.ParseMoney(amount[0], amount[1])
-		require.ErrorIs(t, err, sdk.ErrMalformed)
+		_, err := paytype.ParseMoney(amount[0], amount[1])
+		require.ErrorIs(t, err, paytype.ErrMalformed)
 		require.ErrorContains(t, err, cause)
 	}
 }
 
 func TestMoneyString(t *testing.T) {
 	t.Parallel()
-	require.Equal(t, "7500 XOF", sdk.XOF(7500).String())
-	require.Equal(t, "-0.05 EUR", sdk.Money{Minor: -5, Currency: "EUR"}.String())
-	require.Equal(t, "unknown", sdk.Money{}.String())
+	require.Equal(t, "7500 XOF", paytype.XOF(7500).String())
+	require.Equal(t, "-0.05 EUR", paytype.Money{Minor: -5, Currency: "EUR"}.String())
+	require.Equal(t, "unknown", paytype.Money{}.String())
 }
 
 func FuzzParseMoneyNeverRounds(f *testing.F) {
@@ -50,9 +50,9 @@ func FuzzParseMoneyNeverRounds(f *testing.F) {
 		f.Add(seed, "EUR")
 	}
 	f.Fuzz(func(t *testing.T, amount, currency string) {
-		money, err := sdk.ParseMoney(amount, currency)
+		money, err := paytype.ParseMoney(amount, currency)
 		if err != nil {
-			require.ErrorIs(t, err, sdk.ErrMalformed)
+			require.ErrorIs(t, err, paytype.ErrMalformed)
 			return
 		}
 		written, ok := new(big.Rat).SetString(strings.TrimSpace(amount))
