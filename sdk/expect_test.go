@@ -9,8 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
-	"gorm.io/driver/postgres"
-	"gorm.io/gorm"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -51,8 +49,6 @@ func TestDeclaringAgainIsHarmlessUnlessItDiffers(t *testing.T) {
 func TestADeclarationCommitsWithTheAppsTransaction(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	orm, err := gorm.Open(postgres.New(postgres.Config{Conn: r.DB}))
-	require.NoError(t, err)
 	undo := errors.New("undo")
 	for name, inTx := range map[string]func(func(sdk.Querier) error) error{
 		"bun": func(fn func(sdk.Querier) error) error {
@@ -63,8 +59,8 @@ func TestADeclarationCommitsWithTheAppsTransaction(t *testing.T) {
 			}
 			return tx.Commit()
 		},
-		"gorm, which is a *sql.Tx": func(fn func(sdk.Querier) error) error {
-			return orm.Transaction(func(tx *gorm.DB) error { return fn(tx.Statement.ConnPool) })
+		"database/sql": func(fn func(sdk.Querier) error) error {
+			return bun.NewDB(r.DB, pgdialect.New()).RunInTx(t.Context(), nil, func(_ context.Context, tx bun.Tx) error { return fn(tx.Tx) })
 		},
 	} {
 		d := sdk.Declaration{Account: "a", TransactionID: name, Reference: `? $1 \' ` + name, Amount: sdk.XOF(5000)}

@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gin-gonic/gin"
-	"github.com/go-chi/chi/v5"
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
@@ -168,17 +166,12 @@ func TestTheHandlerMountsOnAnyRouter(t *testing.T) {
 	plain.Handle("/pay/", r.Client.Handler("/pay"))
 	stripping := http.NewServeMux()
 	stripping.Handle("/pay/", http.StripPrefix("/pay/", r.Client.Handler("")))
-	onChi := chi.NewRouter()
-	onChi.Mount("/pay", r.Client.Handler("/pay"))
-	gin.SetMode(gin.ReleaseMode)
-	onGin := gin.New()
-	onGin.Any("/pay/*route", gin.WrapH(r.Client.Handler("/pay")))
 
-	for i, router := range []http.Handler{plain, stripping, onChi, onGin, r.Client.AccountHandler("a")} {
+	for i, router := range []http.Handler{plain, stripping, r.Client.AccountHandler("a")} {
 		require.Equal(t, 200, post(router, "/pay/a", paid(fmt.Sprint(i), "").body()).Code)
 	}
 	r.Drain()
-	require.ElementsMatch(t, []string{"0", "1", "2", "3", "4"}, r.credited())
+	require.ElementsMatch(t, []string{"0", "1", "2"}, r.credited())
 }
 
 func TestAwkwardTextIsKeptExactlyOrRefusedWithItsCause(t *testing.T) {

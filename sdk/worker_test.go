@@ -14,8 +14,6 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 	"github.com/uptrace/bun"
-	"gorm.io/driver/postgres"
-	"gorm.io/gorm"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -200,7 +198,7 @@ func TestPermanentErrorsAreDeadAtOnce(t *testing.T) {
 	require.Equal(t, sdk.StateCredited, r.payment("T2").State)
 }
 
-func TestTheTransactionServesGORMAndSavepoints(t *testing.T) {
+func TestTheTransactionServesDatabaseSQLAndSavepoints(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, onSuccess(func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 		inner, cancel := context.WithCancel(ctx)
@@ -209,11 +207,8 @@ func TestTheTransactionServesGORMAndSavepoints(t *testing.T) {
 			defer cancel()
 			return errors.Join(credit(inner, tx, sdk.Payment{TransactionID: "undone"}), errors.New("undo"))
 		})
-		db, err := gorm.Open(postgres.New(postgres.Config{Conn: tx.SQL()}), &gorm.Config{SkipDefaultTransaction: true})
-		if err != nil {
-			return err
-		}
-		return db.Exec(`INSERT INTO credits (transaction_id) VALUES (?)`, p.TransactionID).Error
+		_, err := tx.SQL().ExecContext(ctx, `INSERT INTO credits (transaction_id) VALUES ($1)`, p.TransactionID)
+		return err
 	}))
 	r.settle(paid("T1", ""))
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-chi/chi/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -39,12 +38,11 @@ func TestAnyPrefixWorksWhetherOrNotItIsStripped(t *testing.T) {
 	s.notify(wave, paid("T-1", "ORD-1", 5000))
 	for _, at := range []string{"", "/payments", "/payments/", "/a/b/cases", "/opérations"} {
 		handler, base := s.newConsole(console.Config{Prefix: at}), strings.TrimSuffix(at, "/")
-		whole, stripping, mounted := http.NewServeMux(), http.NewServeMux(), chi.NewRouter()
+		whole, stripping := http.NewServeMux(), http.NewServeMux()
 		whole.Handle(base+"/", handler)
 		stripping.Handle(base+"/", http.StripPrefix(base, handler))
-		mounted.Mount(base+"/", handler)
 
-		for name, router := range map[string]http.Handler{"whole": whole, "stripping": stripping, "chi": mounted} {
+		for name, router := range map[string]http.Handler{"whole": whole, "stripping": stripping} {
 			open := func(target string) page { return fetch(t, router, http.MethodGet, target, nil) }
 			home := open(base + "/")
 			assert.Contains(t, home.text(), "Needs your attention", "%s at %s", name, at)

@@ -1,0 +1,121 @@
+// Package browser drives a headless Chromium from a test.
+package browser
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Tab is a browser with one tab, which reaches loopback only. Its methods fail
+// the test on errors.
+type Tab struct {
+	t    testing.TB
+	ctx  context.Context
+	base string
+}
+
+// New starts a browser that ends with the test. Paths are relative to baseURL.
+func New(t testing.TB, baseURL string) Tab {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	require.NoError(t, err)
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("accept-lang", "en"),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	return Tab{t: t, ctx: ctx, base: baseURL}
+}
+
+// Do runs steps that stay on the page.
+func (b Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+// Load runs a step that leads to another page, and returns its status.
+func (b Tab) Load(step chromedp.Action[chromedp.Void]) int {
+	b.t.Helper()
+	response, err := chromedp.RunResponse(b.ctx, step)
+	require.NoError(b.t, err)
+	return int(response.Status)
+}
+
+// Open goes to a path, which must answer 200.
+func (b Tab) Open(path string) {
+	b.t.Helper()
+	require.Equal(b.t, http.StatusOK, b.Load(chromedp.Navigate(b.base+path)), path)
+}
+
+// Evaluate returns the value of a JavaScript expression, awaiting a promise.
+func Evaluate[T string | int | bool](b Tab, expression string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	require.NoError(b.t, err, expression)
+	return value
+}
+
+// Text is what a visitor reads, with every kind of space made a plain one.
+func (b Tab) Text() string {
+	b.t.Helper()
+	return strings.Join(strings.Fields(Evaluate[string](b, "document.body.innerText")), " ")
+}
+
+// Link returns the target, as the page writes it, of the link with this label.
+func (b Tab) Link(label string) string {
+	b.t.Helper()
+	return Evaluate[string](b, fmt.Sprintf(`[...document.links].find(a => a.textContent.trim() == %q).getAttribute("href")`, label))
+}
+
+// FocusedField returns the id of the element that has the focus. It waits for a
+// frame, which is when autofocus takes effect.
+func (b Tab) FocusedField() string {
+	b.t.Helper()
+	return Evaluate[string](b, `new Promise(done => requestAnimationFrame(() => done(document.activeElement.id)))`)
+}
+
+// TabTo presses the Tab key until an element has the focus, which must show.
+func (b Tab) TabTo(selector string) {
+	b.t.Helper()
+	for range 20 {
+		b.Do(chromedp.KeyEvent(kb.Tab))
+		if Evaluate[bool](b, fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
+			assert.Equal(b.t, "solid", Evaluate[string](b, "getComputedStyle(document.activeElement).outlineStyle"), "the focus must show")
+			return
+		}
+	}
+	b.t.Fatalf("the Tab key does not reach %s", selector)
+}
+
+// Photograph saves a whole page as a PNG file. The scheme is "light" or "dark".
+func (b Tab) Photograph(file, path string, width int64, scheme string) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	})
+	require.NoError(b.t, err)
+	b.Do(chromedp.EmulateViewport(width, 700, chromedp.EmulateScale(1.5)))
+	b.Open(path)
+	image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+	require.NoError(b.t, err)
+	require.NoError(b.t, os.MkdirAll(filepath.Dir(file), 0o755))
+	require.NoError(b.t, os.WriteFile(file, image, 0o644))
+}

@@ -1,0 +1,96 @@
+//go:build browser
+
+package e2e_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/e2e/browser"
+	"github.com/payonce/payonce/sdk"
+)
+
+var (
+	updateScreenshot = flag.Bool("update-screenshot", false, "rewrite docs/images/console.png")
+	gallery          = flag.String("gallery", "", "a directory to fill with a screenshot of each page")
+)
+
+const outOfStock = "CMD-10463"
+
+// trade plays two weeks of a small shop, and leaves four cases open.
+func (s *shop) trade() (payments int) {
+	random := rand.New(rand.NewPCG(1, 2))
+	prices := []int64{5000, 7500, 12500, 15000, 25000, 42000}
+	s.Clock.Add(-13*24*time.Hour - 2*time.Hour)
+	for day, orders := range []int{9, 12, 14, 11, 15, 22, 27, 13, 15, 18, 16, 21, 29, 24} {
+		if day > 0 {
+			s.Clock.Add(24 * time.Hour)
+		}
+		for range orders {
+			payments++
+			account := []string{wave, wave, wave, orange, orange}[random.IntN(5)]
+			p := s.pay(account, fmt.Sprintf("CMD-%d", 10200+payments), prices[random.IntN(len(prices))])
+			if luck := random.IntN(100); luck < 3 || (account == orange && luck < 12) {
+				s.expect(account, p, p.Amount.Minor)
+				continue
+			}
+			receiver := s.Client.AccountHandler(account)
+			s.send(account, p, simulator.WebhookOptions{}, receiver, "/")
+			if luck := random.IntN(100); luck < 10 {
+				s.send(account, p, simulator.WebhookOptions{Forged: luck >= 8}, receiver, "/")
+			}
+		}
+		s.Advance(30 * time.Second)
+	}
+
+	s.leaveUnconfirmed("CMD-10447")
+	s.Clock.Add(time.Hour)
+	s.notify(wave, s.pay(wave, "CMD-10452", 12500))
+	s.notify(orange, s.pay(orange, "CMD-10452", 12500))
+	s.Clock.Add(48 * time.Minute)
+	s.underpay("CMD-10458")
+	s.Clock.Add(21 * time.Minute)
+	s.notify(orange, s.pay(orange, outOfStock, 42000))
+	s.Clock.Add(4 * time.Minute)
+	return payments + 4
+}
+
+func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
+	s := newShop(t, func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+		if p.Reference == outOfStock {
+			return sdk.Permanent(errors.New("the stock service refused the order"))
+		}
+		return credit(ctx, tx, p)
+	})
+	payments := s.trade()
+	b := s.browse()
+
+	b.Open(prefix)
+	assert.Contains(t, b.Text(), fmt.Sprintf("%d payments", payments))
+	assert.Equal(t, 2*14, browser.Evaluate[int](b, `[...document.querySelectorAll("svg[role=img] g")].filter(bar => bar.getBoundingClientRect().height > 1).length`))
+
+	if *updateScreenshot {
+		b.Photograph("../../docs/images/console.png", prefix, 1200, "light")
+	}
+	if *gallery == "" {
+		return
+	}
+	for name, path := range map[string]string{
+		"home": prefix + "?", "cases": prefix + "/cases?", "payments": prefix + "/payments?state=held",
+		"order": prefix + "/search?q=CMD-10458", "release": button(b, "CMD-10447", "Release") + "?",
+	} {
+		b.Photograph(filepath.Join(*gallery, name+"-desktop-en.png"), path+"&lang=en", 1200, "light")
+		b.Photograph(filepath.Join(*gallery, name+"-desktop-fr.png"), path+"&lang=fr", 1200, "dark")
+		b.Photograph(filepath.Join(*gallery, name+"-phone-en.png"), path+"&lang=en", 360, "dark")
+		b.Photograph(filepath.Join(*gallery, name+"-phone-fr.png"), path+"&lang=fr", 360, "light")
+	}
+}

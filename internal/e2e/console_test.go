@@ -1,0 +1,147 @@
+//go:build browser
+
+package e2e_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/e2e/browser"
+	"github.com/payonce/payonce/sdk"
+)
+
+const prefix = "/admin/payonce"
+
+// browse opens a browser on the shop's console.
+func (s *shop) browse() browser.Tab {
+	server := httptest.NewServer(s.console(prefix))
+	s.t.Cleanup(server.Close)
+	return browser.New(s.t, server.URL)
+}
+
+// button returns where a button on an order's page leads.
+func button(b browser.Tab, order, label string) string {
+	b.Open(prefix + "/search?lang=en&q=" + order)
+	return b.Link(label)
+}
+
+func (s *shop) notify(account string, p simulator.Payment) {
+	s.t.Helper()
+	s.send(account, p, simulator.WebhookOptions{}, s.Client.AccountHandler(account), "/")
+	s.Drain()
+}
+
+func (s *shop) expect(account string, p simulator.Payment, francs int64) {
+	s.t.Helper()
+	require.NoError(s.t, s.Client.Expect(s.t.Context(), sdk.Declaration{
+		Account: account, TransactionID: p.Creation.TransactionID, Reference: p.Reference, Amount: sdk.XOF(francs),
+	}))
+}
+
+// underpay leaves an order of 25 000 francs held, with 20 000 paid.
+func (s *shop) underpay(reference string) {
+	s.t.Helper()
+	p := s.pay(wave, reference, 20000)
+	s.expect(wave, p, 25000)
+	s.notify(wave, p)
+}
+
+// leaveUnconfirmed has a webhook announce a success that the status API never confirms.
+func (s *shop) leaveUnconfirmed(reference string) {
+	s.t.Helper()
+	s.providers[orange].SetFaults(simulator.Faults{Down: true})
+	s.notify(orange, s.pay(orange, reference, 5000))
+	s.Advance(5 * time.Minute)
+	s.providers[orange].SetFaults(simulator.Faults{})
+}
+
+func TestBrowserSearchesAndReleasesByKeyboardAlone(t *testing.T) {
+	s := newShop(t, credit)
+	s.underpay("ORD-1")
+	b := s.browse()
+
+	b.Open(prefix)
+	b.TabTo("input[type=search]")
+	b.Load(chromedp.KeyEvent("ORD-1" + kb.Enter))
+	assert.Contains(t, b.Text(), "The customer paid 20 000 FCFA, but the payment is on hold")
+
+	b.TabTo("a[href$=release]")
+	b.Load(chromedp.KeyEvent(kb.Enter))
+	require.Equal(t, "why", b.FocusedField())
+	b.Load(chromedp.KeyEvent("Balance paid in cash" + kb.Enter))
+
+	assert.Contains(t, b.Text(), "The payment was released.")
+	assert.Contains(t, b.Text(), "by support-1")
+	assert.Equal(t, []int64{20000}, s.credits("ORD-1"))
+}
+
+func TestBrowserShowsAHostilePayloadAsText(t *testing.T) {
+	const hostile = `</pre><img src=x onerror=document.title=1><script>document.title=1</script>`
+	s := newShop(t, credit)
+	webhook, err := s.providers[wave].Webhook(s.pay(wave, "REFERENCE", 5000).ID, simulator.WebhookOptions{})
+	require.NoError(t, err)
+	webhook.Body = bytes.ReplaceAll(webhook.Body, []byte("REFERENCE"), []byte(hostile))
+	s.providers[wave].Deliver(t.Context(), simulator.ToHandler(s.Client.AccountHandler(wave), "/"), simulator.Plan{}, s.providers[wave].Sign(webhook))
+	s.Drain()
+	b := s.browse()
+
+	b.Open(prefix + "/search?q=" + webhook.TransactionID)
+	b.Do(chromedp.Click(chromedp.CSS(".events summary")))
+	assert.Contains(t, b.Text(), `"client_reference": "`+hostile+`"`)
+	assert.Zero(t, browser.Evaluate[int](b, `document.querySelectorAll("img, script").length`))
+	assert.Equal(t, hostile+" · payonce", browser.Evaluate[string](b, "document.title"))
+}
+
+func TestBrowserCannotPostFromAnotherSite(t *testing.T) {
+	s := newShop(t, credit)
+	s.underpay("ORD-1")
+	b := s.browse()
+	b.Open(button(b, "ORD-1", "Release"))
+	action := browser.Evaluate[string](b, `document.querySelector("form[method=post]").action`)
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><form method="post" action=%q><input name="why" value="x"><button>Go</button></form>`, action)
+	}))
+	t.Cleanup(other.Close)
+
+	// The first differs only by its port; the second is another site.
+	for _, origin := range []string{other.URL, strings.Replace(other.URL, "127.0.0.1", "localhost", 1)} {
+		b.Load(chromedp.Navigate(origin))
+		assert.Equal(t, http.StatusForbidden, b.Load(chromedp.Click(chromedp.CSS("button"))))
+		assert.Contains(t, b.Text(), "came from another site")
+	}
+	assert.Empty(t, s.credits("ORD-1"))
+}
+
+func TestBrowserFitsEveryPageOnAPhone(t *testing.T) {
+	s := newShop(t, credit)
+	long := strings.Repeat("W", 200)
+	s.underpay(long)
+	s.notify(wave, s.pay(wave, "ORD-1", 987_654_321_000))
+	s.leaveUnconfirmed("ORD-2")
+	b := s.browse()
+	b.Do(chromedp.EmulateViewport(360, 740))
+
+	for _, path := range []string{
+		prefix + "/?days=90", prefix + "/cases?", prefix + "/payments?", prefix + "/check?", prefix + "/search?q=" + long,
+		button(b, long, "Dismiss") + "?", button(b, "ORD-2", "Release") + "?",
+	} {
+		for _, language := range []string{"en", "fr"} {
+			b.Open(path + "&lang=" + language)
+			require.Equal(t, "flex", browser.Evaluate[string](b, `getComputedStyle(document.querySelector("main")).display`), "the policy must let the style sheet in")
+			overflow := browser.Evaluate[int](b, `document.querySelectorAll("details").forEach(d => d.open = true);
+				document.documentElement.scrollWidth - document.documentElement.clientWidth`)
+			assert.Zero(t, overflow, "%.60s in %s", path, language)
+		}
+	}
+}
