@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 )
 
@@ -84,7 +83,6 @@ type processedEvent struct {
 
 // recordStatement is built once per pool. Its rows come as arrays, so a batch
 // of any size has the same text, and payloads never pass through SQL literals.
-// They are unnested in select lists, which copies them less often than FROM would.
 func recordStatement(db *bun.DB) string {
 	// Sorted keys keep concurrent batches from deadlocking. The claim unnests its own
 	// four arrays: a second reader of incoming would make Postgres store those wide rows.
@@ -92,26 +90,15 @@ func recordStatement(db *bun.DB) string {
 		Model((*processedEvent)(nil)).
 		ModelTableExpr("payonce.processed_events").
 		Column("transaction_id", "account_key", "status", "claimed_at").
-		TableExpr(`(SELECT * FROM (SELECT unnest($3::text[]) AS transaction_id, unnest($1::text[]) AS account_key,
-			unnest($22::text[]) AS status, unnest($5::timestamptz[]) AS claimed_at) AS outcomes
+		TableExpr(`(SELECT transaction_id, account_key, status, at AS claimed_at
+			FROM (SELECT ` + selectIncoming("transaction_id", "account_key", "status", "at") + `) AS outcomes
 			WHERE status <> '' ORDER BY 1, 2, 3) AS claims`).
 		On("CONFLICT (transaction_id, account_key, status) DO NOTHING").
 		Returning("transaction_id, account_key, status")
 
 	return `
 	WITH incoming AS (
-		SELECT generate_series(1, cardinality($1::text[])) AS position,
-			unnest($1::text[]) AS account_key, unnest($2::text[]) AS account, unnest($3::text[]) AS transaction_id,
-			unnest($4::text[]) AS reference, unnest($5::timestamptz[]) AS at, unnest($6::text[]) AS kind,
-			unnest($7::text[]) AS verdict, unnest($8::text[]) AS detail, unnest($9::text[]) AS actor,
-			unnest($10::int4[]) AS requests, unnest($11::text[]) AS method, unnest($12::text[]) AS target,
-			unnest($13::text[]) AS client_addr, unnest($14::bytea[]) AS headers, unnest($15::bytea[]) AS body,
-			unnest($16::int4[]) AS body_size, unnest($17::bytea[]) AS body_sha256, unnest($18::bool[]) AS hint,
-			unnest($19::bool[]) AS unlogged, unnest($20::text[]) AS trace, unnest($21::text[]) AS merchant,
-			unnest($22::text[]) AS status, unnest($23::text[]) AS state, unnest($24::text[]) AS waived,
-			unnest($25::int8[]) AS amount, unnest($26::text[]) AS currency, unnest($27::text[]) AS receipt,
-			unnest($28::text[]) AS provider_status, unnest($29::text[]) AS personal, unnest($30::text[]) AS source,
-			unnest($31::timestamptz[]) AS paid_at
+		SELECT generate_series(1, cardinality($1::` + incomingColumns[0].sqlType + `[])) AS position, ` + selectIncoming() + `
 	), claimed AS (` + claim.String() + `
 	), decided AS (
 		SELECT *,
@@ -154,54 +141,26 @@ func recordStatement(db *bun.DB) string {
 // never waits for a handler.
 func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error) {
 	verdicts := make([]string, len(notices))
-	claims := make([]*Claim, len(notices))
+	batch := make([]incomingRow, len(notices))
 	type claimKey struct{ accountKey, transactionID, status string }
 	seen := make(map[claimKey]bool, len(notices))
 	for i, n := range notices {
-		verdicts[i], claims[i] = n.Verdict, &noClaim
-		if n.Claim == nil {
-			continue
+		row := incomingRow{Notice: n, verdict: n.Verdict, claim: &noClaim}
+		if n.Claim != nil {
+			// Of a batch's copies only the first competes, or all would seem to win.
+			row.verdict = VerdictDuplicate
+			if key := (claimKey{n.AccountKey, n.TransactionID, n.Claim.Status}); !seen[key] {
+				seen[key], row.claim = true, n.Claim
+			}
 		}
-		// Of a batch's copies only the first competes, or all would seem to win.
-		verdicts[i] = VerdictDuplicate
-		if key := (claimKey{n.AccountKey, n.TransactionID, n.Claim.Status}); !seen[key] {
-			seen[key], claims[i] = true, n.Claim
-		}
+		batch[i], verdicts[i] = row, row.verdict
 	}
 
-	rows, err := q.native.QueryContext(ctx, q.recordSQL, q.hotMode(),
-		column(notices, func(n *Notice) string { return n.AccountKey }),
-		column(notices, func(n *Notice) string { return n.Account }),
-		column(notices, func(n *Notice) string { return n.TransactionID }),
-		column(notices, func(n *Notice) string { return n.Reference }),
-		column(notices, func(n *Notice) time.Time { return n.At }),
-		column(notices, func(n *Notice) string { return n.Kind }),
-		verdicts,
-		column(notices, func(n *Notice) string { return n.Detail }),
-		column(notices, func(n *Notice) string { return n.Actor }),
-		column(notices, func(n *Notice) int32 { return max(n.Requests, 1) }),
-		column(notices, func(n *Notice) string { return n.Method }),
-		column(notices, func(n *Notice) string { return n.Target }),
-		column(notices, func(n *Notice) string { return n.ClientAddr }),
-		column(notices, func(n *Notice) []byte { return n.Headers }),
-		column(notices, func(n *Notice) []byte { return n.Body }),
-		column(notices, func(n *Notice) int32 { return n.BodySize }),
-		column(notices, func(n *Notice) []byte { return n.BodySHA256 }),
-		column(notices, func(n *Notice) bool { return n.Hint }),
-		column(notices, func(n *Notice) bool { return n.Unlogged }),
-		column(notices, func(n *Notice) string { return n.Trace }),
-		column(claims, func(c *Claim) string { return c.Merchant }),
-		column(claims, func(c *Claim) string { return c.Status }),
-		column(claims, func(c *Claim) string { return c.State }),
-		column(claims, func(c *Claim) string { return c.Waived }),
-		column(claims, func(c *Claim) int64 { return c.Amount }),
-		column(claims, func(c *Claim) string { return c.Currency }),
-		column(claims, func(c *Claim) string { return c.Receipt }),
-		column(claims, func(c *Claim) string { return c.ProviderStatus }),
-		column(claims, func(c *Claim) string { return c.Personal }),
-		column(claims, func(c *Claim) string { return c.Source }),
-		column(claims, func(c *Claim) pgtype.Timestamptz { return timestamp(c.PaidAt) }),
-	)
+	args := append(make([]any, 0, 1+len(incomingColumns)), q.hotMode())
+	for _, c := range incomingColumns {
+		args = append(args, c.values(batch))
+	}
+	rows, err := q.native.QueryContext(ctx, q.recordSQL, args...)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}
@@ -225,15 +184,6 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 }
 
 var noClaim Claim
-
-// column returns a FlatArray, which pgx encodes without reflection.
-func column[R, V any](rows []R, field func(R) V) pgtype.FlatArray[V] {
-	values := make([]V, len(rows))
-	for i, row := range rows {
-		values[i] = field(row)
-	}
-	return values
-}
 
 // Log appends a row without a request to the audit log.
 func (q Queries) Log(ctx context.Context, e Entry) error {

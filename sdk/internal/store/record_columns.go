@@ -1,0 +1,91 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// incomingRow is a notice as [Queries.Record] sends it.
+type incomingRow struct {
+	*Notice
+
+	// verdict stands unless the statement decides otherwise.
+	verdict string
+
+	// claim is empty if the notice competes for none.
+	claim *Claim
+}
+
+// incomingColumns are the columns of "incoming" in [recordStatement]. To store
+// another field, add a line anywhere here, and name it in the INSERT that keeps it.
+var incomingColumns = []incomingColumn{
+	incoming("account_key", "text", func(r incomingRow) string { return r.AccountKey }),
+	incoming("account", "text", func(r incomingRow) string { return r.Account }),
+	incoming("transaction_id", "text", func(r incomingRow) string { return r.TransactionID }),
+	incoming("reference", "text", func(r incomingRow) string { return r.Reference }),
+	incoming("at", "timestamptz", func(r incomingRow) time.Time { return r.At }),
+	incoming("kind", "text", func(r incomingRow) string { return r.Kind }),
+	incoming("verdict", "text", func(r incomingRow) string { return r.verdict }),
+	incoming("detail", "text", func(r incomingRow) string { return r.Detail }),
+	incoming("actor", "text", func(r incomingRow) string { return r.Actor }),
+	incoming("requests", "int4", func(r incomingRow) int32 { return max(r.Requests, 1) }),
+
+	incoming("method", "text", func(r incomingRow) string { return r.Method }),
+	incoming("target", "text", func(r incomingRow) string { return r.Target }),
+	incoming("client_addr", "text", func(r incomingRow) string { return r.ClientAddr }),
+	incoming("headers", "bytea", func(r incomingRow) []byte { return r.Headers }),
+	incoming("body", "bytea", func(r incomingRow) []byte { return r.Body }),
+	incoming("body_size", "int4", func(r incomingRow) int32 { return r.BodySize }),
+	incoming("body_sha256", "bytea", func(r incomingRow) []byte { return r.BodySHA256 }),
+
+	incoming("hint", "bool", func(r incomingRow) bool { return r.Hint }),
+	incoming("unlogged", "bool", func(r incomingRow) bool { return r.Unlogged }),
+	incoming("trace", "text", func(r incomingRow) string { return r.Trace }),
+
+	incoming("merchant", "text", func(r incomingRow) string { return r.claim.Merchant }),
+	incoming("status", "text", func(r incomingRow) string { return r.claim.Status }),
+	incoming("state", "text", func(r incomingRow) string { return r.claim.State }),
+	incoming("waived", "text", func(r incomingRow) string { return r.claim.Waived }),
+	incoming("amount", "int8", func(r incomingRow) int64 { return r.claim.Amount }),
+	incoming("currency", "text", func(r incomingRow) string { return r.claim.Currency }),
+	incoming("receipt", "text", func(r incomingRow) string { return r.claim.Receipt }),
+	incoming("provider_status", "text", func(r incomingRow) string { return r.claim.ProviderStatus }),
+	incoming("personal", "text", func(r incomingRow) string { return r.claim.Personal }),
+	incoming("source", "text", func(r incomingRow) string { return r.claim.Source }),
+	incoming("paid_at", "timestamptz", func(r incomingRow) pgtype.Timestamptz { return timestamp(r.claim.PaidAt) }),
+}
+
+// incomingColumn travels as one array parameter, numbered by its place in [incomingColumns].
+type incomingColumn struct {
+	name, sqlType string
+	values        func([]incomingRow) pgtype.ArrayGetter
+}
+
+func incoming[V any](name, sqlType string, field func(incomingRow) V) incomingColumn {
+	return incomingColumn{name, sqlType, func(rows []incomingRow) pgtype.ArrayGetter { return column(rows, field) }}
+}
+
+// selectIncoming returns a select list that unnests the named columns or, given no
+// name, all of them. A select list copies the values less often than FROM would.
+func selectIncoming(names ...string) string {
+	var list []string
+	for i, c := range incomingColumns {
+		if len(names) == 0 || slices.Contains(names, c.name) {
+			list = append(list, fmt.Sprintf("unnest($%d::%s[]) AS %s", i+1, c.sqlType, c.name))
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+// column returns a FlatArray, which pgx encodes without reflection.
+func column[R, V any](rows []R, field func(R) V) pgtype.FlatArray[V] {
+	values := make([]V, len(rows))
+	for i, row := range rows {
+		values[i] = field(row)
+	}
+	return values
+}
