@@ -1,6 +1,7 @@
 // Package adapters is the kit for writing an [paytype.Provider].
 //
-//   - Authenticate a webhook with [SignatureVerifier] or [SecretMatches].
+//   - Authenticate a webhook with [SignatureVerifier], [BodySignatureVerifier]
+//     or [SecretMatches].
 //   - Read it with [DecodeJSON] and [Value].
 //   - Hide its secrets from the audit log with [Masker].
 //   - Call the status API with [Client], and keep its login in a [TokenCache].

@@ -2,16 +2,14 @@ package adapters
 
 import (
 	"cmp"
-	"crypto/hmac"
+	"crypto"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
 	"fmt"
-	"hash"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -44,7 +42,8 @@ func VerifyAuthorization(r *paytype.Request, scheme string, secrets ...string) e
 }
 
 // SignatureConfig describes a header of the form "t=<unix seconds>,v1=<hex>",
-// where v1 is the HMAC-SHA256 of t, a separator and the raw body.
+// where v1 is the HMAC of t, a separator and the raw body. For a signature that
+// covers no time, see [BodySignatureConfig].
 type SignatureConfig struct {
 	// Header is the header's name.
 	Header string `validate:"required"`
@@ -58,6 +57,13 @@ type SignatureConfig struct {
 	// Tolerance is how far t may be from the time of receipt, in either
 	// direction. The default is 5 minutes.
 	Tolerance time.Duration `validate:"gte=0"`
+
+	// TimestampLabel and SignatureLabel replace "t" and "v1". Give them without the "=".
+	TimestampLabel string `validate:"excludesall==0x2C "`
+	SignatureLabel string `validate:"excludesall==0x2C ,nefield=TimestampLabel"`
+
+	// Hash is [crypto.SHA256], the default, or [crypto.SHA512].
+	Hash crypto.Hash
 }
 
 // SignatureVerifier checks timestamped HMAC signatures. It is safe for
@@ -66,31 +72,30 @@ type SignatureVerifier struct {
 	header    string
 	separator string
 	tolerance time.Duration
-	keys      []*sync.Pool // of *keyedMAC, a pool for each secret
-}
+	keys      keyring
 
-// keyedMAC is reused because keying an HMAC costs as much as signing a small body.
-type keyedMAC struct {
-	hash    hash.Hash
-	scratch []byte
+	timestampLabel, signatureLabel string
 }
 
 // NewSignatureVerifier returns a verifier, or an error that names the bad field.
 func NewSignatureVerifier(config SignatureConfig) (*SignatureVerifier, error) {
+	config.TimestampLabel, config.SignatureLabel = cmp.Or(config.TimestampLabel, "t"), cmp.Or(config.SignatureLabel, "v1")
 	if err := ValidateConfig(config); err != nil {
 		return nil, err
 	}
-	v := &SignatureVerifier{
+	keys, err := newKeyring(config.Hash, config.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	return &SignatureVerifier{
 		header:    http.CanonicalHeaderKey(config.Header),
 		separator: config.Separator,
 		tolerance: cmp.Or(config.Tolerance, 5*time.Minute),
-	}
-	for _, secret := range config.Secrets {
-		v.keys = append(v.keys, &sync.Pool{New: func() any {
-			return &keyedMAC{hash: hmac.New(sha256.New, []byte(secret))}
-		}})
-	}
-	return v, nil
+		keys:      keys,
+
+		timestampLabel: config.TimestampLabel,
+		signatureLabel: config.SignatureLabel,
+	}, nil
 }
 
 // Verify returns nil, [paytype.ErrNotAuthentic], or [paytype.ErrStale] if the signature
@@ -101,50 +106,32 @@ func (v *SignatureVerifier) Verify(r *paytype.Request) error {
 		return fmt.Errorf("%w: no %s header", paytype.ErrNotAuthentic, v.header)
 	}
 	var timestamp string
-	signatures := make([][sha256.Size]byte, 0, 4)
+	signatures := make([]byte, 0, 4*sha256.Size)
 	for part := range strings.SplitSeq(header, ",") {
 		name, value, _ := strings.Cut(part, "=")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		switch {
-		case name == "t" && timestamp != "" && value != timestamp:
+		case name == v.timestampLabel && timestamp != "" && value != timestamp:
 			return fmt.Errorf("%w: the %s header has two timestamps", paytype.ErrNotAuthentic, v.header)
-		case name == "t":
+		case name == v.timestampLabel:
 			timestamp = value
-		case name == "v1" && len(value) == 2*sha256.Size:
-			var signature [sha256.Size]byte
-			if _, err := hex.Decode(signature[:], []byte(value)); err == nil {
-				signatures = append(signatures, signature)
+		case name == v.signatureLabel && len(value) == 2*v.keys.size:
+			if more, err := hex.AppendDecode(signatures, []byte(value)); err == nil {
+				signatures = more
 			}
 		}
 	}
 	// 40 bits reach far beyond any real date, and cannot overflow a time.Time.
 	seconds, err := strconv.ParseUint(timestamp, 10, 40)
 	if err != nil || len(signatures) == 0 {
-		return fmt.Errorf("%w: the %s header is not of the form t=<seconds>,v1=<hex>", paytype.ErrNotAuthentic, v.header)
+		return fmt.Errorf("%w: the %s header is not of the form %s=<seconds>,%s=<hex>", paytype.ErrNotAuthentic, v.header, v.timestampLabel, v.signatureLabel)
 	}
-	if !v.matches(timestamp, r.Body, signatures) {
-		return fmt.Errorf("%w: the signature matches no configured secret", paytype.ErrNotAuthentic)
+	if err := v.keys.verify(timestamp, v.separator, r.Body, signatures); err != nil {
+		return err
 	}
 	signedAt := time.Unix(int64(seconds), 0)
 	if r.ReceivedAt.Truncate(time.Second).Sub(signedAt).Abs() > v.tolerance {
 		return fmt.Errorf("%w: signed at %s, more than %s from its receipt", paytype.ErrStale, signedAt.UTC().Format(time.RFC3339), v.tolerance)
 	}
 	return nil
-}
-
-func (v *SignatureVerifier) matches(timestamp string, body []byte, signatures [][sha256.Size]byte) bool {
-	match := 0
-	for _, pool := range v.keys {
-		mac := pool.Get().(*keyedMAC)
-		mac.hash.Reset()
-		mac.scratch = append(append(mac.scratch[:0], timestamp...), v.separator...)
-		mac.hash.Write(mac.scratch)
-		mac.hash.Write(body)
-		mac.scratch = mac.hash.Sum(mac.scratch[:0])
-		for i := range signatures {
-			match |= subtle.ConstantTimeCompare(mac.scratch, signatures[i][:])
-		}
-		pool.Put(mac)
-	}
-	return match == 1
 }
