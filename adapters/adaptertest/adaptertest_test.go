@@ -18,10 +18,11 @@ func TestSoundAdaptersPass(t *testing.T) {
 		protocol simulator.Protocol
 		options  adaptertest.Options
 	}{
-		"per-payment token and GET probe": {protocol: perPaymentToken()},
-		"constant hash":                   {protocol: constantHash()},
-		"signed form values":              {protocol: joinedValues()},
-		"open PUT with a reference only":  {openCallback(), adaptertest.Options{Unauthenticated: true}},
+		"per-payment token and GET probe":                       {protocol: perPaymentToken()},
+		"body HMAC, hundredths, sub-path and unique references": {protocol: kitPay(flaws{})},
+		"constant hash":                  {protocol: constantHash()},
+		"signed form values":             {protocol: joinedValues()},
+		"open PUT with a reference only": {openCallback(), adaptertest.Options{Unauthenticated: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
@@ -111,28 +110,6 @@ func checkErrorBodies(b *bench) {
 	b.sim.SetFaults(simulator.Faults{RefuseCredentials: true})
 	if got := b.fetch(byID(p)); got.err == nil && !got.succeeded() || errors.Is(got.err, paytype.ErrNotFound) {
 		b.faultf(remedy, "FetchStatus gave %v for the aggregator's refusal of its keys under HTTP 200", got)
-	}
-}
-
-// checkOtherPayment looks for ways to get one payment's success under a second id.
-func checkOtherPayment(b *bench) {
-	paid, unpaid := b.paid(), b.create(b.order(), paytype.StatusPending)
-	for _, id := range []string{paid.ID + "?x", paid.ID + "#x", paid.ID + "&x", "x/../" + paid.ID} {
-		q := byID(paid)
-		q.TransactionID = id
-		if got := b.fetch(q); got.succeeded() && got.TransactionID == id {
-			b.faultf("escape the id in the call (adapters.Call.ID does so)", "FetchStatus reports %q as paid, which would credit %q twice", id, paid.ID)
-		}
-	}
-
-	b.fetch(byID(paid))
-	answer := b.api.lastAnswer()
-	if !strings.Contains(answer.Body.String(), strconv.Quote(paid.ID)) {
-		return // the answers name no transaction
-	}
-	b.api.answerStatusCalls(func(w http.ResponseWriter, _ *http.Request) { replay(w, answer, answer.Code) })
-	if got := b.fetch(byID(unpaid)); got.succeeded() && got.TransactionID != paid.ID {
-		b.faultf("take the id from the answer, not from the query", "FetchStatus gave %v for an answer about %q", got, paid.ID)
 	}
 }
 

@@ -178,14 +178,15 @@ func checkByReference(b *bench) {
 	if listed, err := b.list(b.ctx, byReference(b.unknownPayment())); lists && (len(listed) > 0 || err != nil) {
 		b.faultf("return an empty list and no error", "ListTransactions gave %d transactions (error: %v) for an unknown reference", len(listed), err)
 	}
-	if p.ID == p.Reference {
+	if p.ID == p.Reference || b.protocol.UniqueReferences {
 		return // an order cannot have a second attempt
 	}
 
 	order := b.order()
 	b.create(order, paytype.StatusFailed)
 	latest := b.create(order, paytype.StatusFailed)
-	const remedy = "return the successful transaction if there is one, otherwise the latest (adapters.Choose does so)"
+	const remedy = "return the successful transaction if there is one, otherwise the latest (adapters.Choose does so); " +
+		"or set Protocol.UniqueReferences if the aggregator takes a reference only once"
 	if got := b.fetch(byReference(latest)); got.err != nil || got.TransactionID != latest.ID {
 		b.faultf(remedy, "FetchStatus gave %v for an order whose latest attempt is %q", got, latest.ID)
 	}

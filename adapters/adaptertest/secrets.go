@@ -1,6 +1,8 @@
 package adaptertest
 
 import (
+	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -62,6 +64,13 @@ func (s *secrets) in(r *paytype.Request) []string {
 
 var longWord = regexp.MustCompile(`[A-Za-z0-9+/_-]{16,}`)
 
+// longWords returns the text in r that could be a key or a signature. A path is
+// taken segment by segment, since most of it is public.
+func longWords(r *paytype.Request) []string {
+	text := fmt.Sprintf("%s\n%s\n%v\n%s", r.URL.RawQuery, strings.ReplaceAll(r.SubPath, "/", " "), r.Header, r.Body)
+	return longWord.FindAllString(text, -1)
+}
+
 // learnSecrets adds the credentials and what is derived from them, such as a
 // constant hash: text that two payments' webhooks share and a forger's lacks.
 func (b *bench) learnSecrets() {
@@ -70,7 +79,7 @@ func (b *bench) learnSecrets() {
 	first, second := b.paid(), b.paid()
 	other := dump(b.sim.Request(b.webhook(second)))
 	forged := dump(b.sim.Request(must(b.sim.Webhook(first.ID, simulator.WebhookOptions{Forged: true}))))
-	for _, word := range longWord.FindAllString(dump(b.sim.Request(b.webhook(first))), -1) {
+	for _, word := range longWords(b.sim.Request(b.webhook(first))) {
 		if strings.Contains(other, word) && !strings.Contains(forged, word) {
 			b.secrets.add(word)
 		}
@@ -109,6 +118,44 @@ func (b *bench) hidesSecrets(name string, r *paytype.Request) {
 		b.faultf("overwrite every key, hash and token in Mask, even in a body that does not parse (adapters.Masker does)",
 			"Mask left the secret %.24q in %s", secret, name)
 	}
+}
+
+// checkExpectedSignature looks in Verify's errors for the signature that would
+// have been right. Whoever reads it in a log can send the forgery again, signed.
+func checkExpectedSignature(b *bench) {
+	p := b.paid()
+	genuine := b.webhook(p)
+	forged := must(b.sim.Webhook(p.ID, simulator.WebhookOptions{Forged: true}))
+	altered, unsigned := genuine, genuine
+	altered.Body = append(slices.Clone(genuine.Body), ' ')
+	unsigned.Header = http.Header{}
+	for _, sent := range []simulator.Webhook{forged, altered, unsigned} {
+		r, right := b.sim.Request(sent), sent
+		right.Header = b.signature(sent, b.now())
+		public := dump(r) + dump(b.sim.Request(forged)) // such as the headers' names
+		var expected secrets
+		// The genuine webhook has the signature where it travels in the body or the URL.
+		for _, word := range slices.Concat(longWords(b.sim.Request(right)), longWords(b.sim.Request(genuine))) {
+			if known := (&secrets{values: []string{word}}); known.find(public) == "" {
+				expected.add(encodings(word)...)
+			}
+		}
+		if err := b.verify(r).verifyErr; err != nil && expected.find(err.Error()) != "" {
+			b.faultf("say only that the signature does not match", "Verify gave away the signature that it expected in %.200q", err)
+		}
+	}
+}
+
+// encodings returns a signature in the ways that an error may print it.
+func encodings(signature string) []string {
+	raw, err := hex.DecodeString(signature)
+	if err != nil {
+		raw, err = base64.RawStdEncoding.DecodeString(signature)
+	}
+	if err != nil {
+		return []string{signature}
+	}
+	return []string{signature, fmt.Sprintf("%x", raw), fmt.Sprintf("%X", raw), fmt.Sprint(raw), base64.RawStdEncoding.EncodeToString(raw)}
 }
 
 // checkEchoedSecrets has the API quote the credentials that it is sent. The

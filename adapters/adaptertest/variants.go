@@ -67,9 +67,12 @@ func alteredBodies(r *paytype.Request) []variant {
 	return variants
 }
 
-// alteredEnvelopes changes each byte of the query and the headers in turn.
+// alteredEnvelopes changes each byte of the sub-path, the query and the headers in turn.
 func alteredEnvelopes(r *paytype.Request) []variant {
 	var variants []variant
+	for i := range len(r.SubPath) {
+		variants = append(variants, vary(r, changedAt("sub-path", r.SubPath, i), func(r *paytype.Request) { setSubPath(r, flip(r.SubPath, i)) }))
+	}
 	query := r.URL.RawQuery
 	for i := range len(query) {
 		variants = append(variants, vary(r, changedAt("query", query, i), func(r *paytype.Request) { r.URL.RawQuery = flip(query, i) }))
@@ -86,9 +89,14 @@ func alteredEnvelopes(r *paytype.Request) []variant {
 	return variants
 }
 
+func setSubPath(r *paytype.Request, subPath string) {
+	r.URL.Path, r.SubPath = strings.TrimSuffix(r.URL.Path, r.SubPath)+subPath, subPath
+}
+
 // replace changes text wherever r has it.
 func replace(r *paytype.Request, old, replacement string) {
 	r.Body = []byte(strings.ReplaceAll(string(r.Body), old, replacement))
+	setSubPath(r, strings.ReplaceAll(r.SubPath, old, replacement))
 	r.URL.RawQuery = strings.ReplaceAll(r.URL.RawQuery, old, replacement)
 	for _, values := range r.Header {
 		for i := range values {

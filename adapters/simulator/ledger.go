@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/big"
 	"time"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -34,6 +35,17 @@ type Order struct {
 	// NotIncome makes it money that the merchant must not credit, such as a
 	// cash-in or a sandbox payment. See [Protocol.HasNotIncome].
 	NotIncome bool
+}
+
+// WireHundredths returns WireAmount times 100, for a provider that writes amounts
+// so. A WireAmount that is not a number comes back as it is.
+func (o Order) WireHundredths() string {
+	amount, ok := new(big.Rat).SetString(o.WireAmount)
+	if !ok {
+		return o.WireAmount
+	}
+	places, _ := amount.Mul(amount, big.NewRat(100, 1)).FloatPrec()
+	return amount.FloatString(places)
 }
 
 // Payment is one attempt to pay an order, as the provider knows it.
@@ -78,7 +90,7 @@ func (r *record) snapshot() Payment {
 }
 
 // Create opens a pending payment. A reference may be used again, for another
-// attempt; an id may not.
+// attempt, unless the protocol has [Protocol.UniqueReferences]; an id may not.
 func (s *Simulator) Create(order Order) (Payment, error) {
 	if order.NotIncome && !s.protocol.HasNotIncome {
 		return Payment{}, fmt.Errorf("simulator: %w: %s only reports income", paytype.ErrUnsupported, s.protocol.Name)
@@ -89,6 +101,9 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.protocol.UniqueReferences && len(s.byReference[order.Reference]) > 0 {
+		return Payment{}, fmt.Errorf("simulator: reference %q is taken, and %s takes each only once", order.Reference, s.protocol.Name)
+	}
 	id := order.ID
 	for tries := 0; order.ID == "" && tries < 100 && (id == "" || s.byID[id] != nil); tries++ {
 		id = s.protocol.NewID(order, now)

@@ -31,6 +31,10 @@ type Protocol struct {
 	// FindsByReference means that the status API can search by order reference.
 	FindsByReference bool
 
+	// UniqueReferences means that the provider refuses a second payment with a
+	// reference that it has seen, so that an order has one attempt.
+	UniqueReferences bool
+
 	// HasNotIncome means that the protocol can report money that is not income.
 	HasNotIncome bool
 
@@ -52,6 +56,10 @@ type Protocol struct {
 	// Compose writes the webhook about p, with everything that is in its body
 	// or URL, tokens included. It returns [ErrNoWebhook] if there is none.
 	Compose func(p Payment, c Credentials) (Webhook, error)
+
+	// OtherEvents writes the webhooks that mention the paid payment p without
+	// announcing it, such as its reversal or a dispute. It may be nil.
+	OtherEvents func(p Payment, c Credentials) []Webhook
 
 	// Sign sets the headers that authenticate w, from w's own bytes. It is nil
 	// if the protocol has no such headers.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -48,14 +49,22 @@ func ToHandler(handler http.Handler, path string) Target {
 	}
 }
 
+// extend adds the webhook's sub-path and query to the target's address.
+func (w Webhook) extend(address *url.URL) {
+	if w.SubPath != "" {
+		address.Path = strings.TrimSuffix(address.Path, "/") + "/" + w.SubPath
+	}
+	if len(w.Query) > 0 {
+		address.RawQuery = strings.TrimPrefix(address.RawQuery+"&"+w.Query.Encode(), "&")
+	}
+}
+
 func (w Webhook) httpRequest(ctx context.Context, url string) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, w.Method, url, bytes.NewReader(w.Body))
 	if err != nil {
 		return nil, err
 	}
-	if len(w.Query) > 0 {
-		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+w.Query.Encode(), "&")
-	}
+	w.extend(request.URL)
 	if w.Header != nil {
 		request.Header = w.Header.Clone()
 	}

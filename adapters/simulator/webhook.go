@@ -23,6 +23,10 @@ type Webhook struct {
 
 	Method string
 
+	// SubPath is added to the target's path, as [paytype.Request.SubPath] has it:
+	// unescaped, and without a leading slash. It is usually empty.
+	SubPath string
+
 	// Query is added to the target's URL. It is usually empty.
 	Query url.Values
 
@@ -96,9 +100,12 @@ func (s *Simulator) credentialsFor(options WebhookOptions) Credentials {
 // Request returns w as an adapter would receive it now, for calling the adapter
 // directly.
 func (s *Simulator) Request(w Webhook) *paytype.Request {
+	address := &url.URL{Scheme: "https", Host: "shop.example", Path: "/webhooks/" + s.protocol.Name}
+	w.extend(address)
 	return &paytype.Request{
 		Method:     w.Method,
-		URL:        &url.URL{Scheme: "https", Host: "shop.example", Path: "/webhooks/" + s.protocol.Name, RawQuery: w.Query.Encode()},
+		URL:        address,
+		SubPath:    w.SubPath,
 		Header:     w.Header.Clone(),
 		Body:       bytes.Clone(w.Body),
 		ClientAddr: netip.AddrFrom4([4]byte{127, 0, 0, 1}),
