@@ -11,10 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/cinetpay/cinetpaytest"
 	"github.com/payonce/payonce/internal/faultproxy"
-	"github.com/payonce/payonce/orangemoney/orangemoneytest"
 	"github.com/payonce/payonce/paydunya/paydunyatest"
 	"github.com/payonce/payonce/sdk/sdktest"
 	"github.com/payonce/payonce/wave/wavetest"
@@ -23,17 +22,27 @@ import (
 var (
 	genuine = simulator.WebhookOptions{}
 
-	sixAccounts = map[string]simulator.Protocol{
-		"wave": wavetest.Signed(), "sonatel": orangemoneytest.SonatelSigned(), "webpay": orangemoneytest.WebPay(),
-		"cinetpay": cinetpaytest.V1(), "cinetpay-v2": cinetpaytest.CheckoutV2(), "paydunya": paydunyatest.Live(),
-	}
+	mainModes, otherModes = shopAccounts()
 )
+
+// shopAccounts returns the protocols that have variables, by the shop's name for the account.
+func shopAccounts() (main, other map[string]simulator.Protocol) {
+	main, other = map[string]simulator.Protocol{}, map[string]simulator.Protocol{}
+	for _, p := range catalogue.All() {
+		if p.ModeOf == "" {
+			main[p.Name] = p.Simulator
+		} else if p.Simulator.Env != nil {
+			other[p.ModeOf] = p.Simulator
+		}
+	}
+	return main, other
+}
 
 func TestEveryAccountCreditsOnceWithOrWithoutItsWebhook(t *testing.T) {
 	t.Parallel()
 	for name, accounts := range map[string]map[string]simulator.Protocol{
-		"six accounts": sixAccounts,
-		"other modes":  {"sonatel": orangemoneytest.SonatelStaticKey(), "paydunya": paydunyatest.Sandbox()},
+		"main modes":  mainModes,
+		"other modes": otherModes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -127,7 +136,7 @@ func TestBadEnvironmentFailsAtOnceAndNamesTheVariable(t *testing.T) {
 		require.Equal(t, 1, p.exitCode(), env)
 		require.Regexp(t, "ERROR.*"+variable, p.log())
 	}
-	for _, protocol := range sixAccounts {
+	for _, protocol := range mainModes {
 		env := simulate(t, protocol).Env()
 		for i, pair := range env {
 			if variable, _, _ := strings.Cut(pair, "="); i == 0 {

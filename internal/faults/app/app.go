@@ -16,12 +16,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/cinetpay/cinetpaytest"
-	"github.com/payonce/payonce/orangemoney/orangemoneytest"
-	"github.com/payonce/payonce/paydunya/paydunyatest"
 	"github.com/payonce/payonce/sdk"
-	"github.com/payonce/payonce/wave/wavetest"
 )
 
 // Schema is the app's table. It has no unique constraint, so nothing but the SDK
@@ -56,13 +53,7 @@ type Config struct {
 }
 
 // Protocols returns every protocol. The app has one account for each, of the same name.
-func Protocols() []simulator.Protocol {
-	return []simulator.Protocol{
-		wavetest.Signed(), wavetest.Bearer(),
-		orangemoneytest.SonatelSigned(), orangemoneytest.SonatelStaticKey(), orangemoneytest.WebPay(),
-		cinetpaytest.V1(), cinetpaytest.CheckoutV2(), paydunyatest.Live(),
-	}
-}
+func Protocols() []simulator.Protocol { return catalogue.LiveSimulators() }
 
 // Run runs the process that the JSON describes, until its standard input ends.
 func Run(configJSON string) error {
