@@ -15,28 +15,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/payonce/payonce/adapters/catalogue"
+	"github.com/payonce/payonce/adapters/replay"
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/cinetpay/cinetpaytest"
-	"github.com/payonce/payonce/orangemoney/orangemoneytest"
-	"github.com/payonce/payonce/paydunya/paydunyatest"
 	"github.com/payonce/payonce/sdk"
-	"github.com/payonce/payonce/wave/wavetest"
 )
 
 const mostCopies = 1000
-
-func protocols() []simulator.Protocol {
-	return []simulator.Protocol{
-		wavetest.Signed(), wavetest.Bearer(),
-		orangemoneytest.SonatelSigned(), orangemoneytest.SonatelStaticKey(), orangemoneytest.WebPay(),
-		cinetpaytest.V1(), cinetpaytest.CheckoutV2(),
-		paydunyatest.Live(), paydunyatest.Sandbox(),
-	}
-}
-
-func protocolNames() []string {
-	return mapped(protocols(), func(p simulator.Protocol) string { return p.Name })
-}
 
 type simulateOptions struct {
 	settingsOnly, keepServing bool
@@ -47,13 +32,13 @@ type simulateOptions struct {
 	reference, transactionID, token string
 	amount, currency                string
 
-	steps  choiceFlag[step]
+	steps  choiceFlag[replay.Step]
 	copies int
 	wait   time.Duration
 }
 
 func (s *session) simulateCommand() *cobra.Command {
-	options := simulateOptions{steps: choiceFlag[step]{allowed: allSteps, several: true}}
+	options := simulateOptions{steps: choiceFlag[replay.Step]{allowed: replay.AllSteps(), several: true}}
 	command := &cobra.Command{
 		Use:   "simulate <protocol>",
 		Short: "Play a provider against a local app: the replay test",
@@ -71,20 +56,24 @@ webpay and cinetpay prove a webhook by a token that the app must know beforehand
 Give --declare, or declare the payment yourself and give its --reference,
 --transaction-id and --token.
 
-Protocols: ` + strings.Join(protocolNames(), ", "),
+Protocols: ` + strings.Join(catalogue.Names(), ", "),
 		Example: `  export $(payonce simulate wave --settings)    # then start the app
   payonce simulate wave --url http://127.0.0.1:8080/webhooks/wave
   payonce simulate webpay --url http://127.0.0.1:8080/webhooks/webpay \
       --declare http://127.0.0.1:8080/orders`,
-		ValidArgs: protocolNames(),
+		ValidArgs: catalogue.Names(),
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || !slices.Contains(protocolNames(), args[0]) {
-				return fmt.Errorf("give one protocol: %s", strings.Join(protocolNames(), ", "))
+			if len(args) != 1 || !slices.Contains(catalogue.Names(), args[0]) {
+				return fmt.Errorf("give one protocol: %s", strings.Join(catalogue.Names(), ", "))
 			}
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			protocol := protocols()[slices.Index(protocolNames(), args[0])]
+			entry, err := catalogue.Find(args[0])
+			if err != nil {
+				return err
+			}
+			protocol := entry.Simulator
 			api, err := options.apiURL()
 			if err != nil {
 				return err
@@ -133,7 +122,7 @@ type replayPlan struct {
 	declareURL *url.URL
 	account    string
 
-	steps       []step
+	steps       []replay.Step
 	copies      int
 	wait        time.Duration
 	keepServing bool
@@ -163,7 +152,7 @@ func (o simulateOptions) plan(protocol simulator.Protocol, api *url.URL) (replay
 	if plan.order.Amount, err = parseAmount(o.amount, o.currency); err != nil {
 		return plan, err
 	}
-	if plan.steps, err = chooseSteps(o.steps.chosen, protocol); err != nil {
+	if plan.steps, err = replay.ChooseSteps(protocol, o.steps.chosen...); err != nil {
 		return plan, fail(exitUsage, "--send: %w", err)
 	}
 	if err := o.checkPayment(protocol, plan.steps); err != nil {
@@ -172,7 +161,7 @@ func (o simulateOptions) plan(protocol simulator.Protocol, api *url.URL) (replay
 	return plan, nil
 }
 
-func (o simulateOptions) checkPayment(protocol simulator.Protocol, steps []step) error {
+func (o simulateOptions) checkPayment(protocol simulator.Protocol, steps []replay.Step) error {
 	switch declares := o.declareURL != ""; {
 	case o.copies < 1 || o.copies > mostCopies:
 		return fmt.Errorf("--copies must be from 1 to %d", mostCopies)
@@ -181,7 +170,7 @@ func (o simulateOptions) checkPayment(protocol simulator.Protocol, steps []step)
 	case hasToken(protocol) && !declares && (o.token == "" || o.transactionID == "" || o.reference == ""):
 		return fmt.Errorf("%s is only believed about a declared payment: give --declare, "+
 			"or declare one in the app and give its --reference, --transaction-id and --token", protocol.Name)
-	case slices.Contains(steps, stepLost) && !declares && o.reference == "":
+	case slices.Contains(steps, replay.Lost) && !declares && o.reference == "":
 		return errors.New("only a declared payment is found without a webhook: give --declare, or the --reference of one that the app has declared")
 	default:
 		return nil

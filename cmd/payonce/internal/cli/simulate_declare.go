@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/payonce/payonce/adapters/replay"
 )
 
 const declareTimeout = 10 * time.Second
@@ -23,8 +25,8 @@ type orderJSON struct {
 	Token         string `json:"token,omitempty"`
 }
 
-func (r *replay) declare(ctx context.Context) stepResult {
-	result := stepResult{Step: "declare", Sent: 1, Expected: "2xx"}
+func (r *simulation) declare(ctx context.Context) replay.Result {
+	result := replay.Result{Step: "declare", Sent: 1, Expected: "2xx"}
 	switch statusCode, body, err := r.postOrder(ctx); {
 	case err != nil:
 		result.Got, result.Advice = "no answer", "check --declare, and that the app is running: "+errorText(err)
@@ -36,7 +38,7 @@ func (r *replay) declare(ctx context.Context) stepResult {
 	return result
 }
 
-func (r *replay) postOrder(ctx context.Context) (statusCode int, body string, err error) {
+func (r *simulation) postOrder(ctx context.Context) (statusCode int, body string, err error) {
 	order, err := json.Marshal(orderJSON{
 		Account: r.account, Reference: r.payment.Reference, Amount: r.payment.Amount.Minor, Currency: r.payment.Amount.Currency,
 		TransactionID: r.payment.Creation.TransactionID, Token: r.payment.Creation.Token,

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/payonce/payonce/adapters/replay"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk"
 )
@@ -16,37 +17,46 @@ type replayJSON struct {
 	Reference     string       `json:"reference"`
 	TransactionID string       `json:"transaction_id"`
 	Amount        *moneyJSON   `json:"amount"`
-	Steps         []stepResult `json:"steps"`
+	Steps         []stepJSON   `json:"steps"`
 	Passed        bool         `json:"passed"`
 }
 
-// replay is one payment played against an app.
-type replay struct {
+type stepJSON struct {
+	Step     string `json:"step"`
+	Sent     int    `json:"sent"`
+	Expected string `json:"expected"`
+	Got      string `json:"got"`
+	Passed   bool   `json:"passed"`
+	Advice   string `json:"advice"`
+}
+
+// simulation is one payment played against an app.
+type simulation struct {
 	replayPlan
 	session *session
+	player  *replay.Player
 	sim     *simulator.Simulator
 	payment simulator.Payment
-	calls   statusCalls
 
 	// client is nil without DATABASE_URL.
 	client *sdk.Client
 
-	results     []stepResult
-	unreachable bool
+	results replay.Report
 }
 
 func (s *session) replay(ctx context.Context, plan replayPlan) (err error) {
-	r := &replay{replayPlan: plan, session: s}
+	r := &simulation{replayPlan: plan, session: s}
 	if s.getenv("DATABASE_URL") != "" && plan.wait > 0 {
 		if r.client, err = s.open(ctx); err != nil {
 			return err
 		}
 		defer r.client.Close()
 	}
-	if r.sim, err = simulator.Start(r.instrumentedProtocol(), simulator.Options{Addr: plan.api.Host}); err != nil {
+	if r.player, err = replay.Start(r.protocolWithToken(), simulator.Options{Addr: plan.api.Host}); err != nil {
 		return fmt.Errorf("cannot serve the status API; free the port, or give the app and --api another: %w", err)
 	}
-	defer r.sim.Close()
+	defer r.player.Close()
+	r.sim = r.player.Simulator()
 	if r.payment, err = r.sim.Create(plan.order); err != nil {
 		return err
 	}
@@ -66,9 +76,8 @@ func (s *session) replay(ctx context.Context, plan replayPlan) (err error) {
 	return nil
 }
 
-func (r *replay) instrumentedProtocol() simulator.Protocol {
+func (r *simulation) protocolWithToken() simulator.Protocol {
 	protocol := r.protocol
-	protocol.API = r.calls.watch(r.protocol.API)
 	protocol.Open = func(p *simulator.Payment) {
 		r.protocol.Open(p)
 		if r.token != "" {
@@ -78,51 +87,48 @@ func (r *replay) instrumentedProtocol() simulator.Protocol {
 	return protocol
 }
 
-func (r *replay) run(ctx context.Context) error {
+func (r *simulation) run(ctx context.Context) error {
 	if r.declareURL != nil {
 		if r.results = append(r.results, r.declare(ctx)); !r.passed() {
 			return ctx.Err()
 		}
 	}
-	var paid bool
-	for _, step := range r.steps {
-		if step != stepForged && !paid {
-			if _, err := r.sim.Pay(r.payment.ID); err != nil {
-				return err
-			}
-			paid = true
-			r.calls.expect(r.payment)
-		}
-		if step == stepLost || r.unreachable {
-			break
-		}
-		result, err := r.send(ctx, step)
-		if err != nil {
-			return err
-		}
-		r.results = append(r.results, result)
+	config := replay.Config{Target: simulator.ToURL(r.webhookURL.String()), Steps: r.steps, Copies: r.copies, OnWait: r.sayWaiting}
+	if r.client == nil {
+		config.Wait = r.wait
 	}
-	if !paid || !r.passed() || r.wait <= 0 {
-		return nil
+	report, err := r.player.Run(ctx, r.payment.ID, config)
+	r.results = append(r.results, report...)
+	if err != nil || r.client == nil || !r.passed() || len(r.sim.Ledger()) == 0 {
+		return err
 	}
-	return r.awaitWorker(ctx)
+	r.sayWaiting()
+	credit, err := r.awaitCredit(ctx)
+	r.results = append(r.results, credit)
+	return err
 }
 
-func (r *replay) passed() bool {
-	return !slices.ContainsFunc(r.results, func(result stepResult) bool { return !result.Passed })
+func (r *simulation) sayWaiting() {
+	r.session.stderr.line("Waiting up to %s for the app's worker.", r.wait)
 }
 
-func (r *replay) print() {
+func (r *simulation) passed() bool { return r.results.Err() == nil }
+
+func (r *simulation) print() {
 	out := r.session.stdout
 	if r.session.json {
+		steps := []stepJSON{}
+		for _, result := range r.results {
+			steps = append(steps, stepJSON(result))
+		}
 		printJSON(out, replayJSON{
 			Settings: newSettings(r.protocol, r.api), Reference: r.payment.Reference, TransactionID: r.payment.ID,
-			Amount: newMoneyJSON(r.payment.Amount), Steps: append([]stepResult{}, r.results...), Passed: r.passed(),
+			Amount: newMoneyJSON(r.payment.Amount), Steps: steps, Passed: r.passed(),
 		})
 		return
 	}
 	out.line("Order %s, transaction %s, %s", r.payment.Reference, r.payment.ID, r.payment.Amount)
-	out.table([]string{"STEP", "RESULT", "SENT", "EXPECTED", "GOT"}, mapped(r.results, func(result stepResult) []string {
+	out.table([]string{"STEP", "RESULT", "SENT", "EXPECTED", "GOT"}, mapped(r.results, func(result replay.Result) []string {
 		row := []string{result.Step, "ok", "", result.Expected, result.Got}
 		if !result.Passed {
 			row[1] = "FAILED"

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/cli"
 	"github.com/payonce/payonce/sdk"
@@ -97,10 +98,10 @@ func (s *liveShop) simulate(env environment, code int, args ...string) outcome {
 
 func TestSimulateEveryProtocol(t *testing.T) {
 	t.Parallel()
-	for _, protocol := range cli.Protocols() {
+	for _, protocol := range catalogue.All() {
 		t.Run(protocol.Name, func(t *testing.T) {
 			t.Parallel()
-			s := newLiveShop(t, protocol, nil)
+			s := newLiveShop(t, protocol.Simulator, nil)
 			s.startWorker(s.client, s.worker)
 			declared := []string{"--declare", s.url + "/orders", "--json"}
 
@@ -120,11 +121,11 @@ func TestSimulateEveryProtocol(t *testing.T) {
 
 func TestSimulateAPaymentThatTheAppDeclared(t *testing.T) {
 	t.Parallel()
-	for _, protocol := range cli.Protocols() {
+	for _, protocol := range catalogue.All() {
 		if protocol.Name != "webpay" && protocol.Name != "cinetpay" {
 			continue
 		}
-		s := newLiveShop(t, protocol, nil)
+		s := newLiveShop(t, protocol.Simulator, nil)
 		s.startWorker(s.client, s.worker)
 		assert.Contains(t, s.simulate(s.environment, 2).stderr, "give --declare")
 		require.NoError(t, s.client.Expect(t.Context(), sdk.Declaration{Account: "shop", Reference: "ORD-1", TransactionID: "tx1", Token: "token-1", Amount: sdk.XOF(5000)}))
@@ -212,7 +213,7 @@ func TestSimulateTakesOnlyLoopbackURLs(t *testing.T) {
 
 func TestSettingsAreFitForAShell(t *testing.T) {
 	t.Parallel()
-	for _, protocol := range cli.Protocols() {
+	for _, protocol := range catalogue.All() {
 		o := environment{}.run(t, 0, "simulate", protocol.Name, "--settings")
 		assert.Regexp(t, `^([A-Z0-9_]+=[\w:/.-]+\n)+$`, o.stdout)
 		assert.Contains(t, o.stdout, "BASE_URL=http://127.0.0.1:8090\n")
