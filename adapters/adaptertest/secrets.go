@@ -155,7 +155,7 @@ func encodings(signature string) []string {
 	if err != nil {
 		return []string{signature}
 	}
-	return []string{signature, fmt.Sprintf("%x", raw), fmt.Sprintf("%X", raw), fmt.Sprint(raw), base64.RawStdEncoding.EncodeToString(raw)}
+	return []string{signature, fmt.Sprintf("%x", raw), fmt.Sprintf("%X", raw), fmt.Sprintf("%d", raw), base64.RawStdEncoding.EncodeToString(raw)}
 }
 
 // checkEchoedSecrets has the API quote the credentials that it is sent. The

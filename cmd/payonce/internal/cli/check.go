@@ -116,7 +116,7 @@ func (s *session) awaitReply(ctx context.Context, watch *checkWatch, wait time.D
 		return fail(exitNoAnswer, "no worker is alive to ask the provider; the request is queued, and runs when one starts")
 	}
 	s.stderr.line("Asked the workers; waiting up to %s.", wait)
-	if _, err := poll(ctx, wait, func() (bool, error) {
+	if err := poll(ctx, wait, func() (bool, error) {
 		err := watch.read(ctx)
 		_, crediting := paymentIn(watch.timeline, sdk.StateReceived)
 		return (watch.reply != nil || !watch.queued) && !crediting, err

@@ -13,7 +13,7 @@ import (
 func (r *simulation) awaitCredit(ctx context.Context) (replay.Result, error) {
 	var timeline sdk.Timeline
 	var states []sdk.State
-	_, err := poll(ctx, r.wait, func() (settled bool, err error) {
+	err := poll(ctx, r.wait, func() (settled bool, err error) {
 		timeline, err = r.client.Timeline(ctx, sdk.TimelineQuery{Search: r.payment.ID})
 		states = nil
 		for _, p := range timeline.Payments {
