@@ -4,12 +4,13 @@ import (
 	"errors"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // The errors of a [Client]. They come wrapped with their cause.
 var (
 	// ErrInvalid means that a config or an argument is wrong. The text names the field.
-	ErrInvalid = errors.New("invalid")
+	ErrInvalid = paytype.ErrInvalid
 
 	// ErrUnknownAccount means that no account has the name or key.
 	ErrUnknownAccount = errors.New("unknown account")

@@ -51,6 +51,16 @@ var (
 	ErrUnavailable = errors.New("provider unavailable")
 )
 
+// The errors of creating or refunding a payment, besides those of a status call.
+var (
+	// ErrInvalid means that a config or an argument is wrong. The text names the field.
+	ErrInvalid = errors.New("invalid")
+
+	// ErrRefused means that the aggregator understood the request and said no. The
+	// wrapping text gives its reason.
+	ErrRefused = errors.New("refused by the provider")
+)
+
 // RateLimitError means that the aggregator asked for fewer calls. It pauses the
 // account's status checks in every process.
 type RateLimitError struct {
