@@ -51,6 +51,9 @@ type Client struct {
 	http    http.Client
 	timeout time.Duration
 	secrets []string
+
+	// renewals counts the new tokens that were refused like the old.
+	renewals backoff
 }
 
 // NewClient returns a client, or an error that names the bad field.
@@ -147,7 +150,8 @@ func (c *Client) Do(ctx context.Context, call Call, read func(*Answer) error) er
 }
 
 // DoWithToken is [Client.Do] with a bearer token. If read returns
-// [ErrTokenRefused], it gets another token and calls once more.
+// [ErrTokenRefused], it gets another token and calls once more. While new
+// tokens keep being refused too, it asks for them less and less often.
 func (c *Client) DoWithToken(ctx context.Context, tokens TokenSource, call Call, read func(*Answer) error) error {
 	var request TokenRequest
 	for {
@@ -160,7 +164,12 @@ func (c *Client) DoWithToken(ctx context.Context, tokens TokenSource, call Call,
 		authorized.Header = http.Header{"Authorization": {"Bearer " + token}}
 		setHeaders(authorized.Header, call.Header)
 		err = c.Do(ctx, authorized, read)
-		if request.Refused != "" || !errors.Is(err, ErrTokenRefused) {
+		refused := errors.Is(err, ErrTokenRefused)
+		if !refused || request.Refused != "" {
+			c.renewals.record(refused)
+			return err
+		}
+		if c.renewals.waiting() {
 			return err
 		}
 		request.Refused = token

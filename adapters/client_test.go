@@ -134,3 +134,56 @@ func TestTokenCacheSharesOneLogin(t *testing.T) {
 		allGet("", "3")
 	})
 }
+
+func TestFailedLoginsBackOffAndRecover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		logins, failure := 0, paytype.ErrCredentials
+		cache := adapters.NewTokenCache(func(context.Context) (adapters.Token, error) {
+			logins++
+			return adapters.Token{Value: "token"}, failure
+		})
+		loginsWhileRefused := func(period time.Duration) int {
+			before := logins
+			for range period / (300 * time.Millisecond) {
+				_, err := cache.Token(t.Context(), adapters.TokenRequest{Refused: "token"})
+				require.ErrorIs(t, err, paytype.ErrCredentials)
+				time.Sleep(300 * time.Millisecond)
+			}
+			return logins - before
+		}
+		require.Equal(t, 9, loginsWhileRefused(time.Minute))
+		require.InDelta(t, 60, loginsWhileRefused(time.Hour), 1)
+
+		failure = nil
+		time.Sleep(time.Minute)
+		_, err := cache.Token(t.Context(), adapters.TokenRequest{})
+		require.NoError(t, err)
+		failure = paytype.ErrCredentials
+		require.Equal(t, 9, loginsWhileRefused(time.Minute), "a success starts the count again")
+	})
+}
+
+type emptyAnswers struct{}
+
+func (emptyAnswers) RoundTrip(*http.Request) (*http.Response, error) {
+	return httptest.NewRecorder().Result(), nil
+}
+
+func TestLoginsBackOffWhileEveryNewTokenIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		logins := 0
+		tokens := adapters.NewTokenCache(func(context.Context) (adapters.Token, error) {
+			logins++
+			return adapters.Token{Value: fmt.Sprint("tok-", logins)}, nil
+		})
+		client, err := adapters.NewClient(adapters.ClientConfig{BaseURL: "http://127.0.0.1", HTTPClient: &http.Client{Transport: emptyAnswers{}}})
+		require.NoError(t, err)
+		for range 200 {
+			err := client.DoWithToken(t.Context(), tokens, adapters.Call{Path: "/"}, func(*adapters.Answer) error { return adapters.ErrTokenRefused })
+			require.ErrorIs(t, err, paytype.ErrCredentials)
+			time.Sleep(300 * time.Millisecond)
+		}
+		require.Equal(t, 10, logins)
+		require.NoError(t, client.DoWithToken(t.Context(), tokens, adapters.Call{Path: "/"}, accept))
+	})
+}

@@ -8,11 +8,13 @@ import (
 	"unicode"
 
 	"github.com/go-playground/validator/v10"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 var configValidator = sync.OnceValue(func() *validator.Validate {
 	v := validator.New(validator.WithRequiredStructEnabled())
-	for tag, valid := range map[string]func(string) bool{"secret": isSecret, "origin": isOrigin} {
+	for tag, valid := range map[string]func(string) bool{"secret": isSecret, "origin": isOrigin, "currency": paytype.IsCurrency} {
 		if err := v.RegisterValidation(tag, func(f validator.FieldLevel) bool { return valid(f.Field().String()) }); err != nil {
 			panic(err)
 		}
@@ -25,7 +27,8 @@ var configValidator = sync.OnceValue(func() *validator.Validate {
 // github.com/go-playground/validator, it knows:
 //
 //   - secret: not empty, with no surrounding space or control character;
-//   - origin: an http or https scheme and a host, and nothing else.
+//   - origin: an http or https scheme and a host, and nothing else;
+//   - currency: an upper-case ISO 4217 code.
 func ValidateConfig[Config any](config Config) error {
 	err := configValidator().Struct(config)
 	fields, ok := errors.AsType[validator.ValidationErrors](err)
@@ -45,6 +48,8 @@ func requirement(field validator.FieldError) string {
 		return "must not be empty, nor hold surrounding spaces or control characters"
 	case "origin":
 		return "must be a scheme and a host only, such as https://api.example.com"
+	case "currency":
+		return "must be an ISO 4217 code, such as XOF"
 	case "required":
 		return "is required"
 	case "required_with":

@@ -29,6 +29,10 @@ type MaskConfig struct {
 	// their whole decoded name, such as "data[hash]") and as JSON keys at any depth.
 	Fields []string
 
+	// Params are masked like Fields, but not as JSON keys: for a name such as
+	// "key", which the merchant's own data may use.
+	Params []string
+
 	// Secrets are configured values, masked wherever they appear, plain or
 	// escaped. Empty ones are ignored.
 	Secrets []string
@@ -50,6 +54,7 @@ type MaskConfig struct {
 type Masker struct {
 	headers []string
 	fields  []string
+	params  []string // with the fields
 	secrets []string
 	sweeper *sweeper // nil without MaskConfig.Tokens
 }
@@ -59,6 +64,7 @@ func NewMasker(config MaskConfig) *Masker {
 	return &Masker{
 		headers: append([]string{"Authorization", "Proxy-Authorization", "Cookie"}, config.Headers...),
 		fields:  slices.Clone(config.Fields),
+		params:  slices.Concat(config.Fields, config.Params),
 		secrets: spellings(config.Secrets),
 		sweeper: newSweeper(config),
 	}
@@ -143,7 +149,7 @@ func (m *Masker) maskForm(form string) string {
 		if value == "" {
 			continue
 		}
-		if containsFold(m.fields, strings.TrimSpace(unescape(name))) {
+		if containsFold(m.params, strings.TrimSpace(unescape(name))) {
 			pairs[i] = name + "=" + Masked
 			continue
 		}

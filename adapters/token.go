@@ -39,6 +39,34 @@ type Token struct {
 
 const loginTimeout = time.Minute
 
+// backoff spaces logins that do no good, since providers limit them and may lock
+// the account. The first few are not held back, so that a blip costs no delay.
+type backoff struct {
+	mu       sync.Mutex
+	failures int
+	until    time.Time
+}
+
+func (b *backoff) waiting() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return time.Now().Before(b.until)
+}
+
+func (b *backoff) record(failed bool) {
+	const freeFailures, firstPause, longestPause = 4, 2 * time.Second, time.Minute
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !failed {
+		b.failures, b.until = 0, time.Time{}
+		return
+	}
+	if b.failures >= freeFailures {
+		b.until = time.Now().Add(min(firstPause<<min(b.failures-freeFailures, 10), longestPause))
+	}
+	b.failures++
+}
+
 // TokenCache is a [TokenSource] that keeps one token in memory until shortly
 // before it expires. Concurrent callers share one login, which goes on even if
 // the caller that started it gives up.
@@ -49,6 +77,8 @@ type TokenCache struct {
 	token   string
 	renewAt time.Time
 	running *loginAttempt
+	lastErr error
+	logins  backoff
 }
 
 type loginAttempt struct {
@@ -57,8 +87,9 @@ type loginAttempt struct {
 	err   error
 }
 
-// NewTokenCache returns a cache that gets its tokens from login. Errors are not
-// cached.
+// NewTokenCache returns a cache that gets its tokens from login. After five
+// failed logins in a row it answers with the last error for a pause, which
+// doubles from 2 seconds to a minute.
 func NewTokenCache(login func(context.Context) (Token, error)) *TokenCache {
 	return &TokenCache{login: login}
 }
@@ -71,6 +102,10 @@ func (c *TokenCache) Token(ctx context.Context, request TokenRequest) (string, e
 		return c.token, nil
 	}
 	c.token = ""
+	if c.logins.waiting() {
+		defer c.mu.Unlock()
+		return "", c.lastErr
+	}
 	if c.running == nil {
 		c.running = &loginAttempt{done: make(chan struct{})}
 		go c.renew(context.WithoutCancel(ctx), c.running)
@@ -93,7 +128,8 @@ func (c *TokenCache) renew(ctx context.Context, attempt *loginAttempt) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.running = nil
+	c.running, c.lastErr = nil, attempt.err
+	c.logins.record(attempt.err != nil || attempt.token.Value == "")
 	if attempt.err == nil {
 		lifetime := cmp.Or(attempt.token.Lifetime, 5*time.Minute)
 		c.token, c.renewAt = attempt.token.Value, started.Add(lifetime-min(lifetime/10, time.Minute))

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -93,14 +95,44 @@ func (v Value) Money(currency string) (*paytype.Money, error) {
 	return &money, nil
 }
 
-// Time reads a time in the first of the layouts that fits, as UTC if it names
-// no zone. It returns the zero time if none fits.
+// MoneyIn is [Value.Money] for a unit that the provider wrote. A local name, such
+// as "FCFA", is read as the account's currency or, if that is empty, as the
+// declared amount's, which may be nil. See [paytype.ParseCurrency].
+func (v Value) MoneyIn(unit, accountCurrency string, declared *paytype.Money) (*paytype.Money, error) {
+	if v.Absent() {
+		return nil, nil
+	}
+	expected := accountCurrency
+	if expected == "" && declared != nil {
+		expected = declared.Currency
+	}
+	currency, err := paytype.ParseCurrency(unit, expected)
+	if err != nil {
+		return nil, err
+	}
+	return v.Money(currency)
+}
+
+// isoLayouts also take a fraction of a second.
+var isoLayouts = []string{
+	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05",
+	"2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07", time.DateTime,
+}
+
+// Time reads a time in one of the layouts or in ISO 8601, as UTC if it names no
+// zone. A blank is the zero time. So is anything else, since no payment should
+// wait over its date, but that is logged as a warning with [slog.Default].
 func (v Value) Time(layouts ...string) time.Time {
-	for _, layout := range layouts {
-		if t, err := time.Parse(layout, v.Text()); err == nil {
+	text := strings.TrimSpace(v.scalar())
+	if text == "" {
+		return time.Time{}
+	}
+	for _, layout := range slices.Concat(layouts, isoLayouts) {
+		if t, err := time.Parse(layout, text); err == nil {
 			return t.UTC()
 		}
 	}
+	slog.Warn("a provider's time cannot be read, and is left empty", "time", fmt.Sprintf("%.40s", storable(text)))
 	return time.Time{}
 }
 

@@ -2,6 +2,8 @@ package adapters_test
 
 import (
 	"encoding/json"
+	"log"
+	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -48,8 +50,42 @@ func TestMoney(t *testing.T) {
 	require.Nil(t, money)
 }
 
+func TestALocalNameIsTheAccountsOrTheOrdersCurrency(t *testing.T) {
+	for _, c := range []struct{ unit, account, order, want string }{
+		{"FCFA", "XOF", "", "XOF"}, {"cfa", "", "XAF", "XAF"}, {"F", "XOF", "GNF", "XOF"}, {"GNF", "XOF", "XOF", "GNF"},
+		{"CFA", "", "", ""}, {"CFA", "", "EUR", ""}, {"ABC", "XOF", "XOF", ""}, {"", "XOF", "XOF", ""},
+	} {
+		var declared *paytype.Money
+		if c.order != "" {
+			declared = &paytype.Money{Minor: 1, Currency: c.order}
+		}
+		got, err := value(t, "25000").MoneyIn(c.unit, c.account, declared)
+		if c.want == "" {
+			require.ErrorIs(t, err, paytype.ErrMalformed, c)
+		} else {
+			require.Equal(t, &paytype.Money{Minor: 25000, Currency: c.want}, got, c)
+		}
+	}
+}
+
+func TestATimeIsReadOrReported(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
+	for _, text := range []string{
+		"2026-03-02T09:14:05Z", "2026-03-02T09:14:05+0000", "2026-03-02T10:14:05.000+0100", "2026-03-02T10:14:05+01",
+		"2026-03-02T09:14:05", "2026-03-02 09:14:05", "2026-03-02 10:14:05+01:00", "02/03/2026 09:14:05",
+	} {
+		require.Equal(t, time.Date(2026, 3, 2, 9, 14, 5, 0, time.UTC), value(t, `"`+text+`"`).Time("02/01/2006 15:04:05"), text)
+	}
+	require.Zero(t, value(t, `" "`).Time())
+	require.Zero(t, value(t, `null`).Time())
+	require.Empty(t, logged.String())
+	require.Zero(t, value(t, `"soon"`).Time())
+	require.Regexp(t, "WARN .* time=soon", logged.String())
+}
+
 func TestOptionalValuesNeverFail(t *testing.T) {
-	require.Zero(t, value(t, `"soon"`).Time(time.RFC3339))
 	require.Equal(t, time.Hour, value(t, `"3600"`).Seconds())
 	require.Zero(t, value(t, `null`).Seconds())
 	require.Nil(t, value(t, `[]`).Map())
