@@ -51,6 +51,7 @@ type CheckoutV2 struct {
 
 var (
 	_ paytype.Provider     = (*CheckoutV2)(nil)
+	_ paytype.Describer    = (*CheckoutV2)(nil)
 	_ paytype.Masker       = (*CheckoutV2)(nil)
 	_ paytype.MethodLister = (*CheckoutV2)(nil)
 )
@@ -82,6 +83,11 @@ func NewCheckoutV2(config CheckoutV2Config) (*CheckoutV2, error) {
 	token := []string{"x-token"}
 	masker := adapters.NewMasker(adapters.MaskConfig{Headers: token, Fields: token, Tokens: token, Secrets: secrets})
 	return &CheckoutV2{config: config, masker: masker, client: client}, nil
+}
+
+// Describe implements [paytype.Describer]. A site may take several currencies.
+func (c *CheckoutV2) Describe() paytype.Description {
+	return paytype.Description{Warnings: []string{"CinetPay appears to have switched off Checkout v2: ask it for API v1 keys, and use cinetpay.New"}}
 }
 
 // Methods implements [paytype.MethodLister]. A GET is CinetPay's probe.

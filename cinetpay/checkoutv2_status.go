@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -16,6 +15,9 @@ import (
 
 var (
 	waitingCodes = []string{"201", "623", "662", "663", "664"}
+
+	// failureCodes need no status beside them. Others, such as 603 or 624, may be
+	// about the call, and are a refusal only with REFUSED.
 	failureCodes = []string{"600", "602", "604", "606", "627", "635", "636", "641", "642", "807", "808", "809", "810", "811", "812"}
 )
 
@@ -51,7 +53,7 @@ func (c *CheckoutV2) FetchStatus(ctx context.Context, q paytype.StatusQuery) (pa
 			return answer.Unexpected()
 		}
 		if err = check.problem(); err == nil {
-			transaction, err = check.transaction(q.TransactionID)
+			transaction, err = check.transaction(q)
 		}
 		return err
 	})
@@ -67,7 +69,7 @@ func (a *checkAnswer) problem() error {
 		return fmt.Errorf("%w: CinetPay does not know the site: check SiteID", paytype.ErrCredentials)
 	case code == "625":
 		return fmt.Errorf("%w: CinetPay says that the service has expired: check the subscription in its dashboard", paytype.ErrCredentials)
-	case code == "404", a.Message.Text() == "TRANSACTION_NOT_FOUND":
+	case a.Message.Text() == "TRANSACTION_NOT_FOUND":
 		return fmt.Errorf("%w: CinetPay has no such payment", paytype.ErrNotFound)
 	case a.Data.Status.Text() != "", slices.Contains(waitingCodes, code), slices.Contains(failureCodes, code):
 		return nil
@@ -76,10 +78,10 @@ func (a *checkAnswer) problem() error {
 	}
 }
 
-func (a *checkAnswer) transaction(id string) (paytype.Transaction, error) {
+func (a *checkAnswer) transaction(q paytype.StatusQuery) (paytype.Transaction, error) {
 	code, word := a.Code.Text(), a.Data.Status.Text()
 	transaction := paytype.Transaction{
-		Ref:            paytype.Ref{TransactionID: id},
+		Ref:            paytype.Ref{TransactionID: q.TransactionID},
 		Status:         paytype.StatusPending,
 		ProviderStatus: cmp.Or(word, a.Message.Text()),
 		Receipt:        strings.TrimSpace(a.Data.OperatorID.Text()),
@@ -89,14 +91,14 @@ func (a *checkAnswer) transaction(id string) (paytype.Transaction, error) {
 	}
 	// An unpaid attempt has blanks for values, which must not hide its state.
 	var amountErr error
-	transaction.Amount, amountErr = a.Data.Amount.Money(a.Data.Currency.Text())
+	transaction.Amount, amountErr = a.Data.Amount.MoneyIn(a.Data.Currency.Text(), "", q.Amount)
 	switch {
 	case code == "00" && word == "ACCEPTED":
 		if amountErr != nil {
 			return paytype.Transaction{}, amountErr
 		}
-		transaction.Status, transaction.PaidAt = paytype.StatusSucceeded, a.Data.PaymentDate.Time(time.DateTime)
-	case slices.Contains(failureCodes, code) && (word == "REFUSED" || word == ""):
+		transaction.Status, transaction.PaidAt = paytype.StatusSucceeded, a.Data.PaymentDate.Time()
+	case word == "REFUSED" && code != "00" && !slices.Contains(waitingCodes, code), word == "" && slices.Contains(failureCodes, code):
 		transaction.Status = paytype.StatusFailed
 	}
 	return transaction, nil

@@ -6,6 +6,7 @@
 package cinetpay
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -56,6 +57,7 @@ type Provider struct {
 
 var (
 	_ paytype.Provider     = (*Provider)(nil)
+	_ paytype.Describer    = (*Provider)(nil)
 	_ paytype.Masker       = (*Provider)(nil)
 	_ paytype.MethodLister = (*Provider)(nil)
 )
@@ -74,7 +76,8 @@ func New(config Config) (*Provider, error) {
 		return nil, errors.New("cinetpay: Config.APIKey and APIPassword are required without Tokens")
 	}
 	origin := "https://api.cinetpay.co"
-	if config.Sandbox || strings.HasPrefix(config.APIKey, "sk_test_") {
+	config.Sandbox = config.Sandbox || strings.HasPrefix(config.APIKey, "sk_test_")
+	if config.Sandbox {
 		origin = "https://api.cinetpay.net"
 	}
 	secrets := []string{config.APIKey, config.APIPassword}
@@ -103,6 +106,14 @@ func New(config Config) (*Provider, error) {
 // Tokens returns the source of access tokens, for the app's own calls to CinetPay.
 func (p *Provider) Tokens() adapters.TokenSource { return p.tokens }
 
+// Describe implements [paytype.Describer].
+func (p *Provider) Describe() paytype.Description {
+	if p.config.Sandbox {
+		return paytype.Description{Warnings: []string{"this account uses CinetPay's sandbox, whose payments are not real money"}}
+	}
+	return paytype.Description{}
+}
+
 // Methods implements [paytype.MethodLister]. A GET is CinetPay's probe.
 func (p *Provider) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
 
@@ -127,17 +138,14 @@ func (p *Provider) Verify(ctx context.Context, r *paytype.Request) error {
 	if r.Method == http.MethodGet {
 		return errProbe
 	}
-	var notification struct {
-		paymentIDs
-		Token adapters.Value `json:"notify_token"`
-	}
-	if err := adapters.DecodeJSON(r.Body, &notification); err != nil {
+	n, err := readNotification(r.Body)
+	if err != nil {
 		return fmt.Errorf("%w: %w", paytype.ErrNotAuthentic, err)
 	}
-	if err := r.MatchToken(ctx, notification.Token.Text()); err != nil {
+	if err := r.MatchToken(ctx, n.token); err != nil {
 		return err
 	}
-	if named, declared := notification.TransactionID.Text(), r.Declared.TransactionID; named != "" && declared != "" && named != declared {
+	if named, declared := n.TransactionID, r.Declared.TransactionID; named != "" && declared != "" && named != declared {
 		return fmt.Errorf("%w: the notify_token was declared with another transaction_id", paytype.ErrNotAuthentic)
 	}
 	return nil
@@ -153,15 +161,37 @@ func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	if r.Declared != (paytype.Ref{}) {
 		return r.Declared, nil
 	}
-	var ids paymentIDs
-	if err := adapters.DecodeJSON(r.Body, &ids); err != nil {
+	n, err := readNotification(r.Body)
+	if err != nil {
 		return paytype.Ref{}, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
 	}
-	ref, err := ids.ref()
-	if err == nil && ref == (paytype.Ref{}) {
-		err = fmt.Errorf("%w: no transaction_id", paytype.ErrMalformed)
+	if n.Ref == (paytype.Ref{}) {
+		return paytype.Ref{}, fmt.Errorf("%w: no transaction_id", paytype.ErrMalformed)
 	}
-	return ref, err
+	return n.Ref, nil
+}
+
+type notification struct {
+	paytype.Ref
+	token string
+}
+
+// readNotification takes the documented JSON, and the same fields as a form,
+// which some merchants receive.
+func readNotification(body []byte) (notification, error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
+		form := readForm(bytes.TrimSpace(body))
+		if !form.Has("notify_token") {
+			return notification{}, errors.New("the body is neither a JSON object nor a URL-encoded form with a notify_token")
+		}
+		return notification{paytype.Ref{TransactionID: form.Get("transaction_id"), Reference: form.Get("merchant_transaction_id")}, form.Get("notify_token")}, nil
+	}
+	var fields struct {
+		paymentIDs
+		Token adapters.Value `json:"notify_token"`
+	}
+	err := adapters.DecodeJSON(body, &fields)
+	return notification{paytype.Ref{TransactionID: fields.TransactionID.Text(), Reference: fields.MerchantID.Text()}, fields.Token.Text()}, err
 }
 
 // Mask implements [paytype.Masker].

@@ -78,6 +78,60 @@ func TestATokenNamesOnlyItsOwnPayment(t *testing.T) {
 	require.Equal(t, paytype.Ref{TransactionID: "tx1", Reference: "ORD-1"}, ref)
 }
 
+func TestANotificationMayBeAForm(t *testing.T) {
+	sim, webhook := start(t, cinetpaytest.V1())
+	payment, err := sim.Payment("tx1")
+	require.NoError(t, err)
+	webhook.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	form := "user%5Bname%5D=A+B&notify_token=" + payment.Creation.Token + "&merchant_transaction_id=ORD-1&transaction_id=tx1"
+	for body, want := range map[string]error{
+		form: nil, form + "\r\n": nil, form + "2": paytype.ErrNotAuthentic, strings.Replace(form, "token=", "token=0", 1): paytype.ErrNotAuthentic,
+	} {
+		webhook.Body = []byte(body)
+		r := sim.Request(webhook)
+		require.ErrorIs(t, sim.Provider().Verify(t.Context(), r), want, body)
+		sim.Provider().(paytype.Masker).Mask(r)
+		require.NotContains(t, string(r.Body), payment.Creation.Token)
+		ref, err := sim.Provider().ParseTransactionID(r)
+		require.NoError(t, err)
+		require.Equal(t, paytype.Ref{TransactionID: "tx1", Reference: "ORD-1"}, ref)
+	}
+}
+
+func TestCheckoutV2Refusals(t *testing.T) {
+	statusOf := func(code string) paytype.Status {
+		got, err := v2(t, `{"code":"`+code+`","data":{"status":"REFUSED"}}`).FetchStatus(t.Context(), byID)
+		require.NoError(t, err, code)
+		return got.Status
+	}
+	for code := range strings.FieldsSeq("603 620 621 622 624 626 637 804") {
+		require.Equal(t, paytype.StatusFailed, statusOf(code), code)
+		_, err := v2(t, `{"code":"`+code+`"}`).FetchStatus(t.Context(), byID)
+		require.ErrorIs(t, err, paytype.ErrUnavailable, "alone, %s may be about the call", code)
+	}
+	require.Equal(t, paytype.StatusPending, statusOf("00"))
+	require.Equal(t, paytype.StatusPending, statusOf("662"))
+}
+
+func TestCheckoutV2ReadsALocalNameAsTheOrdersCurrency(t *testing.T) {
+	p := v2(t, strings.Replace(paidV2, "XOF", "FCFA", 1))
+	declared := &paytype.Money{Minor: 7500, Currency: "XAF"}
+	got, err := p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: byID.Ref, Amount: declared})
+	require.NoError(t, err)
+	require.Equal(t, declared, got.Amount)
+	_, err = p.FetchStatus(t.Context(), byID)
+	require.ErrorIs(t, err, paytype.ErrMalformed)
+}
+
+func TestAGatewaysNotFoundIsNotAboutThePayment(t *testing.T) {
+	for _, body := range []string{`{"code":404,"message":"No such route"}`, `{"status":"NOT_FOUND"}`} {
+		for _, p := range []paytype.Provider{v1(t, body), v2(t, body)} {
+			_, err := p.FetchStatus(t.Context(), byID)
+			require.ErrorIs(t, err, paytype.ErrUnavailable, body)
+		}
+	}
+}
+
 func TestCheckoutV2HoldsTheIDInPlace(t *testing.T) {
 	sim, webhook := start(t, cinetpaytest.CheckoutV2())
 	for field, change := range map[string][2]string{

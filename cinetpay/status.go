@@ -87,7 +87,8 @@ func (s *paymentState) problem(answer *adapters.Answer) error {
 		return refusal
 	case s.mentions("1002", "INVALID_TOKEN"), s.mentions("1003", "EXPIRED_TOKEN"), answer.StatusCode == http.StatusUnauthorized:
 		return fmt.Errorf("%w by CinetPay: another login with the same keys may cancel it, so share one source through Config.Tokens", adapters.ErrTokenRefused)
-	case s.is("404", "NOT_FOUND"):
+	// Either alone may be a gateway's answer about the route.
+	case s.Code.Text() == "404" && s.Status.Text() == "NOT_FOUND":
 		return fmt.Errorf("%w: CinetPay has no such payment", paytype.ErrNotFound)
 	case answer.StatusCode >= http.StatusInternalServerError, s.mentions("1004", "INVALID_PARAMS"), s.mentions("-1", "OPERATION_ERROR"),
 		s.result == result{}, s.paymentIDs == paymentIDs{}:

@@ -1,20 +1,23 @@
 package orangemoney
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// SonatelConfig configures one Sonatel application. Set either SigningSecrets
-// or CallbackKey.
+// SonatelConfig configures one Sonatel application. Set either CallbackKey or,
+// once Sonatel has issued a signing secret, SigningSecrets.
 type SonatelConfig struct {
 	// SigningSecrets has the endpoint secret that Sonatel issued, and a second one
 	// during a rotation. A signed callback's outcome is believed.
@@ -24,8 +27,8 @@ type SonatelConfig struct {
 	// default is 5 minutes.
 	SignatureTolerance time.Duration `validate:"gte=0"`
 
-	// CallbackKey is the apiKey registered with the callback URL, for merchants
-	// without a signing secret. A callback is then a hint, and the search API decides.
+	// CallbackKey is the apiKey registered with the callback URL, or given in a QR
+	// code's own URL as "?key=". A callback is then a hint, and the search API decides.
 	CallbackKey string `validate:"omitempty,secret"`
 
 	// ClientID and ClientSecret log in to the search API. Signed callbacks work
@@ -37,8 +40,15 @@ type SonatelConfig struct {
 	Tokens adapters.TokenSource `validate:"-"`
 
 	// MerchantCode, if set, is the only merchant whose payments count. Set it when
-	// one application serves several merchant codes.
+	// one application serves several merchant codes. It is ignored in the sandbox,
+	// which pays Orange's own code.
 	MerchantCode string `validate:"omitempty,number"`
+
+	// ReferenceKey is the key in a QR code's metadata that holds the order's
+	// reference, for codes made without one. Only the callback has the metadata, so
+	// polling cannot find such a payment, and an order that the search does not
+	// list is never taken for unpaid.
+	ReferenceKey string
 
 	// Sandbox uses Sonatel's sandbox instead of the live API.
 	Sandbox bool
@@ -78,6 +88,7 @@ type Sonatel struct {
 var (
 	_ paytype.Provider          = (*Sonatel)(nil)
 	_ paytype.OutcomeReader     = (*Sonatel)(nil)
+	_ paytype.Describer         = (*Sonatel)(nil)
 	_ paytype.Masker            = (*Sonatel)(nil)
 	_ paytype.TransactionLister = (*Sonatel)(nil)
 )
@@ -89,7 +100,7 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	}
 	origin := "https://api.orange-sonatel.com"
 	if config.Sandbox {
-		origin = "https://api.sandbox.orange-sonatel.com"
+		origin, config.MerchantCode = "https://api.sandbox.orange-sonatel.com", ""
 	}
 	secrets := slices.Concat(config.SigningSecrets, []string{config.CallbackKey, config.ClientSecret})
 	client, err := adapters.NewClient(adapters.ClientConfig{
@@ -101,7 +112,9 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("orangemoney: %w", err)
 	}
-	s := &Sonatel{config: config, tokens: config.Tokens, client: client, masker: adapters.NewMasker(adapters.MaskConfig{Secrets: secrets})}
+	s := &Sonatel{config: config, tokens: config.Tokens, client: client}
+	// A wrong key is masked too: it may be the right one of another account.
+	s.masker = adapters.NewMasker(adapters.MaskConfig{Secrets: secrets, Params: []string{"key", "amp;key"}})
 	if s.tokens == nil && config.ClientID != "" {
 		s.tokens = adapters.NewTokenCache(s.login)
 	}
@@ -123,13 +136,45 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 // Sonatel. It is nil without API credentials.
 func (s *Sonatel) Tokens() adapters.TokenSource { return s.tokens }
 
+// Describe implements [paytype.Describer].
+func (s *Sonatel) Describe() paytype.Description {
+	description := paytype.Description{Currency: sonatelCurrency}
+	if s.tokens == nil {
+		description.NoStatusAPI = sonatelNeedsLogin
+		description.Warnings = append(description.Warnings, "Sonatel may not sign its callbacks yet, and never retries a refused one: "+
+			"without SonatelConfig.ClientID and ClientSecret, such a payment is not credited")
+	}
+	if s.config.ReferenceKey != "" {
+		description.Warnings = append(description.Warnings, "with SonatelConfig.ReferenceKey, a payment that has no reference "+
+			"is found only by its callback, and an order that the search does not list does not expire")
+	}
+	if s.config.Sandbox {
+		description.Warnings = append(description.Warnings, "this account uses Sonatel's sandbox, whose payments are not real money")
+	}
+	return description
+}
+
 // Verify implements [paytype.Provider]. Only the configured mode is accepted.
 func (s *Sonatel) Verify(_ context.Context, r *paytype.Request) error {
-	if s.signatures == nil {
-		// Despite the scheme's name, the key is sent as it is, not in base64.
-		return adapters.VerifyAuthorization(r, "Basic", s.config.CallbackKey)
+	if s.signatures != nil {
+		return s.signatures.Verify(r)
 	}
-	return s.signatures.Verify(r)
+	// Despite the scheme's name, the key is sent as it is, not in base64.
+	err := adapters.VerifyAuthorization(r, "Basic", s.config.CallbackKey)
+	if err == nil || r.URL == nil {
+		return err
+	}
+	// Sonatel escapes a URL's ampersands as in HTML.
+	query, _ := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, "&amp;", "&")) // other parameters are the app's
+	switch key := query.Get("key"); {
+	case key == "":
+		return fmt.Errorf("%w, and the URL has no key", err)
+	// A key pasted into a URL keeps its plus signs, which decode as spaces.
+	case !adapters.SecretMatches(key, s.config.CallbackKey, strings.ReplaceAll(s.config.CallbackKey, "+", " ")):
+		return fmt.Errorf("%w: the URL's key is not CallbackKey", paytype.ErrNotAuthentic)
+	default:
+		return nil
+	}
 }
 
 // ParseTransactionID implements [paytype.Provider].
@@ -138,7 +183,7 @@ func (s *Sonatel) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	if err != nil {
 		return paytype.Ref{}, err
 	}
-	return row.ref(s.config.MerchantCode)
+	return row.ref(&s.config)
 }
 
 // ReadOutcome implements [paytype.OutcomeReader], for signed callbacks only.
@@ -150,7 +195,7 @@ func (s *Sonatel) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) {
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
-	transaction, err := row.transaction(s.config.MerchantCode)
+	transaction, err := row.transaction(&s.config)
 	if err == nil && row.missingProof(s.config.MerchantCode) != "" {
 		// The search API has what a short callback leaves out.
 		transaction.Status = paytype.StatusPending
@@ -162,6 +207,9 @@ func (s *Sonatel) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) {
 func (s *Sonatel) Mask(r *paytype.Request) { s.masker.Mask(r) }
 
 func readSonatelCallback(body []byte) (*sonatelRow, error) {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil, fmt.Errorf("%w: an empty probe", paytype.ErrNotPayment)
+	}
 	var row sonatelRow
 	if err := adapters.DecodeJSON(body, &row); err != nil {
 		return nil, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)

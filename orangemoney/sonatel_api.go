@@ -1,6 +1,7 @@
 package orangemoney
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -18,6 +19,8 @@ import (
 const (
 	sonatelPageSize = 500
 	sonatelMaxPages = 20
+
+	sonatelNeedsLogin = "status checks need SonatelConfig.ClientID and ClientSecret"
 )
 
 // FetchStatus implements [paytype.Provider] with the search API, since the status
@@ -29,7 +32,7 @@ func (s *Sonatel) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payty
 	if q.TransactionID == "" {
 		transactions, err = s.ListTransactions(ctx, q)
 	} else {
-		transactions, err = s.findByID(ctx, q.TransactionID)
+		transactions, err = s.findByID(ctx, q)
 	}
 	if err != nil {
 		return paytype.Transaction{}, err
@@ -37,12 +40,19 @@ func (s *Sonatel) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payty
 	return adapters.Choose(transactions)
 }
 
-func (s *Sonatel) findByID(ctx context.Context, id string) ([]paytype.Transaction, error) {
+func (s *Sonatel) findByID(ctx context.Context, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	var transactions []paytype.Transaction
-	err := s.search(ctx, url.Values{"transactionId": {id}}, func(rows []sonatelRow) error {
+	err := s.search(ctx, url.Values{"transactionId": {q.TransactionID}}, func(rows []sonatelRow) error {
 		for _, row := range rows {
-			if row.TransactionID.Text() == id {
+			if row.TransactionID.Text() == q.TransactionID {
 				transaction, err := s.readSearchRow(&row)
+				if q.Amount != nil && row.paidElsewhere(err) {
+					return misdirected(err)
+				}
+				if s.config.ReferenceKey != "" {
+					// A search row lacks the metadata that the callback's reference came from.
+					transaction.Reference = cmp.Or(transaction.Reference, q.Reference)
+				}
 				transactions = append(transactions, transaction)
 				return err
 			}
@@ -55,12 +65,14 @@ func (s *Sonatel) findByID(ctx context.Context, id string) ([]paytype.Transactio
 	return transactions, err
 }
 
-// ListTransactions implements [paytype.TransactionLister], oldest first.
+// ListTransactions implements [paytype.TransactionLister], oldest first. With a
+// ReferenceKey, no match proves nothing and is [paytype.ErrUnsupported].
 func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	if q.Reference == "" {
 		return nil, fmt.Errorf("%w: the query has no reference to search by", paytype.ErrUnsupported)
 	}
 	var transactions []paytype.Transaction
+	var elsewhere error
 	createdAt := map[string]int64{}
 	for page := range sonatelMaxPages {
 		// Adding a type filter is known to hide matching rows.
@@ -74,6 +86,9 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) (
 					continue
 				}
 				transaction, err := s.readSearchRow(&row)
+				if row.paidElsewhere(err) {
+					elsewhere = misdirected(err)
+				}
 				// An unpaid attempt that cannot be read must not hide a paid one.
 				if errors.Is(err, paytype.ErrNotPayment) || err != nil && row.Status.Text() != sonatelPaid {
 					continue
@@ -82,12 +97,18 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) (
 					return err
 				}
 				transactions = append(transactions, transaction)
-				createdAt[transaction.TransactionID] = sonatelTime(row.CreatedAt).UnixMilli()
+				createdAt[transaction.TransactionID] = row.CreatedAt.Time().UnixMilli()
+			}
+			if !full && !slices.ContainsFunc(transactions, func(t paytype.Transaction) bool { return t.Status == paytype.StatusSucceeded }) {
+				return elsewhere
 			}
 			return nil
 		})
 		if err != nil {
 			return nil, err
+		}
+		if !full && len(transactions) == 0 && s.config.ReferenceKey != "" {
+			return nil, fmt.Errorf("%w: Sonatel lists no payment with this reference, and cannot search by metadata", paytype.ErrUnsupported)
 		}
 		if !full {
 			slices.SortStableFunc(transactions, func(a, b paytype.Transaction) int {
@@ -99,8 +120,20 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) (
 	return nil, fmt.Errorf("%w: Sonatel lists %d transactions or more for one reference", paytype.ErrUnavailable, sonatelMaxPages*sonatelPageSize)
 }
 
+// paidElsewhere reports whether reading the row failed only for its merchant
+// code, though the buyer has paid.
+func (r *sonatelRow) paidElsewhere(readErr error) bool {
+	return errors.Is(readErr, errOtherMerchant) && r.Status.Text() == sonatelPaid
+}
+
+// misdirected keeps one of our own orders from passing for unpaid, since
+// MerchantCode may be mistyped. It drops cause's class on purpose.
+func misdirected(cause error) error {
+	return fmt.Errorf("%w: this order was paid, so check SonatelConfig.MerchantCode (%s)", paytype.ErrMalformed, cause.Error())
+}
+
 func (s *Sonatel) readSearchRow(row *sonatelRow) (paytype.Transaction, error) {
-	transaction, err := row.transaction(s.config.MerchantCode)
+	transaction, err := row.transaction(&s.config)
 	if missing := row.missingProof(s.config.MerchantCode); missing != "" && transaction.Status == paytype.StatusSucceeded {
 		return paytype.Transaction{}, fmt.Errorf("%w: the transaction has no %s, so it may not be this merchant's income", paytype.ErrMalformed, missing)
 	}
@@ -110,7 +143,7 @@ func (s *Sonatel) readSearchRow(row *sonatelRow) (paytype.Transaction, error) {
 // search gives one page to read, whose errors are thus cleared of secrets too.
 func (s *Sonatel) search(ctx context.Context, query url.Values, read func([]sonatelRow) error) error {
 	if s.tokens == nil {
-		return fmt.Errorf("%w: status checks need SonatelConfig.ClientID and ClientSecret", paytype.ErrUnsupported)
+		return fmt.Errorf("%w: %s", paytype.ErrUnsupported, sonatelNeedsLogin)
 	}
 	call := adapters.Call{
 		Path:  "/api/eWallet/v1/transactions",
@@ -128,15 +161,15 @@ func (s *Sonatel) search(ctx context.Context, query url.Values, read func([]sona
 		}
 		_ = adapters.DecodeJSON(answer.Body, &problem) // an error page has no code
 		switch code := problem.Code.Text(); {
+		case answer.StatusCode == http.StatusUnauthorized && bytes.Contains(bytes.ToLower(answer.Body), []byte("no apiproduct match")):
+			return fmt.Errorf("%w: the application is not subscribed to Sonatel's transactions API: add it in the developer portal", paytype.ErrCredentials)
 		case answer.StatusCode == http.StatusUnauthorized, code == "10":
 			return fmt.Errorf("%w by Sonatel: check that the credentials and Sandbox are for the same environment", adapters.ErrTokenRefused)
 		case code == "11", answer.StatusCode == http.StatusForbidden && code != "":
 			return fmt.Errorf("%w: Sonatel forbids the search: ask it to give this application access to the transactions API", paytype.ErrCredentials)
 		case code == "9":
 			return answer.RateLimited()
-		case code == "60":
-			return read(nil)
-		case code != "":
+		case code != "": // 60, "not found", is about the path: no match is an empty list
 			return fmt.Errorf("%w: Sonatel answered code %.20q (HTTP %d)", paytype.ErrUnavailable, code, answer.StatusCode)
 		default:
 			return answer.Unexpected()

@@ -3,13 +3,17 @@ package orangemoney
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-const sonatelPaid = "SUCCESS"
+const (
+	sonatelPaid     = "SUCCESS"
+	sonatelCurrency = "XOF"
+)
+
+var errOtherMerchant = fmt.Errorf("%w: paid to another merchant code", paytype.ErrNotPayment)
 
 // sonatelRow is a transaction, in a callback or in a search answer.
 type sonatelRow struct {
@@ -27,13 +31,13 @@ type sonatelRow struct {
 
 // ref returns [paytype.ErrNotPayment] if the row shows that it is not this
 // merchant's income.
-func (r *sonatelRow) ref(merchantCode string) (paytype.Ref, error) {
+func (r *sonatelRow) ref(config *SonatelConfig) (paytype.Ref, error) {
 	if kind := r.Type.Text(); kind != "" && kind != "MERCHANT_PAYMENT" && kind != "WEB_PAYMENT" {
 		return paytype.Ref{}, fmt.Errorf("%w: transaction type %.40q", paytype.ErrNotPayment, kind)
 	}
-	if merchantCode != "" {
-		if code := sonatelPartyID(r.Partner, "CODE"); code != "" && code != merchantCode {
-			return paytype.Ref{}, fmt.Errorf("%w: paid to merchant code %.20q", paytype.ErrNotPayment, code)
+	if config.MerchantCode != "" {
+		if code := sonatelPartyID(r.Partner, "CODE"); code != "" && code != config.MerchantCode {
+			return paytype.Ref{}, fmt.Errorf("%w, %.20q, and MerchantCode is %q", errOtherMerchant, code, config.MerchantCode)
 		}
 	}
 	id, err := r.TransactionID.ID("transactionId")
@@ -44,6 +48,11 @@ func (r *sonatelRow) ref(merchantCode string) (paytype.Ref, error) {
 		return paytype.Ref{}, fmt.Errorf("%w: no transactionId", paytype.ErrMalformed)
 	}
 	reference, err := r.Reference.ID("reference")
+	if err == nil && reference == "" && config.ReferenceKey != "" {
+		var metadata map[string]adapters.Value
+		_ = adapters.DecodeJSON(r.Metadata.JSON(), &metadata) // often absent
+		reference, err = metadata[config.ReferenceKey].ID("metadata." + config.ReferenceKey)
+	}
 	if err != nil {
 		return paytype.Ref{}, err
 	}
@@ -63,8 +72,8 @@ func (r *sonatelRow) missingProof(merchantCode string) string {
 	}
 }
 
-func (r *sonatelRow) transaction(merchantCode string) (paytype.Transaction, error) {
-	ref, err := r.ref(merchantCode)
+func (r *sonatelRow) transaction(config *SonatelConfig) (paytype.Transaction, error) {
+	ref, err := r.ref(config)
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
@@ -83,7 +92,7 @@ func (r *sonatelRow) transaction(merchantCode string) (paytype.Transaction, erro
 	switch transaction.ProviderStatus {
 	case sonatelPaid:
 		transaction.Status, transaction.Receipt = paytype.StatusSucceeded, ref.TransactionID
-		transaction.PaidAt = cmp.Or(sonatelTime(r.UpdatedAt), sonatelTime(r.CreatedAt))
+		transaction.PaidAt = cmp.Or(r.UpdatedAt.Time(), r.CreatedAt.Time())
 	case "FAILED", "CANCELLED", "REJECTED":
 		transaction.Status = paytype.StatusFailed
 	}
@@ -102,9 +111,9 @@ func (r *sonatelRow) amount() (*paytype.Money, error) {
 		return nil, fmt.Errorf("%w: amount is not an object with a value and a unit", paytype.ErrMalformed)
 	}
 	if amount.Unit.Absent() {
-		return amount.Value.Money("XOF") // Sonatel has no other currency
+		return amount.Value.Money(sonatelCurrency) // Sonatel has no other currency
 	}
-	return amount.Value.Money(amount.Unit.Text())
+	return amount.Value.MoneyIn(amount.Unit.Text(), sonatelCurrency, nil)
 }
 
 // sonatelPartyID returns a partner's or customer's id, unless it is of another type.
@@ -115,6 +124,3 @@ func sonatelPartyID(party adapters.Value, idType string) string {
 	}
 	return fields["id"]
 }
-
-// sonatelTime reads a time without a zone as UTC, which is Senegal's.
-func sonatelTime(v adapters.Value) time.Time { return v.Time(time.RFC3339, "2006-01-02T15:04:05") }

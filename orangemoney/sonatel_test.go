@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -28,21 +29,25 @@ var (
 )
 
 // sonatelAnswering returns a provider whose search always gives the same answer.
-func sonatelAnswering(t *testing.T, statusCode int, body string) *orangemoney.Sonatel {
+func sonatelAnswering(t *testing.T, statusCode int, body string, changes ...func(*orangemoney.SonatelConfig)) *orangemoney.Sonatel {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json;charset=UTF-8")
 		w.WriteHeader(statusCode)
 		fmt.Fprint(w, body)
 	}))
 	t.Cleanup(server.Close)
-	p, err := orangemoney.NewSonatel(orangemoney.SonatelConfig{
+	config := orangemoney.SonatelConfig{
 		SigningSecrets: []string{"test-secret"},
 		MerchantCode:   "123456",
 		BaseURL:        server.URL,
 		Tokens: adapters.NewTokenCache(func(context.Context) (adapters.Token, error) {
 			return adapters.Token{Value: "app-token"}, nil
 		}),
-	})
+	}
+	for _, change := range changes {
+		change(&config)
+	}
+	p, err := orangemoney.NewSonatel(config)
 	require.NoError(t, err)
 	return p
 }
@@ -78,6 +83,9 @@ func TestSonatelSignsWithAComma(t *testing.T) {
 	require.ErrorIs(t, p.Verify(t.Context(), &paytype.Request{Header: http.Header{"Authorization": {"Basic test-secret"}}}), paytype.ErrNotAuthentic)
 	_, err = p.FetchStatus(t.Context(), sonatelByID)
 	require.ErrorIs(t, err, paytype.ErrUnsupported)
+	require.Contains(t, p.Describe().NoStatusAPI, "ClientID")
+	require.Len(t, p.Describe().Warnings, 1)
+	require.Equal(t, paytype.Description{Currency: "XOF"}, sonatelAnswering(t, http.StatusOK, "[]").Describe())
 }
 
 func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
@@ -87,7 +95,7 @@ func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
 	}
 	for _, change := range [][2]string{
 		{"", " "}, {"7500", "7500.0"}, {"7500", `"7500"`}, {`"770000000"`, "770000000"}, {`"123456"`, "123456"},
-		{"MERCHANT_", "WEB_"}, {`"value":7500,"unit":"XOF"`, `"unit":"XOF","value":7500`},
+		{"MERCHANT_", "WEB_"}, {"XOF", "F CFA"}, {`"value":7500,"unit":"XOF"`, `"unit":"XOF","value":7500`},
 		{"{", "{\"channel\":\"\xff\",\"metadata\":[],\"updatedAt\":\"never\",\"createdAt\":null,"},
 	} {
 		sonatelBothPaths(t, change[0], change[1], func(got paytype.Transaction, err error) {
@@ -99,11 +107,82 @@ func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
 
 func TestSonatelRefusals(t *testing.T) {
 	for change, want := range map[[2]string]error{
-		{"7500", "7500.5"}: paytype.ErrMalformed, {"ORD-1", "ORD\xff"}: paytype.ErrMalformed, {`{"value":7500,"unit":"XOF"}`, "1"}: paytype.ErrMalformed,
+		{"7500", "7500.5"}: paytype.ErrMalformed, {"XOF", "PTS"}: paytype.ErrMalformed, {"ORD-1", "ORD\xff"}: paytype.ErrMalformed, {`{"value":7500,"unit":"XOF"}`, "1"}: paytype.ErrMalformed,
 		{"MERCHANT_PAYMENT", "CASHIN"}: paytype.ErrNotPayment, {"123456", "654321"}: paytype.ErrNotPayment,
 	} {
 		sonatelBothPaths(t, change[0], change[1], func(_ paytype.Transaction, err error) { require.ErrorIs(t, err, want, change) })
 	}
+}
+
+func TestSonatelTakesTheKeyFromTheURLAndMasksIt(t *testing.T) {
+	p := sonatelAnswering(t, http.StatusOK, "[]", func(c *orangemoney.SonatelConfig) { c.SigningSecrets, c.CallbackKey = nil, "Zq7+right/=" })
+	const body = `{"metadata":{"key":"ORD-1"}}`
+	for query, want := range map[string]error{
+		"key=Zq7%2Bright%2F%3D": nil, "key=Zq7+right/=": nil, "shop=1&amp;key=Zq7+right/=": nil,
+		"key=Zq7wrong": paytype.ErrNotAuthentic, "shop=1&amp;key=Zq7wrong": paytype.ErrNotAuthentic, "key=": paytype.ErrNotAuthentic, "": paytype.ErrNotAuthentic,
+	} {
+		r := &paytype.Request{URL: &url.URL{RawQuery: query}, Header: http.Header{"X-Original-Uri": {"/hook?" + query}}, Body: []byte(body)}
+		require.ErrorIs(t, p.Verify(t.Context(), r), want, query)
+		p.Mask(r)
+		require.NotContains(t, fmt.Sprint(r.URL, r.Header), "Zq7")
+		require.JSONEq(t, body, string(r.Body))
+	}
+	signed := sonatelAnswering(t, http.StatusOK, "[]")
+	require.ErrorIs(t, signed.Verify(t.Context(), &paytype.Request{URL: &url.URL{RawQuery: "key=test-secret"}}), paytype.ErrNotAuthentic)
+	_, err := p.ParseTransactionID(&paytype.Request{})
+	require.ErrorIs(t, err, paytype.ErrNotPayment, "an empty POST is a probe")
+}
+
+func TestSonatelReferenceInMetadata(t *testing.T) {
+	byOrder := func(c *orangemoney.SonatelConfig) { c.ReferenceKey = "order" }
+	bare := strings.Replace(sonatelRow, `"ORD-1"`, "null", 1)
+	p := sonatelAnswering(t, http.StatusOK, "["+bare+"]", byOrder)
+	for reference, want := range map[string]string{"null": "ORD-2", `""`: "ORD-2", `"ORD-1"`: "ORD-1"} {
+		callback := &paytype.Request{Body: []byte(strings.Replace(sonatelRow, `"ORD-1"`, reference+`,"metadata":{"order":"ORD-2"}`, 1))}
+		ref, err := p.ParseTransactionID(callback)
+		require.NoError(t, err)
+		outcome, err := p.ReadOutcome(callback)
+		require.NoError(t, err)
+		found, err := p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: ref})
+		require.NoError(t, err)
+		require.Equal(t, []string{want, want, want}, []string{ref.Reference, outcome.Reference, found.Reference})
+	}
+
+	// The callback's word counts only where the account asks for it and the search has none.
+	claimed := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: "MP1", Reference: "ORD-2"}}
+	for want, p := range map[string]*orangemoney.Sonatel{
+		"": sonatelAnswering(t, http.StatusOK, "["+bare+"]"), "ORD-1": sonatelAnswering(t, http.StatusOK, "["+sonatelRow+"]", byOrder),
+	} {
+		found, err := p.FetchStatus(t.Context(), claimed)
+		require.NoError(t, err)
+		require.Equal(t, want, found.Reference)
+	}
+
+	_, err := sonatelAnswering(t, http.StatusOK, "[]", byOrder).FetchStatus(t.Context(), sonatelByReference)
+	require.ErrorIs(t, err, paytype.ErrUnsupported, "no match does not mean unpaid")
+}
+
+func TestSonatelOrderPaidToAnotherCodeIsNotUnpaid(t *testing.T) {
+	other := strings.Replace(sonatelRow, "123456", "654321", 1)
+	for _, q := range []paytype.StatusQuery{sonatelByReference, {Ref: sonatelByID.Ref, Amount: new(paytype.XOF(7500))}} {
+		_, err := sonatelAnswering(t, http.StatusOK, "["+other+"]").FetchStatus(t.Context(), q)
+		require.ErrorIs(t, err, paytype.ErrMalformed)
+		require.NotErrorIs(t, err, paytype.ErrNotPayment)
+		require.ErrorContains(t, err, `"654321", and MerchantCode is "123456"`)
+
+		got, err := sonatelAnswering(t, http.StatusOK, "["+other+"]", func(c *orangemoney.SonatelConfig) { c.Sandbox = true }).FetchStatus(t.Context(), q)
+		require.NoError(t, err)
+		require.Equal(t, paytype.StatusSucceeded, got.Status)
+	}
+	got, err := sonatelAnswering(t, http.StatusOK, "["+strings.Replace(other, "MP1", "MP0", 1)+","+sonatelRow+"]").FetchStatus(t.Context(), sonatelByReference)
+	require.NoError(t, err)
+	require.Equal(t, "MP1", got.TransactionID)
+}
+
+func TestSonatelAsksNoNewTokenForAMissingSubscription(t *testing.T) {
+	_, err := sonatelAnswering(t, http.StatusUnauthorized, `{"detail":"Invalid API call as no apiproduct match found"}`).FetchStatus(t.Context(), sonatelByID)
+	require.ErrorIs(t, err, paytype.ErrCredentials)
+	require.NotErrorIs(t, err, adapters.ErrTokenRefused)
 }
 
 func TestSonatelStatusWords(t *testing.T) {
@@ -147,7 +226,7 @@ func TestSonatelSearchErrors(t *testing.T) {
 		body       string
 		want       error
 	}{
-		{200, `[]`, paytype.ErrNotFound}, {404, `{"status":"404","code":"60"}`, paytype.ErrNotFound},
+		{200, `[]`, paytype.ErrNotFound}, {404, `{"status":"404","code":"60"}`, paytype.ErrUnavailable},
 		{404, `not found`, paytype.ErrUnavailable}, {200, `null`, paytype.ErrUnavailable}, {200, `{"status":"SUCCESS"}`, paytype.ErrUnavailable},
 		{200, `{"status":"500","code":"app-token"}`, paytype.ErrUnavailable}, {403, `<html>`, paytype.ErrUnavailable},
 		{401, ``, paytype.ErrCredentials}, {403, `{"code":"11"}`, paytype.ErrCredentials},

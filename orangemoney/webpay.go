@@ -52,6 +52,7 @@ type WebPay struct {
 
 var (
 	_ paytype.Provider     = (*WebPay)(nil)
+	_ paytype.Describer    = (*WebPay)(nil)
 	_ paytype.Masker       = (*WebPay)(nil)
 	_ paytype.MethodLister = (*WebPay)(nil)
 )
@@ -95,6 +96,16 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 
 // Tokens returns the source of access tokens, for the app's own calls to Orange.
 func (w *WebPay) Tokens() adapters.TokenSource { return w.tokens }
+
+var webPayCurrencies = map[string]string{"ci": "XOF", "ml": "XOF", "cm": "XAF", "gn": "GNF"}
+
+// Describe implements [paytype.Describer].
+func (w *WebPay) Describe() paytype.Description {
+	if w.country == "dev" {
+		return paytype.Description{Warnings: []string{"this account uses Orange's sandbox, whose payments are not real money"}}
+	}
+	return paytype.Description{Currency: webPayCurrencies[w.country]}
+}
 
 // Methods implements [paytype.MethodLister]. A GET is a probe.
 func (w *WebPay) Methods() []string { return []string{http.MethodPost, http.MethodGet} }

@@ -31,7 +31,8 @@ type webPayAnswer struct {
 
 // FetchStatus implements [paytype.Provider]. Orange asks for the pay_token, the
 // order_id and the amount together, so a query that lacks one is
-// [paytype.ErrUnsupported]. It reports no amount.
+// [paytype.ErrUnsupported]. It reports no amount. Its answer for an unknown payment
+// is not published, so nothing is read as [paytype.ErrNotFound].
 func (w *WebPay) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	orderID := cmp.Or(q.Data["order_id"], q.Reference)
 	if q.TransactionID == "" || orderID == "" || q.Amount == nil {
@@ -85,7 +86,7 @@ func (a *webPayAnswer) problem(answer *adapters.Answer) error {
 	case code == "53":
 		return answer.RateLimited()
 	case code == "60":
-		return fmt.Errorf("%w: Orange has no payment with this pay_token, order_id and amount in this Country", paytype.ErrNotFound)
+		return fmt.Errorf("%w: Orange's gateway knows no such path (code 60): check Country and BaseURL", paytype.ErrCredentials)
 	case answer.StatusCode/100 == 2 && aboutPayment:
 		return nil
 	case code != "":

@@ -70,11 +70,23 @@ func TestWebPayAsksWithTheAttemptsOrderID(t *testing.T) {
 	require.ErrorIs(t, err, paytype.ErrUnsupported)
 	q.Amount = &payment.Amount
 	_, err = sim.Provider().FetchStatus(t.Context(), q)
-	require.ErrorIs(t, err, paytype.ErrNotFound)
+	require.ErrorIs(t, err, paytype.ErrUnavailable)
 	q.Data = payment.Creation.Data
 	got, err := sim.Provider().FetchStatus(t.Context(), q)
 	require.NoError(t, err)
 	require.Equal(t, q.Ref, got.Ref)
+}
+
+func TestWebPayWrongCountryIsNotUnpaid(t *testing.T) {
+	sim, err := simulator.Start(orangemoneytest.WebPay(), simulator.Options{})
+	require.NoError(t, err)
+	defer sim.Close()
+	p, err := orangemoney.NewWebPay(orangemoney.WebPayConfig{ClientID: sim.Credentials().ClientID, ClientSecret: sim.Credentials().APISecret, Country: "gn", BaseURL: sim.URL()})
+	require.NoError(t, err)
+	_, err = p.FetchStatus(t.Context(), webPayQuery)
+	require.ErrorIs(t, err, paytype.ErrCredentials)
+	require.ErrorContains(t, err, "(code 60): check Country")
+	require.Equal(t, paytype.Description{Currency: "GNF"}, p.Describe())
 }
 
 func TestWebPayAsksForWholeUnitsOfTheSandboxCurrency(t *testing.T) {

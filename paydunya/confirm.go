@@ -24,8 +24,9 @@ type confirmation struct {
 	Status  adapters.Value `json:"status"`
 	Mode    adapters.Value `json:"mode"`
 	Invoice struct {
-		Token adapters.Value `json:"token"`
-		Total adapters.Value `json:"total_amount"`
+		Token       adapters.Value `json:"token"`
+		Total       adapters.Value `json:"total_amount"`
+		WithoutFees adapters.Value `json:"total_amount_without_fees"`
 	} `json:"invoice"`
 	CustomData adapters.Value `json:"custom_data"`
 	Customer   struct {
@@ -64,7 +65,7 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 		// Errors come with HTTP 200, and "00" means found, not paid.
 		switch code := c.Code.Text(); code {
 		case "00":
-			transaction, err = p.transaction(&c, q.TransactionID)
+			transaction, err = p.transaction(&c, q)
 			return err
 		case "4004":
 			return fmt.Errorf("%w: PayDunya has no such invoice", paytype.ErrNotFound)
@@ -77,11 +78,15 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 	return transaction, err
 }
 
-func (p *Provider) transaction(c *confirmation, token string) (paytype.Transaction, error) {
+func (p *Provider) transaction(c *confirmation, q paytype.StatusQuery) (paytype.Transaction, error) {
+	token := q.TransactionID
 	if c.Invoice.Token.Text() != token {
 		return paytype.Transaction{}, fmt.Errorf("%w: PayDunya's answer does not have this invoice's token", paytype.ErrUnavailable)
 	}
 	mode := readMode(c.Mode.Text())
+	if mode == ModeLive && p.config.Mode == ModeTest && q.Amount != nil {
+		return paytype.Transaction{}, fmt.Errorf("%w: the declared invoice is live, and may be real money: check Mode", paytype.ErrMalformed)
+	}
 	if err := p.checkMode(token, mode); err != nil {
 		return paytype.Transaction{}, err
 	}
@@ -94,7 +99,7 @@ func (p *Provider) transaction(c *confirmation, token string) (paytype.Transacti
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
-	amount, err := c.Invoice.Total.Money(p.config.Currency)
+	amount, err := c.amount(p.config.Currency, q.Amount)
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
@@ -114,4 +119,18 @@ func (p *Provider) transaction(c *confirmation, token string) (paytype.Transacti
 		transaction.Status = paytype.StatusFailed
 	}
 	return transaction, nil
+}
+
+// amount returns the total, less the fees if the payer bore them. The answer does
+// not say who did: it shows when the smaller total is the declared amount.
+func (c *confirmation) amount(currency string, declared *paytype.Money) (*paytype.Money, error) {
+	total, err := c.Invoice.Total.Money(currency)
+	if total == nil || declared == nil {
+		return total, err
+	}
+	withoutFees, _ := c.Invoice.WithoutFees.Money(currency) // the total stands without it
+	if withoutFees != nil && *withoutFees == *declared && withoutFees.Minor < total.Minor {
+		return withoutFees, nil
+	}
+	return total, nil
 }

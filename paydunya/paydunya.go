@@ -50,7 +50,7 @@ type Config struct {
 
 	// Currency is the account's, since PayDunya reports none. The default is XOF;
 	// Cameroon uses XAF.
-	Currency string `validate:"omitempty,iso4217"`
+	Currency string `validate:"omitempty,currency"`
 
 	// BaseURL replaces the scheme and host of https://app.paydunya.com.
 	BaseURL string `validate:"omitempty,origin"`
@@ -72,8 +72,9 @@ type Provider struct {
 }
 
 var (
-	_ paytype.Provider = (*Provider)(nil)
-	_ paytype.Masker   = (*Provider)(nil)
+	_ paytype.Provider  = (*Provider)(nil)
+	_ paytype.Describer = (*Provider)(nil)
+	_ paytype.Masker    = (*Provider)(nil)
 )
 
 var (
@@ -109,6 +110,15 @@ func New(config Config) (*Provider, error) {
 		TokenShape: hashShape,
 	})
 	return &Provider{config: config, hash: hash, masker: masker, client: client}, nil
+}
+
+// Describe implements [paytype.Describer].
+func (p *Provider) Describe() paytype.Description {
+	description := paytype.Description{Currency: p.config.Currency}
+	if p.config.Mode == ModeTest {
+		description.Warnings = []string{"this account uses PayDunya's sandbox, whose payments are not real money"}
+	}
+	return description
 }
 
 // Verify implements [paytype.Provider]. The hash is the same in every IPN and covers

@@ -56,6 +56,30 @@ func TestVariationsGiveTheSameResult(t *testing.T) {
 	}
 }
 
+func TestFeesBorneByThePayerAreLeftOut(t *testing.T) {
+	for _, c := range []struct {
+		total, withoutFees string
+		want               int64
+	}{
+		{"5100", "5000", 5000}, {`"5100"`, `"5000.00"`, 5000}, {"5000", "4900", 5000},
+		{"5100", "null", 5100}, {"5100", `""`, 5100}, {"4100", "4000", 4100}, {"100", "5000", 100},
+	} {
+		p := live(t, strings.Replace(paid, "7500", c.total+`,"total_amount_without_fees":`+c.withoutFees, 1))
+		got, err := p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: byID.Ref, Amount: &paytype.Money{Minor: 5000, Currency: "XAF"}})
+		require.NoError(t, err, c)
+		require.Equal(t, &paytype.Money{Minor: c.want, Currency: "XAF"}, got.Amount, c)
+	}
+}
+
+func TestADeclaredLiveInvoiceOnATestAccountIsNotUnpaid(t *testing.T) {
+	p, err := paydunya.New(paydunya.Config{MasterKey: "master-1", PrivateKey: "private-1", Token: "token-1", Mode: paydunya.ModeTest, BaseURL: answering(t, paid)})
+	require.NoError(t, err)
+	_, err = p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: byID.Ref, Amount: new(paytype.XOF(7500))})
+	require.ErrorIs(t, err, paytype.ErrMalformed)
+	require.Len(t, p.Describe().Warnings, 1)
+	require.Equal(t, paytype.Description{Currency: "XAF"}, live(t, "").Describe())
+}
+
 func TestRefusedAnswers(t *testing.T) {
 	for change, want := range map[[2]string]error{
 		{"7500", "7500.5"}: paytype.ErrMalformed, {"live", "test"}: paytype.ErrNotPayment, {"live", "demo"}: paytype.ErrMalformed,

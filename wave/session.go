@@ -3,7 +3,6 @@ package wave
 import (
 	"cmp"
 	"fmt"
-	"time"
 
 	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -37,13 +36,14 @@ func (s *session) ref() (paytype.Ref, error) {
 	return paytype.Ref{TransactionID: id, Reference: reference}, nil
 }
 
-// transaction reads the session. eventType is empty for a status answer.
-func (s *session) transaction(eventType string) (paytype.Transaction, error) {
+// transaction reads the session. eventType is empty for a status answer. The
+// wallet's currency and the declared amount may be unknown.
+func (s *session) transaction(eventType, currency string, declared *paytype.Money) (paytype.Transaction, error) {
 	ref, err := s.ref()
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
-	amount, err := s.Amount.Money(s.Currency.Text())
+	amount, err := s.Amount.MoneyIn(s.Currency.Text(), currency, declared)
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
@@ -58,7 +58,7 @@ func (s *session) transaction(eventType string) (paytype.Transaction, error) {
 	switch {
 	case transaction.Status == paytype.StatusSucceeded:
 		// when_completed is set on expiry too, where it is no time of payment.
-		transaction.PaidAt = s.WhenCompleted.Time(time.RFC3339)
+		transaction.PaidAt = s.WhenCompleted.Time()
 	case transaction.Status == paytype.StatusFailed && checkout == "expired":
 		transaction.ProviderStatus = checkout
 	}

@@ -35,7 +35,7 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 		if answer.StatusCode != http.StatusOK || adapters.DecodeJSON(answer.Body, &s) != nil || s.ID.Text() != q.TransactionID {
 			return refusal(answer)
 		}
-		transaction, err = s.transaction("")
+		transaction, err = s.transaction("", p.config.Currency, q.Amount)
 		return err
 	})
 	return transaction, err
@@ -57,14 +57,14 @@ func (p *Provider) ListTransactions(ctx context.Context, q paytype.StatusQuery) 
 			return refusal(answer)
 		}
 		slices.SortStableFunc(sessions, func(a, b session) int {
-			return a.WhenCreated.Time(time.RFC3339).Compare(b.WhenCreated.Time(time.RFC3339))
+			return a.WhenCreated.Time().Compare(b.WhenCreated.Time())
 		})
 		for _, s := range sessions {
 			if s.ClientReference.Text() != q.Reference {
 				continue
 			}
 			// An unpaid session that cannot be read must not hide a paid one.
-			if transaction, err := s.transaction(""); err == nil {
+			if transaction, err := s.transaction("", p.config.Currency, q.Amount); err == nil {
 				transactions = append(transactions, transaction)
 			} else if s.PaymentStatus.Text() == "succeeded" {
 				return err
@@ -78,9 +78,11 @@ func (p *Provider) ListTransactions(ctx context.Context, q paytype.StatusQuery) 
 	return transactions, nil
 }
 
+const needsAPIKey = "status checks need wave.Config.APIKey"
+
 func (p *Provider) get(ctx context.Context, call adapters.Call, read func(*adapters.Answer) error) error {
 	if p.config.APIKey == "" {
-		return fmt.Errorf("%w: status checks need wave.Config.APIKey", paytype.ErrUnsupported)
+		return fmt.Errorf("%w: %s", paytype.ErrUnsupported, needsAPIKey)
 	}
 	call.Header = http.Header{"Authorization": {"Bearer " + p.config.APIKey}}
 	if p.config.RequestSigningSecret != "" {

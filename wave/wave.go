@@ -50,6 +50,10 @@ type Config struct {
 	// RequestSigningSecret is set if the API key was created with request signing.
 	RequestSigningSecret string `validate:"omitempty,secret"`
 
+	// Currency is the wallet's, such as "XOF". It is only needed to read a local
+	// name, such as "FCFA", in a payment that was not declared.
+	Currency string `validate:"omitempty,currency"`
+
 	// BaseURL replaces the scheme and host of https://api.wave.com.
 	BaseURL string `validate:"omitempty,origin"`
 
@@ -71,6 +75,7 @@ type Provider struct {
 var (
 	_ paytype.Provider          = (*Provider)(nil)
 	_ paytype.OutcomeReader     = (*Provider)(nil)
+	_ paytype.Describer         = (*Provider)(nil)
 	_ paytype.Masker            = (*Provider)(nil)
 	_ paytype.TransactionLister = (*Provider)(nil)
 )
@@ -107,6 +112,16 @@ func New(config Config) (*Provider, error) {
 }
 
 const signatureHeader = "Wave-Signature"
+
+// Describe implements [paytype.Describer].
+func (p *Provider) Describe() paytype.Description {
+	description := paytype.Description{Currency: p.config.Currency}
+	if p.config.APIKey == "" {
+		description.NoStatusAPI = needsAPIKey
+		description.Warnings = []string{"wave.Config.APIKey is not set, so a payment whose webhook is lost or stale is not credited"}
+	}
+	return description
+}
 
 // Verify implements [paytype.Provider]. Only the configured mode is accepted.
 func (p *Provider) Verify(_ context.Context, r *paytype.Request) error {

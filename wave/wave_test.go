@@ -46,6 +46,7 @@ func TestNewNamesTheBadField(t *testing.T) {
 		"APIKey is required in":   {WebhookSecrets: secrets, Mode: wave.ModeBearer},
 		"APIKey is required with": {WebhookSecrets: secrets, RequestSigningSecret: "x"},
 		"SignatureTolerance":      {WebhookSecrets: secrets, SignatureTolerance: -1},
+		"Currency":                {WebhookSecrets: secrets, Currency: "CFA"},
 		"BaseURL":                 {WebhookSecrets: secrets, BaseURL: "127.0.0.1"},
 	} {
 		_, err := wave.New(config)
@@ -97,6 +98,30 @@ func TestVariationsGiveTheSameResult(t *testing.T) {
 	}
 }
 
+func TestAnOffsetWithoutAColonIsRead(t *testing.T) {
+	bothPaths(t, strings.Replace(session, "{", `{"when_completed":"2026-03-02T09:14:05+0000",`, 1), func(got paytype.Transaction, err error) {
+		require.NoError(t, err)
+		require.Equal(t, time.Date(2026, 3, 2, 9, 14, 5, 0, time.UTC), got.PaidAt)
+	})
+}
+
+func TestALocalCurrencyNameNeedsTheWalletOrTheOrder(t *testing.T) {
+	local := strings.Replace(session, "XOF", "CFA", 1)
+	bothPaths(t, local, func(_ paytype.Transaction, err error) { require.ErrorIs(t, err, paytype.ErrMalformed) })
+	got, err := answering(t, http.StatusOK, local).FetchStatus(t.Context(), paytype.StatusQuery{Ref: byID.Ref, Amount: new(paytype.XOF(1))})
+	require.NoError(t, err)
+	require.Equal(t, new(paytype.XOF(7500)), got.Amount)
+
+	p, err := wave.New(wave.Config{WebhookSecrets: []string{"test-secret"}, Currency: "XOF"})
+	require.NoError(t, err)
+	got, err = p.ReadOutcome(&paytype.Request{Body: []byte(strings.Replace(completed, session, local, 1))})
+	require.NoError(t, err)
+	require.Equal(t, new(paytype.XOF(7500)), got.Amount)
+	require.Equal(t, "XOF", p.Describe().Currency)
+	require.Contains(t, p.Describe().NoStatusAPI, "APIKey")
+	require.Zero(t, answering(t, http.StatusOK, "").Describe())
+}
+
 func TestUnreadableValuesAreRefused(t *testing.T) {
 	for _, change := range [][2]string{{"7500", "7500.5"}, {"7500", apiKey}, {"ORD-1", "ORD\xff"}, {"ORD-1", `\ud800`}, {"XOF", ""}} {
 		bothPaths(t, strings.Replace(session, change[0], change[1], 1), func(_ paytype.Transaction, err error) {
@@ -131,6 +156,7 @@ func TestStatusWords(t *testing.T) {
 
 var events = map[string]error{
 	completed: nil,
+	"":        paytype.ErrNotPayment,
 	`{"type":"checkout.session.payment_failed","data":{"id":"cos-1","payment_status":"failed","checkout_status":"failed"}}`: nil,
 	`{"type":"healthcheck"}`:                              paytype.ErrNotPayment,
 	`{"data":"hello","type":"test.test_event"}`:           paytype.ErrNotPayment,

@@ -1,6 +1,7 @@
 package wave
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/payonce/payonce/adapters"
@@ -37,10 +38,14 @@ func (p *Provider) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) 
 	if err != nil {
 		return paytype.Transaction{}, err
 	}
-	return e.Data.transaction(e.Type.Text())
+	return e.Data.transaction(e.Type.Text(), p.config.Currency, nil)
 }
 
 func readCheckoutEvent(body []byte) (*event, error) {
+	// The body of the portal's health check is not published.
+	if len(bytes.TrimSpace(body)) == 0 {
+		return nil, fmt.Errorf("%w: an empty probe", paytype.ErrNotPayment)
+	}
 	var e event
 	if err := adapters.DecodeJSON(body, &e); err != nil {
 		return nil, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)

@@ -22,14 +22,16 @@ const (
 // Of [simulator.Credentials] it uses ClientID, and APISecret as the client
 // secret. The order_id is [simulator.Order.AttemptID]; unlike Orange, the
 // simulator lets it repeat. The status API finds a payment only by its
-// pay_token, order_id and amount together. Notifications are never retried.
+// pay_token, order_id and amount together; the error for any other is invented,
+// as Orange publishes none. Notifications are never retried.
 func WebPay() simulator.Protocol {
 	return simulator.Protocol{
-		Name:          "webpay",
-		Credentials:   simulator.Credentials{ClientID: "simulated-client", APISecret: "owp-oauth-0001-Kq7vXw2n"},
-		LoginPath:     webPayLoginPath,
-		RateLimitBody: `{"code":53,"message":"Too many requests","description":"Quota used up"}`,
-		NewID:         func(simulator.Order, time.Time) string { return "v1" + simulator.RandomText(hexDigits, 62) },
+		Name:              "webpay",
+		Credentials:       simulator.Credentials{ClientID: "simulated-client", APISecret: "owp-oauth-0001-Kq7vXw2n"},
+		NeverSaysNotFound: true,
+		LoginPath:         webPayLoginPath,
+		RateLimitBody:     `{"code":53,"message":"Too many requests","description":"Quota used up"}`,
+		NewID:             func(simulator.Order, time.Time) string { return "v1" + simulator.RandomText(hexDigits, 62) },
 		Open: func(p *simulator.Payment) {
 			p.Creation = simulator.Creation{TransactionID: p.ID, Token: simulator.RandomText(hexDigits, 32)}
 			if p.AttemptID != p.Reference {
@@ -122,11 +124,11 @@ func (a webPayAPI) status(w http.ResponseWriter, r *http.Request) {
 	case !valid:
 		writeWebPayError(w, http.StatusUnauthorized, 41)
 	case r.PathValue("country") != webPayCountry:
-		writeWebPayError(w, http.StatusForbidden, 50)
+		writeWebPayError(w, http.StatusNotFound, 60)
 	case err != nil, !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"), query.OrderID == "", query.Amount == "", query.PayToken == "":
 		writeWebPayError(w, http.StatusBadRequest, 23)
 	case !found, query.OrderID != p.AttemptID, query.Amount.String() != p.Amount.Decimal():
-		writeWebPayError(w, http.StatusNotFound, 60)
+		writeWebPayError(w, http.StatusBadRequest, 24)
 	default:
 		state := newWebPayState(p)
 		state.OrderID = p.AttemptID
