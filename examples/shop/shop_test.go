@@ -79,6 +79,27 @@ func TestEveryAccountCreditsOnceWithOrWithoutItsWebhook(t *testing.T) {
 	}
 }
 
+func TestSonatelOrderInMetadataWithTheKeyInTheURL(t *testing.T) {
+	t.Parallel()
+	servers, sim := sdktest.NewServers(t), simulate(t, orangemoneytest.SonatelStaticKey())
+	env := append(sim.Env(), "DATABASE_URL="+servers.DatabaseURL, "REDIS_URL="+servers.RedisURL,
+		"SONATEL_REFERENCE_KEY=order", "SONATEL_MERCHANT_CODE=123456", "HOLD_UNDECLARED=true")
+	worker, server := start(t, "worker", env...), start(t, "server", env...)
+	server.awaitReady()
+	notify := func(payment simulator.Payment) {
+		body := `{"transactionId":"` + payment.ID + `","reference":null,"metadata":{"order":"` + payment.Reference + `"}}`
+		code, _ := call(t, http.MethodPost, server.url()+"/webhooks/sonatel?key="+sim.Credentials().WebhookSecret, body)
+		require.Equal(t, http.StatusOK, code)
+	}
+	declared, undeclared := paid(t, sim, ""), paid(t, sim, "")
+	declared.Reference, undeclared.Reference = "ORD-1", "ORD-2"
+	require.Equal(t, http.StatusCreated, server.order("sonatel", declared))
+	notify(declared)
+	notify(undeclared)
+	worker.awaitLog("needs a person account=sonatel reference=ORD-2 reason=undeclared")
+	awaitRows(t, servers.DatabaseURL, credits, credit("sonatel", declared))
+}
+
 func TestOrders(t *testing.T) {
 	t.Parallel()
 	servers := sdktest.NewServers(t)
@@ -154,6 +175,8 @@ func TestBadEnvironmentFailsAtOnceAndNamesTheVariable(t *testing.T) {
 	refused("server", "LISTEN_ADDR", "LISTEN_ADDR=127.0.0.1")
 	refused("server", "METRICS_ADDR", "METRICS_ADDR=127.0.0.1")
 	refused("worker", "REDIS_URL")
+	refused("worker", "HOLD_UNDECLARED", "HOLD_UNDECLARED=always")
+	refused("server", "SONATEL_MERCHANT_CODE", append(simulate(t, orangemoneytest.SonatelStaticKey()).Env(), "SONATEL_MERCHANT_CODE=12a456")...)
 }
 
 func TestWaitsForAndOutlivesOutages(t *testing.T) {

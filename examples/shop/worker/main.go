@@ -18,7 +18,7 @@ func main() { shop.Main(run) }
 
 func run(ctx context.Context, config sdk.Config) error {
 	var env shop.Env
-	redisURL := env.Required("REDIS_URL")
+	redisURL, holdUndeclared := env.Required("REDIS_URL"), env.Flag("HOLD_UNDECLARED")
 	if env.Err != nil {
 		return env.Err
 	}
@@ -29,10 +29,11 @@ func run(ctx context.Context, config sdk.Config) error {
 	defer s.Close()
 
 	worker, err := s.Payments.NewWorker(sdk.WorkerConfig{
-		RedisURL:  redisURL,
-		OnSuccess: credit,
-		OnHeld:    alert,
-		Tasks:     map[string]asynq.Handler{receiptTask: asynq.HandlerFunc(sendReceipt)},
+		RedisURL:       redisURL,
+		HoldUndeclared: holdUndeclared,
+		OnSuccess:      credit,
+		OnHeld:         alert,
+		Tasks:          map[string]asynq.Handler{receiptTask: asynq.HandlerFunc(sendReceipt)},
 	})
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 
 	"github.com/payonce/payonce/cinetpay"
 	"github.com/payonce/payonce/orangemoney"
@@ -62,11 +63,16 @@ func openSonatel(env *Env) (sdk.Provider, error) {
 		ClientID:     env.Required("SONATEL_CLIENT_ID"),
 		ClientSecret: env.Required("SONATEL_CLIENT_SECRET"),
 		CallbackKey:  env.Optional("SONATEL_CALLBACK_KEY"),
+		MerchantCode: env.Optional("SONATEL_MERCHANT_CODE"),
+		ReferenceKey: env.Optional("SONATEL_REFERENCE_KEY"),
 		BaseURL:      env.Optional("SONATEL_BASE_URL"),
 	}
 	secret := env.Optional("SONATEL_SIGNING_SECRET")
 	if (secret == "") == (config.CallbackKey == "") {
 		return nil, errors.New("set exactly one of SONATEL_SIGNING_SECRET and SONATEL_CALLBACK_KEY")
+	}
+	if strings.Trim(config.MerchantCode, "0123456789") != "" {
+		return nil, errors.New("SONATEL_MERCHANT_CODE must be digits only")
 	}
 	if secret != "" {
 		config.SigningSecrets = []string{secret}

@@ -1,9 +1,11 @@
 package shop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -22,6 +24,15 @@ func (e *Env) Required(name string) string {
 		e.fail("%s is missing or blank", name)
 	}
 	return value
+}
+
+// Flag returns an optional variable that is true or false.
+func (e *Env) Flag(name string) bool {
+	on, err := strconv.ParseBool(cmp.Or(e.Optional(name), "false"))
+	if err != nil {
+		e.fail("%s must be true or false", name)
+	}
+	return on
 }
 
 // list returns a required, comma-separated variable.
