@@ -87,7 +87,7 @@ func checkNotFound(b *bench) {
 		queries = append(queries, byReference(p))
 	}
 	for _, q := range queries {
-		if got := b.fetch(q); !errors.Is(got.err, paytype.ErrNotFound) {
+		if got := b.fetch(q); got.err == nil || !errors.Is(got.err, paytype.ErrNotFound) && !b.protocol.NeverSaysNotFound {
 			b.faultf("return paytype.ErrNotFound when the aggregator says that it has no such payment", "FetchStatus gave %v for the unknown payment %+v", got, q.Ref)
 		}
 	}

@@ -38,6 +38,10 @@ type Protocol struct {
 	// HasNotIncome means that the protocol can report money that is not income.
 	HasNotIncome bool
 
+	// NeverSaysNotFound means that the status API has no known answer for an
+	// unknown payment, so the adapter need only return an error.
+	NeverSaysNotFound bool
+
 	// Redelivery is what the provider does when a webhook is not acknowledged.
 	Redelivery Redelivery
 
