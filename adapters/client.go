@@ -166,10 +166,10 @@ func (c *Client) DoWithToken(ctx context.Context, tokens TokenSource, call Call,
 		err = c.Do(ctx, authorized, read)
 		refused := errors.Is(err, ErrTokenRefused)
 		if !refused || request.Refused != "" {
-			c.renewals.record(refused)
+			c.renewals.record(ctx, refused)
 			return err
 		}
-		if c.renewals.waiting() {
+		if c.renewals.waiting(ctx) {
 			return err
 		}
 		request.Refused = token

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -47,13 +48,13 @@ type backoff struct {
 	until    time.Time
 }
 
-func (b *backoff) waiting() bool {
+func (b *backoff) waiting(ctx context.Context) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return time.Now().Before(b.until)
+	return clock.Now(ctx).Before(b.until)
 }
 
-func (b *backoff) record(failed bool) {
+func (b *backoff) record(ctx context.Context, failed bool) {
 	const freeFailures, firstPause, longestPause = 4, 2 * time.Second, time.Minute
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -62,7 +63,7 @@ func (b *backoff) record(failed bool) {
 		return
 	}
 	if b.failures >= freeFailures {
-		b.until = time.Now().Add(min(firstPause<<min(b.failures-freeFailures, 10), longestPause))
+		b.until = clock.Now(ctx).Add(min(firstPause<<min(b.failures-freeFailures, 10), longestPause))
 	}
 	b.failures++
 }
@@ -102,7 +103,7 @@ func (c *TokenCache) Token(ctx context.Context, request TokenRequest) (string, e
 		return c.token, nil
 	}
 	c.token = ""
-	if c.logins.waiting() {
+	if c.logins.waiting(ctx) {
 		defer c.mu.Unlock()
 		return "", c.lastErr
 	}
@@ -129,7 +130,7 @@ func (c *TokenCache) renew(ctx context.Context, attempt *loginAttempt) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running, c.lastErr = nil, attempt.err
-	c.logins.record(attempt.err != nil || attempt.token.Value == "")
+	c.logins.record(ctx, attempt.err != nil || attempt.token.Value == "")
 	if attempt.err == nil {
 		lifetime := cmp.Or(attempt.token.Lifetime, 5*time.Minute)
 		c.token, c.renewAt = attempt.token.Value, started.Add(lifetime-min(lifetime/10, time.Minute))

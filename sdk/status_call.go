@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/schedule"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -36,7 +37,7 @@ func (c *checker) check(ctx context.Context, account Account, check store.Check)
 	ctx, span := c.client.telemetry.Start(ctx, "payonce.check", check.Trace)
 	call := statusCall{Call: schedule.Call{StartedAt: c.client.config.Now()}}
 	started := time.Now()
-	call.transactions, call.err = fetch(ctx, account.Provider, statusQuery(check))
+	call.transactions, call.err = fetch(clock.With(ctx, c.client.config.Now), account.Provider, statusQuery(check))
 	call.EndedAt = c.client.config.Now()
 	call.classify()
 	abandoned := call.Answer == schedule.NoAnswer && ctx.Err() != nil

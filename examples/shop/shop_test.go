@@ -14,6 +14,7 @@ import (
 	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/internal/faultproxy"
+	"github.com/payonce/payonce/orangemoney/orangemoneytest"
 	"github.com/payonce/payonce/paydunya/paydunyatest"
 	"github.com/payonce/payonce/sdk/sdktest"
 	"github.com/payonce/payonce/wave/wavetest"
