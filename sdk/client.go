@@ -101,6 +101,9 @@ func (c *Client) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.general.WarnIfNotDurable(ctx, c.config.Logger); err != nil {
+		return err
+	}
 	if c.names.Installation, err = c.general.InstallationID(ctx); err != nil {
 		return err
 	}

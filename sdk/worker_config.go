@@ -52,7 +52,8 @@ type WorkerConfig struct {
 	OnExpired OrderHandler
 
 	// Tasks are the heavy tasks' handlers, by exact type. Returning
-	// [asynq.SkipRetry] is like returning a [Permanent] error.
+	// [asynq.SkipRetry] is like returning a [Permanent] error, and [asynq.RevokeTask]
+	// ends the task with no retry and no case.
 	Tasks map[string]asynq.Handler `validate:"-"`
 
 	// HoldUndeclared holds a payment that [Client.Expect] has not declared, until

@@ -140,9 +140,11 @@ func (w *world) startPostgres(ctx context.Context, pooled bool) (err error) {
 	}
 
 	if pooled {
-		if url, err = w.startPgBouncer(ctx, url); err != nil {
-			return fmt.Errorf("start PgBouncer: %w", err)
+		pooler, err := scratch.StartPgBouncer(ctx, url)
+		if err != nil {
+			return err
 		}
+		url, w.closers = pooler.URL, append(w.closers, pooler.Close)
 	}
 	for _, proxy := range []**faultproxy.Proxy{&w.receiverProxy, &w.workerProxy} {
 		if *proxy, err = faultproxy.Start(url); err != nil {

@@ -25,10 +25,10 @@ func onFreePort(pick func() int, start func(port int) error) error {
 	return err
 }
 
-// portTaken recognises the wording of Postgres, Redis and package net.
+// portTaken recognises the wording of Postgres, PgBouncer, Redis and package net.
 func portTaken(err error) bool {
 	text := err.Error()
-	return strings.Contains(text, "could not bind") || strings.Contains(text, "bind: ")
+	return strings.Contains(text, "could not bind") || strings.Contains(text, "bind: ") || strings.Contains(text, "bind(): ")
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }

@@ -55,7 +55,7 @@ func StartPostgres(ctx context.Context, config PostgresConfig) (*Postgres, error
 	return p, nil
 }
 
-func startPostgres(ctx context.Context, binDir string, config PostgresConfig, pickPort func() int) (*Postgres, error) {
+func newPostgresSandbox() (*sandbox, error) {
 	owner, err := postgresAccount()
 	if err != nil {
 		return nil, err
@@ -64,7 +64,11 @@ func startPostgres(ctx context.Context, binDir string, config PostgresConfig, pi
 	if !owner.canEnter(parent) {
 		parent = "/tmp"
 	}
-	box, err := newSandbox(parent, owner)
+	return newSandbox(parent, owner)
+}
+
+func startPostgres(ctx context.Context, binDir string, config PostgresConfig, pickPort func() int) (*Postgres, error) {
+	box, err := newPostgresSandbox()
 	if err != nil {
 		return nil, err
 	}

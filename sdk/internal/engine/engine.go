@@ -67,7 +67,7 @@ type Engine struct {
 	abort    context.CancelCauseFunc
 
 	mu      sync.Mutex
-	leased  map[int64]int
+	leased  map[store.HeldJob]struct{}
 	running sync.WaitGroup
 }
 
@@ -79,7 +79,7 @@ func New(config Config) *Engine {
 		worker:      store.Worker{ID: rand.Text(), Host: host},
 		slots:       make(chan struct{}, config.Concurrency),
 		suspectTurn: make(chan struct{}, 1),
-		leased:      make(map[int64]int),
+		leased:      make(map[store.HeldJob]struct{}),
 	}
 	for _, lane := range config.Lanes {
 		e.worker.Lanes = append(e.worker.Lanes, lane.Name)
@@ -196,25 +196,22 @@ func (e *Engine) acquire(gate chan struct{}) bool {
 	}
 }
 
-// hold lists jobs in the heartbeat. It counts, because a job may be started again
-// before its previous run has let go.
+// hold lists jobs in the heartbeat.
 func (e *Engine) hold(jobs []store.Job) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, job := range jobs {
-		e.leased[job.ID]++
+		e.leased[store.HeldJob{ID: job.ID, Lease: job.Lease}] = struct{}{}
 	}
 }
 
 func (e *Engine) letGo(job store.Job) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.leased[job.ID]--; e.leased[job.ID] == 0 {
-		delete(e.leased, job.ID)
-	}
+	delete(e.leased, store.HeldJob{ID: job.ID, Lease: job.Lease})
 }
 
-func (e *Engine) held() []int64 {
+func (e *Engine) held() []store.HeldJob {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Collect(maps.Keys(e.leased))

@@ -14,16 +14,14 @@ const (
 	relayIdlePause = 150 * time.Millisecond
 
 	relayBackoff = time.Second
-
-	// resendAfter covers a dispatch that Redis lists as pending but will never
-	// deliver, as after the eviction of one of its keys.
-	resendAfter = 5 * time.Minute
 )
 
 // Queue carries dispatches to the engines that serve their lane.
 type Queue interface {
 	Send(ctx context.Context, d store.Dispatch) error
-	Pending(d store.Dispatch) (bool, error)
+
+	// Lost returns those of the dispatches that it will not deliver.
+	Lost(ctx context.Context, dispatches []store.Dispatch) ([]store.Dispatch, error)
 }
 
 // Relay moves due jobs to the queue, and recalls those that it loses, until ctx ends.
@@ -67,7 +65,7 @@ func (e *Engine) relayDue(ctx context.Context, queue Queue) (sent bool, err erro
 // recallLost asks the queue about dispatches that are slow to start, so that a
 // backlog is not sent over and over.
 func (e *Engine) recallLost(ctx context.Context, queue Queue) error {
-	var queued []store.QueuedDispatch
+	var queued []store.Dispatch
 	err := bounded(ctx, func(ctx context.Context) (err error) {
 		queued, err = e.Control.QueuedDispatches(ctx, e.Lanes, e.Lease/3)
 		return err
@@ -75,15 +73,9 @@ func (e *Engine) recallLost(ctx context.Context, queue Queue) error {
 	if err != nil {
 		return err
 	}
-	var lost []store.Dispatch
-	for _, d := range queued {
-		pending, err := queue.Pending(d.Dispatch)
-		if err != nil {
-			return err
-		}
-		if !pending || d.Age > resendAfter {
-			lost = append(lost, d.Dispatch)
-		}
+	lost, err := queue.Lost(ctx, queued)
+	if err != nil {
+		return err
 	}
 	if len(lost) > 0 {
 		e.Logger.Info("sending lost dispatches again", "dispatches", len(lost))

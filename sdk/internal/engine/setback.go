@@ -70,12 +70,18 @@ func is[E error](err error) bool {
 func (e *Engine) finish(job store.Job, err error) {
 	defer e.letGo(job)
 	now := e.Now()
-	if err == nil {
-		if job.Kind == store.JobTask {
-			e.persist(e.aborted, "record a finished task", func(ctx context.Context) error {
-				return e.Control.CompleteTask(ctx, job, now)
-			})
+	// Only a task can revoke itself. A handler that tries is dead, so that its payment is seen.
+	if job.Kind == store.JobTask && (err == nil || errors.Is(err, asynq.RevokeTask)) {
+		detail := job.Name()
+		if err != nil {
+			detail = describe(job, fmt.Errorf("revoked: %w", err))
 		}
+		e.persist(e.aborted, "record a finished task", func(ctx context.Context) error {
+			return e.Control.CompleteTask(ctx, job, now, detail)
+		})
+		return
+	}
+	if err == nil {
 		return
 	}
 
@@ -99,14 +105,15 @@ func (e *Engine) finish(job store.Job, err error) {
 	})
 }
 
+// databaseDown counts a read-only database as down.
 func (e *Engine) databaseDown() bool {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	if e.Pulse.Ping(ctx) == nil {
+	if e.Pulse.Writable(ctx) {
 		return false
 	}
-	// The first ping may only have found a connection from before an outage.
-	return e.Pulse.Ping(ctx) != nil
+	// The first try may only have found a connection from before an outage.
+	return !e.Pulse.Writable(ctx)
 }
 
 func unchanged(job store.Job, now time.Time) store.Setback {

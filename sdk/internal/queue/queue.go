@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -90,8 +91,30 @@ func (q *Queue) Send(ctx context.Context, d store.Dispatch) error {
 	return err
 }
 
-// Pending reports whether a dispatch still waits in Redis.
-func (q *Queue) Pending(d store.Dispatch) (bool, error) {
+// Lost returns those of the dispatches that no longer wait in Redis. asynq keeps a
+// task in two keys, its record and its queue's list, and either can go alone.
+func (q *Queue) Lost(ctx context.Context, dispatches []store.Dispatch) ([]store.Dispatch, error) {
+	var lost []store.Dispatch
+	listed := make(map[string][]string)
+	for _, d := range dispatches {
+		pending, err := q.recordedAsPending(d)
+		if err != nil {
+			return nil, err
+		}
+		if _, read := listed[d.Lane]; pending && !read {
+			// The inspector cannot read a list in which one task has lost its record.
+			if listed[d.Lane], err = q.redis.LRange(ctx, "asynq:{"+q.names.Queue(d.Lane)+"}:pending", 0, -1).Result(); err != nil {
+				return nil, err
+			}
+		}
+		if !pending || !slices.Contains(listed[d.Lane], d.Lease) {
+			lost = append(lost, d)
+		}
+	}
+	return lost, nil
+}
+
+func (q *Queue) recordedAsPending(d store.Dispatch) (bool, error) {
 	info, err := q.inspector.GetTaskInfo(q.names.Queue(d.Lane), d.Lease)
 	switch {
 	case errors.Is(err, asynq.ErrQueueNotFound):

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"time"
@@ -68,11 +69,18 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 	if d.TransactionID == "" {
 		byReference = d.Reference
 	}
+	// The reference comes back in hex too, as the app's session may have any encoding.
+	var hexReference string
 	err = conn.QueryRowContext(ctx, fmt.Sprintf(qualify(`
-		SELECT reference, amount, currency, token_hash FROM payonce.declarations
+		SELECT encode(convert_to(reference, 'UTF8'), 'hex'), amount, currency, token_hash FROM payonce.declarations
 		WHERE transaction_id = %s AND by_reference = %s AND account_key = %s`, p.schema),
 		textLiteral(d.TransactionID), textLiteral(byReference), textLiteral(d.AccountKey),
-	)).Scan(&stored.Reference, &stored.Amount, &stored.Currency, &stored.TokenHash)
+	)).Scan(&hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
+	if err != nil {
+		return stored, err
+	}
+	reference, err := hex.DecodeString(hexReference)
+	stored.Reference = string(reference)
 	return stored, err
 }
 

@@ -29,7 +29,8 @@ func TaskLane(taskType string) string { return taskLanePrefix + taskType }
 // TaskType returns the task type of a lane, if it has one.
 func TaskType(lane string) (string, bool) { return strings.CutPrefix(lane, taskLanePrefix) }
 
-// Job is a row of open work.
+// Job is a row of open work. Its id alone does not name it, because ids are used
+// again after a restore from backup: statements also match its lease or task key.
 type Job struct {
 	ID int64
 	Subject
@@ -98,17 +99,10 @@ func (q Queries) DispatchJobs(ctx context.Context, lanes []Lane, now time.Time, 
 		now, leasePrefix))
 }
 
-// QueuedDispatch is a dispatch that no worker has started.
-type QueuedDispatch struct {
-	Dispatch
-	Age time.Duration
-}
-
-// QueuedDispatches returns the lanes' dispatches that have waited at least minAge.
-func (q Queries) QueuedDispatches(ctx context.Context, lanes []Lane, minAge time.Duration) ([]QueuedDispatch, error) {
-	return list[QueuedDispatch](ctx, q.raw(`
-		SELECT lane, lease, array_agg(id) AS job_ids, (extract(epoch FROM now() - min(leased_at)) * 1e9)::bigint AS age
-		FROM payonce.jobs
+// QueuedDispatches returns the lanes' dispatches that no worker has started within minAge.
+func (q Queries) QueuedDispatches(ctx context.Context, lanes []Lane, minAge time.Duration) ([]Dispatch, error) {
+	return list[Dispatch](ctx, q.raw(`
+		SELECT lane, lease, array_agg(id) AS job_ids FROM payonce.jobs
 		WHERE state = 'queued' AND lane = ANY (?) AND leased_at < now() - make_interval(secs => ?)
 		GROUP BY 1, 2`,
 		array(column(lanes, func(l Lane) string { return l.Name })), minAge.Seconds()))
@@ -153,12 +147,13 @@ func (tx *Tx) TakeJob(ctx context.Context, j Job, timeout time.Duration) (bool, 
 }
 
 // CompleteTask deletes a task that ran to its end, under whatever lease: done is done.
-func (q Queries) CompleteTask(ctx context.Context, j Job, now time.Time) error {
+// detail goes to the audit log.
+func (q Queries) CompleteTask(ctx context.Context, j Job, now time.Time, detail string) error {
 	_, err := q.exec(ctx, `
-		WITH done AS (DELETE FROM payonce.jobs WHERE id = ? RETURNING *)
+		WITH done AS (DELETE FROM payonce.jobs WHERE id = ? AND task_key = ? RETURNING *)
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 		SELECT ?, account_key, account, transaction_id, reference, 'task', 'done', ? FROM done`,
-		j.ID, now, j.Name())
+		j.ID, j.TaskKey, now, detail)
 	return err
 }
 

@@ -57,7 +57,9 @@ func (q Queries) SchemaVersion(ctx context.Context) (int, error) {
 // wait for the first.
 func (p *Pool) Migrate(ctx context.Context) error {
 	return p.InTx(ctx, func(tx *Tx) error {
-		if _, err := tx.exec(ctx, migrationLock); err != nil {
+		// A migration may take long, and so may the wait for another process's.
+		if _, err := tx.exec(ctx, `SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;`+migrationLock+
+			`SET LOCAL lock_timeout TO DEFAULT`); err != nil {
 			return err
 		}
 		applied, err := tx.SchemaVersion(ctx)

@@ -34,9 +34,7 @@ type Server struct {
 // Server reads the database's clock and settings.
 func (q Queries) Server(ctx context.Context) (Server, error) {
 	var s Server
-	err := q.raw(`
-		SELECT clock_timestamp() AS now,
-			current_setting('fsync') = 'on' AND current_setting('synchronous_commit') <> 'off' AS durable`).Scan(ctx, &s)
+	err := q.raw(`SELECT clock_timestamp() AS now, NOT EXISTS (SELECT FROM `+durabilityOff+`) AS durable`).Scan(ctx, &s)
 	return s, err
 }
 

@@ -21,7 +21,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
-	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 )
@@ -84,26 +83,11 @@ type dialect struct {
 	pooled atomic.Bool
 }
 
-// Use is what a pool is for, as the settings of its sessions.
-type Use string
-
-const (
-	// ForApp is for the app's statements too, so it changes the least. At a
-	// stricter isolation, a statement that meets a concurrent duplicate fails.
-	ForApp Use = `SET default_transaction_isolation = 'read committed';`
-
-	// ForSDK never compiles a query: none runs long enough to repay it.
-	ForSDK = ForApp + `SET jit = off; SET plan_cache_mode = force_generic_plan;`
-
-	// ForRecord keeps one plan for good, which must not suit only an empty table.
-	ForRecord = ForSDK + `SET enable_seqscan = off;`
-)
-
 // Open returns a pool of at most size connections, without connecting.
 func (d Database) Open(size int, use Use) *Pool {
 	dialect := &dialect{schema: d.schema, use: use}
 	dialect.pooled.Store(true)
-	native := stdlib.OpenDB(*d.config.Copy(), stdlib.OptionAfterConnect(dialect.prepareConnection))
+	native := sql.OpenDB(connector{d.config, dialect})
 	native.SetMaxOpenConns(size)
 	native.SetMaxIdleConns(size)
 	native.SetConnMaxIdleTime(5 * time.Minute)
@@ -111,22 +95,6 @@ func (d Database) Open(size int, use Use) *Pool {
 	dialect.recordSQL = qualify(recordStatement(db), d.schema)
 	dialect.lockSQL = qualify(lockStatement, d.schema)
 	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
-}
-
-// prepareConnection tells a pooler by the process id that it announces, which is
-// of its own making. Session settings are only safe without one.
-func (d *dialect) prepareConnection(ctx context.Context, conn *pgx.Conn) error {
-	var backend uint32
-	err := conn.QueryRow(ctx, "SELECT pg_backend_pid()").Scan(&backend)
-	pooled := backend != conn.PgConn().PID()
-	if err == nil && !pooled {
-		_, err = conn.Exec(ctx, string(d.use))
-	}
-	if err != nil {
-		return errors.Join(err, conn.Close(ctx))
-	}
-	d.pooled.Store(pooled)
-	return nil
 }
 
 // hotMode prepares a statement where that is safe.
@@ -145,9 +113,6 @@ func timestamp(t time.Time) pgtype.Timestamptz {
 
 // Close closes the pool's connections.
 func (p *Pool) Close() error { return p.db.Close() }
-
-// Ping makes a round trip to the database.
-func (p *Pool) Ping(ctx context.Context) error { return p.db.PingContext(ctx) }
 
 // Tx is a READ COMMITTED transaction: each statement sees what was committed
 // before the locks that the transaction already holds.

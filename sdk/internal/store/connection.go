@@ -1,0 +1,204 @@
+package store
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const (
+	readOnlyTransaction = "25006"
+
+	// A session that starts read-only stays so after the database is writable again.
+	readOnlyLifetime = time.Second
+
+	// A pooler replaces its sessions unseen, so their settings are read again.
+	pooledLifetime = time.Minute
+)
+
+// connector opens a pool's connections.
+type connector struct {
+	config *pgx.ConnConfig
+	*dialect
+}
+
+func (connector) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
+
+func (cr connector) Connect(ctx context.Context) (driver.Conn, error) {
+	c := new(connection)
+	config := cr.config.Copy()
+	config.OnPgError = func(conn *pgconn.PgConn, err *pgconn.PgError) bool {
+		c.refusedWrite = c.refusedWrite || err.Code == readOnlyTransaction
+		return cr.config.OnPgError(conn, err)
+	}
+	opened, err := stdlib.GetConnector(*config).Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.Conn = opened.(*stdlib.Conn)
+	if err := c.setUp(ctx, cr.use); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	cr.pooled.Store(c.pooled)
+	return c, nil
+}
+
+// connection gives every statement the [requiredSettings], and leaves its pool
+// once it is read-only. It never asks for the right to write.
+type connection struct {
+	*stdlib.Conn
+	pooled       bool
+	refusedWrite bool
+
+	// retireAt is zero for a connection that may stay.
+	retireAt time.Time
+
+	// corrections start each transaction behind a pooler whose sessions have
+	// unsuitable settings. A lone statement then gets a transaction too.
+	corrections string
+}
+
+// setUp tells a pooler by the process id that it announces, which is of its own
+// making. Session settings are only safe without one.
+func (c *connection) setUp(ctx context.Context, use Use) error {
+	current, backend, err := readSettings(ctx, c.Conn.Conn())
+	if err != nil {
+		return err
+	}
+	if c.pooled = backend != c.wire().PID(); c.pooled {
+		c.corrections, c.retireAt = current.corrections(use, true), time.Now().Add(pooledLifetime)
+	} else {
+		err = c.run(ctx, current.corrections(use, false)+string(use))
+	}
+	if current["transaction_read_only"] == "on" {
+		c.retireAt = time.Now().Add(readOnlyLifetime)
+	}
+	return err
+}
+
+func (c *connection) wire() *pgconn.PgConn { return c.Conn.Conn().PgConn() }
+
+func (c *connection) run(ctx context.Context, statements string) error {
+	return c.wire().Exec(ctx, statements).Close()
+}
+
+func (c *connection) inTransaction() bool { return c.wire().TxStatus() != 'I' }
+
+func (c *connection) ResetSession(ctx context.Context) error {
+	if c.refusedWrite || (!c.retireAt.IsZero() && time.Now().After(c.retireAt)) {
+		return driver.ErrBadConn
+	}
+	return c.Conn.ResetSession(ctx)
+}
+
+func (c *connection) Close() error {
+	if c.pooled && c.refusedWrite {
+		// A pooler would keep the read-only session for its next client, but it
+		// drops one that is left inside a transaction.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = c.run(ctx, "BEGIN")
+	}
+	return c.Conn.Close()
+}
+
+func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	tx, err := c.Conn.BeginTx(ctx, options)
+	if err != nil || c.corrections == "" {
+		return tx, err
+	}
+	if err := c.run(ctx, c.corrections); err != nil {
+		return nil, errors.Join(err, tx.Rollback())
+	}
+	return tx, nil
+}
+
+func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if c.inTransaction() {
+		return c.Conn.ExecContext(ctx, query, args)
+	}
+	if err := c.beginLone(ctx); err != nil {
+		return nil, err
+	}
+	result, err := c.Conn.ExecContext(ctx, query, args)
+	return result, c.endLone(ctx, err)
+}
+
+func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if c.inTransaction() {
+		return c.Conn.QueryContext(ctx, query, args)
+	}
+	if err := c.beginLone(ctx); err != nil {
+		return nil, err
+	}
+	rows, err := c.Conn.QueryContext(ctx, query, args)
+	if err != nil {
+		return nil, c.endLone(ctx, err)
+	}
+	if c.corrections == "" {
+		return rows, nil
+	}
+	return &committingRows{Rows: rows, end: func(err error) error { return c.endLone(ctx, err) }}, nil
+}
+
+// beginLone precedes a statement that is in no transaction.
+func (c *connection) beginLone(ctx context.Context) error {
+	if c.corrections == "" {
+		return nil
+	}
+	if err := c.run(ctx, "BEGIN ISOLATION LEVEL READ COMMITTED;"+c.corrections); err != nil {
+		// The statement was not sent, so database/sql may try another connection.
+		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
+	}
+	return nil
+}
+
+// endLone takes the statement's error, and returns the one to report.
+func (c *connection) endLone(ctx context.Context, err error) error {
+	switch {
+	case err != nil && c.refusedWrite:
+		// Nothing was written, and a new session may find the database writable.
+		return fmt.Errorf("%w: %w", driver.ErrBadConn, err)
+	case c.corrections == "":
+		return err
+	case err != nil:
+		// If this fails too, the connection is not used again.
+		_ = c.run(ctx, "ROLLBACK")
+		return err
+	default:
+		return c.run(ctx, "COMMIT")
+	}
+}
+
+// committingRows report their end only once their statement is committed, as
+// they would without a transaction.
+type committingRows struct {
+	driver.Rows
+	end func(error) error
+}
+
+func (r *committingRows) Next(values []driver.Value) error {
+	err := r.Rows.Next(values)
+	if errors.Is(err, io.EOF) {
+		if err := r.Close(); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (r *committingRows) Close() error {
+	end := r.end
+	if end == nil {
+		return nil
+	}
+	r.end = nil
+	return end(r.Rows.Close())
+}

@@ -1,0 +1,98 @@
+package sdk_test
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/hibiken/asynq"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/internal/scratch"
+	"github.com/payonce/payonce/sdk"
+)
+
+// restoreUnderATask restores a backup while a task from after it is running, and
+// gives the task's id to the job of payment T2. That task's worker runs no handlers.
+func restoreUnderATask(t *testing.T) (r *rig, endTask func()) {
+	r = newRig(t)
+	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
+	r.deliver(paid("undone", ""))
+	require.NoError(t, r.newWorker(r.Client, sdk.WorkerConfig{RedisURL: r.worker.RedisURL, OnSuccess: credit}).Drain(t.Context()))
+	taskID := r.strings(`SELECT id FROM payonce.jobs`)
+
+	entered, release := make(chan struct{}), make(chan struct{})
+	stop := r.runWithShortLease(r.Client, sdk.WorkerConfig{RedisURL: r.worker.RedisURL, Tasks: map[string]asynq.Handler{
+		"receipt": asynq.HandlerFunc(func(context.Context, *asynq.Task) error {
+			close(entered)
+			<-release
+			return nil
+		}),
+	}})
+	endTask = sync.OnceFunc(func() {
+		close(release)
+		stop()
+	})
+	t.Cleanup(endTask)
+	receive(t, entered)
+
+	require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
+	r.deliver(paid("T1", ""), paid("T2", ""))
+	require.Equal(t, taskID, r.strings(`SELECT id FROM payonce.jobs WHERE transaction_id = 'T2'`))
+	return r, endTask
+}
+
+func TestATaskFromBeforeARestoreCompletesNoOtherJob(t *testing.T) {
+	t.Parallel()
+	r, endTask := restoreUnderATask(t)
+	endTask()
+	r.Drain()
+	require.ElementsMatch(t, []string{"T1", "T2"}, r.credited())
+}
+
+func TestATaskFromBeforeARestoreRenewsNoOtherJobsLease(t *testing.T) {
+	t.Parallel()
+	r, _ := restoreUnderATask(t)
+	r.exec(`UPDATE payonce.jobs SET state = 'running', lease = 'of a vanished worker', leased_at = now() WHERE transaction_id = 'T2'`)
+	r.await(1, `payonce.jobs WHERE transaction_id = 'T2' AND state = 'waiting' AND losses = 1`)
+}
+
+func TestDispatchesFromBeforeARestoreStartNothingAndThoseInItAreSentAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	// Nobody serves this worker's tasks, so they stay in Redis.
+	piling := r.newWorker(r.Client, r.worker)
+	piling.MountTasks(asynq.NewServeMux())
+	queueTask := func(id string) {
+		stop := r.run(piling)
+		r.deliver(paid(id, ""))
+		r.await(1, `payonce.jobs WHERE kind = 'task' AND state = 'queued' AND transaction_id = '`+id+`'`)
+		stop()
+	}
+	queueTask("kept")
+	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
+	require.NoError(t, r.redis().FlushDB(t.Context()).Err())
+	queueTask("undone")
+
+	require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
+	r.deliver(paid("T1", ""), paid("T2", ""))
+	r.runWithShortLease(r.Client, r.worker)
+	r.await(0, `payonce.jobs`)
+	require.ElementsMatch(t, []string{"kept", "T1", "T2"}, r.credited())
+	require.Len(t, r.tasksRun(), 3)
+}
+
+func TestWorkersFromBeforeAndAfterANewInstallationIDShareTheWork(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.runWithShortLease(r.Client, r.worker)
+	r.exec(`UPDATE payonce.installation SET id = 'restored'`)
+	r.runWithShortLease(r.open(), r.worker)
+	for i := range 20 {
+		r.deliver(paid(fmt.Sprint("T", i), ""))
+	}
+	r.await(0, `payonce.jobs`)
+	require.Len(t, r.credited(), 20)
+	require.Len(t, r.tasksRun(), 20)
+}
