@@ -57,13 +57,19 @@ func (s *shop) underpay(reference string) {
 	s.notify(wave, p)
 }
 
-// leaveUnconfirmed has a webhook announce a success that the status API never confirms.
+// leaveUnconfirmed has a webhook announce a success that the status API never finds.
 func (s *shop) leaveUnconfirmed(reference string) {
 	s.t.Helper()
-	s.providers[orange].SetFaults(simulator.Faults{Down: true})
-	s.notify(orange, s.pay(orange, reference, 5000))
+	// Another simulator has the same keys and its own ledger.
+	stranger, err := simulator.Start(s.providers[orange].Protocol(), simulator.Options{Now: s.Clock.Now})
+	require.NoError(s.t, err)
+	defer stranger.Close()
+	p, err := stranger.Create(simulator.Order{Reference: reference, Amount: sdk.XOF(5000)})
+	require.NoError(s.t, err)
+	webhook, err := stranger.Webhook(p.ID, simulator.WebhookOptions{Status: sdk.StatusSucceeded})
+	require.NoError(s.t, err)
+	stranger.Deliver(s.t.Context(), simulator.ToHandler(s.Client.AccountHandler(orange), "/"), simulator.Plan{}, webhook)
 	s.Advance(5 * time.Minute)
-	s.providers[orange].SetFaults(simulator.Faults{})
 }
 
 func TestBrowserSearchesAndReleasesByKeyboardAlone(t *testing.T) {
