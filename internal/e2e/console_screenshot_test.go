@@ -84,6 +84,7 @@ func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
 	if *gallery == "" {
 		return
 	}
+	s.admin.Store(true)
 	for name, path := range map[string]string{
 		"home": prefix + "?", "cases": prefix + "/cases?", "payments": prefix + "/payments?state=held",
 		"order": prefix + "/search?q=CMD-10458", "release": button(b, "CMD-10447", "Release") + "?",

@@ -135,6 +135,7 @@ func TestBrowserFitsEveryPageOnAPhone(t *testing.T) {
 	s.underpay(long)
 	s.notify(wave, s.pay(wave, "ORD-1", 987_654_321_000))
 	s.leaveUnconfirmed("ORD-2")
+	s.admin.Store(true)
 	b := s.browse()
 	b.Do(chromedp.EmulateViewport(360, 740))
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,6 +31,9 @@ type shop struct {
 	*sdktest.App
 	t         *testing.T
 	providers map[string]*simulator.Simulator
+
+	// admin has the console show all merchants, and the workers.
+	admin atomic.Bool
 }
 
 func credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
@@ -94,7 +98,7 @@ func (s *shop) console(prefix string) http.Handler {
 	handler, err := console.New(s.Client, console.Config{
 		Prefix: prefix, Now: s.Clock.Now,
 		Authorize: func(*http.Request) (console.Access, error) {
-			return console.Access{User: "support-1", Merchants: []string{"boutique"}, Actions: console.AllActions()}, nil
+			return console.Access{User: "support-1", Merchants: []string{"boutique"}, AllMerchants: s.admin.Load(), Actions: console.AllActions()}, nil
 		},
 	})
 	require.NoError(s.t, err)
