@@ -20,11 +20,14 @@ var kinds = []kind{
 	{name: "Postgres connections cut", perFullRun: 10, lane: "postgres", inject: cutConnections},
 	{name: "reply to a claim lost", perFullRun: 12, lane: "postgres", inject: loseClaimReply},
 	{name: "reply to a handler's commit lost", perFullRun: 10, lane: "postgres", inject: loseCommitReply},
+	{name: "Postgres read-only", perFullRun: 6, lane: "postgres", inject: makeReadOnly},
+	{name: "Postgres restored from a backup", perFullRun: 3, lane: "postgres", lingers: true, inject: restoreBackup},
 
 	{name: "Redis killed", perFullRun: 6, lane: "redis", inject: killRedis},
 	{name: "Redis hung", perFullRun: 6, lane: "redis", inject: hangRedis},
 	{name: "Redis full", perFullRun: 6, lane: "redis", inject: fillRedis},
 	{name: "Redis wiped", perFullRun: 6, lane: "redis", inject: wipeRedis},
+	{name: "Redis loses its pending lists", perFullRun: 6, lane: "redis", inject: deletePendingLists},
 
 	{name: "provider slow", perFullRun: 14, lane: "providers", inject: slowProvider},
 	{name: "provider rate-limiting", perFullRun: 14, lane: "providers", inject: upsetProvider(simulator.Faults{RateLimited: true, RetryAfter: 2 * time.Second})},

@@ -76,3 +76,26 @@ func wipeRedis(ctx context.Context, w *world, _ *rand.Rand) error {
 	}
 	return errMissed
 }
+
+var deleteLists = redis.NewScript(`
+	local ids = {}
+	for _, list in ipairs(redis.call('KEYS', ARGV[1])) do
+		for _, id in ipairs(redis.call('LRANGE', list, 0, -1)) do table.insert(ids, id) end
+		redis.call('DEL', list)
+	end
+	return ids`)
+
+// deletePendingLists leaves the dispatches' records, which still say that they are
+// pending. It takes effect when there was one, and fails if it is not sent again.
+func deletePendingLists(ctx context.Context, w *world, _ *rand.Rand) error {
+	leases, err := deleteLists.Run(ctx, w.rdb, nil, pendingLists).StringSlice()
+	if err != nil {
+		return err
+	}
+	if len(leases) == 0 {
+		return errMissed
+	}
+	return recovers(ctx, "send the lost dispatches again", func() (sent bool) {
+		return w.db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM payonce.jobs WHERE lease = ANY ($1))`, leases).Scan(&sent) == nil && sent
+	})
+}

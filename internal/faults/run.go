@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,7 +29,7 @@ func run(ctx context.Context, o options, dir string) (err error) {
 	s := newSchedule(o.seed, o.payments)
 	fmt.Printf("seed %d: %d payments, %d faults, PgBouncer %t\n", o.seed, o.payments, len(s.faults), o.pgbouncer)
 
-	w := &world{dir: dir}
+	w := &world{dir: dir, undoneCredits: map[string]bool{}}
 	defer func() { err = errors.Join(err, w.close()) }()
 	if err := w.start(ctx, o); err != nil {
 		return err
@@ -61,6 +62,7 @@ func run(ctx context.Context, o options, dir string) (err error) {
 	if err != nil {
 		return err
 	}
+	runs = slices.DeleteFunc(runs, func(run checker.TaskRun) bool { return w.undoneCredits[run.CreditID] })
 	report, err := judge.Check(ctx, runs)
 	if err != nil {
 		return err

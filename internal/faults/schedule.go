@@ -22,6 +22,9 @@ import (
 // glance is how often a fault looks for its effect.
 const glance = 20 * time.Millisecond
 
+// recoveryLimit leaves room for other faults, which go on meanwhile.
+const recoveryLimit = time.Minute
+
 // errMissed means that a fault had no effect. It is not counted, and is injected again.
 var errMissed = errors.New("missed")
 
@@ -146,4 +149,11 @@ func holdUntilRise(ctx context.Context, hold time.Duration, counter func() int) 
 	before := counter()
 	sleep(ctx, hold)
 	return until(ctx, glance, func() bool { return counter() > before })
+}
+
+// recovers fails unless the app is well again within recoveryLimit.
+func recovers(ctx context.Context, toDo string, well func() bool) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, recoveryLimit, fmt.Errorf("the app did not %s within %s", toDo, recoveryLimit))
+	defer cancel()
+	return until(ctx, 10*glance, well)
 }

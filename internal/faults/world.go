@@ -30,6 +30,9 @@ const (
 	receiverCount = 2
 	workerCount   = 3
 	startTimeout  = 2 * time.Minute
+
+	// suiteSessions is the application_name that tells the suite's sessions from the app's.
+	suiteSessions = "fault-suite"
 )
 
 // world is everything that a run starts.
@@ -55,6 +58,9 @@ type world struct {
 
 	// orders numbers the orders that faults place.
 	orders atomic.Int64
+
+	// undoneCredits are the ids of credits that a restore took back. Their tasks may have run.
+	undoneCredits map[string]bool
 
 	closers []func() error
 }
@@ -131,7 +137,7 @@ func (w *world) startPostgres(ctx context.Context, pooled bool) (err error) {
 	}
 	w.closers = append(w.closers, w.postgres.Close)
 	url := w.postgres.URL()
-	if w.db, err = pgxpool.New(ctx, url); err != nil {
+	if w.db, err = pgxpool.New(ctx, url+"&application_name="+suiteSessions); err != nil {
 		return err
 	}
 	w.onClose(w.db.Close)

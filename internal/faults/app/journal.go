@@ -3,12 +3,14 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/payonce/payonce/internal/faults/checker"
 )
@@ -49,4 +51,24 @@ func (j Journal) Culprit(reference string) int {
 	target, _ := os.Readlink(filepath.Join(string(j), reference))
 	pid, _ := strconv.Atoi(target)
 	return pid
+}
+
+// EndSlowTask lets an order's [SlowTask] end, now and whenever it runs again.
+func (j Journal) EndSlowTask(reference string) error {
+	return os.WriteFile(j.endMark(reference), nil, 0o600)
+}
+
+func (j Journal) endMark(reference string) string { return filepath.Join(string(j), reference+".end") }
+
+func (j Journal) runSlowTask(ctx context.Context, reference string) error {
+	if _, err := j.markCulprit(reference); err != nil {
+		return err
+	}
+	for ctx.Err() == nil {
+		if _, err := os.Stat(j.endMark(reference)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return ctx.Err()
 }

@@ -32,6 +32,9 @@ const (
 	Freeze     Mischief = "freeze"
 	AlwaysFail Mischief = "always-fail"
 	AlwaysKill Mischief = "always-kill"
+
+	// SlowTask enqueues, on every attempt, a task that lasts until [Journal.EndSlowTask].
+	SlowTask Mischief = "slow-task"
 )
 
 // Reference returns the reference of an order that brings on m.
@@ -56,6 +59,8 @@ func work(ctx context.Context, client *sdk.Client, config Config) error {
 		Tasks: map[string]asynq.Handler{"receipt": asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
 			_, err := fmt.Fprintln(receipts, string(task.Payload()), sdk.IdempotencyKey(ctx))
 			return err
+		}), string(SlowTask): asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
+			return config.Journal.runSlowTask(ctx, string(task.Payload()))
 		})},
 	})
 	if err != nil {
@@ -81,6 +86,9 @@ func misbehave(ctx context.Context, tx *sdk.Tx, p sdk.Payment, journal Journal) 
 		return nil
 	}
 	mischief := Mischief(name)
+	if mischief == SlowTask {
+		return tx.Enqueue(ctx, sdk.Task{Type: name, Payload: []byte(p.Reference)})
+	}
 	first, err := journal.markCulprit(p.Reference)
 	if err != nil || (!first && !mischief.Incurable()) {
 		return err

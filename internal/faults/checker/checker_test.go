@@ -38,7 +38,10 @@ func newDatabase(t *testing.T) *pgxpool.Pool {
 // soundRun is the app's and the SDK's side of a run that breaks no rule.
 const soundRun = `
 	DROP SCHEMA IF EXISTS evidence CASCADE;
-	TRUNCATE credits, payonce.payments, payonce.jobs, payonce.audit_log;
+	TRUNCATE credits, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations;
+	INSERT INTO payonce.accounts (key, name, merchant) VALUES ('a', 'a', 'm');
+	INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, amount, currency, token_hash, data, declared_at, expires_at, lapsed_at)
+	VALUES ('a', 'a', 'm', '', 'ORD-3', 600, 'XOF', '', '', now(), now(), NULL), ('a', 'a', 'm', 'left', 'ORD-5', 500, 'XOF', '', '', now(), now(), now());
 	INSERT INTO credits VALUES ('c1', 'a', 'plain', 'ORD-1', 500, 'XOF'), ('c2', 'a', 'first', 'ORD-2', 500, 'XOF');
 	INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, reason, source, claimed_at)
 	VALUES ('a', 'a', 'm', 'second', 'ORD-2', 'succeeded', 'held', 'order_already_paid', 'webhook', now()),
@@ -85,8 +88,10 @@ func TestEveryRuleCanFail(t *testing.T) {
 	assert.Equal(t, 2, unsettled, "the payment and its job")
 
 	const (
-		withTask   = `INSERT INTO evidence.task_runs VALUES ('c3', 'k3');`
-		undoPlain  = `DELETE FROM credits WHERE id = 'c1'; DELETE FROM evidence.task_runs WHERE credit_id = 'c1';`
+		withTask  = `INSERT INTO evidence.task_runs VALUES ('c3', 'k3');`
+		undoPlain = `DELETE FROM credits WHERE id = 'c1'; DELETE FROM evidence.task_runs WHERE credit_id = 'c1';`
+		paymentIn = `INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, source, claimed_at, state)
+			VALUES ('a', 'a', 'm', 'stuck', '', 'succeeded', 'webhook', now(), `
 		deadJobFor = `INSERT INTO payonce.jobs (account_key, account, reference, state, due_at, kind, transaction_id) VALUES ('a', 'a', '', 'dead', now(), `
 	)
 	tested := map[string]bool{}
@@ -104,6 +109,12 @@ func TestEveryRuleCanFail(t *testing.T) {
 		{"waiting without cause", `UPDATE payonce.audit_log SET open = true`},
 		{"waiting without cause", `DELETE FROM credits WHERE id = 'c2'; DELETE FROM evidence.task_runs WHERE credit_id = 'c2';
 			DELETE FROM evidence.ledger WHERE transaction_id = 'first'`},
+		{"received without a job", paymentIn + `'received')`},
+		{"waiting unseen", paymentIn + `'dead')`},
+		{"waiting unseen", `DELETE FROM payonce.accounts`},
+		{"wait that nothing follows", `UPDATE payonce.declarations SET lapsed_at = NULL`},
+		{"wait that nothing follows", `UPDATE payonce.declarations SET reference = 'ORD-9'`},
+		{"wait that nothing follows", `UPDATE payonce.audit_log SET verdict = 'hint'`},
 		{"200 without audit row", `DELETE FROM payonce.audit_log WHERE verdict = 'duplicate'`},
 		{"authentic webhook refused", `UPDATE evidence.answers SET forged = false`},
 		{"forged webhook accepted", `UPDATE evidence.answers SET forged = true`},

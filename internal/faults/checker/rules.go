@@ -35,6 +35,35 @@ var rules = []rule{
 				SELECT reference FROM evidence.ledger JOIN (SELECT account, transaction_id FROM credits) c USING (account, transaction_id)
 				WHERE wait = 'order_already_paid'))`},
 
+	{"received without a job", `
+		SELECT concat_ws(' ', account, transaction_id) FROM payonce.payments p
+		WHERE state = 'received' AND NOT EXISTS (SELECT FROM payonce.jobs WHERE kind = 'success' AND target_id = p.id)`},
+
+	// Lists find a case by its reason or its dead job, and through its account.
+	{"waiting unseen", `
+		SELECT concat_ws(' ', account, transaction_id, state) FROM payonce.payments p
+		WHERE (state IN ('held', 'unconfirmed') AND reason = '')
+		   OR (state = 'dead' AND NOT EXISTS (SELECT FROM payonce.jobs WHERE kind = 'success' AND target_id = p.id))
+		UNION ALL
+		SELECT concat_ws(' ', account, transaction_id, 'has no account') FROM evidence.cases
+		WHERE account NOT IN (SELECT name FROM payonce.accounts)`},
+
+	// A declaration or a hint is followed while it has a check, and ends in an outcome,
+	// a case, a lapse, or the provider's word that it is no payment.
+	{"wait that nothing follows", `
+		WITH waits AS (
+			SELECT 'declaration' AS what, account_key, transaction_id, reference FROM payonce.declarations WHERE lapsed_at IS NULL
+			UNION SELECT 'hint', account_key, transaction_id, reference FROM payonce.audit_log WHERE kind = 'webhook' AND verdict = 'hint'
+		), followed AS (
+			SELECT account_key, transaction_id, reference FROM payonce.checks
+			UNION ALL SELECT account_key, transaction_id, reference FROM payonce.check_requests
+			UNION ALL SELECT account_key, transaction_id, reference FROM payonce.payments
+			UNION ALL SELECT account_key, transaction_id, reference FROM payonce.audit_log WHERE kind = 'check' AND verdict = 'not_payment'
+		)
+		SELECT concat_ws(' ', what, account_key, transaction_id, reference) FROM waits w
+		WHERE NOT EXISTS (SELECT FROM followed f WHERE f.transaction_id <> '' AND (f.account_key, f.transaction_id) = (w.account_key, w.transaction_id))
+		  AND NOT EXISTS (SELECT FROM followed f WHERE w.transaction_id = '' AND (f.account_key, f.reference) = (w.account_key, w.reference))`},
+
 	// Copies of a webhook share a body, so each must add a row of its own.
 	{"200 without audit row", `
 		SELECT concat_ws(' ', account, transaction_id, answered, 'answered', coalesce(logged, 0), 'logged')

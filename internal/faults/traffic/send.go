@@ -26,6 +26,8 @@ const (
 func (t *Traffic) send(ctx context.Context, path string, request simulator.Webhook) (int, error) {
 	t.requests <- struct{}{}
 	defer func() { <-t.requests }()
+	t.gate.RLock()
+	defer t.gate.RUnlock()
 	receiver := t.config.Receivers[int(t.turn.Add(1))%len(t.config.Receivers)]
 	statusCode, err := simulator.ToURL(receiver+path)(ctx, request)
 	if statusCode == http.StatusServiceUnavailable {

@@ -44,6 +44,9 @@ type Traffic struct {
 	config   Config
 	requests chan struct{}
 
+	// gate is read-locked by each request.
+	gate sync.RWMutex
+
 	turn, paid, unavailable atomic.Int64
 	throttled               atomic.Bool
 
@@ -105,6 +108,12 @@ func (t *Traffic) OrderUnannounced(ctx context.Context, random *rand.Rand, refer
 
 // Throttle slows new customers to a trickle, or lets them come again.
 func (t *Traffic) Throttle(on bool) { t.throttled.Store(on) }
+
+// Pause waits for the requests under way, and holds back others until resume is called.
+func (t *Traffic) Pause() (resume func()) {
+	t.gate.Lock()
+	return sync.OnceFunc(t.gate.Unlock)
+}
 
 // Paid counts the payments made so far.
 func (t *Traffic) Paid() int { return int(t.paid.Load()) }
