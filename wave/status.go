@@ -30,7 +30,7 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 	}
 	var transaction paytype.Transaction
 	call := adapters.Call{Path: "/v1/checkout/sessions/{id}", ID: q.TransactionID}
-	err := p.get(ctx, call, func(answer *adapters.Answer) (err error) {
+	err := p.do(ctx, call, func(answer *adapters.Answer) (err error) {
 		var s session
 		if answer.StatusCode != http.StatusOK || adapters.DecodeJSON(answer.Body, &s) != nil || s.ID.Text() != q.TransactionID {
 			return refusal(answer)
@@ -48,7 +48,7 @@ func (p *Provider) ListTransactions(ctx context.Context, q paytype.StatusQuery) 
 	}
 	var transactions []paytype.Transaction
 	call := adapters.Call{Path: "/v1/checkout/sessions/search", Query: url.Values{"client_reference": {q.Reference}}}
-	err := p.get(ctx, call, func(answer *adapters.Answer) error {
+	err := p.do(ctx, call, func(answer *adapters.Answer) error {
 		var found struct {
 			Result json.RawMessage `json:"result"`
 		}
@@ -80,33 +80,50 @@ func (p *Provider) ListTransactions(ctx context.Context, q paytype.StatusQuery) 
 
 const needsAPIKey = "status checks need wave.Config.APIKey"
 
-func (p *Provider) get(ctx context.Context, call adapters.Call, read func(*adapters.Answer) error) error {
+func (p *Provider) do(ctx context.Context, call adapters.Call, read func(*adapters.Answer) error) error {
 	if p.config.APIKey == "" {
 		return fmt.Errorf("%w: %s", paytype.ErrUnsupported, needsAPIKey)
 	}
 	call.Header = http.Header{"Authorization": {"Bearer " + p.config.APIKey}}
+	if len(call.Body) > 0 {
+		call.Header.Set("Content-Type", "application/json")
+	}
 	if p.config.RequestSigningSecret != "" {
-		// A GET has no body, so the timestamp alone is signed.
 		timestamp := strconv.FormatInt(time.Now().Unix(), 10)
 		mac := hmac.New(sha256.New, []byte(p.config.RequestSigningSecret))
-		mac.Write([]byte(timestamp))
+		mac.Write(append([]byte(timestamp), call.Body...))
 		call.Header.Set(signatureHeader, fmt.Sprintf("t=%s,v1=%x", timestamp, mac.Sum(nil)))
 	}
 	return p.client.Do(ctx, call, read)
 }
 
+type problem struct {
+	Code    adapters.Value `json:"code"`
+	Message adapters.Value `json:"message"`
+	Details adapters.Value `json:"details"`
+	Error   adapters.Value `json:"error"`
+}
+
+// readProblem takes each of the three shapes in which Wave's errors are reported.
+func readProblem(answer *adapters.Answer) problem {
+	var outer, inner problem
+	_ = adapters.DecodeJSON(answer.Body, &outer) // an error page has no code
+	if outer.Code.Absent() && adapters.DecodeJSON(outer.Error.JSON(), &inner) == nil {
+		return inner
+	}
+	// Without a message, "error" is more likely a gateway's text than Wave's code.
+	if !outer.Message.Absent() {
+		outer.Code = cmp.Or(outer.Code, outer.Error)
+	}
+	return outer
+}
+
 // refusal classifies an answer that is not the one asked for.
 func refusal(answer *adapters.Answer) error {
-	var body struct {
-		Code  adapters.Value `json:"code"`
-		Error struct {
-			Code adapters.Value `json:"code"`
-		} `json:"error"`
-	}
-	if adapters.DecodeJSON(answer.Body, &body) != nil {
+	if adapters.DecodeJSON(answer.Body, &problem{}) != nil {
 		return answer.Unexpected()
 	}
-	code := cmp.Or(body.Code.Text(), body.Error.Code.Text())
+	code := readProblem(answer).Code.Text()
 	remedy := remedyFor(code)
 	if remedy == "" && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden && code != "") {
 		remedy = checkAPIKey

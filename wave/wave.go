@@ -50,17 +50,18 @@ type Config struct {
 	// RequestSigningSecret is set if the API key was created with request signing.
 	RequestSigningSecret string `validate:"omitempty,secret"`
 
-	// Currency is the wallet's, such as "XOF". It is only needed to read a local
-	// name, such as "FCFA", in a payment that was not declared.
+	// Currency is the wallet's, such as "XOF". If it is set, a payment in another
+	// is not created, and a local name, such as "FCFA", is read even in a payment
+	// that was not declared.
 	Currency string `validate:"omitempty,currency"`
 
 	// BaseURL replaces the scheme and host of https://api.wave.com.
 	BaseURL string `validate:"omitempty,origin"`
 
-	// HTTPClient makes the status calls; the default is [http.DefaultClient].
+	// HTTPClient makes the API calls; the default is [http.DefaultClient].
 	HTTPClient *http.Client `validate:"-"`
 
-	// Timeout bounds a status call. The default is 10 seconds.
+	// Timeout bounds an API call. The default is 10 seconds.
 	Timeout time.Duration `validate:"gte=0"`
 }
 

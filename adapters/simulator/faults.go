@@ -38,6 +38,12 @@ type Faults struct {
 
 	// UnknownStatus shows every payment with an invented status word.
 	UnknownStatus bool
+
+	// RefuseCreations, if set, is the reason with which creation calls are refused.
+	RefuseCreations string
+
+	// LoseCreationAnswers cuts the connection once a creation call has taken effect.
+	LoseCreationAnswers bool
 }
 
 // SetFaults replaces the faults, from the next request on.

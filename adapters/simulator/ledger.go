@@ -57,6 +57,14 @@ type Payment struct {
 	// Creation is what the merchant learnt when it created the payment.
 	Creation Creation
 
+	// Link is the pay page of a payment that was created through the API, and
+	// Checkout the terms of that call.
+	Link     string
+	Checkout Checkout
+
+	// ExpiresAt is when the link closes, or zero.
+	ExpiresAt time.Time
+
 	Status paytype.Status
 
 	// Receipt is the operator's receipt number, shown once the payment is paid.
@@ -91,7 +99,9 @@ func (r *record) snapshot() Payment {
 
 // Create opens a pending payment. A reference may be used again, for another
 // attempt, unless the protocol has [Protocol.UniqueReferences]; an id may not.
-func (s *Simulator) Create(order Order) (Payment, error) {
+func (s *Simulator) Create(order Order) (Payment, error) { return s.create(order, Checkout{}, "") }
+
+func (s *Simulator) create(order Order, checkout Checkout, link string) (Payment, error) {
 	if order.NotIncome && !s.protocol.HasNotIncome {
 		return Payment{}, fmt.Errorf("simulator: %w: %s only reports income", paytype.ErrUnsupported, s.protocol.Name)
 	}
@@ -101,18 +111,36 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	r, err := s.add(order, checkout, now)
+	if err != nil {
+		return Payment{}, err
+	}
+	if link != "" {
+		r.Link, s.byLink[link] = link, r
+	}
+	return r.snapshot(), nil
+}
+
+// add needs the lock.
+func (s *Simulator) add(order Order, checkout Checkout, now time.Time) (*record, error) {
+	if checkout.Unique && len(s.byAttempt[order.AttemptID]) > 0 {
+		return nil, ErrRepeated
+	}
 	if s.protocol.UniqueReferences && len(s.byReference[order.Reference]) > 0 {
-		return Payment{}, fmt.Errorf("simulator: reference %q is taken, and %s takes each only once", order.Reference, s.protocol.Name)
+		return nil, fmt.Errorf("simulator: reference %q is taken, and %s takes each only once", order.Reference, s.protocol.Name)
 	}
 	id := order.ID
 	for tries := 0; order.ID == "" && tries < 100 && (id == "" || s.byID[id] != nil); tries++ {
 		id = s.protocol.NewID(order, now)
 	}
 	if id == "" || s.byID[id] != nil {
-		return Payment{}, fmt.Errorf("simulator: transaction id %q is empty or taken", id)
+		return nil, fmt.Errorf("simulator: transaction id %q is empty or taken", id)
 	}
 	order.ID = id
-	r := &record{Payment: Payment{Order: order, Status: paytype.StatusPending, CreatedAt: now}}
+	r := &record{Payment: Payment{Order: order, Checkout: checkout, Status: paytype.StatusPending, CreatedAt: now}}
+	if checkout.Lifetime > 0 {
+		r.ExpiresAt = now.Add(checkout.Lifetime)
+	}
 	s.protocol.Open(&r.Payment)
 	s.records = append(s.records, r)
 	s.byID[id] = r
@@ -121,7 +149,7 @@ func (s *Simulator) Create(order Order) (Payment, error) {
 	if r.Creation.Token != "" {
 		s.byToken[r.Creation.Token] = r
 	}
-	return r.snapshot(), nil
+	return r, nil
 }
 
 // Pay makes a payment succeed, also after a failure. It sends nothing.
@@ -138,13 +166,17 @@ func (s *Simulator) settle(id string, status paytype.Status) (Payment, error) {
 	switch {
 	case r == nil:
 		return Payment{}, unknownPayment(id)
-	case r.Status == status:
-	case r.Status == paytype.StatusSucceeded:
+	case r.Status == paytype.StatusSucceeded && status != r.Status:
 		return Payment{}, fmt.Errorf("simulator: payment %q is already paid", id)
-	default:
+	}
+	r.settle(status, now)
+	return r.snapshot(), nil
+}
+
+func (r *record) settle(status paytype.Status, now time.Time) {
+	if r.Status != status {
 		r.previous, r.Status, r.SettledAt = r.Status, status, now
 	}
-	return r.snapshot(), nil
 }
 
 // Payment returns a payment's true state, whatever the faults.

@@ -54,7 +54,8 @@ type Protocol struct {
 	// NewID returns a transaction id. It is called again if the id is taken.
 	NewID func(order Order, now time.Time) string
 
-	// Open fills in a new payment's Creation and Receipt.
+	// Open fills in a new payment's Creation and Receipt, and adds to the URLs in
+	// its Checkout whatever the provider does.
 	Open func(p *Payment)
 
 	// Compose writes the webhook about p, with everything that is in its body
@@ -69,8 +70,8 @@ type Protocol struct {
 	// if the protocol has no such headers.
 	Sign func(w *Webhook, c Credentials, at time.Time)
 
-	// API returns the status API, login included. The simulator applies
-	// [Faults] around it and through b.
+	// API returns the provider's API: status, login and any creation call. The
+	// simulator applies [Faults] around it and through b.
 	API func(b *Backend) http.Handler
 
 	// NewProvider returns the adapter, set up for a simulator at baseURL.

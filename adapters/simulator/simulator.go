@@ -1,6 +1,6 @@
 // Package simulator plays a payment provider on loopback: it keeps a ledger,
-// sends webhooks and serves the status API, with faults on demand. One API
-// drives every [Protocol]:
+// sends webhooks and serves the provider's API and a pay page, with faults on
+// demand. One API drives every [Protocol]:
 //
 //	sim, err := simulator.Start(wavetest.Signed(), simulator.Options{})
 //	defer sim.Close()
@@ -36,6 +36,10 @@ type Options struct {
 
 	// Now is the provider's clock; the default is [time.Now].
 	Now func() time.Time
+
+	// OnVisit is called, concurrently, after each use of the pay page or of
+	// [Simulator.Visit].
+	OnVisit func(Visited)
 }
 
 // Simulator is a running provider. It is safe for concurrent use.
@@ -43,6 +47,7 @@ type Simulator struct {
 	protocol    Protocol
 	credentials Credentials
 	now         func() time.Time
+	onVisit     func(Visited)
 	url         string
 	provider    paytype.Provider
 	server      *http.Server
@@ -52,7 +57,9 @@ type Simulator struct {
 
 	mu           sync.RWMutex
 	faults       Faults
+	webhookURL   string
 	records      []*record
+	byLink       map[string]*record
 	byID         map[string]*record
 	byToken      map[string]*record
 	byReference  map[string][]*record
@@ -79,9 +86,11 @@ func Start(protocol Protocol, options Options) (*Simulator, error) {
 			APISecret:     cmp.Or(given.APISecret, defaults.APISecret),
 		},
 		now:          options.Now,
+		onVisit:      options.OnVisit,
 		url:          "http://" + listener.Addr().String(),
 		stopped:      make(chan struct{}),
 		byID:         map[string]*record{},
+		byLink:       map[string]*record{},
 		byToken:      map[string]*record{},
 		byReference:  map[string][]*record{},
 		byAttempt:    map[string][]*record{},
@@ -93,7 +102,7 @@ func Start(protocol Protocol, options Options) (*Simulator, error) {
 	if s.provider, err = protocol.NewProvider(s.url, s.credentials); err != nil {
 		return nil, errors.Join(fmt.Errorf("simulator: %w", err), listener.Close())
 	}
-	s.server = &http.Server{Handler: s.withFaults(protocol.API(&Backend{sim: s})), ReadHeaderTimeout: 10 * time.Second}
+	s.server = &http.Server{Handler: s.withPayPage(s.withFaults(protocol.API(&Backend{sim: s}))), ReadHeaderTimeout: 10 * time.Second}
 	go func() {
 		defer close(s.stopped)
 		_ = s.server.Serve(listener) // returns when Close closes the listener

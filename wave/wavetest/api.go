@@ -1,7 +1,9 @@
 package wavetest
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,6 +19,8 @@ func newAPI(backend *simulator.Backend) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v1/checkout/sessions/search", a.search)
 	mux.HandleFunc("GET /v1/checkout/sessions/{id}", a.session)
+	mux.HandleFunc("POST /v1/checkout/sessions", a.create)
+	mux.HandleFunc("POST /v1/checkout/sessions/{id}/expire", a.expire)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if code := a.authenticate(r); code != "" {
 			simulator.WriteJSON(w, http.StatusUnauthorized, problem{code, "The request was not authenticated."})
@@ -44,7 +48,9 @@ func (a api) authenticate(r *http.Request) string {
 	if _, err := fmt.Sscanf(signed, "t=%d,", &seconds); err != nil {
 		return "invalid-signature-format"
 	}
-	if signed != signature(credentials.APISecret, seconds, nil) {
+	body, err := io.ReadAll(io.LimitReader(r.Body, 1<<20))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	if err != nil || signed != signature(credentials.APISecret, seconds, body) {
 		return "invalid-signature"
 	}
 	// Callers sign with the machine's clock, even when the simulator has its own.
@@ -57,7 +63,7 @@ func (a api) authenticate(r *http.Request) string {
 func (a api) session(w http.ResponseWriter, r *http.Request) {
 	p, found := a.backend.Find(r.PathValue("id"))
 	if !found || p.NotIncome {
-		simulator.WriteJSON(w, http.StatusNotFound, problem{"checkout-session-not-found", "There is no such session."})
+		simulator.WriteJSON(w, http.StatusNotFound, noSuchSession)
 		return
 	}
 	simulator.WriteJSON(w, http.StatusOK, newSession(p, a.backend.Now()))

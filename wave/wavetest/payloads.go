@@ -1,6 +1,7 @@
 package wavetest
 
 import (
+	"cmp"
 	"net/url"
 	"time"
 
@@ -18,7 +19,10 @@ type problem struct {
 	Message string `json:"message"`
 }
 
-var insufficientFunds = problem{"insufficient-funds", "The balance is too low."}
+var (
+	insufficientFunds = problem{"insufficient-funds", "The balance is too low."}
+	noSuchSession     = problem{"checkout-session-not-found", "There is no such session."}
+)
 
 type session struct {
 	ID               string   `json:"id"`
@@ -58,7 +62,7 @@ type merchantPayment struct {
 
 // newSession keeps a session open after a failed attempt, until it expires.
 func newSession(p simulator.Payment, now time.Time) session {
-	expires := p.CreatedAt.Add(sessionLife)
+	expires := cmp.Or(p.ExpiresAt, p.CreatedAt.Add(sessionLife))
 	s := session{
 		ID:             p.ID,
 		Amount:         p.WireAmount,
@@ -66,9 +70,9 @@ func newSession(p simulator.Payment, now time.Time) session {
 		CheckoutStatus: "open",
 		PaymentStatus:  "processing",
 		BusinessName:   businessName,
-		ErrorURL:       "https://shop.example/error",
-		SuccessURL:     "https://shop.example/success",
-		WaveLaunchURL:  "https://pay.wave.example/c/" + url.PathEscape(p.ID) + "?a=" + p.WireAmount + "&c=" + p.Amount.Currency,
+		ErrorURL:       cmp.Or(p.Checkout.CancelURL, "https://shop.example/error"),
+		SuccessURL:     cmp.Or(p.Checkout.ReturnURL, "https://shop.example/success"),
+		WaveLaunchURL:  cmp.Or(p.Link, "https://pay.wave.example/c/"+url.PathEscape(p.ID)+"?a="+p.WireAmount+"&c="+p.Amount.Currency),
 		WhenCreated:    timestamp(p.CreatedAt),
 		WhenExpires:    timestamp(expires),
 	}

@@ -2,7 +2,8 @@
 //
 // Of [simulator.Credentials] it uses WebhookSecret, APIKey and, only if it is
 // set, APISecret as the request-signing secret. Money that is not income is a
-// merchant.payment_received event.
+// merchant.payment_received event. A creation call names no webhook URL: give one
+// to [simulator.Simulator.SetWebhookURL].
 package wavetest
 
 import (

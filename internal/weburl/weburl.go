@@ -1,0 +1,24 @@
+// Package weburl says which addresses a buyer or a webhook may be sent to.
+package weburl
+
+import (
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// Secure reports whether address is a whole https URL, or an http one on loopback.
+func Secure(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Scheme == "https" && u.Hostname() != "" || Loopback(address)
+}
+
+// Loopback reports whether address is an http or https URL on this machine.
+func Loopback(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return false
+	}
+	ip, _ := netip.ParseAddr(u.Hostname()) // a name leaves the zero address
+	return ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+}
