@@ -9,8 +9,10 @@ package catalogue
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
+	"github.com/payonce/payonce/adapters/layout"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay"
 	"github.com/payonce/payonce/cinetpay/cinetpaytest"
@@ -26,13 +28,13 @@ import (
 // All returns every protocol, with those of one aggregator side by side.
 func All() []Protocol {
 	return []Protocol{
-		entry(wavetest.Signed(), wave.New),
-		entry(wavetest.Bearer(), wave.New).modeOf("wave").fixing("mode", string(wave.ModeBearer)),
-		entry(orangemoneytest.SonatelSigned(), orangemoney.NewSonatel),
-		entry(orangemoneytest.SonatelStaticKey(), orangemoney.NewSonatel).modeOf("sonatel"),
-		entry(orangemoneytest.WebPay(), orangemoney.NewWebPay),
+		entry(wavetest.Signed(), wave.New).exporting(wave.StatementLayouts()),
+		entry(wavetest.Bearer(), wave.New).modeOf("wave").fixing("mode", string(wave.ModeBearer)).exporting(wave.StatementLayouts()),
+		entry(orangemoneytest.SonatelSigned(), orangemoney.NewSonatel).exporting(orangemoney.StatementLayouts()),
+		entry(orangemoneytest.SonatelStaticKey(), orangemoney.NewSonatel).modeOf("sonatel").exporting(orangemoney.StatementLayouts()),
+		entry(orangemoneytest.WebPay(), orangemoney.NewWebPay).exporting(orangemoney.StatementLayouts()),
 		entry(cinetpaytest.V1(), cinetpay.New),
-		entry(cinetpaytest.CheckoutV2(), cinetpay.NewCheckoutV2),
+		entry(cinetpaytest.CheckoutV2(), cinetpay.NewCheckoutV2).exporting(cinetpay.StatementLayouts()),
 		entry(paydunyatest.Live(), paydunya.New),
 		entry(paydunyatest.Sandbox(), paydunya.New).modeOf("paydunya").fixing("mode", string(paydunya.ModeTest)).playMoney(),
 	}
@@ -53,6 +55,9 @@ type Protocol struct {
 
 	// Simulator plays the provider, and its Env gives the shop example's variables.
 	Simulator simulator.Protocol
+
+	// Layouts are those of the provider's statement files, if any are known.
+	Layouts []layout.Layout
 
 	// fixed holds the settings that the name implies.
 	fixed    map[string]string
@@ -93,6 +98,19 @@ func LiveSimulators() []simulator.Protocol {
 	return live
 }
 
+// Layouts returns the statement layouts of every protocol, each once.
+func Layouts() []layout.Layout {
+	var layouts []layout.Layout
+	for _, p := range All() {
+		for _, l := range p.Layouts {
+			if !slices.ContainsFunc(layouts, func(listed layout.Layout) bool { return listed.Name == l.Name }) {
+				layouts = append(layouts, l)
+			}
+		}
+	}
+	return layouts
+}
+
 func entry[Config any, Adapter paytype.Provider](sim simulator.Protocol, construct func(Config) (Adapter, error)) Protocol {
 	config := reflect.TypeFor[Config]()
 	return Protocol{
@@ -108,6 +126,11 @@ func (p Protocol) modeOf(name string) Protocol {
 
 func (p Protocol) fixing(key, value string) Protocol {
 	p.fixed[key] = value
+	return p
+}
+
+func (p Protocol) exporting(layouts []layout.Layout) Protocol {
+	p.Layouts = layouts
 	return p
 }
 
