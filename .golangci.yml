@@ -23,10 +23,50 @@ linters:
     depguard:
       rules:
         core:
-          files: ["**/sdk/*.go", "**/sdk/internal/**", "!$test"]
+          files: ["**/sdk/*.go", "**/sdk/internal/**", "**/sdk/paytype/**", "!$test"]
           deny:
-            - pkg: github.com/payonce/payonce/adapters
-              desc: the core knows no adapter
+            - {pkg: "github.com/payonce/payonce/adapters", desc: &core the core knows no adapter and no surface}
+            - {pkg: "github.com/payonce/payonce/wave", desc: *core}
+            - {pkg: "github.com/payonce/payonce/cinetpay", desc: *core}
+            - {pkg: "github.com/payonce/payonce/paydunya", desc: *core}
+            - {pkg: "github.com/payonce/payonce/orangemoney", desc: *core}
+            - {pkg: "github.com/payonce/payonce/cmd", desc: *core}
+            - {pkg: "github.com/payonce/payonce/sdk/console", desc: *core}
+            - {pkg: "github.com/payonce/payonce/sdk/sdktest", desc: *core}
+        stages:
+          files: ["**/sdk/internal/receive/**", "**/sdk/internal/checks/**", "**/sdk/internal/settle/**", "**/sdk/internal/checkout/**", "**/sdk/internal/books/**", "**/sdk/internal/upkeep/**", "**/sdk/internal/stage/**", "**/sdk/internal/store/**", "**/sdk/internal/engine/**", "**/sdk/internal/queue/**", "**/sdk/internal/accounts/**", "!$test"]
+          deny:
+            - {pkg: "github.com/payonce/payonce/sdk$", desc: &stages stages meet through the store}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/receive$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/checks$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/settle$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/checkout$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/books$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/upkeep$", desc: *stages}
+        pure:
+          files: ["**/sdk/internal/rules/**", "**/sdk/paytype/**", "!$test"]
+          deny:
+            - {pkg: "github.com/payonce/payonce/sdk/internal/store", desc: &pure rules and types do no I/O}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/engine", desc: *pure}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/queue", desc: *pure}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/accounts", desc: *pure}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/stage", desc: *pure}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/telemetry", desc: *pure}
+            - {pkg: "database/sql", desc: *pure}
+            - {pkg: "github.com/uptrace/bun", desc: *pure}
+            - {pkg: "github.com/jackc/pgx", desc: *pure}
+            - {pkg: "github.com/hibiken/asynq", desc: *pure}
+            - {pkg: "github.com/redis/go-redis", desc: *pure}
+            - {pkg: "go.opentelemetry.io", desc: *pure}
+        adapters:
+          files: ["**/adapters/*.go", "**/wave/*.go", "**/cinetpay/*.go", "**/paydunya/*.go", "**/orangemoney/*.go", "!$test"]
+          deny:
+            - {pkg: "github.com/payonce/payonce/sdk$", desc: &adapters an adapter imports paytype and the kit}
+            - {pkg: "github.com/uptrace/bun", desc: *adapters}
+            - {pkg: "github.com/jackc/pgx", desc: *adapters}
+            - {pkg: "github.com/hibiken/asynq", desc: *adapters}
+            - {pkg: "github.com/redis/go-redis", desc: *adapters}
+            - {pkg: "go.opentelemetry.io", desc: *adapters}
     misspell:
       ignore-rules: [succes, marchand, paiement, adresse, connexion, exemple]
     nolintlint:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Case is something that stays open until a person acts.
@@ -38,27 +39,6 @@ type Case struct {
 	Since time.Time
 }
 
-// CaseKind says what a [Case] is, and so what closes it besides [Client.Dismiss].
-type CaseKind string
-
-const (
-	// CaseHeld is a payment in [StateHeld]. [Client.Release] credits it.
-	CaseHeld CaseKind = "held"
-
-	// CaseUnconfirmed is a payment in [StateUnconfirmed]. [Client.Release] credits it.
-	CaseUnconfirmed CaseKind = "unconfirmed"
-
-	// CaseFlagged is a credited payment that a later declaration contradicts.
-	CaseFlagged CaseKind = "flagged"
-
-	// CaseDead is a handler or task that used up its attempts. [Client.Retry] runs it again.
-	CaseDead CaseKind = "dead"
-
-	// CaseUnreadable is an authentic webhook that the adapter could not read.
-	// [Client.Reprocess] reads it again.
-	CaseUnreadable CaseKind = "unreadable"
-)
-
 var caseKinds = []CaseKind{CaseHeld, CaseUnconfirmed, CaseFlagged, CaseDead, CaseUnreadable}
 
 // CaseQuery selects cases. Zero fields do not narrow.
@@ -81,7 +61,7 @@ type CaseQuery struct {
 
 // Cases lists what awaits a person, oldest first.
 func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
-	if err := validate(q); err != nil {
+	if err := valid.Struct(q); err != nil {
 		return Page[Case]{}, err
 	}
 	from, err := parseCursor(q.Cursor)
@@ -94,7 +74,7 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
 	filter := store.CaseFilter{
-		AccountKeys: store.Keys(accounts), Kind: string(q.Kind), Limit: limit + 1,
+		AccountKeys: store.Keys(accounts), Kind: q.Kind, Limit: limit + 1,
 		After: store.Case{Since: from.At, Origin: from.Origin, RowID: from.ID},
 	}
 	if q.Search != "" {
@@ -115,10 +95,10 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 
 func newCase(row store.Case, accounts []store.Account) Case {
 	return Case{
-		ID: formatCaseID(row), Kind: CaseKind(row.Kind),
+		ID: formatCaseID(row), Kind: row.Kind,
 		Account: row.Account, Merchant: merchantOf(accounts, row.AccountKey),
 		TransactionID: row.TransactionID, Reference: row.Reference,
-		Reason: Reason(row.Reason), Detail: row.Detail, Since: row.Since,
+		Reason: row.Reason, Detail: row.Detail, Since: row.Since,
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
 	}

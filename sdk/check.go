@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
-
-// checkTurnTimeout is how long Check waits for the account's limits to allow a call.
-const checkTurnTimeout = 5 * time.Second
 
 // Check asks the provider about a payment now, for the customer's return page,
 // and returns its state. A success goes through the same claim as a webhook, and
@@ -25,23 +23,23 @@ const checkTurnTimeout = 5 * time.Second
 // ref usually comes from the customer's URL. It is safe to pass, but show the
 // result only if its Reference is that customer's order.
 func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, error) {
-	if err := checkRef(ref); err != nil {
+	if err := rules.CheckRef(ref); err != nil {
 		return Payment{}, fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	found, err := c.accounts.named(ctx, account)
+	found, err := c.env.Accounts.Named(ctx, account)
 	if err != nil {
 		return Payment{}, err
 	}
-	subject := found.subject(ref)
+	subject := found.Subject(ref)
 
-	row, known, err := c.general.FindPayment(ctx, subject)
+	row, known, err := c.asks.FindPayment(ctx, subject)
 	if err == nil && !settles(row, ref) {
-		callErr := c.checkNow(ctx, found, subject)
+		callErr := c.checker.Ask(ctx, found, subject)
 		if callErr != nil {
-			c.withdraw(ctx, subject)
+			c.checker.Withdraw(ctx, subject)
 		}
 		// A webhook may have settled it while the provider was not answering.
-		if row, known, err = c.general.FindPayment(ctx, subject); err == nil && row.Status != string(StatusSucceeded) {
+		if row, known, err = c.asks.FindPayment(ctx, subject); err == nil && row.Status != StatusSucceeded {
 			err = callErr
 		}
 	}
@@ -49,7 +47,7 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 		return Payment{}, fmt.Errorf("check payment: %w", err)
 	}
 	if !known {
-		row = store.Payment{Subject: subject, Merchant: found.Merchant, State: string(StateUnpaid)}
+		row = store.Payment{Subject: subject, Merchant: found.Merchant, State: StateUnpaid}
 	}
 	return c.asAWorkerWillSee(ctx, row)
 }
@@ -57,21 +55,21 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 // asAWorkerWillSee completes a payment that no worker has looked at yet, so that
 // the return page knows its order and does not call an underpayment paid.
 func (c *Client) asAWorkerWillSee(ctx context.Context, row store.Payment) (Payment, error) {
-	if state := State(row.State); state != StateUnpaid && state != StateReceived && state != StateFailed {
+	if state := row.State; state != StateUnpaid && state != StateReceived && state != StateFailed {
 		return newPayment(row), nil
 	}
-	d, declared, err := c.general.FindDeclaration(ctx, row.Subject)
+	d, declared, err := c.asks.FindDeclaration(ctx, row.Subject)
 	if err != nil {
 		return Payment{}, fmt.Errorf("check payment: %w", err)
 	}
 	if declared {
 		locked := store.LockedPayment{Payment: row, Match: store.MatchReference, DeclarationRef: d.Reference, DeclarationAmount: d.Amount, DeclarationCurrency: d.Currency}
-		if d.TransactionID != "" && State(row.State) == StateReceived {
+		if d.TransactionID != "" && row.State == StateReceived {
 			locked.Match = store.MatchID
 		}
-		row = withDeclaration(locked)
-		if reason := (WorkerConfig{}).holdReason(locked); reason != "" && State(row.State) == StateReceived {
-			row.State, row.Reason = string(StateHeld), string(reason)
+		row = settle.WithDeclaration(locked)
+		if reason := settle.HoldReason(rules.Policy{}, locked); reason != "" && row.State == StateReceived {
+			row.State, row.Reason = StateHeld, reason
 		}
 	}
 	return newPayment(row), nil
@@ -80,71 +78,30 @@ func (c *Client) asAWorkerWillSee(ctx context.Context, row store.Payment) (Payme
 // settles reports whether a call could tell no more. After a held payment, an
 // order may still get a good one.
 func settles(row store.Payment, ref Ref) bool {
-	return State(row.State) == StateCredited || (row.Status == string(StatusSucceeded) && ref.TransactionID != "")
-}
-
-// checkNow makes the call itself, or waits for a worker that got to it first.
-func (c *Client) checkNow(ctx context.Context, account Account, subject store.Subject) error {
-	if err := c.general.AskForCheck(ctx, subject, c.config.Now(), telemetry.Parent(ctx)); err != nil {
-		return err
-	}
-	checker := &checker{client: c, pool: c.general}
-	for deadline := time.Now().Add(checkTurnTimeout); time.Now().Before(deadline); {
-		if _, err := c.general.FoldCheckRequests(ctx, c.config.Now()); err != nil {
-			return err
-		}
-		grant, err := checker.lease(ctx, account, &subject)
-		switch {
-		case err != nil:
-			return err
-		case len(grant.checks) > 0:
-			return checker.check(ctx, account, grant.checks[0])
-		case grant.pausedFor > 0:
-			return &RateLimitError{RetryAfter: grant.pausedFor}
-		}
-
-		status, err := c.general.AskStatus(ctx, subject, c.config.Now())
-		switch {
-		case err != nil || !status.Waiting:
-			return err
-		case status.Error != "":
-			return fmt.Errorf("%w: %s", ErrUnavailable, status.Error)
-		case !engine.Sleep(ctx, 5*checkPace):
-			return ctx.Err()
-		}
-	}
-	return fmt.Errorf("%w: the account's status calls are all in use, or slow", ErrUnavailable)
-}
-
-// withdraw keeps ids that anyone can type from piling up ahead of polls. If it
-// fails, a worker makes one call too many.
-func (c *Client) withdraw(ctx context.Context, subject store.Subject) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_ = c.general.WithdrawAsk(ctx, subject)
+	return row.State == StateCredited || (row.Status == StatusSucceeded && ref.TransactionID != "")
 }
 
 // RequestCheck has the workers ask the provider about a payment, ahead of polls.
 // It is for tools that have no credentials; the answer appears in the timeline.
 // account is a name or a key.
 func (c *Client) RequestCheck(ctx context.Context, account string, ref Ref, d Decision) error {
-	if err := validate(d); err != nil {
+	if err := valid.Struct(d); err != nil {
 		return err
 	}
 	if account == "" {
-		return invalid("the account", "is required")
+		return valid.Error("the account", "is required")
 	}
-	if err := checkRef(ref); err != nil {
+	if err := rules.CheckRef(ref); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	accounts, err := c.inScope(ctx, d.Scope, account)
 	if err != nil {
 		return err
 	}
-	subject := Account{Key: accounts[0].Key, Name: accounts[0].Name}.subject(ref)
+	subject := store.Subject{AccountKey: accounts[0].Key, Account: accounts[0].Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
 	err = c.general.InTx(ctx, func(tx *store.Tx) error {
 		return errors.Join(
-			tx.Log(ctx, c.decisionEntry(subject, VerdictCheckRequested, d)),
+			tx.Log(ctx, c.env.DecisionEntry(subject, VerdictCheckRequested, d.signed())),
 			tx.AskForCheck(ctx, subject, c.config.Now(), telemetry.Parent(ctx)))
 	})
 	if err != nil {

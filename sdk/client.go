@@ -9,15 +9,21 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
+	"github.com/payonce/payonce/sdk/internal/receive"
+	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // The sizes of a client's pools. Connections are opened when first needed.
 const (
-	intakeConnections  = 2
+	orderConnections   = 4
+	askConnections     = 4
 	lookupConnections  = 2
 	generalConnections = 4
 )
@@ -29,14 +35,15 @@ type Client struct {
 	config   Config
 	database store.Database
 
-	// general serves the Client's methods. lookups serves what the receiver must
-	// read before it can answer.
-	general, lookups *store.Pool
+	// Each use has connections of its own, so that none can starve another: orders
+	// for declaring, asks for return pages, lookups for what the receiver must read
+	// before it can answer, and general for reports and decisions.
+	orders, asks, lookups, general *store.Pool
 
-	accounts  *accountBook
-	intake    *intake
-	telemetry *telemetry.Telemetry
-	names     queue.Names
+	env      stage.Env
+	receiver *receive.Receiver
+	checker  *checks.Checker
+	names    queue.Names
 
 	mu    sync.Mutex
 	pools []*store.Pool
@@ -50,11 +57,11 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: config}
+	c := &Client{config: config, env: stage.Env{Logger: config.Logger, Now: config.Now}}
 	if c.database, err = store.Parse(config.DatabaseURL, config.Schema); err != nil {
-		return nil, invalid("Config.DatabaseURL", err.Error())
+		return nil, valid.Error("Config.DatabaseURL", err.Error())
 	}
-	if c.telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider); err != nil {
+	if c.env.Telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider); err != nil {
 		return nil, fmt.Errorf("create metrics: %w", err)
 	}
 
@@ -62,7 +69,11 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if err := c.awaitDatabase(ctx); err != nil {
 		return nil, errors.Join(err, c.closePools())
 	}
-	c.intake = newIntake(c.openPool(intakeConnections, store.ForRecord), config)
+	c.orders, c.asks = c.openPool(orderConnections, store.ForSDK), c.openPool(askConnections, store.ForSDK)
+	c.receiver = receive.New(receive.Config{
+		Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.openPool(receive.Connections, store.ForRecord), Lookups: c.lookups,
+	})
+	c.checker = checks.New(checks.Config{Env: c.env, Pool: c.asks, Deadline: config.CheckDeadline}, askConnections)
 	return c, nil
 }
 
@@ -74,7 +85,7 @@ func (c *Client) awaitDatabase(ctx context.Context) error {
 		if err == nil || errors.Is(err, ErrSchemaOutdated) {
 			return err
 		}
-		if store.Refused(err) {
+		if store.Refused(err) && !store.Contended(err) {
 			return fmt.Errorf("open the database: %w", err)
 		}
 		if cause == nil || ctx.Err() == nil {
@@ -107,14 +118,14 @@ func (c *Client) prepare(ctx context.Context) error {
 	if c.names.Installation, err = c.general.InstallationID(ctx); err != nil {
 		return err
 	}
-	c.accounts, err = newAccountBook(ctx, c.config, c.lookups)
+	c.env.Accounts, err = accounts.NewBook(ctx, c.config.fixedAccounts(), c.config.accountSource(), c.lookups)
 	return err
 }
 
 // Close frees the connections of the client and its workers. Shut the HTTP server down and let
 // [Worker.Run] return first; a webhook that comes later is answered 503.
 func (c *Client) Close() error {
-	c.intake.close()
+	c.receiver.Close()
 	return c.closePools()
 }
 
@@ -159,8 +170,8 @@ func Migrations(schema string) ([]Migration, error) {
 	if schema == "" {
 		schema = store.DefaultSchema
 	}
-	if rule := patternRules["schema"]; !rule.pattern.MatchString(schema) {
-		return nil, invalid("the schema", rule.wants)
+	if err := valid.Matches("schema", "the schema", schema); err != nil {
+		return nil, err
 	}
 	var migrations []Migration
 	for i, script := range store.Migrations(schema) {

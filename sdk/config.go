@@ -11,7 +11,9 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Config describes a [Client]. Only DatabaseURL is required. Give receivers and
@@ -82,28 +84,28 @@ func (c Config) checked() (Config, error) {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
-	accounts := make([]Account, len(c.Accounts))
+	filled := make([]Account, len(c.Accounts))
 	for i, account := range c.Accounts {
-		accounts[i] = account.withDefaults()
+		filled[i] = Account(accounts.Account(account).WithDefaults())
 	}
-	c.Accounts = accounts
+	c.Accounts = filled
 
-	if err := validate(c); err != nil {
+	if err := valid.Struct(c); err != nil {
 		return Config{}, err
 	}
 	merchants := make(map[string]string)
 	for i, account := range c.Accounts {
-		if isNil(account.Provider) {
-			return Config{}, invalid(fmt.Sprintf("Config.Accounts[%d].Provider", i), "is required")
+		if valid.IsNil(account.Provider) {
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Provider", i), "is required")
 		}
 		if merchant, seen := merchants[account.Key]; seen && merchant != account.Merchant {
-			return Config{}, invalid(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
 		}
 		merchants[account.Key] = account.Merchant
 	}
 	for i, proxy := range c.TrustedProxies {
 		if !proxy.IsValid() {
-			return Config{}, invalid(fmt.Sprintf("Config.TrustedProxies[%d]", i), "is not a network prefix")
+			return Config{}, valid.Error(fmt.Sprintf("Config.TrustedProxies[%d]", i), "is not a network prefix")
 		}
 	}
 	return c, nil

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
-	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Decision is who acts and why. Both go to the audit log.
@@ -19,6 +20,8 @@ type Decision struct {
 	// Scope limits what may be acted on.
 	Scope Scope
 }
+
+func (d Decision) signed() stage.Decision { return stage.Decision{By: d.By, Why: d.Why} }
 
 // Release is a decision to credit a payment.
 type Release struct {
@@ -37,7 +40,7 @@ type Release struct {
 // [ErrCaseNotFound]. If the order has been paid since the payment was held for
 // another reason, it is held again as [ReasonOrderAlreadyPaid], in a new case.
 func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
-	if err := validate(r); err != nil {
+	if err := valid.Struct(r); err != nil {
 		return err
 	}
 	return c.decide(ctx, caseID, r.Decision, VerdictReleased, []CaseKind{CaseHeld, CaseUnconfirmed},
@@ -55,14 +58,14 @@ func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
 				}
 			}
 			open.Subject = p.Subject
-			if State(p.State) == StateUnconfirmed {
+			if p.State == StateUnconfirmed {
 				return true, c.claimByPerson(ctx, tx, p, r.By)
 			}
-			p.State, p.Reason, p.Waived = string(StateReceived), "", p.Reason
+			p.State, p.Reason, p.Waived = StateReceived, "", p.Reason
 			if err := tx.SavePayment(ctx, p); err != nil {
 				return false, err
 			}
-			return true, c.queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
+			return true, c.env.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
 		})
 }
 
@@ -70,17 +73,17 @@ func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
 func (r Release) complete(p *store.Payment) error {
 	switch known := (Money{Minor: p.Amount, Currency: p.Currency}); {
 	case p.Currency == "" && (r.Amount == nil || r.Amount.Minor == 0):
-		return invalid("Release.Amount", "is required, because the payment has none")
+		return valid.Error("Release.Amount", "is required, because the payment has none")
 	case p.Currency == "":
 		p.Amount, p.Currency = r.Amount.Minor, r.Amount.Currency
 	case r.Amount != nil && *r.Amount != known:
-		return invalid("Release.Amount", "differs from the payment's "+known.String())
+		return valid.Error("Release.Amount", "differs from the payment's "+known.String())
 	}
 	switch {
 	case p.TransactionID == "" && r.TransactionID == "":
-		return invalid("Release.TransactionID", "is required, because the payment has none")
+		return valid.Error("Release.TransactionID", "is required, because the payment has none")
 	case p.TransactionID != "" && r.TransactionID != "" && r.TransactionID != p.TransactionID:
-		return invalid("Release.TransactionID", "differs from the payment's")
+		return valid.Error("Release.TransactionID", "differs from the payment's")
 	}
 	p.TransactionID = cmp.Or(p.TransactionID, r.TransactionID)
 	return nil
@@ -91,7 +94,7 @@ func (r Release) complete(p *store.Payment) error {
 func refuseForeignID(ctx context.Context, tx *store.Tx, p store.Payment) error {
 	other, found, err := tx.FindPayment(ctx, p.Subject)
 	if found && other.Reference != p.Reference {
-		return invalid("Release.TransactionID", fmt.Sprintf("belongs to order %q", other.Reference))
+		return valid.Error("Release.TransactionID", fmt.Sprintf("belongs to order %q", other.Reference))
 	}
 	return err
 }
@@ -103,7 +106,7 @@ func (c *Client) claimByPerson(ctx context.Context, tx *store.Tx, p store.Paymen
 		return err
 	}
 	paid := Transaction{Status: StatusSucceeded, Amount: &Money{Minor: p.Amount, Currency: p.Currency}}
-	notice := &store.Notice{Entry: c.entry(p.Subject, EventPayment, "", paid.Amount.String()), Claim: newClaim(paid, p.Merchant, SourcePerson), Trace: telemetry.Parent(ctx)}
+	notice := &store.Notice{Entry: c.env.Entry(p.Subject, EventPayment, "", paid.Amount.String()), Claim: store.NewClaim(paid, p.Merchant, SourcePerson), Trace: telemetry.Parent(ctx)}
 	notice.Actor, notice.Claim.Waived = by, p.Reason
 	_, err := tx.Record(ctx, []*store.Notice{notice})
 	return err
@@ -129,9 +132,9 @@ func (c *Client) Reprocess(ctx context.Context, caseID string, d Decision) error
 			return false, err
 		}
 		if stored.Body == nil {
-			return false, invalid("the webhook", "was not kept, because its adapter is not a Masker")
+			return false, valid.Error("the webhook", "was not kept, because its adapter is not a Masker")
 		}
-		return true, c.queue(ctx, tx, store.JobReprocess, open.RowID, open.Subject)
+		return true, c.env.Queue(ctx, tx, store.JobReprocess, open.RowID, open.Subject)
 	})
 }
 
@@ -149,10 +152,10 @@ func (c *Client) Dismiss(ctx context.Context, caseID string, d Decision) error {
 		if err != nil || !found {
 			return false, err
 		}
-		if State(p.State) == StateCredited {
+		if p.State == StateCredited {
 			p.Reason, p.Waived = "", p.Reason
 		} else {
-			p.State = string(StateDismissed)
+			p.State = StateDismissed
 		}
 		return true, tx.SavePayment(ctx, p)
 	})
@@ -161,7 +164,7 @@ func (c *Client) Dismiss(ctx context.Context, caseID string, d Decision) error {
 // lockCase reports false if the payment has moved on since the case was read.
 func lockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment, bool, error) {
 	locked, found, err := tx.LockPayment(ctx, open.RowID, open.Subject)
-	unchanged := locked.Holds == open.Holds && locked.Reason == open.Reason && (locked.State == open.Kind || CaseKind(open.Kind) == CaseFlagged)
+	unchanged := locked.Holds == open.Holds && locked.Reason == open.Reason && (CaseKind(locked.State) == open.Kind || open.Kind == CaseFlagged)
 	return locked.Payment, found && unchanged, err
 }
 
@@ -170,7 +173,7 @@ func lockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment
 func (c *Client) decide(
 	ctx context.Context, caseID string, d Decision, verdict Verdict, kinds []CaseKind, act func(*store.Tx, *store.Case) (bool, error),
 ) error {
-	if err := validate(d); err != nil {
+	if err := valid.Struct(d); err != nil {
 		return err
 	}
 	notFound := fmt.Errorf("%w: %.64q", ErrCaseNotFound, caseID)
@@ -190,8 +193,8 @@ func (c *Client) decide(
 		return notFound
 	}
 	open := &cases[0]
-	if !slices.Contains(kinds, CaseKind(open.Kind)) {
-		return invalid("case "+caseID, fmt.Sprintf("is %s and cannot be %s", open.Kind, verdict))
+	if !slices.Contains(kinds, open.Kind) {
+		return valid.Error("case "+caseID, fmt.Sprintf("is %s and cannot be %s", open.Kind, verdict))
 	}
 
 	return c.general.InTx(ctx, func(tx *store.Tx) error {
@@ -202,20 +205,6 @@ func (c *Client) decide(
 		if !acted {
 			return notFound
 		}
-		return tx.Log(ctx, c.decisionEntry(open.Subject, verdict, d))
+		return tx.Log(ctx, c.env.DecisionEntry(open.Subject, verdict, d.signed()))
 	})
-}
-
-func (c *Client) queue(ctx context.Context, tx *store.Tx, kind string, targetID int64, subject store.Subject) error {
-	return tx.AddJob(ctx, store.Job{Subject: subject, Kind: kind, TargetID: targetID, Trace: telemetry.Parent(ctx), DueAt: c.config.Now()})
-}
-
-func (c *Client) entry(subject store.Subject, kind EventKind, verdict Verdict, detail string) store.Entry {
-	return store.Entry{Subject: subject, At: c.config.Now(), Kind: string(kind), Verdict: string(verdict), Detail: detail}
-}
-
-func (c *Client) decisionEntry(subject store.Subject, verdict Verdict, d Decision) store.Entry {
-	entry := c.entry(subject, EventDecision, verdict, text.Clean(d.Why, len(d.Why)))
-	entry.Actor = d.By
-	return entry
 }

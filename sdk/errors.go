@@ -13,7 +13,7 @@ var (
 	ErrInvalid = paytype.ErrInvalid
 
 	// ErrUnknownAccount means that no account has the name or key.
-	ErrUnknownAccount = errors.New("unknown account")
+	ErrUnknownAccount = paytype.ErrUnknownAccount
 
 	// ErrDeclarationConflict means that the attempt was declared before with
 	// another amount, reference or token.
@@ -21,7 +21,7 @@ var (
 
 	// ErrCaseNotFound means that the case is closed, perhaps just now by someone
 	// else, or belongs to a merchant outside the decision's scope.
-	ErrCaseNotFound = errors.New("no such open case")
+	ErrCaseNotFound = paytype.ErrCaseNotFound
 
 	// ErrSchemaOutdated means that [Config.ManualMigrations] is set and a
 	// migration has not been applied.

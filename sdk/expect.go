@@ -2,16 +2,15 @@ package sdk
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/schedule"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Declaration is one attempt to pay an order.
@@ -64,26 +63,26 @@ func (c *Client) Expect(ctx context.Context, d Declaration) error {
 // [ErrUnknownAccount] and [ErrDeclarationConflict] leave the transaction usable.
 func (c *Client) ExpectTx(ctx context.Context, tx Querier, d Declaration) error {
 	if tx == nil {
-		return invalid("the transaction", "is nil")
+		return valid.Error("the transaction", "is nil")
 	}
 	return c.declare(ctx, tx, d)
 }
 
 func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
-	if err := validate(d); err != nil {
+	if err := valid.Struct(d); err != nil {
 		return err
 	}
 	if d.Amount.Minor == 0 {
-		return invalid("Declaration.Amount.Minor", "must be above 0")
+		return valid.Error("Declaration.Amount.Minor", "must be above 0")
 	}
 	now := c.config.Now()
 	if d.ExpiresAt.IsZero() {
 		d.ExpiresAt = now.Add(c.config.PaymentWindow)
 	}
 	if d.ExpiresAt.Sub(now).Abs() > 366*24*time.Hour {
-		return invalid("Declaration.ExpiresAt", "must be within a year of now")
+		return valid.Error("Declaration.ExpiresAt", "must be within a year of now")
 	}
-	account, err := c.accounts.named(ctx, d.Account)
+	account, err := c.env.Accounts.Named(ctx, d.Account)
 	if err != nil {
 		return err
 	}
@@ -93,11 +92,11 @@ func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
 	}
 
 	row := store.Declaration{
-		Subject:  account.subject(Ref{TransactionID: d.TransactionID, Reference: d.Reference}),
+		Subject:  account.Subject(Ref{TransactionID: d.TransactionID, Reference: d.Reference}),
 		Merchant: account.Merchant, Amount: d.Amount.Minor, Currency: d.Amount.Currency,
-		TokenHash: hashToken(d.Token), Data: string(data), DeclaredAt: now, ExpiresAt: d.ExpiresAt,
+		TokenHash: store.HashToken(d.Token), Data: string(data), DeclaredAt: now, ExpiresAt: d.ExpiresAt,
 	}
-	stored, err := c.general.Declare(ctx, tx, row, now.Add(schedule.PollInterval), telemetry.Parent(ctx))
+	stored, err := c.orders.Declare(ctx, tx, row, now.Add(schedule.PollInterval), telemetry.Parent(ctx))
 	if err != nil {
 		return fmt.Errorf("declare order %q: %w", d.Reference, err)
 	}
@@ -111,30 +110,4 @@ func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
 	default:
 		return nil
 	}
-}
-
-// hashToken needs no salt: providers' tokens are long and random.
-func hashToken(token string) string {
-	if token == "" {
-		return ""
-	}
-	sum := sha256.Sum256([]byte(token))
-	return hex.EncodeToString(sum[:])
-}
-
-// tokenIndex is the [TokenIndex] of one account.
-type tokenIndex struct {
-	pool       *store.Pool
-	accountKey string
-}
-
-func (t tokenIndex) FindToken(ctx context.Context, token string) (Ref, error) {
-	if token == "" {
-		return Ref{}, ErrNotFound
-	}
-	declared, found, err := t.pool.FindToken(ctx, t.accountKey, hashToken(token))
-	if err == nil && !found {
-		err = ErrNotFound
-	}
-	return Ref{TransactionID: declared.TransactionID, Reference: declared.Reference}, err
 }

@@ -50,7 +50,7 @@ type WorkerHealth struct {
 
 // Backlog is work that is due and not yet running.
 type Backlog struct {
-	// Queue is "events" (payment and order handlers), "checks" (status calls), or
+	// Queue is "events" (the app's handlers), "checks" (status calls), or
 	// "task:" and a task's type.
 	Queue string
 
@@ -117,7 +117,8 @@ func (c *Client) readHealth(ctx context.Context) (h Health, err error) {
 // servedQueues adds the status checks, which every worker with handlers runs.
 func servedQueues(lanes []string) []string {
 	if slices.Contains(lanes, store.LaneEvents) {
-		return append(slices.Clone(lanes), store.LaneChecks)
+		handlers := slices.DeleteFunc(slices.Clone(lanes), func(lane string) bool { return lane == store.LaneFollowUps })
+		return append(handlers, store.LaneChecks)
 	}
 	return lanes
 }
@@ -135,7 +136,7 @@ func (c *Client) readLoad(ctx context.Context, pool *store.Pool) ([]Backlog, map
 	counts, err := pool.CountCases(ctx)
 	cases := make(map[CaseKind]int)
 	for _, count := range counts {
-		cases[CaseKind(count.Kind)] += count.Count
+		cases[count.Kind] += count.Count
 	}
 	return backlogs, cases, err
 }
@@ -156,7 +157,7 @@ func (c *Client) failingAccounts(ctx context.Context, accounts []store.Account) 
 
 // gauges reports zeros too, so that an alert can tell "none" from "not measured".
 func (w *Worker) gauges(ctx context.Context) (telemetry.Gauges, error) {
-	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	backlogs, cases, err := w.client.readLoad(ctx, w.control)
 	if err != nil {
@@ -166,7 +167,7 @@ func (w *Worker) gauges(ctx context.Context) (telemetry.Gauges, error) {
 	for _, kind := range caseKinds {
 		gauges.Cases[string(kind)] = cases[kind]
 	}
-	for _, lane := range append([]store.Lane{eventsLane, {Name: store.LaneChecks}}, w.taskLanes...) {
+	for _, lane := range append([]store.Lane{{Name: store.LaneEvents}, {Name: store.LaneChecks}}, w.taskLanes...) {
 		if !slices.ContainsFunc(backlogs, func(b Backlog) bool { return b.Queue == lane.Name }) {
 			backlogs = append(backlogs, Backlog{Queue: lane.Name})
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 const defaultPageSize = 50
@@ -43,7 +44,7 @@ type PaymentQuery struct {
 // Payments lists payments, newest first, archived ones included. A transaction
 // that failed and then succeeded appears once.
 func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], error) {
-	if err := validate(q); err != nil {
+	if err := valid.Struct(q); err != nil {
 		return Page[Payment]{}, err
 	}
 	from, err := parseCursor(q.Cursor)
@@ -56,7 +57,7 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
 	rows, err := c.general.Payments(ctx, store.PaymentFilter{
-		AccountKeys: store.Keys(accounts), State: string(q.State), From: q.From, Until: q.Until,
+		AccountKeys: store.Keys(accounts), State: q.State, From: q.From, Until: q.Until,
 		BeforeTime: from.At, BeforeID: from.ID, Limit: limit + 1,
 	})
 	if err != nil {
@@ -79,7 +80,7 @@ func parseCursor(encoded string) (cursor, error) {
 	}
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || json.Unmarshal(data, &c) != nil || text.CheckKey(c.Origin) != nil || c.At.Year() < 1970 {
-		return cursor{}, invalid("the cursor", "does not come from a page")
+		return cursor{}, valid.Error("the cursor", "does not come from a page")
 	}
 	return c, nil
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // PastPayment is a payment that the app credited before it adopted payonce.
@@ -29,11 +31,11 @@ type PastPayment struct {
 // if their webhook has come and is waiting. It returns how many were not settled
 // before. It is idempotent: after an error, repeat it.
 func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, error) {
-	accounts := make(map[string]Account)
+	named := make(map[string]accounts.Account)
 	for i, p := range payments {
-		err := validate(p)
-		if _, known := accounts[p.Account]; err == nil && !known {
-			accounts[p.Account], err = c.accounts.named(ctx, p.Account)
+		err := valid.Struct(p)
+		if _, known := named[p.Account]; err == nil && !known {
+			named[p.Account], err = c.env.Accounts.Named(ctx, p.Account)
 		}
 		if err != nil {
 			return 0, fmt.Errorf("past payment %d: %w", i, err)
@@ -41,8 +43,8 @@ func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, 
 	}
 
 	var marked int
-	for batch := range slices.Chunk(payments, commitBatchSize) {
-		n, err := c.markBatch(ctx, accounts, batch)
+	for batch := range slices.Chunk(payments, 256) {
+		n, err := c.markBatch(ctx, named, batch)
 		if err != nil {
 			return marked, fmt.Errorf("mark payments settled: %w", err)
 		}
@@ -51,20 +53,20 @@ func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, 
 	return marked, nil
 }
 
-func (c *Client) markBatch(ctx context.Context, accounts map[string]Account, payments []PastPayment) (int, error) {
+func (c *Client) markBatch(ctx context.Context, named map[string]accounts.Account, payments []PastPayment) (int, error) {
 	var notices []*store.Notice
 	var orders []store.PaidOrder
 	for _, p := range payments {
-		account := accounts[p.Account]
+		account := named[p.Account]
 		past := Transaction{Ref: Ref{TransactionID: p.TransactionID, Reference: p.Reference}, Status: StatusSucceeded, Amount: p.Amount, PaidAt: p.PaidAt}
-		orders = append(orders, store.PaidOrder{Subject: account.subject(past.Ref), Merchant: account.Merchant})
+		orders = append(orders, store.PaidOrder{Subject: account.Subject(past.Ref), Merchant: account.Merchant})
 		if p.TransactionID == "" {
 			continue
 		}
-		claim := newClaim(past, account.Merchant, SourceImport)
-		claim.State = string(StateCredited)
+		claim := store.NewClaim(past, account.Merchant, SourceImport)
+		claim.State = StateCredited
 		notices = append(notices, &store.Notice{Claim: claim, Unlogged: true, Entry: store.Entry{
-			Subject: account.subject(past.Ref), At: c.config.Now(), Kind: string(EventPayment), Detail: "settled before payonce was adopted",
+			Subject: account.Subject(past.Ref), At: c.config.Now(), Kind: EventPayment, Detail: "settled before payonce was adopted",
 		}})
 	}
 
@@ -80,7 +82,7 @@ func (c *Client) markBatch(ctx context.Context, accounts map[string]Account, pay
 	}
 	marked, err := c.general.MarkOrdersPaid(ctx, orders)
 	for _, verdict := range verdicts {
-		if verdict == store.VerdictAccepted {
+		if verdict == VerdictAccepted {
 			marked++
 		}
 	}

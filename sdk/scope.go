@@ -6,6 +6,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Scope is whose payments a query or a decision may reach. The zero Scope reaches
@@ -43,7 +44,7 @@ func (c *Client) Accounts(ctx context.Context, scope Scope) ([]AccountInfo, erro
 func (c *Client) inScope(ctx context.Context, scope Scope, account string) ([]store.Account, error) {
 	for _, name := range append([]string{account}, scope.merchants...) {
 		if err := text.CheckKey(name); err != nil {
-			return nil, invalid("an account or merchant", err.Error())
+			return nil, valid.Error("an account or merchant", err.Error())
 		}
 	}
 	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: scope.merchants, Account: account})

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 const day = 24 * time.Hour
@@ -58,7 +59,7 @@ type DayStats struct {
 
 // Stats returns each account's recent activity, by merchant and name.
 func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error) {
-	if err := validate(q); err != nil {
+	if err := valid.Struct(q); err != nil {
 		return nil, err
 	}
 	accounts, err := c.inScope(ctx, q.Scope, "")
@@ -104,14 +105,14 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 		byKey[total.AccountKey].Days[min(int(total.Day.Sub(since)/day), days-1)].add(total)
 	}
 	for _, count := range verdicts {
-		byKey[count.AccountKey].Webhooks[Verdict(count.Verdict)] = count.Count
+		byKey[count.AccountKey].Webhooks[count.Verdict] = count.Count
 	}
 	for _, webhook := range latest {
 		byKey[webhook.AccountKey].LastWebhookAt = webhook.At
 	}
 	for _, count := range cases {
 		if account, visible := byKey[count.AccountKey]; visible {
-			account.Cases[CaseKind(count.Kind)] = count.Count
+			account.Cases[count.Kind] = count.Count
 		}
 	}
 	return stats, nil

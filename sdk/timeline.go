@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/receive"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 const timelineLimit = 500
@@ -47,7 +49,7 @@ type Timeline struct {
 // Timeline finds an order by any of its names, also in the archive. It shows
 // every attempt to pay that order, and refused webhooks that named one.
 func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error) {
-	if err := validate(q); err != nil {
+	if err := valid.Struct(q); err != nil {
 		return Timeline{}, err
 	}
 	accounts, err := c.inScope(ctx, q.Scope, q.Account)
@@ -87,7 +89,7 @@ func pastEvents(history store.History) []Event {
 		events = append(events, event)
 	}
 	for _, entry := range slices.Backward(history.Entries) {
-		event := newEvent(entry.Subject, entry.At, EventKind(entry.Kind), Verdict(entry.Verdict), entry.Detail)
+		event := newEvent(entry.Subject, entry.At, entry.Kind, entry.Verdict, entry.Detail)
 		event.By = entry.Actor
 		if event.Kind == EventWebhook {
 			event.Request = newLoggedRequest(entry)
@@ -134,7 +136,7 @@ func newEvent(s store.Subject, at time.Time, kind EventKind, verdict Verdict, de
 }
 
 func newLoggedRequest(entry store.Entry) *LoggedRequest {
-	r := restoreRequest(entry)
+	r := receive.RestoreRequest(entry)
 	return &LoggedRequest{
 		Method: r.Method, SubPath: r.SubPath, Query: r.URL.RawQuery, ClientAddr: r.ClientAddr, Header: r.Header,
 		Body: r.Body, BodySize: int(entry.BodySize), BodySHA256: entry.BodySHA256,

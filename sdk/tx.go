@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Tx is a handler's transaction. The SDK commits it, together with the mark that
@@ -55,7 +56,7 @@ type Task struct {
 // Enqueue adds a task that exists only if this transaction commits. The task then
 // runs at least once; see [IdempotencyKey].
 func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
-	if err := validate(task); err != nil {
+	if err := valid.Struct(task); err != nil {
 		return err
 	}
 	err := tx.tx.AddJob(ctx, store.Job{

@@ -12,9 +12,11 @@ import (
 
 	"github.com/hibiken/asynq"
 
+	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/upkeep"
 )
 
 const (
@@ -30,7 +32,7 @@ const (
 	taskIdlePause  = 250 * time.Millisecond
 )
 
-var eventsLane = store.Lane{Name: store.LaneEvents, Window: 512, Batch: 32}
+var handlerLanes = []store.Lane{{Name: store.LaneEvents, Window: 512, Batch: 32}, {Name: store.LaneFollowUps, Window: 128, Batch: 8}}
 
 // Worker runs the app's handlers and heavy tasks, asks providers for statuses,
 // and archives old history. Any number may run, in any processes.
@@ -39,6 +41,8 @@ type Worker struct {
 	config    WorkerConfig
 	taskLanes []store.Lane
 	lease     time.Duration
+
+	preparations map[string]engine.Preparation
 
 	// Handlers have connections of their own, so that stuck ones stop nothing else.
 	// So do status checks, so that a burst of them delays no job.
@@ -62,6 +66,7 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
 	}
+	w.wire()
 	return w, nil
 }
 
@@ -70,7 +75,7 @@ func (w *Worker) newEngine() *engine.Engine {
 	config := w.client.config
 	lanes := slices.Clone(w.taskLanes)
 	if w.config.OnSuccess != nil {
-		lanes = append(lanes, eventsLane)
+		lanes = append(lanes, handlerLanes...)
 	}
 	return engine.New(engine.Config{
 		Control: w.control, Pulse: w.pulse, Lanes: lanes, Execute: w.execute, Concurrency: w.config.Concurrency,
@@ -94,7 +99,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	}
 	q := queue.New(rdb, w.client.names, w.client.config.Logger)
 	defer q.Close()
-	stopGauges, err := w.client.telemetry.Observe(w.gauges)
+	stopGauges, err := w.client.env.Telemetry.Observe(w.gauges)
 	if err != nil {
 		return fmt.Errorf("create metrics: %w", err)
 	}
@@ -130,11 +135,13 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 		}
 	}
 	if w.config.OnSuccess != nil {
-		if err := listen([]store.Lane{eventsLane}, eventDispatches, eventIdlePause); err != nil {
+		if err := listen(handlerLanes, eventDispatches, eventIdlePause); err != nil {
 			return err
 		}
-		parts.Go(func() { w.checker().run(ctx) })
-		parts.Go(func() { w.retainForever(ctx) })
+		parts.Go(func() { w.checker().Run(ctx) })
+		parts.Go(func() {
+			upkeep.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
+		})
 	}
 	parts.Go(func() { jobs.Relay(ctx, q) })
 	<-ctx.Done()
@@ -166,7 +173,7 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 	for busy := true; busy; {
 		var checked bool
 		if w.config.OnSuccess != nil {
-			if checked, err = w.checker().runDue(ctx); err != nil {
+			if checked, err = w.checker().RunDue(ctx); err != nil {
 				return fmt.Errorf("run status checks: %w", err)
 			}
 		}
@@ -178,6 +185,6 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 	return nil
 }
 
-func (w *Worker) checker() *checker {
-	return &checker{client: w.client, pool: w.checks, turns: make(chan struct{}, checkConnections)}
+func (w *Worker) checker() *checks.Checker {
+	return checks.New(checks.Config{Env: w.client.env, Pool: w.checks, Deadline: w.client.config.CheckDeadline}, checkConnections)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // PaymentHandler is the app's reaction to a payment. It runs with the payment
@@ -102,20 +104,20 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 
 	switch {
 	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnExpired != nil):
-		return WorkerConfig{}, invalid("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
+		return WorkerConfig{}, valid.Error("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
 	case (c.RedisURL == "") == (c.Redis == nil):
-		return WorkerConfig{}, invalid("WorkerConfig.RedisURL", "or Redis is required, and not both")
+		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "or Redis is required, and not both")
 	}
-	if err := validate(c); err != nil {
+	if err := valid.Struct(c); err != nil {
 		return WorkerConfig{}, err
 	}
 	for taskType, handler := range c.Tasks {
 		field := "WorkerConfig.Tasks[" + taskType + "]"
-		if rule := patternRules["tasktype"]; !rule.pattern.MatchString(taskType) {
-			return WorkerConfig{}, invalid(field, rule.wants)
+		if err := valid.Matches("tasktype", field, taskType); err != nil {
+			return WorkerConfig{}, err
 		}
-		if isNil(handler) {
-			return WorkerConfig{}, invalid(field, "is required")
+		if valid.IsNil(handler) {
+			return WorkerConfig{}, valid.Error(field, "is required")
 		}
 	}
 	rdb, err := c.openRedis()
@@ -130,14 +132,14 @@ func (c WorkerConfig) openRedis() (redis.UniversalClient, error) {
 	if c.Redis != nil {
 		rdb, ok := c.Redis.MakeRedisClient().(redis.UniversalClient)
 		if !ok {
-			return nil, invalid("WorkerConfig.Redis", "does not make a go-redis client")
+			return nil, valid.Error("WorkerConfig.Redis", "does not make a go-redis client")
 		}
 		return rdb, nil
 	}
 	// asynq's own parser drops the user name. go-redis's error quotes the password.
 	options, err := redis.ParseURL(c.RedisURL)
 	if err != nil {
-		return nil, invalid("WorkerConfig.RedisURL", "is not a valid redis:// or rediss:// URL")
+		return nil, valid.Error("WorkerConfig.RedisURL", "is not a valid redis:// or rediss:// URL")
 	}
 	options.ContextTimeoutEnabled = true
 	options.DialTimeout = cmp.Or(options.DialTimeout, 2*time.Second)

@@ -65,6 +65,9 @@ func testAPI(t *testing.T, released, today version) {
 func testMigrations(t *testing.T, released, today version) {
 	files, err := filepath.Glob(filepath.Join(released.dir, "sdk/internal/store/migrations/*.sql"))
 	require.NoError(t, err)
+	inFolders, err := filepath.Glob(filepath.Join(released.dir, "sdk/internal/store/migrations/*/*.sql"))
+	require.NoError(t, err)
+	files = append(files, inFolders...)
 	require.NotEmpty(t, files)
 	script := run(t, today.dir, today.cli, "migrate", "--sql", "--schema", "payonce")
 	script = strings.ReplaceAll(script, `"payonce".`, "payonce.") // as the files write the schema

@@ -61,6 +61,12 @@ var (
 	ErrRefused = errors.New("refused by the provider")
 )
 
+// The errors of the SDK's client that its stages share. Package sdk describes them.
+var (
+	ErrUnknownAccount = errors.New("unknown account")
+	ErrCaseNotFound   = errors.New("no such open case")
+)
+
 // RateLimitError means that the aggregator asked for fewer calls. It pauses the
 // account's status checks in every process.
 type RateLimitError struct {

@@ -11,13 +11,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
-)
-
-// The verdicts of a job that did not complete.
-const (
-	verdictFailed      = "failed"
-	verdictDead        = "dead"
-	verdictInterrupted = "interrupted"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -95,7 +89,7 @@ func (e *Engine) finish(job store.Job, err error) {
 	case job.Outages < freeOutages && (is[interrupted](err) || e.databaseDown()):
 		setback = unchanged(job, now)
 		setback.Outages++
-		setback.DueAt, setback.Verdict, setback.Detail = now.Add(postponeDelay), verdictInterrupted, describe(job, err)
+		setback.DueAt, setback.Verdict, setback.Detail = now.Add(postponeDelay), paytype.VerdictInterrupted, describe(job, err)
 	default:
 		setback = e.failure(job, now, err)
 	}
@@ -126,9 +120,9 @@ func (e *Engine) failure(job store.Job, now time.Time, err error) store.Setback 
 	setback.Attempts++
 	setback.Detail = describe(job, fmt.Errorf("attempt %d: %w", setback.Attempts, err))
 	if job.Attempts >= len(e.RetrySchedule) || is[permanent](err) || errors.Is(err, asynq.SkipRetry) || errors.Is(err, asynq.RevokeTask) {
-		setback.DueAt, setback.Dead, setback.Verdict = now, true, verdictDead
+		setback.DueAt, setback.Dead, setback.Verdict = now, true, paytype.VerdictDead
 	} else {
-		setback.DueAt, setback.Verdict = now.Add(e.RetrySchedule[job.Attempts]), verdictFailed
+		setback.DueAt, setback.Verdict = now.Add(e.RetrySchedule[job.Attempts]), paytype.VerdictFailed
 	}
 	return setback
 }
@@ -136,7 +130,7 @@ func (e *Engine) failure(job store.Job, now time.Time, err error) store.Setback 
 // loss blames a job for its worker's death only if no other suspect ran beside it.
 func (e *Engine) loss(job store.LostJob, now time.Time) store.Setback {
 	setback := unchanged(job.Job, now)
-	setback.Verdict, setback.Detail = verdictInterrupted, describe(job.Job, errors.New("its worker vanished"))
+	setback.Verdict, setback.Detail = paytype.VerdictInterrupted, describe(job.Job, errors.New("its worker vanished"))
 	if job.RanAlone {
 		setback = e.failure(job.Job, now, errors.New("its worker vanished again while running it"))
 	}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // The tables that a case can stand in.
@@ -19,8 +21,8 @@ type Case struct {
 	Origin string
 	RowID  int64
 	Subject
-	Kind             string
-	Reason           string
+	Kind             paytype.CaseKind
+	Reason           paytype.Reason
 	Detail           string
 	Amount           int64
 	Currency         string
@@ -52,7 +54,7 @@ const allCases = `(
 // CaseFilter selects cases; zero fields other than AccountKeys do not narrow.
 type CaseFilter struct {
 	AccountKeys []string
-	Kind        string
+	Kind        paytype.CaseKind
 
 	// If either is set, a case must be the one that Origin and RowID name, or have
 	// one of Names as its transaction id or reference.
@@ -81,7 +83,7 @@ func (q Queries) Cases(ctx context.Context, f CaseFilter) ([]Case, error) {
 // CaseCount is the number of an account's cases of one kind.
 type CaseCount struct {
 	AccountKey string
-	Kind       string
+	Kind       paytype.CaseKind
 	Count      int
 }
 
@@ -95,15 +97,15 @@ func (q Queries) CountCases(ctx context.Context) ([]CaseCount, error) {
 func (tx *Tx) ReviveJob(ctx context.Context, id int64, now time.Time) (bool, error) {
 	return tx.closeDeadJob(ctx, `
 		UPDATE payonce.jobs SET state = 'waiting', attempts = 0, outages = 0, due_at = ?2
-		WHERE id = ?0 AND state = 'dead'`, id, "received", now)
+		WHERE id = ?0 AND state = 'dead'`, id, paytype.StateReceived, now)
 }
 
 // DropJob gives a dead job up. It reports false if the job is not dead.
 func (tx *Tx) DropJob(ctx context.Context, id int64, now time.Time) (bool, error) {
-	return tx.closeDeadJob(ctx, `DELETE FROM payonce.jobs WHERE id = ?0 AND state = 'dead'`, id, "dismissed", now)
+	return tx.closeDeadJob(ctx, `DELETE FROM payonce.jobs WHERE id = ?0 AND state = 'dead'`, id, paytype.StateDismissed, now)
 }
 
-func (tx *Tx) closeDeadJob(ctx context.Context, change string, id int64, paymentState string, now time.Time) (bool, error) {
+func (tx *Tx) closeDeadJob(ctx context.Context, change string, id int64, paymentState paytype.State, now time.Time) (bool, error) {
 	_, found, err := first[int64](ctx, tx.raw(`
 		WITH job AS (`+change+` RETURNING kind, target_id), payment AS (
 			UPDATE payonce.payments SET state = ?1, reason = CASE ?1 WHEN 'received' THEN '' ELSE reason END

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
 	"errors"
@@ -115,4 +116,13 @@ func (q Queries) FindToken(ctx context.Context, accountKey, tokenHash string) (S
 	return first[Subject](ctx, q.raw(`
 		SELECT transaction_id, reference FROM payonce.declarations
 		WHERE token_hash = ? AND account_key = ? ORDER BY declared_at DESC LIMIT 1`, tokenHash, accountKey))
+}
+
+// HashToken needs no salt: providers' tokens are long and random.
+func HashToken(token string) string {
+	if token == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
 }

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // The kinds of job.
@@ -17,9 +20,24 @@ const (
 	JobTask      = "task"
 )
 
-// LaneEvents carries every job but heavy tasks. Those have a lane per type, so
-// a worker only ever receives work that it has the handler for.
-const LaneEvents = "events"
+// A worker only receives work that it can run, because it serves only some lanes.
+// Heavy tasks have a lane per type.
+const (
+	// LaneEvents carries the kinds of job that every release knows.
+	LaneEvents = "events"
+
+	// LaneFollowUps carries the kinds that schema 2 added.
+	LaneFollowUps = "follow-ups"
+)
+
+func laneOf(kind string) string {
+	switch kind {
+	case JobSuccess, JobFailure, JobHeld, JobExpired, JobReconcile, JobReprocess:
+		return LaneEvents
+	default:
+		return LaneFollowUps
+	}
+}
 
 const taskLanePrefix = "task:"
 
@@ -58,12 +76,12 @@ func (j Job) Name() string {
 	return j.Kind
 }
 
-// AddJob inserts a waiting job, by default in [LaneEvents].
+// AddJob inserts a waiting job, by default in the lane of its kind.
 func (q Queries) AddJob(ctx context.Context, j Job) error {
 	_, err := q.exec(ctx, `
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
-		VALUES (?, coalesce(nullif(?, ''), 'events'), ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		j.Kind, j.Lane, j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		j.Kind, cmp.Or(j.Lane, laneOf(j.Kind)), j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
 	return err
 }
 
@@ -167,7 +185,7 @@ type Setback struct {
 	Attempts, Losses, Outages int
 
 	// Verdict and Detail go to the audit log, unless Verdict is empty.
-	Verdict string
+	Verdict paytype.Verdict
 	Detail  string
 }
 

@@ -5,9 +5,12 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"strings"
 )
 
-//go:embed migrations/*.sql
+// Each version is a folder, whose files run in the order of their names.
+//
+//go:embed migrations
 var migrationFiles embed.FS
 
 // The lock is taken first because CREATE ... IF NOT EXISTS races with itself.
@@ -31,11 +34,16 @@ INSERT INTO payonce.migrations (version) VALUES (%[2]d);
 // 1. Each records itself, and fails if it was applied before.
 func Migrations(schema string) []string {
 	// The files are embedded, so reading them cannot fail.
-	names, _ := fs.Glob(migrationFiles, "migrations/*.sql")
-	scripts := make([]string, len(names))
-	for i, name := range names {
-		body, _ := migrationFiles.ReadFile(name)
-		scripts[i] = qualify(fmt.Sprintf(migrationHeader, schema, i+1)+string(body), schema)
+	versions, _ := fs.Glob(migrationFiles, "migrations/*")
+	scripts := make([]string, len(versions))
+	for i, version := range versions {
+		names, _ := fs.Glob(migrationFiles, version+"/*.sql")
+		parts := make([]string, len(names))
+		for j, name := range names {
+			body, _ := migrationFiles.ReadFile(name)
+			parts[j] = string(body)
+		}
+		scripts[i] = qualify(fmt.Sprintf(migrationHeader, schema, i+1)+strings.Join(parts, "\n"), schema)
 	}
 	return scripts
 }

@@ -8,31 +8,9 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
-)
 
-// Payment is one outcome of a transaction.
-type Payment struct {
-	ID int64
-	Subject
-	Merchant         string
-	Status           string
-	State            string
-	Reason           string
-	Waived           string
-	Amount           int64
-	Currency         string
-	AmountUnverified bool
-	DeclaredAmount   int64
-	DeclaredCurrency string
-	Receipt          string
-	ProviderStatus   string
-	Personal         string
-	Source           string
-	PaidAt           time.Time
-	ClaimedAt        time.Time
-	CreditedAt       time.Time
-	Holds            int
-}
+	"github.com/payonce/payonce/sdk/paytype"
+)
 
 // Columns are always named, so that a later migration can add one while this
 // release still runs.
@@ -164,7 +142,7 @@ func (q Queries) FindPayment(ctx context.Context, s Subject) (Payment, bool, err
 // PaymentFilter selects payments; zero fields do not narrow.
 type PaymentFilter struct {
 	AccountKeys []string
-	State       string
+	State       paytype.State
 	From, Until time.Time
 
 	// BeforeTime and BeforeID are the last row of the previous page.
@@ -175,15 +153,15 @@ type PaymentFilter struct {
 }
 
 // inState adds what an index can find the state's payments by.
-func inState(state string) string {
+func inState(state paytype.State) string {
 	switch state {
 	case "":
 		return `true`
-	case "credited":
+	case paytype.StateCredited:
 		return `state = ?1`
-	case "failed":
+	case paytype.StateFailed:
 		return `state = ?1 AND status = 'failed'`
-	case "received":
+	case paytype.StateReceived:
 		return `state = ?1 AND id = ANY (ARRAY(SELECT target_id FROM payonce.jobs WHERE kind = 'success'))`
 	default:
 		return `state = ?1 AND reason <> ''`

@@ -6,20 +6,16 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
-)
 
-// The verdicts that Record decides.
-const (
-	VerdictAccepted  = "accepted"
-	VerdictDuplicate = "duplicate"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Entry is a row of the audit log.
 type Entry struct {
 	Subject
 	At      time.Time
-	Kind    string
-	Verdict string
+	Kind    paytype.EventKind
+	Verdict paytype.Verdict
 	Detail  string
 	Actor   string
 
@@ -55,21 +51,6 @@ type Notice struct {
 	Unlogged bool
 
 	Trace string
-}
-
-// Claim is a final outcome.
-type Claim struct {
-	Merchant       string
-	Status         string
-	State          string
-	Waived         string
-	Amount         int64
-	Currency       string
-	Receipt        string
-	ProviderStatus string
-	Personal       string
-	Source         string
-	PaidAt         time.Time
 }
 
 type processedEvent struct {
@@ -139,8 +120,8 @@ func recordStatement(db *bun.DB) string {
 // Record commits the notices in one statement and returns their verdicts. It is
 // the only place where a claim is made. It appends and takes no row lock, so it
 // never waits for a handler.
-func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error) {
-	verdicts := make([]string, len(notices))
+func (q Queries) Record(ctx context.Context, notices []*Notice) ([]paytype.Verdict, error) {
+	verdicts := make([]paytype.Verdict, len(notices))
 	batch := make([]incomingRow, len(notices))
 	type claimKey struct{ accountKey, transactionID, status string }
 	seen := make(map[claimKey]bool, len(notices))
@@ -148,8 +129,8 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 		row := incomingRow{Notice: n, verdict: n.Verdict, claim: &noClaim}
 		if n.Claim != nil {
 			// Of a batch's copies only the first competes, or all would seem to win.
-			row.verdict = VerdictDuplicate
-			if key := (claimKey{n.AccountKey, n.TransactionID, n.Claim.Status}); !seen[key] {
+			row.verdict = paytype.VerdictDuplicate
+			if key := (claimKey{n.AccountKey, n.TransactionID, string(n.Claim.Status)}); !seen[key] {
 				seen[key], row.claim = true, n.Claim
 			}
 		}
@@ -171,9 +152,9 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]string, error
 		if err := rows.Scan(&position, &won); err != nil {
 			return nil, fmt.Errorf("record: %w", err)
 		}
-		verdicts[position-1] = VerdictDuplicate
+		verdicts[position-1] = paytype.VerdictDuplicate
 		if won {
-			verdicts[position-1] = VerdictAccepted
+			verdicts[position-1] = paytype.VerdictAccepted
 		}
 	}
 	// Rows arrive before the commit; only the end of the result confirms it.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // incomingRow is a notice as [Queries.Record] sends it.
@@ -14,7 +16,7 @@ type incomingRow struct {
 	*Notice
 
 	// verdict stands unless the statement decides otherwise.
-	verdict string
+	verdict paytype.Verdict
 
 	// claim is empty if the notice competes for none.
 	claim *Claim
@@ -28,8 +30,8 @@ var incomingColumns = []incomingColumn{
 	incoming("transaction_id", "text", func(r incomingRow) string { return r.TransactionID }),
 	incoming("reference", "text", func(r incomingRow) string { return r.Reference }),
 	incoming("at", "timestamptz", func(r incomingRow) time.Time { return r.At }),
-	incoming("kind", "text", func(r incomingRow) string { return r.Kind }),
-	incoming("verdict", "text", func(r incomingRow) string { return r.verdict }),
+	incoming("kind", "text", func(r incomingRow) string { return string(r.Kind) }),
+	incoming("verdict", "text", func(r incomingRow) string { return string(r.verdict) }),
 	incoming("detail", "text", func(r incomingRow) string { return r.Detail }),
 	incoming("actor", "text", func(r incomingRow) string { return r.Actor }),
 	incoming("requests", "int4", func(r incomingRow) int32 { return max(r.Requests, 1) }),
@@ -47,15 +49,15 @@ var incomingColumns = []incomingColumn{
 	incoming("trace", "text", func(r incomingRow) string { return r.Trace }),
 
 	incoming("merchant", "text", func(r incomingRow) string { return r.claim.Merchant }),
-	incoming("status", "text", func(r incomingRow) string { return r.claim.Status }),
-	incoming("state", "text", func(r incomingRow) string { return r.claim.State }),
-	incoming("waived", "text", func(r incomingRow) string { return r.claim.Waived }),
+	incoming("status", "text", func(r incomingRow) string { return string(r.claim.Status) }),
+	incoming("state", "text", func(r incomingRow) string { return string(r.claim.State) }),
+	incoming("waived", "text", func(r incomingRow) string { return string(r.claim.Waived) }),
 	incoming("amount", "int8", func(r incomingRow) int64 { return r.claim.Amount }),
 	incoming("currency", "text", func(r incomingRow) string { return r.claim.Currency }),
 	incoming("receipt", "text", func(r incomingRow) string { return r.claim.Receipt }),
 	incoming("provider_status", "text", func(r incomingRow) string { return r.claim.ProviderStatus }),
 	incoming("personal", "text", func(r incomingRow) string { return r.claim.Personal }),
-	incoming("source", "text", func(r incomingRow) string { return r.claim.Source }),
+	incoming("source", "text", func(r incomingRow) string { return string(r.claim.Source) }),
 	incoming("paid_at", "timestamptz", func(r incomingRow) pgtype.Timestamptz { return timestamp(r.claim.PaidAt) }),
 }
 

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Backlog is a lane's due work. Status checks are reported as the lane "checks".
@@ -15,11 +17,12 @@ type Backlog struct {
 // LaneChecks names the status checks in a [Backlog].
 const LaneChecks = "checks"
 
-// Backlogs returns the work that is due and not yet running.
+// Backlogs returns the work that is due and not yet running. Both lanes of
+// handlers count as [LaneEvents].
 func (q Queries) Backlogs(ctx context.Context, now time.Time) ([]Backlog, error) {
 	return list[Backlog](ctx, q.raw(`
 		SELECT lane, count(*), min(due_at) AS oldest_due FROM (
-			SELECT lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
+			SELECT CASE lane WHEN 'follow-ups' THEN 'events' ELSE lane END AS lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
 			UNION ALL SELECT 'checks', due_at FROM payonce.checks WHERE lease = ''
 			UNION ALL SELECT 'checks', due_at FROM payonce.check_requests
 		) work WHERE due_at <= ? GROUP BY lane ORDER BY lane`, now))
@@ -85,7 +88,7 @@ func (q Queries) DayTotals(ctx context.Context, keys []string, since time.Time) 
 // VerdictCount is the number of an account's webhooks with one verdict.
 type VerdictCount struct {
 	AccountKey string
-	Verdict    string
+	Verdict    paytype.Verdict
 	Count      int
 }
 

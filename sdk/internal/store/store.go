@@ -23,6 +23,8 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 // DefaultSchema is the schema that statements name.
@@ -216,10 +218,11 @@ func Contended(err error) bool {
 	return ok && (strings.HasPrefix(pgErr.Code, "40") || pgErr.Code == "55P03")
 }
 
-// Subject is the payment that a row is about.
-type Subject struct {
-	AccountKey    string
-	Account       string
-	TransactionID string
-	Reference     string
-}
+// Timeout bounds a statement or a short transaction.
+const Timeout = 5 * time.Second
+
+// The rows that rules decide about.
+type (
+	Subject = rules.Subject
+	Payment = rules.Payment
+)

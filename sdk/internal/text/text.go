@@ -12,6 +12,9 @@ import (
 // MaxKeyLength is the most characters in an id or a reference.
 const MaxKeyLength = 255
 
+// MaxDetailLength is the most bytes kept of a cause or an answer.
+const MaxDetailLength = 1000
+
 // CheckKey returns why s cannot be stored exactly, if it cannot.
 func CheckKey(s string) error {
 	switch {

@@ -1,4 +1,5 @@
-package sdk
+// Package checks asks providers about payments, within each account's limits.
+package checks
 
 import (
 	"context"
@@ -7,8 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/schedule"
+	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
@@ -19,58 +22,68 @@ const (
 	checkPace = 20 * time.Millisecond
 
 	providerTimeout = 10 * time.Second
-	databaseTimeout = 5 * time.Second
 
 	// checkLease outlasts a call and its commit, so it needs no renewal.
-	checkLease = providerTimeout + 2*databaseTimeout
+	checkLease = providerTimeout + 2*store.Timeout
 
 	accountBackoff = 5 * time.Second
 )
 
-// checker hands out due status checks within each account's limits. It takes
+// Checker hands out due status checks within each account's limits. It takes
 // them straight from Postgres: a queue between the permit and the call would let
 // calls bunch up past the rate limit.
-type checker struct {
-	client *Client
-	pool   *store.Pool
-	calls  sync.WaitGroup
+type Checker struct {
+	Config
+	calls sync.WaitGroup
 
-	// turns, if set, has a place for each of pool's connections.
+	// turns has a place for each of pool's connections.
 	turns chan struct{}
+}
+
+// Config describes a [Checker].
+type Config struct {
+	stage.Env
+	Pool *store.Pool
+
+	// Deadline is how long a hint or a declaration is pursued.
+	Deadline time.Duration
+}
+
+// New returns a Checker that queues for so many of its pool's connections.
+func New(config Config, connections int) *Checker {
+	return &Checker{Config: config, turns: make(chan struct{}, connections)}
 }
 
 // awaitTurn queues for the database in order of arrival, so no new call is leased
 // before earlier answers are committed, and a burst of answers does not spend its
 // timeouts waiting for a connection. It waits no longer than ctx.
-func (c *checker) awaitTurn(ctx context.Context) (done func()) {
-	if c.turns != nil {
-		select {
-		case c.turns <- struct{}{}:
-			return func() { <-c.turns }
-		case <-ctx.Done():
-		}
+func (c *Checker) awaitTurn(ctx context.Context) (done func()) {
+	select {
+	case c.turns <- struct{}{}:
+		return func() { <-c.turns }
+	case <-ctx.Done():
+		return func() {}
 	}
-	return func() {}
 }
 
-// run gives each account that has due checks a goroutine, so that one provider's
+// Run gives each account that has due checks a goroutine, so that one provider's
 // outage delays no other.
-func (c *checker) run(ctx context.Context) {
+func (c *Checker) Run(ctx context.Context) {
 	var serving sync.Map
-	var accounts sync.WaitGroup
+	var servers sync.WaitGroup
 	defer c.calls.Wait()
-	defer accounts.Wait()
+	defer servers.Wait()
 
-	report := engine.Trouble{Logger: c.client.config.Logger, Doing: "schedule status checks"}
+	report := engine.Trouble{Logger: c.Logger, Doing: "schedule status checks"}
 	for {
 		keys, folded, err := c.due(ctx)
 		report.Observe(ctx, err)
 		for _, key := range keys {
 			if _, served := serving.LoadOrStore(key, true); !served {
-				accounts.Go(func() {
+				servers.Go(func() {
 					defer serving.Delete(key)
 					if err := c.serve(ctx, key); err != nil && ctx.Err() == nil {
-						c.client.config.Logger.Warn("cannot run an account's status checks; trying again", "account_key", key, "error", err)
+						c.Logger.Warn("cannot run an account's status checks; trying again", "account_key", key, "error", err)
 						engine.Sleep(ctx, accountBackoff)
 					}
 				})
@@ -86,8 +99,8 @@ func (c *checker) run(ctx context.Context) {
 	}
 }
 
-// runDue makes the calls that are due now, and reports whether anything happened.
-func (c *checker) runDue(ctx context.Context) (bool, error) {
+// RunDue makes the calls that are due now, and reports whether anything happened.
+func (c *Checker) RunDue(ctx context.Context) (bool, error) {
 	keys, folded, err := c.due(ctx)
 	for _, key := range keys {
 		err = errors.Join(err, c.serve(ctx, key))
@@ -96,26 +109,26 @@ func (c *checker) runDue(ctx context.Context) (bool, error) {
 	return folded || len(keys) > 0, errors.Join(err, ctx.Err())
 }
 
-func (c *checker) due(ctx context.Context) (keys []string, folded bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+func (c *Checker) due(ctx context.Context) (keys []string, folded bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	now := c.client.config.Now()
-	due, err := c.pool.DueChecks(ctx, now)
+	now := c.Now()
+	due, err := c.Pool.DueChecks(ctx, now)
 	if err != nil || !due.Unfolded {
 		return due.AccountKeys, false, err
 	}
-	if folded, err = c.pool.FoldCheckRequests(ctx, now); err != nil {
+	if folded, err = c.Pool.FoldCheckRequests(ctx, now); err != nil {
 		return due.AccountKeys, false, err
 	}
-	due, err = c.pool.DueChecks(ctx, now)
+	due, err = c.Pool.DueChecks(ctx, now)
 	return due.AccountKeys, folded, err
 }
 
 // serve starts an account's due checks until none is left.
-func (c *checker) serve(ctx context.Context, key string) error {
-	lookupCtx, cancel := context.WithTimeout(ctx, databaseTimeout)
+func (c *Checker) serve(ctx context.Context, key string) error {
+	lookupCtx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	account, err := c.client.accounts.keyed(lookupCtx, key)
+	account, err := c.Accounts.Keyed(lookupCtx, key)
 	if err != nil {
 		return err
 	}
@@ -146,13 +159,13 @@ type grant struct {
 	pausedFor time.Duration
 }
 
-func (c *checker) lease(ctx context.Context, account Account, only *store.Subject) (grant, error) {
+func (c *Checker) lease(ctx context.Context, account accounts.Account, only *store.Subject) (grant, error) {
 	defer c.awaitTurn(ctx)()
-	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	now, rate := c.client.config.Now(), schedule.Rate{PerSecond: account.ChecksPerSecond}
+	now, rate := c.Now(), schedule.Rate{PerSecond: account.ChecksPerSecond}
 	g := grant{wait: checkPace}
-	err := c.pool.InTx(ctx, func(tx *store.Tx) error {
+	err := c.Pool.InTx(ctx, func(tx *store.Tx) error {
 		gate, err := tx.LockGate(ctx, account.Key)
 		if err != nil {
 			return err

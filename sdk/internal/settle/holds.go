@@ -1,9 +1,13 @@
-package sdk
+package settle
 
-import "github.com/payonce/payonce/sdk/internal/store"
+import (
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
 
-// withDeclaration returns the payment completed by what was declared.
-func withDeclaration(locked store.LockedPayment) store.Payment {
+// WithDeclaration returns the payment completed by what was declared.
+func WithDeclaration(locked store.LockedPayment) store.Payment {
 	p := locked.Payment
 	if locked.Match == store.MatchNone {
 		return p
@@ -21,38 +25,38 @@ func amountDiffers(p store.Payment) bool {
 	return p.DeclaredCurrency != "" && (p.Amount != p.DeclaredAmount || p.Currency != p.DeclaredCurrency)
 }
 
-// holdReason returns why a success must wait for a person, or "".
+// HoldReason returns why a success must wait for a person, or "".
 //
 // A release overrules what the person was shown. That includes the amount in
 // every case, but not that the order has been paid in the meantime.
-func (c WorkerConfig) holdReason(locked store.LockedPayment) Reason {
-	p := withDeclaration(locked)
+func HoldReason(c rules.Policy, locked store.LockedPayment) paytype.Reason {
+	p := WithDeclaration(locked)
 	switch {
-	case locked.OrderPaid && !c.AllowSeveralPayments && Reason(p.Waived) != ReasonOrderAlreadyPaid:
-		return ReasonOrderAlreadyPaid
+	case locked.OrderPaid && !c.AllowSeveralPayments && p.Waived != paytype.ReasonOrderAlreadyPaid:
+		return paytype.ReasonOrderAlreadyPaid
 	case p.Currency == "":
-		return ReasonNoAmount
+		return paytype.ReasonNoAmount
 	case p.Waived != "":
 		return ""
 	case amountDiffers(p):
-		return ReasonAmountDiffers
+		return paytype.ReasonAmountDiffers
 	case locked.Match == store.MatchNone && c.HoldUndeclared:
-		return ReasonUndeclared
+		return paytype.ReasonUndeclared
 	default:
 		return ""
 	}
 }
 
 // flagReason returns what a declaration that came after the credit contradicts, or "".
-func (c WorkerConfig) flagReason(locked store.LockedPayment) Reason {
-	p := withDeclaration(locked)
+func flagReason(c rules.Policy, locked store.LockedPayment) paytype.Reason {
+	p := WithDeclaration(locked)
 	switch {
 	case p.Reference != locked.Reference && locked.OrderPaid && !c.AllowSeveralPayments:
-		return ReasonOrderAlreadyPaid
+		return paytype.ReasonOrderAlreadyPaid
 	case amountDiffers(p):
-		return ReasonAmountDiffers
+		return paytype.ReasonAmountDiffers
 	case p.Reference != locked.Reference:
-		return ReasonReferenceDiffers
+		return paytype.ReasonReferenceDiffers
 	default:
 		return ""
 	}

@@ -1,4 +1,5 @@
-package sdk
+// Package valid checks configs and arguments against their struct tags.
+package valid
 
 import (
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-playground/validator/v10"
 
 	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 type patternRule struct {
@@ -19,42 +21,51 @@ type patternRule struct {
 }
 
 var patternRules = map[string]patternRule{
-	"currency": {regexp.MustCompile(`^[A-Z]{3}$`), "must be an upper-case ISO 4217 code, such as XOF"},
 	"route":    {regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`), "must be 1 to 64 letters, digits, dots, dashes or underscores, and start with a letter or digit"},
 	"schema":   {regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`), "must be 1 to 63 lower-case letters, digits or underscores, and not start with a digit"},
 	"tasktype": {regexp.MustCompile(`^[A-Za-z0-9:._/-]{1,100}$`), "must be 1 to 100 letters, digits or :._/-"},
 }
 
-var rules = sync.OnceValue(func() *validator.Validate {
+var validators = sync.OnceValue(func() *validator.Validate {
 	v := validator.New(validator.WithRequiredStructEnabled())
 	// Registering fails only for an empty tag or a nil function.
 	_ = v.RegisterValidation("key", func(f validator.FieldLevel) bool { return text.CheckKey(f.Field().String()) == nil })
 	_ = v.RegisterValidation("notblank", func(f validator.FieldLevel) bool { return strings.TrimSpace(f.Field().String()) != "" })
+	_ = v.RegisterValidation("currency", func(f validator.FieldLevel) bool { return paytype.IsCurrency(f.Field().String()) })
 	for tag, rule := range patternRules {
 		_ = v.RegisterValidation(tag, func(f validator.FieldLevel) bool { return rule.pattern.MatchString(f.Field().String()) })
 	}
 	return v
 })
 
-// validate checks a struct's tags. Its error names the field but never quotes
+// Struct checks a struct's tags. Its error names the field but never quotes
 // the value, which may be a secret.
-func validate[T any](value T) error {
-	err := rules().Struct(value)
+func Struct[T any](value T) error {
+	err := validators().Struct(value)
 	if fields, ok := errors.AsType[validator.ValidationErrors](err); ok {
-		return invalid(fields[0].Namespace(), complaint(fields[0]))
+		return Error(fields[0].Namespace(), complaint(fields[0]))
 	}
 	return err
 }
 
-// isNil stands in for the tag "required" on the app's own objects. The validator
+// IsNil stands in for the tag "required" on the app's own objects. The validator
 // would copy what they point to, which races with their use.
-func isNil[T any](object T) bool {
+func IsNil[T any](object T) bool {
 	value := reflect.ValueOf(object)
 	return !value.IsValid() || ((value.Kind() == reflect.Pointer || value.Kind() == reflect.Func) && value.IsNil())
 }
 
-func invalid(field, complaint string) error {
-	return fmt.Errorf("%w: %s %s", ErrInvalid, field, complaint)
+// Matches checks a value against the pattern of a tag, such as "route".
+func Matches(tag, field, value string) error {
+	if rule := patternRules[tag]; !rule.pattern.MatchString(value) {
+		return Error(field, rule.wants)
+	}
+	return nil
+}
+
+// Error returns the [paytype.ErrInvalid] about a field.
+func Error(field, complaint string) error {
+	return &paytype.FieldError{Field: field, Limit: complaint}
 }
 
 func complaint(field validator.FieldError) string {
@@ -62,6 +73,8 @@ func complaint(field validator.FieldError) string {
 		return rule.wants
 	}
 	switch field.Tag() {
+	case "currency":
+		return "must be an upper-case ISO 4217 code, such as XOF"
 	case "key":
 		return text.CheckKey(fmt.Sprint(field.Value())).Error()
 	case "required", "notblank":
@@ -79,18 +92,4 @@ func complaint(field validator.FieldError) string {
 	default:
 		return "fails the rule " + field.Tag()
 	}
-}
-
-// check returns why a Ref cannot name a payment.
-func checkRef(r Ref) error {
-	if err := text.CheckKey(r.TransactionID); err != nil {
-		return fmt.Errorf("the transaction id %w", err)
-	}
-	if err := text.CheckKey(r.Reference); err != nil {
-		return fmt.Errorf("the reference %w", err)
-	}
-	if r == (Ref{}) {
-		return errors.New("there is neither a transaction id nor a reference")
-	}
-	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/payonce/payonce/sdk/internal/schedule"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 )
 
 func TestNoSecondHoldsMoreCallsThanTheRate(t *testing.T) {

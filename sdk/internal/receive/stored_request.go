@@ -1,4 +1,4 @@
-package sdk
+package receive
 
 import (
 	"bufio"
@@ -12,9 +12,11 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -24,7 +26,6 @@ const (
 
 	maxHeadersSize  = 4 << 10
 	maxTargetLength = 1000
-	maxDetailLength = 1000
 )
 
 // unkeptHeaders hold credentials, or a copy of the URL that an adapter would not
@@ -37,7 +38,7 @@ var unkeptHeaders = map[string]bool{
 // keepRequest adds the masked request to the audit row. It returns that copy, or
 // nil if the adapter cannot make one. What is stored also passes through the masks
 // of others, the accounts that the request may have been meant for.
-func (d *delivery) keepRequest(maxBody int, others []Account) *Request {
+func (d *delivery) keepRequest(maxBody int, others []accounts.Account) *paytype.Request {
 	if d.request == nil {
 		return nil
 	}
@@ -45,7 +46,7 @@ func (d *delivery) keepRequest(maxBody int, others []Account) *Request {
 	sum := sha256.Sum256(d.request.Body)
 	stored.BodySize, stored.BodySHA256 = int32(len(d.request.Body)), sum[:]
 
-	masker, ok := d.account.Provider.(Masker)
+	masker, ok := d.account.Provider.(paytype.Masker)
 	if !ok {
 		return nil
 	}
@@ -85,26 +86,26 @@ func (d *delivery) keepRequest(maxBody int, others []Account) *Request {
 // maskAsOthers hides the credentials that another aggregator puts in its requests,
 // which land here when its dashboard has the wrong URL. One account of each
 // adapter is enough to know where they are.
-func (d *delivery) maskAsOthers(r *Request, others []Account) {
+func (d *delivery) maskAsOthers(r *paytype.Request, others []accounts.Account) {
 	done := map[reflect.Type]bool{reflect.TypeOf(d.account.Provider): true}
 	for _, account := range others {
-		if masker, ok := account.Provider.(Masker); ok && !done[reflect.TypeOf(masker)] {
+		if masker, ok := account.Provider.(paytype.Masker); ok && !done[reflect.TypeOf(masker)] {
 			done[reflect.TypeOf(masker)] = true
 			masker.Mask(r)
 		}
 	}
 }
 
-// restoreRequest rebuilds the masked request of an audit row.
-func restoreRequest(e store.Entry) *Request {
+// RestoreRequest rebuilds the masked request of an audit row.
+func RestoreRequest(e store.Entry) *paytype.Request {
 	escapedPath, query, _ := strings.Cut(e.Target, "?")
 	// What was cut off when the row was stored is simply missing.
 	subPath, _ := url.PathUnescape(escapedPath)
 	clientAddr, _ := netip.ParseAddr(e.ClientAddr)
 	header, _ := textproto.NewReader(bufio.NewReader(io.MultiReader(bytes.NewReader(e.Headers), strings.NewReader("\r\n\r\n")))).ReadMIMEHeader()
-	return &Request{
+	return &paytype.Request{
 		Method: e.Method, URL: &url.URL{RawQuery: query}, SubPath: subPath, Header: http.Header(header), Body: e.Body,
 		ClientAddr: clientAddr, ReceivedAt: e.At,
-		Declared: Ref{TransactionID: e.TransactionID, Reference: e.Reference},
+		Declared: paytype.Ref{TransactionID: e.TransactionID, Reference: e.Reference},
 	}
 }

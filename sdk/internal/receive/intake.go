@@ -1,4 +1,4 @@
-package sdk
+package receive
 
 import (
 	"context"
@@ -9,8 +9,13 @@ import (
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/flood"
 	"github.com/payonce/payonce/sdk/internal/groupcommit"
+	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
 )
+
+// Connections is how many commits may run at once.
+const Connections = 2
 
 const (
 	commitBatchSize = 256
@@ -22,7 +27,7 @@ const (
 // intake commits what the receiver decides, on connections of its own.
 type intake struct {
 	pool      *store.Pool
-	committer *groupcommit.Committer[*store.Notice, string]
+	committer *groupcommit.Committer[*store.Notice, paytype.Verdict]
 	unlogged  flood.Counter
 	bodies    bodyBudget
 	now       func() time.Time
@@ -32,16 +37,16 @@ type intake struct {
 	stopped chan struct{}
 }
 
-func newIntake(pool *store.Pool, config Config) *intake {
+func newIntake(pool *store.Pool, config stage.Env) *intake {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &intake{
 		pool: pool,
-		committer: groupcommit.New(groupcommit.Config[*store.Notice, string]{
+		committer: groupcommit.New(groupcommit.Config[*store.Notice, paytype.Verdict]{
 			Commit:     pool.Record,
 			BlamesItem: store.Refused,
 			Timeout:    answerTimeout,
 			Patience:   commitPatience,
-			Writers:    intakeConnections,
+			Writers:    Connections,
 			BatchSize:  commitBatchSize,
 			QueueSize:  commitQueueSize,
 		}),
@@ -74,7 +79,7 @@ func (in *intake) flushCounts() {
 		in.logger.Warn("requests were counted but not logged one by one", "account", key.Account, "verdict", key.Verdict, "requests", requests)
 		notices = append(notices, &store.Notice{Entry: store.Entry{
 			Subject: store.Subject{AccountKey: key.AccountKey, Account: key.Account},
-			At:      in.now(), Kind: string(EventWebhook), Verdict: key.Verdict, Requests: requests,
+			At:      in.now(), Kind: paytype.EventWebhook, Verdict: paytype.Verdict(key.Verdict), Requests: requests,
 			Detail: fmt.Sprintf("%d requests counted but not logged one by one", requests),
 		}})
 	}

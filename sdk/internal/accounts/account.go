@@ -1,0 +1,36 @@
+// Package accounts finds the adapter and the settings of an account.
+package accounts
+
+import (
+	"cmp"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// DefaultMerchant is the merchant of an Account that names none.
+const DefaultMerchant = "default"
+
+// Account has the fields of sdk.Account, which describes them, so that one converts to the other.
+type Account struct {
+	Name             string           `validate:"route"`
+	Key              string           `validate:"required,key"`
+	Merchant         string           `validate:"required,key"`
+	Provider         paytype.Provider `validate:"-"`
+	ChecksPerSecond  float64          `validate:"gte=0.001,lte=1000000"`
+	CheckConcurrency int              `validate:"gt=0"`
+}
+
+// WithDefaults fills in what was left out.
+func (a Account) WithDefaults() Account {
+	a.Key = cmp.Or(a.Key, a.Name)
+	a.Merchant = cmp.Or(a.Merchant, DefaultMerchant)
+	a.ChecksPerSecond = cmp.Or(a.ChecksPerSecond, 20)
+	a.CheckConcurrency = cmp.Or(a.CheckConcurrency, 8)
+	return a
+}
+
+// Subject names one of the account's payments.
+func (a Account) Subject(ref paytype.Ref) store.Subject {
+	return store.Subject{AccountKey: a.Key, Account: a.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
+}

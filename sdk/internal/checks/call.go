@@ -1,0 +1,252 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+const (
+	defaultRateLimitPause = 5 * time.Second
+	maxRateLimitPause     = time.Hour
+)
+
+// statusCall is a finished call to a provider.
+type statusCall struct {
+	schedule.Call
+	transactions []paytype.Transaction
+	err          error
+	verdict      paytype.Verdict
+}
+
+// check makes a leased check's call, outside any transaction, and commits what
+// follows from it. It returns why there was no answer, if there was none.
+func (c *Checker) check(ctx context.Context, account accounts.Account, check store.Check) error {
+	ctx, span := c.Telemetry.Start(ctx, "payonce.check", check.Trace)
+	call := statusCall{Call: schedule.Call{StartedAt: c.Now()}}
+	started := time.Now()
+	call.transactions, call.err = fetch(clock.With(ctx, c.Now), account.Provider, statusQuery(check))
+	call.EndedAt = c.Now()
+	call.classify()
+	abandoned := call.Answer == schedule.NoAnswer && ctx.Err() != nil
+	c.Telemetry.ProviderCall(ctx, account.Name, string(call.verdict), time.Since(started))
+
+	defer c.awaitTurn(ctx)()
+	// An answer is worth committing even if the caller has left.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
+	defer cancel()
+	var err error
+	if abandoned {
+		err = c.Pool.ReleaseCheck(ctx, check)
+	} else {
+		err = c.commit(ctx, account, check, call)
+	}
+	if err != nil {
+		c.Logger.Warn("could not record a status check; it will run again", "account", account.Name, "transaction_id", check.TransactionID, "error", err)
+	} else if call.Answer <= schedule.Unreadable {
+		err = call.err
+	}
+
+	var failure string
+	if err != nil {
+		failure = text.Clean(err.Error(), text.MaxDetailLength)
+	}
+	span.End(account.Name, check.TransactionID, string(call.verdict), failure)
+	return err
+}
+
+func statusQuery(check store.Check) paytype.StatusQuery {
+	q := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: check.TransactionID, Reference: cmp.Or(check.DeclarationRef, check.Reference)}}
+	if check.DeclarationID != 0 {
+		q.Amount = &paytype.Money{Minor: check.DeclarationAmount, Currency: check.DeclarationCurrency}
+		// Expect wrote this JSON.
+		_ = json.Unmarshal([]byte(check.DeclarationData), &q.Data)
+	}
+	return q
+}
+
+// fetch returns checked transactions that answer q, an error, or both.
+func fetch(ctx context.Context, provider paytype.Provider, q paytype.StatusQuery) ([]paytype.Transaction, error) {
+	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
+	defer cancel()
+	found, err := guard.Value(ctx, func() ([]paytype.Transaction, error) {
+		if lister, ok := provider.(paytype.TransactionLister); ok && q.TransactionID == "" {
+			return lister.ListTransactions(ctx, q)
+		}
+		transaction, err := provider.FetchStatus(ctx, q)
+		return []paytype.Transaction{transaction}, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 0 {
+		return nil, paytype.ErrNotFound
+	}
+
+	// An unreadable row beside a good success must not block it.
+	var usable []paytype.Transaction
+	for _, t := range found {
+		if rowErr := answers(&t, q); rowErr == nil {
+			usable = append(usable, t)
+		} else if t.Status == paytype.StatusSucceeded || len(found) == 1 {
+			err = fmt.Errorf("%w: %w", paytype.ErrMalformed, rowErr)
+		}
+	}
+	if len(usable) == 0 && err == nil {
+		err = fmt.Errorf("%w: no transaction in the answer can be read", paytype.ErrMalformed)
+	}
+	return usable, err
+}
+
+// answers fills in what the query implies, and returns why t is no answer to it.
+func answers(t *paytype.Transaction, q paytype.StatusQuery) error {
+	if q.TransactionID == "" {
+		t.Reference = cmp.Or(t.Reference, q.Reference)
+	} else if !rules.Final(*t) {
+		t.TransactionID = cmp.Or(t.TransactionID, q.TransactionID)
+	}
+	if (q.TransactionID != "" && t.TransactionID != q.TransactionID) || (q.TransactionID == "" && t.Reference != q.Reference) {
+		return fmt.Errorf("the answer is about another payment, %.80q of order %.80q", t.TransactionID, t.Reference)
+	}
+	return rules.CheckTransaction(*t)
+}
+
+func (call *statusCall) classify() {
+	has := func(status paytype.Status) bool {
+		return slices.ContainsFunc(call.transactions, func(t paytype.Transaction) bool { return t.Status == status })
+	}
+	_, limited := errors.AsType[*paytype.RateLimitError](call.err)
+	switch {
+	case limited:
+		call.Answer, call.verdict = schedule.NoAnswer, paytype.VerdictRateLimited
+	case errors.Is(call.err, paytype.ErrCredentials):
+		call.Answer, call.verdict = schedule.NoAnswer, paytype.VerdictCredentialsRefused
+	case errors.Is(call.err, paytype.ErrNotFound):
+		call.Answer, call.verdict = schedule.NotFound, paytype.VerdictNotFound
+	case errors.Is(call.err, paytype.ErrNotPayment):
+		call.Answer, call.verdict = schedule.NotPayment, paytype.VerdictNotPayment
+	case errors.Is(call.err, paytype.ErrUnsupported):
+		call.Answer, call.verdict = schedule.Unsupported, paytype.VerdictUnsupported
+	case errors.Is(call.err, paytype.ErrMalformed) && !errors.Is(call.err, paytype.ErrUnavailable):
+		call.Answer, call.verdict = schedule.Unreadable, paytype.VerdictUnreadable
+	case call.err != nil:
+		call.Answer, call.verdict = schedule.NoAnswer, paytype.VerdictUnavailable
+	case has(paytype.StatusSucceeded):
+		call.Answer, call.verdict = schedule.Succeeded, paytype.Verdict(paytype.StatusSucceeded)
+	case slices.ContainsFunc(call.transactions, func(t paytype.Transaction) bool { return !rules.Final(t) }):
+		call.Answer, call.verdict = schedule.Pending, paytype.VerdictPending
+	default:
+		call.Answer, call.verdict = schedule.Failed, paytype.Verdict(paytype.StatusFailed)
+	}
+}
+
+func (call *statusCall) summary() string {
+	if call.err != nil {
+		return text.Clean(call.err.Error(), text.MaxDetailLength)
+	}
+	words := make([]string, len(call.transactions))
+	for i, t := range call.transactions {
+		words[i] = summarise(t)
+	}
+	return text.Clean(strings.Join(words, ", "), text.MaxDetailLength)
+}
+
+func summarise(t paytype.Transaction) string {
+	if t.ProviderStatus == "" || t.ProviderStatus == string(t.Status) {
+		return text.Clean(string(t.Status), text.MaxDetailLength)
+	}
+	return text.Clean(fmt.Sprintf("%s (%s)", t.Status, t.ProviderStatus), text.MaxDetailLength)
+}
+
+func (call *statusCall) report() store.CallReport {
+	if call.Answer > schedule.Unsupported {
+		return store.CallReport{}
+	}
+	report := store.CallReport{Error: call.summary(), CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused}
+	if limit, ok := errors.AsType[*paytype.RateLimitError](call.err); ok {
+		report.PauseUntil = call.EndedAt.Add(min(cmp.Or(max(limit.RetryAfter, 0), defaultRateLimitPause), maxRateLimitPause))
+	}
+	return report
+}
+
+// commit makes the claims first and on their own: they are safe to repeat, and a
+// single statement cannot leave a receiver waiting on an open transaction.
+func (c *Checker) commit(ctx context.Context, account accounts.Account, check store.Check, call statusCall) error {
+	summary := call.summary()
+	// A poll that learns nothing new would only bury the rest of the timeline.
+	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
+	if notices := call.notices(ctx, account, check, noteworthy); len(notices) > 0 {
+		if _, err := c.Pool.Record(ctx, notices); err != nil {
+			return err
+		}
+	}
+	if noteworthy && call.Answer <= schedule.Unreadable {
+		c.Logger.Warn("a status check got no usable answer", "account", account.Name,
+			"transaction_id", check.TransactionID, "reference", check.Reference, "error", summary)
+	}
+	if err := c.Pool.ReportCall(ctx, account.Key, call.report()); err != nil {
+		return err
+	}
+
+	plan := schedule.Policy{Deadline: c.Deadline}.After(check, call.Call)
+	plan.Next.LastAnswer = summary
+	if !plan.Lapse && !plan.Unconfirmed {
+		return c.Pool.FinishCheck(ctx, check, plan.Next)
+	}
+	return c.Pool.InTx(ctx, func(tx *store.Tx) error {
+		if plan.Lapse {
+			if err := tx.LapseDeclaration(ctx, check.DeclarationID, call.StartedAt); err != nil {
+				return err
+			}
+		}
+		if plan.Unconfirmed {
+			if err := tx.AddUnconfirmed(ctx, store.Payment{
+				Subject: account.Subject(statusQuery(check).Ref), Merchant: account.Merchant, Reason: paytype.ReasonNeverConfirmed,
+				ClaimedAt: call.EndedAt, DeclaredAmount: check.DeclarationAmount, DeclaredCurrency: check.DeclarationCurrency,
+			}); err != nil {
+				return err
+			}
+		}
+		return tx.FinishCheck(ctx, check, plan.Next)
+	})
+}
+
+func (call *statusCall) notices(ctx context.Context, account accounts.Account, check store.Check, noteworthy bool) []*store.Notice {
+	source := paytype.SourcePoll
+	if !check.HintedAt.IsZero() {
+		source = paytype.SourceHint
+	} else if check.Asked {
+		source = paytype.SourceCheck
+	}
+	entry := func(ref paytype.Ref, detail string) store.Entry {
+		return store.Entry{Subject: account.Subject(ref), At: call.EndedAt, Kind: paytype.EventCheck, Verdict: call.verdict, Detail: detail}
+	}
+
+	var notices []*store.Notice
+	for _, t := range call.transactions {
+		if rules.Final(t) {
+			notices = append(notices, &store.Notice{
+				Entry: entry(t.Ref, summarise(t)), Claim: store.NewClaim(t, account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+			})
+		}
+	}
+	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending || call.err != nil) {
+		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
+	}
+	return notices
+}

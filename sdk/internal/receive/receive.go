@@ -1,0 +1,256 @@
+// Package receive verifies webhooks, commits what they say and answers them.
+package receive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/flood"
+	"github.com/payonce/payonce/sdk/internal/forwarded"
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/stage"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// answerTimeout is well within the 5 s that the strictest aggregator waits.
+const answerTimeout = 2500 * time.Millisecond
+
+// Config describes a [Receiver].
+type Config struct {
+	stage.Env
+	TrustedProxies []netip.Prefix
+
+	// Commits must have [Connections] connections that nothing else uses. Lookups
+	// serves what must be read before a request can be answered.
+	Commits, Lookups *store.Pool
+}
+
+// Receiver answers webhooks.
+type Receiver struct {
+	Config
+	intake *intake
+}
+
+// New starts a Receiver.
+func New(config Config) *Receiver {
+	return &Receiver{Config: config, intake: newIntake(config.Commits, config.Env)}
+}
+
+// Close commits the counts of requests. Later webhooks are answered 503.
+func (c *Receiver) Close() { c.intake.close() }
+
+// delivery is one request on its way through the receiver.
+type delivery struct {
+	account accounts.Account
+
+	// request is nil until the body has been read.
+	request *paytype.Request
+
+	notice store.Notice
+}
+
+func (d *delivery) decide(verdict paytype.Verdict, cause error) {
+	d.notice.Verdict, d.notice.Detail = verdict, text.Clean(cause.Error(), text.MaxDetailLength)
+}
+
+// Receive answers a request for the named account.
+func (c *Receiver) Receive(w http.ResponseWriter, r *http.Request, name, subPath string) {
+	started := time.Now()
+	// A sender that hangs up still gets its webhook committed: it may not retry.
+	ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), started.Add(answerTimeout))
+	defer cancel()
+	ctx, span := c.Telemetry.Start(ctx, "payonce.webhook", "")
+
+	publicURL, clientAddr := forwarded.Resolve(r, c.TrustedProxies)
+	d := &delivery{}
+	d.notice.At, d.notice.Kind, d.notice.Trace = c.Now(), paytype.EventWebhook, telemetry.Parent(ctx)
+	d.notice.Method = text.Clean(r.Method, 16)
+	if clientAddr.IsValid() {
+		d.notice.ClientAddr = clientAddr.String()
+	}
+
+	var authentic bool
+	if c.route(ctx, w, r, name, d) {
+		body, release, err := c.intake.bodies.read(w, r, started.Add(answerTimeout))
+		defer release()
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			d.decide(paytype.VerdictTooLarge, fmt.Errorf("the body is over %d KiB", maxBodySize>>10))
+		} else if err != nil {
+			d.decide(paytype.VerdictUnavailable, fmt.Errorf("read the body: %w", err))
+		} else {
+			d.request = &paytype.Request{
+				Method: r.Method, URL: publicURL, SubPath: subPath, Header: r.Header, Body: body, ClientAddr: clientAddr,
+				ReceivedAt: d.notice.At, Tokens: tokenIndex{c.Lookups, d.account.Key},
+			}
+			authentic = d.verify(ctx)
+		}
+	}
+
+	var verdict paytype.Verdict
+	if authentic {
+		verdict = c.commitAuthentic(ctx, d)
+	} else {
+		verdict = c.commitUnproven(ctx, d)
+	}
+	d.answer(w, verdict)
+
+	var failure string
+	if verdict == paytype.VerdictUnavailable {
+		failure = string(verdict)
+	}
+	c.Telemetry.Webhook(ctx, d.account.Name, string(verdict), time.Since(started))
+	span.End(d.account.Name, d.notice.TransactionID, string(verdict), failure)
+}
+
+// route finds the account and checks the method.
+func (c *Receiver) route(ctx context.Context, w http.ResponseWriter, r *http.Request, name string, d *delivery) bool {
+	account, err := c.Accounts.Named(ctx, name)
+	if errors.Is(err, paytype.ErrUnknownAccount) {
+		d.decide(paytype.VerdictUnknownAccount, err)
+		return false
+	}
+	if err != nil {
+		d.decide(paytype.VerdictUnavailable, err)
+		return false
+	}
+	d.account, d.notice.Subject = account, account.Subject(paytype.Ref{})
+
+	methods := []string{http.MethodPost}
+	if lister, ok := account.Provider.(paytype.MethodLister); ok {
+		methods = lister.Methods()
+	}
+	if !slices.Contains(methods, r.Method) {
+		allowed := strings.Join(methods, ", ")
+		w.Header().Set("Allow", allowed)
+		d.decide(paytype.VerdictWrongMethod, fmt.Errorf("the account takes %s", allowed))
+		return false
+	}
+	return true
+}
+
+func (d *delivery) verify(ctx context.Context) bool {
+	err := guard.Recover(func() error { return d.account.Provider.Verify(ctx, d.request) })
+	switch {
+	case err == nil:
+		return true
+	case errors.Is(err, paytype.ErrNotAuthentic):
+		d.decide(paytype.VerdictNotAuthentic, err)
+	case errors.Is(err, paytype.ErrStale):
+		d.decide(paytype.VerdictStale, err)
+	case errors.Is(err, paytype.ErrNotPayment):
+		d.decide(paytype.VerdictNotPayment, err)
+	default:
+		d.decide(paytype.VerdictUnavailable, err)
+	}
+	return false
+}
+
+func (c *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Verdict {
+	d.interpret()
+	d.keepRequest(maxBodySize, nil)
+	verdict, err := c.intake.committer.Submit(ctx, &d.notice)
+	if err != nil {
+		return c.notCommitted(d, err)
+	}
+	if verdict == paytype.VerdictUnreadable {
+		c.Logger.Error("an authentic webhook is unreadable and needs a person", "account", d.account.Name, "error", d.notice.Detail)
+	}
+	return verdict
+}
+
+// commitUnproven logs a request that anyone could have sent, as far as the flood
+// cap allows.
+func (c *Receiver) commitUnproven(ctx context.Context, d *delivery) paytype.Verdict {
+	verdict := d.notice.Verdict
+	key := flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(verdict)}
+	logged := c.intake.unlogged.Allow(key, d.notice.At)
+
+	var readable *paytype.Request
+	if logged {
+		readable = d.keepRequest(ordinaryBodySize, c.Accounts.Fixed())
+		// It may have been meant for a tenant whose adapter, and so whose mask, is unknown.
+		if c.Accounts.Dynamic() && verdict != paytype.VerdictStale {
+			d.notice.Target, d.notice.Headers, d.notice.Body = "", nil, nil
+		}
+		if verdict != paytype.VerdictNotPayment {
+			c.Logger.Warn("webhook refused", "account", d.account.Name, "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
+		}
+	}
+	d.notice.Unlogged = !logged
+
+	// Filing a refused webhook under the payment that it names lets support see
+	// why nothing was credited. Only a stale one is the aggregator's own word, and
+	// leads to a status check.
+	if verdict == paytype.VerdictStale {
+		readable = d.request
+	}
+	if readable != nil {
+		if ref, err := readChecked(readable, d.account.Provider.ParseTransactionID, rules.CheckRef); err == nil {
+			d.notice.Subject, d.notice.Hint = d.account.Subject(ref), verdict == paytype.VerdictStale
+		}
+	}
+
+	var err error
+	if logged || d.notice.Hint {
+		_, err = c.intake.committer.Submit(ctx, &d.notice)
+	}
+	if err != nil && d.notice.Hint {
+		return c.notCommitted(d, err)
+	}
+	if err != nil || !logged {
+		c.intake.unlogged.Add(key, 1)
+	}
+	return verdict
+}
+
+func (c *Receiver) notCommitted(d *delivery, err error) paytype.Verdict {
+	key := flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(paytype.VerdictUnavailable)}
+	c.intake.unlogged.Add(key, 1)
+	if c.intake.unlogged.Allow(key, d.notice.At) {
+		c.Logger.Error("webhook not committed; answered 503", "account", d.account.Name, "transaction_id", d.notice.TransactionID, "error", err)
+	}
+	return paytype.VerdictUnavailable
+}
+
+// answer tells the sender no more than the status: causes are in the audit log.
+func (d *delivery) answer(w http.ResponseWriter, verdict paytype.Verdict) {
+	status := http.StatusOK
+	switch verdict {
+	case paytype.VerdictNotAuthentic, paytype.VerdictStale:
+		status = http.StatusUnauthorized
+	case paytype.VerdictUnknownAccount:
+		status = http.StatusNotFound
+	case paytype.VerdictWrongMethod:
+		status = http.StatusMethodNotAllowed
+	case paytype.VerdictTooLarge:
+		status = http.StatusRequestEntityTooLarge
+	case paytype.VerdictUnavailable:
+		status = http.StatusServiceUnavailable
+		w.Header().Set("Retry-After", "5")
+	}
+	if status != http.StatusOK {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, http.StatusText(status)+"\n")
+		return
+	}
+	var ack paytype.Acknowledgement
+	if acknowledger, ok := d.account.Provider.(paytype.Acknowledger); ok {
+		ack = acknowledger.Acknowledge(d.request)
+		w.Header().Set("Content-Type", ack.ContentType)
+	}
+	w.WriteHeader(status)
+	_, _ = w.Write(ack.Body)
+}

@@ -1,0 +1,74 @@
+// Package upkeep is a worker's standing chores.
+package upkeep
+
+import (
+	"context"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/stage"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	retentionBatch    = 500
+	retentionInterval = 10 * time.Minute
+	retentionTimeout  = time.Minute
+
+	// retentionPause leaves the database to payments between two batches.
+	retentionPause = 50 * time.Millisecond
+)
+
+// Retention archives and purges old history.
+type Retention struct {
+	stage.Env
+	Pool *store.Pool
+
+	// PurgeAfter is zero for never.
+	ArchiveAfter, PurgeAfter time.Duration
+}
+
+// Run works until ctx ends.
+func (r Retention) Run(ctx context.Context) {
+	report := engine.Trouble{Logger: r.Logger, Doing: "archive old history"}
+	for {
+		report.Observe(ctx, r.retain(ctx))
+		if !engine.Sleep(ctx, retentionInterval) {
+			return
+		}
+	}
+}
+
+func (r Retention) retain(ctx context.Context) error {
+	now := r.Now()
+	archived, err := InBatches(ctx, r.Pool.Archive, now.Add(-r.ArchiveAfter), nil)
+	var purged int64
+	if err == nil && r.PurgeAfter > 0 {
+		purged, err = InBatches(ctx, r.Pool.Purge, now.Add(-r.PurgeAfter), nil)
+	}
+	if archived+purged > 0 {
+		r.Logger.Info("old history was put away", "archived_rows", archived, "purged_rows", purged)
+	}
+	return err
+}
+
+// InBatches repeats a batch until one comes back short, and returns the number of rows.
+func InBatches(
+	ctx context.Context, batch func(context.Context, time.Time, int) (int64, error), before time.Time, progress func(int64),
+) (int64, error) {
+	var total int64
+	for {
+		batchCtx, cancel := context.WithTimeout(ctx, retentionTimeout)
+		rows, err := batch(batchCtx, before, retentionBatch)
+		cancel()
+		if total += rows; err == nil && progress != nil {
+			progress(total)
+		}
+		if err != nil || rows < retentionBatch {
+			return total, err
+		}
+		if !engine.Sleep(ctx, retentionPause) {
+			return total, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package paytype
+
+// State is how far a payment has come.
+type State string
+
+const (
+	// StateUnpaid means that no outcome is known. Only Client.Check returns it.
+	StateUnpaid State = "unpaid"
+
+	// StateReceived means paid, and waiting for the success handler.
+	StateReceived State = "received"
+
+	// StateCredited means that the success handler has committed. Nothing undoes it.
+	StateCredited State = "credited"
+
+	// StateFailed means that the attempt failed. Success may still follow.
+	StateFailed State = "failed"
+
+	// StateHeld means paid, and waiting for a person because of the [Reason].
+	StateHeld State = "held"
+
+	// StateUnconfirmed means that an authentic webhook named the payment and the
+	// provider never confirmed it. It waits for a person.
+	StateUnconfirmed State = "unconfirmed"
+
+	// StateDead means paid, but the success handler used up its attempts. It
+	// waits for a person.
+	StateDead State = "dead"
+
+	// StateDismissed means that a person decided not to credit it.
+	StateDismissed State = "dismissed"
+)
+
+// Reason is why a payment needs a person.
+type Reason string
+
+const (
+	// ReasonOrderAlreadyPaid means that another payment has paid the order.
+	ReasonOrderAlreadyPaid Reason = "order_already_paid"
+
+	// ReasonAmountDiffers means another amount or currency than was declared.
+	ReasonAmountDiffers Reason = "amount_differs"
+
+	// ReasonNoAmount means that neither the provider nor a declaration gives one.
+	ReasonNoAmount Reason = "no_amount"
+
+	// ReasonUndeclared means no declaration, under WorkerConfig.HoldUndeclared.
+	ReasonUndeclared Reason = "undeclared"
+
+	// ReasonReferenceDiffers means that the payment was credited under another
+	// reference, or none, before it was declared.
+	ReasonReferenceDiffers Reason = "reference_differs"
+
+	// ReasonHandlerFailed is the reason of a payment in [StateDead].
+	ReasonHandlerFailed Reason = "handler_failed"
+
+	// ReasonNeverConfirmed means that the status API never gave a readable
+	// answer about the payment, or cannot be asked.
+	ReasonNeverConfirmed Reason = "never_confirmed"
+)
+
+// Source is what first reported a payment's outcome.
+type Source string
+
+const (
+	// SourceWebhook is a webhook whose signature covers the outcome.
+	SourceWebhook Source = "webhook"
+
+	// SourceHint is the status API, asked because of a webhook.
+	SourceHint Source = "hint"
+
+	// SourcePoll is the status API, asked because no webhook had come.
+	SourcePoll Source = "poll"
+
+	// SourceCheck is the status API, asked by Client.Check or Client.RequestCheck.
+	SourceCheck Source = "check"
+
+	// SourcePerson is a person who released an unconfirmed payment.
+	SourcePerson Source = "person"
+
+	// SourceImport is Client.MarkSettled.
+	SourceImport Source = "import"
+)
+
+// CaseKind says what a case is, and so what closes it besides Client.Dismiss.
+type CaseKind string
+
+const (
+	// CaseHeld is a payment in [StateHeld]. Client.Release credits it.
+	CaseHeld CaseKind = "held"
+
+	// CaseUnconfirmed is a payment in [StateUnconfirmed]. Client.Release credits it.
+	CaseUnconfirmed CaseKind = "unconfirmed"
+
+	// CaseFlagged is a credited payment that a later declaration contradicts.
+	CaseFlagged CaseKind = "flagged"
+
+	// CaseDead is a handler or task that used up its attempts. Client.Retry runs it again.
+	CaseDead CaseKind = "dead"
+
+	// CaseUnreadable is an authentic webhook that the adapter could not read.
+	// Client.Reprocess reads it again.
+	CaseUnreadable CaseKind = "unreadable"
+)
