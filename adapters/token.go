@@ -73,18 +73,30 @@ func (b *backoff) record(ctx context.Context, failed bool) {
 // the caller that started it gives up.
 type TokenCache struct {
 	login func(context.Context) (Token, error)
+	owner TokenOwner
 
 	mu      sync.Mutex
-	token   string
-	renewAt time.Time
+	vault   paytype.TokenVault
+	token   heldToken
 	running *loginAttempt
 	lastErr error
 	logins  backoff
 }
 
+// heldToken is also the format of a vault's plain text.
+type heldToken struct {
+	Value    string    `json:"value"`
+	IssuedAt time.Time `json:"issued_at"`
+	RenewAt  time.Time `json:"renew_at"`
+}
+
+func (t heldToken) serves(request TokenRequest) bool {
+	return t.Value != "" && t.Value != request.Refused && time.Now().Before(t.RenewAt)
+}
+
 type loginAttempt struct {
 	done  chan struct{}
-	token Token
+	token heldToken
 	err   error
 }
 
@@ -98,18 +110,25 @@ func NewTokenCache(login func(context.Context) (Token, error)) *TokenCache {
 // Token implements [TokenSource].
 func (c *TokenCache) Token(ctx context.Context, request TokenRequest) (string, error) {
 	c.mu.Lock()
-	if c.token != "" && c.token != request.Refused && time.Now().Before(c.renewAt) {
-		defer c.mu.Unlock()
-		return c.token, nil
+	if vault := paytype.TokenVaultFrom(ctx); vault != nil && c.owner.Secret != "" {
+		c.vault = vault
 	}
-	c.token = ""
+	if c.token.serves(request) {
+		defer c.mu.Unlock()
+		return c.token.Value, nil
+	}
+	c.token.Value = ""
 	if c.logins.waiting(ctx) {
 		defer c.mu.Unlock()
 		return "", c.lastErr
 	}
 	if c.running == nil {
 		c.running = &loginAttempt{done: make(chan struct{})}
-		go c.renew(context.WithoutCancel(ctx), c.running)
+		// A token older than the one given up was cancelled by that one's login.
+		givenUp := c.token.IssuedAt
+		go c.renew(context.WithoutCancel(ctx), c.running, c.vault, func(stored heldToken) bool {
+			return stored.serves(request) && stored.IssuedAt.After(givenUp)
+		})
 	}
 	attempt := c.running
 	c.mu.Unlock()
@@ -122,29 +141,39 @@ func (c *TokenCache) Token(ctx context.Context, request TokenRequest) (string, e
 	}
 }
 
-func (c *TokenCache) renew(ctx context.Context, attempt *loginAttempt) {
+func (c *TokenCache) renew(ctx context.Context, attempt *loginAttempt, vault paytype.TokenVault, usable func(heldToken) bool) {
 	defer close(attempt.done)
-	started := time.Now()
-	attempt.token, attempt.err = c.tryLogin(ctx)
+	attempt.token, attempt.err = c.obtain(ctx, vault, usable)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running, c.lastErr = nil, attempt.err
 	c.logins.record(ctx, attempt.err != nil || attempt.token.Value == "")
 	if attempt.err == nil {
-		lifetime := cmp.Or(attempt.token.Lifetime, 5*time.Minute)
-		c.token, c.renewAt = attempt.token.Value, started.Add(lifetime-min(lifetime/10, time.Minute))
+		c.token = attempt.token
 	}
 }
 
-func (c *TokenCache) tryLogin(ctx context.Context) (token Token, err error) {
+func (c *TokenCache) obtain(ctx context.Context, vault paytype.TokenVault, usable func(heldToken) bool) (token heldToken, err error) {
 	// No caller's recover reaches this goroutine.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: the login panicked: %v", paytype.ErrUnavailable, cause)
 		}
 	}()
+	if vault != nil {
+		if token, served, err := c.fromVault(ctx, vault, usable); served {
+			return token, err
+		}
+	}
+	return c.logIn(ctx)
+}
+
+func (c *TokenCache) logIn(ctx context.Context) (heldToken, error) {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
-	return c.login(ctx)
+	started := time.Now()
+	token, err := c.login(ctx)
+	lifetime := cmp.Or(token.Lifetime, 5*time.Minute)
+	return heldToken{Value: token.Value, IssuedAt: started, RenewAt: started.Add(lifetime - min(lifetime/10, time.Minute))}, err
 }
