@@ -22,7 +22,7 @@ import (
 
 // Config configures one account of API v1, which serves one country.
 type Config struct {
-	// APIKey and APIPassword log in to the status API.
+	// APIKey and APIPassword log in to the API.
 	APIKey      string `validate:"required_with=APIPassword,omitempty,secret"`
 	APIPassword string `validate:"required_with=APIKey,omitempty,secret"`
 
@@ -46,8 +46,8 @@ type Config struct {
 
 // Provider is the [paytype.Provider] of API v1.
 //
-// Each payment must be declared, with CinetPay's transaction_id as the
-// transaction id and its notify_token as the token.
+// A payment that the app creates itself must be declared, with CinetPay's
+// transaction_id as the transaction id and its notify_token as the token.
 type Provider struct {
 	config Config
 	tokens adapters.TokenSource
@@ -80,9 +80,10 @@ func New(config Config) (*Provider, error) {
 	if config.Sandbox {
 		origin = "https://api.cinetpay.net"
 	}
+	origin = cmp.Or(config.BaseURL, origin)
 	secrets := []string{config.APIKey, config.APIPassword}
 	client, err := adapters.NewClient(adapters.ClientConfig{
-		BaseURL:    cmp.Or(config.BaseURL, origin),
+		BaseURL:    origin,
 		HTTPClient: config.HTTPClient,
 		Timeout:    config.Timeout,
 		Secrets:    secrets,
@@ -98,7 +99,7 @@ func New(config Config) (*Provider, error) {
 		TokenShape: tokenShape,
 	})
 	if p.tokens == nil {
-		p.tokens = adapters.NewTokenCache(p.login)
+		p.tokens = adapters.NewSharedTokenCache(adapters.TokenOwner{BaseURL: origin, ID: config.APIKey, Secret: config.APIPassword}, p.login)
 	}
 	return p, nil
 }

@@ -41,6 +41,14 @@ func (r result) refusal() error {
 	}
 }
 
+// accessProblem is refusal for a call with an access token.
+func (r result) accessProblem(answer *adapters.Answer) error {
+	if r.refusal() == nil && (r.mentions("1002", "INVALID_TOKEN") || r.mentions("1003", "EXPIRED_TOKEN") || answer.StatusCode == http.StatusUnauthorized) {
+		return fmt.Errorf("%w by CinetPay: another login with the same keys may cancel it, so share one source through Config.Tokens", adapters.ErrTokenRefused)
+	}
+	return r.refusal()
+}
+
 var errBadKeys = fmt.Errorf("%w by CinetPay: check APIKey and APIPassword, and that they are for this environment (sandbox or live)", paytype.ErrCredentials)
 
 func (r result) unexpected(answer *adapters.Answer) error {
@@ -82,11 +90,9 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 
 // problem returns nil if the answer is a payment's state.
 func (s *paymentState) problem(answer *adapters.Answer) error {
-	switch refusal := s.refusal(); {
+	switch refusal := s.accessProblem(answer); {
 	case refusal != nil:
 		return refusal
-	case s.mentions("1002", "INVALID_TOKEN"), s.mentions("1003", "EXPIRED_TOKEN"), answer.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("%w by CinetPay: another login with the same keys may cancel it, so share one source through Config.Tokens", adapters.ErrTokenRefused)
 	// Either alone may be a gateway's answer about the route.
 	case s.Code.Text() == "404" && s.Status.Text() == "NOT_FOUND":
 		return fmt.Errorf("%w: CinetPay has no such payment", paytype.ErrNotFound)

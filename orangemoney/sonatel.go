@@ -39,9 +39,8 @@ type SonatelConfig struct {
 	// Tokens, if set, is used instead of logging in with ClientID and ClientSecret.
 	Tokens adapters.TokenSource `validate:"-"`
 
-	// MerchantCode, if set, is the only merchant whose payments count. Set it when
-	// one application serves several merchant codes. It is ignored in the sandbox,
-	// which pays Orange's own code.
+	// MerchantCode is needed to create payments. If set, it is the only merchant
+	// whose payments count, except in the sandbox, which pays Orange's own code.
 	MerchantCode string `validate:"omitempty,number"`
 
 	// ReferenceKey is the key in a QR code's metadata that holds the order's
@@ -79,6 +78,7 @@ func (c SonatelConfig) validate() error {
 // Sonatel is the [paytype.Provider] of Orange Money in Senegal.
 type Sonatel struct {
 	config     SonatelConfig
+	payee      string                      // MerchantCode, also in the sandbox
 	signatures *adapters.SignatureVerifier // nil with a callback key
 	tokens     adapters.TokenSource        // nil without API credentials
 	masker     *adapters.Masker
@@ -98,13 +98,14 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	if err := config.validate(); err != nil {
 		return nil, fmt.Errorf("orangemoney: %w", err)
 	}
-	origin := "https://api.orange-sonatel.com"
+	origin, payee := "https://api.orange-sonatel.com", config.MerchantCode
 	if config.Sandbox {
 		origin, config.MerchantCode = "https://api.sandbox.orange-sonatel.com", ""
 	}
+	origin = cmp.Or(config.BaseURL, origin)
 	secrets := slices.Concat(config.SigningSecrets, []string{config.CallbackKey, config.ClientSecret})
 	client, err := adapters.NewClient(adapters.ClientConfig{
-		BaseURL:    cmp.Or(config.BaseURL, origin),
+		BaseURL:    origin,
 		HTTPClient: config.HTTPClient,
 		Timeout:    config.Timeout,
 		Secrets:    secrets,
@@ -112,11 +113,11 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("orangemoney: %w", err)
 	}
-	s := &Sonatel{config: config, tokens: config.Tokens, client: client}
+	s := &Sonatel{config: config, payee: payee, tokens: config.Tokens, client: client}
 	// A wrong key is masked too: it may be the right one of another account.
 	s.masker = adapters.NewMasker(adapters.MaskConfig{Secrets: secrets, Params: []string{"key", "amp;key"}})
 	if s.tokens == nil && config.ClientID != "" {
-		s.tokens = adapters.NewTokenCache(s.login)
+		s.tokens = adapters.NewSharedTokenCache(adapters.TokenOwner{BaseURL: origin, ID: config.ClientID, Secret: config.ClientSecret}, s.login)
 	}
 	if config.CallbackKey == "" {
 		s.signatures, err = adapters.NewSignatureVerifier(adapters.SignatureConfig{

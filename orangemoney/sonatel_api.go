@@ -66,7 +66,8 @@ func (s *Sonatel) findByID(ctx context.Context, q paytype.StatusQuery) ([]paytyp
 }
 
 // ListTransactions implements [paytype.TransactionLister], oldest first. With a
-// ReferenceKey, no match proves nothing and is [paytype.ErrUnsupported].
+// ReferenceKey, no match proves nothing and is [paytype.ErrUnsupported], unless
+// the adapter created the payment.
 func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	if q.Reference == "" {
 		return nil, fmt.Errorf("%w: the query has no reference to search by", paytype.ErrUnsupported)
@@ -107,7 +108,7 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) (
 		if err != nil {
 			return nil, err
 		}
-		if !full && len(transactions) == 0 && s.config.ReferenceKey != "" {
+		if !full && len(transactions) == 0 && s.config.ReferenceKey != "" && q.Data[sonatelSearchable] == "" {
 			return nil, fmt.Errorf("%w: Sonatel lists no payment with this reference, and cannot search by metadata", paytype.ErrUnsupported)
 		}
 		if !full {
@@ -156,25 +157,30 @@ func (s *Sonatel) search(ctx context.Context, query url.Values, read func([]sona
 		if answer.StatusCode == http.StatusOK && json.Unmarshal(answer.Body, &rows) == nil && rows != nil {
 			return read(rows)
 		}
-		var problem struct {
-			Code adapters.Value `json:"code"`
-		}
-		_ = adapters.DecodeJSON(answer.Body, &problem) // an error page has no code
-		switch code := problem.Code.Text(); {
-		case answer.StatusCode == http.StatusUnauthorized && bytes.Contains(bytes.ToLower(answer.Body), []byte("no apiproduct match")):
-			return fmt.Errorf("%w: the application is not subscribed to Sonatel's transactions API: add it in the developer portal", paytype.ErrCredentials)
-		case answer.StatusCode == http.StatusUnauthorized, code == "10":
-			return fmt.Errorf("%w by Sonatel: check that the credentials and Sandbox are for the same environment", adapters.ErrTokenRefused)
-		case code == "11", answer.StatusCode == http.StatusForbidden && code != "":
-			return fmt.Errorf("%w: Sonatel forbids the search: ask it to give this application access to the transactions API", paytype.ErrCredentials)
-		case code == "9":
-			return answer.RateLimited()
-		case code != "": // 60, "not found", is about the path: no match is an empty list
-			return fmt.Errorf("%w: Sonatel answered code %.20q (HTTP %d)", paytype.ErrUnavailable, code, answer.StatusCode)
-		default:
-			return answer.Unexpected()
-		}
+		return sonatelProblem(answer, "transactions")
 	})
+}
+
+// sonatelProblem classifies an answer that is not the one asked for.
+func sonatelProblem(answer *adapters.Answer, api string) error {
+	var problem struct {
+		Code adapters.Value `json:"code"`
+	}
+	_ = adapters.DecodeJSON(answer.Body, &problem) // an error page has no code
+	switch code := problem.Code.Text(); {
+	case answer.StatusCode == http.StatusUnauthorized && bytes.Contains(bytes.ToLower(answer.Body), []byte("no apiproduct match")):
+		return fmt.Errorf("%w: the application is not subscribed to Sonatel's %s API: add it in the developer portal", paytype.ErrCredentials, api)
+	case answer.StatusCode == http.StatusUnauthorized, code == "10":
+		return fmt.Errorf("%w by Sonatel: check that the credentials and Sandbox are for the same environment", adapters.ErrTokenRefused)
+	case code == "11", answer.StatusCode == http.StatusForbidden && code != "":
+		return fmt.Errorf("%w: Sonatel forbids the call: ask it to give this application access to the %s API", paytype.ErrCredentials, api)
+	case code == "9":
+		return answer.RateLimited()
+	case code != "": // 60, "not found", is about the path: no match is an empty list
+		return fmt.Errorf("%w: Sonatel answered code %.20q (HTTP %d)", paytype.ErrUnavailable, code, answer.StatusCode)
+	default:
+		return answer.Unexpected()
+	}
 }
 
 func (s *Sonatel) login(ctx context.Context) (adapters.Token, error) {

@@ -16,12 +16,16 @@ import (
 
 // WebPayConfig configures one Web Payment application, which serves one country.
 type WebPayConfig struct {
-	// ClientID and ClientSecret log in to the status API.
+	// ClientID and ClientSecret log in to the API.
 	ClientID     string `validate:"required_with=ClientSecret,omitempty,secret"`
 	ClientSecret string `validate:"required_with=ClientID,omitempty,secret"`
 
 	// Tokens, if set, is used instead of logging in with ClientID and ClientSecret.
 	Tokens adapters.TokenSource `validate:"-"`
+
+	// MerchantKey is needed to create payments. Orange issues it apart from the
+	// client's id and secret.
+	MerchantKey string `validate:"omitempty,secret"`
 
 	// Country is the segment in /orange-money-webpay/{segment}/v1, such as "ml"
 	// or "gn". The sandbox is "dev".
@@ -39,15 +43,17 @@ type WebPayConfig struct {
 
 // WebPay is the [paytype.Provider] of Orange Money Web Payment.
 //
-// A notification names no payment, so each must be declared, with its pay_token
-// as the transaction id and its notif_token as the token. If the order_id given
-// to Orange is not the reference, save it in the declaration's data as "order_id".
+// A notification names no payment, so one that the app creates itself must be
+// declared, with its pay_token as the transaction id and its notif_token as the
+// token. If the order_id given to Orange is not the reference, save it in the
+// declaration's data as "order_id".
 type WebPay struct {
-	country string
-	basic   string
-	tokens  adapters.TokenSource
-	masker  *adapters.Masker
-	client  *adapters.Client
+	country     string
+	merchantKey string
+	basic       string
+	tokens      adapters.TokenSource
+	masker      *adapters.Masker
+	client      *adapters.Client
 }
 
 var (
@@ -67,14 +73,15 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 	if config.ClientID == "" && config.Tokens == nil {
 		return nil, errors.New("orangemoney: WebPayConfig.ClientID and ClientSecret are required without Tokens")
 	}
-	w := &WebPay{country: config.Country, tokens: config.Tokens}
+	w := &WebPay{country: config.Country, merchantKey: config.MerchantKey, tokens: config.Tokens}
 	if config.ClientID != "" {
 		w.basic = base64.StdEncoding.EncodeToString([]byte(config.ClientID + ":" + config.ClientSecret))
 	}
+	origin := cmp.Or(config.BaseURL, "https://api.orange.com")
 	if w.tokens == nil {
-		w.tokens = adapters.NewTokenCache(w.login)
+		w.tokens = adapters.NewSharedTokenCache(adapters.TokenOwner{BaseURL: origin, ID: config.ClientID, Secret: config.ClientSecret}, w.login)
 	}
-	secrets := []string{config.ClientSecret, w.basic}
+	secrets := []string{config.ClientSecret, config.MerchantKey, w.basic}
 	w.masker = adapters.NewMasker(adapters.MaskConfig{
 		Fields:     []string{"notif_token"},
 		Secrets:    secrets,
@@ -83,7 +90,7 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 	})
 	var err error
 	w.client, err = adapters.NewClient(adapters.ClientConfig{
-		BaseURL:    cmp.Or(config.BaseURL, "https://api.orange.com"),
+		BaseURL:    origin,
 		HTTPClient: config.HTTPClient,
 		Timeout:    config.Timeout,
 		Secrets:    secrets,
@@ -97,11 +104,13 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 // Tokens returns the source of access tokens, for the app's own calls to Orange.
 func (w *WebPay) Tokens() adapters.TokenSource { return w.tokens }
 
+const webPaySandbox = "dev"
+
 var webPayCurrencies = map[string]string{"ci": "XOF", "ml": "XOF", "cm": "XAF", "gn": "GNF"}
 
 // Describe implements [paytype.Describer].
 func (w *WebPay) Describe() paytype.Description {
-	if w.country == "dev" {
+	if w.country == webPaySandbox {
 		return paytype.Description{Warnings: []string{"this account uses Orange's sandbox, whose payments are not real money"}}
 	}
 	return paytype.Description{Currency: webPayCurrencies[w.country]}

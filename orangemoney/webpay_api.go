@@ -38,19 +38,13 @@ func (w *WebPay) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytyp
 	if q.TransactionID == "" || orderID == "" || q.Amount == nil {
 		return paytype.Transaction{}, fmt.Errorf("%w: WebPay needs a declaration with the pay_token as transaction id, a reference and an amount", paytype.ErrUnsupported)
 	}
-	body, err := json.Marshal(struct {
+	call, err := adapters.PostJSON(w.path("transactionstatus"), struct {
 		OrderID  string      `json:"order_id"`
 		Amount   json.Number `json:"amount"`
 		PayToken string      `json:"pay_token"`
 	}{orderID, json.Number(q.Amount.Decimal()), q.TransactionID})
 	if err != nil {
 		return paytype.Transaction{}, fmt.Errorf("%w: %w", paytype.ErrUnsupported, err)
-	}
-	call := adapters.Call{
-		Method: http.MethodPost,
-		Path:   "/orange-money-webpay/" + w.country + "/v1/transactionstatus",
-		Header: http.Header{"Content-Type": {"application/json"}},
-		Body:   body,
 	}
 	var transaction paytype.Transaction
 	err = w.client.DoWithToken(ctx, w.tokens, call, func(answer *adapters.Answer) error {
@@ -72,6 +66,8 @@ func (w *WebPay) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytyp
 	})
 	return transaction, err
 }
+
+func (w *WebPay) path(call string) string { return "/orange-money-webpay/" + w.country + "/v1/" + call }
 
 // problem returns nil if the answer is a payment's state.
 func (a *webPayAnswer) problem(answer *adapters.Answer) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 
@@ -48,16 +49,9 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 	if err := p.checkMode(q.TransactionID, ""); err != nil {
 		return paytype.Transaction{}, err
 	}
-	call := adapters.Call{
-		Path:   "/api/v1/checkout-invoice/confirm/{id}",
-		ID:     q.TransactionID,
-		Header: http.Header{masterKeyHeader: {p.config.MasterKey}, privateKeyHeader: {p.config.PrivateKey}, tokenHeader: {p.config.Token}},
-	}
-	if p.config.Mode == ModeTest {
-		call.Path = "/sandbox-api/v1/checkout-invoice/confirm/{id}"
-	}
+	call := adapters.Call{Path: "/checkout-invoice/confirm/{id}", ID: q.TransactionID}
 	var transaction paytype.Transaction
-	err := p.client.Do(ctx, call, func(answer *adapters.Answer) (err error) {
+	err := p.do(ctx, call, func(answer *adapters.Answer) (err error) {
 		var c confirmation
 		if adapters.DecodeJSON(answer.Body, &c) != nil || c.Code.Absent() {
 			return answer.Unexpected()
@@ -70,12 +64,28 @@ func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (payt
 		case "4004":
 			return fmt.Errorf("%w: PayDunya has no such invoice", paytype.ErrNotFound)
 		case "1001":
-			return fmt.Errorf("%w: PayDunya answered %.80q: check MasterKey, and that PrivateKey and Token are the %s ones", paytype.ErrCredentials, c.Text.Text(), p.config.Mode)
+			return p.keysRefused(c.Text)
 		default:
 			return fmt.Errorf("%w: PayDunya answered code %.20q, %.80q", paytype.ErrUnavailable, code, c.Text.Text())
 		}
 	})
 	return transaction, err
+}
+
+// do adds the keys, and the start of the mode's paths.
+func (p *Provider) do(ctx context.Context, call adapters.Call, read func(*adapters.Answer) error) error {
+	header := http.Header{masterKeyHeader: {p.config.MasterKey}, privateKeyHeader: {p.config.PrivateKey}, tokenHeader: {p.config.Token}}
+	maps.Copy(header, call.Header)
+	root := "/api/v1"
+	if p.config.Mode == ModeTest {
+		root = "/sandbox-api/v1"
+	}
+	call.Path, call.Header = root+call.Path, header
+	return p.client.Do(ctx, call, read)
+}
+
+func (p *Provider) keysRefused(reason adapters.Value) error {
+	return fmt.Errorf("%w: PayDunya answered %.80q: check MasterKey, and that PrivateKey and Token are the %s ones", paytype.ErrCredentials, reason.Text(), p.config.Mode)
 }
 
 func (p *Provider) transaction(c *confirmation, q paytype.StatusQuery) (paytype.Transaction, error) {

@@ -1,5 +1,5 @@
-// Package paydunya adapts PayDunya's checkout invoices: the IPN callback and the
-// confirm API.
+// Package paydunya adapts PayDunya's checkout invoices: their creation, the IPN
+// callback and the confirm API.
 //
 // It was built from published sources and has not yet been run against a live
 // account.
@@ -55,10 +55,10 @@ type Config struct {
 	// BaseURL replaces the scheme and host of https://app.paydunya.com.
 	BaseURL string `validate:"omitempty,origin"`
 
-	// HTTPClient makes the status calls; the default is [http.DefaultClient].
+	// HTTPClient makes the API calls; the default is [http.DefaultClient].
 	HTTPClient *http.Client `validate:"-"`
 
-	// Timeout bounds a status call. The default is 10 seconds.
+	// Timeout bounds an API call. The default is 10 seconds.
 	Timeout time.Duration `validate:"gte=0"`
 }
 

@@ -20,9 +20,9 @@ const (
 // V1 is API v1, the current one.
 //
 // Of [simulator.Credentials] it uses APIKey, and APISecret as the password. The
-// merchant_transaction_id is [simulator.Order.AttemptID]; unlike CinetPay, the
-// simulator lets it repeat. Each login cancels the earlier tokens, and errors
-// come as HTTP 422.
+// merchant_transaction_id is [simulator.Order.AttemptID], which the creation call
+// takes only once. Each login cancels the earlier tokens. Errors come as HTTP 422,
+// but a refused creation as 200.
 func V1() simulator.Protocol {
 	return simulator.Protocol{
 		Name:             "cinetpay",
@@ -82,7 +82,8 @@ func newV1API(backend *simulator.Backend) http.Handler {
 	a := v1API{backend}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST "+loginPath, a.login)
-	mux.HandleFunc("GET /v1/payment/{id}", a.status)
+	mux.HandleFunc("GET /v1/payment/{id}", a.guard(a.status))
+	mux.HandleFunc("POST /v1/payment", a.guard(a.create))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// CinetPay's firewall turns away the default agents of HTTP libraries.
 		if agent := r.UserAgent(); agent == "" || strings.HasPrefix(agent, "Go-http-client") {
@@ -114,21 +115,29 @@ func (a v1API) login(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (a v1API) guard(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch valid, expired := a.backend.CheckToken(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")); {
+		case expired:
+			writeV1Error(w, 1003, "EXPIRED_TOKEN")
+		case !valid:
+			writeV1Error(w, 1002, "INVALID_TOKEN")
+		default:
+			next(w, r)
+		}
+	}
+}
+
 func (a v1API) status(w http.ResponseWriter, r *http.Request) {
 	p, found := a.find(r.PathValue("id"))
-	switch valid, expired := a.backend.CheckToken(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")); {
-	case expired:
-		writeV1Error(w, 1003, "EXPIRED_TOKEN")
-	case !valid:
-		writeV1Error(w, 1002, "INVALID_TOKEN")
-	case !found:
+	if !found {
 		writeV1Error(w, 404, "NOT_FOUND")
-	default:
-		simulator.WriteJSON(w, http.StatusOK, struct {
-			v1Result
-			v1Payment
-		}{v1State(p.Status), newV1Payment(p)})
+		return
 	}
+	simulator.WriteJSON(w, http.StatusOK, struct {
+		v1Result
+		v1Payment
+	}{v1State(p.Status), newV1Payment(p)})
 }
 
 // find takes either id. Where a merchant id repeats, the paid attempt stands for

@@ -18,7 +18,7 @@ import (
 // Of [simulator.Credentials] it uses WebhookSecret, ClientID, and APISecret as
 // the client secret. The merchant gets no id at creation, and the search lists a
 // payment only once it is paid or failed. Money that is not income is a cash-in.
-// The merchant code is 123456.
+// The merchant code is 123456. A QR code's image is a placeholder.
 func SonatelSigned() simulator.Protocol {
 	p := sonatel("sonatel", "SONATEL_SIGNING_SECRET", func(secret string) orangemoney.SonatelConfig {
 		return orangemoney.SonatelConfig{SigningSecrets: []string{secret}}
@@ -72,6 +72,7 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			config := configure(c.WebhookSecret)
 			config.ClientID, config.ClientSecret, config.BaseURL = c.ClientID, c.APISecret, baseURL
+			config.MerchantCode = sonatelMerchantCode
 			return orangemoney.NewSonatel(config)
 		},
 		Env: func(baseURL string, c simulator.Credentials) []string {
@@ -79,6 +80,7 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 				"SONATEL_CLIENT_ID=" + c.ClientID,
 				"SONATEL_CLIENT_SECRET=" + c.APISecret,
 				secretVariable + "=" + c.WebhookSecret,
+				"SONATEL_MERCHANT_CODE=" + sonatelMerchantCode,
 				"SONATEL_BASE_URL=" + baseURL,
 			}
 		},
@@ -112,7 +114,7 @@ type sonatelTransaction struct {
 func newSonatelTransaction(p simulator.Payment) sonatelTransaction {
 	t := sonatelTransaction{
 		Amount:        sonatelAmount{json.Number(p.WireAmount), p.Amount.Currency},
-		Partner:       sonatelParty{"CODE", "123456"},
+		Partner:       sonatelParty{"CODE", sonatelMerchantCode},
 		Customer:      sonatelParty{"MSISDN", "770000000"},
 		Reference:     p.Reference,
 		Type:          "MERCHANT_PAYMENT",

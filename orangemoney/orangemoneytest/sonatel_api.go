@@ -14,6 +14,7 @@ import (
 
 const (
 	sonatelLoginPath    = "/oauth/v1/token"
+	sonatelMerchantCode = "123456"
 	sonatelTokenSeconds = 299
 	sonatelTimeLayout   = "2006-01-02T15:04:05.000Z"
 )
@@ -26,6 +27,7 @@ func newSonatelAPI(backend *simulator.Backend) http.Handler {
 	mux.HandleFunc("POST "+sonatelLoginPath, a.login)
 	mux.HandleFunc("GET /api/eWallet/v1/transactions", a.guard(a.search))
 	mux.HandleFunc("GET /api/eWallet/v1/transactions/{id}/status", a.guard(a.status))
+	mux.HandleFunc("POST /api/eWallet/v4/qrcode", a.guard(a.createQRCode))
 	return mux
 }
 

@@ -19,15 +19,16 @@ const (
 
 // WebPay is the Web Payment API's sandbox.
 //
-// Of [simulator.Credentials] it uses ClientID, and APISecret as the client
-// secret. The order_id is [simulator.Order.AttemptID]; unlike Orange, the
-// simulator lets it repeat. The status API finds a payment only by its
+// Of [simulator.Credentials] it uses ClientID, APISecret as the client secret and
+// APIKey as the merchant key. The order_id is [simulator.Order.AttemptID], which
+// the creation call takes only once. That call wants OUV, which the ledger
+// records as XOF. The status API finds a payment only by its
 // pay_token, order_id and amount together; the error for any other is invented,
 // as Orange publishes none. Notifications are never retried.
 func WebPay() simulator.Protocol {
 	return simulator.Protocol{
 		Name:              "webpay",
-		Credentials:       simulator.Credentials{ClientID: "simulated-client", APISecret: "owp-oauth-0001-Kq7vXw2n"},
+		Credentials:       simulator.Credentials{ClientID: "simulated-client", APIKey: "owp-merch-0002-Rb4tYc8e", APISecret: "owp-oauth-0001-Kq7vXw2n"},
 		NeverSaysNotFound: true,
 		LoginPath:         webPayLoginPath,
 		RateLimitBody:     `{"code":53,"message":"Too many requests","description":"Quota used up"}`,
@@ -42,12 +43,13 @@ func WebPay() simulator.Protocol {
 		Compose: composeWebPay,
 		API:     newWebPayAPI,
 		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
-			return orangemoney.NewWebPay(orangemoney.WebPayConfig{ClientID: c.ClientID, ClientSecret: c.APISecret, Country: webPayCountry, BaseURL: baseURL})
+			return orangemoney.NewWebPay(orangemoney.WebPayConfig{ClientID: c.ClientID, ClientSecret: c.APISecret, MerchantKey: c.APIKey, Country: webPayCountry, BaseURL: baseURL})
 		},
 		Env: func(baseURL string, c simulator.Credentials) []string {
 			return []string{
 				"WEBPAY_CLIENT_ID=" + c.ClientID,
 				"WEBPAY_CLIENT_SECRET=" + c.APISecret,
+				"WEBPAY_MERCHANT_KEY=" + c.APIKey,
 				"WEBPAY_COUNTRY=" + webPayCountry,
 				"WEBPAY_BASE_URL=" + baseURL,
 			}
@@ -92,7 +94,8 @@ func newWebPayAPI(backend *simulator.Backend) http.Handler {
 	a := webPayAPI{backend}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST "+webPayLoginPath, a.login)
-	mux.HandleFunc("POST /orange-money-webpay/{country}/v1/transactionstatus", a.status)
+	mux.HandleFunc("POST /orange-money-webpay/{country}/v1/transactionstatus", a.guard(a.status))
+	mux.HandleFunc("POST /orange-money-webpay/{country}/v1/webpayment", a.guard(a.create))
 	return mux
 }
 
@@ -110,6 +113,19 @@ func (a webPayAPI) login(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (a webPayAPI) guard(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch valid, expired := a.backend.CheckToken(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")); {
+		case expired:
+			writeWebPayError(w, http.StatusUnauthorized, 42)
+		case !valid:
+			writeWebPayError(w, http.StatusUnauthorized, 41)
+		default:
+			next(w, r)
+		}
+	}
+}
+
 func (a webPayAPI) status(w http.ResponseWriter, r *http.Request) {
 	var query struct {
 		OrderID  string      `json:"order_id"`
@@ -118,16 +134,13 @@ func (a webPayAPI) status(w http.ResponseWriter, r *http.Request) {
 	}
 	err := json.NewDecoder(r.Body).Decode(&query)
 	p, found := a.backend.Find(query.PayToken)
-	switch valid, expired := a.backend.CheckToken(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")); {
-	case expired:
-		writeWebPayError(w, http.StatusUnauthorized, 42)
-	case !valid:
-		writeWebPayError(w, http.StatusUnauthorized, 41)
+	amount, _ := paytype.ParseMoney(query.Amount.String(), p.Amount.Currency) // zero matches no payment
+	switch {
 	case r.PathValue("country") != webPayCountry:
 		writeWebPayError(w, http.StatusNotFound, 60)
 	case err != nil, !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"), query.OrderID == "", query.Amount == "", query.PayToken == "":
 		writeWebPayError(w, http.StatusBadRequest, 23)
-	case !found, query.OrderID != p.AttemptID, query.Amount.String() != p.Amount.Decimal():
+	case !found, query.OrderID != p.AttemptID, amount != p.Amount:
 		writeWebPayError(w, http.StatusBadRequest, 24)
 	default:
 		state := newWebPayState(p)
@@ -136,10 +149,12 @@ func (a webPayAPI) status(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+type webPayError struct {
+	Code        int    `json:"code"`
+	Message     string `json:"message"`
+	Description string `json:"description"`
+}
+
 func writeWebPayError(w http.ResponseWriter, statusCode, code int) {
-	simulator.WriteJSON(w, statusCode, struct {
-		Code        int    `json:"code"`
-		Message     string `json:"message"`
-		Description string `json:"description"`
-	}{code, http.StatusText(statusCode), http.StatusText(statusCode)})
+	simulator.WriteJSON(w, statusCode, webPayError{code, http.StatusText(statusCode), http.StatusText(statusCode)})
 }

@@ -38,25 +38,33 @@ type api struct {
 func newAPI(backend *simulator.Backend, account paydunya.Mode) http.Handler {
 	a := api{backend, account}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/v1/checkout-invoice/confirm/{token}", a.confirm(paydunya.ModeLive))
-	mux.HandleFunc("GET /sandbox-api/v1/checkout-invoice/confirm/{token}", a.confirm(paydunya.ModeTest))
+	for root, mode := range map[string]paydunya.Mode{"/api/v1": paydunya.ModeLive, "/sandbox-api/v1": paydunya.ModeTest} {
+		mux.HandleFunc("GET "+root+"/checkout-invoice/confirm/{token}", a.guard(mode, a.confirm))
+		mux.HandleFunc("POST "+root+"/checkout-invoice/create", a.guard(mode, a.create))
+	}
 	return mux
 }
 
-func (a api) confirm(path paydunya.Mode) http.HandlerFunc {
+func (a api) guard(path paydunya.Mode, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		p, found := a.backend.Find(r.PathValue("token"))
 		switch c := a.backend.Credentials(); {
 		case !a.backend.Accepts(r.Header.Get("Paydunya-Master-Key"), c.WebhookSecret):
 			simulator.WriteJSON(w, http.StatusOK, response{"1001", "Invalid Masterkey Specified"})
 		case path != a.account, r.Header.Get("Paydunya-Private-Key") != c.APIKey, r.Header.Get("Paydunya-Token") != c.APISecret:
 			simulator.WriteJSON(w, http.StatusOK, response{"1001", strings.ToUpper(string(path)) + " Private Key and Token combination is invalid"})
-		case !found:
-			simulator.WriteJSON(w, http.StatusOK, response{"4004", "No Transaction Found."})
 		default:
-			simulator.WriteJSON(w, http.StatusOK, a.confirmation(p))
+			next(w, r)
 		}
 	}
+}
+
+func (a api) confirm(w http.ResponseWriter, r *http.Request) {
+	p, found := a.backend.Find(r.PathValue("token"))
+	if !found {
+		simulator.WriteJSON(w, http.StatusOK, response{"4004", "No Transaction Found."})
+		return
+	}
+	simulator.WriteJSON(w, http.StatusOK, a.confirmation(p))
 }
 
 // confirmation shows a sandbox invoice on the live path too, which is the worst

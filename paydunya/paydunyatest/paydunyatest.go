@@ -47,6 +47,7 @@ func protocol(name string, mode paydunya.Mode) simulator.Protocol {
 		},
 		Open: func(p *simulator.Payment) {
 			p.Creation.TransactionID, p.Receipt = p.ID, simulator.RandomText("0123456789", 12)
+			p.Checkout.ReturnURL = withToken(p.Checkout.ReturnURL, p.ID)
 		},
 		Compose: func(p simulator.Payment, c simulator.Credentials) (simulator.Webhook, error) {
 			return composeIPN(p, c, mode)

@@ -84,6 +84,7 @@ func openWebPay(env *Env) (sdk.Provider, error) {
 	return orangemoney.NewWebPay(orangemoney.WebPayConfig{
 		ClientID:     env.Required("WEBPAY_CLIENT_ID"),
 		ClientSecret: env.Required("WEBPAY_CLIENT_SECRET"),
+		MerchantKey:  env.Optional("WEBPAY_MERCHANT_KEY"),
 		Country:      env.Required("WEBPAY_COUNTRY"),
 		BaseURL:      env.Optional("WEBPAY_BASE_URL"),
 	})
