@@ -62,6 +62,7 @@ linters:
           files: ["**/adapters/*.go", "**/wave/*.go", "**/cinetpay/*.go", "**/paydunya/*.go", "**/orangemoney/*.go", "!$test"]
           deny:
             - {pkg: "github.com/payonce/payonce/sdk$", desc: &adapters an adapter imports paytype and the kit}
+            - {pkg: "github.com/payonce/payonce/adapters/statement", desc: *adapters}
             - {pkg: "github.com/uptrace/bun", desc: *adapters}
             - {pkg: "github.com/jackc/pgx", desc: *adapters}
             - {pkg: "github.com/hibiken/asynq", desc: *adapters}

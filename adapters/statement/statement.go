@@ -179,6 +179,11 @@ func readings(content *io.SectionReader) ([]table, error) {
 	switch text := bytes.TrimLeft(start, "\uFEFF \t\r\n"); {
 	case len(start) == 0:
 		return nil, errors.New("the file is empty")
+	case bytes.HasPrefix(start, []byte(compoundSignature)):
+		return []table{xlsTable(content)}, nil
+	case bytes.HasPrefix(start, []byte(zipSignature)):
+		t, err := xlsxTable(content)
+		return []table{t}, err
 	case bytes.HasPrefix(text, []byte("%PDF")):
 		return nil, errors.New("the file is a PDF: export the statement as .csv, .xlsx or .xls")
 	case bytes.HasPrefix(text, []byte("<")):

@@ -2,7 +2,6 @@ package statement
 
 import (
 	"iter"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -50,12 +49,6 @@ func textCell(text string) cell {
 		text = text[2 : len(text)-1]
 	}
 	return cell{text: strings.TrimPrefix(text, "'")}
-}
-
-// numberCell keeps the 15 digits that a spreadsheet shows, without binary noise.
-func numberCell(number float64) cell {
-	shown, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'e', keptDigits-1, 64), 64)
-	return cell{text: strconv.FormatFloat(shown, 'f', -1, 64), numeric: true}
 }
 
 func (r *record) set(column int, c cell) {
