@@ -38,6 +38,10 @@ type Payment struct {
 	ClaimedAt        time.Time
 	CreditedAt       time.Time
 	Holds            int
+
+	// Fee is nil until the provider's books have named it.
+	Fee      *int64
+	Refunded int64
 }
 
 // Policy is the workers' settings.

@@ -16,7 +16,7 @@ import (
 // release still runs.
 const paymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, holds`
+	`source, paid_at, claimed_at, credited_at, holds, fee, refunded`
 
 const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 	UNION ALL SELECT ` + paymentColumns + ` FROM payonce.archived_payments)`
@@ -83,7 +83,7 @@ func scanLocked(row *sql.Row) (LockedPayment, bool, error) {
 	var paidAt, creditedAt sql.NullTime
 	err := row.Scan(&p.ID, &p.AccountKey, &p.Account, &p.TransactionID, &p.Reference, &p.Merchant, &p.Status, &p.State,
 		&p.Reason, &p.Waived, &p.Amount, &p.Currency, &p.AmountUnverified, &p.DeclaredAmount, &p.DeclaredCurrency,
-		&p.Receipt, &p.ProviderStatus, &p.Personal, &p.Source, &paidAt, &p.ClaimedAt, &creditedAt, &p.Holds,
+		&p.Receipt, &p.ProviderStatus, &p.Personal, &p.Source, &paidAt, &p.ClaimedAt, &creditedAt, &p.Holds, &p.Fee, &p.Refunded,
 		&p.Match, &p.DeclarationRef, &p.DeclarationAmount, &p.DeclarationCurrency, &p.OrderPaid, &p.HasSucceeded, &p.JustCredited)
 	if errors.Is(err, sql.ErrNoRows) {
 		return LockedPayment{}, false, nil
