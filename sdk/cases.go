@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -38,8 +36,6 @@ type Case struct {
 
 	Since time.Time
 }
-
-var caseKinds = []CaseKind{CaseHeld, CaseUnconfirmed, CaseFlagged, CaseDead, CaseUnreadable}
 
 // CaseQuery selects cases. Zero fields do not narrow.
 type CaseQuery struct {
@@ -79,14 +75,14 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 	}
 	if q.Search != "" {
 		filter.Names = []string{q.Search}
-		filter.Origin, filter.RowID = parseCaseID(q.Search)
+		filter.Origin, filter.RowID = store.ParseCaseID(q.Search)
 	}
 	rows, err := c.general.Cases(ctx, filter)
 	if err != nil {
 		return Page[Case]{}, fmt.Errorf("list cases: %w", err)
 	}
 	rows = slices.DeleteFunc(rows, func(row store.Case) bool {
-		return q.Search != "" && !slices.Contains([]string{formatCaseID(row), row.TransactionID, row.Reference}, q.Search)
+		return q.Search != "" && !slices.Contains([]string{row.ID(), row.TransactionID, row.Reference}, q.Search)
 	})
 	return newPage(rows, limit,
 		func(row store.Case) Case { return newCase(row, accounts) },
@@ -95,7 +91,7 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 
 func newCase(row store.Case, accounts []store.Account) Case {
 	return Case{
-		ID: formatCaseID(row), Kind: row.Kind,
+		ID: row.ID(), Kind: row.Kind,
 		Account: row.Account, Merchant: merchantOf(accounts, row.AccountKey),
 		TransactionID: row.TransactionID, Reference: row.Reference,
 		Reason: row.Reason, Detail: row.Detail, Since: row.Since,
@@ -109,24 +105,4 @@ func merchantOf(accounts []store.Account, key string) string {
 		return accounts[i].Merchant
 	}
 	return ""
-}
-
-// formatCaseID gives each hold of a payment its own ID, so that a decision about
-// one cannot close the next.
-func formatCaseID(row store.Case) string {
-	if row.Holds > 1 {
-		return fmt.Sprintf("%s-%d.%d", row.Origin, row.RowID, row.Holds)
-	}
-	return fmt.Sprintf("%s-%d", row.Origin, row.RowID)
-}
-
-// parseCaseID returns an empty origin for anything but a case's ID.
-func parseCaseID(id string) (origin string, rowID int64) {
-	origin, digits, _ := strings.Cut(id, "-")
-	digits, _, _ = strings.Cut(digits, ".")
-	rowID, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil || !slices.Contains([]string{store.CasePayment, store.CaseWork, store.CaseWebhook}, origin) {
-		return "", 0
-	}
-	return origin, rowID
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 )
@@ -164,7 +165,7 @@ func (w *Worker) gauges(ctx context.Context) (telemetry.Gauges, error) {
 		return telemetry.Gauges{}, err
 	}
 	gauges := telemetry.Gauges{Cases: make(map[string]int)}
-	for _, kind := range caseKinds {
+	for _, kind := range rules.CaseKinds() {
 		gauges.Cases[string(kind)] = cases[kind]
 	}
 	for _, lane := range append([]store.Lane{{Name: store.LaneEvents}, {Name: store.LaneChecks}}, w.taskLanes...) {

@@ -59,7 +59,7 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	var history store.History
 	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
 		history, err = snapshot.History(ctx, accounts, q.Search, timelineLimit+1)
-		if origin, rowID := parseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
+		if origin, rowID := store.ParseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
 			history, err = snapshot.WebhookHistory(ctx, accounts, rowID)
 		}
 		return err

@@ -2,6 +2,10 @@ package store
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -30,6 +34,26 @@ type Case struct {
 	DeclaredCurrency string
 	Since            time.Time
 	Holds            int
+}
+
+// ID gives each hold of a payment its own name, so that a decision about one
+// cannot close the next.
+func (c Case) ID() string {
+	if c.Holds > 1 {
+		return fmt.Sprintf("%s-%d.%d", c.Origin, c.RowID, c.Holds)
+	}
+	return fmt.Sprintf("%s-%d", c.Origin, c.RowID)
+}
+
+// ParseCaseID returns an empty origin for anything but a case's ID.
+func ParseCaseID(id string) (origin string, rowID int64) {
+	origin, digits, _ := strings.Cut(id, "-")
+	digits, _, _ = strings.Cut(digits, ".")
+	rowID, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || !slices.Contains([]string{CasePayment, CaseWork, CaseWebhook}, origin) {
+		return "", 0
+	}
+	return origin, rowID
 }
 
 // caseReference prefers the declared reference, which the provider may not have sent.
@@ -78,6 +102,19 @@ func (q Queries) Cases(ctx context.Context, f CaseFilter) ([]Case, error) {
 		ORDER BY since, origin, row_id LIMIT ?9`,
 		array(f.AccountKeys), f.Kind, f.Origin, f.RowID, f.Origin == "" && f.Names == nil, array(f.Names),
 		bun.NullTime{Time: f.After.Since}, f.After.Origin, f.After.RowID, f.Limit))
+}
+
+// Case returns the open case that has an ID, among those of some accounts.
+func (q Queries) Case(ctx context.Context, accountKeys []string, id string) (Case, bool, error) {
+	origin, rowID := ParseCaseID(id)
+	if origin == "" {
+		return Case{}, false, nil
+	}
+	cases, err := q.Cases(ctx, CaseFilter{AccountKeys: accountKeys, Origin: origin, RowID: rowID, Limit: 1})
+	if err != nil || len(cases) == 0 || cases[0].ID() != id {
+		return Case{}, false, err
+	}
+	return cases[0], true, nil
 }
 
 // CaseCount is the number of an account's cases of one kind.

@@ -1,0 +1,58 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// decisions lists every kind of case, and what a person may do about it besides dismissing it.
+var decisions = map[paytype.CaseKind][]paytype.Verdict{
+	paytype.CaseHeld:        {paytype.VerdictReleased},
+	paytype.CaseUnconfirmed: {paytype.VerdictReleased},
+	paytype.CaseFlagged:     nil,
+	paytype.CaseDead:        {paytype.VerdictRetried},
+	paytype.CaseUnreadable:  {paytype.VerdictReprocessed},
+}
+
+// CaseKinds returns every kind of case.
+func CaseKinds() []paytype.CaseKind { return slices.Sorted(maps.Keys(decisions)) }
+
+// MayDecide reports whether a case of this kind can be closed with the verdict.
+func MayDecide(kind paytype.CaseKind, verdict paytype.Verdict) bool {
+	return verdict == paytype.VerdictDismissed || slices.Contains(decisions[kind], verdict)
+}
+
+// CaseOf returns the kind of case that a payment stands in, or "". That of a dead
+// payment is its job's.
+func CaseOf(p Payment) paytype.CaseKind {
+	switch {
+	case p.Reason == "":
+		return ""
+	case p.State == paytype.StateHeld:
+		return paytype.CaseHeld
+	case p.State == paytype.StateUnconfirmed:
+		return paytype.CaseUnconfirmed
+	case p.State == paytype.StateCredited:
+		return paytype.CaseFlagged
+	default:
+		return ""
+	}
+}
+
+// Released returns a held payment on its way to the success handler.
+func Released(p Payment) Payment {
+	p.State, p.Reason, p.Waived = paytype.StateReceived, "", p.Reason
+	return p
+}
+
+// Dismissed returns a payment whose case is closed with nothing done. A credit stands.
+func Dismissed(p Payment) Payment {
+	if p.State == paytype.StateCredited {
+		p.Reason, p.Waived = "", p.Reason
+	} else {
+		p.State = paytype.StateDismissed
+	}
+	return p
+}

@@ -1,0 +1,90 @@
+package settle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/valid"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Supplement is what a person must give where a payment lacks it.
+type Supplement struct {
+	Amount        *paytype.Money
+	TransactionID string
+}
+
+// Release sends a held or unconfirmed payment to the success handler.
+func (d Desk) Release(ctx context.Context, r Ruling, given Supplement) error {
+	return d.Decide(ctx, r, paytype.VerdictReleased, func(tx *store.Tx, open *store.Case) (bool, error) {
+		p, found, err := LockCase(ctx, tx, *open)
+		if err != nil || !found {
+			return false, err
+		}
+		if err := given.complete(&p); err != nil {
+			return false, err
+		}
+		if open.TransactionID == "" {
+			if err := refuseForeignID(ctx, tx, p); err != nil {
+				return false, err
+			}
+		}
+		open.Subject = p.Subject
+		if p.State == paytype.StateUnconfirmed {
+			return true, d.claimByPerson(ctx, tx, p, r.By)
+		}
+		if err := tx.SavePayment(ctx, rules.Released(p)); err != nil {
+			return false, err
+		}
+		return true, d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
+	})
+}
+
+func (s Supplement) complete(p *store.Payment) error {
+	switch known := (paytype.Money{Minor: p.Amount, Currency: p.Currency}); {
+	case p.Currency == "" && (s.Amount == nil || s.Amount.Minor == 0):
+		return valid.Error("Release.Amount", "is required, because the payment has none")
+	case p.Currency == "":
+		p.Amount, p.Currency = s.Amount.Minor, s.Amount.Currency
+	case s.Amount != nil && *s.Amount != known:
+		return valid.Error("Release.Amount", "differs from the payment's "+known.String())
+	}
+	switch {
+	case p.TransactionID == "" && s.TransactionID == "":
+		return valid.Error("Release.TransactionID", "is required, because the payment has none")
+	case p.TransactionID != "" && s.TransactionID != "" && s.TransactionID != p.TransactionID:
+		return valid.Error("Release.TransactionID", "differs from the payment's")
+	}
+	p.TransactionID = cmp.Or(p.TransactionID, s.TransactionID)
+	return nil
+}
+
+// refuseForeignID keeps a mistyped id from closing the case as a duplicate of
+// another order's payment.
+func refuseForeignID(ctx context.Context, tx *store.Tx, p store.Payment) error {
+	other, found, err := tx.FindPayment(ctx, p.Subject)
+	if found && other.Reference != p.Reference {
+		return valid.Error("Release.TransactionID", fmt.Sprintf("belongs to order %q", other.Reference))
+	}
+	return err
+}
+
+// claimByPerson replaces an unconfirmed payment with a claim like any other, so
+// that it cannot double one that the provider confirms.
+func (d Desk) claimByPerson(ctx context.Context, tx *store.Tx, p store.Payment, by string) error {
+	if err := tx.DeletePayment(ctx, p.ID); err != nil {
+		return err
+	}
+	paid := paytype.Transaction{Status: paytype.StatusSucceeded, Amount: &paytype.Money{Minor: p.Amount, Currency: p.Currency}}
+	notice := &store.Notice{
+		Entry: d.Entry(p.Subject, paytype.EventPayment, "", paid.Amount.String()),
+		Claim: store.NewClaim(paid, p.Merchant, paytype.SourcePerson), Trace: telemetry.Parent(ctx),
+	}
+	notice.Actor, notice.Claim.Waived = by, p.Reason
+	_, err := tx.Record(ctx, []*store.Notice{notice})
+	return err
+}
