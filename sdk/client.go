@@ -58,8 +58,8 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{config: config, env: stage.Env{Logger: config.Logger, Now: config.Now}}
-	if c.database, err = store.Parse(config.DatabaseURL, config.Schema); err != nil {
-		return nil, valid.Error("Config.DatabaseURL", err.Error())
+	if c.database, err = config.database(); err != nil {
+		return nil, err
 	}
 	if c.env.Telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider); err != nil {
 		return nil, fmt.Errorf("create metrics: %w", err)

@@ -66,6 +66,24 @@ type Config struct {
 	Now func() time.Time
 }
 
+// Validate returns the [ErrInvalid] that [Open] would, if any. It does not connect.
+func (c Config) Validate() error {
+	c, err := c.checked()
+	if err != nil {
+		return err
+	}
+	_, err = c.database()
+	return err
+}
+
+func (c Config) database() (store.Database, error) {
+	database, err := store.Parse(c.DatabaseURL, c.Schema)
+	if err != nil {
+		return store.Database{}, valid.Error("Config.DatabaseURL", err.Error())
+	}
+	return database, nil
+}
+
 // checked returns a validated copy with the defaults filled in.
 func (c Config) checked() (Config, error) {
 	c.Schema = cmp.Or(c.Schema, store.DefaultSchema)

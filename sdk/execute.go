@@ -77,7 +77,7 @@ func (w *Worker) runTask(ctx context.Context, job store.Job) error {
 	if !ok {
 		return engine.Postpone(errors.New("this worker has no handler for it"))
 	}
-	ctx = context.WithValue(ctx, idempotencyKey{}, job.TaskKey)
+	ctx = context.WithValue(ctx, taskRunKey{}, taskRun{key: job.TaskKey, attempt: job.Attempts + 1})
 	return engine.CallApp(ctx, w.config.TaskTimeout, func(ctx context.Context) error {
 		return handler.ProcessTask(ctx, asynq.NewTask(job.Name(), job.Payload))
 	})

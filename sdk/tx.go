@@ -2,16 +2,12 @@ package sdk
 
 import (
 	"context"
-	"crypto/rand"
 	"database/sql"
-	"fmt"
 	"time"
 
 	"github.com/uptrace/bun"
 
 	"github.com/payonce/payonce/sdk/internal/store"
-	"github.com/payonce/payonce/sdk/internal/telemetry"
-	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // Tx is a handler's transaction. The SDK commits it, together with the mark that
@@ -39,42 +35,4 @@ func (tx *Tx) RunInTx(ctx context.Context, opts *sql.TxOptions, fn func(ctx cont
 	return tx.IDB.RunInTx(context.WithoutCancel(ctx), opts, func(_ context.Context, savepoint bun.Tx) error {
 		return fn(ctx, savepoint)
 	})
-}
-
-// Task is heavy work, such as a mail, an SMS or a call to a carrier.
-type Task struct {
-	// Type selects the handler in [WorkerConfig.Tasks], by exact match.
-	Type string `validate:"tasktype"`
-
-	// Payload is at most 1 MiB.
-	Payload []byte `validate:"max=1048576"`
-
-	// Delay postpones the first attempt.
-	Delay time.Duration `validate:"gte=0"`
-}
-
-// Enqueue adds a task that exists only if this transaction commits. The task then
-// runs at least once; see [IdempotencyKey].
-func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
-	if err := valid.Struct(task); err != nil {
-		return err
-	}
-	err := tx.tx.AddJob(ctx, store.Job{
-		Subject: tx.subject, Kind: store.JobTask, Lane: store.TaskLane(task.Type), TaskKey: rand.Text(), Payload: task.Payload,
-		Trace: telemetry.Parent(ctx), DueAt: tx.now().Add(task.Delay),
-	})
-	if err != nil {
-		return fmt.Errorf("enqueue task %s: %w", task.Type, err)
-	}
-	return nil
-}
-
-type idempotencyKey struct{}
-
-// IdempotencyKey returns the running task's key: the same on every run of that
-// task, and different for any other. Pass it to the service that the task calls.
-// Outside a task it returns "".
-func IdempotencyKey(ctx context.Context) string {
-	key, _ := ctx.Value(idempotencyKey{}).(string)
-	return key
 }

@@ -129,8 +129,8 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 			Grace: w.config.ShutdownTimeout + 10*time.Second, Handler: queue.Handler(jobs.Process),
 		})
 	}
-	if len(w.taskLanes) > 0 && !w.tasksMounted.Load() {
-		if err := listen(w.taskLanes, w.config.TaskConcurrency, taskIdlePause); err != nil {
+	for _, lanes := range w.taskPools() {
+		if err := listen(lanes, w.config.TaskConcurrency, taskIdlePause); err != nil {
 			return err
 		}
 	}
@@ -146,6 +146,18 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 	parts.Go(func() { jobs.Relay(ctx, q) })
 	<-ctx.Done()
 	return nil
+}
+
+// taskPools returns the groups of task lanes that share a concurrency.
+func (w *Worker) taskPools() [][]store.Lane {
+	switch {
+	case len(w.taskLanes) == 0 || w.tasksMounted.Load():
+		return nil
+	case w.config.SeparateTasks:
+		return slices.Collect(slices.Chunk(w.taskLanes, 1))
+	default:
+		return [][]store.Lane{w.taskLanes}
+	}
 }
 
 // MountTasks hands the heavy tasks to the app's own [asynq.Server], with the same

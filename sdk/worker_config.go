@@ -73,6 +73,10 @@ type WorkerConfig struct {
 	// TaskConcurrency is how many heavy tasks run at once. The default is 10.
 	TaskConcurrency int `validate:"gt=0"`
 
+	// SeparateTasks gives each type of task its own TaskConcurrency, so that a type
+	// that hangs delays no other. Each type then keeps a connection to Redis.
+	SeparateTasks bool
+
 	// HandlerTimeout bounds a payment or order handler. The default is 15 s.
 	HandlerTimeout time.Duration `validate:"gt=0,lte=24h"`
 
@@ -90,6 +94,12 @@ type WorkerConfig struct {
 	// PurgeAfter is the age at which archived payloads and payer details are
 	// erased. The default is never.
 	PurgeAfter time.Duration `validate:"gte=0"`
+}
+
+// Validate returns the [ErrInvalid] that [Client.NewWorker] would, if any.
+func (c WorkerConfig) Validate() error {
+	_, err := c.checked()
+	return err
 }
 
 // checked returns a validated copy with the defaults filled in.

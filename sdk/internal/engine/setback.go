@@ -55,6 +55,16 @@ func (e permanent) Unwrap() error { return e.error }
 // Permanent marks an error that no retry will cure.
 func Permanent(err error) error { return permanent{err} }
 
+type retryIn struct {
+	error
+	wait time.Duration
+}
+
+func (e retryIn) Unwrap() error { return e.error }
+
+// RetryIn marks an error that sets its own wait, in place of the schedule.
+func RetryIn(wait time.Duration, err error) error { return retryIn{err, wait} }
+
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok
@@ -119,12 +129,26 @@ func (e *Engine) failure(job store.Job, now time.Time, err error) store.Setback 
 	setback := unchanged(job, now)
 	setback.Attempts++
 	setback.Detail = describe(job, fmt.Errorf("attempt %d: %w", setback.Attempts, err))
-	if job.Attempts >= len(e.RetrySchedule) || is[permanent](err) || errors.Is(err, asynq.SkipRetry) || errors.Is(err, asynq.RevokeTask) {
-		setback.DueAt, setback.Dead, setback.Verdict = now, true, paytype.VerdictDead
-	} else {
-		setback.DueAt, setback.Verdict = now.Add(e.RetrySchedule[job.Attempts]), paytype.VerdictFailed
+	wait, again := e.retryWait(job, err)
+	setback.DueAt, setback.Verdict = now.Add(wait), paytype.VerdictFailed
+	if !again {
+		setback.Dead, setback.Verdict = true, paytype.VerdictDead
 	}
 	return setback
+}
+
+func (e *Engine) retryWait(job store.Job, err error) (wait time.Duration, again bool) {
+	own, ownWait := errors.AsType[retryIn](err)
+	switch {
+	case is[permanent](err), errors.Is(err, asynq.SkipRetry), errors.Is(err, asynq.RevokeTask):
+		return 0, false
+	case ownWait && job.Kind == store.JobTask:
+		return own.wait, true
+	case job.Attempts < len(e.RetrySchedule):
+		return e.RetrySchedule[job.Attempts], true
+	default:
+		return 0, false
+	}
 }
 
 // loss blames a job for its worker's death only if no other suspect ran beside it.

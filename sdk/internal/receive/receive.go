@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/forwarded"
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/flood"
-	"github.com/payonce/payonce/sdk/internal/forwarded"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"

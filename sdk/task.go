@@ -1,0 +1,74 @@
+package sdk
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/internal/valid"
+)
+
+// Task is heavy work, such as a mail, an SMS or a call to a carrier.
+type Task struct {
+	// Type selects the handler in [WorkerConfig.Tasks], by exact match.
+	Type string `validate:"tasktype"`
+
+	// Payload is at most 1 MiB.
+	Payload []byte `validate:"max=1048576"`
+
+	// Delay postpones the first attempt.
+	Delay time.Duration `validate:"gte=0"`
+}
+
+// Enqueue adds a task that exists only if this transaction commits. The task then
+// runs at least once; see [IdempotencyKey].
+func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
+	if err := valid.Struct(task); err != nil {
+		return err
+	}
+	err := tx.tx.AddJob(ctx, store.Job{
+		Subject: tx.subject, Kind: store.JobTask, Lane: store.TaskLane(task.Type), TaskKey: rand.Text(), Payload: task.Payload,
+		Trace: telemetry.Parent(ctx), DueAt: tx.now().Add(task.Delay),
+	})
+	if err != nil {
+		return fmt.Errorf("enqueue task %s: %w", task.Type, err)
+	}
+	return nil
+}
+
+type taskRunKey struct{}
+
+// taskRun is what a running task may know about itself.
+type taskRun struct {
+	key     string
+	attempt int
+}
+
+// IdempotencyKey returns the running task's key: the same on every run of that
+// task, and different for any other. Pass it to the service that the task calls.
+// Outside a task it returns "".
+func IdempotencyKey(ctx context.Context) string {
+	run, _ := ctx.Value(taskRunKey{}).(taskRun)
+	return run.key
+}
+
+// TaskAttempt returns the number of the running task's attempt: 1 at first, and
+// again after [Client.Retry]. Outside a task it returns 0.
+func TaskAttempt(ctx context.Context) int {
+	run, _ := ctx.Value(taskRunKey{}).(taskRun)
+	return run.attempt
+}
+
+// RetryIn marks a task's error so that the task runs again after wait, whatever
+// [Config.RetrySchedule] says. Such a task must end by itself, with a [Permanent]
+// error once [TaskAttempt] is high enough. RetryIn(wait, nil) is nil.
+func RetryIn(wait time.Duration, err error) error {
+	if err == nil {
+		return nil
+	}
+	return engine.RetryIn(max(wait, 0), err)
+}
