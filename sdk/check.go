@@ -35,9 +35,6 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 	row, known, err := c.asks.FindPayment(ctx, subject)
 	if err == nil && !settles(row, ref) {
 		callErr := c.checker.Ask(ctx, found, subject)
-		if callErr != nil {
-			c.checker.Withdraw(ctx, subject)
-		}
 		// A webhook may have settled it while the provider was not answering.
 		if row, known, err = c.asks.FindPayment(ctx, subject); err == nil && row.Status != StatusSucceeded {
 			err = callErr

@@ -252,6 +252,7 @@ func TestTheReturnPage(t *testing.T) {
 	r.a.fail(sdk.ErrUnavailable)
 	_, err := r.Client.Check(t.Context(), "a", byID)
 	require.ErrorIs(t, err, sdk.ErrUnavailable)
+	r.jump(10 * time.Second)
 	require.Zero(t, r.count(`payonce.checks`), "nor does it pile up during an outage")
 	r.a.fail(nil)
 	r.a.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)

@@ -2,7 +2,9 @@ package checks
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
@@ -12,45 +14,117 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// checkTurnTimeout is how long Check waits for the account's limits to allow a call.
-const checkTurnTimeout = 5 * time.Second
+// Patience is how long a return page waits for its call to begin.
+const Patience = 5 * time.Second
 
-// Ask makes the call itself, or waits for a worker that got to it first.
+const waiterPause = 100 * time.Millisecond
+
+// Ask has the provider asked about a payment now. It makes the call itself, or
+// waits for whoever got to it first. It returns nil only if the provider has
+// answered since, or the transaction is known to have succeeded.
 func (c *Checker) Ask(ctx context.Context, account accounts.Account, subject store.Subject) error {
-	if err := c.Pool.AskForCheck(ctx, subject, c.Now(), telemetry.Parent(ctx)); err != nil {
-		return err
+	return c.ask(ctx, &account, subject, Patience)
+}
+
+// AskAll is [Checker.Ask] for many payments at once, and returns each one's error
+// in order. Those of accounts that this process cannot look up are left to the
+// workers. A call must begin within patience.
+func (c *Checker) AskAll(ctx context.Context, subjects []store.Subject, patience time.Duration) []error {
+	errs := make([]error, len(subjects))
+	var asking sync.WaitGroup
+	for i, subject := range subjects {
+		asking.Go(func() {
+			var own *accounts.Account
+			if account, err := c.lookUp(ctx, subject.AccountKey); err == nil {
+				own = &account
+			}
+			errs[i] = c.ask(ctx, own, subject, patience)
+		})
 	}
-	for deadline := time.Now().Add(checkTurnTimeout); time.Now().Before(deadline); {
-		if _, err := c.Pool.FoldCheckRequests(ctx, c.Now()); err != nil {
-			return err
+	asking.Wait()
+	return errs
+}
+
+func (c *Checker) lookUp(ctx context.Context, key string) (accounts.Account, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	return c.Accounts.Keyed(ctx, key)
+}
+
+// ask only waits if account is nil.
+func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject store.Subject, patience time.Duration) error {
+	waiter := store.Waiter{Subject: subject, Ticket: rand.Text(), Until: c.Now().Add(patience)}
+	defer c.leave(ctx, waiter)
+
+	var status store.WaiterStatus
+	for giveUp := time.Now().Add(patience); ; {
+		// The request is made again if it went without a verdict, as in a restore.
+		if !status.Requested {
+			if err := c.Pool.AddWaiter(ctx, waiter, c.Now(), telemetry.Parent(ctx)); err != nil {
+				return err
+			}
 		}
-		grant, err := c.lease(ctx, account, &subject)
-		switch {
-		case err != nil:
-			return err
-		case len(grant.checks) > 0:
-			return c.check(ctx, account, grant.checks[0])
-		case grant.pausedFor > 0:
-			return &paytype.RateLimitError{RetryAfter: grant.pausedFor}
+		if account != nil && !status.Calling {
+			if called, err := c.callItself(ctx, *account, subject); called || err != nil {
+				return err
+			}
 		}
 
-		status, err := c.Pool.AskStatus(ctx, subject, c.Now())
-		switch {
-		case err != nil || !status.Waiting:
+		var err error
+		if status, err = c.Pool.WaiterStatus(ctx, waiter); err != nil || status.Succeeded {
 			return err
-		case status.Error != "":
-			return fmt.Errorf("%w: %s", paytype.ErrUnavailable, status.Error)
-		case !engine.Sleep(ctx, 5*checkPace):
+		}
+		late, pausedFor := time.Since(giveUp), status.PausedUntil.Sub(c.Now())
+		switch {
+		case status.Verdict != "" && status.Verdict != paytype.VerdictRateLimited:
+			return verdictError(status.Verdict, status.Detail)
+		case status.Verdict != "" || (pausedFor > 0 && !status.Calling):
+			return &paytype.RateLimitError{RetryAfter: max(pausedFor, 0)}
+		case late > providerTimeout || (late > 0 && !status.Calling):
+			return fmt.Errorf("%w: the account's status calls are all in use or slow, or no worker makes them", paytype.ErrUnavailable)
+		case !engine.Sleep(ctx, waiterPause):
 			return ctx.Err()
 		}
 	}
-	return fmt.Errorf("%w: the account's status calls are all in use, or slow", paytype.ErrUnavailable)
 }
 
-// Withdraw keeps ids that anyone can type from piling up ahead of polls. If it
-// fails, a worker makes one call too many.
-func (c *Checker) Withdraw(ctx context.Context, subject store.Subject) {
+func (c *Checker) callItself(ctx context.Context, account accounts.Account, subject store.Subject) (called bool, err error) {
+	if _, err := c.Pool.FoldCheckRequests(ctx, c.Now()); err != nil {
+		return false, err
+	}
+	grant, err := c.lease(ctx, account, &subject)
+	if err != nil || len(grant.checks) == 0 {
+		return false, err
+	}
+	return true, c.check(ctx, account, grant.checks[0])
+}
+
+func (c *Checker) leave(ctx context.Context, waiter store.Waiter) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	_ = c.Pool.WithdrawAsk(ctx, subject)
+	// Workers remove the tickets that are left behind.
+	_ = c.Pool.RemoveWaiter(ctx, waiter.Ticket)
 }
+
+// verdictError is nil for the verdicts that are an answer.
+func verdictError(verdict paytype.Verdict, detail string) error {
+	kind := map[paytype.Verdict]error{
+		paytype.VerdictUnavailable:        paytype.ErrUnavailable,
+		paytype.VerdictCredentialsRefused: paytype.ErrCredentials,
+		paytype.VerdictUnsupported:        paytype.ErrUnsupported,
+		paytype.VerdictUnreadable:         paytype.ErrMalformed,
+	}[verdict]
+	if kind == nil {
+		return nil
+	}
+	return relayedError{kind, detail}
+}
+
+// relayedError is the error of a call that another process made.
+type relayedError struct {
+	kind    error
+	message string
+}
+
+func (e relayedError) Error() string { return e.message }
+func (e relayedError) Unwrap() error { return e.kind }

@@ -177,11 +177,18 @@ func (call *statusCall) report() store.CallReport {
 	if call.Answer > schedule.Unsupported {
 		return store.CallReport{}
 	}
-	report := store.CallReport{Error: call.summary(), CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused}
-	if limit, ok := errors.AsType[*paytype.RateLimitError](call.err); ok {
-		report.PauseUntil = call.EndedAt.Add(min(cmp.Or(max(limit.RetryAfter, 0), defaultRateLimitPause), maxRateLimitPause))
+	return store.CallReport{
+		Error: call.summary(), CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt),
 	}
-	return report
+}
+
+// pauseUntil is zero unless err is a rate limit.
+func pauseUntil(err error, now time.Time) time.Time {
+	limit, ok := errors.AsType[*paytype.RateLimitError](err)
+	if !ok {
+		return time.Time{}
+	}
+	return now.Add(min(cmp.Or(max(limit.RetryAfter, 0), defaultRateLimitPause), maxRateLimitPause))
 }
 
 // commit makes the claims first and on their own: they are safe to repeat, and a
@@ -201,6 +208,12 @@ func (c *Checker) commit(ctx context.Context, account accounts.Account, check st
 	}
 	if err := c.Pool.ReportCall(ctx, account.Key, call.report()); err != nil {
 		return err
+	}
+
+	if check.Asked {
+		if err := c.Pool.TellWaiters(ctx, check, call.verdict, summary); err != nil {
+			return err
+		}
 	}
 
 	plan := schedule.Policy{Deadline: c.Deadline}.After(check, call.Call)

@@ -15,6 +15,7 @@ type Check struct {
 	Revision int
 	Trace    string
 	Lease    string
+	LeasedAt time.Time
 
 	// The declaration of this very attempt; DeclarationID is zero without one.
 	DeclarationID       int64
@@ -48,30 +49,6 @@ type CheckProgress struct {
 // Open reports whether there is still a reason to ask.
 func (p CheckProgress) Open() bool { return !p.HintedAt.IsZero() || p.Asked || p.Polling }
 
-// AskForCheck asks for one status call, ahead of polls.
-func (q Queries) AskForCheck(ctx context.Context, s Subject, now time.Time, trace string) error {
-	_, err := q.exec(ctx, `
-		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		VALUES (?, ?, ?, ?, 'ask', ?, ?)`,
-		s.AccountKey, s.Account, s.TransactionID, s.Reference, now, trace)
-	return err
-}
-
-// WithdrawAsk takes back an asked-for call that nobody waits for any more.
-func (q Queries) WithdrawAsk(ctx context.Context, s Subject) error {
-	const asked = `asked AND account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END`
-	_, err := q.exec(ctx, `
-		WITH requests AS (
-			DELETE FROM payonce.check_requests
-			WHERE cause = 'ask' AND account_key = ?0 AND transaction_id = ?1 AND (?1 <> '' OR reference = ?2)
-		), ended AS (
-			DELETE FROM payonce.checks WHERE `+asked+` AND hinted_at IS NULL AND NOT polling
-		)
-		UPDATE payonce.checks SET asked = false WHERE `+asked+` AND (hinted_at IS NOT NULL OR polling)`,
-		s.AccountKey, s.TransactionID, s.Reference)
-	return err
-}
-
 // FoldCheckRequests coalesces a batch of requests into checks, and reports
 // whether there were any. A declaration whose payment came first gets a job that
 // reconciles the two; a payment that comes later finds the declaration itself.
@@ -93,9 +70,10 @@ func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time) (bool, er
 			) p
 			WHERE t.cause = 'declaration' AND p.status = 'succeeded'
 		)
-		INSERT INTO payonce.checks AS c (account_key, transaction_id, account, reference, hinted_at, asked, polling, trace, due_at)
+		INSERT INTO payonce.checks AS c (account_key, transaction_id, account, reference, hinted_at, asked, polling, trace, due_at, asked_until)
 		SELECT account_key, transaction_id, max(account), max(reference), max(due_at) FILTER (WHERE cause = 'hint'),
-			bool_or(cause = 'ask'), bool_or(cause = 'declaration'), max(trace), min(due_at)
+			bool_or(cause = 'ask'), bool_or(cause = 'declaration'), max(trace), min(due_at),
+			nullif(max(coalesce(asked_until, 'infinity')) FILTER (WHERE cause = 'ask'), 'infinity')
 		FROM taken
 		GROUP BY account_key, transaction_id, CASE WHEN transaction_id = '' THEN reference END
 		ORDER BY account_key, transaction_id, 4
@@ -104,6 +82,8 @@ func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time) (bool, er
 			hinted_at = coalesce(excluded.hinted_at, c.hinted_at),
 			hint_answers = CASE WHEN excluded.hinted_at IS NULL THEN c.hint_answers ELSE 0 END,
 			asked = c.asked OR excluded.asked,
+			asked_until = CASE WHEN NOT excluded.asked THEN c.asked_until WHEN NOT c.asked THEN excluded.asked_until
+				WHEN c.asked_until < excluded.asked_until THEN excluded.asked_until WHEN excluded.asked_until IS NOT NULL THEN c.asked_until END,
 			polling = c.polling OR excluded.polling,
 			trace = coalesce(nullif(excluded.trace, ''), c.trace),
 			due_at = least(c.due_at, excluded.due_at),
@@ -199,7 +179,8 @@ func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
 	return list[Check](ctx, tx.raw(`
 		WITH due AS (
 			SELECT id, urgency, due_at, (SELECT true FROM payonce.processed_events e WHERE e.transaction_id = c.transaction_id
-				AND e.account_key = c.account_key AND e.status = 'succeeded') IS NOT NULL AS succeeded
+				AND e.account_key = c.account_key AND e.status = 'succeeded') IS NOT NULL
+				OR (urgency = 1 AND NOT polling AND asked_until < ?1) IS TRUE AS succeeded
 			FROM payonce.checks c
 			WHERE account_key = ?0 AND due_at <= ?1 AND (leased_until IS NULL OR leased_until < now())
 				AND (?6 OR (transaction_id = ?7 AND by_reference = CASE WHEN ?7 = '' THEN ?8 ELSE '' END))
@@ -214,7 +195,7 @@ func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
 			RETURNING *
 		)
 		SELECT c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,
-			c.hint_answers, c.errors, c.recognised, c.last_answer, c.due_at, c.revision, c.trace, c.lease,
+			c.hint_answers, c.errors, c.recognised, c.last_answer, c.due_at, c.revision, c.trace, c.lease, clock_timestamp() AS leased_at,
 			d.id AS declaration_id, d.reference AS declaration_ref, d.amount AS declaration_amount,
 			d.currency AS declaration_currency, d.data AS declaration_data, d.declared_at, d.expires_at,
 			d.lapsed_at IS NOT NULL AS lapsed,
@@ -250,24 +231,4 @@ func (q Queries) FinishCheck(ctx context.Context, c Check, next CheckProgress) e
 func (q Queries) ReleaseCheck(ctx context.Context, c Check) error {
 	_, err := q.exec(ctx, `UPDATE payonce.checks SET lease = '', leased_until = NULL WHERE id = ? AND lease = ?`, c.ID, c.Lease)
 	return err
-}
-
-// AskStatus is how far a call asked for with [Queries.AskForCheck] has come.
-type AskStatus struct {
-	Waiting bool
-
-	// Error is the latest call's, if it gave no answer.
-	Error string
-}
-
-// AskStatus reports whether a subject's asked-for call is still to be answered.
-func (q Queries) AskStatus(ctx context.Context, s Subject, now time.Time) (AskStatus, error) {
-	status, _, err := first[AskStatus](ctx, q.raw(`
-		SELECT true AS waiting, '' AS error FROM payonce.check_requests
-		WHERE cause = 'ask' AND account_key = ?0 AND transaction_id = ?1 AND (?1 <> '' OR reference = ?2)
-		UNION ALL
-		SELECT true, CASE WHEN errors > 0 AND due_at > ?3 THEN last_answer ELSE '' END FROM payonce.checks
-		WHERE asked AND account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END
-		LIMIT 1`, s.AccountKey, s.TransactionID, s.Reference, now))
-	return status, err
 }
