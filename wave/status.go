@@ -119,14 +119,14 @@ func readProblem(answer *adapters.Answer) problem {
 }
 
 // refusal classifies an answer that is not the one asked for.
-func refusal(answer *adapters.Answer) error {
-	if adapters.DecodeJSON(answer.Body, &problem{}) != nil {
-		return answer.Unexpected()
-	}
+func refusal(answer *adapters.Answer) error { return refusalOf(answer, checkAPIKey) }
+
+// refusalOf takes the cure for a refused key, which depends on the API called.
+func refusalOf(answer *adapters.Answer, checkKey string) error {
 	code := readProblem(answer).Code.Text()
-	remedy := remedyFor(code)
+	remedy := remedyFor(code, checkKey)
 	if remedy == "" && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden && code != "") {
-		remedy = checkAPIKey
+		remedy = checkKey
 	}
 	switch {
 	case remedy != "":
@@ -144,10 +144,10 @@ func refusal(answer *adapters.Answer) error {
 
 const checkAPIKey = "set APIKey to a current key of this wallet, with access to the Checkout API"
 
-func remedyFor(code string) string {
+func remedyFor(code, checkKey string) string {
 	switch code {
 	case "missing-auth-header", "invalid-auth", "api-key-not-provided", "no-matching-api-key", "api-key-revoked", "unauthorized-wallet":
-		return checkAPIKey
+		return checkKey
 	case "missing-signature", "invalid-signature", "invalid-signature-format":
 		return "set RequestSigningSecret to the signing secret issued with this API key"
 	case "invalid-signature-timestamp", "expired-signature-timestamp":

@@ -180,7 +180,7 @@ func (s *Simulator) act(link string, action Action) (Payment, error) {
 			return Payment{}, err
 		}
 	}
-	r.settle(status, now)
+	s.conclude(r, status, now)
 	return r.snapshot(), nil
 }
 

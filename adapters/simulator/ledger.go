@@ -89,6 +89,9 @@ type record struct {
 
 	// previous is the status that a lagging API still shows.
 	previous paytype.Status
+
+	atCounter bool
+	payer     paytype.Payer
 }
 
 func (r *record) snapshot() Payment {
@@ -169,13 +172,14 @@ func (s *Simulator) settle(id string, status paytype.Status) (Payment, error) {
 	case r.Status == paytype.StatusSucceeded && status != r.Status:
 		return Payment{}, fmt.Errorf("simulator: payment %q is already paid", id)
 	}
-	r.settle(status, now)
+	s.conclude(r, status, now)
 	return r.snapshot(), nil
 }
 
-func (r *record) settle(status paytype.Status, now time.Time) {
+func (s *Simulator) conclude(r *record, status paytype.Status, now time.Time) {
 	if r.Status != status {
 		r.previous, r.Status, r.SettledAt = r.Status, status, now
+		s.book(r, now)
 	}
 }
 

@@ -42,6 +42,9 @@ type Protocol struct {
 	// unknown payment, so the adapter need only return an error.
 	NeverSaysNotFound bool
 
+	// Books is what the protocol has of ledgers and refunds.
+	Books Bookkeeping
+
 	// Redelivery is what the provider does when a webhook is not acknowledged.
 	Redelivery Redelivery
 

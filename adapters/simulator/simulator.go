@@ -57,6 +57,7 @@ type Simulator struct {
 
 	mu           sync.RWMutex
 	faults       Faults
+	books        books
 	webhookURL   string
 	records      []*record
 	byLink       map[string]*record

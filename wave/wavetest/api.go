@@ -17,6 +17,7 @@ type api struct{ backend *simulator.Backend }
 func newAPI(backend *simulator.Backend) http.Handler {
 	a := api{backend}
 	mux := http.NewServeMux()
+	a.routeBooks(mux)
 	mux.HandleFunc("GET /v1/checkout/sessions/search", a.search)
 	mux.HandleFunc("GET /v1/checkout/sessions/{id}", a.session)
 	mux.HandleFunc("POST /v1/checkout/sessions", a.create)

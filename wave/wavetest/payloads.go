@@ -53,7 +53,7 @@ type failedAttempt struct {
 type merchantPayment struct {
 	ID           string `json:"id"`
 	Amount       string `json:"amount"`
-	Fee          string `json:"fee"`
+	Fee          string `json:"fee,omitempty"`
 	Currency     string `json:"currency"`
 	SenderMobile string `json:"sender_mobile"`
 	MerchantName string `json:"merchant_name"`

@@ -57,6 +57,7 @@ func protocol(name string, mode wave.Mode) simulator.Protocol {
 		ReportsAmount:    true,
 		FindsByReference: true,
 		HasNotIncome:     true,
+		Books:            bookkeeping,
 		// Wave retries for three days. It does not publish the intervals.
 		Redelivery: simulator.Redelivery{
 			Timeout: 5 * time.Second,
