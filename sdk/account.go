@@ -32,6 +32,18 @@ type Account struct {
 	// CheckConcurrency bounds the status calls in flight across all processes.
 	// Above 1, one of them is kept for hints. The default is 8.
 	CheckConcurrency int `validate:"gt=0"`
+
+	// HoldUndeclared is [WorkerConfig.HoldUndeclared] for this account alone.
+	HoldUndeclared bool
+
+	// ConfirmWithProvider treats even a signed outcome as a hint, so that only the
+	// status API can confirm a payment. Set it where the account's owner is not
+	// trusted: a seller knows its own webhook secret.
+	ConfirmWithProvider bool
+
+	// ReadLedger has workers read the provider's list of transactions, from the
+	// moment it is turned on. The Provider must be a [LedgerReader].
+	ReadLedger bool
 }
 
 // AccountSource looks accounts up at run time, as a platform does for its

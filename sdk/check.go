@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/valid"
@@ -52,24 +51,22 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 // asAWorkerWillSee completes a payment that no worker has looked at yet, so that
 // the return page knows its order and does not call an underpayment paid.
 func (c *Client) asAWorkerWillSee(ctx context.Context, row store.Payment) (Payment, error) {
-	if state := row.State; state != StateUnpaid && state != StateReceived && state != StateFailed {
-		return newPayment(row), nil
-	}
-	d, declared, err := c.asks.FindDeclaration(ctx, row.Subject)
+	reference, err := c.asks.OrderOf(ctx, row.Merchant, row.Subject)
 	if err != nil {
 		return Payment{}, fmt.Errorf("check payment: %w", err)
 	}
-	if declared {
-		locked := store.LockedPayment{Payment: row, Match: store.MatchReference, DeclarationRef: d.Reference, DeclarationAmount: d.Amount, DeclarationCurrency: d.Currency}
-		if d.TransactionID != "" && row.State == StateReceived {
-			locked.Match = store.MatchID
-		}
-		row = settle.WithDeclaration(locked)
-		if reason := settle.HoldReason(rules.Policy{}, locked); reason != "" && row.State == StateReceived {
-			row.State, row.Reason = StateHeld, reason
-		}
+	order, err := c.asks.Order(ctx, row.Merchant, reference)
+	if err != nil {
+		return Payment{}, fmt.Errorf("check payment: %w", err)
 	}
-	return newPayment(row), nil
+	policy, err := c.asks.PublishedPolicy(ctx)
+	if err == nil {
+		policy, err = c.asks.PolicyFor(ctx, policy, append(order.Payments, row)...)
+	}
+	if err != nil {
+		return Payment{}, fmt.Errorf("check payment: %w", err)
+	}
+	return newPayment(policy.Outlook(order, row)), nil
 }
 
 // settles reports whether a call could tell no more. After a held payment, an

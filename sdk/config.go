@@ -111,15 +111,17 @@ func (c Config) checked() (Config, error) {
 	if err := valid.Struct(c); err != nil {
 		return Config{}, err
 	}
-	merchants := make(map[string]string)
+	byKey := make(map[string]Account)
 	for i, account := range c.Accounts {
 		if valid.IsNil(account.Provider) {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Provider", i), "is required")
 		}
-		if merchant, seen := merchants[account.Key]; seen && merchant != account.Merchant {
+		if other, seen := byKey[account.Key]; seen && other.Merchant != account.Merchant {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
+		} else if seen && other.HoldUndeclared != account.HoldUndeclared {
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].HoldUndeclared", i), "differs from that of another account with the same Key")
 		}
-		merchants[account.Key] = account.Merchant
+		byKey[account.Key] = account
 	}
 	for i, proxy := range c.TrustedProxies {
 		if !proxy.IsValid() {

@@ -7,7 +7,6 @@ import (
 	"github.com/hibiken/asynq"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -18,7 +17,7 @@ import (
 func (w *Worker) wire() {
 	settler := &settle.Settler{
 		Env:       w.client.env,
-		Policy:    rules.Policy{HoldUndeclared: w.config.HoldUndeclared, AllowSeveralPayments: w.config.AllowSeveralPayments},
+		Policy:    w.config.policy(),
 		OnSuccess: w.paymentHook(w.config.OnSuccess),
 		OnFailure: w.paymentHook(w.config.OnFailure),
 		OnHeld:    w.paymentHook(w.config.OnHeld),

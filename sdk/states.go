@@ -26,6 +26,8 @@ const (
 	ReasonAmountDiffers    = paytype.ReasonAmountDiffers
 	ReasonNoAmount         = paytype.ReasonNoAmount
 	ReasonUndeclared       = paytype.ReasonUndeclared
+	ReasonBalance          = paytype.ReasonBalance
+	ReasonWithdrawn        = paytype.ReasonWithdrawn
 	ReasonReferenceDiffers = paytype.ReasonReferenceDiffers
 	ReasonHandlerFailed    = paytype.ReasonHandlerFailed
 	ReasonNeverConfirmed   = paytype.ReasonNeverConfirmed

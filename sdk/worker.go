@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
+	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/upkeep"
 )
@@ -139,6 +140,7 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 			return err
 		}
 		parts.Go(func() { w.checker().Run(ctx) })
+		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
 		parts.Go(func() {
 			upkeep.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
 		})
@@ -182,6 +184,11 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 	jobs := w.newEngine()
 	defer jobs.Stop(0)
 
+	if w.config.OnSuccess != nil {
+		if err := w.control.PublishPolicy(ctx, w.config.policy()); err != nil {
+			return fmt.Errorf("publish the rules: %w", err)
+		}
+	}
 	for busy := true; busy; {
 		var checked bool
 		if w.config.OnSuccess != nil {

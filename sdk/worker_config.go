@@ -9,6 +9,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -157,4 +158,8 @@ func (c WorkerConfig) openRedis() (redis.UniversalClient, error) {
 	// The relay tries again by itself, and retries here would slow a shutdown.
 	options.MaxRetries = cmp.Or(options.MaxRetries, -1)
 	return redis.NewClient(options), nil
+}
+
+func (c WorkerConfig) policy() rules.Policy {
+	return rules.Policy{HoldUndeclared: c.HoldUndeclared, AllowSeveralPayments: c.AllowSeveralPayments}
 }

@@ -44,8 +44,17 @@ const (
 	// ReasonNoAmount means that neither the provider nor a declaration gives one.
 	ReasonNoAmount Reason = "no_amount"
 
-	// ReasonUndeclared means no declaration, under WorkerConfig.HoldUndeclared.
+	// ReasonUndeclared means that the payment has no declaration of its own, under
+	// HoldUndeclared or on an order that Client.Start began.
 	ReasonUndeclared Reason = "undeclared"
+
+	// ReasonBalance means that the payment is as declared, and pays part or all of
+	// what an earlier, smaller payment left due.
+	ReasonBalance Reason = "balance"
+
+	// ReasonWithdrawn means that the money came after the order was cancelled, or
+	// started again for another amount.
+	ReasonWithdrawn Reason = "withdrawn"
 
 	// ReasonReferenceDiffers means that the payment was credited under another
 	// reference, or none, before it was declared.

@@ -13,12 +13,15 @@ const DefaultMerchant = "default"
 
 // Account has the fields of sdk.Account, which describes them, so that one converts to the other.
 type Account struct {
-	Name             string           `validate:"route"`
-	Key              string           `validate:"required,key"`
-	Merchant         string           `validate:"required,key"`
-	Provider         paytype.Provider `validate:"-"`
-	ChecksPerSecond  float64          `validate:"gte=0.001,lte=1000000"`
-	CheckConcurrency int              `validate:"gt=0"`
+	Name                string           `validate:"route"`
+	Key                 string           `validate:"required,key"`
+	Merchant            string           `validate:"required,key"`
+	Provider            paytype.Provider `validate:"-"`
+	ChecksPerSecond     float64          `validate:"gte=0.001,lte=1000000"`
+	CheckConcurrency    int              `validate:"gt=0"`
+	HoldUndeclared      bool
+	ConfirmWithProvider bool
+	ReadLedger          bool
 }
 
 // WithDefaults fills in what was left out.

@@ -91,13 +91,13 @@ func (b *Book) lookUp(
 
 func (b *Book) register(ctx context.Context, account Account) error {
 	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant}
-	if _, done := b.registered.Load(row); done {
+	if strict, done := b.registered.Load(row); done && strict == account.HoldUndeclared {
 		return nil
 	}
-	if err := b.pool.RegisterAccount(ctx, row); err != nil {
+	if err := errors.Join(b.pool.SetStrict(ctx, account.Key, account.HoldUndeclared), b.pool.RegisterAccount(ctx, row)); err != nil {
 		return fmt.Errorf("register account %q: %w", account.Name, err)
 	}
-	b.registered.Store(row, true)
+	b.registered.Store(row, account.HoldUndeclared)
 	return nil
 }
 

@@ -30,7 +30,7 @@ func (d *delivery) interpret() {
 		if rules.CheckRef(ref) == nil {
 			d.notice.Subject, d.notice.Hint = d.account.Subject(ref), true
 		}
-	case rules.Final(outcome):
+	case rules.Final(outcome) && !d.account.ConfirmWithProvider:
 		d.notice.Subject, d.notice.Claim = d.account.Subject(outcome.Ref), store.NewClaim(outcome, d.account.Merchant, paytype.SourceWebhook)
 		d.notice.Detail = string(outcome.Status)
 	default:

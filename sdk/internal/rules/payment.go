@@ -42,10 +42,20 @@ type Payment struct {
 	// Fee is nil until the provider's books have named it.
 	Fee      *int64
 	Refunded int64
+
+	// AttemptReference is what the provider calls the attempt, if Start made it.
+	AttemptReference string
+
+	// Assigned means that a person said which order the payment is for.
+	Assigned bool
 }
 
-// Policy is the workers' settings.
-type Policy struct {
-	HoldUndeclared       bool
-	AllowSeveralPayments bool
+// Kept reports whether money came, and was neither dismissed nor wholly refunded.
+func (p Payment) Kept() bool {
+	return p.Status == paytype.StatusSucceeded && p.State != paytype.StateDismissed && !p.givenBack()
 }
+
+func (p Payment) givenBack() bool { return p.Refunded > 0 && p.Refunded >= p.Amount }
+
+// counts reports whether the payment goes towards its order.
+func (p Payment) counts() bool { return p.State == paytype.StateCredited && p.Kept() }

@@ -23,36 +23,56 @@ type Settler struct {
 // Success credits a payment, or holds it.
 func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
 	now := s.Now()
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{At: now, Undeclared: !s.Policy.HoldUndeclared})
-	if err != nil || !taken || locked.State != paytype.StateReceived {
+	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{At: now, Policy: s.Policy})
+	switch {
+	case err != nil || !taken:
+		return engine.Step{}, err
+	case locked.JustCredited:
+		return s.credit(ctx, tx, locked.Payment), nil
+	case locked.State != paytype.StateReceived:
+		return engine.Step{}, nil
+	}
+
+	policy, err := tx.PolicyFor(ctx, s.Policy, locked.Payment)
+	if err != nil {
 		return engine.Step{}, err
 	}
-	p := WithDeclaration(locked)
-	if reason := HoldReason(s.Policy, locked); reason != "" && !locked.JustCredited {
-		p.State, p.Reason = paytype.StateHeld, reason
+	p := policy.Decide(locked.Order, locked.Payment)
+	if p.State == paytype.StateHeld {
 		if err := s.Queue(ctx, tx.Tx, store.JobHeld, p.ID, p.Subject); err != nil {
 			return engine.Step{}, err
 		}
 		return s.needsPerson(ctx, tx, p, paytype.VerdictHeld)
 	}
+	p.CreditedAt = now
+	if err := tx.SavePayment(ctx, p); err != nil {
+		return engine.Step{}, err
+	}
+	return s.credit(ctx, tx, p), tx.CloseAttempts(ctx, locked.Order.Needless(p), now)
+}
 
-	p.State, p.CreditedAt = paytype.StateCredited, now
+func (s *Settler) credit(ctx context.Context, tx *engine.Tx, p store.Payment) engine.Step {
 	next := s.OnSuccess.Step(tx, p.Subject, p)
 	next.Committed = func() { s.Telemetry.Credited(ctx, p.Account, string(p.Source), s.Now().Sub(p.ClaimedAt)) }
-	if locked.JustCredited {
-		return next, nil
+	return next
+}
+
+// take locks a job's payment, and returns the policy that applies to it.
+func (s *Settler) take(ctx context.Context, tx *engine.Tx) (locked store.LockedPayment, policy rules.Policy, taken bool, err error) {
+	if locked, taken, err = tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{}); taken {
+		policy, err = tx.PolicyFor(ctx, s.Policy, locked.Payment)
 	}
-	return next, tx.SavePayment(ctx, p)
+	return locked, policy, taken, err
 }
 
 // Failure tells the app of a failed attempt that still matters.
 func (s *Settler) Failure(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{})
+	locked, policy, taken, err := s.take(ctx, tx)
 	if err != nil || !taken {
 		return engine.Step{}, err
 	}
-	p := WithDeclaration(locked)
-	if err := tx.SavePayment(ctx, p); err != nil || locked.HasSucceeded || locked.OrderPaid {
+	p := policy.Complete(locked.Order, locked.Payment)
+	if err := tx.SavePayment(ctx, p); err != nil || locked.HasSucceeded || !locked.Order.Minds(p) {
 		return engine.Step{}, err
 	}
 	return s.OnFailure.Step(tx, p.Subject, p), nil
@@ -72,39 +92,22 @@ func (s *Settler) Held(ctx context.Context, tx *engine.Tx) (engine.Step, error) 
 
 // Reconsider looks again at a payment that was decided before it was declared.
 func (s *Settler) Reconsider(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{})
+	locked, policy, taken, err := s.take(ctx, tx)
 	if err != nil || !taken {
 		return engine.Step{}, err
 	}
-	p := WithDeclaration(locked)
-	switch p.State {
-	case paytype.StateHeld:
-		// Another attempt, such as one for the balance, does not excuse this payment.
-		if locked.Match != store.MatchID && locked.DeclaredCurrency != "" {
-			return engine.Step{}, nil
-		}
-		if HoldReason(s.Policy, locked) != p.Reason {
-			p.State, p.Reason = paytype.StateReceived, ""
-			if err := s.Queue(ctx, tx.Tx, store.JobSuccess, p.ID, p.Subject); err != nil {
-				return engine.Step{}, err
-			}
-		}
-		return engine.Step{}, tx.SavePayment(ctx, p)
-
-	case paytype.StateCredited:
-		// A later attempt to pay the same order says nothing about this payment.
-		declaredLate := locked.Match == store.MatchID || (locked.Match == store.MatchReference && locked.DeclaredCurrency == "")
-		if !declaredLate || p == locked.Payment || p.Source == paytype.SourceImport {
-			return engine.Step{}, nil
-		}
-		if p.Reason = flagReason(s.Policy, locked); p.Reason != "" {
-			return s.needsPerson(ctx, tx, p, paytype.VerdictFlagged)
-		}
-		return engine.Step{}, tx.SavePayment(ctx, p)
-
-	default:
+	p := policy.Reconsider(locked.Order, locked.Payment)
+	switch {
+	case p == locked.Payment:
 		return engine.Step{}, nil
+	case p.State == paytype.StateCredited && p.Reason != "":
+		return s.needsPerson(ctx, tx, p, paytype.VerdictFlagged)
+	case p.State == paytype.StateReceived:
+		if err := s.Queue(ctx, tx.Tx, store.JobSuccess, p.ID, p.Subject); err != nil {
+			return engine.Step{}, err
+		}
 	}
+	return engine.Step{}, tx.SavePayment(ctx, p)
 }
 
 func (s *Settler) needsPerson(ctx context.Context, tx *engine.Tx, p store.Payment, verdict paytype.Verdict) (engine.Step, error) {
@@ -127,8 +130,13 @@ func (s *Settler) Expire(ctx context.Context, tx *engine.Tx) (engine.Step, error
 	if err != nil {
 		return engine.Step{}, err
 	}
-	if expired, err := tx.ExpireOrder(ctx, store.Order{Merchant: d.Merchant, Reference: d.Reference}); err != nil || !expired {
+	order, err := tx.LockOrder(ctx, d.Merchant, d.Order())
+	if err != nil || !order.Expires() {
 		return engine.Step{}, err
 	}
+	if err := tx.MarkExpired(ctx, order); err != nil {
+		return engine.Step{}, err
+	}
+	d.Reference = order.Reference
 	return s.OnExpired.Step(tx, d.Subject, d), tx.Log(ctx, s.Entry(d.Subject, paytype.EventPayment, paytype.VerdictExpired, ""))
 }

@@ -8,24 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 // Declaration is one attempt to pay an order.
-type Declaration struct {
-	ID int64
-	Subject
-	Merchant   string
-	Amount     int64
-	Currency   string
-	TokenHash  string
-	Data       string
-	DeclaredAt time.Time
-	ExpiresAt  time.Time
-	LapsedAt   time.Time
-}
+type Declaration = rules.Attempt
 
 const declarationColumns = `id, account_key, account, transaction_id, reference, merchant, amount, currency,
-	token_hash, data, declared_at, expires_at, lapsed_at`
+	token_hash, data, declared_at, expires_at, lapsed_at, order_reference, payer_hash, link, withdrawn_at, closed_at,
+	leased_until > clock_timestamp() IS TRUE AS creating`
 
 // RowQuerier is a connection or transaction of any driver or ORM.
 type RowQuerier interface {
@@ -50,8 +42,9 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 				amount, currency, token_hash, data, declared_at, expires_at)
 			VALUES (%s, %s, %s, %s, %s, %d, %s, %s, %s, %s, %s)
 			ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE
-			SET declared_at = excluded.declared_at, expires_at = excluded.expires_at, data = excluded.data, lapsed_at = NULL
-			WHERE d.transaction_id = '' AND d.amount = excluded.amount AND d.currency = excluded.currency
+			SET declared_at = excluded.declared_at, expires_at = excluded.expires_at, data = excluded.data,
+				lapsed_at = NULL, withdrawn_at = NULL, closed_at = NULL
+			WHERE d.transaction_id = '' AND d.order_reference = '' AND d.amount = excluded.amount AND d.currency = excluded.currency
 				AND excluded.token_hash IN ('', d.token_hash)
 			RETURNING *
 		)
@@ -73,8 +66,8 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 	// The reference comes back in hex too, as the app's session may have any encoding.
 	var hexReference string
 	err = conn.QueryRowContext(ctx, fmt.Sprintf(qualify(`
-		SELECT encode(convert_to(reference, 'UTF8'), 'hex'), amount, currency, token_hash FROM payonce.declarations
-		WHERE transaction_id = %s AND by_reference = %s AND account_key = %s`, p.schema),
+		SELECT encode(convert_to(coalesce(nullif(order_reference, ''), reference), 'UTF8'), 'hex'), amount, currency, token_hash
+		FROM payonce.declarations WHERE transaction_id = %s AND by_reference = %s AND account_key = %s`, p.schema),
 		textLiteral(d.TransactionID), textLiteral(byReference), textLiteral(d.AccountKey),
 	)).Scan(&hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
 	if err != nil {
@@ -100,15 +93,6 @@ func (q Queries) Declaration(ctx context.Context, id int64) (Declaration, error)
 	var d Declaration
 	err := q.raw(`SELECT `+declarationColumns+` FROM payonce.declarations WHERE id = ?`, id).Scan(ctx, &d)
 	return d, err
-}
-
-// FindDeclaration returns the account's declaration of a transaction or, failing
-// that, of the reference without an id.
-func (q Queries) FindDeclaration(ctx context.Context, s Subject) (Declaration, bool, error) {
-	return first[Declaration](ctx, q.raw(`
-		SELECT `+declarationColumns+` FROM payonce.declarations
-		WHERE account_key = ?0 AND (transaction_id, by_reference) IN ((?1, ''), ('', ?2))
-		ORDER BY by_reference LIMIT 1`, s.AccountKey, s.TransactionID, s.Reference))
 }
 
 // FindToken returns the account's declared payment that holds a token.

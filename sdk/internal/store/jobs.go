@@ -17,6 +17,7 @@ const (
 	JobExpired   = "expired"
 	JobReconcile = "reconcile"
 	JobReprocess = "reprocess"
+	JobClose     = "close"
 	JobTask      = "task"
 )
 

@@ -3,79 +3,58 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-// Order is a merchant's order reference.
-type Order struct {
-	Merchant  string
-	Reference string
+// Order is what is stored about one order.
+type Order = rules.Order
+
+// OrderOf returns the reference of the order that a transaction belongs to.
+func (q Queries) OrderOf(ctx context.Context, merchant string, s Subject) (string, error) {
+	reference, _, err := first[string](ctx, q.raw(`SELECT reference FROM payonce.order_of(?, ?, ?, ?)`,
+		s.AccountKey, s.TransactionID, merchant, s.Reference))
+	return reference, err
 }
 
-// PaidOrder is an order and, if known, the transaction that paid it.
-type PaidOrder struct {
-	Subject
-	Merchant string
-}
-
-// AdoptWaitingPayments marks successes that no handler has credited yet as
-// credited before payonce was adopted, and returns how many there were.
-func (q Queries) AdoptWaitingPayments(ctx context.Context, orders []PaidOrder) (int, error) {
-	adopted, _, err := first[int](ctx, q.raw(`
-		WITH adopted AS (
-			UPDATE payonce.payments p
-			SET state = 'credited', reason = '', source = 'import', reference = coalesce(nullif(o.reference, ''), p.reference)
-			FROM unnest(?::text[], ?::text[], ?::text[]) AS o (reference, account_key, transaction_id)
-			WHERE p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.state IN ('received', 'held', 'dead')
-			RETURNING p.id
-		), needless AS (
-			DELETE FROM payonce.jobs WHERE state = 'dead' AND kind = 'success' AND target_id IN (SELECT id FROM adopted)
-		)
-		SELECT count(*) FROM adopted`,
-		array(column(orders, func(o PaidOrder) string { return o.Reference })),
-		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
-		array(column(orders, func(o PaidOrder) string { return o.TransactionID }))))
-	return adopted, err
-}
-
-// MarkOrdersPaid marks orders that were paid before payonce was adopted, and
-// returns how many of those without a transaction id were not marked yet.
-func (q Queries) MarkOrdersPaid(ctx context.Context, orders []PaidOrder) (int, error) {
-	// A transaction that the SDK claimed itself marks its order when it is credited.
-	marked, _, err := first[int](ctx, q.raw(`
-		WITH marked AS (
-			INSERT INTO payonce.order_marks (reference, merchant, mark, payment_id)
-			SELECT o.reference, o.merchant, 'paid', p.id
-			FROM unnest(?::text[], ?::text[], ?::text[], ?::text[]) AS o (reference, merchant, account_key, transaction_id)
-			LEFT JOIN payonce.payments p ON p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.source = 'import'
-			WHERE o.reference <> '' AND (o.transaction_id = '' OR p.id IS NOT NULL)
-			ORDER BY 1, 2
-			ON CONFLICT DO NOTHING
-			RETURNING payment_id
-		)
-		SELECT count(*) FROM marked WHERE payment_id IS NULL`,
-		array(column(orders, func(o PaidOrder) string { return o.Reference })),
-		array(column(orders, func(o PaidOrder) string { return o.Merchant })),
-		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
-		array(column(orders, func(o PaidOrder) string { return o.TransactionID }))))
-	return marked, err
-}
-
-// ExpireOrder locks an order and marks it expired. It reports false if the order
-// has a success, an attempt that may still be paid, or has expired before.
-func (tx *Tx) ExpireOrder(ctx context.Context, o Order) (bool, error) {
-	if _, err := tx.exec(ctx, `SELECT payonce.lock_order(?, ?)`, o.Merchant, o.Reference); err != nil {
-		return false, err
+// Order reads an order. Under its lock, only new claims can change the result.
+func (q Queries) Order(ctx context.Context, merchant, reference string) (Order, error) {
+	o := Order{Merchant: merchant, Reference: reference}
+	if reference == "" {
+		return o, nil
 	}
-	marked, err := tx.exec(ctx, `
-		INSERT INTO payonce.order_marks (reference, merchant, mark)
-		SELECT ?1, ?0, 'expired'
-		WHERE NOT EXISTS (SELECT FROM payonce.order_marks WHERE reference = ?1 AND merchant = ?0)
-			AND NOT EXISTS (SELECT FROM payonce.payments WHERE reference = ?1 AND merchant = ?0 AND status = 'succeeded')
-			AND NOT EXISTS (SELECT FROM payonce.declarations d
-				WHERE reference = ?1 AND merchant = ?0 AND (lapsed_at IS NULL OR (SELECT true FROM payonce.processed_events e
-					WHERE e.transaction_id = d.transaction_id AND e.account_key = d.account_key AND e.status = 'succeeded')))`,
-		o.Merchant, o.Reference)
-	return marked == 1, err
+	var err error
+	if o.Attempts, err = list[Declaration](ctx, q.raw(`
+		SELECT `+declarationColumns+` FROM payonce.attempts_of(?, ?) ORDER BY id`, merchant, reference)); err != nil {
+		return o, err
+	}
+	// Until a worker has seen it, a payment carries the provider's reference, or none.
+	ids, references := o.Names()
+	if o.Payments, err = list[Payment](ctx, q.raw(`
+		SELECT * FROM `+allPayments+` p
+		WHERE (transaction_id = ANY (?2) OR (reference = ANY (?3) AND reference <> '')) AND merchant = ?0 AND `+notSuperseded+`
+			AND (SELECT o.reference FROM payonce.order_of(p.account_key, p.transaction_id, p.merchant, p.reference) o) = ?1
+		ORDER BY id + 0`, merchant, reference, array(ids), array(references))); err != nil {
+		return o, err
+	}
+	err = q.raw(`
+		SELECT bool_or(mark = 'paid') IS TRUE, coalesce(max(payment_id), 0), bool_or(mark = 'expired') IS TRUE
+		FROM payonce.order_marks WHERE reference = ? AND merchant = ?`, reference, merchant).Scan(ctx, &o.MarkedPaid, &o.PaidBy, &o.MarkedExpired)
+	return o, err
+}
+
+// LockOrder waits for the order's lock, and then reads it.
+func (tx *Tx) LockOrder(ctx context.Context, merchant, reference string) (Order, error) {
+	if _, err := tx.exec(ctx, `SELECT payonce.lock_order(?, ?)`, merchant, reference); err != nil {
+		return Order{}, err
+	}
+	return tx.Order(ctx, merchant, reference)
+}
+
+// MarkExpired records that the app was told of a locked order's expiry.
+func (tx *Tx) MarkExpired(ctx context.Context, o Order) error {
+	_, err := tx.exec(ctx, `INSERT INTO payonce.order_marks (reference, merchant, mark) VALUES (?, ?, 'expired')`, o.Reference, o.Merchant)
+	return err
 }
 
 // LapseDeclaration records that the provider confirmed an attempt unpaid after

@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"errors"
-	"strings"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -16,7 +13,7 @@ import (
 // release still runs.
 const paymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, holds, fee, refunded`
+	`source, paid_at, claimed_at, credited_at, holds, fee, refunded, attempt_reference, assigned`
 
 const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 	UNION ALL SELECT ` + paymentColumns + ` FROM payonce.archived_payments)`
@@ -24,81 +21,6 @@ const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 // notSuperseded hides the failure of a transaction that also succeeded.
 const notSuperseded = `(p.status = 'succeeded' OR (SELECT true FROM payonce.processed_events e
 	WHERE e.transaction_id = p.transaction_id AND e.account_key = p.account_key AND e.status = 'succeeded') IS NULL)`
-
-// How closely a declaration matches a payment.
-const (
-	MatchNone      = ""
-	MatchID        = "id"
-	MatchReference = "reference" // declared on this account without an id
-	MatchOrder     = "order"     // another attempt to pay the same order
-)
-
-// LockedPayment is a payment and what is known while it and its order are locked.
-type LockedPayment struct {
-	Payment
-
-	Match               string
-	DeclarationRef      string
-	DeclarationAmount   int64
-	DeclarationCurrency string
-
-	// OrderPaid means paid by another payment.
-	OrderPaid bool
-
-	// HasSucceeded means that this transaction's success is claimed.
-	HasSucceeded bool
-
-	// JustCredited means that the lock also saved the credit. Payment is still the
-	// row as it was before.
-	JustCredited bool
-}
-
-// Credit lets a lock save a credit that leaves nothing to decide.
-type Credit struct {
-	// At is zero for a lock that must credit nothing.
-	At time.Time
-
-	Undeclared bool
-}
-
-var lockStatement = "SELECT (payment)." + strings.ReplaceAll(paymentColumns, ", ", ", (payment).") + `,
-		coalesce(match, ''), coalesce(declaration_ref, ''), coalesce(declaration_amount, 0), coalesce(declaration_currency, ''),
-		order_paid IS TRUE, has_succeeded, just_credited
-	FROM payonce.lock_payment($1, $2, $3, $4, $5, $6, $7, $8)`
-
-// LockPayment locks a payment FOR UPDATE, and then its order.
-func (tx *Tx) LockPayment(ctx context.Context, id int64, s Subject) (LockedPayment, bool, error) {
-	return scanLocked(tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, id, s.AccountKey, s.TransactionID, nil, nil, nil, nil, false))
-}
-
-// TakePaymentJob is [Tx.TakeJob] and [Tx.LockPayment] in one round trip. It
-// reports false if the lease is lost or the payment is gone.
-func (tx *Tx) TakePaymentJob(ctx context.Context, j Job, timeout time.Duration, credit Credit) (LockedPayment, bool, error) {
-	return scanLocked(tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, tx.hotMode(),
-		j.TargetID, j.AccountKey, j.TransactionID, j.ID, j.Lease, milliseconds(timeout), timestamp(credit.At), credit.Undeclared))
-}
-
-func scanLocked(row *sql.Row) (LockedPayment, bool, error) {
-	var p LockedPayment
-	var paidAt, creditedAt sql.NullTime
-	err := row.Scan(&p.ID, &p.AccountKey, &p.Account, &p.TransactionID, &p.Reference, &p.Merchant, &p.Status, &p.State,
-		&p.Reason, &p.Waived, &p.Amount, &p.Currency, &p.AmountUnverified, &p.DeclaredAmount, &p.DeclaredCurrency,
-		&p.Receipt, &p.ProviderStatus, &p.Personal, &p.Source, &paidAt, &p.ClaimedAt, &creditedAt, &p.Holds, &p.Fee, &p.Refunded,
-		&p.Match, &p.DeclarationRef, &p.DeclarationAmount, &p.DeclarationCurrency, &p.OrderPaid, &p.HasSucceeded, &p.JustCredited)
-	if errors.Is(err, sql.ErrNoRows) {
-		return LockedPayment{}, false, nil
-	}
-	p.PaidAt, p.ClaimedAt, p.CreditedAt = paidAt.Time.UTC(), p.ClaimedAt.UTC(), creditedAt.Time.UTC()
-	return p, err == nil, err
-}
-
-// SavePayment writes the fields of a locked payment that can change.
-func (tx *Tx) SavePayment(ctx context.Context, p Payment) error {
-	_, err := tx.exec(ctx, `SELECT payonce.save_payment(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		p.ID, p.Reference, p.State, p.Reason, p.Waived, p.Amount, p.Currency, p.AmountUnverified,
-		p.DeclaredAmount, p.DeclaredCurrency, bun.NullTime{Time: p.CreditedAt})
-	return err
-}
 
 // DeletePayment removes an unconfirmed payment that a claim has replaced.
 func (tx *Tx) DeletePayment(ctx context.Context, id int64) error {

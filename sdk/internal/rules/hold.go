@@ -1,0 +1,174 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Policy is the settings that decide between a hold and a credit.
+type Policy struct {
+	HoldUndeclared       bool
+	AllowSeveralPayments bool
+
+	// StrictAccounts are the keys of accounts that hold undeclared payments themselves.
+	StrictAccounts []string `bun:"-"`
+}
+
+// declaration returns the attempt that a payment is compared with, if any, and
+// whether the payment is the order's. A reference alone proves nothing where the
+// app declares every payment: two sites may share a wallet.
+func (c Policy) declaration(o Order, p Payment) (a Attempt, ours bool) {
+	if own, found := o.AttemptOf(p); found {
+		return own, true
+	}
+	strict := c.HoldUndeclared || slices.Contains(c.StrictAccounts, p.AccountKey) || slices.ContainsFunc(o.Attempts, Attempt.Started)
+	if strict && !p.Assigned {
+		return Attempt{}, false
+	}
+	latest, _ := o.latest()
+	return latest, true
+}
+
+// Complete returns a payment under its order's reference, with what was declared for it.
+func (c Policy) Complete(o Order, p Payment) Payment {
+	a, _ := c.declaration(o, p)
+	own, isOwn := o.AttemptOf(p)
+	if isOwn && own.Started() {
+		p.AttemptReference = own.Reference
+	}
+	if o.Reference != "" {
+		p.Reference = o.Reference
+	}
+	if a.Currency != "" {
+		p.DeclaredAmount, p.DeclaredCurrency = a.Amount, a.Currency
+	}
+	// Only a declaration of this very transaction says what it was created for.
+	if p.Currency == "" && p.Status == paytype.StatusSucceeded && isOwn && (own.TransactionID != "" || own.Started()) {
+		p.Amount, p.Currency, p.AmountUnverified = own.Amount, own.Currency, true
+	}
+	return p
+}
+
+// Decide returns a success as credited, or as held with the reason.
+func (c Policy) Decide(o Order, p Payment) Payment {
+	reason := c.holdReason(o, p)
+	p = c.Complete(o, p)
+	p.State, p.Reason = paytype.StateCredited, reason
+	if reason != "" {
+		p.State = paytype.StateHeld
+	}
+	return p
+}
+
+// A release overrules what the person was shown. That includes the amount in
+// every case, but not that the order has been paid in full in the meantime.
+func (c Policy) holdReason(o Order, p Payment) paytype.Reason {
+	a, ours := c.declaration(o, p)
+	p = c.Complete(o, p)
+	second := o.paidBesides(p.ID) && !c.AllowSeveralPayments
+	switch {
+	case second && !o.stillDue(p) && p.Waived != paytype.ReasonOrderAlreadyPaid:
+		return paytype.ReasonOrderAlreadyPaid
+	case p.Currency == "":
+		return paytype.ReasonNoAmount
+	case p.Waived != "":
+		return ""
+	case !ours:
+		return paytype.ReasonUndeclared
+	case !a.WithdrawnAt.IsZero():
+		return paytype.ReasonWithdrawn
+	case amountDiffers(p):
+		return paytype.ReasonAmountDiffers
+	case second:
+		return paytype.ReasonBalance
+	default:
+		return ""
+	}
+}
+
+// stillDue reports whether a payment fits into what earlier credits left unpaid.
+func (o Order) stillDue(p Payment) bool {
+	due, credited := o.Due(), int64(0)
+	for _, other := range o.Payments {
+		if other.ID != p.ID && other.counts() {
+			if other.Currency != due.Currency {
+				return false
+			}
+			credited += other.Amount - other.Refunded
+		}
+	}
+	return credited > 0 && p.Currency == due.Currency && p.Amount-p.Refunded <= due.Minor-credited
+}
+
+func amountDiffers(p Payment) bool {
+	return p.DeclaredCurrency != "" && (p.Amount != p.DeclaredAmount || p.Currency != p.DeclaredCurrency)
+}
+
+// Reconsider returns what becomes of a held or credited payment now that more has
+// been declared. A held one may be received again, and a credited one flagged.
+func (c Policy) Reconsider(o Order, p Payment) Payment {
+	own, isOwn := o.AttemptOf(p)
+	byID, neverDeclared := isOwn && own.TransactionID != "", p.DeclaredCurrency == ""
+	next := c.Complete(o, p)
+	switch {
+	// Another attempt, such as one for the balance, says nothing about this payment.
+	case p.State == paytype.StateHeld && (byID || neverDeclared || (isOwn && p.Reason == paytype.ReasonUndeclared)):
+		if c.holdReason(o, p) != p.Reason {
+			next.State, next.Reason = paytype.StateReceived, ""
+		}
+		return next
+	case p.State == paytype.StateCredited && p.Source != paytype.SourceImport && (byID || (isOwn && neverDeclared)) && next != p:
+		next.Reason = c.flagReason(o, p, next)
+		return next
+	default:
+		return p
+	}
+}
+
+// flagReason returns what a declaration that came after the credit contradicts, or "".
+func (c Policy) flagReason(o Order, credited, declared Payment) paytype.Reason {
+	moved := declared.Reference != credited.Reference
+	switch {
+	case moved && o.paidBesides(credited.ID) && !c.AllowSeveralPayments:
+		return paytype.ReasonOrderAlreadyPaid
+	case amountDiffers(declared):
+		return paytype.ReasonAmountDiffers
+	case moved:
+		return paytype.ReasonReferenceDiffers
+	default:
+		return ""
+	}
+}
+
+// Foresee returns an order as the workers will leave it, if no handler fails.
+func (c Policy) Foresee(o Order) Order {
+	o.Payments = slices.Clone(o.Payments)
+	for i, p := range o.Payments {
+		switch p.State {
+		case paytype.StateReceived:
+			o.Payments[i] = c.Decide(o, p)
+			if o.Payments[i].State == paytype.StateCredited && !o.MarkedPaid && o.Reference != "" {
+				o.MarkedPaid, o.PaidBy = true, p.ID
+			}
+		case paytype.StateCredited, paytype.StateHeld:
+		default:
+			o.Payments[i] = c.Complete(o, p)
+		}
+	}
+	return o
+}
+
+// Outlook returns a payment as the workers will leave it, except that one which
+// they will credit is still received.
+func (c Policy) Outlook(o Order, p Payment) Payment {
+	i := slices.IndexFunc(o.Payments, func(other Payment) bool { return other.ID == p.ID })
+	if i < 0 {
+		i, o.Payments = len(o.Payments), append(slices.Clip(o.Payments), p)
+	}
+	next := c.Foresee(o).Payments[i]
+	if next.State == paytype.StateCredited {
+		next.State = o.Payments[i].State
+	}
+	return next
+}

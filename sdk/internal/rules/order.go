@@ -1,0 +1,183 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Attempt is one attempt to pay an order. Its Reference is the one that the provider knows.
+type Attempt struct {
+	ID int64
+	Subject
+	Merchant   string
+	Amount     int64
+	Currency   string
+	TokenHash  string
+	Data       string
+	DeclaredAt time.Time
+	ExpiresAt  time.Time
+
+	// LapsedAt is when the provider confirmed it unpaid, after ExpiresAt.
+	LapsedAt time.Time
+
+	// WithdrawnAt is when the app stopped wanting money on it, and ClosedAt when
+	// a job was queued to close it at the provider.
+	WithdrawnAt time.Time
+	ClosedAt    time.Time
+
+	// The rest is set only if Start made it. Link is empty until Start returns it.
+	OrderReference string
+	PayerHash      string
+	Link           string
+	Creating       bool
+}
+
+// Started reports whether Start made the attempt.
+func (a Attempt) Started() bool { return a.OrderReference != "" }
+
+// Order returns the reference of the attempt's order.
+func (a Attempt) Order() string { return cmp.Or(a.OrderReference, a.Reference) }
+
+// Offered reports whether a buyer may have been sent to pay the attempt.
+func (a Attempt) Offered() bool { return !a.Started() || a.Link != "" }
+
+// Live reports whether the attempt was offered and not withdrawn.
+func (a Attempt) Live() bool { return a.Offered() && a.WithdrawnAt.IsZero() }
+
+// Money returns the amount that was asked for.
+func (a Attempt) Money() paytype.Money { return paytype.Money{Minor: a.Amount, Currency: a.Currency} }
+
+// Order is what is stored about a merchant's reference. Its lists are oldest first.
+type Order struct {
+	Merchant  string
+	Reference string
+	Attempts  []Attempt
+	Payments  []Payment
+
+	// PaidBy is the payment that first paid the order. It is zero for an order
+	// that was paid before payonce was adopted.
+	MarkedPaid bool
+	PaidBy     int64
+
+	MarkedExpired bool
+}
+
+// Names returns the transaction ids and references that providers know the order by.
+func (o Order) Names() (ids, references []string) {
+	references = []string{o.Reference}
+	for _, a := range o.Attempts {
+		if a.TransactionID != "" {
+			ids = append(ids, a.TransactionID)
+		}
+		if a.Started() {
+			references = append(references, a.Reference)
+		}
+	}
+	return ids, references
+}
+
+// AttemptOf returns a payment's own attempt: the one declared with its id or else,
+// on its account, with its reference and no id.
+func (o Order) AttemptOf(p Payment) (Attempt, bool) {
+	var own Attempt
+	for _, a := range o.Attempts {
+		switch {
+		case a.AccountKey != p.AccountKey:
+		case a.TransactionID != "" && a.TransactionID == p.TransactionID:
+			return a, true
+		case a.TransactionID == "" && a.Reference == cmp.Or(p.AttemptReference, p.Reference):
+			own = a
+		}
+	}
+	return own, own.Currency != ""
+}
+
+// latest returns the newest live attempt, or else the newest that was offered.
+func (o Order) latest() (Attempt, bool) {
+	for _, fits := range []func(Attempt) bool{Attempt.Live, Attempt.Offered} {
+		for _, a := range slices.Backward(o.Attempts) {
+			if fits(a) {
+				return a, true
+			}
+		}
+	}
+	return Attempt{}, false
+}
+
+// Due returns the order's price: what was asked when money first came, since a
+// later attempt may be for the balance, and until then what was asked last.
+func (o Order) Due() paytype.Money {
+	for _, p := range o.Payments {
+		if a, declared := o.AttemptOf(p); p.Kept() && declared && a.Live() {
+			return a.Money()
+		} else if p.Kept() && !declared && p.DeclaredCurrency != "" {
+			return paytype.Money{Minor: p.DeclaredAmount, Currency: p.DeclaredCurrency}
+		}
+	}
+	a, _ := o.latest()
+	return a.Money()
+}
+
+// paidBesides reports whether the order is paid, leaving one payment aside.
+func (o Order) paidBesides(id int64) bool {
+	if !o.MarkedPaid || (id != 0 && o.PaidBy == id) {
+		return false
+	}
+	givenBack := slices.ContainsFunc(o.Payments, func(p Payment) bool { return p.ID == o.PaidBy && !p.Kept() })
+	return !givenBack || slices.ContainsFunc(o.Payments, func(p Payment) bool { return p.ID != id && p.counts() })
+}
+
+// Paid reports whether a credit has paid the order, and was not refunded.
+func (o Order) Paid() bool { return o.paidBesides(0) }
+
+// Cancelled reports whether the app has withdrawn every attempt.
+func (o Order) Cancelled() bool {
+	return slices.ContainsFunc(o.Attempts, Attempt.Offered) && !slices.ContainsFunc(o.Attempts, Attempt.Live)
+}
+
+// Expires reports whether the app should now hear that the order went unpaid.
+func (o Order) Expires() bool {
+	// A refund from before the order was started again does not stand in the way.
+	latest, _ := o.latest()
+	paid := func(p Payment) bool {
+		return p.Status == paytype.StatusSucceeded && (p.Kept() || !latest.Started() || p.ClaimedAt.After(latest.DeclaredAt))
+	}
+	payable := func(a Attempt) bool { return a.Live() && a.LapsedAt.IsZero() }
+	return !o.MarkedPaid && !o.MarkedExpired && latest.Currency != "" && latest.Live() &&
+		!slices.ContainsFunc(o.Payments, paid) && !slices.ContainsFunc(o.Attempts, payable)
+}
+
+// Minds reports whether the app should hear that a payment failed. Closing an
+// attempt makes it fail, and that is no news.
+func (o Order) Minds(failure Payment) bool {
+	a, declared := o.AttemptOf(failure)
+	return !o.Paid() && (!declared || a.Live())
+}
+
+// Payable returns the offered attempts that a provider may still take money on.
+func (o Order) Payable() []Attempt {
+	return slices.DeleteFunc(slices.Clone(o.Attempts), func(a Attempt) bool {
+		return !a.Offered() || !a.ClosedAt.IsZero() || !a.LapsedAt.IsZero() || o.outcome(a) == paytype.StatusSucceeded
+	})
+}
+
+// Needless returns the attempts to close once a payment has paid the order. Those
+// that the app created itself are the app's to close.
+func (o Order) Needless(paid Payment) []Attempt {
+	own, _ := o.AttemptOf(paid)
+	return slices.DeleteFunc(o.Payable(), func(a Attempt) bool { return !a.Started() || a.ID == own.ID })
+}
+
+// outcome returns what is claimed of an attempt, or "". A success outranks the rest.
+func (o Order) outcome(a Attempt) paytype.Status {
+	var status paytype.Status
+	for _, p := range o.Payments {
+		if own, found := o.AttemptOf(p); found && own.ID == a.ID && status != paytype.StatusSucceeded {
+			status = p.Status
+		}
+	}
+	return status
+}

@@ -1,0 +1,52 @@
+package store
+
+import "context"
+
+// PaidOrder is an order and, if known, the transaction that paid it.
+type PaidOrder struct {
+	Subject
+	Merchant string
+}
+
+// AdoptWaitingPayments marks successes that no handler has credited yet as
+// credited before payonce was adopted, and returns how many there were.
+func (q Queries) AdoptWaitingPayments(ctx context.Context, orders []PaidOrder) (int, error) {
+	adopted, _, err := first[int](ctx, q.raw(`
+		WITH adopted AS (
+			UPDATE payonce.payments p
+			SET state = 'credited', reason = '', source = 'import', reference = coalesce(nullif(o.reference, ''), p.reference)
+			FROM unnest(?::text[], ?::text[], ?::text[]) AS o (reference, account_key, transaction_id)
+			WHERE p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.state IN ('received', 'held', 'dead')
+			RETURNING p.id
+		), needless AS (
+			DELETE FROM payonce.jobs WHERE state = 'dead' AND kind = 'success' AND target_id IN (SELECT id FROM adopted)
+		)
+		SELECT count(*) FROM adopted`,
+		array(column(orders, func(o PaidOrder) string { return o.Reference })),
+		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
+		array(column(orders, func(o PaidOrder) string { return o.TransactionID }))))
+	return adopted, err
+}
+
+// MarkOrdersPaid marks orders that were paid before payonce was adopted, and
+// returns how many of those without a transaction id were not marked yet.
+func (q Queries) MarkOrdersPaid(ctx context.Context, orders []PaidOrder) (int, error) {
+	// A transaction that the SDK claimed itself marks its order when it is credited.
+	marked, _, err := first[int](ctx, q.raw(`
+		WITH marked AS (
+			INSERT INTO payonce.order_marks (reference, merchant, mark, payment_id)
+			SELECT o.reference, o.merchant, 'paid', p.id
+			FROM unnest(?::text[], ?::text[], ?::text[], ?::text[]) AS o (reference, merchant, account_key, transaction_id)
+			LEFT JOIN payonce.payments p ON p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.source = 'import'
+			WHERE o.reference <> '' AND (o.transaction_id = '' OR p.id IS NOT NULL)
+			ORDER BY 1, 2
+			ON CONFLICT DO NOTHING
+			RETURNING payment_id
+		)
+		SELECT count(*) FROM marked WHERE payment_id IS NULL`,
+		array(column(orders, func(o PaidOrder) string { return o.Reference })),
+		array(column(orders, func(o PaidOrder) string { return o.Merchant })),
+		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
+		array(column(orders, func(o PaidOrder) string { return o.TransactionID }))))
+	return marked, err
+}
