@@ -3,6 +3,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
@@ -19,7 +20,7 @@ const (
 	retentionPause = 50 * time.Millisecond
 )
 
-// Retention archives and purges old history.
+// Retention indexes, archives and purges old history.
 type Retention struct {
 	stage.Env
 	Pool *store.Pool
@@ -30,9 +31,10 @@ type Retention struct {
 
 // Run works until ctx ends.
 func (r Retention) Run(ctx context.Context) {
-	report := engine.Trouble{Logger: r.Logger, Doing: "archive old history"}
+	report := engine.Trouble{Logger: r.Logger, Doing: "index or archive old history"}
 	for {
-		report.Observe(ctx, r.retain(ctx))
+		_, err := InBatches(ctx, r.Pool.IndexBacklog, time.Time{}, nil)
+		report.Observe(ctx, errors.Join(err, r.retain(ctx)))
 		if !engine.Sleep(ctx, retentionInterval) {
 			return
 		}

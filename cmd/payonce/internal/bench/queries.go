@@ -41,7 +41,9 @@ func (l *lab) timeQueries(ctx context.Context, client *sdk.Client, db *database)
 		}
 		s.Figures = append(s.Figures, single(q.name+"_ms", q.meaning+", ms", milliseconds(slowest)).atMost(slowestQuery))
 	}
-	return s, nil
+	found, err := timeFind(ctx, client, known)
+	s.Figures = append(s.Figures, found...)
+	return s, err
 }
 
 func (q query) slowest(ctx context.Context) (slowest time.Duration, err error) {

@@ -25,6 +25,8 @@ const seedView = `CREATE VIEW seed AS
 		'cos-' || lower(translate(left(encode(sha256(int8send(n)), 'base64'), 13), '+/', '09')) COLLATE "C" AS transaction_id,
 		'T' || upper(translate(left(encode(sha256(int8send(-n)), 'base64'), 10), '+/', '09')) AS receipt,
 		'ORD-' || lpad(n::text, 9, '0') AS reference,
+		format('{"name":"%s %s","phone":"+22507%s"}', ('{Awa,Moussa,Fatou,Yao,Aminata,Koffi,Mariam}'::text[])[1 + n % 7],
+			CASE WHEN n % 10 = 0 THEN 'Koné' ELSE 'Family' || n % 5003 END, 10000000 + n * 7919 % 300007) AS payer,
 		?1::timestamptz + (n::float8 / ?0 * ?2) * interval '1 second' AS at
 	FROM generate_series(1, ?0::bigint) n, LATERAL (SELECT
 		CASE WHEN n % 4 < 2 THEN ?3 WHEN n % 4 = 2 THEN ?4 ELSE ?5 END AS account,
@@ -36,12 +38,14 @@ var seedStatements = map[string]string{
 	"processed_events": `INSERT INTO payonce.processed_events (transaction_id, account_key, status, claimed_at)
 		SELECT transaction_id, account, status, at FROM seed`,
 	"payments": `INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state, reason,
-			amount, currency, receipt, provider_status, source, paid_at, claimed_at, credited_at)
+			amount, currency, receipt, provider_status, personal, source, paid_at, claimed_at, credited_at)
 		SELECT n, account, account, '` + sdk.DefaultMerchant + `', transaction_id, reference, status, state,
 			CASE WHEN state IN ('held', 'dismissed') THEN 'amount_differs' ELSE '' END,
-			500 * (1 + n % 100), 'XOF', CASE status WHEN 'succeeded' THEN receipt ELSE '' END, status, 'webhook',
+			500 * (1 + n % 100), 'XOF', CASE status WHEN 'succeeded' THEN receipt ELSE '' END, status, payer, 'webhook',
 			CASE status WHEN 'succeeded' THEN at END, at, CASE state WHEN 'credited' THEN at END
 		FROM seed`,
+	"payment_terms": `INSERT INTO payonce.payment_terms
+		SELECT n, payonce.search_terms(account, reference, ARRAY[transaction_id, receipt], 500 * (1 + n % 100), payer) FROM seed`,
 	"order_marks": `INSERT INTO payonce.order_marks (reference, merchant, mark, payment_id)
 		SELECT reference, '` + sdk.DefaultMerchant + `', 'paid', n FROM seed WHERE state = 'credited'`,
 	"audit_log": `INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict,
@@ -66,6 +70,10 @@ func (l *lab) seed(ctx context.Context, db *database) error {
 		return err
 	}
 
+	// The search's table is filled beside the others, not row by row.
+	if err := db.execAll(ctx, `ALTER TABLE payonce.payments DISABLE TRIGGER index_new`); err != nil {
+		return err
+	}
 	tables, tablesCtx := errgroup.WithContext(ctx)
 	for table, insert := range seedStatements {
 		tables.Go(func() error {
@@ -84,7 +92,8 @@ func (l *lab) seed(ctx context.Context, db *database) error {
 	if err := tables.Wait(); err != nil {
 		return err
 	}
-	return db.execAll(ctx, `SELECT setval('payonce.payments_id_seq', max(id)) FROM payonce.payments`, `CHECKPOINT`)
+	return db.execAll(ctx, `ALTER TABLE payonce.payments ENABLE TRIGGER index_new`,
+		`SELECT setval('payonce.payments_id_seq', max(id)) FROM payonce.payments`, `CHECKPOINT`)
 }
 
 // withoutIndexes builds a table's non-unique indexes after fill, which is several

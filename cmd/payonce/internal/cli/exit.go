@@ -69,6 +69,8 @@ var operatorTerms = strings.NewReplacer(
 	"Decision.By", "--by",
 	"Decision.Why", "--why",
 	"TimelineQuery.Search", "the id",
+	"FindQuery.Text", "the text",
+	"FindQuery.Limit", "--limit",
 	"CaseQuery.Search", "the id",
 )
 

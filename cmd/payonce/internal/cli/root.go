@@ -93,7 +93,7 @@ handlers, it asks the workers to do.
 	completeFlag(root, "time-zone", cobra.FixedCompletions(commonZones, cobra.ShellCompDirectiveNoFileComp))
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
-	addGroup(root, "Find:", s.showCommand(), s.listCommand(), s.exportCommand())
+	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand())
 	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command())
 	return root

@@ -1,0 +1,149 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
+)
+
+const (
+	defaultCandidates = 20
+	mostSearchWords   = 16
+)
+
+// FindQuery is what a customer says about a payment.
+type FindQuery struct {
+	// Text is an order's reference or number, a transaction id, a receipt, or the
+	// payer's phone number, name or email, with or without an amount in francs.
+	// Capitals, accents, spaces, punctuation and a country's prefix do not matter.
+	Text string `validate:"notblank,key"`
+
+	Scope Scope
+
+	// Account, if set, limits the search to the account with this name or key.
+	Account string
+
+	// Limit is the most payments, and the most orders; by default 20.
+	Limit int `validate:"gte=0,lte=1000"`
+}
+
+// Candidates are what a [FindQuery] may mean: the closest match first, and then
+// the newest.
+type Candidates struct {
+	Payments []Payment
+
+	// Orders are the declared orders that match and have no money among Payments.
+	// [Client.OrderStatus] says where each stands.
+	Orders []DeclaredOrder
+
+	// More means that the limit left some out.
+	More bool
+}
+
+// DeclaredOrder is an order as its latest matching attempt declared it.
+type DeclaredOrder struct {
+	Merchant   string
+	Reference  string
+	Account    string
+	Amount     Money
+	DeclaredAt time.Time
+}
+
+// Find returns candidates for a person to choose from, archived ones included.
+// A payment is found by its exact names at once, and by the rest once it is
+// credited or held. A purged payer is not found.
+func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
+	if err := valid.Struct(q); err != nil {
+		return Candidates{}, err
+	}
+	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	if err != nil || len(accounts) == 0 {
+		return Candidates{}, err
+	}
+	limit := cmp.Or(q.Limit, defaultCandidates)
+	var found matches
+	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) error {
+		return found.search(ctx, store.Search{
+			Queries: snapshot, AccountKeys: store.Keys(accounts), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
+		}, strings.TrimSpace(q.Text))
+	})
+	if err != nil {
+		return Candidates{}, fmt.Errorf("search: %w", err)
+	}
+	return found.candidates(limit), nil
+}
+
+// matches are rows in order of rank. A row may be in several ranks.
+type matches struct {
+	payments     []store.Payment
+	declarations []store.Declaration
+}
+
+func (m *matches) add(payments []store.Payment, declarations []store.Declaration, err error) error {
+	for _, p := range payments {
+		if !slices.ContainsFunc(m.payments, func(known store.Payment) bool { return known.ID == p.ID }) {
+			m.payments = append(m.payments, p)
+		}
+	}
+	m.declarations = append(m.declarations, declarations...)
+	return err
+}
+
+func (m *matches) search(ctx context.Context, s store.Search, text string) error {
+	if err := m.add(s.Exactly(ctx, text)); err != nil {
+		return err
+	}
+	words, err := s.SearchWords(ctx, text)
+	if err != nil {
+		return err
+	}
+	ranks, guesses := rules.Readings(words[:min(len(words), mostSearchWords)])
+	for _, rank := range ranks {
+		if len(m.payments) >= s.Limit {
+			return nil
+		}
+		if err := m.add(s.Matching(ctx, rank)); err != nil {
+			return err
+		}
+	}
+	if len(m.payments)+len(m.declarations) > 0 {
+		return nil
+	}
+	return m.add(s.Matching(ctx, guesses))
+}
+
+func (m matches) candidates(limit int) Candidates {
+	type orderKey struct{ merchant, reference string }
+	found := Candidates{More: len(m.payments) > limit}
+	shown := make(map[orderKey]bool)
+	for i, row := range m.payments {
+		if i < limit {
+			found.Payments = append(found.Payments, newPayment(row))
+		}
+		if row.Status == StatusSucceeded {
+			shown[orderKey{row.Merchant, row.Reference}] = true
+		}
+	}
+	for _, d := range m.declarations {
+		order := orderKey{d.Merchant, d.Order()}
+		switch {
+		case shown[order]:
+		case len(found.Orders) == limit:
+			found.More = true
+		default:
+			shown[order] = true
+			found.Orders = append(found.Orders, DeclaredOrder{
+				Merchant: d.Merchant, Reference: d.Order(), Account: d.Account,
+				Amount: Money{Minor: d.Amount, Currency: d.Currency}, DeclaredAt: d.DeclaredAt,
+			})
+		}
+	}
+	return found
+}
