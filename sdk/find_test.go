@@ -79,8 +79,8 @@ func TestFindUnderstandsWhatACustomerSays(t *testing.T) {
 func TestFindNamesAStartedAttemptByItsOrder(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.exec(`INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, amount, currency, declared_at, expires_at)
-		VALUES ('a', 'a', 'default', 'T1', 'ORD-1042-K7Q9', 'ORD-1042', 5000, 'XOF', now(), now())`)
+	r.exec(`INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, amount, currency, token_hash, data, declared_at, expires_at)
+		VALUES ('a', 'a', 'default', 'T1', 'ORD-1042-K7Q9', 'ORD-1042', 5000, 'XOF', '', '', now(), now())`)
 	for _, text := range []string{"ORD-1042", "#1042", "ord-1042-k7q9", "t1"} {
 		assert.Equal(t, "[ORD-1042]", r.found(sdk.FindQuery{Text: text}), text)
 	}
