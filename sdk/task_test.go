@@ -69,3 +69,28 @@ func TestASeparateTaskThatHangsDelaysNoOtherType(t *testing.T) {
 	r.deliver(paid("mail", ""))
 	receive(t, mailed)
 }
+
+func TestATimelineShowsATaskUntilItHasRun(t *testing.T) {
+	t.Parallel()
+	outcome := errors.New("busy")
+	r := newRig(t, onReceipt(func(context.Context, *asynq.Task) error { return outcome }))
+	r.settle(paid("T1", "ORD-1"), paid("T2", "ORD-2"))
+	tasks := r.timeline("ORD-1").Tasks
+	require.Len(t, tasks, 1)
+	require.WithinDuration(t, r.Clock.Now().Add(10*time.Second), tasks[0].DueAt, 0)
+	want := sdk.OpenTask{
+		Type: "receipt", Payload: []byte("T1"), Account: "a", TransactionID: "T1", Reference: "ORD-1",
+		Attempts: 1, LastError: "attempt 1: busy", DueAt: tasks[0].DueAt,
+	}
+	require.Equal(t, want, tasks[0])
+
+	r.Advance(2 * time.Hour)
+	timeline := r.timeline("ORD-1")
+	require.Equal(t, timeline.Cases[0].ID, timeline.Tasks[0].CaseID)
+	require.Zero(t, timeline.Tasks[0].DueAt)
+
+	outcome = nil
+	require.NoError(t, r.Client.Retry(t.Context(), timeline.Tasks[0].CaseID, support))
+	r.Drain()
+	require.Empty(t, r.timeline("ORD-1").Tasks)
+}

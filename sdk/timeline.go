@@ -39,6 +39,9 @@ type Timeline struct {
 	// Cases are what awaits a person.
 	Cases []Case
 
+	// Tasks are those that have not run to their end, oldest first.
+	Tasks []OpenTask
+
 	// Events are in order of time, and end with the work that is still to run.
 	Events []Event
 
@@ -75,6 +78,9 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	}
 	for _, row := range history.Cases {
 		timeline.Cases = append(timeline.Cases, newCase(row, accounts))
+	}
+	for _, row := range history.Tasks {
+		timeline.Tasks = append(timeline.Tasks, newOpenTask(row))
 	}
 	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
 	timeline.narrowTo(q.Search)

@@ -63,6 +63,7 @@ func (t *Timeline) narrowTo(search string) {
 	}
 	t.Payments = slices.DeleteFunc(t.Payments, func(p Payment) bool { return foreign(p.Account, p.TransactionID, p.Reference) })
 	t.Events = slices.DeleteFunc(t.Events, func(e Event) bool { return foreign(e.Account, e.TransactionID, e.Reference) })
+	t.Tasks = slices.DeleteFunc(t.Tasks, func(o OpenTask) bool { return foreign(o.Account, o.TransactionID, o.Reference) })
 	// A case stays within reach under the reference that lists show for it.
 	t.Cases = slices.DeleteFunc(t.Cases, func(c Case) bool { return c.Reference != search && foreign(c.Account, c.TransactionID, c.Reference) })
 }

@@ -19,6 +19,7 @@ type History struct {
 	Entries      []Entry
 	Jobs         []OpenWork
 	Checks       []OpenWork
+	Tasks        []OpenTask
 	Cases        []Case
 }
 
@@ -107,6 +108,9 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 			UNION ALL SELECT account_key, account, transaction_id, reference, '', due_at FROM payonce.check_requests
 		) c WHERE `+named+` GROUP BY 1, 2, 3, 4 LIMIT ?2`,
 		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	if h.Tasks, err = q.openTasks(ctx, keys, names, limit); err != nil {
 		return History{}, err
 	}
 	h.Cases, err = q.Cases(ctx, CaseFilter{AccountKeys: keys, Names: names, Limit: limit})

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// withUntold adds that the shop has not heard, which "credited" would hide.
+func (s *session) withUntold(a answer, tasks []sdk.OpenTask) answer {
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t sdk.OpenTask) bool { return !t.TellsShop() })
+	if len(tasks) == 0 {
+		return a
+	}
+	task := tasks[max(slices.IndexFunc(tasks, func(t sdk.OpenTask) bool { return t.CaseID != "" }), 0)]
+	switch {
+	case task.CaseID != "":
+		a.Text += " The shop was never told: its event was given up."
+		a.Next = cmp.Or(a.Next, "fix the cause, then: payonce retry "+task.CaseID)
+	case task.Attempts > 0:
+		a.Text += fmt.Sprintf(" The shop has not been told yet (%s); the next try is on %s %s.", shorten(task.LastError), s.timeCell(task.DueAt), s.zone)
+	default:
+		a.Text += " The shop has not been told yet."
+	}
+	return a
+}

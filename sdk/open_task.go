@@ -1,0 +1,48 @@
+package sdk
+
+import (
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// ShopEventPrefix begins the [Task.Type] of a task that tells a shop what
+// happened, as the events of "payonce serve" do. While such a task is open, the
+// command line and the console say that the shop has not heard.
+const ShopEventPrefix = "event:"
+
+// OpenTask is a [Task] that has not run to its end.
+type OpenTask struct {
+	Type    string
+	Payload []byte
+
+	Account       string
+	TransactionID string
+	Reference     string
+
+	// Attempts counts those that failed, and LastError is the last one's.
+	Attempts  int
+	LastError string
+
+	// DueAt is when it runs next. It is zero once the task is dead.
+	DueAt time.Time
+
+	// CaseID is set once the task is dead. [Client.Retry] runs it again.
+	CaseID string
+}
+
+// TellsShop reports whether the task's type begins with [ShopEventPrefix].
+func (t OpenTask) TellsShop() bool { return strings.HasPrefix(t.Type, ShopEventPrefix) }
+
+func newOpenTask(row store.OpenTask) OpenTask {
+	taskType, _ := store.TaskType(row.Lane)
+	task := OpenTask{
+		Type: taskType, Payload: row.Payload, Account: row.Account, TransactionID: row.TransactionID, Reference: row.Reference,
+		Attempts: row.Attempts, LastError: strings.TrimPrefix(row.LastError, taskType+": "), CaseID: row.CaseID(),
+	}
+	if !row.Dead {
+		task.DueAt = row.DueAt
+	}
+	return task
+}
