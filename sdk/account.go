@@ -47,8 +47,8 @@ type Account struct {
 }
 
 // AccountSource looks accounts up at run time, as a platform does for its
-// tenants. It is called concurrently and for every request, so it should cache;
-// a Provider that is built anew each time also logs in each time.
+// tenants. It is called concurrently and, unless [Config.AccountCacheLifetime] is
+// set, for every request.
 //
 // Both methods return [ErrUnknownAccount] if there is no such account. Any other
 // error is temporary: a webhook is answered 503, and work waits.

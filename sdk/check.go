@@ -82,17 +82,14 @@ func (c *Client) RequestCheck(ctx context.Context, account string, ref Ref, d De
 	if err := valid.Struct(d); err != nil {
 		return err
 	}
-	if account == "" {
-		return valid.Error("the account", "is required")
-	}
 	if err := rules.CheckRef(ref); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
-	accounts, err := c.inScope(ctx, d.Scope, account)
+	found, err := c.FindAccount(ctx, d.Scope, account)
 	if err != nil {
 		return err
 	}
-	subject := store.Subject{AccountKey: accounts[0].Key, Account: accounts[0].Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
+	subject := store.Subject{AccountKey: found.Key, Account: found.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
 	err = c.general.InTx(ctx, func(tx *store.Tx) error {
 		return errors.Join(
 			tx.Log(ctx, c.env.DecisionEntry(subject, VerdictCheckRequested, d.signed())),

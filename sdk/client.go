@@ -118,7 +118,10 @@ func (c *Client) prepare(ctx context.Context) error {
 	if c.names.Installation, err = c.general.InstallationID(ctx); err != nil {
 		return err
 	}
-	c.env.Accounts, err = accounts.NewBook(ctx, c.config.fixedAccounts(), c.config.accountSource(), c.lookups)
+	c.env.Accounts, err = accounts.NewBook(ctx, accounts.Config{
+		Accounts: c.config.fixedAccounts(), Source: c.config.accountSource(), CacheLifetime: c.config.AccountCacheLifetime,
+		Pool: c.lookups, Logger: c.config.Logger, Now: c.config.Now,
+	})
 	return err
 }
 

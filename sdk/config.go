@@ -37,6 +37,11 @@ type Config struct {
 	// AccountSource is asked for accounts that are not in the list.
 	AccountSource AccountSource `validate:"-"`
 
+	// AccountCacheLifetime keeps the AccountSource's answers for so long, with their
+	// providers and access tokens. [Client.ReloadAccount] drops one sooner. The
+	// default is no cache.
+	AccountCacheLifetime time.Duration `validate:"gte=0"`
+
 	// TrustedProxies are the peers whose X-Forwarded-For, -Proto and -Host headers
 	// are believed. The default is none.
 	TrustedProxies []netip.Prefix `validate:"-"`

@@ -24,12 +24,13 @@ func (w *Worker) wire() {
 		OnExpired: hook(w, w.config.OnExpired, newOrder),
 	}
 	w.preparations = map[string]engine.Preparation{
-		store.JobSuccess:   settler.Success,
-		store.JobFailure:   settler.Failure,
-		store.JobHeld:      settler.Held,
-		store.JobReconcile: settler.Reconsider,
-		store.JobExpired:   settler.Expire,
-		store.JobReprocess: w.client.receiver.Reprocess,
+		store.JobSuccess:     settler.Success,
+		store.JobFailure:     settler.Failure,
+		store.JobHeld:        settler.Held,
+		store.JobReconcile:   settler.Reconsider,
+		store.JobExpired:     settler.Expire,
+		store.JobFindAccount: w.client.findAccount,
+		store.JobReprocess:   w.client.receiver.Reprocess,
 	}
 }
 

@@ -34,6 +34,16 @@ type Health struct {
 
 	// FailingAccounts are those whose status calls get no answer.
 	FailingAccounts []FailingAccount
+
+	// UnloadedAccounts are those that a process failed to load in the last 10 minutes.
+	UnloadedAccounts []UnloadedAccount
+}
+
+// UnloadedAccount is an account for which the [AccountSource] failed, or that has
+// open work and is unknown to a worker.
+type UnloadedAccount struct {
+	Account string
+	Error   string
 }
 
 // WorkerHealth is a live worker.
@@ -106,9 +116,16 @@ func (c *Client) readHealth(ctx context.Context) (h Health, err error) {
 	if err != nil {
 		return h, err
 	}
+	unloaded, err := c.general.AccountFailures(ctx)
+	if err != nil {
+		return h, err
+	}
+	for _, f := range unloaded {
+		h.UnloadedAccounts = append(h.UnloadedAccounts, UnloadedAccount{Account: f.Account, Error: f.Error})
+	}
 	failing, err := c.failingAccounts(ctx, accounts)
 	for _, account := range accounts {
-		if f, ok := failing[account.Key]; ok {
+		if f, ok := failing[account.Key]; ok && !account.Retired {
 			h.FailingAccounts = append(h.FailingAccounts, f)
 		}
 	}

@@ -27,6 +27,13 @@ type AccountInfo struct {
 	Name     string
 	Key      string
 	Merchant string
+
+	// Retired is set by [Client.RetireAccount].
+	Retired bool
+}
+
+func newAccountInfo(row store.Account) AccountInfo {
+	return AccountInfo{Name: row.Name, Key: row.Key, Merchant: row.Merchant, Retired: row.Retired}
 }
 
 // Accounts lists the installation's accounts, by merchant and name.
@@ -34,7 +41,7 @@ func (c *Client) Accounts(ctx context.Context, scope Scope) ([]AccountInfo, erro
 	rows, err := c.inScope(ctx, scope, "")
 	var accounts []AccountInfo
 	for _, row := range rows {
-		accounts = append(accounts, AccountInfo{Name: row.Name, Key: row.Key, Merchant: row.Merchant})
+		accounts = append(accounts, newAccountInfo(row))
 	}
 	return accounts, err
 }

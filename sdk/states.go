@@ -109,5 +109,6 @@ const (
 	VerdictDismissed          = paytype.VerdictDismissed
 	VerdictRetried            = paytype.VerdictRetried
 	VerdictReprocessed        = paytype.VerdictReprocessed
+	VerdictRetired            = paytype.VerdictRetired
 	VerdictCheckRequested     = paytype.VerdictCheckRequested
 )

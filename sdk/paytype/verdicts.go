@@ -68,5 +68,6 @@ const (
 	VerdictDismissed      Verdict = "dismissed"
 	VerdictRetried        Verdict = "retried"
 	VerdictReprocessed    Verdict = "reprocessed"
+	VerdictRetired        Verdict = "retired"
 	VerdictCheckRequested Verdict = "check_requested"
 )

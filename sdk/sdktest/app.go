@@ -34,17 +34,24 @@ type App struct {
 	// DB is for the app's own tables.
 	DB *sql.DB
 
-	t          testing.TB
-	worker     *sdk.Worker
-	work       *store.Pool
-	aggregator *aggregator
+	t        testing.TB
+	worker   *sdk.Worker
+	work     *store.Pool
+	accounts []sdk.Account
+	account  string
+}
+
+// NewAccount returns another account like [Account], for a merchant of a platform.
+// List it in the config of [NewApp], and reach it with [App.Through].
+func NewAccount(name, merchant string) sdk.Account {
+	return sdk.Account{Name: name, Merchant: merchant, Provider: &aggregator{}, ChecksPerSecond: 1e6}
 }
 
 // NewApp opens an installation and closes it when the test ends. Unless the
 // configs name them, it uses new servers. It replaces config.Now with App.Clock.
 func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App {
 	t.Helper()
-	app := &App{Clock: NewClock(time.Now()), t: t, aggregator: &aggregator{}}
+	app := &App{Clock: NewClock(time.Now()), t: t, account: Account}
 	if config.DatabaseURL == "" {
 		config.DatabaseURL = NewServers(t).DatabaseURL
 	}
@@ -56,7 +63,8 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 		config.Schema = store.DefaultSchema
 	}
 	config.Now = app.Clock.Now
-	config.Accounts = append(slices.Clone(config.Accounts), sdk.Account{Name: Account, Provider: app.aggregator, ChecksPerSecond: 1e6})
+	config.Accounts = append(slices.Clone(config.Accounts), NewAccount(Account, sdk.DefaultMerchant))
+	app.accounts = config.Accounts
 
 	var err error
 	app.Client, err = sdk.Open(t.Context(), config)
@@ -75,6 +83,25 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 	return app
 }
 
+// Through returns the same App, with its payments and webhooks going through an
+// account from [NewAccount] in place of [Account].
+func (a *App) Through(account string) *App {
+	through := *a
+	through.account = account
+	return &through
+}
+
+func (a *App) aggregator() *aggregator {
+	a.t.Helper()
+	for _, account := range a.accounts {
+		if played, ok := account.Provider.(*aggregator); ok && account.Name == a.account {
+			return played
+		}
+	}
+	a.t.Fatalf("sdktest: the config has no account %q from NewAccount", a.account)
+	return nil
+}
+
 // Pay has a customer pay an order through [Account], runs the work that follows,
 // and returns the payment.
 func (a *App) Pay(reference string, amount sdk.Money) sdk.Payment {
@@ -82,7 +109,7 @@ func (a *App) Pay(reference string, amount sdk.Money) sdk.Payment {
 	ref := sdk.Ref{TransactionID: "test-" + rand.Text(), Reference: reference}
 	a.Notify(sdk.Transaction{Ref: ref, Status: sdk.StatusSucceeded, Amount: &amount, PaidAt: a.Clock.Now()})
 	a.Drain()
-	payment, err := a.Client.Check(a.t.Context(), Account, ref)
+	payment, err := a.Client.Check(a.t.Context(), a.account, ref)
 	a.must(err)
 	return payment
 }
@@ -95,14 +122,17 @@ func (a *App) Notify(transaction sdk.Transaction) {
 	body, err := json.Marshal(transaction)
 	a.must(err)
 	answer := httptest.NewRecorder()
-	a.Client.AccountHandler(Account).ServeHTTP(answer, httptest.NewRequestWithContext(a.t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
+	a.Client.AccountHandler(a.account).ServeHTTP(answer, httptest.NewRequestWithContext(a.t.Context(), http.MethodPost, "/", bytes.NewReader(body)))
 	if answer.Code != http.StatusOK {
 		a.t.Fatalf("sdktest: the webhook was answered %d", answer.Code)
 	}
 }
 
 // SetStatus changes what [Account]'s status API says, as if the webhook was lost.
-func (a *App) SetStatus(transaction sdk.Transaction) { a.aggregator.set(transaction) }
+func (a *App) SetStatus(transaction sdk.Transaction) {
+	a.t.Helper()
+	a.aggregator().set(transaction)
+}
 
 // Drain runs the handlers, tasks and status checks that are due.
 func (a *App) Drain() {

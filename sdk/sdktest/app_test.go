@@ -63,3 +63,20 @@ func TestAppPlaysALostWebhook(t *testing.T) {
 	app.Advance(10 * time.Second)
 	require.Equal(t, []sdk.Source{sdk.SourcePoll}, sources)
 }
+
+func TestAppPaysSeveralMerchants(t *testing.T) {
+	t.Parallel()
+	var merchants []string
+	config := sdk.Config{Accounts: []sdk.Account{sdktest.NewAccount("awa-wave", "awa"), sdktest.NewAccount("koffi-wave", "koffi")}}
+	app := sdktest.NewApp(t, config, sdk.WorkerConfig{OnSuccess: func(_ context.Context, _ *sdk.Tx, p sdk.Payment) error {
+		merchants = append(merchants, p.Merchant)
+		return nil
+	}})
+
+	app.Through("awa-wave").Pay("ORD-1", sdk.XOF(5000))
+	app.Through("koffi-wave").Pay("ORD-1", sdk.XOF(5000))
+	app.Pay("ORD-1", sdk.XOF(5000))
+
+	require.Equal(t, []string{"awa", "koffi", sdk.DefaultMerchant}, merchants)
+	require.Equal(t, sdk.StateHeld, app.Through("awa-wave").Pay("ORD-1", sdk.XOF(5000)).State)
+}

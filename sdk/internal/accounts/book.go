@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -17,25 +19,41 @@ type Source struct {
 	ByName, ByKey func(context.Context, string) (Account, error)
 }
 
+// Config describes a [Book].
+type Config struct {
+	Accounts []Account
+
+	// Source may be nil. Its accounts are kept for CacheLifetime, which may be zero.
+	Source        *Source
+	CacheLifetime time.Duration
+
+	Pool   *store.Pool
+	Logger *slog.Logger
+	Now    func() time.Time
+}
+
 // Book resolves accounts, and registers each in the database before
 // anything about it is stored.
 type Book struct {
+	Config
 	byName, byKey map[string]Account
-	fixed         []Account
-	source        *Source
-	pool          *store.Pool
+	cache         *cache
+	failures      failures
 	registered    sync.Map
 }
 
-// NewBook registers the fixed accounts. source may be nil.
-func NewBook(ctx context.Context, fixed []Account, source *Source, pool *store.Pool) (*Book, error) {
-	book := &Book{byName: map[string]Account{}, byKey: map[string]Account{}, fixed: fixed, source: source, pool: pool}
-	for _, account := range fixed {
+// NewBook registers the fixed accounts.
+func NewBook(ctx context.Context, config Config) (*Book, error) {
+	book := &Book{Config: config, byName: map[string]Account{}, byKey: map[string]Account{}, failures: failures{reported: map[string]time.Time{}}}
+	if config.CacheLifetime > 0 {
+		book.cache = &cache{lifetime: config.CacheLifetime, now: config.Now, pool: config.Pool, load: book.load, entries: map[query]*entry{}}
+	}
+	for _, account := range config.Accounts {
 		book.byName[account.Name] = account
 		if _, taken := book.byKey[account.Key]; !taken {
 			book.byKey[account.Key] = account
 		}
-		if err := book.register(ctx, account); err != nil {
+		if err := book.register(ctx, query{wanted: account.Name}, account); err != nil {
 			return nil, err
 		}
 	}
@@ -47,10 +65,10 @@ func (b *Book) Named(ctx context.Context, name string) (Account, error) {
 	if account, ok := b.byName[name]; ok {
 		return account, nil
 	}
-	if b.source == nil || valid.Matches("route", "", name) != nil {
+	if b.Source == nil || valid.Matches("route", "", name) != nil {
 		return Account{}, fmt.Errorf("%w %.64q", paytype.ErrUnknownAccount, name)
 	}
-	return b.lookUp(ctx, name, b.source.ByName, func(a Account) string { return a.Name })
+	return b.lookUp(ctx, query{wanted: name})
 }
 
 // Keyed returns the account that has a key.
@@ -58,18 +76,57 @@ func (b *Book) Keyed(ctx context.Context, key string) (Account, error) {
 	if account, ok := b.byKey[key]; ok {
 		return account, nil
 	}
-	if b.source == nil {
+	if b.Source == nil {
 		return Account{}, fmt.Errorf("%w with key %q", paytype.ErrUnknownAccount, key)
 	}
-	return b.lookUp(ctx, key, b.source.ByKey, func(a Account) string { return a.Key })
+	return b.lookUp(ctx, query{wanted: key, byKey: true})
 }
 
-func (b *Book) lookUp(
-	ctx context.Context, wanted string, find func(context.Context, string) (Account, error), identity func(Account) string,
-) (Account, error) {
-	account, err := guard.Value(ctx, func() (Account, error) { return find(ctx, wanted) })
+// Reload makes every process look an account up again.
+func (b *Book) Reload(ctx context.Context, account string) error {
+	if err := b.Pool.AnnounceAccountChange(ctx, account); err != nil || b.cache == nil {
+		return err
+	}
+	return b.cache.readChanges(ctx)
+}
+
+func (b *Book) lookUp(ctx context.Context, q query) (Account, error) {
+	if b.cache != nil {
+		return b.cache.get(ctx, q)
+	}
+	return b.load(ctx, q)
+}
+
+func (b *Book) load(ctx context.Context, q query) (Account, error) {
+	account, err := b.ask(ctx, q)
+	switch {
+	case errors.Is(err, paytype.ErrUnknownAccount):
+		// It may be retired meanwhile, which registering it again must undo.
+		b.registered.Delete(q)
+		return Account{}, lookUpError(q, err)
+	case err != nil:
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			b.reportFailure(ctx, q.wanted, err)
+		}
+		return Account{}, lookUpError(q, err)
+	}
+	b.reportSuccess(ctx, q.wanted, account)
+	return account, b.register(ctx, q, account)
+}
+
+func lookUpError(q query, cause error) error {
+	return fmt.Errorf("look up account %q: %w", q.wanted, cause)
+}
+
+// ask returns the source's answer, checked.
+func (b *Book) ask(ctx context.Context, q query) (Account, error) {
+	find, identity := b.Source.ByName, func(a Account) string { return a.Name }
+	if q.byKey {
+		find, identity = b.Source.ByKey, func(a Account) string { return a.Key }
+	}
+	account, err := guard.Value(ctx, func() (Account, error) { return find(ctx, q.wanted) })
 	if err != nil {
-		return Account{}, fmt.Errorf("look up account %q: %w", wanted, err)
+		return Account{}, err
 	}
 	merchant := account.Merchant
 	account = account.WithDefaults()
@@ -78,31 +135,35 @@ func (b *Book) lookUp(
 		err = valid.Error("Account.Merchant", "is required from an AccountSource, or tenants would share their orders")
 	case valid.IsNil(account.Provider):
 		err = valid.Error("Account.Provider", "is required")
-	case identity(account) != wanted:
+	case identity(account) != q.wanted:
 		err = errors.New("the source returned another account")
 	default:
 		err = valid.Struct(account)
 	}
-	if err != nil {
-		return Account{}, fmt.Errorf("look up account %q: %w", wanted, err)
-	}
-	return account, b.register(ctx, account)
+	return account, err
 }
 
-func (b *Book) register(ctx context.Context, account Account) error {
+// registration is what the database was last told of an account.
+type registration struct {
+	row    store.Account
+	strict bool
+}
+
+func (b *Book) register(ctx context.Context, q query, account Account) error {
 	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant}
-	if strict, done := b.registered.Load(row); done && strict == account.HoldUndeclared {
+	wanted := registration{row, account.HoldUndeclared}
+	if done, _ := b.registered.Load(q); done == wanted {
 		return nil
 	}
-	if err := errors.Join(b.pool.SetStrict(ctx, account.Key, account.HoldUndeclared), b.pool.RegisterAccount(ctx, row)); err != nil {
+	if err := errors.Join(b.Pool.SetStrict(ctx, account.Key, account.HoldUndeclared), b.Pool.RegisterAccount(ctx, row)); err != nil {
 		return fmt.Errorf("register account %q: %w", account.Name, err)
 	}
-	b.registered.Store(row, account.HoldUndeclared)
+	b.registered.Store(q, wanted)
 	return nil
 }
 
 // Fixed returns the accounts that the config lists.
-func (b *Book) Fixed() []Account { return b.fixed }
+func (b *Book) Fixed() []Account { return b.Accounts }
 
 // Dynamic reports whether there may be others.
-func (b *Book) Dynamic() bool { return b.source != nil }
+func (b *Book) Dynamic() bool { return b.Source != nil }

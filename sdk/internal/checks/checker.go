@@ -83,7 +83,7 @@ func (c *Checker) Run(ctx context.Context) {
 				servers.Go(func() {
 					defer serving.Delete(key)
 					if err := c.serve(ctx, key); err != nil && ctx.Err() == nil {
-						c.Logger.Warn("cannot run an account's status checks; trying again", "account_key", key, "error", err)
+						c.Logger.Warn("cannot run an account's status checks; trying again", "account", key, "account_key", key, "error", err)
 						engine.Sleep(ctx, accountBackoff)
 					}
 				})
@@ -128,7 +128,7 @@ func (c *Checker) due(ctx context.Context) (keys []string, folded bool, err erro
 func (c *Checker) serve(ctx context.Context, key string) error {
 	lookupCtx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
-	account, err := c.Accounts.Keyed(lookupCtx, key)
+	account, err := c.Accounts.ForWork(lookupCtx, key)
 	if err != nil {
 		return err
 	}

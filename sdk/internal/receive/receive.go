@@ -2,6 +2,7 @@
 package receive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,9 @@ func (c *Receiver) Close() { c.intake.close() }
 // delivery is one request on its way through the receiver.
 type delivery struct {
 	account accounts.Account
+
+	// unloaded names an account that may exist, but could not be loaded.
+	unloaded string
 
 	// request is nil until the body has been read.
 	request *paytype.Request
@@ -122,6 +126,7 @@ func (c *Receiver) route(ctx context.Context, w http.ResponseWriter, r *http.Req
 		return false
 	}
 	if err != nil {
+		d.unloaded = name
 		d.decide(paytype.VerdictUnavailable, err)
 		return false
 	}
@@ -185,7 +190,7 @@ func (c *Receiver) commitUnproven(ctx context.Context, d *delivery) paytype.Verd
 			d.notice.Target, d.notice.Headers, d.notice.Body = "", nil, nil
 		}
 		if verdict != paytype.VerdictNotPayment {
-			c.Logger.Warn("webhook refused", "account", d.account.Name, "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
+			c.Logger.Warn("webhook refused", "account", cmp.Or(d.account.Name, d.unloaded), "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
 		}
 	}
 	d.notice.Unlogged = !logged

@@ -7,14 +7,16 @@ type Account struct {
 	Key      string
 	Name     string
 	Merchant string
+	Retired  bool
 }
 
 // RegisterAccount must precede any row about the account: lists and merchant
 // scopes find rows through this table.
 func (q Queries) RegisterAccount(ctx context.Context, a Account) error {
 	_, err := q.exec(ctx, `
-		INSERT INTO payonce.accounts (key, name, merchant) VALUES (?, ?, ?)
-		ON CONFLICT (key, name) DO UPDATE SET merchant = excluded.merchant, registered_at = now()`,
+		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (?0, ?1))
+		INSERT INTO payonce.accounts (key, name, merchant) VALUES (?0, ?1, ?2)
+		ON CONFLICT (key, name) DO UPDATE SET merchant = excluded.merchant, registered_at = now(), retired_at = NULL`,
 		a.Key, a.Name, a.Merchant)
 	return err
 }
@@ -32,7 +34,7 @@ type Scope struct {
 func (q Queries) Accounts(ctx context.Context, scope Scope) ([]Account, error) {
 	return list[Account](ctx, q.raw(`
 		SELECT * FROM (
-			SELECT DISTINCT ON (key) key, name, merchant FROM payonce.accounts
+			SELECT DISTINCT ON (key) key, name, merchant, retired_at IS NOT NULL AS retired FROM payonce.accounts
 			WHERE ?0 = '' OR key IN (SELECT key FROM payonce.accounts WHERE ?0 IN (name, key))
 			ORDER BY key, registered_at DESC
 		) latest

@@ -66,6 +66,9 @@ func (s *session) check(ctx context.Context, client *sdk.Client, account, id str
 	if account == "" {
 		return fail(exitUsage, "the account is empty")
 	}
+	if _, err := client.FindAccount(ctx, sdk.Scope{}, account); err != nil {
+		return err
+	}
 	ref := sdk.Ref{Reference: id}
 	if !options.byReference {
 		if ref, err = s.resolveRef(ctx, client, account, id); err != nil {

@@ -48,7 +48,7 @@ func openFinding(err error) finding {
 func diagnose(h sdk.Health, schema string, knownVersion int) []finding {
 	return slices.Concat(
 		[]finding{schemaFinding(h, schema, knownVersion), durabilityFinding(h), workersFinding(h)},
-		backlogFindings(h), clockFindings(h), providerFindings(h), []finding{casesFinding(h)},
+		backlogFindings(h), clockFindings(h), providerFindings(h), mapped(h.UnloadedAccounts, unloadedFinding), []finding{casesFinding(h)},
 	)
 }
 
@@ -139,6 +139,11 @@ func providerFindings(h sdk.Health) []finding {
 		}
 		return finding{"providers", severityWarning, detail, "check the workers' network and the provider's status; checks resume by themselves"}
 	})
+}
+
+func unloadedFinding(a sdk.UnloadedAccount) finding {
+	return finding{"accounts", severityProblem, fmt.Sprintf("%s cannot be loaded: %s", a.Account, a.Error),
+		"fix its config, and work resumes by itself; if it is gone for good, run payonce retire"}
 }
 
 func casesFinding(h sdk.Health) finding {

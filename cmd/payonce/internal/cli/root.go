@@ -95,7 +95,7 @@ handlers, it asks the workers to do.
 
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand())
-	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command())
+	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command())
 	return root
 }
 

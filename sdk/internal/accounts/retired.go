@@ -1,0 +1,45 @@
+package accounts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// ForWork is [Book.Keyed] for a worker that has work for the account, which is
+// therefore missed if it is unknown. A retired one gets a provider that can be
+// asked nothing, so that its waits end by the usual rules.
+func (b *Book) ForWork(ctx context.Context, key string) (Account, error) {
+	account, unknown := b.Keyed(ctx, key)
+	if !errors.Is(unknown, paytype.ErrUnknownAccount) {
+		return account, unknown
+	}
+	rows, err := b.Pool.Accounts(ctx, store.Scope{Account: key})
+	if err != nil {
+		return Account{}, fmt.Errorf("look up account %q: %w", key, err)
+	}
+	i := slices.IndexFunc(rows, func(row store.Account) bool { return row.Key == key })
+	if i < 0 || !rows[i].Retired {
+		b.reportFailure(ctx, key, unknown)
+		return Account{}, unknown
+	}
+	return Account{Name: rows[i].Name, Key: key, Merchant: rows[i].Merchant, Provider: retired{}, ChecksPerSecond: 1000}.WithDefaults(), nil
+}
+
+var errRetired = fmt.Errorf("%w: the account is retired", paytype.ErrUnsupported)
+
+type retired struct{}
+
+func (retired) Verify(context.Context, *paytype.Request) error { return errRetired }
+
+func (retired) ParseTransactionID(*paytype.Request) (paytype.Ref, error) {
+	return paytype.Ref{}, errRetired
+}
+
+func (retired) FetchStatus(context.Context, paytype.StatusQuery) (paytype.Transaction, error) {
+	return paytype.Transaction{}, errRetired
+}

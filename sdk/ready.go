@@ -1,0 +1,30 @@
+package sdk
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+)
+
+const readyTimeout = 2 * time.Second
+
+// ReadyHandler is a readiness probe. It answers 200 while this process could
+// commit a webhook, and 503 while Postgres is unreachable or read-only, and after
+// [Client.Close]. It does not depend on workers, Redis or providers, since
+// webhooks are safely stored without them; [Client.Health] covers those.
+//
+// The answer reveals nothing else. The cause of a 503 is logged.
+func (c *Client) ReadyHandler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+		defer cancel()
+		w.Header().Set("Cache-Control", "no-store")
+		if err := c.lookups.ProbeWrite(ctx); err != nil {
+			c.config.Logger.Warn("not ready to receive webhooks", "error", err)
+			http.Error(w, "not ready", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ready\n")
+	})
+}
