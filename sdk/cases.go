@@ -19,6 +19,7 @@ type Case struct {
 	Kind CaseKind
 
 	Account       string
+	AccountKey    string
 	Merchant      string
 	TransactionID string
 	Reference     string
@@ -29,6 +30,14 @@ type Case struct {
 
 	// Detail is dead work's name and last error, or why a webhook is unreadable.
 	Detail string
+
+	// Work is a dead task's type, or the name of a dead handler, such as "success".
+	Work string
+
+	// Unreadable means that [Client.Reprocess] applies. Besides a [CaseUnreadable],
+	// it is set for the [CaseUnconfirmed] that one becomes if the provider does not
+	// confirm the payment that it names. A query for either kind finds that case.
+	Unreadable bool
 
 	// Amount and DeclaredAmount have an empty Currency where they are unknown.
 	Amount         Money
@@ -85,24 +94,21 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 		return q.Search != "" && !slices.Contains([]string{row.ID(), row.TransactionID, row.Reference}, q.Search)
 	})
 	return newPage(rows, limit,
-		func(row store.Case) Case { return newCase(row, accounts) },
+		newCase,
 		func(row store.Case) cursor { return cursor{At: row.Since, ID: row.RowID, Origin: row.Origin} }), nil
 }
 
-func newCase(row store.Case, accounts []store.Account) Case {
-	return Case{
+func newCase(row store.Case) Case {
+	c := Case{
 		ID: row.ID(), Kind: row.Kind,
-		Account: row.Account, Merchant: merchantOf(accounts, row.AccountKey),
+		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
 		TransactionID: row.TransactionID, Reference: row.Reference,
-		Reason: row.Reason, Detail: row.Detail, Since: row.Since,
+		Reason: row.Reason, Detail: row.Detail, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
 	}
-}
-
-func merchantOf(accounts []store.Account, key string) string {
-	if i := slices.IndexFunc(accounts, func(a store.Account) bool { return a.Key == key }); i >= 0 {
-		return accounts[i].Merchant
+	if row.Origin == store.CaseWork {
+		c.Work = row.Key
 	}
-	return ""
+	return c
 }

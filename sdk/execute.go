@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
+	"github.com/payonce/payonce/sdk/internal/upkeep"
 )
 
 // wire gives each kind of job to its stage, and each stage the app's handlers.
@@ -23,6 +24,7 @@ func (w *Worker) wire() {
 		OnHeld:    w.paymentHook(w.config.OnHeld),
 		OnExpired: hook(w, w.config.OnExpired, newOrder),
 	}
+	w.announcer = upkeep.Announcer{Env: w.client.env, Pool: w.control, OnCase: w.caseHook()}
 	w.preparations = map[string]engine.Preparation{
 		store.JobSuccess:     settler.Success,
 		store.JobFailure:     settler.Failure,
@@ -30,12 +32,23 @@ func (w *Worker) wire() {
 		store.JobReconcile:   settler.Reconsider,
 		store.JobExpired:     settler.Expire,
 		store.JobFindAccount: w.client.findAccount,
+		store.JobCase:        w.announcer.Announce,
 		store.JobReprocess:   w.client.receiver.Reprocess,
 	}
 }
 
 func (w *Worker) paymentHook(handler PaymentHandler) stage.Hook[store.Payment] {
 	return hook(w, handler, newPayment)
+}
+
+func (w *Worker) caseHook() stage.Hook[store.Case] {
+	if w.config.OnCase == nil {
+		return nil
+	}
+	return hook(w, func(ctx context.Context, tx *Tx, c Case) error {
+		tx.taskTarget = store.SilentTask
+		return w.config.OnCase(ctx, tx, c)
+	}, newCase)
 }
 
 // hook gives an app's handler the public forms of its arguments.

@@ -32,7 +32,7 @@ func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
 	}
 	err := tx.tx.AddJob(ctx, store.Job{
 		Subject: tx.subject, Kind: store.JobTask, Lane: store.TaskLane(task.Type), TaskKey: rand.Text(), Payload: task.Payload,
-		Trace: telemetry.Parent(ctx), DueAt: tx.now().Add(task.Delay),
+		TargetID: tx.taskTarget, Trace: telemetry.Parent(ctx), DueAt: tx.now().Add(task.Delay),
 	})
 	if err != nil {
 		return fmt.Errorf("enqueue task %s: %w", task.Type, err)

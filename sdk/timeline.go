@@ -62,8 +62,8 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	var history store.History
 	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
 		history, err = snapshot.History(ctx, accounts, q.Search, timelineLimit+1)
-		if origin, rowID := store.ParseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
-			history, err = snapshot.WebhookHistory(ctx, accounts, rowID)
+		if origin, _ := store.ParseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
+			history, err = snapshot.WebhookHistory(ctx, accounts, q.Search)
 		}
 		return err
 	})
@@ -77,7 +77,7 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 		timeline.Payments = append(timeline.Payments, newPayment(row))
 	}
 	for _, row := range history.Cases {
-		timeline.Cases = append(timeline.Cases, newCase(row, accounts))
+		timeline.Cases = append(timeline.Cases, newCase(row))
 	}
 	for _, row := range history.Tasks {
 		timeline.Tasks = append(timeline.Tasks, newOpenTask(row))

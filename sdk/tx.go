@@ -22,6 +22,9 @@ type Tx struct {
 	tx      *store.Tx
 	subject store.Subject
 	now     func() time.Time
+
+	// taskTarget is the TargetID of the tasks that it adds.
+	taskTarget int64
 }
 
 // SQL returns the same transaction for database/sql, sqlc or GORM, with $1

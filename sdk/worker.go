@@ -44,6 +44,7 @@ type Worker struct {
 	lease     time.Duration
 
 	preparations map[string]engine.Preparation
+	announcer    upkeep.Announcer
 
 	// Handlers have connections of their own, so that stuck ones stop nothing else.
 	// So do status checks, so that a burst of them delays no job.
@@ -141,6 +142,9 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 		}
 		parts.Go(func() { w.checker().Run(ctx) })
 		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
+		if w.config.OnCase != nil {
+			parts.Go(func() { w.announcer.Run(ctx) })
+		}
 		parts.Go(func() {
 			upkeep.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
 		})
@@ -199,7 +203,11 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 		if busy, err = jobs.RunDue(ctx); err != nil {
 			return fmt.Errorf("run jobs: %w", err)
 		}
-		busy = busy || checked
+		if busy = busy || checked; !busy {
+			if busy, err = w.announcer.QueueNew(ctx); err != nil {
+				return fmt.Errorf("look for new cases: %w", err)
+			}
+		}
 	}
 	return nil
 }

@@ -21,6 +21,10 @@ type PaymentHandler func(ctx context.Context, tx *Tx, p Payment) error
 // OrderHandler is the app's reaction to an order. It runs like a [PaymentHandler].
 type OrderHandler func(ctx context.Context, tx *Tx, o Order) error
 
+// CaseHandler is the app's reaction to a case. It runs like a [PaymentHandler],
+// but locks no payment or order.
+type CaseHandler func(ctx context.Context, tx *Tx, c Case) error
+
 // Order is an order as it was last declared.
 type Order struct {
 	Merchant  string
@@ -49,6 +53,10 @@ type WorkerConfig struct {
 
 	// OnHeld hears that a payment is held or unconfirmed, and waits for a person.
 	OnHeld PaymentHandler
+
+	// OnCase hears, once, of each case of any kind, unless it has closed by then.
+	// It does not hear of its own failure, or that of a task that it added.
+	OnCase CaseHandler
 
 	// OnExpired hears, once per order, that its payment window has closed and the
 	// provider confirms it unpaid. A success after that still counts.
@@ -114,7 +122,7 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 	c.Tasks = maps.Clone(c.Tasks)
 
 	switch {
-	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnExpired != nil):
+	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnCase != nil || c.OnExpired != nil):
 		return WorkerConfig{}, valid.Error("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
 	case (c.RedisURL == "") == (c.Redis == nil):
 		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "or Redis is required, and not both")

@@ -41,7 +41,7 @@ func (d Desk) Decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 		return fmt.Errorf("read case %s: %w", r.CaseID, err)
 	case !found:
 		return r.notFound()
-	case !rules.MayDecide(open.Kind, verdict):
+	case !rules.MayDecide(open.Kind, verdict) && (open.Origin != store.CaseWebhook || !rules.MayDecide(paytype.CaseUnreadable, verdict)):
 		return valid.Error("case "+r.CaseID, fmt.Sprintf("is %s and cannot be %s", open.Kind, verdict))
 	}
 	return d.Pool.InTx(ctx, func(tx *store.Tx) error {
@@ -52,6 +52,14 @@ func (d Desk) Decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 		if !acted {
 			return r.notFound()
 		}
+		if open.Origin == store.CaseWebhook && open.PaymentID != 0 {
+			if _, err := tx.CloseWebhooks(ctx, open); err != nil {
+				return err
+			}
+		}
+		if err := tx.ForgetAnnouncement(ctx, open); err != nil {
+			return err
+		}
 		return tx.Log(ctx, d.DecisionEntry(open.Subject, verdict, r.Decision))
 	})
 }
@@ -59,7 +67,7 @@ func (d Desk) Decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 // LockCase locks a case's payment. It reports false if the payment has moved on
 // since the case was read.
 func LockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment, bool, error) {
-	locked, found, err := tx.LockPayment(ctx, open.RowID, open.Subject)
+	locked, found, err := tx.LockPayment(ctx, open.PaymentID, open.Subject)
 	unchanged := locked.Holds == open.Holds && locked.Reason == open.Reason && rules.CaseOf(locked.Payment) == open.Kind
 	return locked.Payment, found && unchanged, err
 }
@@ -74,27 +82,35 @@ func (d Desk) Retry(ctx context.Context, r Ruling) error {
 // Reprocess has a worker read an unreadable webhook again.
 func (d Desk) Reprocess(ctx context.Context, r Ruling) error {
 	return d.Decide(ctx, r, paytype.VerdictReprocessed, func(tx *store.Tx, open *store.Case) (bool, error) {
-		if closed, err := tx.SetWebhookOpen(ctx, open.RowID, false); err != nil || !closed {
-			return false, err
-		}
-		stored, err := tx.Webhook(ctx, open.RowID)
+		closed, err := tx.CloseWebhooks(ctx, *open)
 		if err != nil {
 			return false, err
 		}
-		if stored.Body == nil {
-			return false, valid.Error("the webhook", "was not kept, because its adapter is not a Masker")
+		for _, id := range closed {
+			stored, err := tx.Webhook(ctx, id)
+			if err != nil {
+				return false, err
+			}
+			if stored.Body == nil {
+				return false, valid.Error("the webhook", "was not kept, because its adapter is not a Masker or it was purged")
+			}
+			if err := d.Queue(ctx, tx, store.JobReprocess, id, open.Subject); err != nil {
+				return false, err
+			}
 		}
-		return true, d.Queue(ctx, tx, store.JobReprocess, open.RowID, open.Subject)
+		return len(closed) > 0, nil
 	})
 }
 
 // Dismiss closes any case without crediting or running anything.
 func (d Desk) Dismiss(ctx context.Context, r Ruling) error {
 	return d.Decide(ctx, r, paytype.VerdictDismissed, func(tx *store.Tx, open *store.Case) (bool, error) {
-		switch open.Origin {
-		case store.CaseWork:
+		switch {
+		case open.Origin == store.CaseWork:
 			return tx.DropJob(ctx, open.RowID, d.Now())
-		case store.CaseWebhook:
+		case open.Origin == store.CaseFinding:
+			return tx.SetFindingOpen(ctx, open.RowID, false)
+		case open.PaymentID == 0:
 			return tx.SetWebhookOpen(ctx, open.RowID, false)
 		}
 		p, found, err := LockCase(ctx, tx, *open)

@@ -3,9 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
+	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -18,6 +17,7 @@ const (
 	CasePayment = "payment"
 	CaseWork    = "work"
 	CaseWebhook = "webhook"
+	CaseFinding = "finding"
 )
 
 // Case is a row that awaits a person.
@@ -25,6 +25,7 @@ type Case struct {
 	Origin string
 	RowID  int64
 	Subject
+	Merchant         string
 	Kind             paytype.CaseKind
 	Reason           paytype.Reason
 	Detail           string
@@ -34,26 +35,41 @@ type Case struct {
 	DeclaredCurrency string
 	Since            time.Time
 	Holds            int
+
+	// PaymentID is the payment that waits in this case, or zero.
+	PaymentID int64
+
+	// Key is a finding's key, or dead work's name.
+	Key string
+
+	// Seal is a digest of what the case is about. Rows from before schema 2 have none.
+	Seal string
 }
 
 // ID gives each hold of a payment its own name, so that a decision about one
-// cannot close the next.
+// cannot close the next. The seal keeps it from naming another row, which has
+// the same number after a restore from backup.
 func (c Case) ID() string {
-	if c.Holds > 1 {
-		return fmt.Sprintf("%s-%d.%d", c.Origin, c.RowID, c.Holds)
+	id := fmt.Sprintf("%s-%d", c.Origin, c.RowID)
+	if c.Holds > 1 && c.Origin == CasePayment {
+		id += fmt.Sprintf(".%d", c.Holds)
 	}
-	return fmt.Sprintf("%s-%d", c.Origin, c.RowID)
+	if c.Seal != "" {
+		id += "-" + c.Seal
+	}
+	return id
 }
+
+var caseID = regexp.MustCompile(`^(payment|work|webhook|finding)-(\d{1,18})(\.\d+)?(-[0-9a-f]+)?$`)
 
 // ParseCaseID returns an empty origin for anything but a case's ID.
 func ParseCaseID(id string) (origin string, rowID int64) {
-	origin, digits, _ := strings.Cut(id, "-")
-	digits, _, _ = strings.Cut(digits, ".")
-	rowID, err := strconv.ParseInt(digits, 10, 64)
-	if err != nil || !slices.Contains([]string{CasePayment, CaseWork, CaseWebhook}, origin) {
+	parts := caseID.FindStringSubmatch(id)
+	if parts == nil {
 		return "", 0
 	}
-	return origin, rowID
+	rowID, _ = strconv.ParseInt(parts[2], 10, 64)
+	return parts[1], rowID
 }
 
 // caseReference prefers the declared reference, which the provider may not have sent.
@@ -61,19 +77,51 @@ const caseReference = `coalesce((SELECT d.reference FROM payonce.declarations d
 	WHERE d.transaction_id = c.transaction_id AND d.by_reference = '' AND d.account_key = c.account_key), c.reference)`
 
 // Cases are derived from the rows themselves, so none can go missing or stale.
+//
+// An unconfirmed payment and the unreadable webhooks that named it are one case,
+// under the id of the first webhook. A row's opening differs each time that it
+// comes to stand in a new case, and its identity differs from that of any other
+// row that may be given its number.
 const allCases = `(
 	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id, reference,
 		CASE state WHEN 'credited' THEN 'flagged' ELSE state END AS kind, reason,
-		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds
+		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds, id AS payment_id, '' AS key,
+		concat(state, reason, holds) AS opening, concat(transaction_id, floor(date_part('epoch', claimed_at))::bigint) AS identity, false AS silent
 	FROM payonce.payments WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
+		AND NOT (state = 'unconfirmed' AND ` + namedAs + ` IN (SELECT ` + namedAs + ` FROM payonce.audit_log WHERE open))
 	UNION ALL
 	SELECT 'work', c.id, c.account_key, c.account, c.transaction_id, ` + caseReference + `, 'dead',
-		CASE c.kind WHEN 'success' THEN 'handler_failed' ELSE '' END, c.last_error, p.amount, p.currency, 0, '', c.due_at, 0
+		CASE c.kind WHEN 'success' THEN 'handler_failed' ELSE '' END, c.last_error, p.amount, p.currency, 0, '', c.due_at, 0, p.id,
+		CASE c.kind WHEN 'task' THEN substr(c.lane, 6) ELSE c.kind END,
+		date_part('epoch', c.due_at)::text, concat(c.transaction_id, c.kind, c.target_id, c.task_key), c.kind = 'case' OR c.target_id < 0
 	FROM payonce.jobs c LEFT JOIN payonce.payments p ON c.kind = 'success' AND p.id = c.target_id WHERE c.state = 'dead'
 	UNION ALL
-	SELECT 'webhook', id, account_key, account, transaction_id, ` + caseReference + `, 'unreadable', '', detail, 0, '', 0, '', at, 0
-	FROM payonce.audit_log c WHERE open
+	SELECT 'webhook', c.id, c.account_key, c.account, c.transaction_id, ` + caseReference + `, coalesce(p.state, 'unreadable'),
+		coalesce(p.reason, ''), c.detail, p.amount, p.currency, p.declared_amount, p.declared_currency, c.at, p.holds, p.id, '',
+		'', concat(c.transaction_id, floor(date_part('epoch', c.at))::bigint), false
+	FROM (
+		SELECT id, account_key, account, transaction_id, reference, detail, at, ` + namedAs + ` AS name,
+			row_number() OVER (PARTITION BY ` + namedAs + ` ORDER BY id) AS copy
+		FROM payonce.audit_log WHERE open
+	) c LEFT JOIN (
+		SELECT *, ` + namedAs + ` AS name FROM payonce.payments WHERE reason <> '' AND state = 'unconfirmed'
+	) p USING (name) WHERE p.id IS NULL OR c.copy = 1
+	UNION ALL
+	SELECT 'finding', id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
+		declared_amount, declared_currency, since, 0, 0, key, reason, concat(key, transaction_id), silent
+	FROM payonce.findings WHERE open
 )`
+
+// namedAs is equal for rows about one transaction or, lacking its id, one reference.
+const namedAs = `ARRAY[account_key, transaction_id, CASE transaction_id WHEN '' THEN reference ELSE '' END]`
+
+const selectCases = `
+	SELECT origin, row_id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
+		declared_amount, declared_currency, since, holds, payment_id, key,
+		(SELECT a.merchant FROM payonce.accounts a WHERE a.key = c.account_key ORDER BY a.registered_at DESC LIMIT 1) AS merchant,
+		CASE WHEN row_id <= (SELECT last_id FROM payonce.plain_case_ids plain WHERE plain.origin = c.origin) THEN ''
+			ELSE left(encode(sha256(convert_to(concat(account_key, identity), 'UTF8')), 'hex'), 6) END AS seal
+	FROM ` + allCases + ` c`
 
 // CaseFilter selects cases; zero fields other than AccountKeys do not narrow.
 type CaseFilter struct {
@@ -94,9 +142,8 @@ type CaseFilter struct {
 
 // Cases returns the oldest cases first.
 func (q Queries) Cases(ctx context.Context, f CaseFilter) ([]Case, error) {
-	return list[Case](ctx, q.raw(`
-		SELECT * FROM `+allCases+` c
-		WHERE account_key || '' = ANY (?0) AND ?1 IN ('', kind)
+	return list[Case](ctx, q.raw(selectCases+`
+		WHERE account_key || '' = ANY (?0) AND (?1 IN ('', kind) OR (?1 = 'unreadable' AND origin = 'webhook'))
 			AND (?4 OR (origin = ?2 AND row_id = ?3) OR transaction_id = ANY (?5) OR reference = ANY (?5))
 			AND (since, origin, row_id) > (coalesce(?6::timestamptz, '-infinity'), ?7, ?8)
 		ORDER BY since, origin, row_id LIMIT ?9`,
@@ -157,6 +204,14 @@ func (tx *Tx) closeDeadJob(ctx context.Context, change string, id int64, payment
 func (tx *Tx) SetWebhookOpen(ctx context.Context, id int64, open bool) (bool, error) {
 	changed, err := tx.exec(ctx, `UPDATE payonce.audit_log SET open = ?1 WHERE id = ?0 AND open <> ?1`, id, open)
 	return changed == 1, err
+}
+
+// CloseWebhooks closes the unreadable webhooks that a case stands for, and returns their ids.
+func (tx *Tx) CloseWebhooks(ctx context.Context, c Case) ([]int64, error) {
+	return list[int64](ctx, tx.raw(`
+		UPDATE payonce.audit_log SET open = false
+		WHERE open AND (id = ?0 OR (?1 AND `+namedAs+` = (SELECT `+namedAs+` FROM payonce.audit_log WHERE id = ?0)))
+		RETURNING id`, c.RowID, c.PaymentID != 0))
 }
 
 // Webhook returns an audit row that is not archived.

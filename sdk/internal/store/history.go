@@ -118,13 +118,13 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 }
 
 // WebhookHistory returns an unreadable webhook whose case is open, on its own.
-func (q Queries) WebhookHistory(ctx context.Context, accounts []Account, id int64) (History, error) {
-	cases, err := q.Cases(ctx, CaseFilter{AccountKeys: Keys(accounts), Origin: CaseWebhook, RowID: id, Limit: 1})
-	if err != nil || len(cases) == 0 {
+func (q Queries) WebhookHistory(ctx context.Context, accounts []Account, caseID string) (History, error) {
+	open, found, err := q.Case(ctx, Keys(accounts), caseID)
+	if err != nil || !found {
 		return History{}, err
 	}
-	entry, err := q.Webhook(ctx, id)
-	return History{Cases: cases, Entries: []Entry{entry}}, err
+	entry, err := q.Webhook(ctx, open.RowID)
+	return History{Cases: []Case{open}, Entries: []Entry{entry}}, err
 }
 
 // sameMerchants keeps the accounts of the merchants that were mentioned, since

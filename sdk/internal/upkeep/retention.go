@@ -1,4 +1,3 @@
-// Package upkeep is a worker's standing chores.
 package upkeep
 
 import (
@@ -31,14 +30,10 @@ type Retention struct {
 
 // Run works until ctx ends.
 func (r Retention) Run(ctx context.Context) {
-	report := engine.Trouble{Logger: r.Logger, Doing: "index or archive old history"}
-	for {
+	repeat(ctx, r.Logger, "index or archive old history", retentionInterval, func(ctx context.Context) error {
 		_, err := InBatches(ctx, r.Pool.IndexBacklog, time.Time{}, nil)
-		report.Observe(ctx, errors.Join(err, r.retain(ctx)))
-		if !engine.Sleep(ctx, retentionInterval) {
-			return
-		}
-	}
+		return errors.Join(err, r.retain(ctx))
+	})
 }
 
 func (r Retention) retain(ctx context.Context) error {

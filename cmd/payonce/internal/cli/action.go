@@ -82,6 +82,10 @@ cases, they are listed and nothing is done.`
 	return command
 }
 
+func (a *action) fits(c sdk.Case) bool {
+	return slices.Contains(a.kinds, c.Kind) || (c.Unreadable && slices.Contains(a.kinds, sdk.CaseUnreadable))
+}
+
 func (a *action) checkArgs(command *cobra.Command, args []string) error {
 	switch {
 	case a.all && (len(args) > 0 || a.caseIDOnly):

@@ -36,7 +36,7 @@ func (s *session) resolveCase(ctx context.Context, client *sdk.Client, a *action
 	if a.caseIDOnly {
 		named = slices.DeleteFunc(named, func(c sdk.Case) bool { return c.ID != id })
 	}
-	fitting := slices.DeleteFunc(slices.Clone(named), func(c sdk.Case) bool { return !slices.Contains(a.kinds, c.Kind) })
+	fitting := slices.DeleteFunc(slices.Clone(named), func(c sdk.Case) bool { return !a.fits(c) })
 	timeline, err := client.Timeline(ctx, sdk.TimelineQuery{Search: id, Scope: a.scope.merchants(), Account: a.scope.account})
 	switch {
 	case err != nil:
