@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -21,6 +22,9 @@ type Page[T Payment | Case] struct {
 
 	// Next is the query's Cursor for the following page; empty on the last.
 	Next string
+
+	// Previous is the Cursor for the page before, in a list of payments; empty on the first.
+	Previous string
 }
 
 // PaymentQuery selects payments. Zero fields do not narrow.
@@ -34,6 +38,10 @@ type PaymentQuery struct {
 
 	// From (included) and Until (excluded) bound [Payment.ReceivedAt].
 	From, Until time.Time
+
+	// WithoutImported leaves out the payments of [Client.MarkSettled]. They are
+	// dated by their import, so they are not that day's money.
+	WithoutImported bool
 
 	// Limit is the page's size, by default 50.
 	Limit int `validate:"gte=0,lte=1000"`
@@ -58,19 +66,46 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 	limit := cmp.Or(q.Limit, defaultPageSize)
 	rows, err := c.general.Payments(ctx, store.PaymentFilter{
 		AccountKeys: store.Keys(accounts), State: q.State, From: q.From, Until: q.Until,
-		BeforeTime: from.At, BeforeID: from.ID, Limit: limit + 1,
+		WithoutImported: q.WithoutImported, PastTime: from.At, PastID: from.ID, OldestFirst: from.Back, Limit: limit + 1,
 	})
 	if err != nil {
 		return Page[Payment]{}, fmt.Errorf("list payments: %w", err)
 	}
-	return newPage(rows, limit, newPayment, func(row store.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID} }), nil
+	if from.Back && len(rows) <= limit {
+		// The top was reached, and the first page is always a full one.
+		q.Cursor = ""
+		return c.Payments(ctx, q)
+	}
+	page := newPage(rows, limit, newPayment, func(row store.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID, Back: from.Back} })
+	if q.Cursor != "" {
+		turn := from
+		if len(rows) > 0 {
+			turn = cursor{At: rows[0].ClaimedAt, ID: rows[0].ID}
+		}
+		turn.Back = !from.Back
+		page.Previous = turn.String()
+	}
+	if from.Back {
+		slices.Reverse(page.Items)
+		page.Next, page.Previous = page.Previous, page.Next
+	}
+	return page, nil
 }
 
-// cursor is the last row of a page.
+// cursor is the row past which a page begins.
 type cursor struct {
 	At     time.Time `json:"t"`
 	ID     int64     `json:"i"`
 	Origin string    `json:"o,omitempty"`
+
+	// Back leads towards the start of the list.
+	Back bool `json:"b,omitempty"`
+}
+
+func (c cursor) String() string {
+	// A stored time and scalars always marshal.
+	data, _ := json.Marshal(c)
+	return base64.RawURLEncoding.EncodeToString(data)
 }
 
 func parseCursor(encoded string) (cursor, error) {
@@ -92,9 +127,7 @@ func newPage[R store.Payment | store.Case, T Payment | Case](rows []R, limit int
 		page.Items = append(page.Items, convert(row))
 	}
 	if len(rows) > limit {
-		// A stored time and two scalars always marshal.
-		data, _ := json.Marshal(position(rows[limit-1]))
-		page.Next = base64.RawURLEncoding.EncodeToString(data)
+		page.Next = position(rows[limit-1]).String()
 	}
 	return page
 }

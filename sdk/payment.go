@@ -36,6 +36,13 @@ type Payment struct {
 	// DeclaredAmount has an empty Currency if the payment was not declared.
 	DeclaredAmount Money
 
+	// Fee is what the provider kept, as its ledger or statement says, and Net is
+	// Amount less Fee and Refunded. Both have an empty Currency while the fee is unknown.
+	Fee, Net Money
+
+	// Refunded is how much of Amount has gone back to the payer.
+	Refunded Money
+
 	Receipt        string
 	ProviderStatus string
 	Payer          Payer
@@ -51,7 +58,7 @@ type Payment struct {
 
 func newPayment(row store.Payment) Payment {
 	payer, metadata := store.Personal(row)
-	return Payment{
+	p := Payment{
 		Account:          row.Account,
 		AccountKey:       row.AccountKey,
 		Merchant:         row.Merchant,
@@ -70,5 +77,11 @@ func newPayment(row store.Payment) Payment {
 		PaidAt:           row.PaidAt,
 		ReceivedAt:       row.ClaimedAt,
 		CreditedAt:       row.CreditedAt,
+		Refunded:         Money{Minor: row.Refunded, Currency: row.Currency},
 	}
+	if row.Fee != nil && row.Currency != "" {
+		p.Fee = Money{Minor: *row.Fee, Currency: row.Currency}
+		p.Net = net(p.Amount, p.Refunded, p.Fee)
+	}
+	return p
 }

@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
@@ -48,18 +49,19 @@ func (c *Client) Accounts(ctx context.Context, scope Scope) ([]AccountInfo, erro
 
 // inScope returns the accounts that a query may see. A named account that is not
 // among them is unknown, whether or not another merchant has it.
-func (c *Client) inScope(ctx context.Context, scope Scope, account string) ([]store.Account, error) {
-	for _, name := range append([]string{account}, scope.merchants...) {
+func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]store.Account, error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
+	for _, name := range slices.Concat(names, scope.merchants) {
 		if err := text.CheckKey(name); err != nil {
 			return nil, valid.Error("an account or merchant", err.Error())
 		}
 	}
-	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: scope.merchants, Account: account})
+	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: scope.merchants, Accounts: names})
 	if err != nil {
 		return nil, fmt.Errorf("list accounts: %w", err)
 	}
-	if account != "" && len(accounts) == 0 {
-		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, account)
+	if len(names) > 0 && len(accounts) == 0 {
+		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, names[0])
 	}
 	return accounts, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -18,9 +19,15 @@ const day = 24 * time.Hour
 type StatsQuery struct {
 	Scope Scope
 
-	// Days is the number of UTC days that end with today. The default is 7.
-	// Archived history is not counted.
+	// Accounts are names or keys. None means every account in Scope; with thousands,
+	// ask for a page of [Client.Accounts] at a time.
+	Accounts []string
+
+	// Days is the number of days that end with today. The default is 7.
 	Days int `validate:"gte=0,lte=366"`
+
+	// Location is the time zone of those days. The default is UTC.
+	Location *time.Location `validate:"-"`
 }
 
 // AccountStats is an account's activity over a period.
@@ -45,7 +52,8 @@ type AccountStats struct {
 	Failing *FailingAccount
 }
 
-// DayStats is the successful payments that were received on one UTC day.
+// DayStats is the successful payments that were received on one day, archived
+// ones included and imported ones not.
 type DayStats struct {
 	Day      time.Time
 	Payments int
@@ -53,7 +61,7 @@ type DayStats struct {
 	// Polled is how many of them polling found before any webhook came.
 	Polled int
 
-	// Totals has one sum for each currency.
+	// Totals has what was received in each currency.
 	Totals []Money
 }
 
@@ -62,16 +70,20 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	if err := valid.Struct(q); err != nil {
 		return nil, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, "")
+	accounts, err := c.inScope(ctx, q.Scope, q.Accounts...)
 	if err != nil {
 		return nil, err
 	}
-	days := cmp.Or(q.Days, 7)
-	since := c.config.Now().UTC().Truncate(day).AddDate(0, 0, 1-days)
+	days, zone := cmp.Or(q.Days, 7), cmp.Or(q.Location, time.UTC)
+	today := c.config.Now().In(zone)
+	bounds := make([]time.Time, days+1)
+	for n := range bounds {
+		bounds[n] = clock.Midnight(today, n+1-days, zone)
+	}
 	keys := store.Keys(accounts)
 
 	var (
-		totals   []store.DayTotal
+		totals   []store.Total
 		verdicts []store.VerdictCount
 		latest   []store.LastWebhook
 		cases    []store.CaseCount
@@ -79,8 +91,11 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	)
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(generalConnections / 2)
-	reads.Go(func() (err error) { totals, err = c.general.DayTotals(readCtx, keys, since); return err })
-	reads.Go(func() (err error) { verdicts, err = c.general.CountWebhooks(readCtx, keys, since); return err })
+	reads.Go(func() (err error) {
+		totals, err = c.general.Totals(readCtx, store.TotalsFilter{AccountKeys: keys, Bounds: bounds})
+		return err
+	})
+	reads.Go(func() (err error) { verdicts, err = c.general.CountWebhooks(readCtx, keys, bounds[0]); return err })
 	reads.Go(func() (err error) { latest, err = c.general.LastWebhooks(readCtx, keys); return err })
 	reads.Go(func() (err error) { cases, err = c.general.CountCases(readCtx); return err })
 	reads.Go(func() (err error) { failing, err = c.failingAccounts(readCtx, accounts); return err })
@@ -92,17 +107,27 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	byKey := make(map[string]*AccountStats, len(accounts))
 	for i, account := range accounts {
 		stats[i] = AccountStats{Account: account.Name, Merchant: account.Merchant, Webhooks: map[Verdict]int{}, Cases: map[CaseKind]int{}}
+		stats[i].Days = make([]DayStats, days)
 		for n := range days {
-			stats[i].Days = append(stats[i].Days, DayStats{Day: since.AddDate(0, 0, n)})
+			stats[i].Days[n].Day = bounds[n]
 		}
 		if f, ok := failing[account.Key]; ok {
 			stats[i].Failing = &f
 		}
 		byKey[account.Key] = &stats[i]
 	}
-	for _, total := range totals {
-		// A receiver whose clock is ahead may already be in tomorrow.
-		byKey[total.AccountKey].Days[min(int(total.Day.Sub(since)/day), days-1)].add(total)
+	sums := make(map[*DayStats]Totals)
+	for _, row := range totals {
+		d := &byKey[row.AccountKey].Days[row.Period]
+		sum := sums[d]
+		sum.add(row)
+		sums[d] = sum
+	}
+	for d, sum := range sums {
+		d.Payments, d.Polled = sum.Payments, sum.Polled
+		for _, currency := range sum.Sums {
+			d.Totals = append(d.Totals, currency.Received)
+		}
 	}
 	for _, count := range verdicts {
 		byKey[count.AccountKey].Webhooks[count.Verdict] = count.Count
@@ -116,19 +141,4 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 		}
 	}
 	return stats, nil
-}
-
-func (d *DayStats) add(total store.DayTotal) {
-	d.Payments += total.Payments
-	d.Polled += total.Polled
-	if total.Currency == "" {
-		return
-	}
-	for i := range d.Totals {
-		if d.Totals[i].Currency == total.Currency {
-			d.Totals[i].Minor += total.Amount
-			return
-		}
-	}
-	d.Totals = append(d.Totals, Money{Minor: total.Amount, Currency: total.Currency})
 }

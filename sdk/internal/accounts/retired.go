@@ -18,7 +18,7 @@ func (b *Book) ForWork(ctx context.Context, key string) (Account, error) {
 	if !errors.Is(unknown, paytype.ErrUnknownAccount) {
 		return account, unknown
 	}
-	rows, err := b.Pool.Accounts(ctx, store.Scope{Account: key})
+	rows, err := b.Pool.Accounts(ctx, store.Scope{Accounts: []string{key}})
 	if err != nil {
 		return Account{}, fmt.Errorf("look up account %q: %w", key, err)
 	}

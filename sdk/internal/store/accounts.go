@@ -26,8 +26,8 @@ type Scope struct {
 	// Merchants is nil for every merchant.
 	Merchants []string
 
-	// Account is a name or a key; empty for every account.
-	Account string
+	// Accounts are names or keys; none for every account.
+	Accounts []string
 }
 
 // Accounts returns the accounts in scope, each under its latest name.
@@ -35,12 +35,12 @@ func (q Queries) Accounts(ctx context.Context, scope Scope) ([]Account, error) {
 	return list[Account](ctx, q.raw(`
 		SELECT * FROM (
 			SELECT DISTINCT ON (key) key, name, merchant, retired_at IS NOT NULL AS retired FROM payonce.accounts
-			WHERE ?0 = '' OR key IN (SELECT key FROM payonce.accounts WHERE ?0 IN (name, key))
+			WHERE cardinality(?0::text[]) = 0 OR key = ANY (ARRAY(SELECT key FROM payonce.accounts WHERE name = ANY (?0) OR key = ANY (?0)))
 			ORDER BY key, registered_at DESC
 		) latest
 		WHERE ?1 OR merchant = ANY (?2)
 		ORDER BY merchant, name`,
-		scope.Account, scope.Merchants == nil, array(scope.Merchants)))
+		array(scope.Accounts), scope.Merchants == nil, array(scope.Merchants)))
 }
 
 // Keys returns the accounts' keys.

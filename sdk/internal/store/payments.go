@@ -2,11 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
-
-	"github.com/uptrace/bun"
-
-	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Columns are always named, so that a later migration can add one while this
@@ -59,49 +54,4 @@ func (q Queries) FindPayment(ctx context.Context, s Subject) (Payment, bool, err
 		WHERE account_key = ?0 AND CASE WHEN ?1 <> '' THEN transaction_id = ?1 ELSE reference = ?2 AND reference <> '' END
 		ORDER BY state = 'credited' DESC, status = 'succeeded' DESC, id + 0 DESC LIMIT 1`,
 		s.AccountKey, s.TransactionID, s.Reference))
-}
-
-// PaymentFilter selects payments; zero fields do not narrow.
-type PaymentFilter struct {
-	AccountKeys []string
-	State       paytype.State
-	From, Until time.Time
-
-	// BeforeTime and BeforeID are the last row of the previous page.
-	BeforeTime time.Time
-	BeforeID   int64
-
-	Limit int
-}
-
-// inState adds what an index can find the state's payments by.
-func inState(state paytype.State) string {
-	switch state {
-	case "":
-		return `true`
-	case paytype.StateCredited:
-		return `state = ?1`
-	case paytype.StateFailed:
-		return `state = ?1 AND status = 'failed'`
-	case paytype.StateReceived:
-		return `state = ?1 AND id = ANY (ARRAY(SELECT target_id FROM payonce.jobs WHERE kind = 'success'))`
-	default:
-		return `state = ?1 AND reason <> ''`
-	}
-}
-
-// Payments returns the newest payments, archived ones included. It merges each
-// account's newest, so one index serves every scope.
-func (q Queries) Payments(ctx context.Context, f PaymentFilter) ([]Payment, error) {
-	return list[Payment](ctx, q.raw(`
-		SELECT page.* FROM unnest(?0::text[]) AS keys (key), LATERAL (
-			SELECT * FROM `+allPayments+` p
-			WHERE account_key = key AND `+inState(f.State)+`
-				AND claimed_at >= coalesce(?2::timestamptz, '-infinity') AND claimed_at < coalesce(?3::timestamptz, 'infinity')
-				AND (claimed_at, id) < (coalesce(?4::timestamptz, ?3::timestamptz, 'infinity'), ?5) AND `+notSuperseded+`
-			ORDER BY claimed_at DESC, id DESC LIMIT ?6
-		) page
-		ORDER BY claimed_at DESC, id DESC LIMIT ?6`,
-		array(f.AccountKeys), f.State, bun.NullTime{Time: f.From}, bun.NullTime{Time: f.Until},
-		bun.NullTime{Time: f.BeforeTime}, f.BeforeID, f.Limit))
 }

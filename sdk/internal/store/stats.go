@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Backlog is a lane's due work. Status checks are reported as the lane "checks".
@@ -58,45 +56,6 @@ func (q Queries) ProviderHealth(ctx context.Context) ([]ProviderHealth, error) {
 			SELECT account_key, count(*), max(last_answer) AS answer FROM payonce.checks WHERE errors > 0 GROUP BY 1
 		) failing USING (account_key)
 		WHERE last_error <> '' OR failing.count > 0`))
-}
-
-// DayTotal is an account's successful payments of one UTC day and currency.
-type DayTotal struct {
-	AccountKey string
-	Day        time.Time
-	Currency   string
-	Payments   int
-	Polled     int
-	Amount     int64
-}
-
-// DayTotals sums the successful payments since a time, imported ones apart.
-func (q Queries) DayTotals(ctx context.Context, keys []string, since time.Time) ([]DayTotal, error) {
-	// Ordered in the same query, every payment would be sorted instead of the sums.
-	return list[DayTotal](ctx, q.raw(`
-		WITH totals AS MATERIALIZED (
-			SELECT account_key, floor(date_part('epoch', claimed_at) / 86400) AS days, currency, count(*) AS payments,
-				count(*) FILTER (WHERE source = 'poll') AS polled, least(sum(amount), 9e18)::bigint AS amount
-			FROM payonce.payments
-			WHERE account_key = ANY (?) AND claimed_at >= ? AND status = 'succeeded' AND source <> 'import'
-			GROUP BY 1, 2, 3
-		)
-		SELECT account_key, to_timestamp(days * 86400) AS day, currency, payments, polled, amount
-		FROM totals ORDER BY 1, 2, 3`, array(keys), since))
-}
-
-// VerdictCount is the number of an account's webhooks with one verdict.
-type VerdictCount struct {
-	AccountKey string
-	Verdict    paytype.Verdict
-	Count      int
-}
-
-// CountWebhooks counts the webhooks since a time.
-func (q Queries) CountWebhooks(ctx context.Context, keys []string, since time.Time) ([]VerdictCount, error) {
-	return list[VerdictCount](ctx, q.raw(`
-		SELECT account_key, verdict, sum(requests) AS count FROM payonce.audit_log
-		WHERE account_key = ANY (?) AND at >= ? AND kind = 'webhook' GROUP BY 1, 2`, array(keys), since))
 }
 
 // LastWebhook is when an account last had an authentic webhook about a payment.

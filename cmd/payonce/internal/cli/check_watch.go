@@ -58,3 +58,6 @@ func (w *checkWatch) confirmed() bool {
 		return p.TransactionID == w.ref.TransactionID && (p.State == sdk.StateCredited || slices.Contains(uncreditedStates, p.State))
 	})
 }
+
+// uncreditedStates are those of money that came in and that the app may yet credit.
+var uncreditedStates = []sdk.State{sdk.StateReceived, sdk.StateHeld, sdk.StateDead}

@@ -2,24 +2,16 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/export"
 )
-
-// uncreditedStates are those of money that came in and that the app may yet credit.
-var uncreditedStates = []sdk.State{sdk.StateReceived, sdk.StateHeld, sdk.StateDead}
-
-var exportColumns = []string{
-	"received_at", "time_zone", "merchant", "account", "transaction_id", "reference", "receipt", "state", "reason",
-	"amount", "currency", "amount_unverified", "declared_amount", "declared_currency", "paid_at", "credited_at", "source",
-}
 
 type exportOptions struct {
 	scope    scope
@@ -37,14 +29,15 @@ func (s *session) exportCommand() *cobra.Command {
 		Long: `Write payments as UTF-8 CSV on standard output, newest first.
 
 By default it has the credited payments, each once, so the amount column adds up
-to what the app credited, currency by currency. Amounts are before the provider's
-fees. The totals, and any money that was left out, go to standard error.
+to what the app credited, currency by currency. It is before the provider's fee
+and any refund; fee and net are empty until a ledger or a statement gives the fee.
+The totals, per merchant too, and any money that was left out go to standard error.
 
 A payment belongs to the day on which its outcome was received, in --time-zone.
 --from and --to are both included.`,
 		Example: `  payonce export --from 2026-03-01 --to 2026-03-31 > march.csv
   payonce export --french --account wave --time-zone Africa/Porto-Novo > wave.csv
-  payonce export --state credited,received,held,dead,dismissed   # all money that came in`,
+  payonce export --state held,dead`,
 		Args: cobra.NoArgs,
 		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
 			return s.export(ctx, client, options)
@@ -67,81 +60,27 @@ func (s *session) export(ctx context.Context, client *sdk.Client, options export
 	if len(states) == 0 {
 		states = []sdk.State{sdk.StateCredited}
 	}
-	query := sdk.PaymentQuery{Scope: options.scope.merchants(), Account: options.scope.account, From: from, Until: until, Limit: largestPage}
-
-	// The sheet is buffered, so an error on the first page leaves the output empty.
-	sheet := newSheet(s.stdout, options.french)
-	if err := sheet.write(exportColumns); err != nil {
+	progress := s.startProgress()
+	report, err := export.CSV(ctx, client, s.stdout, export.Options{
+		Query:  sdk.PaymentQuery{Scope: options.scope.merchants(), Account: options.scope.account, From: from, Until: until},
+		States: states, Imported: options.imported, Location: s.zone.Location, French: options.french,
+		Progress: func(rows int, at time.Time) {
+			progress.report("Exported %s, back to %s.", count(rows, "payment"), s.timeCell(at))
+		},
+	})
+	if err != nil {
 		return err
 	}
-	progress := s.startProgress()
-	var exported tally
-	leftOut := make(map[string]tally)
-	for p, err := range allPayments(ctx, client, query) {
-		if err != nil && exported.payments > 0 {
-			return fmt.Errorf("the export is incomplete: %w", err)
-		} else if err != nil {
-			return err
-		}
-		progress.report("Exported %s, back to %s.", count(exported.payments, "payment"), s.timeCell(p.ReceivedAt))
-		switch {
-		case !slices.Contains(states, p.State):
-			if slices.Contains(uncreditedStates, p.State) || (p.State == sdk.StateDismissed && p.Amount.Currency != "") {
-				leftOut[string(p.State)] = leftOut[string(p.State)].with(p.Amount)
-			}
-		case p.Source == sdk.SourceImport && !options.imported:
-			leftOut["imported"] = leftOut["imported"].with(p.Amount)
-		default:
-			exported = exported.with(amountReceived(p))
-			if err := sheet.write(s.exportRow(sheet, p)); err != nil {
-				return fmt.Errorf("the export is incomplete: %w", err)
-			}
-		}
-	}
-	if err := sheet.flush(); err != nil {
-		return fmt.Errorf("the export is incomplete: %w", err)
-	}
 
-	s.stderr.line("Exported %s: %s.", strings.Join(asStrings(states), ", "), exported)
-	for _, group := range slices.Sorted(maps.Keys(leftOut)) {
-		s.stderr.line("Left out, though the money came in: %s, %s.", group, leftOut[group])
+	s.stderr.line("Exported %s: %s.", strings.Join(asStrings(states), ", "), describeTotals(report.Exported))
+	if len(report.Merchants) > 1 || slices.ContainsFunc(report.Exported.Sums, hasDeductions) {
+		s.stderr.totals(report.Merchants)
+	}
+	for _, state := range slices.Sorted(maps.Keys(report.LeftOut)) {
+		s.stderr.line("Left out, though the money came in: %s, %s.", state, describeTotals(report.LeftOut[state]))
+	}
+	if report.LeftOutImported.Listed > 0 {
+		s.stderr.line("Left out, though the money came in: imported, %s.", describeTotals(report.LeftOutImported))
 	}
 	return nil
-}
-
-// amountReceived keeps the amount of a failed attempt out of the sums.
-func amountReceived(p sdk.Payment) sdk.Money {
-	if p.State == sdk.StateFailed || p.State == sdk.StateUnconfirmed {
-		return sdk.Money{}
-	}
-	return p.Amount
-}
-
-func (s *session) exportRow(sheet *sheet, p sdk.Payment) []string {
-	amount := amountReceived(p)
-	return []string{
-		s.timeCell(p.ReceivedAt), s.zone.String(), p.Merchant, p.Account, p.TransactionID, p.Reference, p.Receipt, string(p.State), string(p.Reason),
-		sheet.number(amount), amount.Currency, strconv.FormatBool(p.AmountUnverified), sheet.number(p.DeclaredAmount), p.DeclaredAmount.Currency,
-		s.timeCell(p.PaidAt), s.timeCell(p.CreditedAt), string(p.Source),
-	}
-}
-
-// tally counts payments and adds up each currency.
-type tally struct {
-	payments int
-	totals   []sdk.Money
-}
-
-func (t tally) with(amount sdk.Money) tally {
-	t.payments++
-	if i := slices.IndexFunc(t.totals, func(total sdk.Money) bool { return total.Currency == amount.Currency }); i >= 0 {
-		t.totals[i].Minor += amount.Minor
-	} else if amount.Currency != "" {
-		t.totals = append(t.totals, amount)
-	}
-	return t
-}
-
-func (t tally) String() string {
-	return joinNonEmpty(", ", count(t.payments, "payment"), strings.Join(mapped(t.totals, sdk.Money.String), " and "))
 }

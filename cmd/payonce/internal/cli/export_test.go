@@ -125,3 +125,26 @@ func TestExportSpansPagesAndReportsAFailedWrite(t *testing.T) {
 		assert.Contains(t, stderr.String(), io.ErrClosedPipe.Error())
 	}
 }
+
+func TestExportAndListTellFeesRefundsAndNetApart(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for _, id := range []string{"no-fee", "fee", "refunded"} {
+		s.pay(id, id, 5000)
+	}
+	_, err := s.DB.ExecContext(t.Context(), `
+		UPDATE payonce.payments SET fee = 50, refunded = CASE transaction_id WHEN 'refunded' THEN 5000 ELSE 0 END
+		WHERE transaction_id <> 'no-fee'`)
+	require.NoError(t, err)
+
+	o := s.run(t, 0, "export")
+	assert.Contains(t, o.stdout, ",source,fee,refunded,net\n")
+	assert.Equal(t, []string{"50", "50", ""}, column(t, o, ',', "fee"))
+	assert.Equal(t, []string{"5000", "0", "0"}, column(t, o, ',', "refunded"))
+	assert.Equal(t, []string{"-50", "4950", ""}, column(t, o, ',', "net"))
+	assert.Regexp(t, `3 +15000 XOF +5000 XOF +100 XOF and 1 unknown +unknown\n`, o.stderr)
+
+	o = s.run(t, 0, "list", "--limit", "1")
+	assert.Regexp(t, `credited +50 XOF +5000 XOF +-50 XOF\n`, o.stdout)
+	assert.Contains(t, o.stderr, "In all: 3 payments. Received 15000 XOF, credited 15000 XOF, refunded 5000 XOF, fees 100 XOF and 1 unknown, net unknown.")
+}

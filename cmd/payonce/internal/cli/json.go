@@ -47,6 +47,9 @@ type paymentJSON struct {
 	Amount           *moneyJSON        `json:"amount"`
 	AmountUnverified bool              `json:"amount_unverified"`
 	DeclaredAmount   *moneyJSON        `json:"declared_amount"`
+	Fee              *moneyJSON        `json:"fee"`
+	Refunded         *moneyJSON        `json:"refunded"`
+	Net              *moneyJSON        `json:"net"`
 	Receipt          string            `json:"receipt"`
 	ProviderStatus   string            `json:"provider_status"`
 	Payer            payerJSON         `json:"payer"`
@@ -62,6 +65,7 @@ func newPaymentJSON(p sdk.Payment) paymentJSON {
 		Account: p.Account, AccountKey: p.AccountKey, Merchant: p.Merchant, TransactionID: p.TransactionID, Reference: p.Reference,
 		State: p.State, Reason: p.Reason,
 		Amount: newMoneyJSON(p.Amount), AmountUnverified: p.AmountUnverified, DeclaredAmount: newMoneyJSON(p.DeclaredAmount),
+		Fee: newMoneyJSON(p.Fee), Refunded: newMoneyJSON(p.Refunded), Net: newMoneyJSON(p.Net),
 		Receipt: p.Receipt, ProviderStatus: p.ProviderStatus, Metadata: p.Metadata, Source: p.Source,
 		Payer:  payerJSON{Name: p.Payer.Name, Phone: p.Payer.Phone, Email: p.Payer.Email},
 		PaidAt: newTimeJSON(p.PaidAt), ReceivedAt: newTimeJSON(p.ReceivedAt), CreditedAt: newTimeJSON(p.CreditedAt),

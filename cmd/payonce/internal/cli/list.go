@@ -11,6 +11,7 @@ import (
 type paymentListJSON struct {
 	Payments []paymentJSON `json:"payments"`
 	More     bool          `json:"more"`
+	totalsJSON
 }
 
 type caseListJSON struct {
@@ -45,18 +46,24 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			payments, more, err := take(allPayments(ctx, client, sdk.PaymentQuery{
+			query := sdk.PaymentQuery{
 				Scope: scope.merchants(), Account: scope.account, State: state.one(), From: from, Until: until, Limit: pageSize(limit),
-			}), limit, s.startProgress())
+			}
+			payments, more, err := take(allPayments(ctx, client, query), limit, s.startProgress())
+			if err != nil {
+				return err
+			}
+			totals, err := client.Totals(ctx, query)
 			switch {
 			case err != nil:
 				return err
 			case s.json:
-				printJSON(s.stdout, paymentListJSON{Payments: mapped(payments, newPaymentJSON), More: more})
+				printJSON(s.stdout, paymentListJSON{Payments: mapped(payments, newPaymentJSON), More: more, totalsJSON: newTotalsJSON(totals)})
 			case len(payments) == 0:
 				s.stdout.line("No payment matches.")
 			default:
 				s.printPayments(payments)
+				s.noteTotals(totals)
 				s.noteMore(more)
 			}
 			return nil
@@ -125,14 +132,21 @@ func (s *session) noteMore(more bool) {
 
 func (s *session) printPayments(payments []sdk.Payment) {
 	s.stdout.table(
-		[]string{s.timeHeader("RECEIVED"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE"},
+		[]string{s.timeHeader("RECEIVED"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE", "FEE", "REFUNDED", "NET"},
 		mapped(payments, func(p sdk.Payment) []string {
 			amount := amountCell(p.Amount)
 			if p.AmountUnverified {
 				amount += " (unverified)"
 			}
+			state, refunded := joinNonEmpty(": ", string(p.State), string(p.Reason)), ""
+			if p.Source == sdk.SourceImport {
+				state += " (imported)"
+			}
+			if p.Refunded.Minor > 0 {
+				refunded = amountCell(p.Refunded)
+			}
 			return []string{
-				s.timeCell(p.ReceivedAt), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, joinNonEmpty(": ", string(p.State), string(p.Reason)),
+				s.timeCell(p.ReceivedAt), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, state, amountCell(p.Fee), refunded, amountCell(p.Net),
 			}
 		}))
 }

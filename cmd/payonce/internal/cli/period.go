@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/internal/clock"
 )
 
 // dayFlag is a calendar day. It becomes a time only once --time-zone is known.
@@ -32,7 +34,7 @@ func (d *dayFlag) midnight(daysLater int, zone *time.Location) time.Time {
 	if d.date.IsZero() {
 		return time.Time{}
 	}
-	return time.Date(d.date.Year(), d.date.Month(), d.date.Day()+daysLater, 0, 0, 0, 0, zone)
+	return clock.Midnight(d.date, daysLater, zone)
 }
 
 // period is a range of whole days that includes both ends.

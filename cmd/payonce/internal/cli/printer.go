@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 	"unicode"
 	"unicode/utf16"
-	"unicode/utf8"
 
+	"github.com/payonce/payonce/internal/printable"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -30,7 +29,7 @@ func (p *printer) Write(data []byte) (int, error) {
 }
 
 func (p *printer) line(format string, args ...any) {
-	_, _ = io.WriteString(p, printable(fmt.Sprintf(format, args...))+"\n")
+	_, _ = io.WriteString(p, printable.Text(fmt.Sprintf(format, args...))+"\n")
 }
 
 func (p *printer) table(header []string, rows [][]string) {
@@ -38,7 +37,7 @@ func (p *printer) table(header []string, rows [][]string) {
 	for _, row := range append([][]string{header}, rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = cmp.Or(printable(cell), "-")
+			cells[i] = cmp.Or(printable.Text(cell), "-")
 		}
 		_, _ = io.WriteString(table, strings.Join(cells, "\t")+"\n")
 	}
@@ -64,22 +63,6 @@ func printJSON[Document any](p *printer, document Document) {
 		}
 	}
 	_, _ = io.WriteString(p, safe.String())
-}
-
-// printable writes control characters, line breaks, direction overrides and
-// invalid bytes as Go escapes.
-func printable(text string) string {
-	var safe strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
-			safe.WriteRune(r)
-		} else {
-			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		}
-		text = text[size:]
-	}
-	return safe.String()
 }
 
 // shorten cuts an error or a comment to fit a line.

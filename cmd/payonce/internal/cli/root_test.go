@@ -87,7 +87,7 @@ func TestOnlyMigrateMigrates(t *testing.T) {
 	assert.Contains(t, env.run(t, 6, "doctor").stdout, "run payonce migrate")
 	assert.Contains(t, env.run(t, 0, "migrate").stdout, "Schema billing is now at version")
 	assert.Contains(t, env.run(t, 0, "migrate", "--json").stdout, `"changed": false`)
-	assert.JSONEq(t, `{"payments": [], "more": false}`, env.run(t, 0, "list", "--json").stdout)
+	assert.JSONEq(t, `{"payments": [], "more": false, "count": 0, "totals": []}`, env.run(t, 0, "list", "--json").stdout)
 	env.run(t, 5, "list", "--schema", "other")
 }
 

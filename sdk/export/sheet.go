@@ -1,0 +1,77 @@
+package export
+
+import (
+	"bufio"
+	"encoding/csv"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/internal/printable"
+	"github.com/payonce/payonce/sdk"
+)
+
+// columns are a released format: add new ones at the end.
+var columns = []string{
+	"received_at", "time_zone", "merchant", "account", "transaction_id", "reference", "receipt", "state", "reason",
+	"amount", "currency", "amount_unverified", "declared_amount", "declared_currency", "paid_at", "credited_at", "source",
+	"fee", "refunded", "net",
+}
+
+// formulaStart also looks after a comma or a semicolon: a spreadsheet that splits
+// on the other separator starts a cell there, whatever the quoting.
+var formulaStart = regexp.MustCompile(`(^|[,;])([\p{Zs}"]*[-+=@－＋＝＠])`)
+
+// sheet writes CSV in which no cell can run as a formula or span lines.
+type sheet struct {
+	*csv.Writer
+	french bool
+	zone   *time.Location
+}
+
+func newSheet(w io.Writer, french bool, zone *time.Location) sheet {
+	// csv.Writer adopts this buffer, and so flushes the mark with the first rows.
+	buffer := bufio.NewWriter(w)
+	s := sheet{Writer: csv.NewWriter(buffer), french: french, zone: zone}
+	if french {
+		// Without the byte order mark, Excel reads UTF-8 as Windows-1252.
+		_, _ = buffer.WriteString("\uFEFF")
+		s.Comma, s.UseCRLF = ';', true
+	}
+	return s
+}
+
+func (s sheet) writePayment(p sdk.Payment) error {
+	if p.State == sdk.StateFailed || p.State == sdk.StateUnconfirmed {
+		// No money came, so nothing may be added up.
+		p.Amount, p.Refunded, p.Fee, p.Net = sdk.Money{}, sdk.Money{}, sdk.Money{}, sdk.Money{}
+	}
+	return s.Write([]string{
+		s.time(p.ReceivedAt), inert(s.zone.String()), inert(p.Merchant), inert(p.Account), inert(p.TransactionID), inert(p.Reference),
+		inert(p.Receipt), string(p.State), string(p.Reason), s.number(p.Amount), p.Amount.Currency, strconv.FormatBool(p.AmountUnverified),
+		s.number(p.DeclaredAmount), p.DeclaredAmount.Currency, s.time(p.PaidAt), s.time(p.CreditedAt), string(p.Source),
+		s.number(p.Fee), s.number(p.Refunded), s.number(p.Net),
+	})
+}
+
+func inert(text string) string { return formulaStart.ReplaceAllString(printable.Text(text), "$1'$2") }
+
+func (s sheet) number(m sdk.Money) string {
+	switch {
+	case m.Currency == "":
+		return ""
+	case s.french:
+		return strings.Replace(m.Decimal(), ".", ",", 1)
+	default:
+		return m.Decimal()
+	}
+}
+
+func (s sheet) time(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.In(s.zone).Format(time.DateTime)
+}
