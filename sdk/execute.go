@@ -7,6 +7,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/refunds"
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -25,6 +26,7 @@ func (w *Worker) wire() {
 		OnExpired: hook(w, w.config.OnExpired, newOrder),
 	}
 	w.announcer = upkeep.Announcer{Env: w.client.env, Pool: w.control, OnCase: w.caseHook()}
+	w.refunds = &refunds.Worker{Env: w.client.env, Pool: w.handlers, OnRefund: hook(w, w.config.OnRefund, newRefund)}
 	w.preparations = map[string]engine.Preparation{
 		store.JobSuccess:     settler.Success,
 		store.JobFailure:     settler.Failure,
@@ -33,6 +35,7 @@ func (w *Worker) wire() {
 		store.JobExpired:     settler.Expire,
 		store.JobFindAccount: w.client.findAccount,
 		store.JobCase:        w.announcer.Announce,
+		store.JobRefunded:    w.refunds.Tell,
 		store.JobReprocess:   w.client.receiver.Reprocess,
 	}
 }
@@ -70,6 +73,8 @@ func (w *Worker) execute(ctx context.Context, job store.Job) error {
 	var err error
 	if prepare, known := w.preparations[job.Kind]; known {
 		err = engine.Transact(ctx, w.handlers, job, w.config.HandlerTimeout, prepare)
+	} else if job.Kind == store.JobRefund {
+		err = w.refunds.Advance(ctx, job)
 	} else if job.Kind == store.JobTask {
 		err = w.runTask(ctx, job)
 	} else {

@@ -15,6 +15,8 @@ const (
 	StateUnconfirmed = paytype.StateUnconfirmed
 	StateDead        = paytype.StateDead
 	StateDismissed   = paytype.StateDismissed
+	StateRefunding   = paytype.StateRefunding
+	StateRefunded    = paytype.StateRefunded
 )
 
 // Reason is why a [Payment] needs a person.
@@ -56,6 +58,7 @@ const (
 	CaseFlagged     = paytype.CaseFlagged
 	CaseDead        = paytype.CaseDead
 	CaseUnreadable  = paytype.CaseUnreadable
+	CaseRefund      = paytype.CaseRefund
 )
 
 // EventKind is what an [Event] is about.
@@ -71,6 +74,7 @@ const (
 	EventPayment     = paytype.EventPayment
 	EventDecision    = paytype.EventDecision
 	EventReprocess   = paytype.EventReprocess
+	EventRefund      = paytype.EventRefund
 )
 
 // Verdict is how an [Event] came out.
@@ -105,6 +109,11 @@ const (
 	VerdictUnconfirmed        = paytype.VerdictUnconfirmed
 	VerdictFlagged            = paytype.VerdictFlagged
 	VerdictExpired            = paytype.VerdictExpired
+	VerdictRefunded           = paytype.VerdictRefunded
+	VerdictRefused            = paytype.VerdictRefused
+	VerdictUnanswered         = paytype.VerdictUnanswered
+	VerdictRefundRequested    = paytype.VerdictRefundRequested
+	VerdictRefundRecorded     = paytype.VerdictRefundRecorded
 	VerdictReleased           = paytype.VerdictReleased
 	VerdictDismissed          = paytype.VerdictDismissed
 	VerdictRetried            = paytype.VerdictRetried

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/receive"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -35,6 +36,9 @@ type Timeline struct {
 
 	// Payments are the order's transactions, newest first.
 	Payments []Payment
+
+	// Refunds are those of the payments, oldest first.
+	Refunds []Refund
 
 	// Cases are what awaits a person.
 	Cases []Case
@@ -76,6 +80,9 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	for _, row := range history.Payments {
 		timeline.Payments = append(timeline.Payments, newPayment(row))
 	}
+	for _, row := range history.Refunds {
+		timeline.Refunds = append(timeline.Refunds, newRefund(row))
+	}
 	for _, row := range history.Cases {
 		timeline.Cases = append(timeline.Cases, newCase(row))
 	}
@@ -109,7 +116,7 @@ func pastEvents(history store.History) []Event {
 	for _, p := range history.Payments {
 		if !p.CreditedAt.IsZero() {
 			event := newEvent(p.Subject, p.CreditedAt, EventPayment, VerdictCredited, "")
-			event.Amount = Money{Minor: p.Amount, Currency: p.Currency}
+			event.Amount = Money{Minor: rules.Credited(p, history.Refunds), Currency: p.Currency}
 			events = append(events, event)
 		}
 	}

@@ -62,6 +62,7 @@ func (t *Timeline) narrowTo(search string) {
 		return order != "" && !slices.Contains(t.Orders, order)
 	}
 	t.Payments = slices.DeleteFunc(t.Payments, func(p Payment) bool { return foreign(p.Account, p.TransactionID, p.Reference) })
+	t.Refunds = slices.DeleteFunc(t.Refunds, func(r Refund) bool { return foreign(r.Account, r.TransactionID, r.Reference) })
 	t.Events = slices.DeleteFunc(t.Events, func(e Event) bool { return foreign(e.Account, e.TransactionID, e.Reference) })
 	t.Tasks = slices.DeleteFunc(t.Tasks, func(o OpenTask) bool { return foreign(o.Account, o.TransactionID, o.Reference) })
 	// A case stays within reach under the reference that lists show for it.

@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
+	"github.com/payonce/payonce/sdk/internal/refunds"
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/upkeep"
@@ -45,6 +46,7 @@ type Worker struct {
 
 	preparations map[string]engine.Preparation
 	announcer    upkeep.Announcer
+	refunds      *refunds.Worker
 
 	// Handlers have connections of their own, so that stuck ones stop nothing else.
 	// So do status checks, so that a burst of them delays no job.

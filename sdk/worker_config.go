@@ -62,6 +62,10 @@ type WorkerConfig struct {
 	// provider confirms it unpaid. A success after that still counts.
 	OnExpired OrderHandler
 
+	// OnRefund hears once of each refund of a payment that OnSuccess has credited,
+	// after that credit and once the money has gone back.
+	OnRefund RefundHandler
+
 	// Tasks are the heavy tasks' handlers, by exact type. Returning
 	// [asynq.SkipRetry] is like returning a [Permanent] error, and [asynq.RevokeTask]
 	// ends the task with no retry and no case.
@@ -122,7 +126,7 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 	c.Tasks = maps.Clone(c.Tasks)
 
 	switch {
-	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnCase != nil || c.OnExpired != nil):
+	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnCase != nil || c.OnExpired != nil || c.OnRefund != nil):
 		return WorkerConfig{}, valid.Error("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
 	case (c.RedisURL == "") == (c.Redis == nil):
 		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "or Redis is required, and not both")

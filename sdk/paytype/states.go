@@ -29,6 +29,14 @@ const (
 
 	// StateDismissed means that a person decided not to credit it.
 	StateDismissed State = "dismissed"
+
+	// StateRefunding means paid, never credited, and on its way back through the
+	// provider. It returns to its earlier state if the provider refuses.
+	StateRefunding State = "refunding"
+
+	// StateRefunded means paid, never credited, and wholly given back. A credited
+	// payment stays credited when it is refunded.
+	StateRefunded State = "refunded"
 )
 
 // Reason is why a payment needs a person.
@@ -110,4 +118,9 @@ const (
 	// CaseUnreadable is an authentic webhook that the adapter could not read.
 	// Client.Reprocess reads it again.
 	CaseUnreadable CaseKind = "unreadable"
+
+	// CaseRefund is a refund that the provider has not answered. Client.Retry calls
+	// again, Client.RecordRefund says that the money went back, and Client.Dismiss
+	// that it did not.
+	CaseRefund CaseKind = "refund"
 )

@@ -13,6 +13,7 @@ const (
 	EventPayment     EventKind = "payment"     // a payment or its order changed state
 	EventDecision    EventKind = "decision"    // a person acted
 	EventReprocess   EventKind = "reprocess"   // a stored webhook was read again
+	EventRefund      EventKind = "refund"      // money went back, or the provider did not send it
 )
 
 // Verdict is how an event came out.
@@ -60,6 +61,15 @@ const (
 	VerdictUnconfirmed Verdict = "unconfirmed"
 	VerdictFlagged     Verdict = "flagged"
 	VerdictExpired     Verdict = "expired"
+)
+
+// The verdicts on a refund, and on a person's decision to make or record one.
+const (
+	VerdictRefundRequested Verdict = "refund_requested"
+	VerdictRefundRecorded  Verdict = "refund_recorded"
+	VerdictRefunded        Verdict = "refunded"
+	VerdictRefused         Verdict = "refused"
+	VerdictUnanswered      Verdict = "unanswered"
 )
 
 // The verdicts on a person's decision.

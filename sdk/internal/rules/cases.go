@@ -14,6 +14,7 @@ var decisions = map[paytype.CaseKind][]paytype.Verdict{
 	paytype.CaseFlagged:     nil,
 	paytype.CaseDead:        {paytype.VerdictRetried},
 	paytype.CaseUnreadable:  {paytype.VerdictReprocessed},
+	paytype.CaseRefund:      {paytype.VerdictRetried},
 }
 
 // CaseKinds returns every kind of case.

@@ -75,6 +75,9 @@ func LockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment
 // Retry gives dead work a new round of attempts.
 func (d Desk) Retry(ctx context.Context, r Ruling) error {
 	return d.Decide(ctx, r, paytype.VerdictRetried, func(tx *store.Tx, open *store.Case) (bool, error) {
+		if open.Origin == store.CaseRefund {
+			return d.settleRefund(ctx, tx, *open, store.Refund.Repeated)
+		}
 		return tx.ReviveJob(ctx, open.RowID, d.Now())
 	})
 }
@@ -106,6 +109,8 @@ func (d Desk) Reprocess(ctx context.Context, r Ruling) error {
 func (d Desk) Dismiss(ctx context.Context, r Ruling) error {
 	return d.Decide(ctx, r, paytype.VerdictDismissed, func(tx *store.Tx, open *store.Case) (bool, error) {
 		switch {
+		case open.Origin == store.CaseRefund:
+			return d.settleRefund(ctx, tx, *open, store.Refund.Abandoned)
 		case open.Origin == store.CaseWork:
 			return tx.DropJob(ctx, open.RowID, d.Now())
 		case open.Origin == store.CaseFinding:

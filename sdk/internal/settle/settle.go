@@ -52,7 +52,7 @@ func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 }
 
 func (s *Settler) credit(ctx context.Context, tx *engine.Tx, p store.Payment) engine.Step {
-	next := s.OnSuccess.Step(tx, p.Subject, p)
+	next := s.OnSuccess.Step(tx, p.Subject, rules.ToCredit(p))
 	next.Committed = func() { s.Telemetry.Credited(ctx, p.Account, string(p.Source), s.Now().Sub(p.ClaimedAt)) }
 	return next
 }

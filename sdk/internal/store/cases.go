@@ -17,6 +17,7 @@ const (
 	CasePayment = "payment"
 	CaseWork    = "work"
 	CaseWebhook = "webhook"
+	CaseRefund  = "refund"
 	CaseFinding = "finding"
 )
 
@@ -60,7 +61,7 @@ func (c Case) ID() string {
 	return id
 }
 
-var caseID = regexp.MustCompile(`^(payment|work|webhook|finding)-(\d{1,18})(\.\d+)?(-[0-9a-f]+)?$`)
+var caseID = regexp.MustCompile(`^(payment|work|webhook|refund|finding)-(\d{1,18})(\.\d+)?(-[0-9a-f]+)?$`)
 
 // ParseCaseID returns an empty origin for anything but a case's ID.
 func ParseCaseID(id string) (origin string, rowID int64) {
@@ -106,6 +107,7 @@ const allCases = `(
 	) c LEFT JOIN (
 		SELECT *, ` + namedAs + ` AS name FROM payonce.payments WHERE reason <> '' AND state = 'unconfirmed'
 	) p USING (name) WHERE p.id IS NULL OR c.copy = 1
+	UNION ALL` + refundCases + `
 	UNION ALL
 	SELECT 'finding', id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
 		declared_amount, declared_currency, since, 0, 0, key, reason, concat(key, transaction_id), silent

@@ -15,6 +15,7 @@ const allEntries = `(SELECT id, ` + entryColumns + ` FROM payonce.audit_log
 // History is everything stored about some orders and transactions.
 type History struct {
 	Payments     []Payment
+	Refunds      []Refund
 	Declarations []Declaration
 	Entries      []Entry
 	Jobs         []OpenWork
@@ -81,6 +82,9 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 	if h.Payments, err = list[Payment](ctx, q.raw(`
 		SELECT * FROM `+allPayments+` p WHERE `+named+` AND `+notSuperseded+` ORDER BY claimed_at DESC, id DESC LIMIT ?2`,
 		array(keys), array(names), limit)); err != nil {
+		return History{}, err
+	}
+	if h.Refunds, err = q.RefundsOf(ctx, h.Payments...); err != nil {
 		return History{}, err
 	}
 	if h.Declarations, err = list[Declaration](ctx, q.raw(`

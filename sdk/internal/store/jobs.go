@@ -18,6 +18,8 @@ const (
 	JobReconcile = "reconcile"
 	JobReprocess = "reprocess"
 	JobClose     = "close"
+	JobRefund    = "refund"
+	JobRefunded  = "refunded"
 	JobTask      = "task"
 )
 

@@ -23,7 +23,7 @@ func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int6
 				SELECT old.id FROM (SELECT DISTINCT key FROM payonce.accounts) keys, LATERAL (
 					SELECT id FROM payonce.payments x
 					WHERE account_key = key AND claimed_at < ?0 AND coalesce(credited_at, claimed_at) < ?0
-						AND (state IN ('failed', 'dismissed') OR (state = 'credited' AND reason = '')) AND NOT `+hasOpenWork+`
+						AND (state IN ('failed', 'dismissed', 'refunded') OR (state = 'credited' AND reason = '')) AND NOT `+hasOpenWork+`
 					ORDER BY claimed_at LIMIT ?1 FOR UPDATE SKIP LOCKED
 				) old LIMIT ?1))
 			RETURNING *

@@ -1,0 +1,70 @@
+// Package refunds gives money back through a provider, and keeps a person's word
+// that it went back another way.
+package refunds
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/stage"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// lockTries outlasts a handler that holds the payment for its default timeout.
+const lockTries = 6
+
+// Desk commits what people decide about refunds.
+type Desk struct {
+	stage.Env
+	Pool *store.Pool
+}
+
+// Refunder returns the refund call of an account's provider.
+func Refunder(account string, provider paytype.Provider) (paytype.Refunder, error) {
+	if refunder, ok := provider.(paytype.Refunder); ok {
+		return refunder, nil
+	}
+	return nil, fmt.Errorf("%w: the provider of account %q has no refund call; pay the money back another way, and record that", paytype.ErrUnsupported, account)
+}
+
+// Request reserves a whole payment, and has a worker call the provider.
+func (d Desk) Request(ctx context.Context, payment store.Subject, decision stage.Decision) (store.Refund, error) {
+	entry := d.DecisionEntry(payment, paytype.VerdictRefundRequested, decision)
+	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) { return b.Request(entry.Actor, entry.Detail, entry.At) })
+}
+
+// Record keeps a person's word that money went back.
+func (d Desk) Record(ctx context.Context, payment store.Subject, decision stage.Decision, word rules.Record) (store.Refund, error) {
+	entry := d.DecisionEntry(payment, paytype.VerdictRefundRecorded, decision)
+	word.By, word.Why = entry.Actor, entry.Detail
+	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) { return b.Record(word, entry.At) })
+}
+
+// decide commits a refund and its audit row together. A repeat leaves no audit row.
+func (d Desk) decide(ctx context.Context, entry store.Entry, rule func(rules.Refundable) (store.Refund, error)) (r store.Refund, err error) {
+	for range lockTries {
+		err = d.Pool.InTx(ctx, func(tx *store.Tx) error {
+			locked, err := tx.LockRefunds(ctx, entry.Subject)
+			if err != nil {
+				return err
+			}
+			if r, err = rule(locked.Refundable); err != nil {
+				return err
+			}
+			if entry.Subject = r.Subject; !slices.Contains(locked.Refunds, r) {
+				if err := tx.Log(ctx, entry); err != nil {
+					return err
+				}
+			}
+			r, err = locked.Save(ctx, r, entry.At, entry.At)
+			return err
+		})
+		if !store.Contended(err) {
+			break
+		}
+	}
+	return r, err
+}

@@ -1,0 +1,140 @@
+package refunds
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/stage"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+const callTimeout = 15 * time.Second
+
+// Worker runs the jobs of refunds.
+type Worker struct {
+	stage.Env
+	Pool     *store.Pool
+	OnRefund stage.Hook[store.Refund]
+}
+
+// Advance takes an open refund one step on. A call to the provider stands between
+// two commits, with no transaction open: that it may pay, and what it answered.
+func (w *Worker) Advance(ctx context.Context, job store.Job) error {
+	r, calling, err := w.announceCall(ctx, job)
+	if err != nil {
+		return engine.Postpone(err)
+	}
+	if !calling {
+		return engine.Transact(ctx, w.Pool, job, store.Timeout, w.follow)
+	}
+	answer := w.call(ctx, r)
+	if answer != nil && ctx.Err() != nil {
+		return answer
+	}
+	// An answer is worth committing even if the worker is stopping, or has lost the job.
+	return engine.Transact(context.WithoutCancel(ctx), w.Pool, job, store.Timeout, func(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+		return engine.Step{}, w.commitAnswer(ctx, tx, answer)
+	})
+}
+
+func (w *Worker) announceCall(ctx context.Context, job store.Job) (r store.Refund, calling bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	err = w.Pool.InTx(ctx, func(tx *store.Tx) error {
+		locked, err := tx.LockRefunds(ctx, job.Subject)
+		if err != nil {
+			return err
+		}
+		r, _ = locked.Requested()
+		if calling = r.ID == job.TargetID && r.NeedsCall() && locked.Payment.State != paytype.StateReceived; calling {
+			r, err = locked.Write(ctx, r.Calling(), w.Now())
+		}
+		return err
+	})
+	return r, calling, err
+}
+
+func (w *Worker) call(ctx context.Context, r store.Refund) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	account, err := w.Accounts.ForWork(ctx, r.AccountKey)
+	if err != nil {
+		return fmt.Errorf("%w: %w", rules.ErrNotCalled, err)
+	}
+	refunder, err := Refunder(account.Name, account.Provider)
+	if err != nil {
+		return err
+	}
+	return guard.Run(ctx, func() error {
+		return refunder.RefundPayment(clock.With(ctx, w.Now), paytype.Ref{TransactionID: r.TransactionID, Reference: r.Reference})
+	})
+}
+
+func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) error {
+	// Only a success outlives its lease: by now another call may have paid.
+	if taken, err := tx.Take(ctx); err != nil || !taken && answer != nil {
+		return err
+	}
+	locked, err := tx.LockRefunds(ctx, tx.Job.Subject)
+	if errors.Is(err, paytype.ErrPaymentNotFound) {
+		return nil // the database was restored meanwhile, and only the ledger can tell
+	}
+	if err != nil {
+		return err
+	}
+	was, found := locked.Requested()
+	if !found {
+		return nil
+	}
+	now := w.Now()
+	r, again := locked.Answered(was, answer, now)
+	if answer != nil && was.NeedsCall() {
+		verdict := paytype.VerdictUnanswered
+		if r.State == paytype.RefundRefused {
+			verdict = paytype.VerdictRefused
+		}
+		w.Logger.Warn("a refund has not gone through", "account", r.Account, "transaction_id", r.TransactionID, "state", r.State, "error", r.Detail)
+		if err := tx.Log(ctx, w.Entry(r.Subject, paytype.EventRefund, verdict, r.Detail)); err != nil {
+			return err
+		}
+	}
+	_, err = locked.Save(ctx, r, now, again)
+	return err
+}
+
+// follow applies a refund that needs no call now, or lets it wait on for its payment.
+func (w *Worker) follow(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+	locked, r, found, err := take(ctx, tx)
+	if found && r.Open() {
+		now := w.Now()
+		_, err = locked.Save(ctx, r, now, r.LookAgain(now))
+	}
+	return engine.Step{}, err
+}
+
+// Tell runs the app's handler for a refund of a payment that it has credited.
+func (w *Worker) Tell(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+	_, r, found, err := take(ctx, tx)
+	if !found {
+		return engine.Step{}, err
+	}
+	return w.OnRefund.Step(tx, r.Subject, r), nil
+}
+
+func take(ctx context.Context, tx *engine.Tx) (locked *store.LockedRefunds, r store.Refund, found bool, err error) {
+	if taken, err := tx.Take(ctx); err != nil || !taken {
+		return nil, r, false, err
+	}
+	if locked, err = tx.LockRefunds(ctx, tx.Job.Subject); err != nil {
+		return nil, r, false, err
+	}
+	r, found = locked.Find(func(r store.Refund) bool { return r.ID == tx.Job.TargetID })
+	return locked, r, found, nil
+}

@@ -1,0 +1,264 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Refund is money that went back, or is reserved to. Its table describes the fields.
+type Refund struct {
+	ID        int64
+	PaymentID int64
+	Number    int
+	Subject
+	Merchant string
+
+	Source   paytype.RefundSource
+	State    paytype.RefundState
+	Key      string
+	LedgerID string
+	Outside  bool
+
+	Amount      int64
+	Currency    string
+	Kept        int64
+	AfterCredit bool
+
+	Actor, Why, Detail   string
+	Calls, Doubts, Cases int
+
+	Suspended      paytype.State
+	SuspendedError string
+
+	// RefundedAt is set once the money is known to have gone back.
+	RequestedAt, RefundedAt time.Time
+}
+
+// Money returns the refund's amount.
+func (r Refund) Money() paytype.Money { return paytype.Money{Minor: r.Amount, Currency: r.Currency} }
+
+// Open reports whether the refund reserves its sum and has not ended.
+func (r Refund) Open() bool {
+	return r.State == paytype.RefundPending || r.State == paytype.RefundUnanswered
+}
+
+// wentBack keeps the first time that was learned.
+func (r Refund) wentBack(at time.Time) Refund {
+	if r.State == paytype.RefundRefused {
+		r.State = paytype.RefundPending
+	}
+	r.RefundedAt, r.Detail = cmp.Or(r.RefundedAt, at), ""
+	return r
+}
+
+// Refundable is a payment and its refunds, oldest first.
+type Refundable struct {
+	Payment Payment
+	Refunds []Refund
+}
+
+// Left returns what is neither refunded nor reserved.
+func (b Refundable) Left() int64 {
+	left := b.Payment.Amount
+	for _, r := range b.Refunds {
+		if r.State != paytype.RefundRefused {
+			left -= r.Amount
+		}
+	}
+	return left
+}
+
+// Find returns the oldest refund that fits.
+func (b Refundable) Find(fits func(Refund) bool) (Refund, bool) {
+	if i := slices.IndexFunc(b.Refunds, fits); i >= 0 {
+		return b.Refunds[i], true
+	}
+	return Refund{}, false
+}
+
+// Requested returns the refund that the provider was asked for. A payment has at most one.
+func (b Refundable) Requested() (Refund, bool) {
+	return b.Find(func(r Refund) bool { return r.Source == paytype.RefundRequested })
+}
+
+func (b Refundable) newRefund(source paytype.RefundSource, amount paytype.Money, now time.Time) Refund {
+	p := b.Payment
+	return Refund{
+		PaymentID: p.ID, Number: len(b.Refunds) + 1, Subject: p.Subject, Merchant: p.Merchant,
+		Source: source, State: paytype.RefundPending, Amount: amount.Minor, Currency: amount.Currency, RequestedAt: now,
+	}
+}
+
+func (b Refundable) money(minor int64) paytype.Money {
+	return paytype.Money{Minor: minor, Currency: b.Payment.Currency}
+}
+
+func (b Refundable) refusal(format string, args ...any) error {
+	return fmt.Errorf("payment %.80q %w: %s", b.Payment.TransactionID, paytype.ErrNotRefundable, fmt.Sprintf(format, args...))
+}
+
+func (b Refundable) checkPaid() error {
+	if b.Payment.Status != paytype.StatusSucceeded {
+		return b.refusal("it is %s, and no money is known to have come", b.Payment.State)
+	}
+	return nil
+}
+
+// Request returns the refund of a whole payment at the provider. One that is under
+// way or done comes back as it is, and one that is unanswered or refused starts over.
+func (b Refundable) Request(by, why string, now time.Time) (Refund, error) {
+	r, found := b.Requested()
+	switch err := b.checkPaid(); {
+	case err != nil:
+		return Refund{}, err
+	case r.State == paytype.RefundUnanswered:
+		return r.Repeated(), nil
+	case found && r.State != paytype.RefundRefused:
+		return r, nil
+	case b.Payment.Amount == 0:
+		return Refund{}, b.refusal("its amount is unknown or zero; refund it in the provider's portal, and record that")
+	case b.Left() == 0:
+		return Refund{}, b.refusal("all of it has gone back already")
+	case b.Left() < b.Payment.Amount:
+		return Refund{}, b.refusal("part of it has gone back, and the provider refunds only whole payments; pay the other %s another way, and record that", b.money(b.Left()))
+	}
+	next := b.newRefund(paytype.RefundRequested, b.money(b.Payment.Amount), now)
+	if found {
+		next.ID, next.Number, next.Cases = r.ID, r.Number, r.Cases
+	}
+	next.Actor, next.Why = by, why
+	return next, nil
+}
+
+// Record is a person's word that money went back.
+type Record struct {
+	Key     string
+	Outside bool
+	By, Why string
+
+	// Amount is nil for all that is left.
+	Amount *paytype.Money
+}
+
+// Record returns the refund that a person's word describes. A refund that a call
+// or the ledger has already brought to light is not counted again.
+func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
+	if err := b.checkPaid(); err != nil {
+		return Refund{}, err
+	}
+	left, currency := b.Left(), b.Payment.Currency
+	describes := func(r Refund) bool {
+		if word.Amount == nil {
+			return r.Outside == word.Outside && left == 0
+		}
+		return r.Outside == word.Outside && *word.Amount == r.Money()
+	}
+	if r, found := b.Find(func(r Refund) bool { return r.Key == word.Key }); found {
+		if !describes(r) {
+			return Refund{}, b.refusal("the key %.80q names another refund, of %s; give a new key for a further one", word.Key, r.Money())
+		}
+		return r, nil
+	}
+	unclaimed := func(r Refund) bool {
+		return r.Key == "" && describes(r) && (r.State == paytype.RefundUnanswered || r.Source == paytype.RefundFound)
+	}
+	if r, found := b.Find(unclaimed); found {
+		r.Key, r.Actor, r.Why = word.Key, cmp.Or(r.Actor, word.By), cmp.Or(r.Why, word.Why)
+		return r.wentBack(now), nil
+	}
+
+	amount := *cmp.Or(word.Amount, new(b.money(left)))
+	switch requested, _ := b.Requested(); {
+	case requested.Open():
+		return Refund{}, b.refusal("a refund of all of it is under way at the provider")
+	case currency == "" && word.Amount == nil:
+		return Refund{}, b.refusal("its amount is unknown; give the amount that went back, which is taken for the whole")
+	case currency == "" && len(b.Refunds) == 0:
+	case left <= 0:
+		return Refund{}, b.refusal("nothing is left of it")
+	case amount.Currency != currency || amount.Minor > left:
+		return Refund{}, b.refusal("%s is asked, and %s is left", amount, b.money(left))
+	}
+	r := b.newRefund(paytype.RefundRecorded, amount, now)
+	r.Key, r.Outside, r.Actor, r.Why = word.Key, word.Outside, word.By, word.Why
+	return r.wentBack(now), nil
+}
+
+// ListedRefund is a refund's row on the provider's side.
+type ListedRefund struct {
+	RowID string
+
+	// Gross has an empty Currency for the payment's.
+	Gross paytype.Money
+
+	// At is the row's time.
+	At, Now time.Time
+}
+
+// Listed returns the refund that a row stands for: a known one of that amount
+// which has no row yet, or else a new one. It reports false if that is more than is left.
+func (b Refundable) Listed(row ListedRefund) (Refund, bool) {
+	if r, found := b.Find(func(r Refund) bool { return r.LedgerID == row.RowID }); found {
+		return r, true
+	}
+	row.Gross.Currency = cmp.Or(row.Gross.Currency, b.Payment.Currency)
+	r, found := b.Find(func(r Refund) bool {
+		return r.LedgerID == "" && !r.Outside && r.State != paytype.RefundRefused && r.Money() == row.Gross
+	})
+	if !found {
+		if b.checkPaid() != nil || row.Gross.Currency != b.Payment.Currency || row.Gross.Minor <= 0 || row.Gross.Minor > b.Left() {
+			return Refund{}, false
+		}
+		r = b.newRefund(paytype.RefundFound, row.Gross, row.Now)
+	}
+	r.LedgerID = row.RowID
+	return r.wentBack(row.At), true
+}
+
+// Apply returns a payment and one of its refunds once each has followed the other.
+// A refund waits for a payment that is on its way to the success handler.
+func Apply(p Payment, r Refund) (Payment, Refund) {
+	if r.State == paytype.RefundDone || p.State == paytype.StateReceived {
+		return p, r
+	}
+	if p.State == paytype.StateRefunding {
+		p.State = r.Suspended
+	}
+	switch {
+	case !r.RefundedAt.IsZero():
+		if p.Currency == "" {
+			p.Amount, p.Currency, p.AmountUnverified = r.Amount, r.Currency, true
+		}
+		p.Refunded += r.Amount
+		r.State, r.Kept = paytype.RefundDone, p.Amount-p.Refunded
+		r.AfterCredit = p.State == paytype.StateCredited && p.Source != paytype.SourceImport
+		if r.Kept == 0 && p.State != paytype.StateCredited {
+			p.State = paytype.StateRefunded
+		} else if r.Kept == 0 && p.Reason != "" {
+			p = Dismissed(p)
+		}
+	case r.Open() && p.State != paytype.StateCredited:
+		r.Suspended, p.State = p.State, paytype.StateRefunding
+	}
+	return p, r
+}
+
+// ToCredit returns a payment as the success handler sees it: less what went back before.
+func ToCredit(p Payment) Payment {
+	p.Amount, p.Refunded = p.Amount-p.Refunded, 0
+	return p
+}
+
+// Credited returns what the success handler was given of a payment.
+func Credited(p Payment, refunds []Refund) int64 {
+	for _, r := range refunds {
+		if r.PaymentID == p.ID && r.State == paytype.RefundDone && !r.AfterCredit {
+			p.Amount -= r.Amount
+		}
+	}
+	return p.Amount
+}

@@ -1,0 +1,99 @@
+package sdk
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// RefundHandler is the app's reaction to a refund. It runs like a [PaymentHandler].
+type RefundHandler func(ctx context.Context, tx *Tx, r Refund) error
+
+// Refund is money that went back to a payer, or is on its way.
+type Refund struct {
+	// ID is unique, and never changes.
+	ID string
+
+	// These are the payment's.
+	Account       string
+	AccountKey    string
+	Merchant      string
+	TransactionID string
+	Reference     string
+
+	State  RefundState
+	Source RefundSource
+	Amount Money
+
+	// Kept is what was left of the payment when this refund was done: zero if all
+	// has gone back. Until then its Currency is empty.
+	Kept Money
+
+	// AfterCredit means that OnSuccess had credited this money, so that OnRefund hears of it.
+	AfterCredit bool
+
+	// Key and OutsideProvider are those of a [RefundRecord].
+	Key             string
+	OutsideProvider bool
+
+	// By and Why are empty if only the ledger has told of it.
+	By, Why string
+
+	// Detail is why the provider has refused, or not answered. It may hold outside text.
+	Detail string
+
+	// RequestedAt is when payonce learned of it. RefundedAt is the provider's time
+	// for a refund found in its ledger, and otherwise when the money was known to be back.
+	RequestedAt, RefundedAt time.Time
+}
+
+// RefundState is how far a [Refund] has come.
+type RefundState = paytype.RefundState
+
+// The values that [paytype.RefundState] describes.
+const (
+	RefundPending    = paytype.RefundPending
+	RefundUnanswered = paytype.RefundUnanswered
+	RefundDone       = paytype.RefundDone
+	RefundRefused    = paytype.RefundRefused
+)
+
+// RefundSource is how a [Refund] first became known.
+type RefundSource = paytype.RefundSource
+
+// The values that [paytype.RefundSource] describes.
+const (
+	RefundRequested = paytype.RefundRequested
+	RefundRecorded  = paytype.RefundRecorded
+	RefundFound     = paytype.RefundFound
+)
+
+// The errors of a refund. They come wrapped with their cause.
+var (
+	// ErrPaymentNotFound means that the account has no outcome under that transaction id.
+	ErrPaymentNotFound = paytype.ErrPaymentNotFound
+
+	// ErrNotRefundable means that the payment brought no money, that less is left
+	// of it than was asked, or that the key names another refund. Nothing has changed.
+	ErrNotRefundable = paytype.ErrNotRefundable
+)
+
+func newRefund(row store.Refund) Refund {
+	// A row's own id would be given out again after a restore from backup.
+	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d", row.AccountKey, row.TransactionID, row.Number, row.Amount))
+	r := Refund{
+		ID:      fmt.Sprintf("rf_%x", id[:12]),
+		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant, TransactionID: row.TransactionID, Reference: row.Reference,
+		State: row.State, Source: row.Source, Amount: row.Money(), AfterCredit: row.AfterCredit,
+		Key: row.Key, OutsideProvider: row.Outside, By: row.Actor, Why: row.Why, Detail: row.Detail,
+		RequestedAt: row.RequestedAt, RefundedAt: row.RefundedAt,
+	}
+	if row.State == RefundDone {
+		r.Kept = Money{Minor: row.Kept, Currency: row.Currency}
+	}
+	return r
+}

@@ -1,0 +1,165 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/refunds"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
+)
+
+const defaultRefundKey = "default"
+
+// RefundRequest is a decision to give a whole payment back through its provider.
+type RefundRequest struct {
+	Decision
+
+	// Account is a name or a key.
+	Account       string `validate:"required,key"`
+	TransactionID string `validate:"required,key"`
+}
+
+// Refund reserves a whole payment and returns. A worker then calls the provider;
+// [Client.Refunds] tells how that ended. However often Refund is called, the money
+// goes back once: a later call returns the same refund, and has the provider asked
+// again if it refused or did not answer.
+//
+// It returns [ErrUnsupported] where [Client.CanRefund] is false, and
+// [ErrNotRefundable] once the payment has any other refund.
+func (c *Client) Refund(ctx context.Context, r RefundRequest) (Refund, error) {
+	if err := valid.Struct(r); err != nil {
+		return Refund{}, err
+	}
+	payment, err := c.paymentInScope(ctx, r.Scope, r.Account, r.TransactionID)
+	if err != nil {
+		return Refund{}, err
+	}
+	if err := c.refundsUnsupported(ctx, payment.AccountKey); err != nil {
+		return Refund{}, err
+	}
+	row, err := c.refundDesk().Request(ctx, payment, r.signed())
+	if err != nil {
+		return Refund{}, err
+	}
+	return newRefund(row), nil
+}
+
+// CanRefund reports whether [Client.Refund] is worth offering for the account with
+// this key. Where this process lacks the account it is true, and a worker decides.
+func (c *Client) CanRefund(ctx context.Context, accountKey string) bool {
+	return c.refundsUnsupported(ctx, accountKey) == nil
+}
+
+func (c *Client) refundsUnsupported(ctx context.Context, accountKey string) (err error) {
+	if account, unknown := c.env.Accounts.Keyed(ctx, accountKey); unknown == nil {
+		_, err = refunds.Refunder(account.Name, account.Provider)
+	}
+	return err
+}
+
+// RefundRecord is a person's word that money has gone back.
+type RefundRecord struct {
+	Decision
+
+	// Account is a name or a key.
+	Account       string `validate:"required,key"`
+	TransactionID string `validate:"required,key"`
+
+	// Amount is nil for all that is left. If the payment's own amount is unknown,
+	// it is required, and taken for the whole.
+	Amount *Money
+
+	// Key tells a payment's refunds apart. Only a second refund needs one.
+	Key string `validate:"key"`
+
+	// OutsideProvider means that the money went back in cash, say, or as a new
+	// transfer. Otherwise the provider's books are expected to list the refund.
+	OutsideProvider bool
+}
+
+// RecordRefund keeps a refund that was made elsewhere, at any provider and of any
+// part. It moves no money. The same Key again changes nothing, and a refund that
+// the ledger has shown is not counted twice. Recording a [RefundUnanswered] settles it.
+func (c *Client) RecordRefund(ctx context.Context, r RefundRecord) (Refund, error) {
+	if err := valid.Struct(r); err != nil {
+		return Refund{}, err
+	}
+	if r.Amount != nil && r.Amount.Minor == 0 {
+		return Refund{}, valid.Error("RefundRecord.Amount", "must be above 0")
+	}
+	payment, err := c.paymentInScope(ctx, r.Scope, r.Account, r.TransactionID)
+	if err != nil {
+		return Refund{}, err
+	}
+	row, err := c.refundDesk().Record(ctx, payment, r.signed(), rules.Record{Key: cmp.Or(r.Key, defaultRefundKey), Amount: r.Amount, Outside: r.OutsideProvider})
+	if err != nil {
+		return Refund{}, err
+	}
+	return newRefund(row), nil
+}
+
+func (c *Client) refundDesk() refunds.Desk { return refunds.Desk{Env: c.env, Pool: c.general} }
+
+// paymentInScope prefers the account with that key to one that has had it as a name.
+func (c *Client) paymentInScope(ctx context.Context, scope Scope, account, transactionID string) (store.Subject, error) {
+	accounts, err := c.inScope(ctx, scope, account)
+	if err != nil {
+		return store.Subject{}, err
+	}
+	keys := store.Keys(accounts)
+	if !slices.Contains(keys, account) {
+		if len(keys) > 1 {
+			return store.Subject{}, valid.Error(fmt.Sprintf("account %q", account), fmt.Sprintf("has named several keys; give one of %q", keys))
+		}
+		account = keys[0]
+	}
+	return store.Subject{AccountKey: account, TransactionID: transactionID}, nil
+}
+
+// RefundQuery selects refunds. Zero fields do not narrow.
+type RefundQuery struct {
+	Scope Scope
+
+	// Account is a name or a key.
+	Account string
+
+	TransactionID string      `validate:"key"`
+	State         RefundState `validate:"key"`
+
+	// From (included) and Until (excluded) bound [Refund.RequestedAt].
+	From, Until time.Time
+
+	// Limit is the page's size, by default 50.
+	Limit int `validate:"gte=0,lte=1000"`
+
+	Cursor string
+}
+
+// Refunds lists refunds, newest first, those of archived payments included.
+func (c *Client) Refunds(ctx context.Context, q RefundQuery) (Page[Refund], error) {
+	if err := valid.Struct(q); err != nil {
+		return Page[Refund]{}, err
+	}
+	from, err := parseCursor(q.Cursor)
+	if err != nil {
+		return Page[Refund]{}, err
+	}
+	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	if err != nil {
+		return Page[Refund]{}, err
+	}
+	limit := cmp.Or(q.Limit, defaultPageSize)
+	rows, err := c.general.Refunds(ctx, store.RefundFilter{
+		AccountKeys: store.Keys(accounts), TransactionID: q.TransactionID, State: q.State, From: q.From, Until: q.Until,
+		Before: store.Refund{RequestedAt: from.At, ID: from.ID}, Limit: limit + 1,
+	})
+	if err != nil {
+		return Page[Refund]{}, fmt.Errorf("list refunds: %w", err)
+	}
+	return newPage(rows, limit, newRefund, func(row store.Refund) cursor { return cursor{At: row.RequestedAt, ID: row.ID} }), nil
+}
