@@ -87,7 +87,7 @@ func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
 	s.admin.Store(true)
 	for name, path := range map[string]string{
 		"home": prefix + "?", "cases": prefix + "/cases?", "payments": prefix + "/payments?state=held",
-		"order": prefix + "/search?q=CMD-10458", "release": button(b, "CMD-10447", "Release") + "?",
+		"order": prefix + "/search?q=CMD-10458", "release": button(b, "CMD-10447", "Release"),
 	} {
 		b.Photograph(filepath.Join(*gallery, name+"-desktop-en.png"), path+"&lang=en", 1200, "light")
 		b.Photograph(filepath.Join(*gallery, name+"-desktop-fr.png"), path+"&lang=fr", 1200, "dark")

@@ -82,7 +82,7 @@ func TestBrowserSearchesAndReleasesByKeyboardAlone(t *testing.T) {
 	b.Load(chromedp.KeyEvent("ORD-1" + kb.Enter))
 	assert.Contains(t, b.Text(), "The customer paid 20 000 FCFA, but the payment is on hold")
 
-	b.TabTo("a[href$=release]")
+	b.TabTo("a[href*='/release']")
 	b.Load(chromedp.KeyEvent(kb.Enter))
 	require.Equal(t, "why", b.FocusedField())
 	b.Load(chromedp.KeyEvent("Balance paid in cash" + kb.Enter))
@@ -141,7 +141,7 @@ func TestBrowserFitsEveryPageOnAPhone(t *testing.T) {
 
 	for _, path := range []string{
 		prefix + "/?days=90", prefix + "/cases?", prefix + "/payments?", prefix + "/check?", prefix + "/search?q=" + long,
-		button(b, long, "Dismiss") + "?", button(b, "ORD-2", "Release") + "?",
+		button(b, long, "Dismiss"), button(b, "ORD-2", "Release"),
 	} {
 		for _, language := range []string{"en", "fr"} {
 			b.Open(path + "&lang=" + language)

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/payonce/payonce/sdk"
@@ -15,15 +16,20 @@ var remedies = map[sdk.CaseKind]Action{
 	sdk.CaseHeld: ActionRelease, sdk.CaseUnconfirmed: ActionRelease, sdk.CaseDead: ActionRetry, sdk.CaseUnreadable: ActionReprocess,
 }
 
-func actionsFor(kind sdk.CaseKind) []Action {
-	if remedy, ok := remedies[kind]; ok {
-		return []Action{remedy, ActionDismiss}
+func actionsFor(c sdk.Case) []Action {
+	var actions []Action
+	if remedy, ok := remedies[c.Kind]; ok {
+		actions = append(actions, remedy)
 	}
-	return []Action{ActionDismiss}
+	if c.Unreadable && c.Kind != sdk.CaseUnreadable {
+		actions = append(actions, ActionReprocess)
+	}
+	return append(actions, ActionDismiss)
 }
 
 type caseView struct {
 	sdk.Case
+	detail
 	Name, URL string
 
 	// Summary fits a table; Advice says how to decide.
@@ -33,17 +39,20 @@ type caseView struct {
 	Buttons []button
 }
 
-func (v *visit) caseView(c sdk.Case) caseView {
+func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	view := caseView{Case: c, Name: cmp.Or(c.Reference, c.TransactionID, c.ID)}
-	view.URL = v.mount.link("/search", "q", view.Name, "merchant", c.Merchant)
+	view.URL = v.orderLink(view.Name, c.Merchant, "trail", trail)
 	// The search finds no case by its id but an unreadable webhook, with its payload.
 	if c.Reference == "" && c.TransactionID == "" && c.Kind != sdk.CaseUnreadable {
-		view.URL = v.mount.link("/cases/" + c.ID)
+		view.URL = v.mount.link("/cases/"+c.ID, "trail", trail)
 	}
 
 	view.Summary, _ = v.lookup("summary." + string(c.Kind))
 	if c.Reason != "" {
 		view.Summary = v.term("reason", string(c.Reason))
+	}
+	if view.detail = v.providerAnswer(c.Detail); c.Kind == sdk.CaseDead {
+		view.detail = v.failure(c.Detail)
 	}
 	topic := string(c.Kind)
 	if c.Kind == sdk.CaseHeld {
@@ -51,10 +60,11 @@ func (v *visit) caseView(c sdk.Case) caseView {
 	}
 	view.Advice, _ = v.lookup("advice." + topic)
 
-	for _, action := range actionsFor(c.Kind) {
+	for _, action := range actionsFor(c) {
 		if v.access.can(action) {
 			view.Buttons = append(view.Buttons, button{
-				Label: v.say("action." + string(action)), URL: v.mount.link("/cases/" + c.ID + "/" + string(action)),
+				Label: v.say("action." + string(action)),
+				URL:   v.mount.link("/cases/"+c.ID+"/"+string(action), "order", cmp.Or(c.Reference, c.TransactionID), "merchant", c.Merchant, "trail", trail),
 				// Crediting an order a second time is rarely what is wanted.
 				Primary: action != ActionDismiss && c.Reason != sdk.ReasonOrderAlreadyPaid,
 			})
@@ -63,35 +73,48 @@ func (v *visit) caseView(c sdk.Case) caseView {
 	return view
 }
 
-func (v *visit) caseViews(cases []sdk.Case) []caseView {
+// caseRows returns the rows of the list that the parameters select.
+func (v *visit) caseRows(cases []sdk.Case, list url.Values) []caseView {
 	var views []caseView
-	for _, c := range cases {
-		views = append(views, v.caseView(c))
+	for i, c := range cases {
+		views = append(views, v.caseView(c, trailAt(list, i)))
 	}
 	return views
+}
+
+func (v *visit) caseQuery(list url.Values) sdk.CaseQuery {
+	return sdk.CaseQuery{
+		Scope: v.access.scopeOf(list.Get("merchant")), Account: list.Get("account"), Kind: sdk.CaseKind(list.Get("kind")), Cursor: list.Get("cursor"),
+	}
 }
 
 type casesPage struct {
 	frame
 	Kinds    []choice
+	Kind     sdk.CaseKind
+	Pickers  []picker
 	Filtered bool
+	Group    []button
 	Cases    []caseView
 	Pager    pager
 }
 
 func (v *visit) cases() error {
-	kind := sdk.CaseKind(v.param("kind"))
-	list, err := v.client.Cases(v.r.Context(), sdk.CaseQuery{Scope: v.access.scope(), Kind: kind, Cursor: v.param("cursor")})
+	q := v.caseQuery(v.r.URL.Query())
+	list, err := v.client.Cases(v.r.Context(), q)
 	if err != nil {
 		return err
 	}
 	page := &casesPage{
-		frame:    frame{Title: v.say("nav.cases"), Section: "cases"},
-		Kinds:    []choice{{Label: v.say("filter.all"), URL: v.mount.link("/cases"), Chosen: kind == ""}},
-		Filtered: kind != "", Cases: v.caseViews(list.Items), Pager: v.pager(list.Next),
+		frame: frame{Title: v.say("nav.cases"), Section: "cases"},
+		Kinds: []choice{{Label: v.say("filter.all"), URL: v.filtered("/cases", "kind", ""), Chosen: q.Kind == ""}},
+		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(list.Items), Cases: v.caseRows(list.Items, v.r.URL.Query()), Pager: v.pager(list.Next),
 	}
 	for _, k := range listedKinds {
-		page.Kinds = append(page.Kinds, choice{Label: v.term("case", string(k)), URL: v.mount.link("/cases", "kind", string(k)), Chosen: k == kind})
+		page.Kinds = append(page.Kinds, choice{Label: v.term("case", string(k)), URL: v.filtered("/cases", "kind", string(k)), Chosen: k == q.Kind})
+	}
+	if page.Pickers, err = v.accountPickers(); err != nil {
+		return err
 	}
 	return v.render(http.StatusOK, "cases", page)
 }
@@ -107,7 +130,7 @@ func (v *visit) oneCase() error {
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "case", &casePage{frame: frame{Title: v.say("case.title", c.ID), Section: "cases"}, Case: v.caseView(c)})
+	return v.render(http.StatusOK, "case", &casePage{frame: frame{Title: v.say("case.title", c.ID), Section: "cases"}, Case: v.caseView(c, v.param("trail"))})
 }
 
 func (v *visit) openCase() (sdk.Case, error) {
@@ -120,5 +143,5 @@ func (v *visit) openCase() (sdk.Case, error) {
 	if i := slices.IndexFunc(list.Items, func(c sdk.Case) bool { return c.ID == id }); i >= 0 {
 		return list.Items[i], nil
 	}
-	return sdk.Case{}, errCaseClosed
+	return sdk.Case{}, sdk.ErrCaseNotFound
 }

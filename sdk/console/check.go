@@ -2,18 +2,18 @@ package console
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/payonce/payonce/sdk"
 )
 
 type checkPage struct {
 	frame
-	Accounts []choice
-	Form     *form
+	Account picker
+	Form    *form
 }
 
-// check offers to ask the provider about a payment, and asks when the form is posted.
+// check offers to ask a provider about a payment that is not on record, and asks
+// when the form is posted.
 func (v *visit) check() error {
 	if !v.access.can(ActionCheck) {
 		return errNotAllowed
@@ -22,27 +22,27 @@ func (v *visit) check() error {
 	if err != nil {
 		return err
 	}
-	account := v.r.Form.Get("account")
-	reference, id := f.optional("reference", v.param("reference")), f.optional("transaction_id", v.param("transaction_id"))
+	id, reference := f.optional("transaction_id", v.param("transaction_id")), f.optional("reference", v.param("reference"))
 	decision := f.decision()
-	name := cmp.Or(reference.Value, id.Value)
+	name := cmp.Or(id.Value, reference.Value)
 	if f.posted && name == "" {
-		reference.Error = v.say("error.no_name")
+		id.Error = v.say("error.no_name")
 	}
+	f.URL = v.mount.link("/check")
 
-	if f.ready() {
-		err := v.client.RequestCheck(v.r.Context(), account, sdk.Ref{TransactionID: id.Value, Reference: reference.Value}, decision)
-		if err == nil {
-			return v.redirect(v.mount.link("/search", "q", name, "done", string(ActionCheck)))
-		}
-		if !errors.Is(err, sdk.ErrInvalid) {
-			return err
-		}
-		f.Error = v.say("error.refused", err.Error())
-	}
-	page := &checkPage{frame: frame{Title: v.say("action.check")}, Form: f}
-	if page.Accounts, err = v.accountChoices(account); err != nil {
+	done, err := f.submit(func() error {
+		return v.client.RequestCheck(v.r.Context(), v.r.Form.Get("account"), sdk.Ref{TransactionID: id.Value, Reference: reference.Value}, decision)
+	})
+	if err != nil {
 		return err
 	}
-	return f.show("check", page)
+	if done {
+		return v.redirect(v.orderLink(name, ""))
+	}
+	pickers, err := v.accountPickers()
+	if err != nil {
+		return err
+	}
+	pickers[0].Required = true
+	return f.show("check", &checkPage{frame: frame{Title: v.say("action.check_id")}, Account: pickers[0], Form: f})
 }

@@ -31,6 +31,9 @@ type Config struct {
 	// to the app's sign-in page. The default is a page with status 401.
 	SignIn http.Handler
 
+	// SignOutURL, if set, is a path of the app's that a "Sign out" button posts to.
+	SignOutURL string
+
 	// Location is the time zone of the times shown and of date filters. The
 	// default is UTC.
 	Location *time.Location
@@ -79,12 +82,14 @@ func New(client *sdk.Client, config Config) (http.Handler, error) {
 	routes := http.NewServeMux()
 	for pattern, serve := range map[string]func(*visit) error{
 		"GET /{$}":                  (*visit).home,
-		"GET /search":               (*visit).timeline,
+		"GET /search":               (*visit).search,
 		"GET /payments":             (*visit).payments,
 		"GET /cases":                (*visit).cases,
 		"GET /cases/{id}":           (*visit).oneCase,
 		"GET /cases/{id}/{action}":  (*visit).decide,
 		"POST /cases/{id}/{action}": (*visit).decide,
+		"GET /group/{action}":       (*visit).group,
+		"POST /group/{action}":      (*visit).group,
 		"GET /check":                (*visit).check,
 		"POST /check":               (*visit).check,
 		"GET /":                     func(*visit) error { return errNoPage },

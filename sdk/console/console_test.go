@@ -131,7 +131,7 @@ func TestTheLanguageFollowsTheBrowserUntilItIsSwitched(t *testing.T) {
 	}
 
 	switched := s.open(s.search("ORD-1").link("FR"), "Accept-Language", "en")
-	assert.Equal(t, "Aucun résultat pour ce numéro.", switched.answer())
+	assert.Equal(t, "Aucun résultat pour cette recherche.", switched.answer())
 	cookie, err := http.ParseSetCookie(switched.header.Get("Set-Cookie"))
 	require.NoError(t, err)
 	assert.Equal(t, prefix, cookie.Path)

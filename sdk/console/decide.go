@@ -16,82 +16,93 @@ type decidePage struct {
 	Form   *form
 }
 
-// decide offers an action on a case, and takes it when the form is posted.
-func (v *visit) decide() error {
+// permitted returns the action that the path names, if the visitor may take it.
+func (v *visit) permitted() (Action, error) {
 	action := Action(v.r.PathValue("action"))
 	if !slices.Contains(AllActions(), action) {
-		return errNoPage
+		return "", errNoPage
 	}
 	if !v.access.can(action) {
-		return errNotAllowed
+		return "", errNotAllowed
 	}
+	return action, nil
+}
+
+// decide offers an action on a case, and takes it when the form is posted.
+func (v *visit) decide() error {
+	action, err := v.permitted()
+	if err != nil {
+		return err
+	}
+	if err = v.offer(action); errors.Is(err, sdk.ErrCaseNotFound) {
+		return v.tooLate()
+	}
+	return err
+}
+
+func (v *visit) offer(action Action) error {
 	c, err := v.openCase()
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(actionsFor(c.Kind), action) {
+	if !slices.Contains(actionsFor(c), action) {
 		return errNoPage
 	}
 	f, err := v.newForm()
 	if err != nil {
 		return err
 	}
-
-	page := &decidePage{
-		frame: frame{Title: v.say("action." + string(action) + ".title"), Section: "cases"},
-		Case:  v.caseView(c), Action: action, Form: f,
-	}
 	var answers sdk.Release
 	if action == ActionRelease {
-		answers = f.missingFacts(c)
+		answers = f.releaseFacts(c)
 	}
 	answers.Decision = f.decision()
-	if !f.ready() {
-		return f.show("decide", page)
-	}
 
-	if err := v.act(v.r.Context(), action, c.ID, answers); errors.Is(err, sdk.ErrInvalid) {
-		f.Error = v.say("error.refused", err.Error())
-		return f.show("decide", page)
-	} else if err != nil {
+	done, err := f.submit(func() error { return v.act(v.r.Context(), action, c, answers) })
+	switch {
+	case err != nil:
 		return err
+	case !done:
+		return f.show("decide", &decidePage{
+			frame: frame{Title: v.say("action." + string(action) + ".title"), Section: "cases"},
+			Case:  v.caseView(c, v.param("trail")), Action: action, Form: f,
+		})
 	}
 	if name := cmp.Or(c.Reference, c.TransactionID, answers.TransactionID); name != "" {
-		return v.redirect(v.mount.link("/search", "q", name, "merchant", c.Merchant, "done", string(action)))
+		return v.redirect(v.orderLink(name, c.Merchant, "trail", v.param("trail")))
 	}
-	return v.redirect(v.mount.link("/cases", "done", string(action)))
+	return v.redirect(v.mount.link("/cases"))
 }
 
-// missingFacts adds what a release needs and the case lacks. The declared amount
-// is not suggested: the person must read what was paid from the provider.
-func (f *form) missingFacts(c sdk.Case) sdk.Release {
-	var r sdk.Release
-	if c.Amount.Currency == "" {
-		typed := f.required("amount", "")
-		typed.Numeric = true
-		currency := f.required("currency", cmp.Or(c.DeclaredAmount.Currency, "XOF"))
-		if amount, ok := parseAmount(typed.Value, currency.Value); ok {
-			r.Amount = &amount
-		} else if typed.Value != "" {
-			typed.Error = f.visit.say("error.amount")
-		}
+// tooLate answers a form whose case has been closed, as after a double click or
+// Back, with the order that the form's address names.
+func (v *visit) tooLate() error {
+	name, merchant := v.param("order"), v.param("merchant")
+	if name == "" {
+		return errCaseClosed
 	}
-	if c.TransactionID == "" {
-		r.TransactionID = f.required("transaction_id", "").Value
+	timeline, err := v.client.Timeline(v.r.Context(), sdk.TimelineQuery{Search: name, Scope: v.access.scopeOf(merchant)})
+	if err != nil {
+		return err
 	}
-	return r
+	if len(timeline.Events) == 0 {
+		return errCaseClosed
+	}
+	return v.redirect(v.orderLink(name, merchant, "late", v.r.PathValue("id"), "trail", v.param("trail")))
 }
 
-func (c *console) act(ctx context.Context, action Action, caseID string, answers sdk.Release) error {
+func (c *console) act(ctx context.Context, action Action, open sdk.Case, answers sdk.Release) error {
 	switch action {
 	case ActionRelease:
-		return c.client.Release(ctx, caseID, answers)
+		return c.client.Release(ctx, open.ID, answers)
 	case ActionRetry:
-		return c.client.Retry(ctx, caseID, answers.Decision)
+		return c.client.Retry(ctx, open.ID, answers.Decision)
 	case ActionReprocess:
-		return c.client.Reprocess(ctx, caseID, answers.Decision)
+		return c.client.Reprocess(ctx, open.ID, answers.Decision)
 	case ActionDismiss:
-		return c.client.Dismiss(ctx, caseID, answers.Decision)
+		return c.client.Dismiss(ctx, open.ID, answers.Decision)
+	case ActionCheck:
+		return c.client.RequestCheck(ctx, open.AccountKey, sdk.Ref{TransactionID: open.TransactionID, Reference: open.Reference}, answers.Decision)
 	default:
 		return errNoPage
 	}

@@ -30,11 +30,13 @@ func TestAReleaseCreditsOnceAndIsRecorded(t *testing.T) {
 		assert.Equal(t, http.StatusUnprocessableEntity, refused.status)
 		assert.Contains(t, refused.text(), complaint)
 	}
-	s.open(form.find(`method="post" action="([^"]*)"`) + "?why=x")
+	s.open(form.action() + "&why=x")
 	require.Empty(t, s.credits("ORD-1"))
 
 	assert.Regexp(t, "The payment was released.*Released by support-1.*Balance paid in cash", s.follow(s.submit(form, because("Balance paid in cash"))).text())
-	assert.Contains(t, s.submit(form, because("again")).text(), "This case is not open")
+	for _, late := range []page{s.submit(form, because("again")), s.open(form.action())} {
+		assert.Regexp(t, "already closed.*was released. By support-1, just now: “Balance paid in cash”", s.follow(late).text())
+	}
 	assert.Equal(t, []int64{20000}, s.credits("ORD-1"))
 }
 
@@ -46,7 +48,7 @@ func TestAReleaseAsksForWhatTheCaseLacks(t *testing.T) {
 	release := func(amount, id string) page {
 		return s.submit(form, url.Values{"amount": {amount}, "currency": {"XOF"}, "transaction_id": {id}, "why": {"Seen in the dashboard"}})
 	}
-	for _, amount := range []string{"25.000", "25,000", "0", "-5", "1e3", "12.5", strings.Repeat("9", 30)} {
+	for _, amount := range []string{"25.000", "25,000", "0", "-5", "1e3", "12.5", "25 00", "25 EUR", "25.000 F", "25 mille", strings.Repeat("9", 30)} {
 		refused := release(amount, "T-1")
 		assert.Contains(t, refused.text(), "Enter an amount such as", amount)
 		assert.Contains(t, refused.html, `value="Seen in the dashboard"`, "what was typed is kept")
@@ -54,7 +56,7 @@ func TestAReleaseAsksForWhatTheCaseLacks(t *testing.T) {
 	assert.Contains(t, release("25000", "").text(), "Fill in this field")
 	assert.Contains(t, release("25000", "a\x00").text(), "contains a NUL byte")
 
-	s.follow(release("25\u202f000", "T-1"))
+	s.follow(release("25\u202f000 F CFA", "T-1"))
 	s.notify(wave, paid("T-1", "ORD-1", 25000))
 	assert.Equal(t, []int64{25000}, s.credits("ORD-1"))
 }
@@ -68,7 +70,7 @@ func TestAFormSentTwiceDoesNotReleaseASecondHold(t *testing.T) {
 	s.follow(s.submit(form, because("Close enough")))
 	s.Drain()
 
-	assert.Contains(t, s.submit(form, because("Close enough")).text(), "This case is not open")
+	assert.Contains(t, s.follow(s.submit(form, because("Close enough"))).text(), "already closed")
 	assert.Equal(t, []int64{25000}, s.credits("ORD-1"))
 }
 
@@ -91,7 +93,7 @@ func TestRetryReprocessAndCheckLeadToACredit(t *testing.T) {
 
 	s.follow(s.submit(s.formFor("DEAD", "Retry"), because("Stock is back")))
 	s.follow(s.submit(s.formFor("UNREAD", "Read again"), because("Adapter fixed")))
-	check := s.formFor("LOST", "Ask the provider")
+	check := s.formFor("LOST", "Ask about a transaction")
 	assert.Contains(t, s.submit(check, url.Values{"account": {wave}, "why": {"x"}}).text(), "Give an order number or a transaction id")
 	s.follow(s.submit(check, url.Values{"account": {wave}, "transaction_id": {"T-3"}, "why": {"The customer has a receipt"}}))
 
@@ -109,12 +111,10 @@ func TestACaseThatNamesNoPaymentCanBeClosed(t *testing.T) {
 	assert.Contains(t, one.answer(), "could not be read")
 	assert.Contains(t, one.text(), "invalid character")
 	assert.Contains(t, one.text(), "not JSON")
-	assert.Contains(t, s.open(strings.TrimSuffix(one.link("Dismiss"), "/dismiss")).text(), "invalid character")
+	assert.Contains(t, s.open(one.find(`href="([^"]*)/dismiss`)).text(), "invalid character")
 
 	list := s.follow(s.submit(s.open(one.link("Dismiss")), because("A test")))
-	assert.Contains(t, list.text(), "The case was dismissed")
 	assert.Contains(t, list.text(), "No payment is waiting for you")
-	assert.NotContains(t, s.open(list.link("EN")).text(), "The case was dismissed")
 }
 
 func TestActionsAreCheckedOnTheServer(t *testing.T) {
@@ -137,4 +137,44 @@ func TestActionsAreCheckedOnTheServer(t *testing.T) {
 		assert.Equal(t, http.StatusForbidden, s.submit(check, url.Values{"account": {wave}, "reference": {"ORD-1"}, "why": {"x"}}).status)
 	}
 	assert.Empty(t, s.credits("ORD-1"))
+}
+
+func TestAnOddReleaseIsConfirmed(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.expect(wave, "T-1", "TYPED", 25000)
+	s.leaveUnconfirmed(sdk.Ref{TransactionID: "T-1", Reference: "TYPED"})
+	form := s.formFor("TYPED", "Release")
+	release := func(amount, confirmed string) page {
+		return s.submit(form, url.Values{"amount": {amount}, "currency": {"FCFA"}, "confirmed": {confirmed}, "why": {"Seen"}})
+	}
+	asked := release("250000 F", "")
+	assert.Contains(t, asked.text(), "I confirm a credit of 250 000 FCFA, although the order is for 25 000 FCFA.")
+	tick := asked.find(`name="confirmed" value="([^"]*)"`)
+	assert.Contains(t, release("2 500 000", tick).text(), "a credit of 2 500 000 FCFA", "a tick is for one amount")
+	require.Empty(t, s.credits("TYPED"))
+	s.follow(release("250 000 FCFA", tick))
+	assert.Equal(t, []int64{250000}, s.credits("TYPED"))
+
+	s.expect(wave, "T-2", "OVERPAID", 25000)
+	s.notify(wave, paid("T-2", "OVERPAID", 250000))
+	form = s.formFor("OVERPAID", "Release")
+	assert.Equal(t, http.StatusUnprocessableEntity, release("", "").status)
+	s.follow(release("", form.find(`name="confirmed" value="([^"]*)"`)))
+	assert.Equal(t, []int64{250000}, s.credits("OVERPAID"))
+}
+
+func TestTheNoticeComesFromTheHistory(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "HELD")
+	assert.NotContains(t, s.open(prefix+"/search?q=HELD&done=release&late=x").html, `role="status"`)
+
+	s.die(wave, "DEAD")
+	assert.Contains(t, s.follow(s.submit(s.formFor("DEAD", "Retry"), because("Fixed"))).html, `class="note good"`)
+	during(&s.appDown, s.Drain)
+	again := s.search("DEAD")
+	assert.NotContains(t, again.html, `class="note good"`)
+	assert.Regexp(t, "Last action: Retried. By support-1.*Credit the order, attempt 1 the stock service refused", again.text())
+	assert.NotContains(t, again.text(), "success:")
 }

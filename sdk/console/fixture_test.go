@@ -232,7 +232,7 @@ func (s *shop) search(text string, headers ...string) page {
 // submit posts a page's form as a browser would, with its hidden field.
 func (s *shop) submit(p page, form url.Values, headers ...string) page {
 	s.t.Helper()
-	return fetch(s.t, s.console, http.MethodPost, p.find(`method="post" action="([^"]*)"`), form, headers...)
+	return fetch(s.t, s.console, http.MethodPost, p.action(), form, headers...)
 }
 
 // formFor follows a button on an order's page.
@@ -248,6 +248,11 @@ func (p page) find(pattern string) string {
 	match := regexp.MustCompile(pattern).FindStringSubmatch(p.html)
 	require.NotNil(p.t, match, "no %s in a page with status %d: %s", pattern, p.status, p.text())
 	return html.UnescapeString(match[1])
+}
+
+func (p page) action() string {
+	p.t.Helper()
+	return p.find(`method="post" action="([^"]*)"`)
 }
 
 func (p page) link(label string) string {

@@ -1,8 +1,8 @@
 package console
 
 import (
+	"errors"
 	"net/http"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -24,8 +24,14 @@ type field struct {
 type form struct {
 	Fields []*field
 
-	// Error is about the whole form.
-	Error string
+	// Confirmation is a box to tick, if the form holds something odd.
+	Confirmation *confirmation
+
+	// Error is about the whole form, and Cause is the SDK's refusal in its own words.
+	Error, Cause string
+
+	// URL is where it is posted.
+	URL string
 
 	visit  *visit
 	posted bool
@@ -36,7 +42,7 @@ func (v *visit) newForm() (*form, error) {
 	if v.r.ParseForm() != nil {
 		return nil, errBadRequest
 	}
-	return &form{visit: v, posted: v.r.Method == http.MethodPost}, nil
+	return &form{URL: v.with("", ""), visit: v, posted: v.r.Method == http.MethodPost}, nil
 }
 
 // optional adds an input, which holds what was posted or else the suggestion.
@@ -77,7 +83,35 @@ func (f *form) faulty() *field {
 	return nil
 }
 
-func (f *form) ready() bool { return f.posted && f.Error == "" && f.faulty() == nil }
+type confirmation struct {
+	Value, Label string
+	Given        bool
+}
+
+// confirm adds a box that must be ticked. A tick is for one value: it is asked
+// again if that changes.
+func (f *form) confirm(value, label string) {
+	f.Confirmation = &confirmation{Value: value, Label: label, Given: f.visit.r.PostForm.Get("confirmed") == value}
+}
+
+func (f *form) ready() bool {
+	return f.posted && f.Error == "" && f.faulty() == nil && (f.Confirmation == nil || f.Confirmation.Given)
+}
+
+// submit takes the action of a form that is ready. A refusal goes on the form.
+func (f *form) submit(act func() error) (done bool, err error) {
+	if !f.ready() {
+		return false, nil
+	}
+	if err = act(); isRefusal(err) {
+		f.Error, f.Cause = f.visit.say("error.refused"), err.Error()
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// isRefusal reports whether the SDK declined an action for a cause that it names.
+func isRefusal(err error) bool { return errors.Is(err, sdk.ErrInvalid) }
 
 // show renders a form that is new or was refused, with the cursor where typing is due.
 func (f *form) show(name string, page view) error {
@@ -95,21 +129,4 @@ func (f *form) show(name string, page view) error {
 		return f.visit.render(http.StatusUnprocessableEntity, name, page)
 	}
 	return f.visit.render(http.StatusOK, name, page)
-}
-
-var typedAmount = regexp.MustCompile(`^([0-9]+)(?:[.,]([0-9]+))?$`)
-
-// parseAmount reads "25 000" or "12,50". It refuses more decimals than the
-// currency has, even zeros: whoever types "25.000" francs does not mean 25.
-func parseAmount(typed, currency string) (sdk.Money, bool) {
-	parts := typedAmount.FindStringSubmatch(strings.Join(strings.Fields(typed), ""))
-	if parts == nil {
-		return sdk.Money{}, false
-	}
-	if strings.EqualFold(currency, "FCFA") {
-		currency = "XOF"
-	}
-	amount, err := sdk.ParseMoney(parts[1]+"."+parts[2]+"0", currency)
-	_, decimals, _ := strings.Cut(amount.Decimal(), ".")
-	return amount, err == nil && amount.Minor > 0 && len(parts[2]) <= len(decimals)
 }

@@ -59,7 +59,7 @@ func (v *visit) home() error {
 		return err
 	}
 
-	page := &homePage{frame: frame{Title: v.say("nav.home"), Section: "home"}, Cases: v.caseViews(cases.Items), Total: sumActivity(stats...)}
+	page := &homePage{frame: frame{Title: v.say("nav.home"), Section: "home"}, Cases: v.caseRows(cases.Items, nil), Total: sumActivity(stats...)}
 	if v.access.AllMerchants {
 		health, err := v.client.Health(ctx)
 		if err != nil {
@@ -100,7 +100,7 @@ func (v *visit) accountViews(stats []sdk.AccountStats) ([]accountView, pager) {
 }
 
 func (l locale) accountAlert(f sdk.FailingAccount) alert {
-	a := alert{Title: l.say("alert.failing", f.Account), Advice: l.count("alert.failing.advice", f.Checks), Cause: f.LastError}
+	a := alert{Title: l.say("alert.failing", f.Account), Advice: l.count("alert.failing.advice", f.Checks), Cause: withoutVerdict(f.LastError)}
 	if f.CredentialsRefused {
 		a.Title, a.Advice = l.say("alert.credentials", f.Account), l.say("alert.credentials.advice")
 	}

@@ -65,7 +65,7 @@ func TestEveryMessageInUseIsInTheCatalogue(t *testing.T) {
 		assertKnown(t, "problem."+use[1], "problem."+use[1]+".advice")
 	}
 	for _, action := range AllActions() {
-		assertKnown(t, "action."+string(action), "action."+string(action)+".effect", "done."+string(action))
+		assertKnown(t, "action."+string(action), "action."+string(action)+".effect")
 	}
 }
 
@@ -73,7 +73,7 @@ func TestEveryMessageInUseIsInTheCatalogue(t *testing.T) {
 func TestEveryValueOfTheSDKIsTranslated(t *testing.T) {
 	wordStart := regexp.MustCompile(`\B[A-Z]`)
 	for _, set := range []string{"State", "Reason", "Case", "Event", "Verdict", "Source"} {
-		for _, constant := range matchesIn(t, "../*.go", `(?m)^\t`+set+`(\w+) +`+set+`(?:Kind)? += `) {
+		for _, constant := range matchesIn(t, "../paytype/*.go", `(?m)^\t`+set+`(\w+) +`+set+`(?:Kind)? += `) {
 			assertKnown(t, strings.ToLower(set+"."+wordStart.ReplaceAllString(constant[1], "_$0")))
 		}
 	}
@@ -83,7 +83,7 @@ func TestUnknownValuesAreShownInTheirOwnWords(t *testing.T) {
 	assert.Equal(t, badge{"partly refunded", toneNeutral}, inFrench.badge("state", "partly_refunded"))
 	assert.Equal(t, "payer blocked", inFrench.because("payer_blocked", sdk.Money{}))
 	assert.Equal(t, "This payment’s status is “partly refunded”.", inEnglish.answer(order{Timeline: sdk.Timeline{Payments: []sdk.Payment{{State: "partly_refunded"}}}}).Sentence)
-	assert.Equal(t, []Action{ActionDismiss}, actionsFor("disputed"))
+	assert.Equal(t, []Action{ActionDismiss}, actionsFor(sdk.Case{Kind: "disputed"}))
 }
 
 func TestFiguresAreWrittenForTheirReader(t *testing.T) {

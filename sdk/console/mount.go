@@ -65,11 +65,11 @@ func (m mount) link(page string, query ...string) string {
 }
 
 // with returns the current page's address with one parameter changed or, if value
-// is empty, removed. An action's notice is not carried over.
+// is empty, removed. That a form came late is said once.
 func (v *visit) with(name, value string) string {
 	query := v.r.URL.Query()
 	query.Del("lang")
-	query.Del("done")
+	query.Del("late")
 	query.Del(name)
 	if value != "" {
 		query.Set(name, value)

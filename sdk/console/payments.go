@@ -1,10 +1,9 @@
 package console
 
 import (
-	"cmp"
+	"errors"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -15,16 +14,11 @@ var listedStates = []sdk.State{
 
 type paymentsPage struct {
 	frame
-	Accounts, States []choice
-	From, Until      string
-	Filtered         bool
-	Payments         []paymentRow
-	Pager            pager
-}
-
-type paymentRow struct {
-	sdk.Payment
-	Name, URL string
+	Pickers            []picker
+	From, Until        string
+	Filtered, Reversed bool
+	Payments           []paymentRow
+	Pager              pager
 }
 
 // pager has no way back but the start: cursors only lead forward.
@@ -42,63 +36,44 @@ func (v *visit) pager(next string) pager {
 }
 
 func (v *visit) payments() error {
-	q := sdk.PaymentQuery{Scope: v.access.scope(), Account: v.param("account"), State: sdk.State(v.param("state")), Cursor: v.param("cursor")}
+	page := &paymentsPage{frame: frame{Title: v.say("nav.payments"), Section: "payments"}, From: v.param("from"), Until: v.param("until"), Filtered: v.isFiltered()}
 	var err error
-	if q.From, err = v.midnight("from", 0); err != nil {
+	if page.Pickers, err = v.accountPickers(); err != nil {
 		return err
 	}
-	if q.Until, err = v.midnight("until", 1); err != nil {
+	page.Pickers = append(page.Pickers, v.statePicker())
+
+	q, err := v.paymentQuery()
+	if errors.Is(err, errReversedDates) {
+		page.Reversed = true
+		return v.render(http.StatusBadRequest, "payments", page)
+	} else if err != nil {
 		return err
 	}
 	list, err := v.client.Payments(v.r.Context(), q)
 	if err != nil {
 		return err
 	}
-
-	page := &paymentsPage{
-		frame: frame{Title: v.say("nav.payments"), Section: "payments"},
-		From:  v.param("from"), Until: v.param("until"), Pager: v.pager(list.Next),
-	}
-	page.Filtered = cmp.Or(q.Account, string(q.State), page.From, page.Until) != ""
-	if page.Accounts, err = v.accountChoices(q.Account); err != nil {
-		return err
-	}
-	states := listedStates
-	if q.State != "" && !slices.Contains(states, q.State) {
-		states = append(slices.Clone(states), q.State)
-	}
-	for _, state := range states {
-		page.States = append(page.States, choice{Value: string(state), Label: v.term("state", string(state)), Chosen: state == q.State})
-	}
-	for _, p := range list.Items {
-		name := cmp.Or(p.Reference, p.TransactionID)
-		page.Payments = append(page.Payments, paymentRow{Payment: p, Name: name, URL: v.mount.link("/search", "q", name, "merchant", p.Merchant)})
-	}
+	page.Payments, page.Pager = v.paymentRows(list.Items), v.pager(list.Next)
 	return v.render(http.StatusOK, "payments", page)
 }
 
-// midnight returns the start of a day, counted from the date in a parameter.
-func (v *visit) midnight(param string, daysLater int) (time.Time, error) {
-	if v.param(param) == "" {
-		return time.Time{}, nil
-	}
-	date, err := time.ParseInLocation(time.DateOnly, v.param(param), v.location)
-	if err != nil || date.Year() < 1970 {
-		return time.Time{}, errBadDate
-	}
-	return date.AddDate(0, 0, daysLater), nil
+func (v *visit) paymentQuery() (sdk.PaymentQuery, error) {
+	from, until, err := v.period()
+	return sdk.PaymentQuery{
+		Scope: v.access.scopeOf(v.param("merchant")), Account: v.param("account"), State: sdk.State(v.param("state")),
+		From: from, Until: until, Cursor: v.param("cursor"),
+	}, err
 }
 
-// accounts returns those that the visitor sees.
-func (v *visit) accounts() ([]sdk.AccountInfo, error) {
-	return v.client.Accounts(v.r.Context(), v.access.scope())
-}
-
-func (v *visit) accountChoices(chosen string) ([]choice, error) {
-	accounts, err := v.accounts()
-	var choices []choice
-	for _, a := range accounts {
-		choices = append(choices, choice{Value: a.Name, Label: a.Name, Chosen: a.Name == chosen})
+func (v *visit) statePicker() picker {
+	p := v.picker("state", nil)
+	states := listedStates
+	if chosen := sdk.State(p.Value); chosen != "" && !slices.Contains(states, chosen) {
+		states = append(slices.Clone(states), chosen)
 	}
-	return choices, err
+	for _, state := range states {
+		p.Choices = append(p.Choices, choice{Value: string(state), Label: v.term("state", string(state)), Chosen: string(state) == p.Value})
+	}
+	return p
 }

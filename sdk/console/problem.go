@@ -16,17 +16,18 @@ type problem struct {
 func (p problem) Error() string { return p.name }
 
 var (
-	errBadRequest  = problem{http.StatusBadRequest, "bad_request"}
-	errBadSearch   = problem{http.StatusBadRequest, "bad_search"}
-	errBadDate     = problem{http.StatusBadRequest, "bad_date"}
-	errSignedOut   = problem{http.StatusUnauthorized, "signed_out"}
-	errNoAccess    = problem{http.StatusForbidden, "no_access"}
-	errNotAllowed  = problem{http.StatusForbidden, "not_allowed"}
-	errCrossSite   = problem{http.StatusForbidden, "cross_site"}
-	errNoPage      = problem{http.StatusNotFound, "no_page"}
-	errNoAccount   = problem{http.StatusNotFound, "no_account"}
-	errCaseClosed  = problem{http.StatusNotFound, "case_closed"}
-	errServerFault = problem{http.StatusInternalServerError, "server"}
+	errBadRequest    = problem{http.StatusBadRequest, "bad_request"}
+	errBadSearch     = problem{http.StatusBadRequest, "bad_search"}
+	errBadDate       = problem{http.StatusBadRequest, "bad_date"}
+	errReversedDates = problem{http.StatusBadRequest, "reversed_dates"}
+	errSignedOut     = problem{http.StatusUnauthorized, "signed_out"}
+	errNoAccess      = problem{http.StatusForbidden, "no_access"}
+	errNotAllowed    = problem{http.StatusForbidden, "not_allowed"}
+	errCrossSite     = problem{http.StatusForbidden, "cross_site"}
+	errNoPage        = problem{http.StatusNotFound, "no_page"}
+	errNoAccount     = problem{http.StatusNotFound, "no_account"}
+	errCaseClosed    = problem{http.StatusNotFound, "case_closed"}
+	errServerFault   = problem{http.StatusInternalServerError, "server"}
 )
 
 func problemOf(err error) problem {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk"
@@ -62,7 +61,7 @@ type frame struct {
 	Lang            lang
 	Admitted        bool
 	User            string
-	Notice          string
+	SignOutURL      string
 	English, French string
 	Zone            string
 }
@@ -73,10 +72,8 @@ type view interface{ surround(*visit) }
 func (f *frame) surround(v *visit) {
 	f.Lang, f.Admitted, f.User = v.lang, v.access.seesAnything(), v.access.User
 	f.English, f.French = v.with("lang", string(english)), v.with("lang", string(french))
+	f.SignOutURL = v.config.SignOutURL
 	f.Zone = v.now().In(v.location).Format("MST")
-	if done := Action(v.param("done")); slices.Contains(AllActions(), done) {
-		f.Notice = v.say("done." + string(done))
-	}
 }
 
 func (v *visit) render(status int, name string, data view) error {

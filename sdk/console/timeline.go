@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -22,8 +21,10 @@ const (
 
 type timelinePage struct {
 	frame
-	Answer  answer
-	Buttons []button
+	Notice   *notice
+	NextCase string
+	Answer   answer
+	Buttons  []button
 
 	// Case is the one that the answer speaks of.
 	Case       *caseView
@@ -32,11 +33,15 @@ type timelinePage struct {
 	Payments  []sdk.Payment
 	Events    []eventView
 	Truncated bool
+
+	// Untold are the events that the shop behind a server has not accepted.
+	Untold  []sdk.OpenTask
+	Similar candidates
 }
 
 type eventView struct {
 	sdk.Event
-	Text    string
+	detail
 	Payload *payload
 }
 
@@ -47,33 +52,15 @@ type payload struct {
 	Kept, Cut                bool
 }
 
-func (v *visit) timeline() error {
-	typed := v.param("q")
-	search := strings.TrimSpace(typed)
-	if search == "" {
-		return v.redirect(v.mount.link("/payments"))
-	}
-	q := sdk.TimelineQuery{Search: typed, Scope: v.access.scopeOf(v.param("merchant"))}
-	timeline, err := v.client.Timeline(v.r.Context(), q)
-	// Pasted text often has stray spaces, but a reference may have its own.
-	if err == nil && len(timeline.Events) == 0 && search != typed {
-		q.Search = search
-		timeline, err = v.client.Timeline(v.r.Context(), q)
-	}
-	if errors.Is(err, sdk.ErrInvalid) {
-		return errBadSearch
-	} else if err != nil {
-		return err
-	}
-
+func (v *visit) timeline(search string, timeline sdk.Timeline, similar candidates) error {
 	// By its case's id, the SDK finds an unreadable webhook without the rest of its order.
-	if cases := timeline.Cases; len(cases) == 1 && cases[0].ID == q.Search {
-		if c := v.caseView(cases[0]); c.Name != q.Search {
+	if cases := timeline.Cases; len(cases) == 1 && cases[0].ID == search {
+		if c := v.caseView(cases[0], v.param("trail")); c.Name != search {
 			return v.redirect(c.URL)
 		}
 	}
 
-	page := &timelinePage{frame: frame{Title: q.Search, Search: q.Search}, Truncated: timeline.Truncated}
+	page := &timelinePage{frame: frame{Title: search, Search: search}, Similar: similar, Truncated: timeline.Truncated}
 	merchants, err := v.merchantsIn(timeline)
 	if err != nil {
 		return err
@@ -91,6 +78,11 @@ func (v *visit) timeline() error {
 		}
 	default:
 		v.tell(page, timeline)
+		if v.param("trail") != "" || (page.Notice != nil && page.Notice.Fresh) {
+			if page.NextCase, err = v.nextCase(timeline.Cases); err != nil {
+				return err
+			}
+		}
 	}
 	return v.render(http.StatusOK, "timeline", page)
 }
@@ -127,7 +119,16 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	o := order{Timeline: timeline, search: page.Search}
 	page.Answer, page.Payments = v.answer(o), o.Payments
 
-	for _, c := range v.caseViews(o.Cases) {
+	page.Notice = v.notice(timeline)
+	for _, task := range timeline.Tasks {
+		if task.TellsShop() {
+			task.LastError = v.failure(task.Type + ": " + task.LastError).Cause
+			page.Untold = append(page.Untold, task)
+		}
+	}
+
+	for _, open := range o.Cases {
+		c := v.caseView(open, v.param("trail"))
 		if c.ID == page.Answer.caseID {
 			page.Case, page.Buttons = &c, c.Buttons
 			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)
@@ -143,31 +144,11 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 		})
 	}
 	if page.Answer.Tone == toneBusy {
-		page.Buttons = append(page.Buttons, button{Label: v.say("timeline.refresh"), URL: v.with("done", "")})
+		page.Buttons = append(page.Buttons, button{Label: v.say("timeline.refresh"), URL: v.with("", "")})
 	}
 	for _, event := range o.Events {
-		page.Events = append(page.Events, eventView{Event: event, Text: v.detail(event), Payload: newPayload(event.Request)})
+		page.Events = append(page.Events, eventView{Event: event, detail: v.eventDetail(event), Payload: newPayload(event.Request)})
 	}
-}
-
-// detail translates an event's detail where it is one of the SDK's own words.
-func (l locale) detail(e sdk.Event) string {
-	switch e.Kind {
-	case sdk.EventPayment:
-		if text, ok := l.lookup("reason." + e.Detail); ok {
-			return text
-		}
-	case sdk.EventAttempt:
-		if text, ok := l.lookup("job." + e.Detail); ok {
-			return text
-		}
-	case sdk.EventWebhook, sdk.EventCheck, sdk.EventReprocess:
-		status, _, _ := strings.Cut(e.Detail, " (")
-		if text, ok := l.lookup("status." + status); ok {
-			return text + e.Detail[len(status):]
-		}
-	}
-	return e.Detail
 }
 
 func newPayload(r *sdk.LoggedRequest) *payload {

@@ -50,7 +50,7 @@ func TestAnOrderOpensWithAPlainAnswerAndTheFittingAction(t *testing.T) {
 			"could not be read", "notification illisible", "Read again"},
 		{"forged", func(o string) { s.send(wave, "guess", s.encode(paid("T-"+o, o, 5000))) },
 			"refused as not authentic", "rejetée faute d’être authentique", "Ask the provider"},
-		{"unknown", func(string) {}, "Nothing is known", "Aucun résultat", "Ask the provider"},
+		{"unknown", func(string) {}, "Nothing is known", "Aucun résultat", "Ask about a transaction"},
 	} {
 		c.arrange(c.order)
 		p := s.search(c.order)
@@ -178,7 +178,7 @@ func TestAnUnreadableWebhooksCaseIDLeadsToItsOrder(t *testing.T) {
 	s := newShop(t)
 	during(&s.provider.misunderstand, func() { s.notify(wave, paid("T-1", "ORD-1", 5000)) })
 	s.notify(wave, paid("T-1", "ORD-1", 5000))
-	caseID := s.search("ORD-1").find(`/cases/(webhook-[0-9]+)/`)
+	caseID := s.search("ORD-1").find(`/cases/(webhook-[^/]+)/`)
 
 	assert.Contains(t, s.follow(s.search(caseID)).answer(), "was credited")
 	s.signIn(console.Access{User: "other-1", Merchants: []string{"rival"}})

@@ -1,0 +1,90 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk"
+)
+
+// longestMenu is the most choices in a menu. Among more, a name is typed.
+const longestMenu = 100
+
+// picker is a form's choice of an account, a merchant or a state.
+type picker struct {
+	Name, Label, Value string
+	Required           bool
+
+	// Choices is nil if there are too many.
+	Choices []choice
+}
+
+func (v *visit) picker(name string, values []string) picker {
+	p := picker{Name: name, Label: v.say("column." + name), Value: v.r.FormValue(name)}
+	if len(values) <= longestMenu {
+		for _, value := range values {
+			p.Choices = append(p.Choices, choice{Value: value, Label: value, Chosen: value == p.Value})
+		}
+	}
+	return p
+}
+
+// accounts returns those that the visitor sees.
+func (v *visit) accounts() ([]sdk.AccountInfo, error) {
+	return v.client.Accounts(v.r.Context(), v.access.scope())
+}
+
+// accountPickers returns a choice of account and, if there are several, one of merchant.
+func (v *visit) accountPickers() ([]picker, error) {
+	accounts, err := v.accounts()
+	var names, merchants []string
+	for _, a := range accounts {
+		names, merchants = append(names, a.Name), append(merchants, a.Merchant)
+	}
+	pickers := []picker{v.picker("account", names)}
+	if merchants = slices.Compact(merchants); len(merchants) > 1 {
+		pickers = append(pickers, v.picker("merchant", merchants))
+	}
+	return pickers, err
+}
+
+// filterNames are the parameters that narrow a list.
+var filterNames = []string{"kind", "account", "merchant", "state", "from", "until"}
+
+// filtered returns a page's address under the current filters, and then the changes.
+func (v *visit) filtered(page string, changes ...string) string {
+	var query []string
+	for _, name := range filterNames {
+		if !slices.Contains(changes, name) {
+			query = append(query, name, v.param(name))
+		}
+	}
+	return v.mount.link(page, append(query, changes...)...)
+}
+
+func (v *visit) isFiltered() bool { return v.filtered("") != v.mount.link("") }
+
+// period returns the bounds of the days in the parameters "from" and "until". A
+// missing one is zero.
+func (v *visit) period() (from, until time.Time, err error) {
+	if from, err = v.midnight("from", 0); err != nil {
+		return from, until, err
+	}
+	if until, err = v.midnight("until", 1); err == nil && !until.IsZero() && !from.Before(until) {
+		err = errReversedDates
+	}
+	return from, until, err
+}
+
+// midnight returns the start of a day, counted from the date in a parameter.
+func (v *visit) midnight(param string, daysLater int) (time.Time, error) {
+	if v.param(param) == "" {
+		return time.Time{}, nil
+	}
+	date, err := time.Parse(time.DateOnly, v.param(param))
+	if err != nil || date.Year() < 1970 {
+		return time.Time{}, errBadDate
+	}
+	return clock.Midnight(date, daysLater, v.location), nil
+}

@@ -1,0 +1,108 @@
+package console_test
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/console"
+)
+
+// ticked returns what a group's form sends as it stands, with a reason.
+func ticked(p page) url.Values {
+	form := because("The outage is over")
+	for _, box := range regexp.MustCompile(`name="case" value="([^"]*)" checked`).FindAllStringSubmatch(p.html, -1) {
+		form.Add("case", html.UnescapeString(box[1]))
+	}
+	return form
+}
+
+func (s *shop) die(account, reference string) {
+	s.t.Helper()
+	during(&s.appDown, func() { s.notify(account, paid("T-"+reference, reference, 1000)) })
+	s.Clock.Add(time.Second)
+}
+
+func TestAGroupTakesOneActionAndOneReason(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for i := range 4 {
+		s.die(wave, fmt.Sprint("ORD-", i))
+	}
+	s.die(orange, "OTHER-ACCOUNT")
+	s.die(rival, "THEIRS")
+	s.underpay(wave, "HELD")
+
+	list := s.open(prefix + "/cases?account=" + wave)
+	assert.Contains(t, list.text(), "The app could not credit it the stock service refused the order")
+	offer := s.open(list.link("Retry…"))
+	assert.Regexp(t, "each of these 4 cases.*1 other case is left out", offer.text())
+	assert.Contains(t, s.submit(offer, because("x")).text(), "Tick at least one case")
+
+	form := ticked(offer)
+	form["case"] = form["case"][1:]
+	s.die(wave, "OPENED-SINCE")
+	s.signIn(admin)
+	form.Add("case", s.search("THEIRS").find(`/cases/(work-[^/]+)/`))
+	s.signIn(console.Access{User: "closer", AllMerchants: true, Actions: []console.Action{console.ActionDismiss}})
+	assert.Equal(t, http.StatusForbidden, s.submit(offer, form).status)
+
+	s.signIn(support)
+	assert.Regexp(t, "Done for 3 cases.*1 case was already closed", s.submit(offer, form).text())
+	assert.NotContains(t, s.submit(offer, form).text(), "Done for")
+	for order, credits := range map[string]int{"ORD-0": 0, "ORD-1": 1, "ORD-2": 1, "ORD-3": 1, "OTHER-ACCOUNT": 0, "THEIRS": 0, "OPENED-SINCE": 0} {
+		assert.Len(t, s.credits(order), credits, order)
+	}
+	assert.Contains(t, s.search("ORD-2").text(), "The outage is over")
+}
+
+func TestAGroupReleasesNothingOdd(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "SHORT-1")
+	s.underpay(wave, "SHORT-2")
+	s.expect(wave, "T-1", "OVER", 2500)
+	s.notify(wave, paid("T-1", "OVER", 25000))
+	s.notify(wave, paid("T-2", "TWICE", 5000))
+	s.notify(wave, paid("T-3", "TWICE", 5000))
+	s.leaveUnconfirmed(sdk.Ref{TransactionID: "T-4", Reference: "UNSURE"})
+
+	everything := ticked(s.open(prefix + "/group/dismiss"))
+	require.Len(t, everything["case"], 5)
+	assert.Contains(t, s.submit(s.open(prefix+"/group/release"), everything).text(), "Done for 2 cases")
+	assert.Len(t, s.credits("SHORT-2"), 1)
+	assert.Len(t, s.credits("TWICE"), 1)
+	assert.Empty(t, s.credits("OVER"))
+
+	s.provider.paid.Store("T-4", paid("T-4", "UNSURE", 700))
+	assert.Contains(t, s.submit(s.open(prefix+"/group/check"), everything).text(), "Done for 1 case")
+	assert.Equal(t, []int64{700}, s.credits("UNSURE"))
+}
+
+func TestTheNextCaseIsTheNextOfTheSameList(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.die(wave, "FIRST")
+	s.die(wave, "SECOND")
+	s.die(orange, "OTHER-ACCOUNT")
+	s.die(wave, "THIRD")
+	title := func(p page) string { return p.find(`<h1>(.*?)</h1>`) }
+	retry := func(p page) page { return s.follow(s.submit(s.open(p.link("Retry")), because("Fixed"))) }
+
+	first := s.open(s.open(prefix + "/cases?account=" + wave).link("FIRST"))
+	second := s.open(first.link("Next case"))
+	require.Equal(t, "SECOND", title(second))
+	third := s.open(retry(second).link("Next case"))
+	require.Equal(t, "THIRD", title(third))
+	skipped := s.open(retry(third).link("Next case"))
+	require.Equal(t, "FIRST", title(skipped))
+	assert.NotContains(t, retry(skipped).text(), "Next case")
+}

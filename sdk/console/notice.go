@@ -1,0 +1,41 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// freshDecision is how long a decision is news.
+const freshDecision = 5 * time.Minute
+
+// setbacks are the verdicts that undo the good of a decision before them.
+var setbacks = []sdk.Verdict{sdk.VerdictFailed, sdk.VerdictDead, sdk.VerdictHeld, sdk.VerdictUnreadable, sdk.VerdictUnconfirmed}
+
+// notice says who last did what. It is read from the history, never from the address.
+type notice struct {
+	Tone tone
+	Text string
+	sdk.Event
+
+	// Fresh means that it is news, and Late that the visitor's form came after it.
+	Fresh, Late bool
+}
+
+func (v *visit) notice(timeline sdk.Timeline) *notice {
+	setBack := false
+	for _, e := range slices.Backward(timeline.Events) {
+		if e.Kind != sdk.EventDecision {
+			setBack = setBack || (e.Kind != sdk.EventWebhook && e.Kind != sdk.EventCheck && slices.Contains(setbacks, e.Verdict))
+			continue
+		}
+		n := &notice{Tone: toneNeutral, Text: v.say("notice.last", v.term("verdict", string(e.Verdict))), Event: e, Fresh: v.now().Sub(e.At) < freshDecision}
+		n.Late = v.param("late") != "" && !slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool { return c.ID == v.param("late") })
+		if text, ok := v.lookup("done." + string(e.Verdict)); ok && n.Fresh && !setBack {
+			n.Tone, n.Text = toneGood, text
+		}
+		return n
+	}
+	return nil
+}

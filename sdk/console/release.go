@@ -1,0 +1,40 @@
+package console
+
+import (
+	"cmp"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// releaseFacts adds what a release needs and the case lacks. The declared amount
+// is not suggested: the person must read what was paid from the provider.
+func (f *form) releaseFacts(c sdk.Case) sdk.Release {
+	var r sdk.Release
+	if c.Amount.Currency == "" {
+		typed := f.required("amount", "")
+		r.Amount = f.amount(typed, f.required("currency", cmp.Or(c.DeclaredAmount.Currency, "XOF")).Value)
+	}
+	if c.TransactionID == "" {
+		r.TransactionID = f.required("transaction_id", "").Value
+	}
+
+	switch due := c.DeclaredAmount; {
+	case due.Currency == "":
+	case r.Amount != nil && *r.Amount != due:
+		f.confirm(r.Amount.String(), f.visit.say("confirm.amount", f.visit.money(*r.Amount), f.visit.money(due)))
+	case exceeds(c.Amount, due):
+		f.confirm(c.Amount.String(), f.visit.say("confirm.amount", f.visit.money(c.Amount), f.visit.money(due)))
+	}
+	return r
+}
+
+// exceeds reports whether paid is known, and may be worth more than due.
+func exceeds(paid, due sdk.Money) bool {
+	return paid.Currency != "" && due.Currency != "" && (paid.Currency != due.Currency || paid.Minor > due.Minor)
+}
+
+// plainRelease reports whether a case can be released with no more than a reason,
+// and without crediting its order again.
+func plainRelease(c sdk.Case) bool {
+	return c.Amount.Currency != "" && c.TransactionID != "" && !exceeds(c.Amount, c.DeclaredAmount) && c.Reason != sdk.ReasonOrderAlreadyPaid
+}
