@@ -9,7 +9,7 @@ import (
 // rejections are the verdicts that blame the sender. A 503 is the receiver's fault.
 var rejections = []sdk.Verdict{sdk.VerdictNotAuthentic, sdk.VerdictStale, sdk.VerdictWrongMethod, sdk.VerdictTooLarge}
 
-// activity is a period's figures, for one account or several.
+// activity is an account's figures for a period.
 type activity struct {
 	Payments, Polled               int
 	Requests, Duplicates, Rejected int
@@ -18,22 +18,19 @@ type activity struct {
 	Totals []sdk.Money
 }
 
-func sumActivity(accounts ...sdk.AccountStats) activity {
-	var a activity
-	for _, account := range accounts {
-		for _, day := range account.Days {
-			a.Payments += day.Payments
-			a.Polled += day.Polled
-			for _, total := range day.Totals {
-				a.add(total)
-			}
+func sumActivity(account sdk.AccountStats) activity {
+	a := activity{Duplicates: account.Webhooks[sdk.VerdictDuplicate]}
+	for _, day := range account.Days {
+		a.Payments += day.Payments
+		a.Polled += day.Polled
+		for _, total := range day.Totals {
+			a.add(total)
 		}
-		a.Duplicates += account.Webhooks[sdk.VerdictDuplicate]
-		for verdict, n := range account.Webhooks {
-			a.Requests += n
-			if slices.Contains(rejections, verdict) {
-				a.Rejected += n
-			}
+	}
+	for verdict, n := range account.Webhooks {
+		a.Requests += n
+		if slices.Contains(rejections, verdict) {
+			a.Rejected += n
 		}
 	}
 	return a

@@ -108,7 +108,7 @@ func (v *visit) cases() error {
 	page := &casesPage{
 		frame: frame{Title: v.say("nav.cases"), Section: "cases"},
 		Kinds: []choice{{Label: v.say("filter.all"), URL: v.filtered("/cases", "kind", ""), Chosen: q.Kind == ""}},
-		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(list.Items), Cases: v.caseRows(list.Items, v.r.URL.Query()), Pager: v.pager(list.Next),
+		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(list.Items), Cases: v.caseRows(list.Items, v.r.URL.Query()), Pager: v.pager(list.Previous, list.Next),
 	}
 	for _, k := range listedKinds {
 		page.Kinds = append(page.Kinds, choice{Label: v.term("case", string(k)), URL: v.filtered("/cases", "kind", string(k)), Chosen: k == q.Kind})

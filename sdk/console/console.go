@@ -34,8 +34,8 @@ type Config struct {
 	// SignOutURL, if set, is a path of the app's that a "Sign out" button posts to.
 	SignOutURL string
 
-	// Location is the time zone of the times shown and of date filters. The
-	// default is UTC.
+	// Location is the time zone of the times shown, and of the days that lists,
+	// sums and charts count. The default is UTC.
 	Location *time.Location
 
 	// Logger defaults to [slog.Default].
@@ -84,6 +84,7 @@ func New(client *sdk.Client, config Config) (http.Handler, error) {
 		"GET /{$}":                  (*visit).home,
 		"GET /search":               (*visit).search,
 		"GET /payments":             (*visit).payments,
+		"GET /payments.csv":         (*visit).download,
 		"GET /cases":                (*visit).cases,
 		"GET /cases/{id}":           (*visit).oneCase,
 		"GET /cases/{id}/{action}":  (*visit).decide,

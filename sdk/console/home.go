@@ -26,8 +26,9 @@ type homePage struct {
 	Cases     []caseView
 	OpenCases int
 
+	Sums []periodSum
+
 	Periods  []choice
-	Total    activity
 	Accounts []accountView
 	Pager    pager
 
@@ -50,7 +51,7 @@ func (v *visit) home() error {
 	if !slices.Contains(periods, days) {
 		days = defaultPeriod
 	}
-	stats, err := v.client.Stats(ctx, sdk.StatsQuery{Scope: v.access.scope(), Days: days})
+	stats, err := v.client.Stats(ctx, sdk.StatsQuery{Scope: v.access.scope(), Days: days, Location: v.location})
 	if err != nil {
 		return err
 	}
@@ -59,7 +60,10 @@ func (v *visit) home() error {
 		return err
 	}
 
-	page := &homePage{frame: frame{Title: v.say("nav.home"), Section: "home"}, Cases: v.caseRows(cases.Items, nil), Total: sumActivity(stats...)}
+	page := &homePage{frame: frame{Title: v.say("nav.home"), Section: "home"}, Cases: v.caseRows(cases.Items, nil)}
+	if page.Sums, err = v.periodSums(); err != nil {
+		return err
+	}
 	if v.access.AllMerchants {
 		health, err := v.client.Health(ctx)
 		if err != nil {
@@ -94,9 +98,9 @@ func (v *visit) accountViews(stats []sdk.AccountStats) ([]accountView, pager) {
 		views = append(views, accountView{AccountStats: account, activity: sumActivity(account), Chart: v.chart(account)})
 	}
 	if end == len(stats) {
-		return views, v.pager("")
+		return views, v.pager("", "")
 	}
-	return views, v.pager(strconv.Itoa(end))
+	return views, v.pager("", strconv.Itoa(end))
 }
 
 func (l locale) accountAlert(f sdk.FailingAccount) alert {

@@ -18,16 +18,22 @@ type paymentsPage struct {
 	From, Until        string
 	Filtered, Reversed bool
 	Payments           []paymentRow
+	Totals             sdk.Totals
+	Download           string
 	Pager              pager
 }
 
-// pager has no way back but the start: cursors only lead forward.
-type pager struct{ First, Next string }
+type pager struct{ First, Previous, Next string }
 
-func (v *visit) pager(next string) pager {
+// pager takes the cursors of the pages around this one. A list that has none for
+// the page before offers its first.
+func (v *visit) pager(previous, next string) pager {
 	var p pager
 	if v.param("cursor") != "" {
 		p.First = v.with("cursor", "")
+	}
+	if previous != "" {
+		p.Previous = v.with("cursor", previous)
 	}
 	if next != "" {
 		p.Next = v.with("cursor", next)
@@ -54,7 +60,13 @@ func (v *visit) payments() error {
 	if err != nil {
 		return err
 	}
-	page.Payments, page.Pager = v.paymentRows(list.Items), v.pager(list.Next)
+	if page.Totals, err = v.client.Totals(v.r.Context(), q); err != nil {
+		return err
+	}
+	page.Payments, page.Pager, page.Download = v.paymentRows(list.Items), v.pager(list.Previous, list.Next), v.filtered("/payments.csv")
+	if list.Previous == "" {
+		page.Pager.First = ""
+	}
 	return v.render(http.StatusOK, "payments", page)
 }
 
@@ -62,7 +74,7 @@ func (v *visit) paymentQuery() (sdk.PaymentQuery, error) {
 	from, until, err := v.period()
 	return sdk.PaymentQuery{
 		Scope: v.access.scopeOf(v.param("merchant")), Account: v.param("account"), State: sdk.State(v.param("state")),
-		From: from, Until: until, Cursor: v.param("cursor"),
+		From: from, Until: until, WithoutImported: !from.IsZero() || !until.IsZero(), Cursor: v.param("cursor"),
 	}, err
 }
 

@@ -58,10 +58,16 @@ type problemPage struct {
 	Cause string
 }
 
+func (v *visit) logFault(err error) {
+	if v.r.Context().Err() == nil {
+		v.config.Logger.ErrorContext(v.r.Context(), "the console could not answer", "path", v.r.URL.Path, "error", err)
+	}
+}
+
 func (v *visit) fail(err error) {
 	p := problemOf(err)
-	if p == errServerFault && v.r.Context().Err() == nil {
-		v.config.Logger.ErrorContext(v.r.Context(), "the console could not answer", "path", v.r.URL.Path, "error", err)
+	if p == errServerFault {
+		v.logFault(err)
 	}
 	page := &problemPage{frame: frame{Title: v.say("problem." + p.name)}, Advice: v.say("problem." + p.name + ".advice")}
 	if errors.Is(err, sdk.ErrInvalid) {
