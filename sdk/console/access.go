@@ -45,7 +45,15 @@ const (
 	ActionCheck     Action = "check"     // have the workers ask the provider
 )
 
-// AllActions returns every action, including those that later releases add.
+// The actions that move money or change the books. They are not in [AllActions]:
+// an app grants each by name.
+const (
+	ActionRefund       Action = "refund"        // have the provider give a payment back
+	ActionRecordRefund Action = "record_refund" // say that money went back, or that an unanswered refund did not
+)
+
+// AllActions returns the actions of a support desk. A later release may add to
+// them, but none that moves money in a new way.
 func AllActions() []Action {
 	return []Action{ActionRelease, ActionDismiss, ActionRetry, ActionReprocess, ActionCheck}
 }

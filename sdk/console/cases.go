@@ -9,11 +9,11 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged}
+var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged, sdk.CaseRefund}
 
 // remedies are what closes a case, besides dismissing it.
 var remedies = map[sdk.CaseKind]Action{
-	sdk.CaseHeld: ActionRelease, sdk.CaseUnconfirmed: ActionRelease, sdk.CaseDead: ActionRetry, sdk.CaseUnreadable: ActionReprocess,
+	sdk.CaseHeld: ActionRelease, sdk.CaseUnconfirmed: ActionRelease, sdk.CaseDead: ActionRetry, sdk.CaseUnreadable: ActionReprocess, sdk.CaseRefund: ActionRetry,
 }
 
 func actionsFor(c sdk.Case) []Action {
@@ -25,6 +25,27 @@ func actionsFor(c sdk.Case) []Action {
 		actions = append(actions, ActionReprocess)
 	}
 	return append(actions, ActionDismiss)
+}
+
+// permissionFor returns what an action on a case needs. On an unanswered refund, a
+// retry may send money, and a dismissal says that none was sent.
+func permissionFor(action Action, c sdk.Case) Action {
+	switch {
+	case c.Kind != sdk.CaseRefund:
+		return action
+	case action == ActionRetry:
+		return ActionRefund
+	default:
+		return ActionRecordRefund
+	}
+}
+
+// wording returns the start of the catalogue's keys for an action on a case.
+func wording(action Action, c sdk.Case) string {
+	if c.Kind == sdk.CaseRefund {
+		return "action.refund_" + string(action)
+	}
+	return "action." + string(action)
 }
 
 type caseView struct {
@@ -61,9 +82,9 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	view.Advice, _ = v.lookup("advice." + topic)
 
 	for _, action := range actionsFor(c) {
-		if v.access.can(action) {
+		if v.access.can(permissionFor(action, c)) {
 			view.Buttons = append(view.Buttons, button{
-				Label: v.say("action." + string(action)),
+				Label: v.say(wording(action, c)),
 				URL:   v.mount.link("/cases/"+c.ID+"/"+string(action), "order", cmp.Or(c.Reference, c.TransactionID), "merchant", c.Merchant, "trail", trail),
 				// Crediting an order a second time is rarely what is wanted.
 				Primary: action != ActionDismiss && c.Reason != sdk.ReasonOrderAlreadyPaid,

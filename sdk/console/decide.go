@@ -14,27 +14,15 @@ type decidePage struct {
 	Case   caseView
 	Action Action
 	Form   *form
-}
 
-// permitted returns the action that the path names, if the visitor may take it.
-func (v *visit) permitted() (Action, error) {
-	action := Action(v.r.PathValue("action"))
-	if !slices.Contains(AllActions(), action) {
-		return "", errNoPage
-	}
-	if !v.access.can(action) {
-		return "", errNotAllowed
-	}
-	return action, nil
+	// Wording starts the keys of the action's messages.
+	Wording string
 }
 
 // decide offers an action on a case, and takes it when the form is posted.
 func (v *visit) decide() error {
-	action, err := v.permitted()
-	if err != nil {
-		return err
-	}
-	if err = v.offer(action); errors.Is(err, sdk.ErrCaseNotFound) {
+	err := v.offer(Action(v.r.PathValue("action")))
+	if errors.Is(err, sdk.ErrCaseNotFound) {
 		return v.tooLate()
 	}
 	return err
@@ -47,6 +35,9 @@ func (v *visit) offer(action Action) error {
 	}
 	if !slices.Contains(actionsFor(c), action) {
 		return errNoPage
+	}
+	if !v.access.can(permissionFor(action, c)) {
+		return errNotAllowed
 	}
 	f, err := v.newForm()
 	if err != nil {
@@ -64,8 +55,8 @@ func (v *visit) offer(action Action) error {
 		return err
 	case !done:
 		return f.show("decide", &decidePage{
-			frame: frame{Title: v.say("action." + string(action) + ".title"), Section: "cases"},
-			Case:  v.caseView(c, v.param("trail")), Action: action, Form: f,
+			frame: frame{Title: v.say(wording(action, c) + ".title"), Section: "cases"},
+			Case:  v.caseView(c, v.param("trail")), Action: action, Wording: wording(action, c), Form: f,
 		})
 	}
 	if name := cmp.Or(c.Reference, c.TransactionID, answers.TransactionID); name != "" {

@@ -44,6 +44,8 @@ func (l locale) eventDetail(e sdk.Event) detail {
 		if text, ok := l.lookup("reason." + e.Detail); ok {
 			return detail{Text: text}
 		}
+	case sdk.EventRefund:
+		return detail{Cause: withoutVerdict(e.Detail)}
 	case sdk.EventAttempt, sdk.EventTask:
 		return l.failure(e.Detail)
 	case sdk.EventWebhook, sdk.EventCheck, sdk.EventReprocess:

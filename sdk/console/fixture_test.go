@@ -45,6 +45,7 @@ type provider struct {
 	paid          sync.Map
 	outage        atomic.Pointer[error]
 	misunderstand atomic.Bool
+	refunds       atomic.Int64
 }
 
 func (*provider) Verify(_ context.Context, r *sdk.Request) error {
@@ -79,6 +80,14 @@ func (p *provider) FetchStatus(_ context.Context, q sdk.StatusQuery) (sdk.Transa
 		return t.(sdk.Transaction), nil
 	}
 	return sdk.Transaction{}, sdk.ErrNotFound
+}
+
+func (p *provider) RefundPayment(context.Context, sdk.Ref) error {
+	if err := p.outage.Load(); err != nil {
+		return *err
+	}
+	p.refunds.Add(1)
+	return nil
 }
 
 // shop is an installation with a console, and a visitor of it.

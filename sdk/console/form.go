@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,10 +15,13 @@ const (
 	maxWhyLength = 1000
 )
 
-// field is a form's text input.
+// field is a form's input.
 type field struct {
 	Name, Label, Hint, Value, Error string
 	Required, Numeric, Focus        bool
+
+	// Choices make it a menu.
+	Choices []choice
 }
 
 // form is the inputs of an action, as offered or as posted.
@@ -63,6 +67,18 @@ func (f *form) required(name, suggestion string) *field {
 		input.Error = f.visit.say("error.required")
 	}
 	return input
+}
+
+// choice adds a menu with nothing chosen, and returns what was posted.
+func (f *form) choice(name string, values ...string) string {
+	input := f.required(name, "")
+	for _, value := range values {
+		input.Choices = append(input.Choices, choice{Value: value, Label: f.visit.say(name + "." + value), Chosen: value == input.Value})
+	}
+	if f.posted && !slices.Contains(values, input.Value) {
+		input.Error = f.visit.say("error.required")
+	}
+	return input.Value
 }
 
 // decision adds the reason that every action needs.
@@ -111,7 +127,9 @@ func (f *form) submit(act func() error) (done bool, err error) {
 }
 
 // isRefusal reports whether the SDK declined an action for a cause that it names.
-func isRefusal(err error) bool { return errors.Is(err, sdk.ErrInvalid) }
+func isRefusal(err error) bool {
+	return errors.Is(err, sdk.ErrInvalid) || errors.Is(err, sdk.ErrNotRefundable) || errors.Is(err, sdk.ErrPaymentNotFound) || errors.Is(err, sdk.ErrUnsupported)
+}
 
 // show renders a form that is new or was refused, with the cursor where typing is due.
 func (f *form) show(name string, page view) error {

@@ -22,7 +22,7 @@ func inGroup(action Action, c sdk.Case) bool {
 	case ActionRelease:
 		return c.Kind == sdk.CaseHeld && plainRelease(c)
 	default:
-		return slices.Contains(groupActions, action) && slices.Contains(actionsFor(c), action)
+		return permissionFor(action, c) == action && slices.Contains(actionsFor(c), action)
 	}
 }
 
@@ -59,12 +59,12 @@ type groupMember struct {
 // group offers one action for a list's cases. It acts only on those that the
 // person was shown and left ticked, never on one that has opened since.
 func (v *visit) group() error {
-	action, err := v.permitted()
-	if err != nil {
-		return err
-	}
+	action := Action(v.r.PathValue("action"))
 	if !slices.Contains(groupActions, action) {
 		return errNoPage
+	}
+	if !v.access.can(action) {
+		return errNotAllowed
 	}
 	f, err := v.newForm()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 const freshDecision = 5 * time.Minute
 
 // setbacks are the verdicts that undo the good of a decision before them.
-var setbacks = []sdk.Verdict{sdk.VerdictFailed, sdk.VerdictDead, sdk.VerdictHeld, sdk.VerdictUnreadable, sdk.VerdictUnconfirmed}
+var setbacks = []sdk.Verdict{sdk.VerdictFailed, sdk.VerdictDead, sdk.VerdictHeld, sdk.VerdictUnreadable, sdk.VerdictUnconfirmed, sdk.VerdictRefused, sdk.VerdictUnanswered}
 
 // notice says who last did what. It is read from the history, never from the address.
 type notice struct {

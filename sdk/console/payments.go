@@ -9,7 +9,7 @@ import (
 )
 
 var listedStates = []sdk.State{
-	sdk.StateCredited, sdk.StateReceived, sdk.StateHeld, sdk.StateUnconfirmed, sdk.StateDead, sdk.StateFailed, sdk.StateDismissed,
+	sdk.StateCredited, sdk.StateReceived, sdk.StateHeld, sdk.StateUnconfirmed, sdk.StateDead, sdk.StateFailed, sdk.StateDismissed, sdk.StateRefunding, sdk.StateRefunded,
 }
 
 type paymentsPage struct {

@@ -42,6 +42,7 @@ func newRenderer(l locale, at mount) (*renderer, error) {
 		"state":   func(s sdk.State) badge { return l.badge("state", string(s)) },
 		"kind":    func(k sdk.CaseKind) badge { return l.badge("case", string(k)) },
 		"verdict": func(v sdk.Verdict) badge { return l.badge("verdict", string(v)) },
+		"refund":  func(s sdk.RefundState) badge { return l.badge("refund", string(s)) },
 		"reason":  func(r sdk.Reason) string { return l.term("reason", string(r)) },
 		"source":  func(s sdk.Source) string { return l.term("source", string(s)) },
 		"event":   func(k sdk.EventKind) string { return l.term("event", string(k)) },

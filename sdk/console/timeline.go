@@ -30,7 +30,7 @@ type timelinePage struct {
 	Case       *caseView
 	OtherCases []caseView
 
-	Payments  []sdk.Payment
+	Payments  []paymentView
 	Events    []eventView
 	Truncated bool
 
@@ -117,7 +117,10 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 		page.Title = timeline.Orders[0]
 	}
 	o := order{Timeline: timeline, search: page.Search}
-	page.Answer, page.Payments = v.answer(o), o.Payments
+	page.Answer = v.answer(o)
+	for _, p := range o.Payments {
+		page.Payments = append(page.Payments, v.paymentView(p, o.Refunds))
+	}
 
 	page.Notice = v.notice(timeline)
 	for _, task := range timeline.Tasks {

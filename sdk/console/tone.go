@@ -23,15 +23,15 @@ var tones = map[sdk.Verdict]tone{
 
 	sdk.Verdict(sdk.StateReceived): toneBusy, sdk.VerdictHint: toneBusy, sdk.VerdictWaiting: toneBusy,
 	sdk.VerdictReleased: toneBusy, sdk.VerdictRetried: toneBusy, sdk.VerdictReprocessed: toneBusy,
-	sdk.VerdictCheckRequested: toneBusy,
+	sdk.VerdictCheckRequested: toneBusy, sdk.VerdictRefundRequested: toneBusy, sdk.Verdict(sdk.StateRefunding): toneBusy,
 
 	sdk.VerdictHeld: toneWarning, sdk.VerdictUnconfirmed: toneWarning, sdk.VerdictFlagged: toneWarning,
 	sdk.VerdictStale: toneWarning, sdk.VerdictInterrupted: toneWarning, sdk.VerdictUnavailable: toneWarning,
-	sdk.VerdictRateLimited: toneWarning,
+	sdk.VerdictRateLimited: toneWarning, sdk.VerdictUnanswered: toneWarning, sdk.Verdict(sdk.CaseRefund): toneWarning,
 
 	sdk.VerdictDead: toneBad, sdk.VerdictFailed: toneBad, sdk.VerdictUnreadable: toneBad,
 	sdk.VerdictNotAuthentic: toneBad, sdk.VerdictCredentialsRefused: toneBad, sdk.VerdictTooLarge: toneBad,
-	sdk.VerdictWrongMethod: toneBad, sdk.VerdictUnknownAccount: toneBad,
+	sdk.VerdictWrongMethod: toneBad, sdk.VerdictUnknownAccount: toneBad, sdk.VerdictRefused: toneBad,
 }
 
 type badge struct {

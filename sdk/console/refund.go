@@ -1,0 +1,141 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// paymentView is a payment with its refunds, and what the visitor may do about it.
+type paymentView struct {
+	sdk.Payment
+	Refunds []sdk.Refund
+	Buttons []button
+
+	// PayerURL lists the other payments from the same phone.
+	PayerURL string
+}
+
+func (v *visit) paymentView(p sdk.Payment, refunds []sdk.Refund) paymentView {
+	view := paymentView{Payment: p}
+	if p.Payer.Phone != "" {
+		view.PayerURL = v.orderLink(p.Payer.Phone, p.Merchant)
+	}
+	recorded := 0
+	for _, r := range refunds {
+		if r.AccountKey == p.AccountKey && r.TransactionID == p.TransactionID {
+			view.Refunds = append(view.Refunds, r)
+			if r.Key != "" {
+				recorded++
+			}
+		}
+	}
+	if !view.holdsMoney() {
+		return view
+	}
+	link := func(page string, query ...string) string {
+		return v.mount.link(page, append(query, "account", p.AccountKey, "id", p.TransactionID, "trail", v.param("trail"))...)
+	}
+	if v.access.can(ActionRefund) && p.Amount.Minor > 0 && !view.has(reserves) && v.client.CanRefund(v.r.Context(), p.AccountKey) {
+		view.Buttons = append(view.Buttons, button{Label: v.say("action.refund"), URL: link("/refund")})
+	}
+	if v.access.can(ActionRecordRefund) && !view.has(func(r sdk.Refund) bool { return r.Source == sdk.RefundRequested && r.State == sdk.RefundPending }) {
+		// The key follows from what the page shows, so a form that is sent twice,
+		// or by two colleagues, records one refund.
+		view.Buttons = append(view.Buttons, button{Label: v.say("action.record_refund"), URL: link("/record-refund", "key", "console-"+strconv.Itoa(recorded+1))})
+	}
+	return view
+}
+
+func reserves(r sdk.Refund) bool { return r.State != sdk.RefundRefused }
+
+func (p paymentView) has(fits func(sdk.Refund) bool) bool {
+	return slices.ContainsFunc(p.Refunds, fits)
+}
+
+// holdsMoney reports whether a refund is worth offering. The SDK has the last word.
+func (p paymentView) holdsMoney() bool {
+	// Totals count the payments that brought money, but leave imported ones out.
+	var counted sdk.Totals
+	p.Source = ""
+	counted.Add(p.Payment)
+	return counted.Payments > 0 && p.TransactionID != "" && p.State != sdk.StateRefunded && (p.Amount.Currency == "" || p.Refunded.Minor < p.Amount.Minor)
+}
+
+type refundPage struct {
+	frame
+	Action  Action
+	Payment paymentView
+	Back    string
+	Form    *form
+}
+
+// refundPage begins a form about the payment that the address names.
+func (v *visit) refundPage(action Action) (*refundPage, error) {
+	if !v.access.can(action) {
+		return nil, errNotAllowed
+	}
+	account, id := v.param("account"), v.param("id")
+	timeline, err := v.client.Timeline(v.r.Context(), sdk.TimelineQuery{Search: id, Account: account, Scope: v.access.scope()})
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(timeline.Payments, func(p sdk.Payment) bool { return p.AccountKey == account && p.TransactionID == id })
+	if i < 0 {
+		return nil, errNoPage
+	}
+	p := timeline.Payments[i]
+	page := &refundPage{
+		frame:  frame{Title: v.say("action." + string(action) + ".title"), Section: "payments"},
+		Action: action, Payment: v.paymentView(p, timeline.Refunds), Back: v.orderLink(cmp.Or(p.Reference, id), p.Merchant, "trail", v.param("trail")),
+	}
+	page.Payment.Buttons = nil
+	page.Form, err = v.newForm()
+	return page, err
+}
+
+// finish sends a refund's form, and leads to the order once that has worked.
+func (page *refundPage) finish(act func() (sdk.Refund, error)) error {
+	done, err := page.Form.submit(func() error { _, err := act(); return err })
+	switch {
+	case err != nil:
+		return err
+	case done:
+		return page.Form.visit.redirect(page.Back)
+	default:
+		return page.Form.show("refund", page)
+	}
+}
+
+// refund offers to have the provider give a whole payment back.
+func (v *visit) refund() error {
+	page, err := v.refundPage(ActionRefund)
+	if err != nil {
+		return err
+	}
+	p := page.Payment
+	if p.has(func(r sdk.Refund) bool { return r.Source == sdk.RefundRequested && reserves(r) }) {
+		return v.redirect(page.Back)
+	}
+	request := sdk.RefundRequest{Decision: page.Form.decision(), Account: p.AccountKey, TransactionID: p.TransactionID}
+	return page.finish(func() (sdk.Refund, error) { return v.client.Refund(v.r.Context(), request) })
+}
+
+// recordRefund offers to put on record that money has gone back.
+func (v *visit) recordRefund() error {
+	page, err := v.refundPage(ActionRecordRefund)
+	if err != nil {
+		return err
+	}
+	p, f := page.Payment, page.Form
+	record := sdk.RefundRecord{Account: p.AccountKey, TransactionID: p.TransactionID, Key: v.param("key")}
+	if !f.posted && record.Key != "" && p.has(func(r sdk.Refund) bool { return r.Key == record.Key }) {
+		return v.redirect(page.Back)
+	}
+	record.Amount = f.amount(f.required("refunded", ""), cmp.Or(p.Amount.Currency, p.DeclaredAmount.Currency, "XOF"))
+	record.OutsideProvider = f.choice("channel", "provider", "outside") == "outside"
+	record.Decision = f.decision()
+	return page.finish(func() (sdk.Refund, error) { return v.client.RecordRefund(v.r.Context(), record) })
+}
