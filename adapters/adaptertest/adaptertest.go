@@ -70,6 +70,14 @@ var rules = []rule{
 	{"login", checkLogin},
 	{"context", checkContext},
 	{"concurrency", checkConcurrency},
+	{"creation", creating(checkCreated)},
+	{"creation-limits", creating(checkCreationLimits)},
+	{"creation-once", creating(checkCreatedOnce)},
+	{"creation-errors", creating(checkCreationErrors)},
+	{"creation-link", creating(checkCreatedLink)},
+	{"secrets", creating(checkCreationSecrets)},
+	{"context", creating(checkCreationContext)},
+	{"closing", creating(checkClosing)},
 }
 
 // Check runs every rule on the adapter that protocol.NewProvider returns. The

@@ -30,7 +30,9 @@ func (c creator) CreatePayment(ctx context.Context, r paytype.CreationRequest) (
 
 type closer struct{ creator }
 
-func (c closer) ClosePayment(ctx context.Context, q paytype.StatusQuery) error { return c.close(ctx, q) }
+func (c closer) ClosePayment(ctx context.Context, q paytype.StatusQuery) error {
+	return c.close(ctx, q)
+}
 
 type creatorChange func(c *creator, was creator)
 

@@ -93,10 +93,12 @@ func checkNotFound(b *bench) {
 	}
 }
 
+var errorBodies = []string{"", "{}", "null", `{"error":"internal error"}`, "<html>Maintenance</html>", `{"status":"SUCC`}
+
 func checkErrorBodies(b *bench) {
 	p := b.paid()
 	for _, answer := range []func(http.HandlerFunc){b.api.answerAll, b.api.answerStatusCalls} {
-		for _, body := range []string{"", "{}", "null", `{"error":"internal error"}`, "<html>Maintenance</html>", `{"status":"SUCC`} {
+		for _, body := range errorBodies {
 			answer(fixedAnswer(http.StatusOK, body))
 			b.failsWith(byID(p), "for HTTP 200 with the body "+strconv.Quote(body), remedyUnavailable, unavailable)
 		}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
@@ -196,19 +197,18 @@ func checkCreatedLink(b *bench) {
 	}
 }
 
-// checkCreationSecrets has the aggregator's refusal quote the call, piece by
-// piece, since an adapter may cut a long reason short.
+// checkCreationSecrets has the aggregator's refusal quote each secret that the call carries.
 func checkCreationSecrets(b *bench) {
-	var call string
+	var call atomic.Value
 	b.api.answerStatusCalls(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // a part will do
-		call = fmt.Sprint(r.URL, r.Header, string(body))
+		call.Store(fmt.Sprint(r.URL, r.Header, string(body)))
 		fixedAnswer(http.StatusBadGateway, "")(w, r)
 	})
 	b.createPayment(b.ctx, b.creationRequest())
 	b.api.answerAll(nil)
 	for _, secret := range b.secrets.all() {
-		if strings.Contains(call, secret) {
+		if strings.Contains(fmt.Sprint(call.Load()), secret) {
 			b.sim.SetFaults(simulator.Faults{RefuseCreations: secret})
 			b.createPayment(b.ctx, b.creationRequest())
 		}
