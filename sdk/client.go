@@ -66,6 +66,7 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	}
 
 	c.general, c.lookups = c.openPool(generalConnections, store.ForSDK), c.openPool(lookupConnections, store.ForSDK)
+	c.env.Vault = store.Vault{Pool: c.openPool(1, store.ForSDK)}
 	if err := c.awaitDatabase(ctx); err != nil {
 		return nil, errors.Join(err, c.closePools())
 	}

@@ -42,6 +42,11 @@ type Config struct {
 	// default is no cache.
 	AccountCacheLifetime time.Duration `validate:"gte=0"`
 
+	// PublicURL is where providers reach [Client.Handler], with its prefix:
+	// "https://shop.example/webhooks". [Client.Start] adds the account's name, for
+	// the providers that take a webhook address with each payment.
+	PublicURL string `validate:"omitempty,http_url,excludesall=?#"`
+
 	// TrustedProxies are the peers whose X-Forwarded-For, -Proto and -Host headers
 	// are believed. The default is none.
 	TrustedProxies []netip.Prefix `validate:"-"`

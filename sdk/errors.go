@@ -15,6 +15,25 @@ var (
 	// ErrUnknownAccount means that no account has the name or key.
 	ErrUnknownAccount = paytype.ErrUnknownAccount
 
+	// ErrUnknownOrder means that nothing is on record under the reference, or that
+	// it belongs to a merchant outside the decision's scope.
+	ErrUnknownOrder = paytype.ErrUnknownOrder
+
+	// ErrAlreadyPaid means that the order is paid, or that money which came for it
+	// waits for a person.
+	ErrAlreadyPaid = paytype.ErrAlreadyPaid
+
+	// ErrWithdrawn means that the order was cancelled, or started for another
+	// amount, while [Client.Start] was calling the provider.
+	ErrWithdrawn = paytype.ErrWithdrawn
+
+	// ErrRefused means that the provider understood and said no. The text gives its reason.
+	ErrRefused = paytype.ErrRefused
+
+	// ErrWorkerOutdated means that a worker from before [Client.Start] existed is
+	// alive, and would credit by its old rules. Upgrade or stop it.
+	ErrWorkerOutdated = paytype.ErrWorkerOutdated
+
 	// ErrDeclarationConflict means that the attempt was declared before with
 	// another amount, reference or token.
 	ErrDeclarationConflict = errors.New("declared differently before")

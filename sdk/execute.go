@@ -77,6 +77,8 @@ func (w *Worker) execute(ctx context.Context, job store.Job) error {
 		err = w.refunds.Advance(ctx, job)
 	} else if job.Kind == store.JobTask {
 		err = w.runTask(ctx, job)
+	} else if job.Kind == store.JobClose {
+		err = w.client.counter(w.checks).Close(ctx, job, job.Attempts < min(2, len(w.client.config.RetrySchedule)))
 	} else {
 		err = engine.Postpone(errors.New("only a newer release can run this work"))
 	}

@@ -86,6 +86,7 @@ func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
 	if err != nil {
 		return err
 	}
+	c.env.Accounts.WarnIfUnpolled(account)
 	data, err := json.Marshal(d.Data)
 	if err != nil {
 		return err

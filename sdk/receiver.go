@@ -14,6 +14,9 @@ import (
 // middleware that reads the body or asks for a session or a CSRF token.
 func (c *Client) Handler(prefix string) http.Handler {
 	prefix = strings.TrimSuffix("/"+strings.Trim(prefix, "/"), "/") + "/"
+	if public := c.config.PublicURL; public != "" && !strings.HasSuffix(strings.TrimRight(public, "/")+"/", prefix) {
+		c.config.Logger.Warn("Config.PublicURL does not end with the handler's prefix, so webhooks may miss it", "prefix", prefix)
+	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var name, subPath string
 		if route, ok := strings.CutPrefix("/"+strings.TrimPrefix(r.URL.Path, "/"), prefix); ok {

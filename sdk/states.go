@@ -104,6 +104,7 @@ const (
 	VerdictInterrupted        = paytype.VerdictInterrupted
 	VerdictDead               = paytype.VerdictDead
 	VerdictDeclared           = paytype.VerdictDeclared
+	VerdictWithdrawn          = paytype.VerdictWithdrawn
 	VerdictCredited           = paytype.VerdictCredited
 	VerdictHeld               = paytype.VerdictHeld
 	VerdictUnconfirmed        = paytype.VerdictUnconfirmed

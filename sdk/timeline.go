@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/receive"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -33,6 +34,10 @@ type Timeline struct {
 	// Where a transaction id or a receipt fits several orders, the timeline covers
 	// them all: search again by one of these.
 	Orders []string
+
+	// Status is where the order stands, or a transaction that has none. It is nil
+	// if the name leads to several orders or merchants.
+	Status *OrderStatus
 
 	// Payments are the order's transactions, newest first.
 	Payments []Payment
@@ -63,18 +68,31 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	if err != nil {
 		return Timeline{}, err
 	}
-	var history store.History
-	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
-		history, err = snapshot.History(ctx, accounts, q.Search, timelineLimit+1)
+	var timeline Timeline
+	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) error {
+		history, err := snapshot.History(ctx, accounts, q.Search, timelineLimit+1)
 		if origin, _ := store.ParseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
 			history, err = snapshot.WebhookHistory(ctx, accounts, q.Search)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		timeline = newTimeline(history, q.Search)
+		if of, single := timeline.subject(history, accounts, q.Search); single {
+			of.Now, of.WorkerLease = c.config.Now(), engine.DefaultLease
+			d, err := snapshot.Dossier(ctx, of)
+			timeline.Status = new(newOrderStatus(OrderRef{Merchant: of.Merchant, Reference: of.Reference}, d))
+			return err
+		}
+		return nil
 	})
 	if err != nil {
 		return Timeline{}, fmt.Errorf("read the timeline: %w", err)
 	}
+	return timeline, nil
+}
 
+func newTimeline(history store.History, search string) Timeline {
 	timeline := Timeline{Truncated: len(history.Entries) > timelineLimit}
 	history.Entries = history.Entries[:min(len(history.Entries), timelineLimit)]
 	for _, row := range history.Payments {
@@ -90,13 +108,19 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 		timeline.Tasks = append(timeline.Tasks, newOpenTask(row))
 	}
 	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
-	timeline.narrowTo(q.Search)
-	return timeline, nil
+	timeline.narrowTo(timeline.renameAttempts(history.Declarations, search))
+	return timeline
 }
 
 func pastEvents(history store.History) []Event {
-	var events, tasks []Event
+	var events, withdrawals, tasks []Event
 	for _, d := range history.Declarations {
+		if !d.Offered() {
+			continue
+		}
+		if !d.WithdrawnAt.IsZero() {
+			withdrawals = append(withdrawals, newEvent(d.Subject, d.WithdrawnAt, EventDeclaration, VerdictWithdrawn, ""))
+		}
 		event := newEvent(d.Subject, d.DeclaredAt, EventDeclaration, VerdictDeclared, "")
 		event.Amount = Money{Minor: d.Amount, Currency: d.Currency}
 		events = append(events, event)
@@ -121,7 +145,7 @@ func pastEvents(history store.History) []Event {
 		}
 	}
 	// At equal times, a task follows the credit that made it.
-	return append(events, tasks...)
+	return slices.Concat(events, withdrawals, tasks)
 }
 
 func comingEvents(history store.History) []Event {

@@ -3,6 +3,8 @@ package sdk
 import (
 	"cmp"
 	"slices"
+
+	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 // owners gives each transaction's order.
@@ -67,4 +69,45 @@ func (t *Timeline) narrowTo(search string) {
 	t.Tasks = slices.DeleteFunc(t.Tasks, func(o OpenTask) bool { return foreign(o.Account, o.TransactionID, o.Reference) })
 	// A case stays within reach under the reference that lists show for it.
 	t.Cases = slices.DeleteFunc(t.Cases, func(c Case) bool { return c.Reference != search && foreign(c.Account, c.TransactionID, c.Reference) })
+}
+
+// renameAttempts puts the order's reference where a provider gave a started
+// attempt's, and returns search renamed likewise.
+func (t *Timeline) renameAttempts(attempts []store.Declaration, search string) string {
+	orders := make(map[string]string)
+	for _, a := range attempts {
+		orders[a.Reference] = a.Order()
+	}
+	for i, p := range t.Payments {
+		t.Payments[i].Reference = cmp.Or(orders[p.Reference], p.Reference)
+	}
+	for i, e := range t.Events {
+		t.Events[i].Reference = cmp.Or(orders[e.Reference], e.Reference)
+	}
+	return cmp.Or(orders[search], search)
+}
+
+// subject returns the order that the timeline is about, or the transactions that
+// have none. It reports false if there are several.
+func (t *Timeline) subject(history store.History, accounts []store.Account, search string) (of store.DossierQuery, single bool) {
+	merchants := make(map[string]bool)
+	keys := history.AccountKeys()
+	for _, account := range accounts {
+		if slices.Contains(keys, account.Key) {
+			merchants[account.Merchant], of.Merchant = true, account.Merchant
+		}
+	}
+	switch {
+	case len(t.Orders) > 0:
+		of.Reference = t.Orders[0]
+	case slices.ContainsFunc(t.Events, func(e Event) bool { return e.Reference == search }):
+		of.Reference = search
+	default:
+		of.TransactionIDs = []string{search}
+		for _, p := range t.Payments {
+			of.TransactionIDs = append(of.TransactionIDs, p.TransactionID)
+		}
+		of.Cases = history.Cases
+	}
+	return of, len(t.Orders) <= 1 && len(merchants) <= 1
 }

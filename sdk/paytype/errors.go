@@ -64,6 +64,10 @@ var (
 // The errors of the SDK's client that its stages share. Package sdk describes them.
 var (
 	ErrUnknownAccount = errors.New("unknown account")
+	ErrUnknownOrder   = errors.New("unknown order")
+	ErrWithdrawn      = errors.New("the order was cancelled or repriced meanwhile")
+	ErrAlreadyPaid    = errors.New("already paid")
+	ErrWorkerOutdated = errors.New("a worker of an earlier release is running")
 	ErrCaseNotFound   = errors.New("no such open case")
 )
 

@@ -5,7 +5,7 @@ type EventKind string
 
 // The kinds of event.
 const (
-	EventDeclaration EventKind = "declaration" // Expect was called
+	EventDeclaration EventKind = "declaration" // an attempt was started, declared or withdrawn
 	EventWebhook     EventKind = "webhook"     // a request was answered
 	EventCheck       EventKind = "check"       // the status API was asked; repeats of one answer are left out
 	EventAttempt     EventKind = "attempt"     // a handler failed or is due
@@ -56,6 +56,7 @@ const (
 // The verdicts on a declaration, a payment or its order.
 const (
 	VerdictDeclared    Verdict = "declared"
+	VerdictWithdrawn   Verdict = "withdrawn"
 	VerdictCredited    Verdict = "credited"
 	VerdictHeld        Verdict = "held"
 	VerdictUnconfirmed Verdict = "unconfirmed"

@@ -40,6 +40,7 @@ type Book struct {
 	cache         *cache
 	failures      failures
 	registered    sync.Map
+	unpolled      sync.Map
 }
 
 // NewBook registers the fixed accounts.

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/guard"
@@ -40,7 +39,7 @@ func (c *Checker) check(ctx context.Context, account accounts.Account, check sto
 	ctx, span := c.Telemetry.Start(ctx, "payonce.check", check.Trace)
 	call := statusCall{Call: schedule.Call{StartedAt: c.Now()}}
 	started := time.Now()
-	call.transactions, call.err = fetch(clock.With(ctx, c.Now), account.Provider, statusQuery(check))
+	call.transactions, call.err = fetch(c.ForProvider(ctx), account.Provider, statusQuery(check))
 	call.EndedAt = c.Now()
 	call.classify()
 	abandoned := call.Answer == schedule.NoAnswer && ctx.Err() != nil

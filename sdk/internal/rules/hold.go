@@ -166,9 +166,12 @@ func (c Policy) Outlook(o Order, p Payment) Payment {
 	if i < 0 {
 		i, o.Payments = len(o.Payments), append(slices.Clip(o.Payments), p)
 	}
-	next := c.Foresee(o).Payments[i]
-	if next.State == paytype.StateCredited {
-		next.State = o.Payments[i].State
+	return notYetCredited(o.Payments[i], c.Foresee(o).Payments[i])
+}
+
+func notYetCredited(stored, foreseen Payment) Payment {
+	if foreseen.State == paytype.StateCredited {
+		foreseen.State = stored.State
 	}
-	return next
+	return foreseen
 }

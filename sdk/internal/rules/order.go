@@ -88,7 +88,7 @@ func (o Order) AttemptOf(p Payment) (Attempt, bool) {
 		case a.AccountKey != p.AccountKey:
 		case a.TransactionID != "" && a.TransactionID == p.TransactionID:
 			return a, true
-		case a.TransactionID == "" && a.Reference == cmp.Or(p.AttemptReference, p.Reference):
+		case a.TransactionID == "" && a.covers(p.asProviderKnows()):
 			own = a
 		}
 	}
@@ -135,16 +135,22 @@ func (o Order) Paid() bool { return o.paidBesides(0) }
 
 // Cancelled reports whether the app has withdrawn every attempt.
 func (o Order) Cancelled() bool {
-	return slices.ContainsFunc(o.Attempts, Attempt.Offered) && !slices.ContainsFunc(o.Attempts, Attempt.Live)
+	withdrawn := func(a Attempt) bool { return !a.WithdrawnAt.IsZero() }
+	return slices.ContainsFunc(o.Attempts, withdrawn) && !slices.ContainsFunc(o.Attempts, Attempt.Live)
+}
+
+// current reports whether a payment came after the order was last started. One
+// that was given back before then no longer describes the order.
+func (o Order) current(p Payment) bool {
+	latest, _ := o.latest()
+	own, _ := o.AttemptOf(p)
+	return !latest.Started() || own.ID == latest.ID || p.ClaimedAt.After(latest.DeclaredAt)
 }
 
 // Expires reports whether the app should now hear that the order went unpaid.
 func (o Order) Expires() bool {
-	// A refund from before the order was started again does not stand in the way.
 	latest, _ := o.latest()
-	paid := func(p Payment) bool {
-		return p.Status == paytype.StatusSucceeded && (p.Kept() || !latest.Started() || p.ClaimedAt.After(latest.DeclaredAt))
-	}
+	paid := func(p Payment) bool { return p.Status == paytype.StatusSucceeded && (p.Kept() || o.current(p)) }
 	payable := func(a Attempt) bool { return a.Live() && a.LapsedAt.IsZero() }
 	return !o.MarkedPaid && !o.MarkedExpired && latest.Currency != "" && latest.Live() &&
 		!slices.ContainsFunc(o.Payments, paid) && !slices.ContainsFunc(o.Attempts, payable)
@@ -171,11 +177,16 @@ func (o Order) Needless(paid Payment) []Attempt {
 	return slices.DeleteFunc(o.Payable(), func(a Attempt) bool { return !a.Started() || a.ID == own.ID })
 }
 
-// outcome returns what is claimed of an attempt, or "". A success outranks the rest.
+// outcome returns what is on record of an attempt, or "". A success outranks the
+// rest, and a failure from before the attempt was declared again is forgotten.
 func (o Order) outcome(a Attempt) paytype.Status {
 	var status paytype.Status
 	for _, p := range o.Payments {
-		if own, found := o.AttemptOf(p); found && own.ID == a.ID && status != paytype.StatusSucceeded {
+		switch {
+		case !a.covers(p.asProviderKnows()):
+		case p.Status == paytype.StatusSucceeded:
+			return p.Status
+		case a.TransactionID != "" || !p.ClaimedAt.Before(a.DeclaredAt):
 			status = p.Status
 		}
 	}

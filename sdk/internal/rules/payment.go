@@ -3,6 +3,7 @@
 package rules
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -59,3 +60,9 @@ func (p Payment) givenBack() bool { return p.Refunded > 0 && p.Refunded >= p.Amo
 
 // counts reports whether the payment goes towards its order.
 func (p Payment) counts() bool { return p.State == paytype.StateCredited && p.Kept() }
+
+func (p Payment) asProviderKnows() Subject {
+	s := p.Subject
+	s.Reference = cmp.Or(p.AttemptReference, p.Reference)
+	return s
+}

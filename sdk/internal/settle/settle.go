@@ -85,7 +85,9 @@ func (s *Settler) Held(ctx context.Context, tx *engine.Tx) (engine.Step, error) 
 		return engine.Step{}, err
 	}
 	if state := locked.State; state == paytype.StateHeld || (state == paytype.StateUnconfirmed && !locked.HasSucceeded) {
-		return s.OnHeld.Step(tx, locked.Payment.Subject, locked.Payment), nil
+		p := locked.Payment
+		p.Reference = locked.Order.Reference
+		return s.OnHeld.Step(tx, p.Subject, p), nil
 	}
 	return engine.Step{}, nil
 }

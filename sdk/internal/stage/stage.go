@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -21,6 +22,12 @@ type Env struct {
 	Telemetry *telemetry.Telemetry
 	Logger    *slog.Logger
 	Now       func() time.Time
+	Vault     paytype.TokenVault
+}
+
+// ForProvider returns the context for any call that may reach a provider.
+func (e Env) ForProvider(ctx context.Context) context.Context {
+	return paytype.WithTokenVault(clock.With(ctx, e.Now), e.Vault)
 }
 
 // Entry returns an audit row about this moment.

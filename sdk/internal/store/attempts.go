@@ -23,3 +23,62 @@ func (tx *Tx) CloseAttempts(ctx context.Context, attempts []Declaration, now tim
 		array(attemptIDs(attempts)), now, JobClose, LaneFollowUps)
 	return err
 }
+
+// WithdrawAttempts marks a locked order's attempts, so that money on them is held.
+func (tx *Tx) WithdrawAttempts(ctx context.Context, attempts []Declaration, now time.Time) error {
+	if len(attempts) == 0 {
+		return nil
+	}
+	_, err := tx.exec(ctx, `UPDATE payonce.declarations SET withdrawn_at = ? WHERE id = ANY (?)`, now, array(attemptIDs(attempts)))
+	return err
+}
+
+// BeginAttempt stores an attempt that its provider has yet to create, under a lease.
+func (tx *Tx) BeginAttempt(ctx context.Context, d Declaration, lease time.Duration) error {
+	_, err := tx.exec(ctx, `
+		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
+			amount, currency, token_hash, data, declared_at, expires_at, leased_until)
+		VALUES (?, ?, ?, '', ?, ?, ?, ?, ?, '', 'null', ?, ?, clock_timestamp() + make_interval(secs => ?))`,
+		d.AccountKey, d.Account, d.Merchant, d.Reference, d.OrderReference, d.PayerHash,
+		d.Amount, d.Currency, d.DeclaredAt, d.ExpiresAt, lease.Seconds())
+	return err
+}
+
+// startedAttempt finds an attempt by its reference which, unlike its id, no restore gives out again.
+const startedAttempt = `reference = ?0 AND order_reference <> ''`
+
+// Creating reports whether a started attempt is still under its lease.
+func (q Queries) Creating(ctx context.Context, reference string) (bool, error) {
+	_, creating, err := first[bool](ctx, q.raw(`
+		SELECT true FROM payonce.declarations WHERE `+startedAttempt+` AND leased_until > clock_timestamp()`, reference))
+	return creating, err
+}
+
+// EndLease lets others start the order again, after an attempt came to nothing.
+func (q Queries) EndLease(ctx context.Context, reference string) error {
+	_, err := q.exec(ctx, `UPDATE payonce.declarations SET leased_until = NULL WHERE `+startedAttempt, reference)
+	return err
+}
+
+// SaveAttempt ends a started attempt's lease, and stores what its provider returned.
+func (tx *Tx) SaveAttempt(ctx context.Context, d Declaration) error {
+	_, err := tx.exec(ctx, `
+		UPDATE payonce.declarations
+		SET leased_until = NULL, transaction_id = ?1, token_hash = ?2, data = ?3, link = ?4, declared_at = ?5, expires_at = ?6
+		WHERE `+startedAttempt, d.Reference, d.TransactionID, d.TokenHash, d.Data, d.Link, d.DeclaredAt, d.ExpiresAt)
+	return err
+}
+
+// OfferAttempt saves an attempt whose link is about to be given out, asks for
+// polling from firstPoll, and opens its locked order again.
+func (tx *Tx) OfferAttempt(ctx context.Context, d Declaration, firstPoll time.Time, trace string) error {
+	if err := tx.SaveAttempt(ctx, d); err != nil {
+		return err
+	}
+	_, err := tx.exec(ctx, `
+		WITH reopened AS (DELETE FROM payonce.order_marks WHERE reference = ? AND merchant = ?)
+		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
+		VALUES (?, ?, ?, ?, 'declaration', ?, ?)`,
+		d.OrderReference, d.Merchant, d.AccountKey, d.Account, d.TransactionID, d.Reference, firstPoll, trace)
+	return err
+}

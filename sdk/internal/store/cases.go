@@ -73,9 +73,10 @@ func ParseCaseID(id string) (origin string, rowID int64) {
 	return parts[1], rowID
 }
 
-// caseReference prefers the declared reference, which the provider may not have sent.
-const caseReference = `coalesce((SELECT d.reference FROM payonce.declarations d
-	WHERE d.transaction_id = c.transaction_id AND d.by_reference = '' AND d.account_key = c.account_key), c.reference)`
+// caseReference prefers the declared order, which the provider may not have sent, or may not know.
+const caseReference = `coalesce((SELECT coalesce(nullif(d.order_reference, ''), d.reference) FROM payonce.declarations d
+	WHERE (d.transaction_id, d.by_reference) IN ((c.transaction_id, ''), ('', c.reference)) AND d.account_key = c.account_key
+	ORDER BY d.by_reference LIMIT 1), c.reference)`
 
 // Cases are derived from the rows themselves, so none can go missing or stale.
 //
@@ -84,11 +85,12 @@ const caseReference = `coalesce((SELECT d.reference FROM payonce.declarations d
 // comes to stand in a new case, and its identity differs from that of any other
 // row that may be given its number.
 const allCases = `(
-	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id, reference,
+	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id,
+		CASE state WHEN 'unconfirmed' THEN ` + caseReference + ` ELSE reference END AS reference,
 		CASE state WHEN 'credited' THEN 'flagged' ELSE state END AS kind, reason,
 		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds, id AS payment_id, '' AS key,
 		concat(state, reason, holds) AS opening, concat(transaction_id, floor(date_part('epoch', claimed_at))::bigint) AS identity, false AS silent
-	FROM payonce.payments WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
+	FROM payonce.payments c WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
 		AND NOT (state = 'unconfirmed' AND ` + namedAs + ` IN (SELECT ` + namedAs + ` FROM payonce.audit_log WHERE open))
 	UNION ALL
 	SELECT 'work', c.id, c.account_key, c.account, c.transaction_id, ` + caseReference + `, 'dead',
@@ -109,9 +111,9 @@ const allCases = `(
 	) p USING (name) WHERE p.id IS NULL OR c.copy = 1
 	UNION ALL` + refundCases + `
 	UNION ALL
-	SELECT 'finding', id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
+	SELECT 'finding', id, account_key, account, transaction_id, ` + caseReference + `, kind, reason, detail, amount, currency,
 		declared_amount, declared_currency, since, 0, 0, key, reason, concat(key, transaction_id), silent
-	FROM payonce.findings WHERE open
+	FROM payonce.findings c WHERE open
 )`
 
 // namedAs is equal for rows about one transaction or, lacking its id, one reference.

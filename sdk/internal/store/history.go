@@ -24,6 +24,15 @@ type History struct {
 	Cases        []Case
 }
 
+// AccountKeys returns the accounts that the history is about, with repeats.
+func (h History) AccountKeys() []string {
+	return slices.Concat(
+		column(h.Payments, func(p Payment) string { return p.AccountKey }),
+		column(h.Declarations, func(d Declaration) string { return d.AccountKey }),
+		column(h.Entries, func(e Entry) string { return e.AccountKey }),
+		column(h.Cases, func(c Case) string { return c.AccountKey }))
+}
+
 // OpenWork is a job or a status check that is still to run.
 type OpenWork struct {
 	Subject
@@ -48,8 +57,8 @@ func (q Queries) mentions(ctx context.Context, keys, names []string, limit int) 
 			SELECT account_key, transaction_id, reference FROM `+allPayments+` p
 			WHERE transaction_id = ANY (?1) OR (reference = ANY (?1) AND reference <> '') OR (receipt = ANY (?1) AND receipt <> '')
 			UNION ALL
-			SELECT account_key, transaction_id, reference FROM payonce.declarations
-			WHERE transaction_id = ANY (?1) OR reference = ANY (?1)
+			SELECT account_key, transaction_id, unnest(ARRAY[reference, order_reference]) FROM payonce.declarations
+			WHERE transaction_id = ANY (?1) OR reference = ANY (?1) OR (order_reference = ANY (?1) AND order_reference <> '')
 		) m WHERE account_key || '' = ANY (?0) LIMIT ?2`, array(keys), array(names), limit))
 }
 
@@ -57,9 +66,10 @@ func (q Queries) mentions(ctx context.Context, keys, names []string, limit int) 
 // leads to, the newest if there are more.
 func (q Queries) History(ctx context.Context, accounts []Account, name string, limit int) (History, error) {
 	// The first round leads from the name to its order, the second from the order
-	// to its other transactions.
+	// to its other transactions. A payment may lead to its order through an attempt.
 	names := []string{name}
-	for range 2 {
+	for range 3 {
+		known := len(names)
 		found, err := q.mentions(ctx, Keys(accounts), names, limit)
 		if err != nil {
 			return History{}, err
@@ -73,6 +83,9 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 		}
 		slices.Sort(names)
 		names = slices.DeleteFunc(slices.Compact(names), func(s string) bool { return s == "" })
+		if len(names) == known {
+			break
+		}
 	}
 
 	var h History

@@ -45,10 +45,23 @@ func (q Queries) Order(ctx context.Context, merchant, reference string) (Order, 
 
 // LockOrder waits for the order's lock, and then reads it.
 func (tx *Tx) LockOrder(ctx context.Context, merchant, reference string) (Order, error) {
-	if _, err := tx.exec(ctx, `SELECT payonce.lock_order(?, ?)`, merchant, reference); err != nil {
+	if err := tx.lockOrder(ctx, merchant, reference); err != nil {
 		return Order{}, err
 	}
 	return tx.Order(ctx, merchant, reference)
+}
+
+// LockDossier is [Tx.LockOrder] for all that the order's status depends on.
+func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery) (Dossier, error) {
+	if err := tx.lockOrder(ctx, of.Merchant, of.Reference); err != nil {
+		return Dossier{}, err
+	}
+	return tx.Dossier(ctx, of)
+}
+
+func (tx *Tx) lockOrder(ctx context.Context, merchant, reference string) error {
+	_, err := tx.exec(ctx, `SELECT payonce.lock_order(?, ?)`, merchant, reference)
+	return err
 }
 
 // MarkExpired records that the app was told of a locked order's expiry.

@@ -81,6 +81,12 @@ func complaint(field validator.FieldError) string {
 		return "is required"
 	case "required_without":
 		return "is required when " + field.Param() + " is empty"
+	case "http_url":
+		return "must be a whole http or https URL"
+	case "excludesall":
+		return "must have none of " + field.Param()
+	case "oneof":
+		return "must be one of " + field.Param()
 	case "unique":
 		return "repeats a " + field.Param()
 	case "gt":

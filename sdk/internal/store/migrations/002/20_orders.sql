@@ -16,6 +16,20 @@ ALTER TABLE payonce.archived_payments
     ADD COLUMN attempt_reference text COLLATE "C" NOT NULL DEFAULT '',
     ADD COLUMN assigned          boolean NOT NULL DEFAULT false;
 
+-- An order's status looks for the webhooks that are still being followed up.
+CREATE INDEX ON payonce.checks (reference) WHERE hinted_at IS NOT NULL;
+
+CREATE INDEX IF NOT EXISTS accounts_merchant_idx ON payonce.accounts (merchant);
+
+-- Providers' access tokens, which adapters encrypt under the account's own secret.
+-- The lease makes processes take turns to log in.
+CREATE TABLE payonce.tokens (
+    name         text COLLATE "C" PRIMARY KEY,
+    sealed       bytea,
+    lease        text NOT NULL,
+    leased_until timestamptz NOT NULL
+);
+
 -- The rules that workers apply, so that a process without one can foresee a hold.
 ALTER TABLE payonce.installation
     ADD COLUMN hold_undeclared        boolean NOT NULL DEFAULT false,

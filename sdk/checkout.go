@@ -1,0 +1,128 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/checkout"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Checkout asks a buyer to pay an order.
+type Checkout struct {
+	// Account is the account's name.
+	Account string `validate:"required"`
+
+	// Reference is the order. Handlers and people see it unchanged, whatever the
+	// provider's own limits are.
+	Reference string `validate:"required,key"`
+
+	Amount Money
+
+	// ReturnURL is where the buyer comes back to. Coming back proves nothing: call
+	// [Client.CheckOrder] there. CancelURL is for a buyer who gives up, and defaults
+	// to ReturnURL.
+	ReturnURL string `validate:"required,http_url"`
+	CancelURL string `validate:"omitempty,http_url"`
+
+	// ShopName and Description are shown to the buyer by some providers. They
+	// default to ReturnURL's host and to Reference.
+	ShopName    string `validate:"key"`
+	Description string `validate:"key"`
+
+	// Language is "fr", the default, or "en".
+	Language string `validate:"omitempty,oneof=fr en"`
+
+	// Payer is required by some providers. The error says which part.
+	Payer Buyer
+}
+
+// Buyer is who is about to pay.
+type Buyer = paytype.Buyer
+
+// FieldError is an [ErrInvalid] that names the Field at fault and its Limit.
+type FieldError = paytype.FieldError
+
+// Link is how a buyer pays.
+type Link struct {
+	// URL is where to send the buyer.
+	URL string
+
+	// DeepLinks open the payment in a wallet's app, by the app's name, and QRCode is
+	// a PNG image to scan. Only some providers give them.
+	DeepLinks map[string]string
+	QRCode    []byte
+
+	ExpiresAt time.Time
+
+	// TransactionID and Reference are what the provider calls this attempt. The id
+	// is empty if the provider gives none until someone pays.
+	TransactionID string
+	Reference     string
+}
+
+// Start creates a payment at the provider, declares it, and returns its link.
+//
+// It is safe to repeat, from any process: the same order, account, amount and payer
+// get the same link while that has two minutes left and has not failed. Another
+// amount withdraws the order's earlier attempts. A cancelled, expired or refunded
+// order is opened again.
+//
+// The errors to act on are [ErrInvalid], before any call; [ErrAlreadyPaid];
+// [ErrCredentials]; [ErrRefused]; and [ErrUnavailable], after which it can be
+// called again. If it fails, no buyer has a link from it.
+func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
+	if err := valid.Struct(order); err != nil {
+		return Link{}, err
+	}
+	if order.Amount.Minor == 0 {
+		return Link{}, valid.Error("Checkout.Amount.Minor", "must be above 0")
+	}
+	account, err := c.env.Accounts.Named(ctx, order.Account)
+	if err != nil {
+		return Link{}, err
+	}
+	back, err := url.Parse(order.ReturnURL)
+	if err != nil {
+		return Link{}, valid.Error("Checkout.ReturnURL", "is not a URL")
+	}
+	request := paytype.CreationRequest{
+		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Lifetime: c.config.PaymentWindow,
+		ReturnURL: order.ReturnURL, CancelURL: cmp.Or(order.CancelURL, order.ReturnURL), Language: cmp.Or(order.Language, "fr"),
+		ShopName: cmp.Or(order.ShopName, back.Hostname()), Description: cmp.Or(order.Description, order.Reference),
+	}
+	if c.config.PublicURL != "" {
+		request.WebhookURL = strings.TrimRight(c.config.PublicURL, "/") + "/" + account.Name
+	}
+	link, err := c.counter(c.orders).Start(ctx, account, request)
+	if err != nil {
+		return Link{}, fmt.Errorf("start order %q: %w", order.Reference, err)
+	}
+	return Link(link), nil
+}
+
+// Cancel withdraws an order: its attempts are closed where the provider has a call
+// for that, and money that still arrives is held. It is safe to repeat. It returns
+// [ErrAlreadyPaid] once money has come, and [ErrUnknownOrder] for an order that was
+// never started or declared.
+func (c *Client) Cancel(ctx context.Context, order OrderRef) error {
+	order, err := c.checkedOrder(order)
+	if err != nil {
+		return err
+	}
+	if err := c.counter(c.orders).Cancel(ctx, order.Merchant, order.Reference); err != nil {
+		return fmt.Errorf("cancel order %q: %w", order.Reference, err)
+	}
+	return nil
+}
+
+func (c *Client) counter(pool *store.Pool) checkout.Counter {
+	return checkout.Counter{Env: c.env, Pool: pool, FirstPoll: schedule.PollInterval}
+}

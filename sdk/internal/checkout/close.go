@@ -1,0 +1,54 @@
+package checkout
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Close stops a job's attempt from being paid, where the provider has a call for
+// that. Failing is no case for a person, since money that still comes is held.
+func (c Counter) Close(ctx context.Context, job store.Job, mayRetry bool) error {
+	err := c.closeAtProvider(ctx, job)
+	switch {
+	case err == nil, errors.Is(err, paytype.ErrUnsupported), errors.Is(err, paytype.ErrNotFound):
+	case mayRetry:
+		return err
+	default:
+		c.Logger.Warn("could not close an attempt at its provider; money that comes on it will be held",
+			"account", job.Account, "transaction_id", job.TransactionID, "reference", job.Reference, "error", err)
+	}
+	return engine.Transact(ctx, c.Pool, job, store.Timeout, func(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+		_, err := tx.Take(ctx)
+		return engine.Step{}, err
+	})
+}
+
+func (c Counter) closeAtProvider(ctx context.Context, job store.Job) error {
+	ctx, cancel := context.WithTimeout(c.ForProvider(ctx), callTimeout)
+	defer cancel()
+	account, err := c.Accounts.ForWork(ctx, job.AccountKey)
+	if err != nil {
+		return err
+	}
+	closer, ok := account.Provider.(paytype.Closer)
+	if !ok {
+		return nil
+	}
+	d, err := c.Pool.Declaration(ctx, job.TargetID)
+	// After a restore the id may be another attempt's.
+	if err != nil || d.ClosedAt.IsZero() {
+		return err
+	}
+	query := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: d.TransactionID, Reference: d.Reference}, Amount: new(d.Money())}
+	if err := json.Unmarshal([]byte(d.Data), &query.Data); err != nil {
+		return err
+	}
+	_, err = guard.Value(ctx, func() (struct{}, error) { return struct{}{}, closer.ClosePayment(ctx, query) })
+	return err
+}

@@ -1,0 +1,211 @@
+package checkout
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+const (
+	// lease outlasts the call and the commit that follows it.
+	lease = callTimeout + 3*store.Timeout
+
+	waitPause = 50 * time.Millisecond
+)
+
+// Link has the fields of sdk.Link, which describes them. It is stored as JSON.
+type Link struct {
+	URL           string            `json:"url"`
+	DeepLinks     map[string]string `json:"deep_links,omitempty"`
+	QRCode        []byte            `json:"qr_code,omitempty"`
+	ExpiresAt     time.Time         `json:"expires_at"`
+	TransactionID string            `json:"transaction_id,omitempty"`
+	Reference     string            `json:"reference"`
+}
+
+// start is one call of [Counter.Start].
+type start struct {
+	Counter
+	creator paytype.Creator
+	request paytype.CreationRequest
+	attempt store.Declaration
+}
+
+// Start returns a link to pay the order that request names. No provider's call can
+// be repeated safely, so the attempt is committed before the call, and the link is
+// returned only once it is committed too.
+func (c Counter) Start(ctx context.Context, account accounts.Account, request paytype.CreationRequest) (Link, error) {
+	creator, ok := account.Provider.(paytype.Creator)
+	if !ok {
+		return Link{}, fmt.Errorf("%w: account %q cannot create payments; create them yourself, and declare each with Expect", paytype.ErrUnsupported, account.Name)
+	}
+	order := request.Reference
+	request.Reference = rules.AttemptReference(order, rand.Text()[:10])
+	if err := guard.Recover(func() error { return creator.CheckCreation(request) }); err != nil {
+		return Link{}, err
+	}
+	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q", order, request.Payer))
+	s := start{Counter: c, creator: creator, request: request, attempt: store.Declaration{
+		Subject: account.Subject(paytype.Ref{Reference: request.Reference}), Merchant: account.Merchant, OrderReference: order,
+		Amount: request.Amount.Minor, Currency: request.Amount.Currency, Data: "null",
+		// It is short enough to tell payers apart without telling who they are.
+		PayerHash: fmt.Sprintf("%x", payer[:3]),
+	}}
+
+	for giveUp := time.Now().Add(lease); ; {
+		other, exists, err := s.begin(ctx)
+		switch {
+		case err != nil:
+			return Link{}, err
+		case !exists:
+			return s.createDetached(ctx)
+		case other.Offered():
+			var link Link
+			err := json.Unmarshal([]byte(other.Link), &link)
+			return link, err
+		case time.Now().After(giveUp):
+			return Link{}, fmt.Errorf("%w: earlier calls for this order got no answer", paytype.ErrUnavailable)
+		}
+		if err := s.await(ctx, other); err != nil {
+			return Link{}, err
+		}
+	}
+}
+
+// begin commits the attempt, unless another one serves.
+func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool, err error) {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+		if err := d.Status().RefuseStart(); err != nil {
+			return err
+		}
+		if err := s.withdraw(ctx, tx, d.Order, s.request.Amount); err != nil {
+			return err
+		}
+		now := s.Now()
+		if other, exists = d.Serving(s.attempt, now); !exists {
+			s.attempt.DeclaredAt, s.attempt.ExpiresAt = now, now.Add(s.request.Lifetime)
+			return tx.BeginAttempt(ctx, s.attempt, lease)
+		}
+		// A buyer who comes back to a long-lived link is polled for quickly again.
+		if other.Offered() && now.Sub(other.DeclaredAt) > s.request.Lifetime/2 {
+			other.DeclaredAt = now
+			return tx.OfferAttempt(ctx, other, now.Add(s.FirstPoll), telemetry.Parent(ctx))
+		}
+		return nil
+	})
+	return other, exists, err
+}
+
+func (s *start) await(ctx context.Context, other store.Declaration) error {
+	for engine.Sleep(ctx, waitPause) {
+		if creating, err := s.Pool.Creating(ctx, other.Reference); err != nil || !creating {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// createDetached goes on when the caller leaves: a double click cancels the first
+// request, and the second is waiting for this link.
+func (s *start) createDetached(ctx context.Context) (Link, error) {
+	var link Link
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		link, err = s.create(context.WithoutCancel(ctx))
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return link, err
+	case <-ctx.Done():
+		return Link{}, ctx.Err()
+	}
+}
+
+func (s *start) create(ctx context.Context) (Link, error) {
+	link, err := s.call(ctx)
+	if err == nil {
+		err = s.offer(ctx, link)
+	}
+	if err == nil {
+		return link, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	// Failing this, others wait until the lease runs out.
+	_ = s.Pool.EndLease(ctx, s.attempt.Reference)
+	return Link{}, err
+}
+
+func (s *start) call(ctx context.Context) (Link, error) {
+	ctx, cancel := context.WithTimeout(s.ForProvider(ctx), callTimeout)
+	defer cancel()
+	created, err := guard.Value(ctx, func() (paytype.Creation, error) { return s.creator.CreatePayment(ctx, s.request) })
+	if err == nil {
+		err = rules.CheckCreation(created)
+	}
+	if err != nil {
+		return Link{}, classified(err)
+	}
+	data, err := json.Marshal(created.Data)
+	a := &s.attempt
+	a.TransactionID, a.TokenHash, a.Data, a.DeclaredAt = created.TransactionID, store.HashToken(created.Token), string(data), s.Now()
+	if created.ExpiresAt.After(a.DeclaredAt) {
+		a.ExpiresAt = created.ExpiresAt
+	}
+	return Link{
+		URL: created.URL, DeepLinks: created.DeepLinks, QRCode: created.QRCode, ExpiresAt: a.ExpiresAt.UTC(),
+		TransactionID: a.TransactionID, Reference: a.Reference,
+	}, err
+}
+
+// classified makes every failure one that an app can act on.
+func classified(err error) error {
+	for _, kind := range []error{paytype.ErrRefused, paytype.ErrCredentials, paytype.ErrInvalid, paytype.ErrUnsupported, paytype.ErrUnavailable} {
+		if errors.Is(err, kind) {
+			return err
+		}
+	}
+	return fmt.Errorf("%w: %w", paytype.ErrUnavailable, err)
+}
+
+// offer commits the link, or closes the attempt if the order has moved on.
+func (s *start) offer(ctx context.Context, link Link) error {
+	encoded, err := json.Marshal(link)
+	if err != nil {
+		return err
+	}
+	var refusal error
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+		i := slices.IndexFunc(d.Attempts, func(a store.Declaration) bool { return a.Reference == s.attempt.Reference })
+		switch refusal = d.Status().RefuseStart(); {
+		case refusal != nil:
+		case i < 0 || !d.Attempts[i].Creating:
+			refusal = fmt.Errorf("%w: the provider's answer came too late; start again", paytype.ErrUnavailable)
+		case !d.Attempts[i].WithdrawnAt.IsZero():
+			refusal = paytype.ErrWithdrawn
+		default:
+			s.attempt.Link = string(encoded)
+			return tx.OfferAttempt(ctx, s.attempt, s.Now().Add(s.FirstPoll), telemetry.Parent(ctx))
+		}
+		if err := tx.SaveAttempt(ctx, s.attempt); err != nil || i < 0 {
+			return err
+		}
+		return tx.CloseAttempts(ctx, d.Attempts[i:i+1], s.Now())
+	})
+	return errors.Join(err, refusal)
+}

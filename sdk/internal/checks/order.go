@@ -1,0 +1,75 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Dossier reads an order as of one moment.
+func (c *Checker) Dossier(ctx context.Context, merchant, reference string) (d store.Dossier, err error) {
+	err = c.Pool.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
+		d, err = snapshot.Dossier(ctx, store.DossierQuery{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: engine.DefaultLease})
+		return err
+	})
+	return d, err
+}
+
+// Inquiry is an order after its providers were asked.
+type Inquiry struct {
+	store.Dossier
+
+	// Unanswered is why some provider gave no answer, if the order is not paid.
+	Unanswered error
+}
+
+// AskOrder asks about an order's unsettled attempts at once, until one is found
+// to have paid it. byReference, if set, also finds attempts that were not declared.
+func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byReference *store.Subject) (Inquiry, error) {
+	d, err := c.Dossier(ctx, merchant, reference)
+	status := d.Status()
+	if err != nil || status.State == paytype.OrderPaid {
+		return Inquiry{Dossier: d}, err
+	}
+	subjects := status.Unsettled()
+	known := len(subjects)
+	if byReference != nil && !slices.Contains(subjects, *byReference) && !slices.ContainsFunc(d.Attempts, rules.Attempt.Started) {
+		subjects = append(subjects, *byReference)
+	}
+
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	askCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	errs, done := make([]error, len(subjects)), make(chan struct{}, len(subjects))
+	for i := range subjects {
+		asking.Go(func() {
+			errs[i] = c.AskAll(askCtx, subjects[i:i+1], Patience)[0]
+			done <- struct{}{}
+		})
+	}
+	for range subjects {
+		<-done
+		if d, err = c.Dossier(ctx, merchant, reference); err != nil || d.Status().State == paytype.OrderPaid {
+			return Inquiry{Dossier: d}, err
+		}
+	}
+
+	// A provider that answers only by id has answered if it was asked by id too.
+	if known > 0 && known < len(errs) && errors.Is(errs[known], paytype.ErrUnsupported) {
+		errs = errs[:known]
+	}
+	for i, err := range errs {
+		// A call that could not begin leaves no answer on record.
+		if _, limited := errors.AsType[*paytype.RateLimitError](err); limited || errors.Is(err, paytype.ErrUnavailable) {
+			d.Answers = append(d.Answers, rules.Answer{Subject: subjects[i], Verdict: paytype.VerdictUnavailable, Detail: err.Error(), At: c.Now()})
+		}
+	}
+	return Inquiry{Dossier: d, Unanswered: errors.Join(errs...)}, nil
+}

@@ -1,0 +1,65 @@
+package checks
+
+import (
+	"context"
+
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// AskPayment asks about a transaction or else an order, and returns the payment as
+// the workers will leave it.
+func (c *Checker) AskPayment(ctx context.Context, account accounts.Account, ref paytype.Ref) (store.Payment, error) {
+	unpaid := store.Payment{Subject: account.Subject(ref), Merchant: account.Merchant, State: paytype.StateUnpaid}
+	if ref.TransactionID == "" {
+		return c.askByReference(ctx, unpaid)
+	}
+	p, known, err := c.Pool.FindPayment(ctx, unpaid.Subject)
+	if err == nil && p.Status != paytype.StatusSucceeded {
+		callErr := c.Ask(ctx, account, unpaid.Subject)
+		// A webhook may have settled it while the provider was not answering.
+		if p, known, err = c.Pool.FindPayment(ctx, unpaid.Subject); err == nil && p.Status != paytype.StatusSucceeded {
+			err = callErr
+		}
+	}
+	if err != nil {
+		return p, err
+	}
+	if !known {
+		p = unpaid
+	}
+	reference, err := c.Pool.OrderOf(ctx, p.Merchant, p.Subject)
+	if err != nil {
+		return p, err
+	}
+	d, err := c.Dossier(ctx, p.Merchant, reference)
+	if err == nil && reference == "" {
+		d.Policy, err = c.Pool.PolicyFor(ctx, d.Policy, p)
+	}
+	return d.Policy.Outlook(d.Order, p), err
+}
+
+func (c *Checker) askByReference(ctx context.Context, unpaid store.Payment) (store.Payment, error) {
+	reference, err := c.Pool.OrderOf(ctx, unpaid.Merchant, unpaid.Subject)
+	if err != nil {
+		return unpaid, err
+	}
+	inquiry, err := c.AskOrder(ctx, unpaid.Merchant, reference, &unpaid.Subject)
+	if err != nil {
+		return unpaid, err
+	}
+	status := inquiry.Status()
+	p, found := status.Deciding()
+	switch {
+	case p.Status == paytype.StatusSucceeded && found:
+		return p, nil
+	case status.State == paytype.OrderPaid:
+		// It was paid before payonce was adopted.
+		p, p.State = unpaid, paytype.StateCredited
+	case !found:
+		p = unpaid
+		p.Reference, p.DeclaredAmount, p.DeclaredCurrency = reference, status.Due.Minor, status.Due.Currency
+	}
+	return p, inquiry.Unanswered
+}

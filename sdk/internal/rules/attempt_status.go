@@ -1,0 +1,136 @@
+package rules
+
+import (
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// OpenCheck is a question that a provider is still to be asked.
+type OpenCheck struct {
+	Subject
+
+	// Hinted means that an authentic webhook named it, and Unheard that the
+	// provider has not answered since.
+	Hinted, Unheard bool
+
+	// Asked means that someone has asked for a call, and Overdue that one is late.
+	Asked, Overdue bool
+
+	// These describe the account's latest call, about any payment.
+	AccountFailing, KeysRefused bool
+}
+
+// Answer is how a status call came out.
+type Answer struct {
+	Subject
+	Verdict paytype.Verdict
+	Detail  string
+	At      time.Time
+}
+
+// AttemptStatus is an attempt that was declared, or that only its provider has told of.
+type AttemptStatus struct {
+	Attempt
+	State   paytype.AttemptState
+	Waiting paytype.Waiting
+	Answer  Answer
+	Asked   bool
+}
+
+// covers reports whether a question about s would tell of other.
+func (s Subject) covers(other Subject) bool {
+	if s.TransactionID != "" {
+		return s.AccountKey == other.AccountKey && s.TransactionID == other.TransactionID
+	}
+	return s.AccountKey == other.AccountKey && s.Reference == other.Reference
+}
+
+func (d Dossier) attempts() []AttemptStatus {
+	attempts := slices.DeleteFunc(slices.Clone(d.Attempts), func(a Attempt) bool { return !a.Offered() })
+	notice := func(s Subject) {
+		// A hint that names only the order is about that account's attempts.
+		if !slices.ContainsFunc(attempts, func(a Attempt) bool { return a.covers(s) || s.covers(a.Subject) }) {
+			attempts = append(attempts, Attempt{Subject: s})
+		}
+	}
+	for _, p := range d.Payments {
+		notice(p.asProviderKnows())
+	}
+	for _, c := range d.Checks {
+		if c.Hinted {
+			notice(c.Subject)
+		}
+	}
+	statuses := make([]AttemptStatus, len(attempts))
+	for i, a := range attempts {
+		statuses[i] = d.attemptStatus(a)
+	}
+	return statuses
+}
+
+func (d Dossier) attemptStatus(a Attempt) AttemptStatus {
+	s := AttemptStatus{Attempt: a}
+	for _, answer := range d.Answers {
+		if a.covers(answer.Subject) {
+			s.Answer = answer
+		}
+	}
+	var check OpenCheck
+	for _, c := range d.Checks {
+		if a.covers(c.Subject) || c.covers(a.Subject) {
+			check = OpenCheck{
+				Hinted: check.Hinted || c.Hinted, Unheard: check.Unheard || c.Unheard, Asked: check.Asked || c.Asked,
+				Overdue: check.Overdue || c.Overdue, AccountFailing: c.AccountFailing, KeysRefused: c.KeysRefused,
+			}
+		}
+	}
+	s.Asked = check.Asked
+
+	outcome, trouble := d.outcome(a), troubles[s.Answer.Verdict]
+	// A reference can be tried again, so its failure holds only while the provider repeats it.
+	failed := outcome == paytype.StatusFailed &&
+		(a.TransactionID != "" || (trouble == "" && s.Answer.Verdict != paytype.VerdictPending))
+	switch {
+	case outcome == paytype.StatusSucceeded:
+		s.State = paytype.AttemptPaid
+	case !a.WithdrawnAt.IsZero():
+		s.State = paytype.AttemptWithdrawn
+	case failed && !check.Unheard:
+		s.State = paytype.AttemptFailed
+	case !a.LapsedAt.IsZero() && !check.Unheard && (!check.Hinted || outcome == paytype.StatusFailed):
+		s.State = paytype.AttemptLapsed
+	case outcome != "" && outcome != paytype.StatusFailed && !check.Hinted:
+		// It was never confirmed, and is left to a person.
+		s.State = paytype.AttemptLapsed
+	default:
+		s.State, s.Waiting = paytype.AttemptOpen, d.waiting(s.Answer, check)
+	}
+	return s
+}
+
+// troubles has the verdicts that say nothing about a payment.
+var troubles = map[paytype.Verdict]paytype.Waiting{
+	paytype.VerdictUnavailable:        paytype.WaitingForProvider,
+	paytype.VerdictRateLimited:        paytype.WaitingForProvider,
+	paytype.VerdictUnreadable:         paytype.WaitingForProvider,
+	paytype.VerdictCredentialsRefused: paytype.WaitingForKeys,
+	paytype.VerdictUnsupported:        paytype.WaitingForWebhook,
+}
+
+func (d Dossier) waiting(latest Answer, check OpenCheck) paytype.Waiting {
+	stale := latest.Verdict == "" || check.Overdue || check.Unheard
+	switch {
+	case troubles[latest.Verdict] != "":
+		return troubles[latest.Verdict]
+	case stale && !d.WorkerAlive:
+		return paytype.WaitingForWorker
+	case check.KeysRefused:
+		return paytype.WaitingForKeys
+	case check.Unheard || (check.Overdue && check.AccountFailing):
+		return paytype.WaitingForProvider
+	default:
+		return paytype.WaitingForBuyer
+	}
+}
