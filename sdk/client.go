@@ -26,6 +26,7 @@ const (
 	askConnections     = 4
 	lookupConnections  = 2
 	generalConnections = 4
+	booksConnections   = 4
 )
 
 // Client is an installation of payonce: it receives webhooks, declares payments,
@@ -39,6 +40,9 @@ type Client struct {
 	// for declaring, asks for return pages, lookups for what the receiver must read
 	// before it can answer, and general for reports and decisions.
 	orders, asks, lookups, general *store.Pool
+
+	// books serves ledgers and reconciliations, whose statements are long.
+	books *store.Pool
 
 	env      stage.Env
 	receiver *receive.Receiver
@@ -71,6 +75,7 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, errors.Join(err, c.closePools())
 	}
 	c.orders, c.asks = c.openPool(orderConnections, store.ForSDK), c.openPool(askConnections, store.ForSDK)
+	c.books = c.openPool(booksConnections, store.ForSDK)
 	c.receiver = receive.New(receive.Config{
 		Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.openPool(receive.Connections, store.ForRecord), Lookups: c.lookups,
 	})

@@ -126,10 +126,15 @@ func (c Config) checked() (Config, error) {
 		if valid.IsNil(account.Provider) {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Provider", i), "is required")
 		}
+		if accounts.Account(account).LacksLedger() {
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].ReadLedger", i), accounts.NoLedger)
+		}
 		if other, seen := byKey[account.Key]; seen && other.Merchant != account.Merchant {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
 		} else if seen && other.HoldUndeclared != account.HoldUndeclared {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].HoldUndeclared", i), "differs from that of another account with the same Key")
+		} else if seen && other.ReadLedger != account.ReadLedger {
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].ReadLedger", i), "differs from that of another account with the same Key")
 		}
 		byKey[account.Key] = account
 	}

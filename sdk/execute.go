@@ -36,6 +36,8 @@ func (w *Worker) wire() {
 		store.JobFindAccount: w.client.findAccount,
 		store.JobCase:        w.announcer.Announce,
 		store.JobRefunded:    w.refunds.Tell,
+		store.JobVouched:     w.client.keeper().Vouched,
+		store.JobAnnounced:   w.client.keeper().Announced,
 		store.JobReprocess:   w.client.receiver.Reprocess,
 	}
 }

@@ -143,6 +143,7 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 			return err
 		}
 		parts.Go(func() { w.checker().Run(ctx) })
+		parts.Go(func() { w.client.keeper().Run(ctx) })
 		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
 		if w.config.OnCase != nil {
 			parts.Go(func() { w.announcer.Run(ctx) })
@@ -201,6 +202,10 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 		if w.config.OnSuccess != nil {
 			if checked, err = w.checker().RunDue(ctx); err != nil {
 				return fmt.Errorf("run status checks: %w", err)
+			}
+			read, err := w.client.keeper().RunDue(ctx)
+			if checked = checked || read; err != nil {
+				return fmt.Errorf("read ledgers: %w", err)
 			}
 		}
 		if busy, err = jobs.RunDue(ctx); err != nil {

@@ -23,6 +23,7 @@ var price = sdk.XOF(25_000)
 type shop struct {
 	*sdktest.App
 	t        *testing.T
+	config   sdk.Config
 	accounts []*account
 }
 
@@ -38,6 +39,10 @@ func openShop(t *testing.T, protocols ...simulator.Protocol) *shop {
 }
 
 func openShopLogging(t *testing.T, logs slog.Handler, protocols ...simulator.Protocol) *shop {
+	return openShopWith(t, logs, func(*sdk.Account) {}, protocols...)
+}
+
+func openShopWith(t *testing.T, logs slog.Handler, adjust func(*sdk.Account), protocols ...simulator.Protocol) *shop {
 	s := &shop{t: t}
 	config := sdk.Config{Logger: slog.New(logs)}
 	for _, protocol := range protocols {
@@ -47,7 +52,10 @@ func openShopLogging(t *testing.T, logs slog.Handler, protocols ...simulator.Pro
 		s.accounts = append(s.accounts, &account{Simulator: sim, shop: s, name: protocol.Name})
 		// Rate limits keep to real time.
 		config.Accounts = append(config.Accounts, sdk.Account{Name: protocol.Name, Provider: sim.Provider(), ChecksPerSecond: 1e6, CheckConcurrency: 32})
+		adjust(&config.Accounts[len(config.Accounts)-1])
 	}
+	config.DatabaseURL = sdktest.NewServers(t).DatabaseURL
+	s.config = config
 	s.App = sdktest.NewApp(t, config, sdk.WorkerConfig{
 		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 			_, err := tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?, ?, ?, ?)`, p.Account, p.TransactionID, p.Reference, p.Amount.Minor, p.Source)

@@ -37,3 +37,12 @@ func (a Account) WithDefaults() Account {
 func (a Account) Subject(ref paytype.Ref) store.Subject {
 	return store.Subject{AccountKey: a.Key, Account: a.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
 }
+
+// NoLedger is the fault of an account that [Account.LacksLedger].
+const NoLedger = "is set, but the provider has no ledger to read: reconcile its statements instead"
+
+// LacksLedger reports whether the account asks for a ledger that its provider does not have.
+func (a Account) LacksLedger() bool {
+	_, lists := a.Provider.(paytype.LedgerReader)
+	return a.ReadLedger && !lists
+}

@@ -136,6 +136,8 @@ func (b *Book) ask(ctx context.Context, q query) (Account, error) {
 		err = valid.Error("Account.Merchant", "is required from an AccountSource, or tenants would share their orders")
 	case valid.IsNil(account.Provider):
 		err = valid.Error("Account.Provider", "is required")
+	case account.LacksLedger():
+		err = valid.Error("Account.ReadLedger", NoLedger)
 	case identity(account) != q.wanted:
 		err = errors.New("the source returned another account")
 	default:
@@ -148,15 +150,18 @@ func (b *Book) ask(ctx context.Context, q query) (Account, error) {
 type registration struct {
 	row    store.Account
 	strict bool
+	books  store.BookSettings
 }
 
 func (b *Book) register(ctx context.Context, q query, account Account) error {
 	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant}
-	wanted := registration{row, account.HoldUndeclared}
+	_, refunds := account.Provider.(paytype.Refunder)
+	wanted := registration{row, account.HoldUndeclared, store.BookSettings{ReadLedger: account.ReadLedger, ListsRefunds: refunds}}
 	if done, _ := b.registered.Load(q); done == wanted {
 		return nil
 	}
-	if err := errors.Join(b.Pool.SetStrict(ctx, account.Key, account.HoldUndeclared), b.Pool.RegisterAccount(ctx, row)); err != nil {
+	if err := errors.Join(b.Pool.SetStrict(ctx, account.Key, account.HoldUndeclared), b.Pool.RegisterAccount(ctx, row),
+		b.Pool.SetBooks(ctx, account.Key, wanted.books, b.Now())); err != nil {
 		return fmt.Errorf("register account %q: %w", account.Name, err)
 	}
 	b.registered.Store(q, wanted)

@@ -20,6 +20,7 @@ func (d *delivery) interpret() {
 	switch {
 	case errors.Is(err, paytype.ErrNotPayment):
 		d.decide(paytype.VerdictNotPayment, err)
+		d.readAnnouncement()
 	case err != nil:
 		d.decide(paytype.VerdictUnreadable, err)
 		ref, err := d.parseRef()

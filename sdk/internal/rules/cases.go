@@ -9,8 +9,9 @@ import (
 
 // decisions lists every kind of case, and what a person may do about it besides dismissing it.
 var decisions = map[paytype.CaseKind][]paytype.Verdict{
-	paytype.CaseHeld:        {paytype.VerdictReleased},
-	paytype.CaseUnconfirmed: {paytype.VerdictReleased},
+	paytype.CaseHeld:        {paytype.VerdictReleased, paytype.VerdictAssigned},
+	paytype.CaseUnconfirmed: {paytype.VerdictReleased, paytype.VerdictAssigned},
+	paytype.CaseDifference:  nil,
 	paytype.CaseFlagged:     nil,
 	paytype.CaseDead:        {paytype.VerdictRetried},
 	paytype.CaseUnreadable:  {paytype.VerdictReprocessed},

@@ -112,6 +112,9 @@ func (c Policy) Reconsider(o Order, p Payment) Payment {
 	byID, neverDeclared := isOwn && own.TransactionID != "", p.DeclaredCurrency == ""
 	next := c.Complete(o, p)
 	switch {
+	// The ledger's word and a reference are not enough: another site may share the wallet.
+	case WithoutOrder(p) && !isOwn:
+		return p
 	// Another attempt, such as one for the balance, says nothing about this payment.
 	case p.State == paytype.StateHeld && (byID || neverDeclared || (isOwn && p.Reason == paytype.ReasonUndeclared)):
 		if c.holdReason(o, p) != p.Reason {

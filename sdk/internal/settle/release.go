@@ -28,6 +28,9 @@ func (d Desk) Release(ctx context.Context, r Ruling, given Supplement) error {
 		if err := given.complete(&p); err != nil {
 			return false, err
 		}
+		if err := refuseOrderless(ctx, tx, p); err != nil {
+			return false, err
+		}
 		if open.TransactionID == "" {
 			if err := refuseForeignID(ctx, tx, p); err != nil {
 				return false, err
@@ -79,12 +82,12 @@ func (d Desk) claimByPerson(ctx context.Context, tx *store.Tx, p store.Payment, 
 	if err := tx.DeletePayment(ctx, p.ID); err != nil {
 		return err
 	}
-	paid := paytype.Transaction{Status: paytype.StatusSucceeded, Amount: &paytype.Money{Minor: p.Amount, Currency: p.Currency}}
+	paid := paytype.Transaction{Status: paytype.StatusSucceeded, Amount: &paytype.Money{Minor: p.Amount, Currency: p.Currency}, Receipt: p.Receipt, PaidAt: p.PaidAt}
 	notice := &store.Notice{
 		Entry: d.Entry(p.Subject, paytype.EventPayment, "", paid.Amount.String()),
 		Claim: store.NewClaim(paid, p.Merchant, paytype.SourcePerson), Trace: telemetry.Parent(ctx),
 	}
-	notice.Actor, notice.Claim.Waived = by, p.Reason
+	notice.Actor, notice.Claim.Waived, notice.Claim.Personal = by, p.Reason, p.Personal
 	_, err := tx.Record(ctx, []*store.Notice{notice})
 	return err
 }

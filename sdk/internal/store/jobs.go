@@ -20,6 +20,8 @@ const (
 	JobClose     = "close"
 	JobRefund    = "refund"
 	JobRefunded  = "refunded"
+	JobVouched   = "vouched"
+	JobAnnounced = "announced"
 	JobTask      = "task"
 )
 
@@ -238,5 +240,6 @@ func (q Queries) NextDue(ctx context.Context, after time.Time) (time.Time, bool,
 			SELECT min(due_at) AS due_at FROM payonce.jobs WHERE state = 'waiting' AND due_at > ?0
 			UNION ALL SELECT min(due_at) FROM payonce.checks WHERE due_at > ?0
 			UNION ALL SELECT min(paused_until) FROM payonce.check_gates WHERE paused_until > ?0
+			UNION ALL `+nextBooksDue+`
 		) times WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1`, after))
 }

@@ -103,6 +103,15 @@ func recordStatement(db *bun.DB) string {
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
 		SELECT account_key, account, transaction_id, reference, 'hint', at, trace
 		FROM decided WHERE hint AND NOT needless_hint
+	), books AS (
+		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, payload, trace, due_at)
+		SELECT CASE verdict WHEN 'announced' THEN '` + JobAnnounced + `' ELSE '` + JobVouched + `' END, '` + LaneFollowUps + `',
+			coalesce(held_id, 0), account_key, account, transaction_id, reference, convert_to(personal, 'UTF8'), trace, at
+		FROM (
+			SELECT *, (SELECT p.id FROM payonce.payments p WHERE p.transaction_id = decided.transaction_id
+				AND p.account_key || '' = decided.account_key AND p.state = 'held' AND p.reason || '' = 'no_order') AS held_id
+			FROM decided WHERE kind = 'webhook' AND payment_id IS NULL AND (verdict = 'announced' OR status = 'succeeded' OR needless_hint) OFFSET 0
+		) repeats WHERE verdict = 'announced' OR held_id IS NOT NULL
 	), audit AS (
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail,
 			actor, requests, open, method, target, client_addr, headers, body, body_size, body_sha256)

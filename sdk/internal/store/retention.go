@@ -65,7 +65,11 @@ func (q Queries) Purge(ctx context.Context, before time.Time, batch int) (int64,
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.archived_payments
 				WHERE claimed_at < ?0 AND personal <> '' ORDER BY claimed_at LIMIT ?1 FOR UPDATE SKIP LOCKED))
 			RETURNING id
+		), listed AS (
+			UPDATE payonce.ledger_rows SET personal = ''
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < ?0 AND personal <> '' ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED))
+			RETURNING id
 		)
-		SELECT (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
+		SELECT (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
 	return purged, err
 }

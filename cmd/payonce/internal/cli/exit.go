@@ -28,8 +28,8 @@ const exitCodeHelp = `Exit codes:
     3  no such payment, open case, account or merchant
     4  the id is ambiguous; nothing was done
     5  the database cannot be opened, or needs "payonce migrate"
-    6  doctor or simulate found a problem
-    7  check got no answer yet; the request stays queued
+    6  doctor, simulate or reconcile found a problem
+    7  check or reconcile got no answer yet; the request stays queued
   130  interrupted`
 
 type exitError struct {
@@ -66,6 +66,13 @@ var operatorTerms = strings.NewReplacer(
 	"Release.TransactionID", "--transaction-id",
 	"Release.Decision.By", "--by",
 	"Release.Decision.Why", "--why",
+	"Assignment.TransactionID", "--transaction-id",
+	"Assignment.Reference", "--to",
+	"Assignment.Decision.By", "--by",
+	"Assignment.Decision.Why", "--why",
+	"Reconciliation.From", "--from",
+	"Reconciliation.Account", "the account",
+	"give the currency", "add --currency",
 	"Decision.By", "--by",
 	"Decision.Why", "--why",
 	"TimelineQuery.Search", "the id",

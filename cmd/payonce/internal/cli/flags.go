@@ -17,7 +17,7 @@ var (
 	paymentStates = []sdk.State{
 		sdk.StateReceived, sdk.StateCredited, sdk.StateHeld, sdk.StateDead, sdk.StateDismissed, sdk.StateUnconfirmed, sdk.StateFailed,
 	}
-	caseKinds   = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseFlagged, sdk.CaseDead, sdk.CaseUnreadable}
+	caseKinds   = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseFlagged, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseDifference}
 	commonZones = []string{
 		"UTC", "Local", "Africa/Abidjan", "Africa/Bamako", "Africa/Bissau", "Africa/Conakry", "Africa/Dakar", "Africa/Douala",
 		"Africa/Lome", "Africa/Niamey", "Africa/Ouagadougou", "Africa/Porto-Novo", "Europe/Paris",

@@ -1,0 +1,160 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/books"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/settle"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
+)
+
+// Reconciliation names a period of an account's books.
+type Reconciliation struct {
+	// Account is a name or a key.
+	Account string `validate:"required,key"`
+	Scope   Scope
+
+	// The period runs from From to just before Until. Days begin in From's location.
+	From, Until time.Time
+
+	// Statement is the provider's side, such as Rows of package adapters/statement. It
+	// is ranged over twice: nothing is stored unless all of it can be read. Without
+	// it the ledger is read, which needs [Account.ReadLedger].
+	Statement iter.Seq2[LedgerRow, error]
+
+	// DryRun stores nothing and opens no case. The provider is not asked about rows.
+	DryRun bool
+
+	// Progress, if set, is told now and then how many rows a step has passed.
+	Progress func(step ReconcileStep, rows int)
+}
+
+// Reconcile compares the provider's side of a period with ours. Payments gain their
+// fee and payer, refunds that only the provider knew are booked, and each difference
+// becomes a case. Doing it again, or for an overlapping period, adds nothing twice.
+//
+// Differences are no error: see [BooksReport.Reconciled]. A ledger that cannot be read
+// to the end is [ErrUnavailable] or [ErrCredentials], one that is off [ErrUnsupported],
+// and a statement that cannot be read [ErrInvalid]. If this process lacks the account,
+// a worker makes the calls.
+func (c *Client) Reconcile(ctx context.Context, r Reconciliation) (BooksReport, error) {
+	if err := valid.Struct(r); err != nil {
+		return BooksReport{}, err
+	}
+	switch {
+	case r.From.Year() < 2000 || !r.From.Before(r.Until):
+		return BooksReport{}, valid.Error("Reconciliation.From", "must be set, and be before Until")
+	case r.From.After(c.config.Now()):
+		return BooksReport{}, valid.Error("Reconciliation.From", "is in the future")
+	}
+	account, err := c.oneAccount(ctx, r.Scope, r.Account)
+	if err != nil {
+		return BooksReport{}, err
+	}
+	if r.Progress == nil {
+		r.Progress = func(ReconcileStep, int) {}
+	}
+	report, err := c.keeper().Reconcile(ctx, books.Request{
+		Account: account, Period: rules.Period{Since: r.From, Until: r.Until}, Statement: r.Statement, DryRun: r.DryRun, Progress: r.Progress,
+	})
+	if err != nil {
+		return BooksReport{}, fmt.Errorf("reconcile %s: %w", account.Name, err)
+	}
+	return report, nil
+}
+
+// BooksQuery names some days of an account's books.
+type BooksQuery struct {
+	// Account is a name or a key.
+	Account string `validate:"required,key"`
+	Scope   Scope
+
+	// From is any moment of the first day. Days begin in its location.
+	From time.Time
+	Days int `validate:"gte=1,lte=366"`
+}
+
+// Books is how an account's books stand.
+type Books struct {
+	// LedgerOn is whether workers read the account's ledger. They have read it from
+	// LedgerSince to LedgerReadUntil, and LedgerError is why they get no further.
+	LedgerOn                     bool
+	LedgerSince, LedgerReadUntil time.Time
+	LedgerError                  string
+
+	// Days are oldest first.
+	Days []BookDay
+}
+
+// Books says which days agree with the provider, from what workers and [Client.Reconcile]
+// have stored. It calls no provider and changes nothing.
+func (c *Client) Books(ctx context.Context, q BooksQuery) (Books, error) {
+	if err := valid.Struct(q); err != nil {
+		return Books{}, err
+	}
+	account, err := c.oneAccount(ctx, q.Scope, q.Account)
+	if err != nil {
+		return Books{}, err
+	}
+	edges := make([]time.Time, q.Days+1)
+	year, month, day := q.From.Date()
+	for i := range edges {
+		edges[i] = time.Date(year, month, day+i, 0, 0, 0, 0, q.From.Location())
+	}
+	tail, found, err := c.general.LedgerTail(ctx, account.Key)
+	state := Books{LedgerOn: found && !tail.Off, LedgerSince: tail.Since, LedgerReadUntil: tail.ReadUntil, LedgerError: tail.LastError}
+	if err == nil {
+		state.Days, err = c.keeper().Days(ctx, account, edges)
+	}
+	if err != nil {
+		return Books{}, fmt.Errorf("read the books of %s: %w", account.Name, err)
+	}
+	return state, nil
+}
+
+// Assignment is a decision about whose a payment is.
+type Assignment struct {
+	Decision
+
+	// Reference is the order, which need not be declared.
+	Reference string `validate:"notblank,key"`
+
+	// TransactionID is required if the case has none. It must be the id that the
+	// payment's webhook would carry: that is what makes the webhook a duplicate.
+	TransactionID string `validate:"key"`
+}
+
+// Assign gives a payment without an order, or an undeclared one, to an order. That
+// settles only whose it is: the payment is then credited, or held again if the order
+// is paid already or costs another amount.
+func (c *Client) Assign(ctx context.Context, caseID string, a Assignment) error {
+	if err := valid.Struct(a); err != nil {
+		return err
+	}
+	return c.decide(ctx, caseID, a.Decision, func(ctx context.Context, ruling settle.Ruling) error {
+		return c.desk().Assign(ctx, ruling, a.Reference, a.TransactionID)
+	})
+}
+
+func (c *Client) keeper() books.Keeper {
+	return books.Keeper{Env: c.env, Pool: c.books, WithinAllowance: c.checker.WithinAllowance}
+}
+
+// oneAccount prefers a name to a key.
+func (c *Client) oneAccount(ctx context.Context, scope Scope, name string) (store.Account, error) {
+	accounts, err := c.inScope(ctx, scope, name)
+	if err != nil {
+		return store.Account{}, err
+	}
+	for _, account := range accounts {
+		if account.Name == name {
+			return account, nil
+		}
+	}
+	return accounts[0], nil
+}

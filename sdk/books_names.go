@@ -1,0 +1,48 @@
+package sdk
+
+import "github.com/payonce/payonce/sdk/paytype"
+
+// The results of comparing books. [paytype] describes them.
+type (
+	LedgerReader  = paytype.LedgerReader
+	LedgerRow     = paytype.LedgerRow
+	BooksReport   = paytype.BooksReport
+	Finding       = paytype.Finding
+	FindingKind   = paytype.FindingKind
+	LedgerTotals  = paytype.LedgerTotals
+	ReconcileStep = paytype.ReconcileStep
+	BookDay       = paytype.BookDay
+	DayState      = paytype.DayState
+)
+
+// The words of the books. [paytype] describes them.
+const (
+	ReasonNoOrder               = paytype.ReasonNoOrder
+	ReasonOnlyInStatement       = paytype.ReasonOnlyInStatement
+	ReasonNoTransactionID       = paytype.ReasonNoTransactionID
+	ReasonUnknownType           = paytype.ReasonUnknownType
+	ReasonNeverListed           = paytype.ReasonNeverListed
+	ReasonAmbiguous             = paytype.ReasonAmbiguous
+	ReasonProviderAmountDiffers = paytype.ReasonProviderAmountDiffers
+	ReasonPaymentNotListed      = paytype.ReasonPaymentNotListed
+	ReasonRefundNotListed       = paytype.ReasonRefundNotListed
+	ReasonRefundOfUnknown       = paytype.ReasonRefundOfUnknown
+	ReasonRefundExceeds         = paytype.ReasonRefundExceeds
+	CaseDifference              = paytype.CaseDifference
+	SourceLedger                = paytype.SourceLedger
+	EventLedger                 = paytype.EventLedger
+	VerdictAnnounced            = paytype.VerdictAnnounced
+	VerdictDiffers              = paytype.VerdictDiffers
+	VerdictAgrees               = paytype.VerdictAgrees
+	VerdictAssigned             = paytype.VerdictAssigned
+	FindingOnlyProvider         = paytype.FindingOnlyProvider
+	FindingOnlyOurs             = paytype.FindingOnlyOurs
+	FindingDifferent            = paytype.FindingDifferent
+	StepReading                 = paytype.StepReading
+	StepMatching                = paytype.StepMatching
+	StepAsking                  = paytype.StepAsking
+	StepComparing               = paytype.StepComparing
+	DayAgrees                   = paytype.DayAgrees
+	DayDiffers                  = paytype.DayDiffers
+	DayUnchecked                = paytype.DayUnchecked
+)

@@ -1,0 +1,143 @@
+// Package books reads the provider's side of the books, from a ledger or a
+// statement, and compares it with ours.
+package books
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/stage"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	tick = 400 * time.Millisecond
+
+	// maxServed bounds the accounts that one worker serves at once, and turnLength
+	// how long one keeps its place.
+	maxServed  = 64
+	turnLength = 5 * time.Second
+
+	callTimeout = 15 * time.Second
+
+	// batchSize rows are stored and matched in one transaction, within batchTimeout.
+	batchSize    = 1000
+	batchTimeout = time.Minute
+)
+
+// Keeper reads ledgers and matches their rows.
+type Keeper struct {
+	stage.Env
+	Pool *store.Pool
+
+	// WithinAllowance makes a call to an account's provider, within its limits.
+	WithinAllowance func(ctx context.Context, account accounts.Account, call func(context.Context) error) error
+}
+
+// Run gives each account that has work a goroutine, until ctx ends.
+func (k Keeper) Run(ctx context.Context) {
+	var serving sync.Map
+	var servers sync.WaitGroup
+	defer servers.Wait()
+	places := make(chan struct{}, maxServed)
+
+	report := engine.Trouble{Logger: k.Logger, Doing: "look for ledgers to read"}
+	for {
+		keys, err := k.due(ctx)
+		report.Observe(ctx, err)
+		for _, key := range keys {
+			if _, served := serving.LoadOrStore(key, true); served {
+				continue
+			}
+			places <- struct{}{}
+			servers.Go(func() {
+				defer serving.Delete(key)
+				_, err := k.serve(ctx, key)
+				<-places
+				if err != nil && ctx.Err() == nil {
+					k.Logger.Warn("cannot keep an account's books; trying again", "account_key", key, "error", err)
+					engine.Sleep(ctx, 30*time.Second)
+				}
+			})
+		}
+		if !engine.Sleep(ctx, tick) {
+			return
+		}
+	}
+}
+
+// RunDue does what is due now, and reports whether there was anything.
+func (k Keeper) RunDue(ctx context.Context) (busy bool, err error) {
+	keys, err := k.due(ctx)
+	for _, key := range keys {
+		worked, serveErr := k.serve(ctx, key)
+		busy, err = busy || worked, errors.Join(err, serveErr)
+	}
+	return busy, err
+}
+
+func (k Keeper) due(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	return k.Pool.DueBooks(ctx, k.Now())
+}
+
+// serve takes turns between an account's kinds of work, so that a long history or a
+// large statement does not hold up its tail.
+func (k Keeper) serve(ctx context.Context, key string) (busy bool, err error) {
+	lookupCtx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	account, err := k.Accounts.ForWork(lookupCtx, key)
+	if err != nil {
+		return false, err
+	}
+	for until := time.Now().Add(turnLength); time.Now().Before(until); {
+		var worked bool
+		for _, work := range []func(context.Context, accounts.Account) (bool, error){k.readPage, k.askAboutRow, k.matchDue} {
+			stepCtx, cancel := context.WithTimeout(ctx, batchTimeout)
+			did, err := work(stepCtx, account)
+			cancel()
+			if worked = worked || did; err != nil {
+				return busy, err
+			}
+		}
+		if !worked {
+			break
+		}
+		busy = true
+	}
+	return busy, nil
+}
+
+// call trusts neither an adapter's manners nor its speed.
+func call[T any](ctx context.Context, k Keeper, account accounts.Account, fn func(context.Context) (T, error)) (result T, err error) {
+	err = k.WithinAllowance(ctx, account, func(ctx context.Context) (err error) {
+		ctx, cancel := context.WithTimeout(clock.With(ctx, k.Now), callTimeout)
+		defer cancel()
+		result, err = guard.Value(ctx, func() (T, error) { return fn(ctx) })
+		return err
+	})
+	return result, err
+}
+
+func (k Keeper) matchDue(ctx context.Context, account accounts.Account) (bool, error) {
+	ids, err := k.Pool.DueRows(ctx, account.Key, k.Now(), batchSize)
+	if err != nil || len(ids) == 0 {
+		return false, err
+	}
+	if err := k.bookOf(account).match(ctx, ids); err != nil {
+		return false, fmt.Errorf("match rows: %w", err)
+	}
+	return true, nil
+}
+
+func (k Keeper) bookOf(account accounts.Account) book {
+	return book{Keeper: k, account: store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant}}
+}

@@ -1,0 +1,144 @@
+package books
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// survey walks through what is not matched in a period, and writes nothing.
+type survey struct {
+	book
+	q      store.Queries
+	ledger store.Ledger
+	known  rules.Coverage
+	found  func(paytype.Finding)
+
+	// matched counts rows that agree though they are not yet stored as such.
+	matched, dismissed int
+}
+
+// look lets fn see the books at one moment.
+func (b book) look(ctx context.Context, fn func(*survey) error) error {
+	if b.draft != nil {
+		return fn(&survey{book: b, q: b.draft.tx.Queries, ledger: b.draft.ledger})
+	}
+	return b.Pool.InSnapshot(ctx, func(q store.Queries) error {
+		ledger, err := q.Ledger(ctx, b.account.Key)
+		if err != nil {
+			return err
+		}
+		return fn(&survey{book: b, q: q, ledger: ledger})
+	})
+}
+
+func (s *survey) theirs(ctx context.Context, p rules.Period) error {
+	for after := (rules.LedgerRow{}); ; {
+		rows, err := s.ledger.Unsettled(ctx, p, after, batchSize)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		found, err := compare(ctx, s.ledger, rows, s.Now())
+		if err != nil {
+			return err
+		}
+		var keys []string
+		var payments []int64
+		for i, f := range found {
+			// Whether a refund fits is known only once it has been tried.
+			if f.Outcome == rules.RowRefunds && (f.row.Outcome == rules.RowDiffers || (f.Payment.Currency != "" && f.row.Gross > f.Payment.Amount)) {
+				found[i].Outcome, found[i].Reason = rules.RowDiffers, paytype.ReasonRefundExceeds
+			}
+			if key := found[i].caseKey(); key != "" {
+				keys = append(keys, key)
+			} else if id := f.inCase().ID; id != 0 {
+				payments = append(payments, id)
+			}
+		}
+		cases, err := s.q.Differences(ctx, s.account.Key, keys)
+		if err != nil {
+			return err
+		}
+		caseIDs, err := s.q.CaseIDs(ctx, store.CasePayment, payments)
+		if err != nil {
+			return err
+		}
+		for _, f := range found {
+			own := cases[f.caseKey()]
+			if p := f.inCase(); p.ID != 0 {
+				own = store.Difference{CaseID: caseIDs[p.ID], Dismissed: p.State == paytype.StateDismissed}
+			}
+			s.count(f, own)
+		}
+		after = rows[len(rows)-1]
+	}
+}
+
+func (s *survey) count(f finding, own store.Difference) {
+	switch f.Outcome {
+	case rules.RowApart, rules.RowUnpaid:
+		return
+	case rules.RowMatched, rules.RowRefunds:
+		s.matched++
+		return
+	}
+	if own.Dismissed {
+		s.dismissed++
+		return
+	}
+	out := paytype.Finding{
+		Kind: rules.FindingOf(f.Reason), Reason: cmp.Or(f.Reason, paytype.ReasonNoOrder), Refund: f.row.Outgoing, CaseID: own.CaseID,
+		NextStep: rules.NextStepForRow(f.Match), ProviderID: f.row.ProviderID, Ref: f.ref(), Theirs: f.theirs(), At: f.row.At, Payer: payer(f.row),
+	}
+	if out.Kind == paytype.FindingDifferent {
+		out.Ours = f.ours()
+	}
+	s.found(out)
+}
+
+// inCase returns the payment whose case is the row's, if there is one.
+func (f finding) inCase() rules.Booked {
+	switch f.Outcome {
+	case rules.RowHeld:
+		return f.Payment
+	case rules.RowUnconfirmed:
+		return f.Placeholder
+	default:
+		return rules.Booked{}
+	}
+}
+
+func (s *survey) ours(ctx context.Context, p rules.Period) error {
+	for _, sort := range sorts {
+		for after, more := (store.Unlisted{}), true; more; {
+			page, err := s.absents(ctx, s.q, s.ledger, sort, p, s.known, after)
+			if err != nil {
+				return err
+			}
+			for _, a := range page {
+				if after = a.Unlisted; a.known.Dismissed {
+					s.dismissed++
+					continue
+				}
+				s.found(paytype.Finding{
+					Kind: paytype.FindingOnlyOurs, Reason: sort.reason, Refund: sort.reason == paytype.ReasonRefundNotListed, CaseID: a.known.CaseID,
+					NextStep: rules.NextStepForAbsence(a.absence, sort.reason), Ref: paytype.Ref{TransactionID: a.TransactionID, Reference: a.Reference},
+					Ours: paytype.Money{Minor: a.Amount, Currency: a.Currency}, At: a.Until,
+				})
+			}
+			more = len(page) == batchSize
+		}
+	}
+	return nil
+}
+
+func totals(sum store.DaySum) paytype.LedgerTotals {
+	money := func(minor int64) paytype.Money { return paytype.Money{Minor: minor, Currency: sum.Currency} }
+	return paytype.LedgerTotals{
+		Gross: money(sum.Gross), Fees: money(sum.Fees), Refunds: money(sum.Refunds), Payments: sum.Payments, UnknownFees: sum.UnknownFees,
+		OtherIn: money(sum.OtherIn), OtherOut: money(sum.OtherOut),
+	}
+}

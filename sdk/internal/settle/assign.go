@@ -1,0 +1,85 @@
+package settle
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Assign says which order a payment is for, and leaves the rest to the usual rules.
+func (d Desk) Assign(ctx context.Context, r Ruling, reference, transactionID string) error {
+	return d.Decide(ctx, r, paytype.VerdictAssigned, func(tx *store.Tx, open *store.Case) (bool, error) {
+		p, found, err := LockCase(ctx, tx, *open)
+		if err != nil || !found {
+			return false, err
+		}
+		if !rules.MayAssign(p.Reason, p.Assigned) {
+			return false, valid.Error("the payment", fmt.Sprintf("is %s as %s, which another order would not cure", p.State, p.Reason))
+		}
+		switch {
+		case p.TransactionID == "" && transactionID == "":
+			return false, valid.Error("Assignment.TransactionID", "is required, because the payment's row lacks the id that its webhook would carry")
+		case p.TransactionID == "":
+			p.TransactionID = transactionID
+		case transactionID != "" && transactionID != p.TransactionID:
+			return false, valid.Error("Assignment.TransactionID", "differs from the payment's")
+		}
+		if err := refuseTwin(ctx, tx, p); err != nil {
+			return false, err
+		}
+		if declared, found, err := tx.DeclaredOrder(ctx, p.Subject); err != nil {
+			return false, err
+		} else if found && declared != reference {
+			return false, valid.Error("the payment", fmt.Sprintf("was declared for order %q", declared))
+		}
+		p = rules.Assigned(p, reference)
+		open.Subject = p.Subject
+		if open.Kind == paytype.CaseUnconfirmed {
+			if p.ID, err = d.claimAssigned(ctx, tx, p, r.By); err != nil {
+				return false, err
+			}
+		}
+		if err := tx.SavePayment(ctx, p); err != nil {
+			return false, err
+		}
+		return true, d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
+	})
+}
+
+// claimAssigned replaces an unconfirmed payment with a claim, and returns the new payment's id.
+func (d Desk) claimAssigned(ctx context.Context, tx *store.Tx, p store.Payment, by string) (int64, error) {
+	if err := tx.DeletePayment(ctx, p.ID); err != nil {
+		return 0, err
+	}
+	entry := d.Entry(p.Subject, paytype.EventPayment, "", paytype.Money{Minor: p.Amount, Currency: p.Currency}.String())
+	entry.Actor, p.Source = by, paytype.SourcePerson
+	id, won, err := tx.ClaimWithoutOrder(ctx, entry, p)
+	if err == nil && !won {
+		err = valid.Error("transaction "+p.TransactionID, "is on record already, so this is no new money: dismiss the case")
+	}
+	return id, err
+}
+
+// refuseTwin keeps a row from being credited when its money has since come under another id.
+func refuseTwin(ctx context.Context, tx *store.Tx, p store.Payment) error {
+	if p.Source != paytype.SourceLedger {
+		return nil
+	}
+	twin, found, err := tx.ReceiptTwin(ctx, p)
+	if found {
+		return valid.Error("the payment", fmt.Sprintf("has the receipt of transaction %q, so it is no new money: dismiss the case", twin))
+	}
+	return err
+}
+
+// refuseOrderless keeps a release from crediting a row that nothing ties to an order.
+func refuseOrderless(ctx context.Context, tx *store.Tx, p store.Payment) error {
+	if p.Reference == "" && rules.FromBooks(p.Reason) {
+		return valid.Error("the payment", "has no order: assign it to one")
+	}
+	return refuseTwin(ctx, tx, p)
+}

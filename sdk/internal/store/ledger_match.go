@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// rowKeys are the names under which a row may be known to us.
+type rowKeys struct {
+	Position                          int
+	TransactionID, Receipt, Reference string
+}
+
+const givenKeys = `json_to_recordset(?1) k ("Position" int, "TransactionID" text, "Receipt" text, "Reference" text)`
+
+// Ours returns what we have under each row's keys.
+func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours, error) {
+	keys := make([]rowKeys, len(rows))
+	for i, row := range rows {
+		keys[i] = rowKeys{Position: i, Reference: row.Reference}
+		keys[i].TransactionID, keys[i].Receipt = row.Keys()
+	}
+	payments, err := list[struct {
+		Position int
+		rules.Booked
+	}](ctx, l.raw(`
+		SELECT "Position" AS position, p.*, (SELECT id FROM {rows} WHERE payment_id = p.id AND NOT outgoing) AS row_id
+		FROM `+givenKeys+`, LATERAL (
+			SELECT id, transaction_id, reference, receipt, status, state, reason, amount, currency, source FROM (
+				SELECT * FROM `+allPayments+` p WHERE transaction_id = "TransactionID"
+				UNION ALL
+				SELECT * FROM `+allPayments+` p WHERE receipt = "Receipt" AND receipt <> '' AND transaction_id || '' <> "TransactionID"
+			) p WHERE account_key || '' = ?0 AND status <> 'failed' OFFSET 0
+		) p`, jsonRows(keys)))
+	if err != nil {
+		return nil, err
+	}
+	ours := make([]rules.Ours, len(rows))
+	for _, p := range payments {
+		ours[p.Position].Payments = append(ours[p.Position].Payments, p.Booked)
+	}
+
+	var inDoubt []rowKeys
+	for i, k := range keys {
+		if !ours[i].Settled() {
+			inDoubt = append(inDoubt, k)
+		}
+	}
+	if len(inDoubt) == 0 {
+		return ours, nil
+	}
+	vouched, err := list[struct {
+		Position           int
+		Declared, Notified bool
+	}](ctx, l.raw(`
+		SELECT "Position" AS position,
+			coalesce((SELECT true FROM payonce.declarations WHERE transaction_id = "TransactionID" AND by_reference = '' AND account_key = ?0),
+				(SELECT true FROM payonce.declarations WHERE transaction_id = '' AND by_reference = "Reference" AND account_key = ?0)) AS declared,
+			(SELECT true FROM payonce.audit_log WHERE transaction_id = "TransactionID" AND transaction_id <> '' AND account_key || '' = ?0
+				AND kind = 'webhook' AND verdict IN ('hint', 'duplicate', 'stale') AND detail <> 'failed' LIMIT 1) AS notified
+		FROM `+givenKeys, jsonRows(inDoubt)))
+	for _, v := range vouched {
+		ours[v.Position].Declared, ours[v.Position].Notified = v.Declared, v.Notified
+	}
+	return ours, err
+}
+
+// RowResult is what a row was found to be.
+type RowResult struct {
+	ID        int64
+	Revision  int
+	Outcome   rules.Outcome
+	CaseKey   string
+	PaymentID int64     `json:",omitzero"`
+	DueAt     time.Time `json:",omitzero"`
+}
+
+// Save keeps the results of rows that have not changed since they were read.
+func (l Ledger) Save(ctx context.Context, results []RowResult) error {
+	_, err := l.raw(`
+		UPDATE {rows} SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt", revision = revision + 1
+		FROM json_to_recordset(?1) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
+		WHERE id = "ID" AND revision = "Revision"`, jsonRows(results)).Exec(ctx)
+	return err
+}
+
+// PaymentDetails is what a row adds to its payment.
+type PaymentDetails struct {
+	PaymentID int64
+	Fee       *int64
+	Personal  string
+}
+
+// AddDetails gives payments their fee and, where they lack it, their payer. It returns
+// the ids of those that it found and no handler has locked.
+func (tx *Tx) AddDetails(ctx context.Context, details []PaymentDetails) ([]int64, error) {
+	update := func(table string) string {
+		return `UPDATE ` + table + ` p SET fee = coalesce("Fee", fee), personal = payonce.merge_personal(personal, "Personal")
+			FROM given, LATERAL (SELECT id FROM ` + table + ` WHERE id = "PaymentID" FOR NO KEY UPDATE SKIP LOCKED) free
+			WHERE p.id = free.id RETURNING p.id`
+	}
+	return list[int64](ctx, tx.raw(`
+		WITH given AS (SELECT * FROM json_to_recordset(?) n ("PaymentID" bigint, "Fee" bigint, "Personal" text)),
+			live AS (`+update("payonce.payments")+`), archived AS (`+update("payonce.archived_payments")+`)
+		SELECT id FROM live UNION ALL SELECT id FROM archived`, jsonRows(details)))
+}
+
+// AddPlaceholder shows a row that cannot be claimed as an unconfirmed payment, and returns its id.
+func (tx *Tx) AddPlaceholder(ctx context.Context, p Payment) (int64, error) {
+	id, _, err := first[int64](ctx, tx.raw(`
+		INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
+			amount, currency, fee, receipt, personal, paid_at, claimed_at)
+		VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.Source,
+		p.Amount, p.Currency, p.Fee, p.Receipt, p.Personal, p.PaidAt, p.ClaimedAt))
+	return id, err
+}
+
+// ClaimWithoutOrder claims a success and holds it, in one commit, so that no worker
+// sees it as received. It reports false if the transaction was claimed before.
+func (tx *Tx) ClaimWithoutOrder(ctx context.Context, e Entry, p Payment) (int64, bool, error) {
+	verdicts, err := tx.Record(ctx, []*Notice{{Entry: e, Unlogged: true, Claim: &Claim{
+		Merchant: p.Merchant, Status: paytype.StatusSucceeded, State: paytype.StateHeld, Amount: p.Amount, Currency: p.Currency,
+		Receipt: p.Receipt, Personal: p.Personal, Source: p.Source, PaidAt: p.PaidAt,
+	}}})
+	if err != nil || verdicts[0] != paytype.VerdictAccepted {
+		return 0, false, err
+	}
+	return first[int64](ctx, tx.raw(`
+		UPDATE payonce.payments SET reason = ?, holds = 1, fee = ?
+		WHERE transaction_id = ? AND account_key || '' = ? AND status = 'succeeded' RETURNING id`,
+		paytype.ReasonNoOrder, p.Fee, e.TransactionID, e.AccountKey))
+}
+
+// ReceiptTwin returns the id of another success of the account that has a payment's receipt.
+func (q Queries) ReceiptTwin(ctx context.Context, p Payment) (string, bool, error) {
+	return first[string](ctx, q.raw(`
+		SELECT transaction_id FROM `+allPayments+` p
+		WHERE receipt = ? AND receipt <> '' AND account_key || '' = ? AND status = 'succeeded' AND transaction_id <> ? LIMIT 1`,
+		p.Receipt, p.AccountKey, p.TransactionID))
+}
+
+// AddPersonal gives a locked payment the payer and metadata of a webhook.
+func (tx *Tx) AddPersonal(ctx context.Context, paymentID int64, personal string) error {
+	_, err := tx.exec(ctx, `UPDATE payonce.payments SET personal = payonce.merge_personal(?1, personal) WHERE id = ?0`, paymentID, personal)
+	return err
+}
+
+// DeclaredOrder returns the order that a transaction was declared for by its id.
+func (q Queries) DeclaredOrder(ctx context.Context, s Subject) (string, bool, error) {
+	return first[string](ctx, q.raw(`
+		SELECT coalesce(nullif(order_reference, ''), reference) FROM payonce.declarations
+		WHERE transaction_id = ? AND by_reference = '' AND account_key = ?`, s.TransactionID, s.AccountKey))
+}
