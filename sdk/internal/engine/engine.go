@@ -56,7 +56,7 @@ type Engine struct {
 	Config
 	worker store.Worker
 
-	slots chan struct{}
+	slots *slots
 
 	// suspectTurn lets one suspect run at a time.
 	suspectTurn chan struct{}
@@ -77,7 +77,7 @@ func New(config Config) *Engine {
 	e := &Engine{
 		Config:      config,
 		worker:      store.Worker{ID: rand.Text(), Host: host},
-		slots:       make(chan struct{}, config.Concurrency),
+		slots:       newSlots(config.Concurrency),
 		suspectTurn: make(chan struct{}, 1),
 		leased:      make(map[store.HeldJob]struct{}),
 	}
@@ -109,11 +109,18 @@ func (e *Engine) Process(ctx context.Context, d store.Dispatch) {
 		return
 	}
 	defer e.running.Done()
+	e.start(ctx, func(ctx context.Context, lease string) ([]store.Job, error) {
+		return e.Control.StartJobs(ctx, d, lease)
+	}).Wait()
+}
 
+// start runs the jobs that take moves to a new lease. A task has ended when it
+// returns. The others are in line, and the result waits until they have begun.
+func (e *Engine) start(ctx context.Context, take func(ctx context.Context, lease string) ([]store.Job, error)) *sync.WaitGroup {
 	var jobs []store.Job
 	lease := rand.Text()
 	e.persist(e.stopping, "start jobs", func(ctx context.Context) (err error) {
-		jobs, err = e.Control.StartJobs(ctx, d, lease)
+		jobs, err = take(ctx, lease)
 		return err
 	})
 	e.hold(jobs)
@@ -121,40 +128,48 @@ func (e *Engine) Process(ctx context.Context, d store.Dispatch) {
 	// asynq's deadline and lease mean nothing here, but an app's middleware may
 	// have added values.
 	ctx = context.WithoutCancel(ctx)
+	var inLine sync.WaitGroup
 	for _, job := range jobs {
 		switch {
 		case job.Kind == store.JobTask:
-			e.run(ctx, job, nil)
+			e.aloneIfSuspect(job, func() { e.finish(job, e.execute(ctx, job)) })
 		case isSuspect(job):
-			e.running.Go(func() { e.run(ctx, job, e.slots) })
-		case e.acquire(e.slots):
 			e.running.Go(func() {
-				defer func() { <-e.slots }()
-				e.run(ctx, job, nil)
+				e.aloneIfSuspect(job, func() { e.runInSlot(ctx, job, e.slots.request(job.AccountKey), func() {}) })
 			})
 		default:
-			e.finish(job, Postpone(errAborted))
+			inLine.Add(1)
+			ticket := e.slots.request(job.AccountKey)
+			e.running.Go(func() { e.runInSlot(ctx, job, ticket, inLine.Done) })
 		}
 	}
+	return &inLine
 }
 
-// run waits for a suspect's turn and then for one of slots, if there are any.
-func (e *Engine) run(ctx context.Context, job store.Job, slots chan struct{}) {
-	var gates []chan struct{}
+// aloneIfSuspect makes a suspect wait for its turn.
+func (e *Engine) aloneIfSuspect(job store.Job, run func()) {
 	if isSuspect(job) {
-		gates = append(gates, e.suspectTurn)
-	}
-	if slots != nil {
-		gates = append(gates, slots)
-	}
-	for _, gate := range gates {
-		if !e.acquire(gate) {
+		if !e.acquire(e.suspectTurn) {
 			e.finish(job, Postpone(errAborted))
 			return
 		}
-		defer func() { <-gate }()
+		defer func() { <-e.suspectTurn }()
 	}
-	e.finish(job, e.execute(ctx, job))
+	run()
+}
+
+func (e *Engine) runInSlot(ctx context.Context, job store.Job, t *ticket, leftLine func()) {
+	select {
+	case <-t.granted:
+	case <-e.stopping.Done():
+	}
+	leftLine()
+	err := Postpone(errAborted)
+	if e.stopping.Err() == nil {
+		err = e.execute(ctx, job)
+	}
+	defer e.slots.giveBack(t, errors.Is(err, errTimedOut))
+	e.finish(job, err)
 }
 
 func (e *Engine) execute(ctx context.Context, job store.Job) error {

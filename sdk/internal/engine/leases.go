@@ -12,7 +12,7 @@ import (
 func (e *Engine) KeepLeases(ctx context.Context) {
 	report := Trouble{Logger: e.Logger, Doing: "renew leases"}
 	beat := e.Lease / beatsPerLease
-	var reapFrom time.Time
+	var reaping pace
 	for {
 		err := bounded(ctx, func(ctx context.Context) error {
 			return e.Pulse.Heartbeat(ctx, e.worker, e.held(), time.Now())
@@ -20,9 +20,9 @@ func (e *Engine) KeepLeases(ctx context.Context) {
 		if err != nil {
 			// After an outage every lease looks expired. Live workers get time to
 			// renew theirs.
-			reapFrom = time.Now().Add(4 * beat)
-		} else if time.Now().After(reapFrom) {
-			err = bounded(ctx, e.Reap)
+			reaping.next = time.Now().Add(4 * beat)
+		} else if reaping.due() {
+			err = reaping.run(func() error { return bounded(ctx, e.Reap) })
 		}
 		report.Observe(ctx, err)
 		if !Sleep(ctx, beat) {

@@ -14,6 +14,9 @@ const (
 	relayIdlePause = 150 * time.Millisecond
 
 	relayBackoff = time.Second
+
+	// commitLag is how long after its due time a new job usually shows at the latest.
+	commitLag = 2 * time.Second
 )
 
 // Queue carries dispatches to the engines that serve their lane.
@@ -24,15 +27,35 @@ type Queue interface {
 	Lost(ctx context.Context, dispatches []store.Dispatch) ([]store.Dispatch, error)
 }
 
+// relay is what an engine remembers from one look for due jobs to the next.
+type relay struct {
+	*Engine
+
+	// since is, by lane, a due time before which no job was left to start. A long
+	// transaction keeps finished jobs in the indexes, and starting there skips them.
+	// A sweep starts from the beginning, for any job that was committed late.
+	since          map[string]time.Time
+	sweeps, audits pace
+
+	turns    pace
+	lastTurn map[string]string
+}
+
 // Relay moves due jobs to the queue, and recalls those that it loses, until ctx ends.
 func (e *Engine) Relay(ctx context.Context, queue Queue) {
 	report := Trouble{Logger: e.Logger, Doing: "dispatch work"}
-	var nextAudit time.Time
+	r := relay{Engine: e, audits: pace{least: e.Lease / beatsPerLease}, lastTurn: make(map[string]string)}
 	for ctx.Err() == nil {
-		sent, err := e.relayDue(ctx, queue)
-		if err == nil && time.Now().After(nextAudit) {
-			nextAudit = time.Now().Add(e.Lease / beatsPerLease)
-			err = e.recallLost(ctx, queue)
+		sent, err := r.relayDue(ctx, queue)
+		if err == nil && r.turns.due() {
+			err = r.turns.run(func() error {
+				took, err := r.takeTurns(ctx)
+				sent = sent || took
+				return err
+			})
+		}
+		if err == nil && r.audits.due() {
+			err = r.audits.run(func() error { return e.recallLost(ctx, queue) })
 		}
 		switch report.Observe(ctx, err); {
 		case err != nil:
@@ -45,17 +68,36 @@ func (e *Engine) Relay(ctx context.Context, queue Queue) {
 	}
 }
 
-func (e *Engine) relayDue(ctx context.Context, queue Queue) (sent bool, err error) {
+func (r *relay) relayDue(ctx context.Context, queue Queue) (sent bool, err error) {
 	// A stop must not cut in between marking jobs queued and sending them.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statementTimeout)
 	defer cancel()
-	dispatches, err := e.Control.DispatchJobs(ctx, e.Lanes, e.Now(), rand.Text())
+	var dispatches []store.Dispatch
+	dispatch := func(since map[string]time.Time) error {
+		now := r.Now()
+		marked, oldest, err := r.Control.DispatchJobs(ctx, r.Lanes, since, now, rand.Text())
+		if err != nil {
+			return err
+		}
+		for _, lane := range r.Lanes {
+			if at, found := oldest[lane.Name]; !found || at.After(now.Add(-commitLag)) {
+				oldest[lane.Name] = now.Add(-commitLag)
+			}
+		}
+		dispatches, r.since = marked, oldest
+		return nil
+	}
+	if r.sweeps.due() {
+		err = r.sweeps.run(func() error { return dispatch(nil) })
+	} else {
+		err = dispatch(r.since)
+	}
 	if err != nil {
 		return false, err
 	}
 	for i, d := range dispatches {
 		if err := queue.Send(ctx, d); err != nil {
-			e.recall(dispatches[i:]...)
+			r.recall(dispatches[i:]...)
 			return false, err
 		}
 	}
@@ -97,7 +139,7 @@ func (e *Engine) recall(dispatches ...store.Dispatch) {
 // RunDue runs the jobs that are due now without a queue, and reports whether
 // there were any.
 func (e *Engine) RunDue(ctx context.Context) (bool, error) {
-	dispatches, err := e.Control.DispatchJobs(ctx, e.Lanes, e.Now(), rand.Text())
+	dispatches, _, err := e.Control.DispatchJobs(ctx, e.Lanes, nil, e.Now(), rand.Text())
 	if err != nil {
 		return false, err
 	}
