@@ -65,14 +65,14 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	if c.database, err = config.database(); err != nil {
 		return nil, err
 	}
-	if c.env.Telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider); err != nil {
+	if c.env.Telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider, config.MetricAccounts, config.Now); err != nil {
 		return nil, fmt.Errorf("create metrics: %w", err)
 	}
 
 	c.general, c.lookups = c.openPool(generalConnections, store.ForSDK), c.openPool(lookupConnections, store.ForSDK)
 	c.env.Vault = store.Vault{Pool: c.openPool(1, store.ForSDK)}
 	if err := c.awaitDatabase(ctx); err != nil {
-		return nil, errors.Join(err, c.closePools())
+		return nil, errors.Join(err, c.closePools(), c.env.Telemetry.Close())
 	}
 	c.orders, c.asks = c.openPool(orderConnections, store.ForSDK), c.openPool(askConnections, store.ForSDK)
 	c.books = c.openPool(booksConnections, store.ForSDK)
@@ -135,7 +135,7 @@ func (c *Client) prepare(ctx context.Context) error {
 // [Worker.Run] return first; a webhook that comes later is answered 503.
 func (c *Client) Close() error {
 	c.receiver.Close()
-	return c.closePools()
+	return errors.Join(c.closePools(), c.env.Telemetry.Close())
 }
 
 func (c *Client) openPool(size int, use store.Use) *store.Pool {

@@ -71,6 +71,10 @@ type Config struct {
 	TracerProvider trace.TracerProvider `validate:"-"`
 	MeterProvider  metric.MeterProvider `validate:"-"`
 
+	// MetricAccounts is how many accounts have metrics under their own name in one
+	// process. Later ones share the name "(other)". The default is 50.
+	MetricAccounts int `validate:"gt=0"`
+
 	// Now replaces the clock in tests. Timeouts, leases and rate limits keep to
 	// real time.
 	Now func() time.Time
@@ -99,6 +103,7 @@ func (c Config) checked() (Config, error) {
 	c.Schema = cmp.Or(c.Schema, store.DefaultSchema)
 	c.PaymentWindow = cmp.Or(c.PaymentWindow, 30*time.Minute)
 	c.CheckDeadline = cmp.Or(c.CheckDeadline, 24*time.Hour)
+	c.MetricAccounts = cmp.Or(c.MetricAccounts, 50)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.RetrySchedule == nil {
 		c.RetrySchedule = []time.Duration{10 * time.Second, 30 * time.Second, 2 * time.Minute, 10 * time.Minute, time.Hour}

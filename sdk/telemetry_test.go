@@ -3,6 +3,7 @@ package sdk_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/attribute"
@@ -43,6 +44,23 @@ func TestMetrics(t *testing.T) {
 	r.run(r.newWorker(r.Client, r.worker))
 	r.await(1, `payonce.workers`)
 
+	require.Subset(t, series(t, reader), []string{
+		"payonce.webhooks{account=a,verdict=accepted} 1",
+		"payonce.webhooks{account=a,verdict=duplicate} 1",
+		"payonce.webhooks{account=,verdict=unknown_account} 1",
+		"payonce.ack.duration{account=a,verdict=hint} 1",
+		"payonce.settle.duration{account=a,source=webhook} 1",
+		"payonce.provider.call.duration{account=a,result=succeeded} 1",
+		"payonce.work.runs{result=ok,work=receipt} 1",
+		"payonce.backlog.size{queue=events} 0",
+		"payonce.backlog.age{queue=task:receipt} 0",
+		"payonce.cases{kind=held} 1",
+		"payonce.cases{kind=dead} 0",
+	})
+}
+
+func series(t *testing.T, reader *metric.ManualReader) []string {
+	t.Helper()
 	var collected metricdata.ResourceMetrics
 	require.NoError(t, reader.Collect(t.Context(), &collected))
 	var lines []string
@@ -69,17 +87,36 @@ func TestMetrics(t *testing.T) {
 			}
 		}
 	}
-	require.Subset(t, lines, []string{
-		"payonce.webhooks{account=a,verdict=accepted} 1",
-		"payonce.webhooks{account=a,verdict=duplicate} 1",
-		"payonce.webhooks{account=,verdict=unknown_account} 1",
-		"payonce.ack.duration{account=a,verdict=hint} 1",
-		"payonce.settle.duration{account=a,source=webhook} 1",
-		"payonce.provider.call.duration{account=a,result=succeeded} 1",
-		"payonce.work.runs{result=ok,work=receipt} 1",
-		"payonce.backlog.size{queue=events} 0",
-		"payonce.backlog.age{queue=task:receipt} 0",
-		"payonce.cases{kind=held} 1",
-		"payonce.cases{kind=dead} 0",
+	return lines
+}
+
+func TestMetricsNameTheFirstAccountsAndTheWorst(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	reader := metric.NewManualReader()
+	client := r.open(func(c *sdk.Config) {
+		c.MeterProvider, c.MetricAccounts, c.Accounts = metric.NewMeterProvider(metric.WithReader(reader)), 2, nil
+		for i := range 15 {
+			c.Accounts = append(c.Accounts, sdk.Account{Name: fmt.Sprintf("shop-%02d", i), Provider: r.a})
+		}
 	})
+	for i := range 15 {
+		require.Equal(t, 401, send(client, fmt.Sprintf("shop-%02d", i), hook{auth: "forged"}))
+	}
+	r.Clock.Add(5 * time.Minute)
+	require.Equal(t, 401, send(client, "shop-14", hook{auth: "forged"}))
+
+	lines := series(t, reader)
+	require.Subset(t, lines, []string{
+		"payonce.webhooks{account=shop-01,verdict=not_authentic} 1",
+		"payonce.webhooks{account=(other),verdict=not_authentic} 14",
+		"payonce.account.failures{account=shop-14} 2",
+		"payonce.accounts.failing{} 15",
+	})
+	require.Len(t, lines, 3+3+10+1)
+
+	r.Clock.Add(10 * time.Minute)
+	lines = series(t, reader)
+	require.Contains(t, lines, "payonce.accounts.failing{} 0")
+	require.Len(t, lines, 3+3+1)
 }

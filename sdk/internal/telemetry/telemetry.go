@@ -5,6 +5,7 @@ package telemetry
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -12,6 +13,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const scope = "github.com/payonce/payonce/sdk"
@@ -21,6 +24,9 @@ type Telemetry struct {
 	tracer trace.Tracer
 	meter  metric.Meter
 
+	accounts *accounts
+	worst    metric.Registration
+
 	webhooks     metric.Int64Counter
 	ackTime      metric.Float64Histogram
 	settleTime   metric.Float64Histogram
@@ -28,8 +34,8 @@ type Telemetry struct {
 	providerTime metric.Float64Histogram
 }
 
-// New creates the instruments.
-func New(tracers trace.TracerProvider, meters metric.MeterProvider) (*Telemetry, error) {
+// New creates the instruments. At most labelledAccounts get series of their own.
+func New(tracers trace.TracerProvider, meters metric.MeterProvider, labelledAccounts int, now func() time.Time) (*Telemetry, error) {
 	t := &Telemetry{tracer: tracers.Tracer(scope), meter: meters.Meter(scope)}
 	var errs []error
 	counter := func(name, description string) metric.Int64Counter {
@@ -51,7 +57,25 @@ func New(tracers trace.TracerProvider, meters metric.MeterProvider) (*Telemetry,
 		.05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300, 1800, 7200)
 	t.providerTime = seconds("payonce.provider.call.duration", "Time of status calls, by result.",
 		.025, .05, .1, .25, .5, 1, 2.5, 5, 10)
-	return t, errors.Join(errs...)
+	t.accounts = &accounts{most: labelledAccounts, now: now, labelled: make(map[string]struct{})}
+	var err error
+	t.worst, err = t.accounts.observe(t.meter)
+	return t, errors.Join(append(errs, err)...)
+}
+
+// Close ends the gauges.
+func (t *Telemetry) Close() error { return t.worst.Unregister() }
+
+// failures are the verdicts of webhooks and status calls that may cost an account a payment.
+var failures = []paytype.Verdict{
+	paytype.VerdictNotAuthentic, paytype.VerdictUnreadable, paytype.VerdictUnavailable,
+	paytype.VerdictCredentialsRefused, paytype.VerdictRateLimited,
+}
+
+func (t *Telemetry) judge(account, verdict string) {
+	if slices.Contains(failures, paytype.Verdict(verdict)) {
+		t.accounts.fail(account)
+	}
 }
 
 // Webhook records an answer.
@@ -59,19 +83,26 @@ func (t *Telemetry) Webhook(ctx context.Context, account, verdict string, took t
 	if !t.webhooks.Enabled(ctx) && !t.ackTime.Enabled(ctx) {
 		return
 	}
-	attrs := metric.WithAttributes(attribute.String("account", account), attribute.String("verdict", verdict))
+	t.judge(account, verdict)
+	attrs := metric.WithAttributes(t.accounts.label(account), attribute.String("verdict", verdict))
 	t.webhooks.Add(ctx, 1, attrs)
 	t.ackTime.Record(ctx, took.Seconds(), attrs)
 }
 
 // Credited records a committed credit.
 func (t *Telemetry) Credited(ctx context.Context, account, source string, took time.Duration) {
+	if !t.settleTime.Enabled(ctx) {
+		return
+	}
 	t.settleTime.Record(ctx, took.Seconds(),
-		metric.WithAttributes(attribute.String("account", account), attribute.String("source", source)))
+		metric.WithAttributes(t.accounts.label(account), attribute.String("source", source)))
 }
 
 // Ran records one run of a handler or task.
 func (t *Telemetry) Ran(ctx context.Context, work string, err error) {
+	if !t.runs.Enabled(ctx) {
+		return
+	}
 	result := "ok"
 	if err != nil {
 		result = "error"
@@ -81,8 +112,9 @@ func (t *Telemetry) Ran(ctx context.Context, work string, err error) {
 
 // ProviderCall records a status call.
 func (t *Telemetry) ProviderCall(ctx context.Context, account, result string, took time.Duration) {
+	t.judge(account, result)
 	t.providerTime.Record(ctx, took.Seconds(),
-		metric.WithAttributes(attribute.String("account", account), attribute.String("result", result)))
+		metric.WithAttributes(t.accounts.label(account), attribute.String("result", result)))
 }
 
 // Span is a span about a payment.
