@@ -23,6 +23,9 @@ type answer struct {
 	Outcome string `json:"outcome"`
 	Text    string `json:"answer"`
 	Next    string `json:"next"`
+
+	// Order is null if the name leads to several orders.
+	Order *orderStatusJSON `json:"order"`
 }
 
 // urgency orders an order's payments: money that the customer has paid and not
@@ -31,19 +34,38 @@ var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.S
 
 // answerFor answers about the timeline that id led to.
 func (s *session) answerFor(t sdk.Timeline, id string) answer {
-	p, found := mostRelevant(t, id)
-	if !found {
-		return s.unpaidAnswer(t)
+	if t.Status == nil {
+		return answer{Outcome: outcomeUnknown, Text: "This name leads to several orders.", Next: "payonce show <order reference>"}
 	}
-	a := s.paymentAnswer(t, p)
-	a.Outcome = string(p.State)
-	for _, other := range t.Payments {
-		if other.State == sdk.StateCredited && (other.Account != p.Account || other.TransactionID != p.TransactionID) {
-			a.Text += fmt.Sprintf(" Another payment was credited: %s.", describe(other))
-			break
-		}
+	// The status also knows which payments the workers are about to hold.
+	t.Payments = slices.Clone(t.Status.Payments)
+	slices.Reverse(t.Payments)
+	a := s.unpaidAnswer(t)
+	if p, found := mostRelevant(t, id); found {
+		a = s.paymentAnswer(t, p)
+		a.Outcome = string(p.State)
+		a.Text += besides(*t.Status, p)
 	}
+	a.Order = newOrderStatusJSON(*t.Status)
 	return a
+}
+
+// besides says what else a payment's order has come to.
+func besides(order sdk.OrderStatus, p sdk.Payment) string {
+	others := slices.DeleteFunc(slices.Clone(order.Payments), func(other sdk.Payment) bool {
+		return other.State == sdk.StateFailed || (other.Account == p.Account && other.TransactionID == p.TransactionID)
+	})
+	credited := slices.IndexFunc(others, func(other sdk.Payment) bool { return other.State == sdk.StateCredited })
+	switch {
+	case len(others) > 0 && order.Received.Minor <= order.Due.Minor && order.Refunded.Minor == 0 && order.Received.Minor > p.Amount.Minor:
+		return fmt.Sprintf(" The order is being paid in parts: %s of %s has come, and %s is credited.", order.Received, order.Due, order.Credited)
+	case credited >= 0:
+		return fmt.Sprintf(" Another payment was credited: %s.", describe(others[credited]))
+	case order.State == sdk.OrderPending:
+		return " Another attempt is open: " + waitingWords[order.Waiting] + "."
+	default:
+		return ""
+	}
 }
 
 // mostRelevant prefers the payment that id names to the others of its order.
@@ -77,6 +99,15 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		}
 	case sdk.StateHeld:
 		id := caseOf(t, p, sdk.CaseHeld).ID
+		if id == "" {
+			return answer{Text: fmt.Sprintf("Paid, but not credited: a worker will hold %s, because %s.", describe(p), explainReason(p)), Next: "if this lasts, run payonce doctor"}
+		}
+		if order := t.Status; len(order.Payments) > 1 && order.Received == order.Due {
+			return answer{
+				Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
+				Next: fmt.Sprintf("the parts add up, so credit it with payonce release %s --why ...", id),
+			}
+		}
 		return answer{
 			Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
 			Next: fmt.Sprintf("credit it with payonce release %s --why ..., or refund it and run payonce dismiss %s --why ...", id, id),
@@ -123,41 +154,6 @@ func (s *session) creditedAnswer(t sdk.Timeline, p sdk.Payment) answer {
 	}
 }
 
-func (s *session) unpaidAnswer(t sdk.Timeline) answer {
-	const askProvider = "if the customer has a receipt, ask the provider: payonce check <account> <transaction id>"
-	if i := slices.IndexFunc(t.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseUnreadable }); i >= 0 {
-		return answer{
-			outcomeUnreadable,
-			fmt.Sprintf("Perhaps paid: a webhook came through %s and could not be read (%s).", t.Cases[i].Account, shorten(t.Cases[i].Detail)),
-			"once the adapter is fixed: payonce reprocess " + t.Cases[i].ID,
-		}
-	}
-	var refused string
-	if _, found := lastEvent(t, sdk.EventWebhook, sdk.VerdictNotAuthentic); found {
-		refused = " A webhook was refused as not authentic: a forgery, or a wrong secret in the app."
-	}
-
-	failed, hasFailed := paymentIn(t, sdk.StateFailed)
-	check, asking := lastEvent(t, sdk.EventCheck, sdk.VerdictWaiting)
-	lapse, expired := lastEvent(t, sdk.EventPayment, sdk.VerdictExpired)
-	// After a failure or an expiry, the customer may have begun another attempt.
-	declaration, _ := lastEvent(t, sdk.EventDeclaration, sdk.VerdictDeclared)
-	switch {
-	case !isKnown(t):
-		return answer{outcomeUnknown, "No trace: no order, transaction or receipt has this name.", "check the spelling; " + askProvider}
-	case hasFailed && (!asking || !declaration.At.After(failed.ReceivedAt)):
-		text := fmt.Sprintf("Not paid: the provider reports that the attempt through %s failed (%s).", failed.Account, cmp.Or(failed.ProviderStatus, "no reason given"))
-		return answer{string(sdk.StateFailed), text + refused, askProvider}
-	case expired && !declaration.At.After(lapse.At):
-		return answer{outcomeExpired, "Not paid: the payment window closed, and the provider confirmed the order unpaid." + refused, askProvider}
-	case asking:
-		text := fmt.Sprintf("No payment seen yet: the provider behind %s is still being asked (last answer: %s).", check.Account, cmp.Or(shorten(check.Detail), "none"))
-		return answer{outcomePending, text + refused, askProvider}
-	default:
-		return answer{outcomeUnpaid, "No payment seen: the provider has confirmed none." + refused, askProvider}
-	}
-}
-
 func describe(p sdk.Payment) string {
 	return fmt.Sprintf("%s through %s", cmp.Or(amountCell(p.Amount), "a payment"), p.Account)
 }
@@ -172,6 +168,10 @@ func explainReason(p sdk.Payment) string {
 		return "its amount is unknown"
 	case sdk.ReasonUndeclared:
 		return "the app never declared it"
+	case sdk.ReasonBalance:
+		return "it pays the balance of an order that was credited in part"
+	case sdk.ReasonWithdrawn:
+		return "the order had been cancelled or repriced"
 	case sdk.ReasonReferenceDiffers:
 		return "it was declared later for another order"
 	default:

@@ -36,8 +36,9 @@ func (s *session) checkCommand() *cobra.Command {
 		Long: `Have a worker ask the provider about a payment now, and wait for the answer. A
 success is claimed like a webhook, so it is credited once.
 
-<id> is a transaction id, an order reference or a case id. One that payonce has
-never seen is taken for a transaction id, unless --reference is given.`,
+<id> is a transaction id, a case id, or an order reference, which asks about each
+of the order's attempts on the account. One that payonce has never seen is taken
+for a transaction id, unless --reference is given.`,
 		Example: `  payonce check wave cos-18qq25rgr100a
   payonce check sonatel ORD-1042 --reference --why "ticket 5521"`,
 		Args: cobra.ExactArgs(2),
@@ -69,39 +70,58 @@ func (s *session) check(ctx context.Context, client *sdk.Client, account, id str
 	if _, err := client.FindAccount(ctx, sdk.Scope{}, account); err != nil {
 		return err
 	}
-	ref := sdk.Ref{Reference: id}
+	refs := []sdk.Ref{{Reference: id}}
 	if !options.byReference {
-		if ref, err = s.resolveRef(ctx, client, account, id); err != nil {
+		if refs, err = resolveRefs(ctx, client, account, id); err != nil {
 			return err
 		}
 	}
-	watch := checkWatch{client: client, account: account, ref: ref}
-	if err := watch.read(ctx); err != nil {
-		return err
+	var asked []*checkWatch
+	for _, ref := range refs {
+		watch := &checkWatch{client: client, account: account, ref: ref}
+		if err := watch.read(ctx); err != nil {
+			return err
+		}
+		if !watch.confirmed() {
+			if err := client.RequestCheck(ctx, account, ref, decision); err != nil {
+				return err
+			}
+			asked = append(asked, watch)
+		}
 	}
 
-	result := checkJSON{Account: account, TransactionID: ref.TransactionID, Reference: ref.Reference}
+	result := checkJSON{Account: account, TransactionID: refs[0].TransactionID, Reference: refs[0].Reference, Requested: len(asked) > 0}
+	if len(refs) > 1 {
+		result.TransactionID, result.Reference = "", id
+	}
 	var unanswered error
-	if !watch.confirmed() {
-		if err := client.RequestCheck(ctx, account, ref, decision); err != nil {
-			return err
+	for _, watch := range asked {
+		if unanswered == nil {
+			unanswered = s.awaitReply(ctx, watch, options.wait)
 		}
-		result.Requested = true
-		if unanswered = s.awaitReply(ctx, &watch, options.wait); unanswered != nil && exitCode(unanswered) != exitNoAnswer {
-			return unanswered
+		if watch.reply != nil {
+			result.Reply = new(newEventJSON(*watch.reply))
 		}
 	}
-	if watch.reply != nil {
-		result.Reply = new(newEventJSON(*watch.reply))
+	if unanswered != nil && exitCode(unanswered) != exitNoAnswer {
+		return unanswered
 	}
-	result.answer = s.answerFor(watch.timeline, cmp.Or(ref.TransactionID, ref.Reference))
+	timeline, name, err := findTimeline(ctx, client, scope{account: account}, cmp.Or(result.TransactionID, result.Reference))
+	if err != nil {
+		return err
+	}
+	result.answer = s.answerFor(timeline, name)
 
 	switch {
 	case s.json:
 		printJSON(s.stdout, result)
 	case unanswered != nil:
-	case watch.reply != nil:
-		s.stdout.line("The provider's answer: %s", cmp.Or(watch.reply.Detail, string(watch.reply.Verdict)))
+	case result.Reply != nil:
+		for _, watch := range asked {
+			if watch.reply != nil {
+				s.stdout.line("The provider's answer: %s", cmp.Or(watch.reply.Detail, string(watch.reply.Verdict)))
+			}
+		}
 		s.stdout.line("%s", result.Text)
 	default:
 		s.stdout.line("This transaction is already settled, so the provider was not asked.")

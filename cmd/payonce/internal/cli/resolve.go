@@ -58,43 +58,45 @@ func (s *session) resolveCase(ctx context.Context, client *sdk.Client, a *action
 	}
 }
 
-// resolveRef returns what to ask the provider for.
-func (s *session) resolveRef(ctx context.Context, client *sdk.Client, account, id string) (sdk.Ref, error) {
+// resolveRefs returns what to ask the provider for: one payment, or an order's attempts, oldest first.
+func resolveRefs(ctx context.Context, client *sdk.Client, account, id string) ([]sdk.Ref, error) {
 	timeline, name, err := findTimeline(ctx, client, scope{account: account}, id)
 	if err != nil {
-		return sdk.Ref{}, err
+		return nil, err
 	}
 	for _, c := range timeline.Cases {
-		if c.ID == strings.TrimSpace(id) {
-			return narrowRef(c.TransactionID, c.Reference), nil
+		if c.ID == strings.TrimSpace(id) && c.TransactionID != "" {
+			return []sdk.Ref{{TransactionID: c.TransactionID}}, nil
 		}
 	}
-	id = name
 	for _, p := range timeline.Payments {
-		if p.Receipt == id && p.Reference != id {
-			return sdk.Ref{TransactionID: p.TransactionID}, nil
+		if p.Receipt == name && p.Reference != name {
+			return []sdk.Ref{{TransactionID: p.TransactionID}}, nil
 		}
 	}
-	var attempts []sdk.Ref
-	for _, event := range timeline.Events {
-		switch ref := narrowRef(event.TransactionID, event.Reference); {
-		case event.TransactionID == id:
-			return ref, nil
-		case event.Kind == sdk.EventDeclaration && event.TransactionID == "":
-			// The provider gives no id in advance, and lists an order's payments.
-			attempts = append([]sdk.Ref{ref}, attempts...)
-		case event.Verdict != sdk.VerdictNotAuthentic && event.Reference == id && !slices.Contains(attempts, ref):
-			attempts = append(attempts, ref)
+	if timeline.Status == nil || slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.TransactionID == name }) {
+		return []sdk.Ref{{TransactionID: name}}, nil
+	}
+	var refs []sdk.Ref
+	for _, a := range timeline.Status.Attempts {
+		// The timeline has only this account's events, under any name that it has had.
+		if slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Account == a.Account }) {
+			refs = append(refs, narrowRef(a.TransactionID, a.Reference))
 		}
 	}
-	switch {
-	case len(attempts) == 0:
-		return sdk.Ref{TransactionID: id}, nil
-	case len(attempts) == 1 || attempts[0].TransactionID == "":
-		return attempts[0], nil
+	if len(refs) > 0 {
+		return refs, nil
 	}
-	s.stderr.table([]string{"TRANSACTION", "REFERENCE"}, mapped(attempts, func(ref sdk.Ref) []string { return []string{ref.TransactionID, id} }))
-	return sdk.Ref{}, fail(exitAmbiguous, "order %q has %d attempts, so nothing was done; give a transaction id, or add --reference", id, len(attempts))
+	// Only webhooks have named it, and one that was forged proves nothing.
+	for _, e := range timeline.Events {
+		if ref := narrowRef(e.TransactionID, e.Reference); e.Reference == name && e.Verdict != sdk.VerdictNotAuthentic && !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	if len(refs) == 0 {
+		refs = []sdk.Ref{{TransactionID: name}}
+	}
+	return refs, nil
 }
 
 func narrowRef(transactionID, reference string) sdk.Ref {
