@@ -1,4 +1,4 @@
-// Package sdk makes payment webhooks take effect exactly once.
+// Package sdk makes payments take effect exactly once.
 //
 // Aggregators repeat, reorder and drop webhooks. A [Client] verifies each one,
 // claims its transaction id in Postgres and answers at once. A [Worker] then
@@ -7,10 +7,35 @@
 //
 // # Apps
 //
-// [Open] a client, mount [Client.Handler], and run [Client.NewWorker] in the same
-// process or another. Declare payments with [Client.Expect] to have their amounts
-// checked and lost webhooks made up for. [Client.Check] serves the customer's
-// return page.
+// With error handling left out, a shop receives webhooks like this:
+//
+//	provider, err := wave.New(wave.Config{APIKey: key, WebhookSecrets: []string{secret}})
+//	client, err := sdk.Open(ctx, sdk.Config{
+//		DatabaseURL: databaseURL,
+//		PublicURL:   "https://shop.example/webhooks",
+//		Accounts:    []sdk.Account{{Name: "wave", Provider: provider}},
+//	})
+//	http.Handle("/webhooks/", client.Handler("/webhooks"))
+//
+// It credits orders in a worker, in the same process or another:
+//
+//	worker, err := client.NewWorker(sdk.WorkerConfig{
+//		RedisURL: redisURL,
+//		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+//			_, err := tx.ExecContext(ctx, `UPDATE orders SET received = received + ? WHERE merchant = ? AND reference = ?`,
+//				p.Amount.Minor, p.Merchant, p.Reference)
+//			return err
+//		},
+//	})
+//	go worker.Run(ctx)
+//
+// It sends the buyer to link.URL, and shows order.State on the return page:
+//
+//	link, err := client.Start(ctx, sdk.Checkout{Account: "wave", Reference: "ORD-1", Amount: sdk.XOF(25_000), ReturnURL: back})
+//	order, err := client.CheckOrder(ctx, sdk.OrderRef{Reference: "ORD-1"})
+//
+// An app that creates payments itself declares them with [Client.Expect], to have
+// their amounts checked and lost webhooks made up for.
 //
 // # Operators
 //

@@ -71,8 +71,8 @@ type WorkerConfig struct {
 	// ends the task with no retry and no case.
 	Tasks map[string]asynq.Handler `validate:"-"`
 
-	// HoldUndeclared holds a payment that [Client.Expect] has not declared, until
-	// it is declared or released.
+	// HoldUndeclared holds a payment until it is declared or released. It must be
+	// declared by its own id, or on its account by its reference and no id.
 	HoldUndeclared bool
 
 	// AllowSeveralPayments credits further payments of an order that is paid,

@@ -1,0 +1,42 @@
+package cli_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+func TestShowWordsTheOrdersStatus(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.declare("tx-most", "PARTS", 25000)
+	s.pay("tx-most", "PARTS", 20000)
+	s.pay("tx-rest", "PARTS", 5000)
+	s.declare("tx-failed", "AGAIN", 5000)
+	s.Notify(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-failed", Reference: "AGAIN"}, Status: sdk.StatusFailed})
+	s.declare("tx-gone", "GONE", 5000)
+	require.NoError(t, s.Client.Cancel(t.Context(), sdk.OrderRef{Reference: "GONE"}))
+	s.Drain()
+	s.declare("tx-again", "AGAIN", 5000)
+	s.declare("tx-declared", "SHORT", 25000)
+	s.Notify(paid("tx-short", "SHORT", sdk.XOF(100)))
+
+	for _, c := range []struct{ id, outcome, state, says, next string }{
+		{"PARTS", "held", "attention", "paid in parts: 25000 XOF of 25000 XOF has come", "the parts add up"},
+		{"AGAIN", "pending", "pending", "no worker runs to ask the provider", "the customer may have paid"},
+		{"GONE", "unpaid", "cancelled", "the app cancelled the order", "payonce check"},
+		{"tx-short", "held", "attention", "a worker will hold 100 XOF", "payonce doctor"},
+	} {
+		document := decode[struct {
+			Outcome, Answer, Next string
+			Order                 struct{ State string }
+		}](t, s.run(t, 0, "show", c.id, "--json"))
+		assert.Equal(t, c.outcome, document.Outcome, c.id)
+		assert.Equal(t, c.state, document.Order.State, c.id)
+		assert.Contains(t, document.Answer, c.says)
+		assert.Contains(t, document.Next, c.next)
+	}
+}
