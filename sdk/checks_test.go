@@ -60,14 +60,15 @@ func TestAHintIsPursuedOnTheScheduleAndEndsUnconfirmed(t *testing.T) {
 	require.Empty(t, r.cases())
 }
 
-func TestAHintThatStaysPendingEndsQuietly(t *testing.T) {
+func TestAHintThatStaysPendingEndsInACase(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.a.set("T1", "", "a new word", 5000)
 	r.settle(hook{id: "T1"})
 	r.jump(25 * time.Hour)
 
-	require.Zero(t, r.count(`payonce.checks`)+r.count(`payonce.payments`))
+	r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
+	require.Zero(t, r.count(`payonce.checks`))
 }
 
 func TestAHintThatCannotBeCheckedGoesToAPersonUntilARealWebhookComes(t *testing.T) {
@@ -144,11 +145,12 @@ func TestChecksOutliveAnyOutage(t *testing.T) {
 	health, err := r.Client.Health(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, []sdk.FailingAccount{{Account: "a", LastError: "credentials refused: renew the API key", CredentialsRefused: true, Checks: 2}}, health.FailingAccounts)
-	require.Empty(t, r.told(), "only the provider's word expires an order")
+	require.Equal(t, []string{"held never_confirmed", "held never_confirmed"}, r.told(), "only the provider's word expires an order")
 
 	r.a.fail(nil)
 	r.Advance(5 * time.Minute)
 	require.ElementsMatch(t, []string{"T1", "T2"}, r.credited())
+	require.Empty(t, r.cases())
 	health, err = r.Client.Health(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, health.FailingAccounts)

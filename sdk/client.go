@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
 	"github.com/payonce/payonce/sdk/internal/receive"
@@ -79,8 +80,12 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 	c.receiver = receive.New(receive.Config{
 		Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.openPool(receive.Connections, store.ForRecord), Lookups: c.lookups,
 	})
-	c.checker = checks.New(checks.Config{Env: c.env, Pool: c.asks, Deadline: config.CheckDeadline}, askConnections)
+	c.checker = c.newChecker(c.asks)
 	return c, nil
+}
+
+func (c *Client) newChecker(pool *store.Pool) *checks.Checker {
+	return checks.New(checks.Config{Env: c.env, Pool: pool, Policy: schedule.Policy{Deadline: c.config.CheckDeadline, Window: c.config.PaymentWindow}})
 }
 
 func (c *Client) awaitDatabase(ctx context.Context) error {

@@ -26,6 +26,9 @@ type modelPayment struct {
 
 	paid, failed bool
 
+	// hinted means that an authentic webhook has named it without an outcome.
+	hinted bool
+
 	// reported means that the SDK was given enough to find the success.
 	reported, declared, released, dismissed bool
 }
@@ -85,6 +88,7 @@ func TestModel(t *testing.T) {
 func (m *model) actions() map[string]func(*rapid.T, *modelPayment) {
 	webhook := func(t *rapid.T, p *modelPayment, h hook, want int) {
 		h.id, h.ref, h.amount = p.id, p.order, fmt.Sprint(p.francs)
+		p.hinted = p.hinted || h.auth == "stale" || h.status == ""
 		require.Equal(t, want, send(m.Client, p.account, h))
 	}
 	pay := func(_ *rapid.T, p *modelPayment) {
@@ -192,7 +196,7 @@ func (m *model) checkOutcome(t *rapid.T) {
 		if p.paid && (p.reported || p.declared) {
 			require.True(t, credited || waiting || p.dismissed, "%s was lost", p.id)
 		}
-		require.True(t, p.paid || !waiting, "%s is unpaid and bothers a person", p.id)
+		require.True(t, p.paid || (p.hinted && !p.failed) || !waiting, "%s is unpaid and bothers a person", p.id)
 		if credited && p.declared && p.francs != modelPrice && !p.released {
 			require.Contains(t, m.story(p.id), "payment flagged", "the underpayment %s went unnoticed", p.id)
 		}

@@ -23,7 +23,6 @@ import (
 
 const (
 	controlConnections = 4
-	checkConnections   = 4
 
 	// eventDispatches is how many dispatches of handlers a worker opens at once.
 	// The next is ready when one has begun, and the rest are left to other workers.
@@ -64,7 +63,7 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	}
 	w := &Worker{
 		client: c, config: config, lease: engine.DefaultLease,
-		handlers: c.openPool(config.Concurrency, store.ForApp), checks: c.openPool(checkConnections, store.ForSDK),
+		handlers: c.openPool(config.Concurrency, store.ForApp), checks: c.openPool(checks.Connections, store.ForSDK),
 		control: c.openPool(controlConnections, store.ForSDK), pulse: c.openPool(1, store.ForSDK),
 	}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
@@ -221,5 +220,5 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 }
 
 func (w *Worker) checker() *checks.Checker {
-	return checks.New(checks.Config{Env: w.client.env, Pool: w.checks, Deadline: w.client.config.CheckDeadline}, checkConnections)
+	return w.client.newChecker(w.checks)
 }

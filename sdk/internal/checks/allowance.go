@@ -10,6 +10,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -18,35 +19,40 @@ import (
 // of the checks that wait. While a Retry-After lasts it returns a
 // [paytype.RateLimitError], and one that call returns pauses the account.
 func (c *Checker) WithinAllowance(ctx context.Context, account accounts.Account, call func(context.Context) error) error {
-	wait, err := c.reserve(ctx, account)
+	startAt, err := c.reserve(ctx, account)
 	if err != nil {
 		return err
 	}
-	if !engine.Sleep(ctx, wait) {
+	if !engine.Sleep(ctx, time.Until(startAt)) {
 		return ctx.Err()
 	}
 	err = call(ctx)
 	if until := pauseUntil(err, c.Now()); !until.IsZero() {
-		err = errors.Join(err, c.Pool.ReportCall(ctx, account.Key, store.CallReport{Error: err.Error(), PauseUntil: until}))
+		err = errors.Join(err, c.Pool.ReportCall(ctx, account.Key, store.CallReport{
+			Trouble: store.Trouble{LastError: text.Clean(err.Error(), text.MaxDetailLength), Failures: 1}, PauseUntil: until,
+		}))
 	}
 	return err
 }
 
-func (c *Checker) reserve(ctx context.Context, account accounts.Account) (wait time.Duration, err error) {
+func (c *Checker) reserve(ctx context.Context, account accounts.Account) (startAt time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	err = c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		gate, err := tx.LockGate(ctx, account.Key)
+		gates, err := tx.LockGate(ctx, account.Key)
 		if err != nil {
 			return err
 		}
+		gate, rate := gates[0], schedule.Rate{PerSecond: account.ChecksPerSecond}
 		if pausedFor := gate.PausedUntil.Sub(c.Now()); pausedFor > 0 {
 			return &paytype.RateLimitError{RetryAfter: pausedFor}
 		}
-		if wait = max(gate.NextCallAt.Sub(gate.DatabaseNow), 0); wait > Patience {
+		c.clock.observe(gate.DatabaseNow)
+		slot, _ := rate.Slots(gate.NextCallAt, gate.DatabaseNow, 0)
+		if startAt = c.clock.local(slot); time.Until(startAt) > Patience {
 			return fmt.Errorf("%w: the account's ChecksPerSecond is used up", paytype.ErrUnavailable)
 		}
-		return tx.SpendGate(ctx, account.Key, schedule.Rate{PerSecond: account.ChecksPerSecond}.Spend(gate.NextCallAt, gate.DatabaseNow, 1))
+		return tx.SpendGate(ctx, account.Key, slot.Add(rate.Interval()))
 	})
-	return wait, err
+	return startAt, err
 }

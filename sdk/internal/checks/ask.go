@@ -88,15 +88,19 @@ func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject st
 	}
 }
 
+// callItself takes only a free turn. While an account is busy the workers have
+// leased its next turns, and give those who wait their share.
 func (c *Checker) callItself(ctx context.Context, account accounts.Account, subject store.Subject) (called bool, err error) {
-	if _, err := c.Pool.FoldCheckRequests(ctx, c.Now()); err != nil {
+	leasing, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	if _, err := c.Pool.FoldCheckRequests(leasing, c.Now(), 0); err != nil {
 		return false, err
 	}
-	grant, err := c.lease(ctx, account, &subject)
-	if err != nil || len(grant.checks) == 0 {
+	grants, err := c.lease(leasing, tender{bids: []bid{{account: account, proven: true}}, only: &subject})
+	if err != nil || len(grants[account.Key].permits) == 0 {
 		return false, err
 	}
-	return true, c.check(ctx, account, grant.checks[0])
+	return true, c.check(ctx, grants[account.Key].permits[0])
 }
 
 func (c *Checker) leave(ctx context.Context, waiter store.Waiter) {

@@ -10,12 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
-	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -33,27 +31,25 @@ type statusCall struct {
 	verdict      paytype.Verdict
 }
 
-// check makes a leased check's call, outside any transaction, and commits what
+// check makes a permit's call, outside any transaction, and commits what
 // follows from it. It returns why there was no answer, if there was none.
-func (c *Checker) check(ctx context.Context, account accounts.Account, check store.Check) error {
+func (c *Checker) check(ctx context.Context, p permit) error {
+	account, check := p.account, p.check
 	ctx, span := c.Telemetry.Start(ctx, "payonce.check", check.Trace)
-	call := statusCall{Call: schedule.Call{StartedAt: c.Now()}}
+	call := statusCall{Call: schedule.Call{StartedAt: c.Now()}, err: ctx.Err()}
 	started := time.Now()
-	call.transactions, call.err = fetch(c.ForProvider(ctx), account.Provider, statusQuery(check))
+	if call.err == nil {
+		call.transactions, call.err = fetch(c.ForProvider(ctx), account.Provider, statusQuery(check))
+	}
 	call.EndedAt = c.Now()
 	call.classify()
-	abandoned := call.Answer == schedule.NoAnswer && ctx.Err() != nil
 	c.Telemetry.ProviderCall(ctx, account.Name, string(call.verdict), time.Since(started))
 
-	defer c.awaitTurn(ctx)()
-	// An answer is worth committing even if the caller has left.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
-	defer cancel()
 	var err error
-	if abandoned {
-		err = c.Pool.ReleaseCheck(ctx, check)
+	if call.Answer == schedule.NoAnswer && ctx.Err() != nil {
+		err = c.release(ctx, check)
 	} else {
-		err = c.commit(ctx, account, check, call)
+		err = c.commit(ctx, p, call)
 	}
 	if err != nil {
 		c.Logger.Warn("could not record a status check; it will run again", "account", account.Name, "transaction_id", check.TransactionID, "error", err)
@@ -71,7 +67,7 @@ func (c *Checker) check(ctx context.Context, account accounts.Account, check sto
 
 func statusQuery(check store.Check) paytype.StatusQuery {
 	q := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: check.TransactionID, Reference: cmp.Or(check.DeclarationRef, check.Reference)}}
-	if check.DeclarationID != 0 {
+	if check.Declared {
 		q.Amount = &paytype.Money{Minor: check.DeclarationAmount, Currency: check.DeclarationCurrency}
 		// Expect wrote this JSON.
 		_ = json.Unmarshal([]byte(check.DeclarationData), &q.Data)
@@ -172,13 +168,25 @@ func summarise(t paytype.Transaction) string {
 	return text.Clean(fmt.Sprintf("%s (%s)", t.Status, t.ProviderStatus), text.MaxDetailLength)
 }
 
-func (call *statusCall) report() store.CallReport {
+func (call *statusCall) report(before store.Trouble, check store.Check) store.CallReport {
 	if call.Answer > schedule.Unsupported {
 		return store.CallReport{}
 	}
-	return store.CallReport{
-		Error: call.summary(), CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt),
+	report := store.CallReport{CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt)}
+	if call.Answer == schedule.NoAnswer {
+		failure := schedule.Unavailable
+		switch {
+		case report.CredentialsRefused:
+			failure = schedule.Refused
+		case !report.PauseUntil.IsZero():
+			failure = schedule.RateLimited
+		case errors.Is(call.err, context.DeadlineExceeded):
+			failure = schedule.Hung
+		}
+		report.Trouble = schedule.AfterFailure(before, check, failure, call.EndedAt)
 	}
+	report.LastError = call.summary()
+	return report
 }
 
 // pauseUntil is zero unless err is a rate limit.
@@ -188,77 +196,4 @@ func pauseUntil(err error, now time.Time) time.Time {
 		return time.Time{}
 	}
 	return now.Add(min(cmp.Or(max(limit.RetryAfter, 0), defaultRateLimitPause), maxRateLimitPause))
-}
-
-// commit makes the claims first and on their own: they are safe to repeat, and a
-// single statement cannot leave a receiver waiting on an open transaction.
-func (c *Checker) commit(ctx context.Context, account accounts.Account, check store.Check, call statusCall) error {
-	summary := call.summary()
-	// A poll that learns nothing new would only bury the rest of the timeline.
-	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
-	if notices := call.notices(ctx, account, check, noteworthy); len(notices) > 0 {
-		if _, err := c.Pool.Record(ctx, notices); err != nil {
-			return err
-		}
-	}
-	if noteworthy && call.Answer <= schedule.Unreadable {
-		c.Logger.Warn("a status check got no usable answer", "account", account.Name,
-			"transaction_id", check.TransactionID, "reference", check.Reference, "error", summary)
-	}
-	if err := c.Pool.ReportCall(ctx, account.Key, call.report()); err != nil {
-		return err
-	}
-
-	if check.Asked {
-		if err := c.Pool.TellWaiters(ctx, check, call.verdict, summary); err != nil {
-			return err
-		}
-	}
-
-	plan := schedule.Policy{Deadline: c.Deadline}.After(check, call.Call)
-	plan.Next.LastAnswer = summary
-	if !plan.Lapse && !plan.Unconfirmed {
-		return c.Pool.FinishCheck(ctx, check, plan.Next)
-	}
-	return c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		if plan.Lapse {
-			if err := tx.LapseDeclaration(ctx, check.DeclarationID, call.StartedAt); err != nil {
-				return err
-			}
-		}
-		if plan.Unconfirmed {
-			if err := tx.AddUnconfirmed(ctx, store.Payment{
-				Subject: account.Subject(statusQuery(check).Ref), Merchant: account.Merchant, Reason: paytype.ReasonNeverConfirmed,
-				ClaimedAt: call.EndedAt, DeclaredAmount: check.DeclarationAmount, DeclaredCurrency: check.DeclarationCurrency,
-			}); err != nil {
-				return err
-			}
-		}
-		return tx.FinishCheck(ctx, check, plan.Next)
-	})
-}
-
-func (call *statusCall) notices(ctx context.Context, account accounts.Account, check store.Check, noteworthy bool) []*store.Notice {
-	source := paytype.SourcePoll
-	if !check.HintedAt.IsZero() {
-		source = paytype.SourceHint
-	} else if check.Asked {
-		source = paytype.SourceCheck
-	}
-	entry := func(ref paytype.Ref, detail string) store.Entry {
-		return store.Entry{Subject: account.Subject(ref), At: call.EndedAt, Kind: paytype.EventCheck, Verdict: call.verdict, Detail: detail}
-	}
-
-	var notices []*store.Notice
-	for _, t := range call.transactions {
-		if rules.Final(t) {
-			notices = append(notices, &store.Notice{
-				Entry: entry(t.Ref, summarise(t)), Claim: store.NewClaim(t, account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
-			})
-		}
-	}
-	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending || call.err != nil) {
-		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
-	}
-	return notices
 }

@@ -87,6 +87,7 @@ func (d Desk) claimByPerson(ctx context.Context, tx *store.Tx, p store.Payment, 
 		Entry: d.Entry(p.Subject, paytype.EventPayment, "", paid.Amount.String()),
 		Claim: store.NewClaim(paid, p.Merchant, paytype.SourcePerson), Trace: telemetry.Parent(ctx),
 	}
+	notice.Reference = cmp.Or(p.AttemptReference, p.Reference)
 	notice.Actor, notice.Claim.Waived, notice.Claim.Personal = by, p.Reason, p.Personal
 	_, err := tx.Record(ctx, []*store.Notice{notice})
 	return err

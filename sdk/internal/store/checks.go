@@ -2,9 +2,8 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"time"
-
-	"github.com/uptrace/bun"
 )
 
 // Check is a question that is open with a provider.
@@ -17,31 +16,41 @@ type Check struct {
 	Lease    string
 	LeasedAt time.Time
 
-	// The declaration of this very attempt; DeclarationID is zero without one.
-	DeclarationID       int64
+	// HasCase means that a person was shown the payment for want of an answer.
+	HasCase bool
+
+	// The declaration of this very attempt, if Declared.
+	Declared            bool
 	DeclarationRef      string
+	OrderReference      string
 	DeclarationAmount   int64
 	DeclarationCurrency string
 	DeclarationData     string
 	DeclaredAt          time.Time
 	ExpiresAt           time.Time
+	WithdrawnAt         time.Time
 	Lapsed              bool
 
-	// CreditedSinceDeclared is set for a check by reference whose order has
-	// been credited on this account since it was declared.
+	// NeverOffered means a started attempt whose link no buyer has had or will have.
+	NeverOffered bool
+
+	// CreditedSinceDeclared is set for a check by reference whose attempt has
+	// been credited since it was declared.
 	CreditedSinceDeclared bool
+
+	// OrderHinted means that a hint which names only the attempt's reference is being pursued.
+	OrderHinted bool
 }
 
 // CheckProgress is the part of a check that an answer changes.
 type CheckProgress struct {
 	// The three reasons to ask; a check with none is over.
-	HintedAt time.Time
+	HintedAt time.Time `json:",omitzero"`
 	Asked    bool
 	Polling  bool
 
 	HintAnswers int
 	Errors      int
-	Recognised  bool
 	LastAnswer  string
 	DueAt       time.Time
 }
@@ -49,14 +58,56 @@ type CheckProgress struct {
 // Open reports whether there is still a reason to ask.
 func (p CheckProgress) Open() bool { return !p.HintedAt.IsZero() || p.Asked || p.Polling }
 
-// FoldCheckRequests coalesces a batch of requests into checks, and reports
-// whether there were any. A declaration whose payment came first gets a job that
-// reconciles the two; a payment that comes later finds the declaration itself.
-func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time) (bool, error) {
-	folded, err := q.exec(ctx, `
+// checkFields are the fields of a [Check], from c and [itsDeclaration].
+const checkFields = `c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,
+	c.hint_answers, c.errors, c.last_answer, c.due_at, c.revision, c.trace, c.lease, c.has_case, clock_timestamp() AS leased_at,
+	d.id IS NOT NULL AS declared, d.reference AS declaration_ref, d.order_reference, d.amount AS declaration_amount,
+	d.currency AS declaration_currency, d.data AS declaration_data, d.declared_at, d.expires_at, d.withdrawn_at,
+	d.lapsed_at IS NOT NULL AS lapsed,
+	CASE WHEN d.id IS NOT NULL THEN d.order_reference <> '' AND d.link = '' AND (d.leased_until > now()) IS NOT TRUE
+		ELSE (SELECT bool_and(s.order_reference <> '' AND s.link = '' AND (s.leased_until > now()) IS NOT TRUE)
+			FROM payonce.declarations s WHERE s.reference = c.reference AND s.account_key || '' = c.account_key) END AS never_offered,
+	c.transaction_id = '' AND (
+		SELECT bool_or(p.account_key = c.account_key AND p.credited_at >= d.declared_at AND p.attempt_reference IN ('', d.reference))
+		FROM payonce.payments p WHERE p.reference = coalesce(nullif(d.order_reference, ''), d.reference) AND p.reference <> ''
+	) IS TRUE AS credited_since_declared,
+	c.asked AND (SELECT o.hinted_at FROM payonce.checks o
+		WHERE o.transaction_id = '' AND o.by_reference = d.reference AND o.account_key = c.account_key) IS NOT NULL AS order_hinted`
+
+// itsDeclaration is the declaration of check c's attempt.
+const itsDeclaration = `LATERAL (
+	SELECT * FROM payonce.declarations
+	WHERE transaction_id = c.transaction_id AND by_reference = c.by_reference AND account_key = c.account_key LIMIT 1
+) d`
+
+// A provider may send several hints about one payment, and nothing tells them from
+// replays. So the first few repeats are taken as news: each causes a call at once and
+// restarts the retries. A later one only brings the next call within replayPause.
+const (
+	newsworthyRepeats = 3
+	replayPause       = 10 * time.Second
+)
+
+const foldBatch = 1000
+
+// Folded is what a batch of requests came to.
+type Folded struct {
+	Requests int
+	Due      []DueAccount `bun:"type:jsonb"`
+}
+
+// Full reports whether more requests may be waiting.
+func (f Folded) Full() bool { return f.Requests == foldBatch }
+
+// FoldCheckRequests merges a batch of the requests after an id into one check per
+// payment. A declaration whose payment came first gets a job that reconciles the
+// two; a payment that comes later finds the declaration itself.
+func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time, afterID int64) (Folded, error) {
+	var folded Folded
+	err := q.raw(`
 		WITH taken AS (
 			DELETE FROM payonce.check_requests
-			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests ORDER BY id LIMIT 1000 FOR UPDATE SKIP LOCKED))
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests WHERE id > ?1 ORDER BY id LIMIT ?2 FOR UPDATE SKIP LOCKED))
 			RETURNING *
 		), reconciled AS (
 			INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
@@ -69,166 +120,102 @@ func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time) (bool, er
 				OFFSET 0
 			) p
 			WHERE t.cause = 'declaration' AND p.status = 'succeeded'
-		)
-		INSERT INTO payonce.checks AS c (account_key, transaction_id, account, reference, hinted_at, asked, polling, trace, due_at, asked_until)
-		SELECT account_key, transaction_id, max(account), max(reference), max(due_at) FILTER (WHERE cause = 'hint'),
-			bool_or(cause = 'ask'), bool_or(cause = 'declaration'), max(trace), min(due_at),
-			nullif(max(coalesce(asked_until, 'infinity')) FILTER (WHERE cause = 'ask'), 'infinity')
-		FROM taken
-		GROUP BY account_key, transaction_id, CASE WHEN transaction_id = '' THEN reference END
-		ORDER BY account_key, transaction_id, 4
-		ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE SET
-			reference = coalesce(nullif(c.reference, ''), excluded.reference),
-			hinted_at = coalesce(excluded.hinted_at, c.hinted_at),
-			hint_answers = CASE WHEN excluded.hinted_at IS NULL THEN c.hint_answers ELSE 0 END,
-			asked = c.asked OR excluded.asked,
-			asked_until = CASE WHEN NOT excluded.asked THEN c.asked_until WHEN NOT c.asked THEN excluded.asked_until
-				WHEN c.asked_until < excluded.asked_until THEN excluded.asked_until WHEN excluded.asked_until IS NOT NULL THEN c.asked_until END,
-			polling = c.polling OR excluded.polling,
-			trace = coalesce(nullif(excluded.trace, ''), c.trace),
-			due_at = least(c.due_at, excluded.due_at),
-			revision = c.revision + 1`, now)
-	return folded > 0, err
-}
-
-// DueChecks is what there is to do about status checks.
-type DueChecks struct {
-	// Unfolded means that requests are waiting for [Queries.FoldCheckRequests].
-	Unfolded bool
-
-	// AccountKeys are the accounts that have a call to make and are not paused.
-	AccountKeys []string `bun:",array"`
-}
-
-// DueChecks is one cheap statement, because idle workers repeat it all day.
-func (q Queries) DueChecks(ctx context.Context, now time.Time) (DueChecks, error) {
-	var due DueChecks
-	err := q.raw(`
-		SELECT (SELECT min(id) FROM payonce.check_requests) IS NOT NULL AS unfolded, ARRAY(
-			SELECT account_key FROM payonce.checks WHERE due_at <= ?0 AND (leased_until IS NULL OR leased_until < now())
-			EXCEPT SELECT account_key FROM payonce.check_gates WHERE paused_until > ?0) AS account_keys`, now).Scan(ctx, &due)
-	return due, err
-}
-
-// Gate is an account's allowance of status calls, read under its lock.
-type Gate struct {
-	NextCallAt  time.Time
-	PausedUntil time.Time
-	DatabaseNow time.Time
-	InFlight    int
-}
-
-// LockGate serialises the leasing of an account's checks.
-func (tx *Tx) LockGate(ctx context.Context, accountKey string) (Gate, error) {
-	var gate Gate
-	err := tx.raw(`
-		INSERT INTO payonce.check_gates (account_key) VALUES (?)
-		ON CONFLICT (account_key) DO UPDATE SET account_key = excluded.account_key
-		RETURNING next_call_at, paused_until, clock_timestamp() AS database_now`, accountKey).Scan(ctx, &gate)
-	if err != nil {
-		return Gate{}, err
-	}
-	err = tx.raw(`SELECT count(*) FROM payonce.checks WHERE account_key = ? AND leased_until > clock_timestamp()`,
-		accountKey).Scan(ctx, &gate.InFlight)
-	return gate, err
-}
-
-// SpendGate records when the account may call next.
-func (tx *Tx) SpendGate(ctx context.Context, accountKey string, nextCallAt time.Time) error {
-	_, err := tx.exec(ctx, `UPDATE payonce.check_gates SET next_call_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
-	return err
-}
-
-// CallReport is how an account's latest status call went.
-type CallReport struct {
-	Error              string
-	CredentialsRefused bool
-	PauseUntil         time.Time
-}
-
-// ReportCall keeps the report for operators, and applies its pause.
-func (q Queries) ReportCall(ctx context.Context, accountKey string, r CallReport) error {
-	_, err := q.exec(ctx, `
-		UPDATE payonce.check_gates SET last_error = ?1, credentials_refused = ?2, paused_until = greatest(paused_until, ?3)
-		WHERE account_key = ?0 AND (last_error <> ?1 OR paused_until < ?3)`,
-		accountKey, r.Error, r.CredentialsRefused, bun.NullTime{Time: r.PauseUntil})
-	return err
-}
-
-// CheckLease describes which of an account's due checks to lease.
-type CheckLease struct {
-	AccountKey string
-	Now        time.Time
-	Lease      string
-	Duration   time.Duration
-
-	// Most bounds all checks, and MostPolls those that nobody is waiting for.
-	Most, MostPolls int
-
-	// Only, if set, is the one check wanted.
-	Only *Subject
-}
-
-// LeaseChecks leases due checks, hints first. On its way it deletes checks whose
-// transaction has succeeded, which need no call. The gate must be locked.
-func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
-	var only Subject
-	if l.Only != nil {
-		only = *l.Only
-	}
-	return list[Check](ctx, tx.raw(`
-		WITH due AS (
-			SELECT id, urgency, due_at, (SELECT true FROM payonce.processed_events e WHERE e.transaction_id = c.transaction_id
-				AND e.account_key = c.account_key AND e.status = 'succeeded') IS NOT NULL
-				OR (urgency = 1 AND NOT polling AND asked_until < ?1) IS TRUE AS succeeded
-			FROM payonce.checks c
-			WHERE account_key = ?0 AND due_at <= ?1 AND (leased_until IS NULL OR leased_until < now())
-				AND (?6 OR (transaction_id = ?7 AND by_reference = CASE WHEN ?7 = '' THEN ?8 ELSE '' END))
-			ORDER BY urgency DESC, due_at LIMIT ?4 + 50 FOR UPDATE SKIP LOCKED
-		), ended AS (
-			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(SELECT id FROM due WHERE succeeded))
-		), ranked AS (
-			SELECT id, urgency, row_number() OVER (ORDER BY urgency DESC, due_at) AS rank FROM due WHERE NOT succeeded
-		), leased AS (
-			UPDATE payonce.checks SET lease = ?2, leased_until = clock_timestamp() + make_interval(secs => ?3)
-			WHERE id = ANY (ARRAY(SELECT id FROM ranked WHERE rank <= CASE WHEN urgency > 0 THEN ?4 ELSE ?5 END))
+		), merged AS (
+			INSERT INTO payonce.checks AS c (account_key, transaction_id, account, reference, hinted_at, asked, polling, trace, due_at, since, asked_until)
+			SELECT account_key, transaction_id, max(account), max(reference), min(due_at) FILTER (WHERE cause = 'hint'),
+				bool_or(cause = 'ask'), bool_or(cause = 'declaration'), max(trace), min(due_at), min(due_at),
+				nullif(max(coalesce(asked_until, 'infinity')) FILTER (WHERE cause = 'ask'), 'infinity')
+			FROM taken
+			GROUP BY account_key, transaction_id, CASE WHEN transaction_id = '' THEN reference END
+			ORDER BY account_key, transaction_id, 4
+			ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE SET
+				reference = coalesce(nullif(c.reference, ''), excluded.reference),
+				hinted_at = coalesce(c.hinted_at, excluded.hinted_at),
+				hint_answers = CASE WHEN excluded.hinted_at IS NULL OR c.repeats >= ?3 THEN c.hint_answers ELSE 0 END,
+				repeats = c.repeats + (excluded.hinted_at IS NOT NULL AND c.hint_answers > 0 AND c.repeats < ?3)::integer,
+				due_at = least(c.due_at, excluded.due_at
+					+ CASE WHEN c.repeats >= ?3 AND NOT excluded.asked THEN make_interval(secs => ?4) ELSE '0' END),
+				asked = c.asked OR excluded.asked,
+				asked_until = CASE WHEN NOT excluded.asked THEN c.asked_until WHEN NOT c.asked THEN excluded.asked_until
+					WHEN c.asked_until < excluded.asked_until THEN excluded.asked_until WHEN excluded.asked_until IS NOT NULL THEN c.asked_until END,
+				polling = c.polling OR excluded.polling,
+				since = CASE WHEN excluded.polling THEN excluded.since ELSE c.since END,
+				covered = false,
+				trace = coalesce(nullif(excluded.trace, ''), c.trace),
+				revision = c.revision + 1
 			RETURNING *
 		)
-		SELECT c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,
-			c.hint_answers, c.errors, c.recognised, c.last_answer, c.due_at, c.revision, c.trace, c.lease, clock_timestamp() AS leased_at,
-			d.id AS declaration_id, d.reference AS declaration_ref, d.amount AS declaration_amount,
-			d.currency AS declaration_currency, d.data AS declaration_data, d.declared_at, d.expires_at,
-			d.lapsed_at IS NOT NULL AS lapsed,
-			c.transaction_id = '' AND (SELECT bool_or(p.account_key = c.account_key AND p.credited_at >= d.declared_at)
-				FROM payonce.payments p WHERE p.reference = c.reference AND p.reference <> '') IS TRUE AS credited_since_declared
-		FROM leased c LEFT JOIN LATERAL (
-			SELECT * FROM payonce.declarations
-			WHERE transaction_id = c.transaction_id AND by_reference = c.by_reference AND account_key = c.account_key LIMIT 1
-		) d ON true`,
-		l.AccountKey, l.Now, l.Lease, l.Duration.Seconds(), l.Most, l.MostPolls,
-		l.Only == nil, only.TransactionID, only.Reference))
+		SELECT (SELECT count(*) FROM taken) AS requests, `+dueAccounts(`merged WHERE due_at <= ?0`)+` AS due`,
+		now, afterID, foldBatch, newsworthyRepeats, replayPause.Seconds()).Scan(ctx, &folded)
+	return folded, err
 }
 
-// FinishCheck ends a lease and saves the progress, or deletes a check that is
-// over. If a request came during the call, the check stays due instead.
-func (q Queries) FinishCheck(ctx context.Context, c Check, next CheckProgress) error {
-	query := `DELETE FROM payonce.checks WHERE id = ?0 AND lease = ?1 AND revision = ?2`
-	if next.Open() {
-		query = `
-			UPDATE payonce.checks SET lease = '', leased_until = NULL, hinted_at = ?3, asked = ?4, polling = ?5,
-				hint_answers = ?6, errors = ?7, recognised = ?8, last_answer = ?9, due_at = ?10
-			WHERE id = ?0 AND lease = ?1 AND revision = ?2`
-	}
-	finished, err := q.exec(ctx, query, c.ID, c.Lease, c.Revision, bun.NullTime{Time: next.HintedAt}, next.Asked,
-		next.Polling, next.HintAnswers, next.Errors, next.Recognised, next.LastAnswer, next.DueAt)
-	if err != nil || finished == 1 {
+// FinishedCheck is a leased check's progress after its call.
+type FinishedCheck struct {
+	ID       int64
+	Lease    string
+	Revision int
+	CheckProgress
+	EndedAt time.Time
+}
+
+// Finished returns what [Queries.FinishChecks] needs.
+func (c Check) Finished(next CheckProgress, endedAt time.Time) FinishedCheck {
+	return FinishedCheck{ID: c.ID, Lease: c.Lease, Revision: c.Revision, CheckProgress: next, EndedAt: endedAt}
+}
+
+// FinishChecks ends leases and saves the progress, or deletes the checks that are
+// over. If a request came during a call, that check is due again instead.
+func (q Queries) FinishChecks(ctx context.Context, finished ...FinishedCheck) error {
+	rows, err := json.Marshal(finished)
+	if err != nil {
 		return err
 	}
-	return q.ReleaseCheck(ctx, c)
+	// Rows are locked in the order that folding locks them.
+	_, err = q.exec(ctx, `
+		WITH f AS (
+			SELECT f.*, c.revision = f."Revision" AS undisturbed, f."HintedAt" IS NOT NULL OR f."Asked" OR f."Polling" AS open,
+				c.repeats >= ?2 AND (c.asked AND c.asked_until > f."EndedAt") IS NOT TRUE AS replayed
+			FROM payonce.checks c JOIN jsonb_to_recordset(?0) AS f ("ID" bigint, "Lease" text, "Revision" integer, "HintedAt" timestamptz,
+				"Asked" boolean, "Polling" boolean, "HintAnswers" integer, "Errors" integer, "LastAnswer" text,
+				"DueAt" timestamptz, "EndedAt" timestamptz) ON c.id = f."ID" AND c.lease = f."Lease"
+			WHERE c.id = ANY (?1) ORDER BY c.account_key, c.transaction_id, c.reference FOR UPDATE OF c
+		), ended AS (
+			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(SELECT "ID" FROM f WHERE undisturbed AND NOT open))
+		), again AS (
+			UPDATE payonce.checks c SET lease = '', leased_until = NULL, errors = f."Errors", last_answer = f."LastAnswer",
+				repeats = least(c.repeats + (c.hinted_at IS NOT NULL)::integer, ?2),
+				hint_answers = greatest(c.hint_answers, replayed::integer), asked = c.asked AND NOT replayed,
+				due_at = f."EndedAt" + CASE WHEN replayed THEN make_interval(secs => ?3) ELSE '0' END
+			FROM f WHERE c.id = ANY (?1) AND c.id = f."ID" AND NOT undisturbed
+		)
+		UPDATE payonce.checks c SET lease = '', leased_until = NULL, errors = f."Errors", last_answer = f."LastAnswer",
+			hinted_at = f."HintedAt", asked = f."Asked", polling = f."Polling", hint_answers = f."HintAnswers", due_at = f."DueAt",
+			repeats = CASE WHEN f."HintedAt" IS NULL THEN 0 ELSE c.repeats END, covered = false
+		FROM f WHERE c.id = ANY (?1) AND c.id = f."ID" AND undisturbed AND open`,
+		string(rows), array(column(finished, func(f FinishedCheck) int64 { return f.ID })), newsworthyRepeats, replayPause.Seconds())
+	return err
 }
 
-// ReleaseCheck ends a lease and leaves the check due.
-func (q Queries) ReleaseCheck(ctx context.Context, c Check) error {
-	_, err := q.exec(ctx, `UPDATE payonce.checks SET lease = '', leased_until = NULL WHERE id = ? AND lease = ?`, c.ID, c.Lease)
+// ReleaseCheck ends a lease whose call was not made or not awaited.
+func (q Queries) ReleaseCheck(ctx context.Context, c Check, now time.Time) error {
+	_, err := q.exec(ctx, `UPDATE payonce.checks SET lease = '', leased_until = NULL, due_at = ? WHERE id = ? AND lease = ?`, now, c.ID, c.Lease)
+	return err
+}
+
+// LapseDeclaration records that the provider confirmed an attempt unpaid after
+// its window, and has the order's expiry looked at. It goes by the attempt's name:
+// after a restore, an id that was read before the call may be another attempt's.
+func (tx *Tx) LapseDeclaration(ctx context.Context, s Subject, askedAt time.Time) error {
+	_, err := tx.exec(ctx, `
+		WITH lapsed AS (
+			UPDATE payonce.declarations SET lapsed_at = ?3
+			WHERE account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END
+				AND lapsed_at IS NULL AND expires_at <= ?3
+			RETURNING *
+		)
+		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
+		SELECT 'expired', id, account_key, account, transaction_id, coalesce(nullif(order_reference, ''), reference), ?3 FROM lapsed`,
+		s.AccountKey, s.TransactionID, s.Reference, askedAt)
 	return err
 }

@@ -176,5 +176,7 @@ func (q Queries) NextDue(ctx context.Context, after time.Time) (time.Time, bool,
 			UNION ALL SELECT min(due_at) FROM payonce.checks WHERE due_at > ?0
 			UNION ALL SELECT min(paused_until) FROM payonce.check_gates WHERE paused_until > ?0
 			UNION ALL `+nextBooksDue+`
+			UNION ALL SELECT min(probe_at) FROM payonce.check_gates WHERE probe_at > ?0
+			UNION ALL `+nextLedgerLag+`
 		) times WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1`, after))
 }

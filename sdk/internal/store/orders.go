@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
@@ -67,19 +66,5 @@ func (tx *Tx) lockOrder(ctx context.Context, merchant, reference string) error {
 // MarkExpired records that the app was told of a locked order's expiry.
 func (tx *Tx) MarkExpired(ctx context.Context, o Order) error {
 	_, err := tx.exec(ctx, `INSERT INTO payonce.order_marks (reference, merchant, mark) VALUES (?, ?, 'expired')`, o.Reference, o.Merchant)
-	return err
-}
-
-// LapseDeclaration records that the provider confirmed an attempt unpaid after
-// its window, and has the order's expiry looked at.
-func (tx *Tx) LapseDeclaration(ctx context.Context, id int64, askedAt time.Time) error {
-	_, err := tx.exec(ctx, `
-		WITH lapsed AS (
-			UPDATE payonce.declarations SET lapsed_at = ?1 WHERE id = ?0 AND lapsed_at IS NULL AND expires_at <= ?1
-			RETURNING *
-		)
-		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
-		SELECT 'expired', id, account_key, account, transaction_id, reference, ?1 FROM lapsed`,
-		id, askedAt)
 	return err
 }

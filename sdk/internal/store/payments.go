@@ -29,11 +29,11 @@ func (tx *Tx) AddUnconfirmed(ctx context.Context, p Payment) error {
 	_, err := tx.exec(ctx, `
 		WITH payment AS (
 			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
-				claimed_at, declared_amount, declared_currency)
-			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8
+				claimed_at, declared_amount, declared_currency, attempt_reference)
+			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8, ?9
 			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = ?2 AND account_key = ?0 AND status = 'succeeded')
 				AND NOT EXISTS (SELECT FROM payonce.payments
-					WHERE transaction_id = ?2 AND account_key = ?0 AND state = 'unconfirmed' AND (?2 <> '' OR reference = ?3))
+					WHERE transaction_id = ?2 AND account_key = ?0 AND state = 'unconfirmed' AND (?2 <> '' OR (reference, attempt_reference) = (?3, ?9)))
 			RETURNING id
 		), logged AS (
 			INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
@@ -41,7 +41,8 @@ func (tx *Tx) AddUnconfirmed(ctx context.Context, p Payment) error {
 		)
 		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
 		SELECT 'held', id, ?0, ?1, ?2, ?3, ?6 FROM payment`,
-		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.ClaimedAt, p.DeclaredAmount, p.DeclaredCurrency)
+		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.ClaimedAt, p.DeclaredAmount, p.DeclaredCurrency,
+		p.AttemptReference)
 	return err
 }
 

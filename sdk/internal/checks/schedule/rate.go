@@ -5,41 +5,28 @@ import (
 	"time"
 )
 
-const (
-	// slack is how much unused allowance is kept, so that calls can be granted in
-	// small groups.
-	slack = 100 * time.Millisecond
+// Margin is how much later than another a call may reach the provider without
+// crowding the calls of the next second. It costs a fiftieth of the allowance.
+const Margin = 20 * time.Millisecond
 
-	// lateness is how long after its grant a call may reach the provider without
-	// crowding those of the next second.
-	lateness = 100 * time.Millisecond
-)
-
-// Rate spaces an account's calls so that no second holds more than PerSecond.
+// Rate gives each of an account's calls a time of its own, evenly spaced so that
+// no second holds more than PerSecond.
 type Rate struct{ PerSecond float64 }
 
-// Slack and lateness are paid for by spacing calls a little wider.
-func (r Rate) interval() time.Duration {
-	return max(time.Duration(math.Ceil(float64(time.Second+slack+lateness)/r.PerSecond)), 1)
+// Interval is the time between two calls, in whole microseconds as Postgres keeps it.
+func (r Rate) Interval() time.Duration {
+	return time.Duration(math.Ceil(float64((time.Second+Margin).Microseconds())/r.PerSecond)) * time.Microsecond
 }
 
-func earliest(nextCallAt, now time.Time) time.Time {
-	if floor := now.Add(-slack); nextCallAt.Before(floor) {
-		return floor
+// Slots returns the first free time for a call, and how many fit from then until
+// now plus ahead. Time that has passed unused is not made up for.
+func (r Rate) Slots(nextCallAt, now time.Time, ahead time.Duration) (first time.Time, calls int) {
+	if first = nextCallAt; first.Before(now) {
+		first = now
 	}
-	return nextCallAt
-}
-
-// Allowed returns how many calls may start now.
-func (r Rate) Allowed(nextCallAt, now time.Time) int {
-	from := earliest(nextCallAt, now)
-	if from.After(now) {
-		return 0
+	room := now.Add(ahead).Sub(first)
+	if room < 0 {
+		return first, 0
 	}
-	return int(now.Sub(from)/r.interval()) + 1
-}
-
-// Spend returns the new nextCallAt after some calls have started.
-func (r Rate) Spend(nextCallAt, now time.Time, calls int) time.Time {
-	return earliest(nextCallAt, now).Add(time.Duration(calls) * r.interval())
+	return first, int(room/r.Interval()) + 1
 }

@@ -43,12 +43,19 @@ type Call struct {
 	// StartedAt is when the provider was asked: the answer is no older.
 	StartedAt time.Time
 	EndedAt   time.Time
+
+	// Attempts is what is known of the attempts that a hint may mean, if it names
+	// only their reference and the provider knows nothing by that.
+	Attempts store.AttemptOutcomes
 }
 
 // Policy is the configured pace.
 type Policy struct {
 	// Deadline is how long a hint or a declaration is pursued.
 	Deadline time.Duration
+
+	// Window is how long an attempt is polled quickly, at most.
+	Window time.Duration
 }
 
 // Plan is what follows from a call.
@@ -63,15 +70,15 @@ type Plan struct {
 	Unconfirmed bool
 }
 
-// After plans a check's future. A check ends only on an answer, never because of
-// errors or time alone.
+// After plans a check's future. No error ends a check here.
 func (p Policy) After(check store.Check, call Call) Plan {
 	plan := Plan{Next: check.CheckProgress}
 	next := &plan.Next
+	next.Polling = check.Polling && check.Declared && !check.NeverOffered
 	if call.Answer == NoAnswer {
 		next.Errors++
 		wait := min(firstBackoff<<min(check.Errors, 10), maxBackoff)
-		if check.Polling && call.EndedAt.Before(check.ExpiresAt) {
+		if next.Polling && call.EndedAt.Before(p.quickUntil(check)) {
 			wait = min(wait, PollInterval)
 		}
 		next.DueAt = call.EndedAt.Add(wait)
@@ -79,7 +86,6 @@ func (p Policy) After(check store.Check, call Call) Plan {
 	}
 
 	next.Errors, next.Asked = 0, false
-	next.Recognised = check.Recognised || call.Answer >= Pending
 	if call.Answer == Succeeded && check.TransactionID != "" {
 		next.HintedAt, next.Polling = time.Time{}, false
 		return plan
@@ -89,10 +95,38 @@ func (p Policy) After(check store.Check, call Call) Plan {
 	if !check.HintedAt.IsZero() {
 		p.afterHint(check, call, &plan)
 	}
-	if check.Polling {
+	if next.Polling {
 		p.afterPoll(check, call, &plan)
 	}
+	plan.Unconfirmed = plan.Unconfirmed && !check.NeverOffered
 	return plan
+}
+
+// quickUntil is when a buyer is no longer likely to pay an attempt.
+func (p Policy) quickUntil(check store.Check) time.Time {
+	until := check.DeclaredAt.Add(p.Window)
+	for _, end := range []time.Time{check.ExpiresAt, check.WithdrawnAt} {
+		if !end.IsZero() && end.Before(until) {
+			until = end
+		}
+	}
+	return until
+}
+
+// hintAnswer lets a reference's attempts answer for it where the provider cannot.
+func (call Call) hintAnswer() Answer {
+	switch known := call.Attempts; {
+	case call.Answer != Unsupported || known.Attempts == 0:
+		return call.Answer
+	case known.Succeeded == known.Attempts:
+		return NotPayment
+	case known.Succeeded > 0:
+		return Succeeded
+	case known.Failed > 0:
+		return Failed
+	default:
+		return Pending
+	}
 }
 
 func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
@@ -101,7 +135,7 @@ func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
 	retriesLeft := check.HintAnswers < len(hintRetries)
 
 	var over bool
-	switch call.Answer {
+	switch call.hintAnswer() {
 	case Unsupported:
 		over, plan.Unconfirmed = true, true
 	case NotPayment:
@@ -112,7 +146,7 @@ func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
 		over = !retriesLeft
 	default:
 		over = !call.StartedAt.Before(deadline)
-		plan.Unconfirmed = over && (call.Answer == Unreadable || !next.Recognised)
+		plan.Unconfirmed = over && call.Attempts.Succeeded == 0
 	}
 	if over {
 		next.HintedAt, next.HintAnswers = time.Time{}, 0
@@ -141,16 +175,18 @@ func (p Policy) afterPoll(check store.Check, call Call, plan *Plan) {
 		return
 	}
 
+	quickUntil := p.quickUntil(check)
 	switch {
 	case call.Answer == Unsupported:
-	case windowClosed:
-		wait := min(max(call.EndedAt.Sub(check.ExpiresAt)/2, 30*time.Second), slowestPoll)
+	case !call.StartedAt.Before(quickUntil):
+		wait := min(max(call.EndedAt.Sub(quickUntil)/2, 30*time.Second), slowestPoll)
 		notAfter(&next.DueAt, call.EndedAt.Add(wait), call)
 	case check.CreditedSinceDeclared:
 		// One last look when the window closes finds a second payment.
 	default:
 		notAfter(&next.DueAt, call.EndedAt.Add(PollInterval), call)
 	}
+	notAfter(&next.DueAt, quickUntil, call)
 	notAfter(&next.DueAt, check.ExpiresAt, call)
 	notAfter(&next.DueAt, deadline, call)
 }

@@ -1,0 +1,186 @@
+package sdk_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// onlyByID makes the stub a provider that cannot be asked by reference.
+type onlyByID struct{ sdk.Provider }
+
+func (p onlyByID) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+	if q.TransactionID == "" {
+		return sdk.Transaction{}, sdk.ErrUnsupported
+	}
+	return p.Provider.FetchStatus(ctx, q)
+}
+
+func answersOnlyByID(r *rig) { r.config.Accounts[0].Provider = onlyByID{r.a} }
+
+// startedAs turns the declaration of a reference into an attempt of an order.
+func (r *rig) startedAs(reference, order, link string) {
+	r.exec(`UPDATE payonce.declarations SET order_reference = '` + order + `', link = '` + link + `' WHERE reference = '` + reference + `'`)
+}
+
+func TestADeclarationOnAnAccountThatIsGoneEndsInACase(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	former := r.open(func(c *sdk.Config) { c.Accounts = []sdk.Account{{Name: "gone", Merchant: "seller", Provider: &stub{}}} })
+	require.NoError(t, former.Expect(t.Context(), sdk.Declaration{Account: "gone", TransactionID: "T1", Reference: "ORD-1", Amount: sdk.XOF(5000)}))
+
+	r.jump(24 * time.Hour)
+	require.Empty(t, r.cases())
+	r.jump(time.Hour)
+	open := r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
+	require.Equal(t, sdk.XOF(5000), open.DeclaredAmount)
+	require.Equal(t, []string{"seller"}, r.strings(`SELECT merchant FROM payonce.payments`))
+
+	require.NoError(t, r.Client.Dismiss(t.Context(), open.ID, support))
+	r.jump(365 * 24 * time.Hour)
+	require.Empty(t, r.cases(), "a dismissed case stays so")
+	require.Zero(t, r.count(`payonce.checks`))
+}
+
+func TestRevokedKeysEndInCasesThatNewKeysSettle(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("lapsed", "ORD-0", 5000)
+	r.jump(time.Hour)
+	r.a.fail(sdk.ErrCredentials)
+	r.expect("abandoned", "ORD-1", 5000)
+	r.settle(hook{id: "paid"})
+	require.NoError(t, r.Client.RequestCheck(t.Context(), "a", sdk.Ref{TransactionID: "asked"}, support))
+	r.jump(23 * time.Hour)
+	require.Empty(t, r.cases())
+	r.jump(2 * time.Hour)
+	require.Equal(t, []string{"abandoned", "asked", "paid"}, r.strings(`SELECT transaction_id FROM payonce.payments WHERE state = 'unconfirmed' ORDER BY 1`))
+
+	r.a.fail(nil)
+	r.a.set("paid", "ORD-2", sdk.StatusSucceeded, 5000)
+	r.Advance(10 * time.Minute)
+	require.Equal(t, []string{"paid"}, r.credited())
+	require.Empty(t, r.cases())
+	require.Contains(t, r.told(), "expired ORD-1")
+	require.Zero(t, r.count(`payonce.checks`))
+}
+
+func TestAHintThatNamesOnlyTheOrderGoesThroughItsDeclarations(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, answersOnlyByID)
+	r.expect("abandoned", "ORD-1", 5000)
+	r.expect("T1", "ORD-1", 5000)
+	r.a.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
+	r.settle(hook{ref: "ORD-1"})
+	require.Equal(t, sdk.SourceHint, r.payment("T1").Source)
+
+	r.expect("T2", "ORD-2", 5000)
+	r.a.set("T2", "ORD-2", sdk.StatusPending, 0)
+	r.settle(hook{ref: "ORD-2"})
+	for range 6 {
+		r.jump(5 * time.Hour)
+	}
+	require.Equal(t, "ORD-2", r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed).Reference)
+	require.Zero(t, r.count(`payonce.checks`))
+}
+
+func TestAnOrdersHintThatCameBeforeItsDeclarationLeavesNoCase(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, answersOnlyByID)
+	r.settle(hook{ref: "ORD-1"})
+	r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
+	r.expect("T1", "ORD-1", 5000)
+	r.a.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
+	r.Advance(10 * time.Second)
+
+	require.Equal(t, []string{"T1"}, r.credited())
+	require.Empty(t, r.cases())
+}
+
+func TestAVerdictFromBeforeARestoreLapsesNoOtherAttempt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shortWindow)
+	r.expect("T1", "ORD-1", 5000)
+	r.a.answerWith(func(ctx context.Context, _ sdk.StatusQuery) (sdk.Transaction, error) {
+		// As after a restore, the declaration's id is now another attempt's.
+		_, err := r.DB.ExecContext(ctx, `UPDATE payonce.declarations SET transaction_id = 'T2', reference = 'ORD-2'; DELETE FROM payonce.checks`)
+		return sdk.Transaction{Status: sdk.StatusPending}, err
+	})
+	r.jump(2 * time.Minute)
+
+	require.Equal(t, []string{"check pending"}, r.story("T1"))
+	require.Empty(t, r.told())
+}
+
+func TestAnAttemptThatWasNeverOfferedEndsQuietly(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("", "ORD-1-A", 5000)
+	r.startedAs("ORD-1-A", "ORD-1", "")
+	r.a.set("T1", "ORD-1-A", sdk.StatusPending, 0)
+	r.Advance(time.Hour)
+	require.Equal(t, 1, r.a.calls())
+
+	r.settle(hook{id: "T1", ref: "ORD-1-A"})
+	r.jump(25 * time.Hour)
+	require.Empty(t, r.cases())
+	require.Zero(t, r.count(`payonce.checks`))
+}
+
+func TestAWithdrawnAttemptIsPolledSlowly(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("T1", "ORD-1-A", 5000)
+	r.startedAs("ORD-1-A", "ORD-1", "{}")
+	r.exec(`UPDATE payonce.declarations SET withdrawn_at = declared_at`)
+	r.Advance(20 * time.Minute)
+	require.Less(t, r.a.calls(), 12)
+
+	r.a.set("T1", "ORD-1-A", sdk.StatusSucceeded, 5000)
+	r.Advance(10 * time.Minute)
+	require.Equal(t, sdk.StateHeld, r.payment("T1").State)
+}
+
+func TestQuickPollingEndsWithTheWindowEvenIfTheLinkLivesOn(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, shortWindow)
+	require.NoError(t, r.Client.Expect(t.Context(), sdk.Declaration{
+		Account: "a", TransactionID: "T1", Reference: "ORD-1", Amount: sdk.XOF(5000), ExpiresAt: r.Clock.Now().Add(24 * time.Hour),
+	}))
+	r.Advance(24*time.Hour - time.Second)
+	require.Less(t, r.a.calls(), 60)
+	require.Empty(t, r.told())
+	r.Advance(time.Second)
+	require.Equal(t, []string{"expired ORD-1"}, r.told())
+}
+
+func TestAStartedAttemptWithoutAnIDIsLeftAloneOnceCredited(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("", "ORD-1-A", 5000)
+	r.startedAs("ORD-1-A", "ORD-1", "{}")
+	r.a.set("T1", "ORD-1-A", sdk.StatusSucceeded, 5000)
+	r.Advance(time.Hour)
+
+	require.Equal(t, "ORD-1", r.payment("T1").Reference)
+	require.Equal(t, 3, r.a.calls())
+}
+
+func TestAnUnconfirmedAttemptIsShownUnderItsOrderAndTakesOneRelease(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.expect("", "ORD-1-A", 5000)
+	r.startedAs("ORD-1-A", "ORD-1", "{}")
+	r.a.fail(sdk.ErrUnavailable)
+	r.jump(25 * time.Hour)
+	open := r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
+	require.Equal(t, "ORD-1", open.Reference)
+
+	require.NoError(t, r.Client.Release(t.Context(), open.ID, sdk.Release{Decision: support, Amount: new(sdk.XOF(5000)), TransactionID: "T1"}))
+	r.Drain()
+	require.Equal(t, []string{"ORD-1"}, r.strings(`SELECT reference FROM credits`))
+}

@@ -1,0 +1,179 @@
+package checks
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/telemetry"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// write runs fn when it is its turn, even if the caller has left: an answer is
+// worth committing.
+func (c *Checker) write(ctx context.Context, urgent bool, fn func(context.Context) error) error {
+	turns := c.routineTurns
+	if urgent {
+		turns = c.urgentTurns
+	}
+	// A burst of answers must not spend its timeouts waiting for a connection.
+	select {
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
+	defer cancel()
+	return fn(ctx)
+}
+
+func (c *Checker) release(ctx context.Context, check store.Check) error {
+	return c.write(ctx, true, func(ctx context.Context) error { return c.Pool.ReleaseCheck(ctx, check, c.Now()) })
+}
+
+// commit records an answer and plans the next call.
+func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
+	check, summary := p.check, call.summary()
+	// A poll that learns nothing new would only bury the rest of the timeline.
+	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
+	if noteworthy && call.Answer <= schedule.Unreadable {
+		c.Logger.Warn("a status check got no usable answer", "account", p.account.Name,
+			"transaction_id", check.TransactionID, "reference", check.Reference, "error", summary)
+	}
+	notices := call.notices(ctx, p.account, check, noteworthy)
+	report := call.report(p.trouble, check)
+	gateChanges := report != store.CallReport{Trouble: p.trouble}
+
+	// Most polls find a payment still unpaid, and share one commit.
+	if plan := c.Policy.After(check, call.Call); c.quiet != nil && !plan.Lapse && !plan.Unconfirmed && !gateChanges &&
+		!check.Asked && !check.HasCase && check.HintedAt.IsZero() && call.Answer != schedule.Succeeded {
+		plan.Next.LastAnswer = summary
+		_, err := c.quiet.Submit(context.WithoutCancel(ctx), quietAnswer{notices, check.Finished(plan.Next, call.EndedAt)})
+		return err
+	}
+
+	urgent := (p.urgent && call.Answer != schedule.NoAnswer) || call.Answer == schedule.Succeeded
+	return c.write(ctx, urgent, func(ctx context.Context) error {
+		// Claims go first and on their own: they are safe to repeat, and a single
+		// statement cannot leave a receiver waiting on an open transaction.
+		if len(notices) > 0 {
+			if _, err := c.Pool.Record(ctx, notices); err != nil {
+				return err
+			}
+		}
+		if gateChanges {
+			if err := c.Pool.ReportCall(ctx, p.account.Key, report); err != nil {
+				return err
+			}
+		}
+		if check.Asked {
+			if err := c.Pool.TellWaiters(ctx, check, call.verdict, summary); err != nil {
+				return err
+			}
+		}
+		if err := c.linkOrderHint(ctx, check, &call); err != nil {
+			return err
+		}
+		plan := c.Policy.After(check, call.Call)
+		plan.Next.LastAnswer = summary
+		return c.carryOut(ctx, p, call, plan)
+	})
+}
+
+// quietAnswer is an answer that concerns only its own check.
+type quietAnswer struct {
+	notices  []*store.Notice
+	finished store.FinishedCheck
+}
+
+func (c *Checker) commitQuiet(ctx context.Context, answers []quietAnswer) ([]struct{}, error) {
+	var notices []*store.Notice
+	finished := make([]store.FinishedCheck, len(answers))
+	for i, a := range answers {
+		notices, finished[i] = append(notices, a.notices...), a.finished
+	}
+	if len(notices) > 0 {
+		if _, err := c.Pool.Record(ctx, notices); err != nil {
+			return nil, err
+		}
+	}
+	return make([]struct{}, len(answers)), c.Pool.FinishChecks(ctx, finished...)
+}
+
+// linkOrderHint connects a hint that names only a reference with the attempts that
+// were declared by id, for a provider that answers only by id.
+func (c *Checker) linkOrderHint(ctx context.Context, check store.Check, call *statusCall) (err error) {
+	switch {
+	case check.TransactionID != "" && check.Declared && call.Answer == schedule.Succeeded:
+		err = c.Pool.WithdrawOrderCase(ctx, check)
+	case check.TransactionID == "" && !check.HintedAt.IsZero() && (call.Answer == schedule.Unsupported || call.Answer == schedule.NotFound):
+		call.Attempts, err = c.Pool.AskAboutAttempts(ctx, check, call.EndedAt)
+	}
+	return err
+}
+
+func (c *Checker) carryOut(ctx context.Context, p permit, call statusCall, plan schedule.Plan) error {
+	check := p.check
+	finished := check.Finished(plan.Next, call.EndedAt)
+	opensCase := plan.Unconfirmed && !check.HasCase
+	endsCase := check.HasCase && !plan.Unconfirmed && call.Answer > schedule.Unreadable
+	if !plan.Lapse && !opensCase && !endsCase {
+		return c.Pool.FinishChecks(ctx, finished)
+	}
+	return c.Pool.InTx(ctx, func(tx *store.Tx) (err error) {
+		if opensCase {
+			err = tx.AddUnconfirmed(ctx, unconfirmed(check, p.account.Merchant, call.EndedAt))
+		} else if endsCase {
+			err = tx.WithdrawUnconfirmed(ctx, check)
+		}
+		if err == nil && plan.Lapse {
+			err = tx.LapseDeclaration(ctx, check.Subject, call.StartedAt)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.FinishChecks(ctx, finished)
+	})
+}
+
+// unconfirmed returns the payment that a person is shown when a check comes to nothing.
+func unconfirmed(check store.Check, merchant string, at time.Time) store.Payment {
+	p := store.Payment{
+		Subject: check.Subject, Merchant: merchant, Reason: paytype.ReasonNeverConfirmed,
+		ClaimedAt: at, DeclaredAmount: check.DeclarationAmount, DeclaredCurrency: check.DeclarationCurrency,
+	}
+	p.Reference = cmp.Or(check.OrderReference, check.DeclarationRef, check.Reference)
+	if check.OrderReference != "" {
+		p.AttemptReference = check.DeclarationRef
+	}
+	return p
+}
+
+func (call *statusCall) notices(ctx context.Context, account accounts.Account, check store.Check, noteworthy bool) []*store.Notice {
+	source := paytype.SourcePoll
+	if !check.HintedAt.IsZero() || check.OrderHinted {
+		source = paytype.SourceHint
+	} else if check.Asked {
+		source = paytype.SourceCheck
+	}
+	entry := func(ref paytype.Ref, detail string) store.Entry {
+		return store.Entry{Subject: account.Subject(ref), At: call.EndedAt, Kind: paytype.EventCheck, Verdict: call.verdict, Detail: detail}
+	}
+
+	var notices []*store.Notice
+	for _, t := range call.transactions {
+		if rules.Final(t) {
+			notices = append(notices, &store.Notice{
+				Entry: entry(t.Ref, summarise(t)), Claim: store.NewClaim(t, account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+			})
+		}
+	}
+	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending || call.err != nil) {
+		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
+	}
+	return notices
+}

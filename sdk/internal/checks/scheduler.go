@@ -1,0 +1,189 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/checks/schedule"
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/groupcommit"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	// The pauses between two ticks, without and with checks to make.
+	idlePace = 150 * time.Millisecond
+	busyPace = 20 * time.Millisecond
+
+	// Calls are leased a little before their time, so that a tick's own duration
+	// wastes none of an account's rate. A hint waits behind those that are leased.
+	leastAhead = 3 * busyPace
+	mostAhead  = 500 * time.Millisecond
+
+	// cursorLag is how long a row may take to commit and still be seen by a tick.
+	// A sweep finds the others.
+	cursorLag = time.Second
+)
+
+// scheduler is one worker's loop. A tick reads only what is new, and the head of the
+// queues of the accounts whose turn it is, so its cost does not depend on the backlog.
+type scheduler struct {
+	*Checker
+	ready roster
+
+	// cursor takes nextCursor's place once that is cursorLag old.
+	cursor, nextCursor store.CheckCursor
+	markedAt, lookAt   time.Time
+
+	calls, probes atomic.Int64
+	running       sync.WaitGroup
+}
+
+// Run makes the calls as they fall due, until ctx ends. It is called at most once.
+func (c *Checker) Run(ctx context.Context) {
+	c.quiet = groupcommit.New(groupcommit.Config[quietAnswer, struct{}]{
+		Commit: c.commitQuiet, BlamesItem: store.Refused, Timeout: store.Timeout,
+		Patience: store.Timeout, Writers: 1, BatchSize: 250, QueueSize: mostCalls,
+	})
+	defer c.quiet.Close()
+	s := &scheduler{Checker: c}
+	defer s.running.Wait()
+	swept := make(chan []store.DueAccount, 1)
+	s.running.Go(func() { c.keepSweeping(ctx, swept) })
+
+	report := engine.Trouble{Logger: c.Logger, Doing: "schedule status checks"}
+	for ahead := leastAhead; ; {
+		started := time.Now()
+		select {
+		case due := <-swept:
+			s.ready.add(due)
+		default:
+		}
+		err := s.look(ctx)
+		if err == nil {
+			_, err = s.tick(ctx, ahead, busyPace/2)
+		}
+		report.Observe(ctx, err)
+
+		took := time.Since(started)
+		ahead = min(max(leastAhead, 2*(took+busyPace), ahead*9/10), mostAhead)
+		pause := busyPace
+		if err != nil {
+			pause = idlePace
+		} else if s.ready.empty() {
+			pause = max(time.Until(s.lookAt), busyPace)
+		}
+		if !engine.Sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// RunDue makes the calls that are due now, and reports whether anything happened.
+func (c *Checker) RunDue(ctx context.Context) (busy bool, err error) {
+	s := &scheduler{Checker: c}
+	defer s.running.Wait()
+	due, busy, err := c.sweep(ctx)
+	for s.ready.add(due); err == nil && s.ready.awake(c.Now()); {
+		var worked bool
+		worked, err = s.tick(ctx, leastAhead, store.Timeout)
+		s.running.Wait()
+		if busy = busy || worked; !worked && s.ready.awake(c.Now()) {
+			engine.Sleep(ctx, busyPace)
+		}
+		err = errors.Join(err, ctx.Err())
+	}
+	if err == nil && !busy {
+		busy, err = c.tidy(ctx)
+	}
+	return busy, errors.Join(err, s.ready.lookUpErrors())
+}
+
+// look learns of the requests and the due checks that are new.
+func (s *scheduler) look(ctx context.Context) error {
+	if time.Now().Before(s.lookAt) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	now := s.Now()
+	news, err := s.Pool.CheckNews(ctx, now, s.cursor)
+	if err != nil {
+		return err
+	}
+	s.ready.add(news.Due)
+	s.lookAt = time.Now().Add(idlePace)
+
+	var folded store.Folded
+	if news.Unfolded {
+		if folded, err = s.Pool.FoldCheckRequests(ctx, now, s.cursor.RequestID); err != nil {
+			return err
+		}
+		s.ready.add(folded.Due)
+		s.lookAt = time.Now().Add(2 * busyPace)
+	}
+	if time.Since(s.markedAt) >= cursorLag {
+		if s.cursor.DueAt = s.nextCursor.DueAt; !folded.Full() {
+			s.cursor.RequestID = s.nextCursor.RequestID
+		}
+		s.nextCursor, s.markedAt = store.CheckCursor{DueAt: now, RequestID: news.LastRequestID}, time.Now()
+	}
+	return nil
+}
+
+// tick leases and starts the calls of the accounts whose turn it is. An account
+// that takes longer than patience to look up is served by a later tick.
+func (s *scheduler) tick(ctx context.Context, ahead, patience time.Duration) (worked bool, err error) {
+	t := tender{load: load{calls: int(s.calls.Load()), probes: int(s.probes.Load())}, ahead: ahead}
+	entries := s.lookUpAll(ctx, s.ready.next(t.load, s.Now(), ahead), patience)
+
+	leasing, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
+	if delays := s.ready.takeDelays(); len(delays) > 0 {
+		if err := s.Pool.DelayGates(leasing, delays); err != nil {
+			return false, err
+		}
+	}
+	if len(entries) == 0 {
+		return false, nil
+	}
+	for _, e := range entries {
+		t.bids = append(t.bids, e.bid())
+	}
+	grants, err := s.lease(leasing, t)
+	for _, e := range entries {
+		g, granted := grants[e.key]
+		if !granted {
+			continue
+		}
+		worked = worked || len(g.permits)+g.needless > 0
+		for _, p := range g.permits {
+			s.start(ctx, e, p, g)
+		}
+		s.ready.update(e, g)
+	}
+	return worked, err
+}
+
+func (s *scheduler) start(ctx context.Context, e *entry, p permit, g grant) {
+	count := func(n int64) {
+		s.calls.Add(n)
+		if e.calls.Add(n); g.probing {
+			s.probes.Add(n)
+		}
+	}
+	count(1)
+	s.running.Go(func() {
+		defer count(-1)
+		engine.Sleep(ctx, time.Until(p.startAt))
+		// At the full rate, a call that starts late would crowd those of the next second.
+		if late := time.Since(p.startAt) - schedule.Margin/2; late > 0 && g.more && !g.full {
+			e.delay.Store(max(e.delay.Load(), int64(min(late, time.Second))))
+		}
+		e.proven.Store(s.check(ctx, p) == nil)
+		e.freed.Store(true)
+	})
+}

@@ -1,0 +1,173 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// DueAccount is an account that has due checks.
+type DueAccount struct {
+	Key string
+
+	// From is when the oldest of those that were seen fell due.
+	From time.Time
+
+	// Asked means that someone may be waiting, and Urgent that or a first hint.
+	Asked, Urgent bool
+}
+
+func dueAccounts(checks string) string {
+	return `(SELECT jsonb_agg(a) FROM (
+		SELECT account_key AS key, min(due_at) AS from, bool_or(asked AND (errors = 0 OR asked_until > ?0)) AS asked,
+			bool_or(asked OR (hinted_at IS NOT NULL AND hint_answers = 0)) AS urgent
+		FROM ` + checks + ` GROUP BY 1) a)`
+}
+
+// CheckCursor is how far a scheduler has looked. Starting there spares it the
+// backlog, and the dead rows that a long transaction keeps in the indexes.
+type CheckCursor struct {
+	DueAt     time.Time
+	RequestID int64
+}
+
+// CheckNews is what there is to do about status checks, after a cursor.
+type CheckNews struct {
+	Due []DueAccount `bun:"type:jsonb"`
+
+	// Unfolded means that requests are waiting for [Queries.FoldCheckRequests].
+	Unfolded bool
+
+	// LastRequestID is the latest id given out, whether or not its row is committed.
+	LastRequestID int64
+}
+
+// CheckNews is one cheap statement, because idle workers repeat it all day.
+func (q Queries) CheckNews(ctx context.Context, now time.Time, after CheckCursor) (CheckNews, error) {
+	var news CheckNews
+	err := q.raw(`
+		SELECT (SELECT min(id) FROM payonce.check_requests WHERE id > ?2) IS NOT NULL AS unfolded,
+			pg_sequence_last_value('payonce.check_requests_id_seq') AS last_request_id,
+			`+dueAccounts(`payonce.checks WHERE due_at BETWEEN ?1 AND ?0 AND (leased_until IS NULL OR leased_until < now())`)+` AS due`,
+		now, orEver(after.DueAt), after.RequestID).Scan(ctx, &news)
+	return news, err
+}
+
+// orEver reads the zero time as no lower bound.
+func orEver(t time.Time) time.Time {
+	if t.IsZero() {
+		return time.Unix(0, 0)
+	}
+	return t
+}
+
+// CheckClass is a kind of due check that has its own share of an account's calls.
+// A check may be in several.
+type CheckClass int
+
+// The classes, most pressing first.
+const (
+	ClassWaiting     CheckClass = iota // a buyer or an operator asked
+	ClassFirstHints                    // not yet answered; those of declared payments first
+	ClassYoungPolls                    // attempts in their window, newest first
+	ClassHintRetries                   // all hints, longest due first
+	ClassOtherPolls                    // all polls, longest due first
+	CheckClasses
+)
+
+// Candidate is a due check at the head of a class.
+type Candidate struct {
+	ID         int64
+	AccountKey string
+	Class      CheckClass
+	DueAt      time.Time
+
+	// Needless means that its transaction has succeeded, or that nobody waits any more.
+	Needless bool
+}
+
+// CandidateQuery asks for the first checks of each class of an account.
+type CandidateQuery struct {
+	AccountKey string
+
+	// From is a time before which the account has no due check, or zero.
+	From time.Time
+	Most int
+}
+
+// A young poll that is later than this has lost to newer ones, and queues with the
+// others. That bounds the search for young polls.
+const youngPollPatience = time.Minute
+
+const candidateFields = `c.id, c.account_key, c.due_at,
+	CASE WHEN class = 0 AND c.errors > 0 AND (c.asked_until > ?0) IS NOT TRUE THEN 3 ELSE class END AS class,
+	(SELECT true FROM payonce.processed_events e WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key
+		AND e.status = 'succeeded') IS NOT NULL OR (c.urgency = 1 AND NOT c.polling AND c.asked_until < ?0) IS TRUE AS needless`
+
+// Candidates returns each class in its order. window is how long an attempt is young.
+func (tx *Tx) Candidates(ctx context.Context, queries []CandidateQuery, now time.Time, window time.Duration) ([]Candidate, error) {
+	head := func(class, where, order string) string {
+		return `(SELECT ` + class + ` AS class, * FROM payonce.checks
+			WHERE account_key = a.key AND due_at BETWEEN a.due_from AND ?0 AND (leased_until IS NULL OR leased_until < now())
+				AND ` + where + ` ORDER BY ` + order + ` LIMIT a.most)`
+	}
+	const firstHint = `hinted_at IS NOT NULL AND hint_answers = 0`
+	return list[Candidate](ctx, tx.raw(`
+		SELECT `+candidateFields+`
+		FROM unnest(?1::text[], ?2::timestamptz[], ?3::integer[]) AS a (key, due_from, most), LATERAL (
+			`+head("0", `asked`, `due_at`)+`
+			UNION ALL `+head("1", firstHint+` AND polling`, `due_at`)+`
+			UNION ALL `+head("1", firstHint+` AND NOT polling`, `due_at`)+`
+			UNION ALL `+head("2", `polling AND NOT covered AND since > ?4 AND due_at > ?5`, `since DESC`)+`
+			UNION ALL `+head("3", `urgency = 2`, `due_at`)+`
+			UNION ALL `+head("4", `urgency = 0`, `due_at`)+`
+		) c`,
+		now, array(column(queries, func(q CandidateQuery) string { return q.AccountKey })),
+		times(column(queries, func(q CandidateQuery) time.Time { return orEver(q.From) })),
+		array(column(queries, func(q CandidateQuery) int64 { return int64(q.Most) })),
+		now.Add(-window), now.Add(-youngPollPatience)))
+}
+
+// CandidateOf returns the check of one payment, if someone waits for it and it is free.
+func (tx *Tx) CandidateOf(ctx context.Context, s Subject, now time.Time) ([]Candidate, error) {
+	return list[Candidate](ctx, tx.raw(`
+		SELECT `+candidateFields+` FROM (
+			SELECT 0 AS class, * FROM payonce.checks
+			WHERE account_key = ?1 AND transaction_id = ?2 AND by_reference = CASE WHEN ?2 = '' THEN ?3 ELSE '' END OFFSET 0
+		) c WHERE asked AND due_at <= ?0 AND (leased_until IS NULL OR leased_until < now())`,
+		now, s.AccountKey, s.TransactionID, s.Reference))
+}
+
+// CheckLease is what a scheduler has decided about some candidates.
+type CheckLease struct {
+	Lease    string
+	Duration time.Duration
+	Now      time.Time
+
+	Wanted, Needless []int64
+
+	// Gates are saved with their NextCallAt and Turn.
+	Gates []Gate
+}
+
+// LeaseChecks leases checks of any number of accounts, whose gates must be locked,
+// and deletes the needless ones. It passes over a check that is being written.
+func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
+	return list[Check](ctx, tx.raw(`
+		WITH spent AS (
+			UPDATE payonce.check_gates g SET next_call_at = s.next_call_at, turn = s.turn
+			FROM unnest(?5::text[], ?6::timestamptz[], ?7::integer[]) AS s (key, next_call_at, turn) WHERE g.account_key = s.key
+		), ended AS (
+			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
+				SELECT id FROM (SELECT `+candidateFields+` FROM (
+					SELECT 0 AS class, * FROM payonce.checks WHERE id = ANY (?2) FOR UPDATE SKIP LOCKED) c) again WHERE needless))
+		), c AS (
+			UPDATE payonce.checks SET lease = ?3, leased_until = clock_timestamp() + make_interval(secs => ?4)
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.checks WHERE id = ANY (?1) FOR UPDATE SKIP LOCKED))
+			RETURNING *
+		)
+		SELECT `+checkFields+` FROM c LEFT JOIN `+itsDeclaration+` ON true`,
+		l.Now, array(l.Wanted), array(l.Needless), l.Lease, l.Duration.Seconds(),
+		array(column(l.Gates, func(g Gate) string { return g.AccountKey })),
+		times(column(l.Gates, func(g Gate) time.Time { return g.NextCallAt })),
+		array(column(l.Gates, func(g Gate) int64 { return int64(g.Turn) }))))
+}

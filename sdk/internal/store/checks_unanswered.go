@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// No caller waits this long, so an older ticket is a dead process's.
+const staleWaiters = `payonce.check_waiters WHERE since < now() - interval '10 minutes'`
+
+// ChecksUntidy reports whether a check has been open since a time, or a ticket is stale.
+func (q Queries) ChecksUntidy(ctx context.Context, since time.Time) (bool, error) {
+	untidy, _, err := first[bool](ctx, q.raw(`SELECT EXISTS (SELECT FROM payonce.checks WHERE since <= ?) OR EXISTS (SELECT FROM `+staleWaiters+`)`, since))
+	return untidy, err
+}
+
+// RemoveStaleWaiters forgets the tickets that dead processes left.
+func (q Queries) RemoveStaleWaiters(ctx context.Context) error {
+	_, err := q.exec(ctx, `DELETE FROM `+staleWaiters)
+	return err
+}
+
+// unansweredChecks are those that have been open since ?0, and get no answer.
+const unansweredChecks = `payonce.checks c LEFT JOIN ` + itsDeclaration + ` ON true
+	WHERE c.since <= ?0 AND (c.errors > 0 OR c.account_key IN (
+		SELECT account_key FROM payonce.check_gates WHERE failures > 0
+		UNION ALL SELECT account FROM payonce.account_failures WHERE failed_at > now() - ` + recentFailure + `))`
+
+// inDoubt is true of a check that money may be waiting behind since ?0: a hint, an
+// attempt that expired and was never confirmed unpaid, or an operator's request.
+const inDoubt = `(c.hinted_at <= ?0 OR (c.polling AND d.lapsed_at IS NULL AND d.expires_at <= ?0)
+	OR (c.urgency = 1 AND NOT c.polling AND c.asked_until IS NULL)) IS TRUE`
+
+// UnansweredCheck is a check that a person must be shown.
+type UnansweredCheck struct {
+	Check
+	Merchant string
+}
+
+// TakeUnanswered returns some checks that have been in doubt since a time, on
+// accounts that may be unknown by now, and marks them as having a case.
+func (tx *Tx) TakeUnanswered(ctx context.Context, since time.Time, most int) ([]UnansweredCheck, error) {
+	return list[UnansweredCheck](ctx, tx.raw(`
+		WITH marked AS (
+			UPDATE payonce.checks SET has_case = true WHERE id = ANY (ARRAY(
+				SELECT c.id FROM `+unansweredChecks+` AND NOT c.has_case AND `+inDoubt+` LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))
+			RETURNING *
+		)
+		SELECT `+checkFields+`, coalesce(d.merchant,
+			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key ORDER BY registered_at DESC LIMIT 1)) AS merchant
+		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, since, most))
+}
+
+// DropUnanswered ends some checks that have had no answer since a time, and leave
+// no doubt that a person has not been shown.
+func (q Queries) DropUnanswered(ctx context.Context, since time.Time, most int) (int64, error) {
+	return q.exec(ctx, `
+		DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
+			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at) > ?0) IS NOT TRUE
+				AND (c.has_case OR NOT `+inDoubt+`)
+			LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))`, since, most)
+}
+
+// WithdrawUnconfirmed closes the case that a check got for want of an answer.
+func (tx *Tx) WithdrawUnconfirmed(ctx context.Context, c Check) error {
+	_, err := tx.exec(ctx, `
+		WITH withdrawn AS (
+			DELETE FROM payonce.payments WHERE transaction_id = ?1 AND account_key || '' = ?0 AND state = 'unconfirmed'
+				AND (?1 <> '' OR ?2 = coalesce(nullif(attempt_reference, ''), reference))
+		)
+		UPDATE payonce.checks SET has_case = false WHERE id = ?3 AND lease = ?4`,
+		c.AccountKey, c.TransactionID, c.Reference, c.ID, c.Lease)
+	return err
+}
+
+// WithdrawOrderCase closes the case of a hint that named only the reference of an
+// attempt that has now succeeded. A case from well before the attempt was declared
+// is about another payment.
+func (q Queries) WithdrawOrderCase(ctx context.Context, c Check) error {
+	_, err := q.exec(ctx, `
+		DELETE FROM payonce.payments
+		WHERE reference = ?1 AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = ?0 AND state = 'unconfirmed'
+			AND declared_currency = '' AND claimed_at + interval '1 minute' > ?2`,
+		c.AccountKey, c.DeclarationRef, c.DeclaredAt)
+	return err
+}
+
+// AttemptOutcomes counts a reference's attempts that were declared by id.
+type AttemptOutcomes struct {
+	Attempts, Succeeded int
+
+	// Failed counts the failures that are recent enough for a hint to have meant them.
+	Failed int
+}
+
+// AskAboutAttempts has the provider asked about each unpaid attempt that a hint
+// without a transaction id may mean, and returns what is known of them so far.
+func (q Queries) AskAboutAttempts(ctx context.Context, hint Check, now time.Time) (AttemptOutcomes, error) {
+	var outcomes AttemptOutcomes
+	err := q.raw(`
+		WITH attempts AS (
+			SELECT d.*, e.* FROM payonce.declarations d, LATERAL (
+				SELECT bool_or(status = 'succeeded') IS TRUE AS succeeded,
+					bool_or(status = 'failed' AND claimed_at > ?3::timestamptz - interval '1 hour') AS failed
+				FROM payonce.processed_events WHERE transaction_id = d.transaction_id AND account_key = d.account_key
+			) e
+			WHERE d.reference = ?1 AND d.account_key || '' = ?0 AND d.transaction_id || '' <> ''
+		), asked AS (
+			INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace, asked_until)
+			SELECT account_key, account, transaction_id, reference, 'ask', ?2, ?4, ?2::timestamptz + interval '1 hour'
+			FROM attempts WHERE NOT succeeded
+		)
+		SELECT count(*) AS attempts, count(*) FILTER (WHERE succeeded) AS succeeded, count(*) FILTER (WHERE failed) AS failed FROM attempts`,
+		hint.AccountKey, hint.Reference, now, hint.HintedAt, hint.Trace).Scan(ctx, &outcomes)
+	return outcomes, err
+}
