@@ -16,6 +16,7 @@ import (
 type Process struct {
 	Args           []string
 	Getenv         func(name string) string
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
@@ -41,6 +42,7 @@ func Run(ctx context.Context, process Process) int {
 	root := s.rootCommand()
 	// Given nil, cobra would read os.Args.
 	root.SetArgs(append([]string{}, process.Args...))
+	root.SetIn(process.Stdin)
 	root.SetOut(process.Stdout)
 	root.SetErr(process.Stderr)
 	s.noteStart(root)
@@ -93,6 +95,7 @@ handlers, it asks the workers to do.
 	completeFlag(root, "time-zone", cobra.FixedCompletions(commonZones, cobra.ShellCompDirectiveNoFileComp))
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
+	addGroup(root, "Serve:", s.serveCommand(), s.hashPasswordCommand())
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand())

@@ -1,0 +1,49 @@
+package api
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+)
+
+func description() huma.Config {
+	config := huma.DefaultConfig("payonce", "1")
+	config.Info.Description = "Mobile-money payments that take effect once. Later releases may add fields, states and codes."
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{
+		"apiKey": {Type: "http", Scheme: "bearer", Description: "One of the merchant's api_keys"},
+	}
+	config.Security = []map[string][]string{{"apiKey": {}}}
+	config.RejectUnknownQueryParameters = true
+
+	// huma's documentation page loads scripts from elsewhere, and its hook adds a
+	// link to every answer.
+	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	return config
+}
+
+func (a *api) describeEvents() {
+	a.huma.OpenAPI().Webhooks = map[string]*huma.PathItem{}
+	describe[wire.Payment](a, events.PaymentSucceeded, "A payment is credited: hand the goods over")
+	describe[wire.Payment](a, events.PaymentFailed, "An attempt failed. A success may still follow")
+	describe[wire.ExpiredOrder](a, events.OrderExpired, "An order's time is up, and the provider says that it is unpaid")
+	describe[wire.Case](a, events.CaseOpened, "Something needs a person")
+}
+
+func describe[Data any](a *api, eventType, summary string) {
+	spec := a.huma.OpenAPI()
+	op := &huma.Operation{
+		OperationID: strings.ReplaceAll(eventType, ".", "-"), Summary: summary, Security: []map[string][]string{},
+		RequestBody: &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+			"application/json": {Schema: spec.Components.Schemas.Schema(reflect.TypeFor[events.Event[Data]](), true, "")},
+		}},
+		Responses: map[string]*huma.Response{"2XX": {Description: "Delivered. After any other answer but 410 it is sent again"}},
+	}
+	for _, header := range []string{"webhook-id", "webhook-timestamp", "webhook-signature"} {
+		op.Parameters = append(op.Parameters, &huma.Param{Name: header, In: "header", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
+	}
+	spec.Webhooks[eventType] = &huma.PathItem{Post: op}
+}

@@ -1,0 +1,127 @@
+package events
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hibiken/asynq"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+const (
+	timeout = 15 * time.Second
+
+	// The body of an answer is read only to keep the connection.
+	largestAnswer = 64 << 10
+
+	idleConnectionsPerShop = 10
+)
+
+// Secret is a key that signs events.
+type Secret []byte
+
+// ParseSecret reads "whsec_" and base64. Its error completes a sentence about the secret.
+func ParseSecret(text string) (Secret, error) {
+	encoded, prefixed := strings.CutPrefix(text, "whsec_")
+	key, err := base64.StdEncoding.DecodeString(encoded)
+	if !prefixed || err != nil {
+		return nil, errors.New("must be whsec_ and then base64")
+	}
+	if len(key) < 24 || len(key) > 64 {
+		return nil, errors.New("must hold 24 to 64 bytes")
+	}
+	return key, nil
+}
+
+// Endpoint is where a shop takes events.
+type Endpoint struct {
+	URL string
+
+	// Secrets each sign every event, so that a shop can change over at its own time.
+	Secrets []Secret
+}
+
+var client = func() *http.Client {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.MaxIdleConnsPerHost = idleConnectionsPerShop
+	return &http.Client{
+		Transport: transport, Timeout: timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}()
+
+// ProcessTask makes one attempt to deliver an event.
+func (e Endpoint) ProcessTask(ctx context.Context, task *asynq.Task) error {
+	event, err := Read(task.Payload())
+	if err != nil {
+		return sdk.Permanent(fmt.Errorf("read the event: %w", err))
+	}
+	status, header, err := e.post(ctx, event)
+	if status/100 == 2 {
+		return nil
+	}
+	if err == nil {
+		err = refusal(status)
+	}
+	err = fmt.Errorf("%s was not delivered: %w", event.Type, err)
+	wait, again := nextWait(sdk.TaskAttempt(ctx), header.Get("Retry-After"), time.Now())
+	if !again || status == http.StatusGone {
+		return sdk.Permanent(err)
+	}
+	return sdk.RetryIn(wait, err)
+}
+
+func refusal(status int) error {
+	if status/100 == 3 {
+		return fmt.Errorf("the shop answered %d, and redirects are not followed", status)
+	}
+	return fmt.Errorf("the shop answered %d", status)
+}
+
+// post keeps the URL, which may hold a password, out of its errors.
+func (e Endpoint) post(ctx context.Context, event Stored) (status int, header http.Header, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL, bytes.NewReader(event.Body))
+	if err != nil {
+		return 0, nil, errors.Unwrap(err)
+	}
+	// The real time, since the shop holds it against its own clock.
+	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "payonce")
+	request.Header.Set("Webhook-Id", event.ID)
+	request.Header.Set("Webhook-Timestamp", timestamp)
+	request.Header.Set("Webhook-Signature", e.sign(event.ID+"."+timestamp+"."+string(event.Body)))
+
+	answer, err := client.Do(request)
+	if failure, failed := errors.AsType[*url.Error](err); failed {
+		if failure.Timeout() {
+			return 0, nil, fmt.Errorf("the shop did not answer within %s", timeout)
+		}
+		return 0, nil, fmt.Errorf("the shop did not answer: %w", failure.Err)
+	}
+	defer answer.Body.Close()
+	_, _ = io.CopyN(io.Discard, answer.Body, largestAnswer)
+	return answer.StatusCode, answer.Header, nil
+}
+
+func (e Endpoint) sign(content string) string {
+	signatures := make([]string, len(e.Secrets))
+	for i, secret := range e.Secrets {
+		mac := hmac.New(sha256.New, secret)
+		mac.Write([]byte(content))
+		signatures[i] = "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+	}
+	return strings.Join(signatures, " ")
+}

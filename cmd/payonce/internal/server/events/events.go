@@ -1,0 +1,110 @@
+// Package events tells shops what happened, by Standard Webhooks. An event is a
+// task of the SDK, so it exists only if its handler's transaction commits, and is
+// delivered at least once.
+package events
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/hibiken/asynq"
+
+	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+	"github.com/payonce/payonce/sdk"
+)
+
+// The types of event.
+const (
+	PaymentSucceeded = "payment.succeeded"
+	PaymentFailed    = "payment.failed"
+	PaymentRefunded  = "payment.refunded"
+	OrderExpired     = "order.expired"
+	CaseOpened       = "case.opened"
+)
+
+// Event is the body of a request to a shop.
+type Event[Data any] struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp" doc:"When it happened"`
+	Data      Data      `json:"data"`
+}
+
+// Stored is an event as its task holds it. Tasks outlive a deploy: only add fields.
+type Stored struct {
+	ID   string          `json:"id"`
+	Type string          `json:"type"`
+	Body json.RawMessage `json:"body"`
+}
+
+// Read returns the event in a task's payload.
+func Read(payload []byte) (Stored, error) {
+	var event Stored
+	err := json.Unmarshal(payload, &event)
+	return event, err
+}
+
+// Publisher turns what the SDK's handlers hear into events.
+type Publisher struct {
+	Client *sdk.Client
+
+	// Endpoints has every merchant, also those that take no events.
+	Endpoints map[string]Endpoint
+
+	Now func() time.Time
+}
+
+// Handle returns config with the handlers and tasks that send events. Each
+// merchant has a task type, and so a queue and a concurrency, of its own.
+func (p Publisher) Handle(config sdk.WorkerConfig) sdk.WorkerConfig {
+	config.OnSuccess = p.payment(PaymentSucceeded)
+	config.OnFailure = p.payment(PaymentFailed)
+	config.SeparateTasks = true
+	config.Tasks = map[string]asynq.Handler{}
+	for merchant, endpoint := range p.Endpoints {
+		if endpoint.URL != "" {
+			config.Tasks[sdk.ShopEventPrefix+merchant] = endpoint
+		}
+	}
+	return config
+}
+
+func (p Publisher) payment(eventType string) sdk.PaymentHandler {
+	return func(ctx context.Context, tx *sdk.Tx, payment sdk.Payment) error {
+		return publish(ctx, p, tx, payment.Merchant, eventType, wire.NewPayment(payment), payment.AccountKey, payment.TransactionID)
+	}
+}
+
+// publish enqueues an event. about must name the fact, with nothing random or
+// serial, so that a database restored from a backup gives the same id again.
+func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant, eventType string, data Data, about ...string) error {
+	endpoint, known := p.Endpoints[merchant]
+	if !known {
+		// Crediting it here would leave its shop untold for good.
+		return fmt.Errorf("the merchant %q is not in this worker's config", merchant)
+	}
+	if endpoint.URL == "" {
+		return nil
+	}
+	body, err := json.Marshal(Event[Data]{Type: eventType, Timestamp: p.Now().UTC(), Data: data})
+	if err != nil {
+		return err
+	}
+	payload, err := json.Marshal(Stored{ID: newID(eventType, about), Type: eventType, Body: body})
+	if err != nil {
+		return err
+	}
+	return tx.Enqueue(ctx, sdk.Task{Type: sdk.ShopEventPrefix + merchant, Payload: payload})
+}
+
+// newID must never change: shops remember the ids that they have seen.
+func newID(eventType string, about []string) string {
+	digest := sha256.New()
+	for _, part := range append([]string{eventType}, about...) {
+		fmt.Fprintf(digest, "%d:%s", len(part), part)
+	}
+	return "evt_" + hex.EncodeToString(digest.Sum(nil)[:16])
+}

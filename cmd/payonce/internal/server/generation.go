@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/payonce/payonce/cmd/payonce/internal/server/api"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/console"
+)
+
+const consolePrefix = "/console"
+
+// generation is one config at work. A reload opens a new one beside the old, as a
+// rolling deploy would, so nothing in it ever changes.
+type generation struct {
+	config config.Config
+	client *sdk.Client
+
+	web, health http.Handler
+
+	// requests is read-locked by each request that is being served.
+	requests sync.RWMutex
+
+	// worker is nil in the web role.
+	worker     *sdk.Worker
+	stopWorker context.CancelFunc
+	working    sync.WaitGroup
+}
+
+func (s *Server) open(ctx context.Context, c config.Config) (*generation, error) {
+	c.Client.Logger, c.Client.Now, c.Client.MeterProvider = s.Logger, s.Now, s.meters
+	client, err := sdk.Open(ctx, c.Client)
+	if err != nil {
+		return nil, err
+	}
+	g := &generation{config: c, client: client, health: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})}
+	if s.Role != RoleWeb {
+		publisher := events.Publisher{Client: client, Endpoints: map[string]events.Endpoint{}, Now: s.Now}
+		for _, merchant := range c.Merchants {
+			publisher.Endpoints[merchant.Name] = merchant.Events
+		}
+		g.worker, err = client.NewWorker(publisher.Handle(c.Worker))
+	}
+	if err == nil && s.Role != RoleWorker {
+		g.web, err = s.routes(g)
+	}
+	if err != nil {
+		return nil, errors.Join(err, client.Close())
+	}
+	return g, nil
+}
+
+func (s *Server) routes(g *generation) (http.Handler, error) {
+	c := g.config
+	mux := http.NewServeMux()
+	mux.Handle("/webhooks/", g.client.Handler("/webhooks"))
+	mux.Handle("GET /healthz", g.health)
+
+	callers := api.Config{Client: g.client, Keys: map[string][]string{}, Accounts: map[string]string{}, Logger: s.Logger}
+	for _, merchant := range c.Merchants {
+		callers.Keys[merchant.Name] = merchant.APIKeys
+	}
+	for _, account := range c.Client.Accounts {
+		callers.Accounts[account.Name] = account.Merchant
+	}
+	api.Mount(mux, callers)
+
+	if len(c.Console.Users) == 0 {
+		return mux, nil
+	}
+	gate := &signin.Gate{
+		Config: c.Console.Config, Prefix: consolePrefix, Secure: strings.HasPrefix("", "https:"),
+		TrustedProxies: c.Client.TrustedProxies, Throttle: s.throttle, Logger: s.Logger, Now: s.Now,
+	}
+	gate.Mount(mux)
+	pages, err := console.New(g.client, console.Config{
+		Prefix: consolePrefix, Authorize: gate.Authorize, SignIn: http.HandlerFunc(gate.Redirect),
+		Location: c.Console.Location, Logger: s.Logger, Now: s.Now,
+	})
+	if err != nil {
+		return nil, err
+	}
+	mux.Handle(consolePrefix+"/", pages)
+	return mux, nil
+}
+
+func (g *generation) start(ctx context.Context, fail func(error)) {
+	ctx, g.stopWorker = context.WithCancel(ctx)
+	if g.worker == nil {
+		return
+	}
+	g.working.Go(func() {
+		if err := g.worker.Run(ctx); err != nil {
+			fail(err)
+		}
+	})
+}
+
+// retire lets requests and jobs finish, and closes the connections.
+func (g *generation) retire() {
+	g.stopWorker()
+	drained := make(chan struct{})
+	go func() {
+		g.requests.Lock()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(drainTime):
+	}
+	g.working.Wait()
+	_ = g.client.Close()
+}

@@ -1,0 +1,61 @@
+package signin
+
+import (
+	"errors"
+	"slices"
+	"unicode/utf8"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/payonce/payonce/sdk/console"
+)
+
+const (
+	hashCost         = 12
+	shortestPassword = 12
+
+	// bcrypt reads no further.
+	longestPassword = 72
+)
+
+// User is a person who may sign in, under the name in Access.User.
+type User struct {
+	PasswordHash string
+	console.Access
+}
+
+// Actions returns what a role allows besides reading, and whether there is such a role.
+func Actions(role string) ([]console.Action, bool) {
+	const refund console.Action = "refund"
+	switch role {
+	case "read":
+		return nil, true
+	case "support":
+		return slices.DeleteFunc(console.AllActions(), func(a console.Action) bool { return a == refund }), true
+	case "refunds":
+		return []console.Action{refund}, true
+	default:
+		return nil, false
+	}
+}
+
+// Hash returns a [User.PasswordHash], or why the password will not do.
+func Hash(password string) (string, error) {
+	if utf8.RuneCountInString(password) < shortestPassword || len(password) > longestPassword {
+		return "", errors.New("the password must have at least 12 characters, and at most 72 bytes")
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(password), hashCost)
+	return string(hash), err
+}
+
+// IsHash reports whether text is a whole hash, neither weak nor so slow that a
+// sign-in would hold a processor for long.
+func IsHash(text string) bool {
+	const length = 60
+	cost, err := bcrypt.Cost([]byte(text))
+	return err == nil && len(text) == length && cost >= 10 && cost <= 15
+}
+
+func (u User) hasPassword(password string) bool {
+	return bcrypt.CompareHashAndPassword([]byte(u.PasswordHash), []byte(password)) == nil
+}
