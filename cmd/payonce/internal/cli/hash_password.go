@@ -2,8 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"context"
-	"fmt"
 	"io"
 	"os"
 

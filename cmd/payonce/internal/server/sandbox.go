@@ -32,7 +32,7 @@ type Sandbox struct {
 
 // SandboxOptions are where a sandbox listens and sends its events, on loopback.
 type SandboxOptions struct {
-	PublicURL string
+	PublicURL  string
 	Simulators sandbox.Config
 
 	// Events go to EventsURL or, if that is empty, to OnEvent.

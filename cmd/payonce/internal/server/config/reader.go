@@ -210,7 +210,9 @@ func parsed[T any](v value, fallback T, wants string, parse func(string) (T, err
 	return result
 }
 
-func (v value) flag(fallback bool) bool { return parsed(v, fallback, "true or false", strconv.ParseBool) }
+func (v value) flag(fallback bool) bool {
+	return parsed(v, fallback, "true or false", strconv.ParseBool)
+}
 
 func (v value) integer() int { return parsed(v, 0, "a whole number", strconv.Atoi) }
 
