@@ -41,7 +41,7 @@ func (s *Server) open(ctx context.Context, c config.Config) (*generation, error)
 	if err != nil {
 		return nil, err
 	}
-	g := &generation{config: c, client: client, health: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})}
+	g := &generation{config: c, client: client, health: client.ReadyHandler()}
 	if s.Role != RoleWeb {
 		publisher := events.Publisher{Client: client, Endpoints: map[string]events.Endpoint{}, Now: s.Now}
 		for _, merchant := range c.Merchants {
@@ -77,12 +77,12 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 		return mux, nil
 	}
 	gate := &signin.Gate{
-		Config: c.Console.Config, Prefix: consolePrefix, Secure: strings.HasPrefix("", "https:"),
+		Config: c.Console.Config, Prefix: consolePrefix, Secure: strings.HasPrefix(c.Client.PublicURL, "https:"),
 		TrustedProxies: c.Client.TrustedProxies, Throttle: s.throttle, Logger: s.Logger, Now: s.Now,
 	}
 	gate.Mount(mux)
 	pages, err := console.New(g.client, console.Config{
-		Prefix: consolePrefix, Authorize: gate.Authorize, SignIn: http.HandlerFunc(gate.Redirect),
+		Prefix: consolePrefix, Authorize: gate.Authorize, SignIn: http.HandlerFunc(gate.Redirect), SignOutURL: gate.SignOutPath(),
 		Location: c.Console.Location, Logger: s.Logger, Now: s.Now,
 	})
 	if err != nil {

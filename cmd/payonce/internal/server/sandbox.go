@@ -68,9 +68,9 @@ func StartSandbox(ctx context.Context, options SandboxOptions) (_ *Sandbox, err 
 		options.EventsURL = shop.URL
 	}
 
-	user := signin.User{PasswordHash: hash, Access: console.Access{User: SandboxName, AllMerchants: true, Actions: console.AllActions()}}
+	user := signin.User{PasswordHash: hash, Access: console.Access{User: SandboxName, AllMerchants: true, Actions: signin.EveryAction()}}
 	box.Config = config.Config{
-		Client: sdk.Config{DatabaseURL: servers.DatabaseURL, Accounts: accounts},
+		Client: sdk.Config{PublicURL: options.PublicURL, DatabaseURL: servers.DatabaseURL, Accounts: accounts},
 		Worker: sdk.WorkerConfig{RedisURL: servers.RedisURL},
 		Merchants: []config.Merchant{{
 			Name: SandboxName, APIKeys: []string{box.APIKey}, Events: events.Endpoint{URL: options.EventsURL, Secrets: []events.Secret{secret}},
@@ -93,7 +93,9 @@ func (b *Sandbox) startSimulators(options SandboxOptions) ([]sdk.Account, error)
 	b.closers = append(b.closers, simulators.Close)
 	var accounts []sdk.Account
 	for _, place := range plan {
-		accounts = append(accounts, sdk.Account{Name: place.Account, Merchant: SandboxName, Provider: simulators.Simulator(place.Account).Provider()})
+		accounts = append(accounts, sdk.Account{
+			Name: place.Account, Merchant: SandboxName, Provider: simulators.Simulator(place.Account).Provider(), HoldUndeclared: true,
+		})
 	}
 	return accounts, nil
 }

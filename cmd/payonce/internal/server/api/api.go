@@ -44,7 +44,9 @@ type api struct {
 func Mount(mux *http.ServeMux, config Config) {
 	routes := http.NewServeMux()
 	a := &api{Config: config, huma: humago.New(routes, description()), keys: digests(config.Keys)}
+	a.addCheckouts()
 	a.addOrders()
+	a.addRefunds()
 	a.addLists()
 	a.describeEvents()
 	mux.Handle("/v1/", a.authenticated(withProblems(routes)))

@@ -10,7 +10,11 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-func (a *api) addOrders() {
+func (a *api) addCheckouts() {
+	route(a, huma.Operation{
+		OperationID: "start-checkout", Method: http.MethodPost, Path: "/v1/checkouts", DefaultStatus: http.StatusCreated,
+		Summary: "Get a link on which the buyer pays an order", Description: "Safe to repeat: while the link is good, it is returned again.",
+	}, a.start)
 	route(a, huma.Operation{
 		OperationID: "declare", Method: http.MethodPost, Path: "/v1/declarations", DefaultStatus: http.StatusCreated,
 		Summary: "Declare a payment that the shop created itself", Description: "Safe to repeat.",
@@ -21,6 +25,45 @@ func (a *api) addOrders() {
 type amount struct {
 	Minor    int64  `json:"minor" minimum:"1" doc:"In the currency's smallest unit. XOF has no decimals, so 5000 is 5,000 FCFA"`
 	Currency string `json:"currency" example:"XOF"`
+}
+
+type checkout struct {
+	Account     string `json:"account" example:"wave"`
+	Reference   string `json:"reference" doc:"The shop's order number" example:"ORD-1042"`
+	Amount      amount `json:"amount"`
+	ReturnURL   string `json:"return_url" doc:"Where the buyer goes after paying"`
+	CancelURL   string `json:"cancel_url,omitempty" doc:"Where the buyer goes after giving up. By default, return_url"`
+	ShopName    string `json:"shop_name,omitempty" doc:"Shown to the buyer"`
+	Description string `json:"description,omitempty" doc:"Shown to the buyer"`
+	Language    string `json:"language,omitempty" enum:"fr,en"`
+	Payer       buyer  `json:"payer,omitzero" doc:"Some providers require it"`
+}
+
+// buyer converts to [sdk.Buyer].
+type buyer struct {
+	FirstName string `json:"first_name,omitempty"`
+	LastName  string `json:"last_name,omitempty"`
+	Email     string `json:"email,omitempty"`
+	Phone     string `json:"phone,omitempty" example:"+2250700000000"`
+}
+
+type link struct {
+	URL       string            `json:"url" doc:"Send the buyer here"`
+	DeepLinks map[string]string `json:"deep_links,omitempty" doc:"Open the payment in a wallet's app, by the app's name"`
+	QRCode    []byte            `json:"qr_code,omitempty" doc:"A PNG image to scan"`
+	ExpiresAt time.Time         `json:"expires_at"`
+}
+
+func (a *api) start(ctx context.Context, caller merchant, in *struct{ Body checkout }) (link, error) {
+	c := in.Body
+	if err := a.owns(caller, c.Account); err != nil {
+		return link{}, err
+	}
+	started, err := a.Client.Start(ctx, sdk.Checkout{
+		Account: c.Account, Reference: c.Reference, Amount: sdk.Money(c.Amount), ReturnURL: c.ReturnURL, CancelURL: c.CancelURL,
+		ShopName: c.ShopName, Description: c.Description, Language: c.Language, Payer: sdk.Buyer(c.Payer),
+	})
+	return link{URL: started.URL, DeepLinks: started.DeepLinks, QRCode: started.QRCode, ExpiresAt: started.ExpiresAt.UTC()}, err
 }
 
 type declaration struct {

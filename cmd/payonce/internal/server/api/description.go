@@ -29,6 +29,7 @@ func (a *api) describeEvents() {
 	a.huma.OpenAPI().Webhooks = map[string]*huma.PathItem{}
 	describe[wire.Payment](a, events.PaymentSucceeded, "A payment is credited: hand the goods over")
 	describe[wire.Payment](a, events.PaymentFailed, "An attempt failed. A success may still follow")
+	describe[wire.Refund](a, events.PaymentRefunded, "Credited money went back, in whole or in part")
 	describe[wire.ExpiredOrder](a, events.OrderExpired, "An order's time is up, and the provider says that it is unpaid")
 	describe[wire.Case](a, events.CaseOpened, "Something needs a person")
 }

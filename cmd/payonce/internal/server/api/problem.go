@@ -109,6 +109,13 @@ var refusals = []struct {
 	code   string
 }{
 	{sdk.ErrUnknownAccount, http.StatusNotFound, "unknown_account"},
+	{sdk.ErrUnknownOrder, http.StatusNotFound, "unknown_order"},
+	{sdk.ErrPaymentNotFound, http.StatusNotFound, "unknown_payment"},
+	{sdk.ErrAlreadyPaid, http.StatusConflict, "already_paid"},
+	{sdk.ErrNotRefundable, http.StatusConflict, "not_refundable"},
+	{sdk.ErrRefused, http.StatusUnprocessableEntity, "provider_refused"},
+	{sdk.ErrCredentials, http.StatusBadGateway, "provider_credentials"},
+	{sdk.ErrUnavailable, http.StatusBadGateway, "provider_unavailable"},
 	{sdk.ErrDeclarationConflict, http.StatusConflict, "declaration_conflict"},
 	{sdk.ErrInvalid, http.StatusUnprocessableEntity, "invalid"},
 	{sdk.ErrUnsupported, http.StatusUnprocessableEntity, "unsupported"},
@@ -120,6 +127,9 @@ func (a *api) problemOf(ctx context.Context, operation string, caller merchant, 
 		problem := newProblem(http.StatusUnprocessableEntity, "", name+" "+field.Limit)
 		problem.Errors = []FieldProblem{{Field: name, Message: field.Limit}}
 		return problem
+	}
+	if _, limited := errors.AsType[*sdk.RateLimitError](err); limited {
+		return newProblem(http.StatusTooManyRequests, "provider_busy", err.Error())
 	}
 	for _, refusal := range refusals {
 		if errors.Is(err, refusal.err) {

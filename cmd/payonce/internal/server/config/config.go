@@ -101,6 +101,7 @@ func read(file *section) Config {
 		Listen:        parsed(file.get("listen"), DefaultListen, addressForm, Address),
 		MetricsListen: parsed(file.get("metrics_listen"), "", addressForm, Address),
 		Client: sdk.Config{
+			PublicURL:        file.get("public_url").text(),
 			DatabaseURL:      file.get("database_url").required(),
 			Schema:           file.get("schema").text(),
 			ManualMigrations: file.get("manual_migrations").flag(false),
@@ -115,7 +116,6 @@ func read(file *section) Config {
 			PurgeAfter:           file.get("purge_after").duration(0),
 		},
 	}
-	file.get("public_url").text()
 	for _, proxy := range file.get("trusted_proxies").items() {
 		c.Client.TrustedProxies = append(c.Client.TrustedProxies, parsed(proxy, netip.MustParsePrefix("::1/128"), "an address or a network, such as 10.0.0.0/8", network))
 	}

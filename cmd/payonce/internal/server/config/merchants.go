@@ -109,9 +109,12 @@ func readAccount(e entry, merchant string) sdk.Account {
 	s := e.section()
 	account := sdk.Account{
 		Name: e.key, Merchant: merchant,
-		Key:              s.get("key").text(),
-		ChecksPerSecond:  s.get("checks_per_second").number(),
-		CheckConcurrency: s.get("check_concurrency").integer(),
+		Key:                 s.get("key").text(),
+		HoldUndeclared:      s.get("hold_undeclared").flag(true),
+		ConfirmWithProvider: s.get("confirm_with_provider").flag(false),
+		ReadLedger:          s.get("read_ledger").flag(false),
+		ChecksPerSecond:     s.get("checks_per_second").number(),
+		CheckConcurrency:    s.get("check_concurrency").integer(),
 	}
 	protocol, err := catalogue.Find(s.get("protocol").text())
 	if err != nil {

@@ -4,11 +4,13 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/hibiken/asynq"
@@ -62,6 +64,9 @@ type Publisher struct {
 func (p Publisher) Handle(config sdk.WorkerConfig) sdk.WorkerConfig {
 	config.OnSuccess = p.payment(PaymentSucceeded)
 	config.OnFailure = p.payment(PaymentFailed)
+	config.OnRefund = p.refund
+	config.OnExpired = p.expiry
+	config.OnCase = p.openCase
 	config.SeparateTasks = true
 	config.Tasks = map[string]asynq.Handler{}
 	for merchant, endpoint := range p.Endpoints {
@@ -76,6 +81,30 @@ func (p Publisher) payment(eventType string) sdk.PaymentHandler {
 	return func(ctx context.Context, tx *sdk.Tx, payment sdk.Payment) error {
 		return publish(ctx, p, tx, payment.Merchant, eventType, wire.NewPayment(payment), payment.AccountKey, payment.TransactionID)
 	}
+}
+
+func (p Publisher) refund(ctx context.Context, tx *sdk.Tx, r sdk.Refund) error {
+	return publish(ctx, p, tx, r.Merchant, PaymentRefunded, wire.NewRefund(r), r.AccountKey, r.TransactionID, cmp.Or(r.Key, r.ID))
+}
+
+// expiry counts the attempts, because an order that is started again can expire again.
+func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
+	status, err := p.Client.OrderStatus(ctx, sdk.OrderRef{Merchant: o.Merchant, Reference: o.Reference})
+	if err != nil {
+		return err
+	}
+	data := wire.ExpiredOrder{Reference: o.Reference, Account: o.Account, Amount: wire.NewMoney(o.Amount)}
+	return publish(ctx, p, tx, o.Merchant, OrderExpired, data, o.Merchant, o.Reference, strconv.Itoa(len(status.Attempts)))
+}
+
+// openCase uses the case's own id, which a restore can change, only if nothing else names it.
+func (p Publisher) openCase(ctx context.Context, tx *sdk.Tx, c sdk.Case) error {
+	if _, known := p.Endpoints[c.Merchant]; !known {
+		// An error would only be a second case, which nobody is told of either.
+		return nil
+	}
+	return publish(ctx, p, tx, c.Merchant, CaseOpened, wire.NewCase(c),
+		c.AccountKey, cmp.Or(c.TransactionID, c.Reference, c.ID), string(c.Kind), string(c.Reason), c.Work)
 }
 
 // publish enqueues an event. about must name the fact, with nothing random or

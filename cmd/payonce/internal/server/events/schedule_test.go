@@ -30,7 +30,7 @@ func TestRetryAfterLengthensAWaitWithinBounds(t *testing.T) {
 	for header, want := range map[string]time.Duration{
 		"600": 10 * time.Minute, now.Add(time.Hour).UTC().Format(http.TimeFormat): time.Hour,
 		"99999999999999999999": 6 * time.Hour,
-		"0": 10 * time.Second, "-5": 10 * time.Second, "soon": 10 * time.Second,
+		"0":                    10 * time.Second, "-5": 10 * time.Second, "soon": 10 * time.Second,
 	} {
 		wait, _ := nextWait(1, header, now)
 		assert.InDelta(t, 1.05, float64(wait)/float64(want), 0.0501, header)

@@ -2,6 +2,7 @@ package signin
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -24,20 +25,21 @@ type User struct {
 	console.Access
 }
 
-// Actions returns what a role allows besides reading, and whether there is such a role.
-func Actions(role string) ([]console.Action, bool) {
-	const refund console.Action = "refund"
-	switch role {
-	case "read":
-		return nil, true
-	case "support":
-		return slices.DeleteFunc(console.AllActions(), func(a console.Action) bool { return a == refund }), true
-	case "refunds":
-		return []console.Action{refund}, true
-	default:
-		return nil, false
-	}
+// roles are what each role allows besides reading.
+var roles = map[string][]console.Action{
+	"read":    nil,
+	"support": append(console.AllActions(), console.ActionAssign, console.ActionReconcile),
+	"refunds": {console.ActionRefund, console.ActionRecordRefund},
 }
+
+// Actions returns what a role allows, and whether there is such a role.
+func Actions(role string) ([]console.Action, bool) {
+	actions, known := roles[role]
+	return actions, known
+}
+
+// EveryAction returns what all the roles allow together.
+func EveryAction() []console.Action { return slices.Concat(slices.Collect(maps.Values(roles))...) }
 
 // Hash returns a [User.PasswordHash], or why the password will not do.
 func Hash(password string) (string, error) {

@@ -55,6 +55,7 @@ func NewPayment(p sdk.Payment) Payment {
 	return Payment{
 		Account: p.Account, TransactionID: p.TransactionID, Reference: p.Reference, State: string(p.State), Reason: string(p.Reason),
 		Amount: NewMoney(p.Amount), AmountUnverified: p.AmountUnverified, DeclaredAmount: NewMoney(p.DeclaredAmount),
+		Fee: NewMoney(p.Fee), Refunded: NewMoney(p.Refunded),
 		Receipt: p.Receipt, ProviderStatus: p.ProviderStatus, Payer: Payer{Name: p.Payer.Name, Phone: p.Payer.Phone}, Metadata: p.Metadata,
 		PaidAt: p.PaidAt.UTC(), ReceivedAt: p.ReceivedAt.UTC(), CreditedAt: p.CreditedAt.UTC(),
 	}
@@ -79,6 +80,30 @@ func NewCase(c sdk.Case) Case {
 	return Case{
 		ID: c.ID, Kind: string(c.Kind), Account: c.Account, TransactionID: c.TransactionID, Reference: c.Reference,
 		Reason: string(c.Reason), Detail: c.Detail, Amount: NewMoney(c.Amount), DeclaredAmount: NewMoney(c.DeclaredAmount), Since: c.Since.UTC(),
+	}
+}
+
+// Refund is an [sdk.Refund].
+type Refund struct {
+	ID              string    `json:"id"`
+	Account         string    `json:"account"`
+	TransactionID   string    `json:"transaction_id"`
+	Reference       string    `json:"reference"`
+	State           string    `json:"state" doc:"pending, unanswered, done or refused"`
+	Amount          *Money    `json:"amount" doc:"What went back"`
+	Kept            *Money    `json:"kept,omitempty" doc:"What was left of the payment once this was done"`
+	OutsideProvider bool      `json:"outside_provider,omitempty"`
+	Detail          string    `json:"detail,omitempty" doc:"Why the provider refused, or did not answer"`
+	RequestedAt     time.Time `json:"requested_at"`
+	RefundedAt      time.Time `json:"refunded_at,omitzero"`
+}
+
+// NewRefund converts a refund.
+func NewRefund(r sdk.Refund) Refund {
+	return Refund{
+		ID: r.ID, Account: r.Account, TransactionID: r.TransactionID, Reference: r.Reference, State: string(r.State),
+		Amount: NewMoney(r.Amount), Kept: NewMoney(r.Kept), OutsideProvider: r.OutsideProvider, Detail: r.Detail,
+		RequestedAt: r.RequestedAt.UTC(), RefundedAt: r.RefundedAt.UTC(),
 	}
 }
 

@@ -1,0 +1,123 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+	"github.com/payonce/payonce/sdk"
+)
+
+func (a *api) addOrders() {
+	route(a, huma.Operation{OperationID: "get-order", Method: http.MethodGet, Path: "/v1/orders/{reference}", Summary: "Say where an order stands"}, a.order)
+	route(a, huma.Operation{
+		OperationID: "cancel-order", Method: http.MethodPost, Path: "/v1/orders/{reference}/cancel",
+		Summary: "Withdraw an unpaid order", Description: "Safe to repeat. Money that still arrives is held for a person.",
+	}, a.cancel)
+}
+
+type order struct {
+	Reference string `json:"reference"`
+	State     string `json:"state" doc:"paid, attention, pending, refunded, cancelled, expired or unpaid"`
+	Waiting   string `json:"waiting,omitempty" doc:"What a pending order waits for"`
+
+	Due      *wire.Money `json:"due,omitempty"`
+	Received *wire.Money `json:"received,omitempty"`
+	Credited *wire.Money `json:"credited,omitempty"`
+	Refunded *wire.Money `json:"refunded,omitempty"`
+
+	Attempts []attempt      `json:"attempts" nullable:"false"`
+	Payments []wire.Payment `json:"payments" nullable:"false"`
+	Refunds  []wire.Refund  `json:"refunds" nullable:"false"`
+	Cases    []wire.Case    `json:"cases" nullable:"false"`
+
+	EventsDelivered   bool               `json:"events_delivered" doc:"False while an event is about to be made, is being retried, or is a case"`
+	UndeliveredEvents []undeliveredEvent `json:"undelivered_events" nullable:"false"`
+}
+
+type attempt struct {
+	Account       string      `json:"account"`
+	TransactionID string      `json:"transaction_id,omitempty"`
+	State         string      `json:"state" doc:"open, paid, failed, lapsed or withdrawn"`
+	Amount        *wire.Money `json:"amount,omitempty"`
+	ExpiresAt     time.Time   `json:"expires_at,omitzero"`
+}
+
+type undeliveredEvent struct {
+	ID            string    `json:"id" doc:"Its webhook-id"`
+	Type          string    `json:"type"`
+	Attempts      int       `json:"attempts"`
+	LastError     string    `json:"last_error,omitempty"`
+	NextAttemptAt time.Time `json:"next_attempt_at,omitzero"`
+	CaseID        string    `json:"case_id,omitempty" doc:"Set once it is given up. Retrying the case sends it again"`
+}
+
+// OrderPath names an order.
+type OrderPath struct {
+	Reference string `path:"reference"`
+}
+
+func (p OrderPath) of(caller merchant) sdk.OrderRef {
+	return sdk.OrderRef{Merchant: string(caller), Reference: p.Reference}
+}
+
+type orderQuery struct {
+	OrderPath
+	Refresh bool `query:"refresh" doc:"Ask the providers first, as a return page should"`
+}
+
+func (a *api) order(ctx context.Context, caller merchant, in *orderQuery) (order, error) {
+	read := a.Client.OrderStatus
+	if in.Refresh {
+		read = a.Client.CheckOrder
+	}
+	status, err := read(ctx, in.of(caller))
+	if err != nil {
+		return order{}, err
+	}
+	if status.State == sdk.OrderUnknown {
+		return order{}, fmt.Errorf("%w %q", sdk.ErrUnknownOrder, in.Reference)
+	}
+	// Read second, so that a credit that the status shows has its event here.
+	timeline, err := a.Client.Timeline(ctx, sdk.TimelineQuery{Scope: caller.scope(), Search: in.Reference})
+	return newOrder(status, timeline), err
+}
+
+func (a *api) cancel(ctx context.Context, caller merchant, in *OrderPath) (order, error) {
+	if err := a.Client.Cancel(ctx, in.of(caller)); err != nil {
+		return order{}, err
+	}
+	return a.order(ctx, caller, &orderQuery{OrderPath: *in})
+}
+
+func newOrder(s sdk.OrderStatus, timeline sdk.Timeline) order {
+	o := order{
+		Reference: s.Reference, State: string(s.State), Waiting: string(s.Waiting),
+		Due: wire.NewMoney(s.Due), Received: wire.NewMoney(s.Received), Credited: wire.NewMoney(s.Credited), Refunded: wire.NewMoney(s.Refunded),
+		Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
+		Refunds: wire.List(timeline.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
+		UndeliveredEvents: wire.List(slices.DeleteFunc(timeline.Tasks, func(t sdk.OpenTask) bool { return !t.TellsShop() }), newUndeliveredEvent),
+	}
+	// A handler that is still to run, or has given up, has not made its event.
+	handlerWaits := slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Kind == sdk.EventAttempt && e.Verdict == sdk.VerdictWaiting })
+	handlerDied := slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseDead })
+	o.EventsDelivered = len(o.UndeliveredEvents) == 0 && !handlerWaits && !handlerDied
+	return o
+}
+
+func newAttempt(a sdk.Attempt) attempt {
+	return attempt{Account: a.Account, TransactionID: a.TransactionID, State: string(a.State), Amount: wire.NewMoney(a.Amount), ExpiresAt: a.ExpiresAt.UTC()}
+}
+
+func newUndeliveredEvent(task sdk.OpenTask) undeliveredEvent {
+	event, _ := events.Read(task.Payload) // one that cannot be read is still listed, with its error
+	return undeliveredEvent{
+		ID: event.ID, Type: event.Type, Attempts: task.Attempts, LastError: task.LastError, NextAttemptAt: task.DueAt.UTC(), CaseID: task.CaseID,
+	}
+}

@@ -1,0 +1,234 @@
+package server_test
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/cmd/payonce/internal/server"
+	"github.com/payonce/payonce/orangemoney/orangemoneytest"
+)
+
+const examples = "../../../../examples/"
+
+// exampleShop is one of the example shops, as a process.
+type exampleShop struct {
+	*rig
+	address string
+	command []string
+	dir     string
+	running *exec.Cmd
+
+	// tickets returns how many there are, for how many orders, and their sum.
+	tickets func() string
+}
+
+const countTickets = `SELECT count(*) || ' ' || count(DISTINCT reference) || ' ' || coalesce(sum(amount), 0) FROM tickets`
+
+// need skips a test whose runtime is missing, except in CI.
+func need(t *testing.T, what, dir string, probe ...string) {
+	cmd := exec.CommandContext(t.Context(), probe[0], probe[1:]...)
+	if cmd.Dir = dir; cmd.Run() == nil {
+		return
+	}
+	require.Empty(t, os.Getenv("PAYONCE_TEST_SHOPS"), "this test needs %s", what)
+	t.Skipf("this test needs %s", what)
+}
+
+func newExampleShop(t *testing.T, dir string) *exampleShop {
+	s := &exampleShop{rig: newRig(t), dir: dir}
+	free := listen(t)
+	s.address = free.Addr().String()
+	require.NoError(t, free.Close())
+	s.set("SHOP_EVENTS", "http://"+s.address+"/payonce")
+	return s
+}
+
+func phpShop(t *testing.T) *exampleShop {
+	need(t, "PHP 8.1 with SQLite", "", "php", "-r", `new PDO('sqlite::memory:'); exit(PHP_VERSION_ID < 80100 ? 1 : 0);`)
+	database := filepath.Join(t.TempDir(), "shop.sqlite")
+	s := newExampleShop(t, examples+"php-shop")
+	s.command = []string{"php", "-q", "-S", s.address, "shop.php"}
+	s.set("SHOP_DB", database)
+	s.tickets = func() string {
+		out, err := exec.Command("php", "-r", `echo (new PDO("sqlite:$argv[1]"))->query($argv[2])->fetchColumn();`, database, countTickets).CombinedOutput()
+		require.NoError(t, err, string(out))
+		return string(out)
+	}
+	return s
+}
+
+func nodeShop(t *testing.T) *exampleShop {
+	need(t, "Node, and npm install in examples/node-shop", examples+"node-shop", "node", "-e", `require('pg'); require('standardwebhooks'); fetch`)
+	s := newExampleShop(t, examples+"node-shop")
+	s.command = []string{"node", "shop.js"}
+	db, err := sql.Open("pgx", s.getenv("DATABASE_URL"))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = db.Close() })
+	s.tickets = func() (tickets string) {
+		require.NoError(t, db.QueryRowContext(t.Context(), countTickets).Scan(&tickets))
+		return tickets
+	}
+	return s
+}
+
+func (s *exampleShop) boot() {
+	_, port, _ := net.SplitHostPort(s.address)
+	cmd := exec.Command(s.command[0], s.command[1:]...)
+	cmd.Dir, cmd.Stderr = s.dir, &s.log
+	cmd.Env = append(os.Environ(), "PAYONCE_URL="+s.url, "PAYONCE_API_KEY="+shopKey, "PAYONCE_EVENT_SECRET="+eventSecret, "PAYONCE_ACCOUNT=shop",
+		"SHOP_URL=http://"+s.address, "PORT="+port, "SHOP_DB="+s.getenv("SHOP_DB"), "DATABASE_URL="+s.getenv("DATABASE_URL"))
+	require.NoError(s.t, cmd.Start())
+	s.running = cmd
+	s.t.Cleanup(s.kill)
+	s.await("the shop", func() bool {
+		response, err := noRedirects.Get("http://" + s.address)
+		return err == nil && response.Body.Close() == nil
+	})
+}
+
+func (s *exampleShop) kill() {
+	_ = s.running.Process.Kill()
+	_ = s.running.Wait()
+}
+
+// mishap is what befalls an event on its way.
+type mishap int
+
+const (
+	none mishap = iota
+	serverError
+	lostReply
+)
+
+// unreliable puts a proxy between payonce and the shop.
+func (s *exampleShop) unreliable(next func() mishap) {
+	s.set("SHOP_EVENTS", s.shop.URL)
+	s.shop.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		befalls := next()
+		if befalls == serverError {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		forward, _ := http.NewRequestWithContext(context.Background(), r.Method, "http://"+s.address+"/payonce", r.Body)
+		forward.Header, forward.ContentLength = r.Header, r.ContentLength
+		response, err := noRedirects.Do(forward)
+		if err == nil {
+			_, _ = io.Copy(io.Discard, response.Body)
+			_ = response.Body.Close()
+		}
+		if err != nil || befalls == lostReply {
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(response.StatusCode)
+	})
+}
+
+func TestEachExampleShopSellsOneTicketForOnePayment(t *testing.T) {
+	t.Parallel()
+	for name, open := range map[string]func(*testing.T) *exampleShop{"php": phpShop, "node": nodeShop} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := open(t)
+			var sent atomic.Int32
+			s.unreliable(func() mishap { return map[int32]mishap{1: lostReply}[sent.Add(1)] })
+			s.set("NEXT_EVENT_SECRET", "whsec_"+strings.Repeat("next", 8))
+			s.start(server.RoleAll)
+			s.boot()
+
+			bought := send(t, "POST", "http://"+s.address+"/buy", "")
+			require.Equal(t, http.StatusSeeOther, bought.status, bought.body)
+			paid := send(t, "POST", bought.header.Get("Location"), "action=pay&webhooks=5", "Content-Type", "application/x-www-form-urlencoded")
+			thanks := paid.header.Get("Location")
+			assert.Equal(t, "Your order is paid.", send(t, "GET", thanks, "").body)
+
+			_, reference, _ := strings.Cut(thanks, "ticket=")
+			s.await("the event", func() bool {
+				s.skip(time.Second)
+				return s.order(reference).EventsDelivered
+			})
+			forged := send(t, "POST", "http://"+s.address+"/payonce", `{"type": "payment.succeeded", "data": {"reference": "X", "amount": {"minor": 1}}}`,
+				"Webhook-Id", "evt_1", "Webhook-Timestamp", fmt.Sprint(time.Now().Unix()), "Webhook-Signature", "v1,AAAA")
+			assert.Equal(t, http.StatusUnauthorized, forged.status)
+			assert.EqualValues(t, 2, sent.Load())
+			assert.Equal(t, "1 1 5000", s.tickets())
+		})
+	}
+}
+
+const orangeAccount = `      orange:
+        protocol: sonatel
+        signing_secrets: ["${SONATEL_SIGNING_SECRET}"]
+        client_id: ${SONATEL_CLIENT_ID}
+        client_secret: ${SONATEL_CLIENT_SECRET}
+        merchant_code: ${SONATEL_MERCHANT_CODE}
+        base_url: ${SONATEL_BASE_URL}
+`
+
+func TestTheConcertThroughAFailingPHPShop(t *testing.T) {
+	t.Parallel()
+	const fans, repeats = 1200, 156
+	s := phpShop(t)
+	orange := s.simulate(orangemoneytest.SonatelSigned())
+	s.file = strings.Replace(s.file, "  rival:\n", orangeAccount+"  rival:\n", 1)
+	var sent atomic.Int32
+	s.unreliable(func() mishap { return map[int32]mishap{0: serverError, 5: lostReply}[sent.Add(1)%10] })
+	s.start(server.RoleAll)
+	s.boot()
+
+	var webhooks []simulator.Webhook
+	for fan := range fans {
+		payment := s.declared(orange, shopKey, "orange", fmt.Sprintf("CONCERT-%04d", fan))
+		_, err := orange.Pay(payment.ID)
+		require.NoError(t, err)
+		webhook, err := orange.Webhook(payment.ID, simulator.WebhookOptions{})
+		require.NoError(t, err)
+		webhooks = append(webhooks, webhook)
+	}
+	rush := simulator.Plan{Reorder: true, Concurrency: 100}
+	deliveries := orange.Deliver(t.Context(), simulator.ToURL(s.url+"/webhooks/orange"), rush, append(webhooks, webhooks[:repeats]...)...)
+	require.Len(t, deliveries, 1356)
+	for _, delivery := range deliveries {
+		require.True(t, delivery.Acknowledged(), delivery)
+	}
+
+	for range 3 {
+		next := sent.Load() + 100
+		s.await("more events", func() bool { return sent.Load() >= next })
+		s.kill()
+		s.boot()
+	}
+	db, err := sql.Open("pgx", s.getenv("DATABASE_URL"))
+	require.NoError(t, err)
+	defer db.Close()
+	// Tickets are counted once nothing is left to send, since a late repeat could still double one.
+	fewest := fans * 2
+	for fewest > 0 {
+		s.await("fewer jobs", func() bool {
+			var jobs, due int
+			require.NoError(t, db.QueryRowContext(t.Context(), `SELECT count(*), count(*) FILTER (WHERE due_at <= $1) FROM payonce.jobs`, s.now()).Scan(&jobs, &due))
+			if due == 0 {
+				s.skip(10 * time.Minute)
+			}
+			defer func() { fewest = min(fewest, jobs) }()
+			return jobs < fewest
+		})
+	}
+	assert.Equal(t, "1200 1200 6000000", s.tickets())
+	assert.Greater(t, int(sent.Load()), fans*6/5)
+	assert.JSONEq(t, `{"items": []}`, s.call(shopKey, "GET /v1/cases", "").body)
+}
