@@ -43,6 +43,7 @@ type readyFunc func(addr string)
 var roles = map[role]func(context.Context, childConfig, readyFunc) error{
 	payonceReceiver:  runPayonceReceiver,
 	payonceWorker:    runPayonceWorker,
+	serveReceiver:    runServeReceiver,
 	baselineReceiver: runBaselineReceiver,
 	baselineWorker:   runBaselineWorker,
 }

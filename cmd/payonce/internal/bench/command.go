@@ -35,6 +35,7 @@ type scenario struct {
 // The first is the default.
 var scenarios = []scenario{
 	{"compare", "measure payonce against the baseline (the default)", measureComparison},
+	{"serve", "measure acknowledgements through payonce serve against the library's", measureServe},
 	{"idle", "measure an idle system: the time to a credit, and a worker's CPU", measureIdle},
 	{"stored", "measure throughput, search and lists with many payments stored", measureStored},
 	{"memory", "measure memory at ten times the connections and with a backlog, and overload", measureMemory},
