@@ -1,4 +1,4 @@
-package e2e
+package e2e_test
 
 import (
 	"bufio"
@@ -20,9 +20,10 @@ const (
 	module = "github.com/payonce/payonce"
 
 	clientGenerator = "github.com/oapi-codegen/oapi-codegen/v2/cmd/oapi-codegen@v2.9.0"
+	clientRuntime   = "github.com/oapi-codegen/runtime@v1.10.1"
 )
 
-func run(t *testing.T, dir string, env []string, program string, args ...string) string {
+func runIn(t *testing.T, dir string, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), env...), t.Output()
@@ -33,21 +34,21 @@ func run(t *testing.T, dir string, env []string, program string, args ...string)
 
 func buildPayonce(t *testing.T) string {
 	program := filepath.Join(t.TempDir(), "payonce")
-	run(t, "../..", nil, "go", "build", "-o", program, "./cmd/payonce")
+	runIn(t, "../..", nil, "go", "build", "-o", program, "./cmd/payonce")
 	return program
 }
 
 // installPayonce commits the working tree to a repository that stands in for the public one.
 func installPayonce(t *testing.T) string {
 	repository, bin := t.TempDir(), t.TempDir()
-	run(t, repository, nil, "git", "init", "--quiet", "--bare")
+	runIn(t, repository, nil, "git", "init", "--quiet", "--bare")
 	tree := []string{"GIT_DIR=" + repository, "GIT_WORK_TREE=."}
-	run(t, "../..", tree, "git", "add", "--all")
-	run(t, "../..", tree, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message", "test")
-	run(t, bin, []string{
+	runIn(t, "../..", tree, "git", "add", "--all")
+	runIn(t, "../..", tree, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--quiet", "--message", "test")
+	runIn(t, bin, []string{
 		"GOBIN=" + bin, "GOPRIVATE=" + filepath.Dir(module), "GIT_ALLOW_PROTOCOL=file",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
-	}, "go", "install", module+"/cmd/payonce@"+run(t, repository, nil, "git", "rev-parse", "HEAD"))
+	}, "go", "install", module+"/cmd/payonce@"+runIn(t, repository, nil, "git", "rev-parse", "HEAD"))
 	return filepath.Join(bin, "payonce")
 }
 
@@ -82,7 +83,7 @@ func TestTheSandboxTakesAPaymentOutsideTheCheckout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lineWith := startSandbox(t, obtain(t))
 			var link struct{ URL string }
-			require.NoError(t, json.Unmarshal([]byte(run(t, "", nil, "sh", "-c", lineWith("curl ")+" --silent")), &link))
+			require.NoError(t, json.Unmarshal([]byte(runIn(t, "", nil, "sh", "-c", lineWith("curl ")+" --silent")), &link))
 			page, err := http.PostForm(link.URL, url.Values{"action": {"pay"}, "webhooks": {"5"}})
 			require.NoError(t, err)
 			require.NoError(t, page.Body.Close())
@@ -96,7 +97,9 @@ func TestAGeneratedClientCompletesAPurchase(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/generated")))
 	env := strings.Fields(startSandbox(t, buildPayonce(t))("export PAYONCE_URL="))[1:]
-	run(t, dir, env, "sh", "-c", `curl --silent --fail --output openapi.json "$PAYONCE_URL/openapi.json"`)
-	run(t, dir, nil, "go", "run", clientGenerator, "-package", "main", "-generate", "types,client", "-o", "client.go", "openapi.json")
-	assert.Equal(t, "paid 7500 already_paid", run(t, dir, env, "go", "run", "-mod=mod", "."))
+	runIn(t, dir, nil, "go", "mod", "init", "generated")
+	runIn(t, dir, nil, "go", "get", clientRuntime)
+	runIn(t, dir, env, "sh", "-c", `curl --silent --fail --output openapi.json "$PAYONCE_URL/openapi.json"`)
+	runIn(t, dir, nil, "go", "run", clientGenerator, "-package", "main", "-generate", "types,client", "-o", "client.go", "openapi.json")
+	assert.Equal(t, "paid 7500 already_paid", runIn(t, dir, env, "go", "run", "-mod=mod", "."))
 }

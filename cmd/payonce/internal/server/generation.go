@@ -61,7 +61,7 @@ func (s *Server) open(ctx context.Context, c config.Config) (*generation, error)
 func (s *Server) routes(g *generation) (http.Handler, error) {
 	c := g.config
 	mux := http.NewServeMux()
-	mux.Handle("/webhooks/", g.client.Handler("/webhooks"))
+	mux.Handle(config.WebhooksPath+"/", g.client.Handler(config.WebhooksPath))
 	mux.Handle("GET /healthz", g.health)
 
 	callers := api.Config{Client: g.client, Keys: map[string][]string{}, Accounts: map[string]string{}, Logger: s.Logger}

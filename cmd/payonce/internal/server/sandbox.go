@@ -70,7 +70,7 @@ func StartSandbox(ctx context.Context, options SandboxOptions) (_ *Sandbox, err 
 
 	user := signin.User{PasswordHash: hash, Access: console.Access{User: SandboxName, AllMerchants: true, Actions: signin.EveryAction()}}
 	box.Config = config.Config{
-		Client: sdk.Config{PublicURL: options.PublicURL, DatabaseURL: servers.DatabaseURL, Accounts: accounts},
+		Client: sdk.Config{PublicURL: options.PublicURL + config.WebhooksPath, DatabaseURL: servers.DatabaseURL, Accounts: accounts},
 		Worker: sdk.WorkerConfig{RedisURL: servers.RedisURL},
 		Merchants: []config.Merchant{{
 			Name: SandboxName, APIKeys: []string{box.APIKey}, Events: events.Endpoint{URL: options.EventsURL, Secrets: []events.Secret{secret}},
@@ -81,7 +81,7 @@ func StartSandbox(ctx context.Context, options SandboxOptions) (_ *Sandbox, err 
 }
 
 func (b *Sandbox) startSimulators(options SandboxOptions) ([]sdk.Account, error) {
-	options.Simulators.WebhooksURL = options.PublicURL + "/webhooks"
+	options.Simulators.WebhooksURL = options.PublicURL + config.WebhooksPath
 	plan, err := options.Simulators.Plan()
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -21,12 +22,16 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
+	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // DefaultListen is where the server listens unless told otherwise.
 const DefaultListen = "127.0.0.1:8080"
+
+// WebhooksPath is where the receiver is mounted.
+const WebhooksPath = "/webhooks"
 
 // Config is a file's content, checked.
 type Config struct {
@@ -101,7 +106,7 @@ func read(file *section) Config {
 		Listen:        parsed(file.get("listen"), DefaultListen, addressForm, Address),
 		MetricsListen: parsed(file.get("metrics_listen"), "", addressForm, Address),
 		Client: sdk.Config{
-			PublicURL:        file.get("public_url").text(),
+			PublicURL:        parsed(file.get("public_url"), "", publicForm, webhooksURL),
 			DatabaseURL:      file.get("database_url").required(),
 			Schema:           file.get("schema").text(),
 			ManualMigrations: file.get("manual_migrations").flag(false),
@@ -152,6 +157,17 @@ func (s *section) blame(err error) {
 	} else {
 		s.fail("has a %s that %s", key, field.Limit)
 	}
+}
+
+const publicForm = "an https:// URL with no path, such as https://pay.shop.example, or an http:// one on this machine"
+
+// webhooksURL refuses a path, under which the console's links would lead nowhere.
+func webhooksURL(public string) (string, error) {
+	origin, err := url.Parse(strings.TrimSuffix(public, "/"))
+	if err != nil || !weburl.Secure(public) || *origin != (url.URL{Scheme: origin.Scheme, Host: origin.Host}) {
+		return "", errors.New("must be " + publicForm)
+	}
+	return origin.String() + WebhooksPath, nil
 }
 
 const addressForm = "a host and a port, such as 127.0.0.1:8080, or 0.0.0.0:8080 for every interface"

@@ -97,6 +97,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 		{"${EVENT_SECRET}", "whsec_" + strong[:28], ":9: merchants.shop.events.secrets[0] must hold 24 to 64 bytes; make one with"},
 		{"${EVENT_SECRET}", strong, ":9: merchants.shop.events.secrets[0] must be whsec_ and then base64"},
 		{"https://shop.example", "http://me:hush@shop.example", ":8: merchants.shop.events.url must be an https:// URL"},
+		{"pay.shop.example", "pay.shop.example/webhooks", ":1: public_url must be an https:// URL with no path"},
 		{"protocol: wave", "protocol: hush", ":12: merchants.shop.accounts.wave.protocol must be one of: wave, "},
 		{"base_url: ${WAVE_BASE_URL:-}", "checks_per_second: -1", ":14: merchants.shop.accounts.wave.checks_per_second must be at least"},
 		{"base_url: ${WAVE_BASE_URL:-}", "protocol: wave", ":14: merchants.shop.accounts.wave.protocol is given twice"},

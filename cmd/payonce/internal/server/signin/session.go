@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/forwarded"
 	"github.com/payonce/payonce/sdk/console"
 )
 
@@ -40,9 +41,10 @@ func (g *Gate) Authorize(r *http.Request) (console.Access, error) {
 	return user.Access, nil
 }
 
-func (g *Gate) setCookie(w http.ResponseWriter, value string, maxAge int) {
+func (g *Gate) setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
+	public, _ := forwarded.Resolve(r, g.TrustedProxies)
 	http.SetCookie(w, &http.Cookie{
 		Name: sessionCookie, Value: value, Path: g.Prefix, MaxAge: maxAge,
-		HttpOnly: true, Secure: g.Secure, SameSite: http.SameSiteLaxMode,
+		HttpOnly: true, Secure: g.Secure || public.Scheme == "https", SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -94,7 +94,7 @@ func (g *Gate) signIn(w http.ResponseWriter, r *http.Request) {
 		g.show(w, r, http.StatusUnauthorized)
 	default:
 		g.Logger.Info("signed in", "user", name, "from", from)
-		g.setCookie(w, g.session(user, g.Now().Unix()), int(g.Lifetime.Seconds()))
+		g.setCookie(w, r, g.session(user, g.Now().Unix()), int(g.Lifetime.Seconds()))
 		http.Redirect(w, r, g.destination(r.PostFormValue("next")), http.StatusSeeOther)
 	}
 }
@@ -109,7 +109,7 @@ func (g *Gate) destination(next string) string {
 }
 
 func (g *Gate) signOut(w http.ResponseWriter, r *http.Request) {
-	g.setCookie(w, "", -1)
+	g.setCookie(w, r, "", -1)
 	http.Redirect(w, r, g.signInPath(), http.StatusSeeOther)
 }
 
