@@ -35,11 +35,11 @@ type OpenTask struct {
 // TellsShop reports whether the task's type begins with [ShopEventPrefix].
 func (t OpenTask) TellsShop() bool { return strings.HasPrefix(t.Type, ShopEventPrefix) }
 
-func newOpenTask(row store.OpenTask) OpenTask {
+func newOpenTask(row store.OpenTask, cases []store.Case) OpenTask {
 	taskType, _ := store.TaskType(row.Lane)
 	task := OpenTask{
 		Type: taskType, Payload: row.Payload, Account: row.Account, TransactionID: row.TransactionID, Reference: row.Reference,
-		Attempts: row.Attempts, LastError: strings.TrimPrefix(row.LastError, taskType+": "), CaseID: row.CaseID(),
+		Attempts: row.Attempts, LastError: strings.TrimPrefix(row.LastError, taskType+": "), CaseID: row.CaseID(cases),
 	}
 	if !row.Dead {
 		task.DueAt = row.DueAt

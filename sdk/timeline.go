@@ -105,7 +105,7 @@ func newTimeline(history store.History, search string) Timeline {
 		timeline.Cases = append(timeline.Cases, newCase(row))
 	}
 	for _, row := range history.Tasks {
-		timeline.Tasks = append(timeline.Tasks, newOpenTask(row))
+		timeline.Tasks = append(timeline.Tasks, newOpenTask(row, history.Cases))
 	}
 	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
 	timeline.narrowTo(timeline.renameAttempts(history.Declarations, search))

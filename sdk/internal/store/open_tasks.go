@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -17,12 +18,12 @@ type OpenTask struct {
 	Dead      bool
 }
 
-// CaseID names the case of a dead task.
-func (t OpenTask) CaseID() string {
-	if !t.Dead {
-		return ""
+// CaseID finds a dead task's case among those that were read with it.
+func (t OpenTask) CaseID(cases []Case) string {
+	if i := slices.IndexFunc(cases, func(c Case) bool { return c.Origin == CaseWork && c.RowID == t.ID }); i >= 0 {
+		return cases[i].ID()
 	}
-	return Case{Origin: CaseWork, RowID: t.ID}.ID()
+	return ""
 }
 
 func (q Queries) openTasks(ctx context.Context, keys, names []string, limit int) ([]OpenTask, error) {
