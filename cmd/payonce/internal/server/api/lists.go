@@ -30,7 +30,7 @@ type page[Item any] struct {
 
 type paymentFilter struct {
 	Paging
-	State string    `query:"state" example:"credited"`
+	State string    `query:"state" enum:"received,credited,failed,held,unconfirmed,dead,dismissed,refunding,refunded"`
 	From  time.Time `query:"from" doc:"Received at or after"`
 	Until time.Time `query:"until" doc:"Received before"`
 }

@@ -85,7 +85,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 	strong := strings.Repeat("hush", 8)
 	for _, test := range []struct{ old, changed, want string }{
 		{"merchants:\n  shop", "lisen: x\nmerchants:\n  shop", ":4: lisen is unknown; the keys here are: listen, "},
-		{"base_url", "bse_url", ":14: merchants.shop.accounts.wave.bse_url is unknown; the keys here are: key, "},
+		{" base_url", " bse_url", ":14: merchants.shop.accounts.wave.bse_url is unknown; the keys here are: key, "},
 		{"base_url: ${WAVE_BASE_URL:-}", "hush0123: x", ":14: a key of merchants.shop.accounts.wave is unknown"},
 		{"${WAVE_BASE_URL:-}", "${WAVE_BASE_URL}", ":14: merchants.shop.accounts.wave.base_url needs the variable WAVE_BASE_URL"},
 		{"${WAVE_BASE_URL:-}", "hush", ":14: merchants.shop.accounts.wave is refused: wave: "},
