@@ -43,6 +43,10 @@ type Case struct {
 	Amount         Money
 	DeclaredAmount Money
 
+	// Currency is that of the payment, else of its order, else of its account, or "".
+	// It tells what a typed "FCFA" stands for; see [paytype.ParseCurrency].
+	Currency string
+
 	Since time.Time
 }
 
@@ -104,6 +108,7 @@ func newCase(row store.Case) Case {
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
 		TransactionID: row.TransactionID, Reference: row.Reference,
 		Reason: row.Reason, Detail: row.Detail, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
+		Currency:       row.ExpectedCurrency(),
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
 	}

@@ -79,6 +79,7 @@ type Link struct {
 // [ErrCredentials]; [ErrRefused]; and [ErrUnavailable], after which it can be
 // called again. If it fails, no buyer has a link from it.
 func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
+	order.Amount = c.env.Accounts.InCurrency(ctx, order.Account, order.Amount)
 	if err := valid.Struct(order); err != nil {
 		return Link{}, err
 	}

@@ -140,6 +140,7 @@ func (c *Client) prepare(ctx context.Context) error {
 // [Worker.Run] return first; a webhook that comes later is answered 503.
 func (c *Client) Close() error {
 	c.receiver.Close()
+	c.env.Accounts.Close()
 	return errors.Join(c.closePools(), c.env.Telemetry.Close())
 }
 

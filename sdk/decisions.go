@@ -25,7 +25,8 @@ type Release struct {
 	Decision
 
 	// Amount is required if the case has none. It cannot overrule the provider's.
-	Amount *Money
+	// Its unit may be a local name of [Case.Currency], such as "FCFA".
+	Amount *Money `validate:"-"`
 
 	// TransactionID is required if the case has none. Take it from the provider's
 	// dashboard: it is what makes a later webhook a duplicate.

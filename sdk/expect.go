@@ -69,6 +69,7 @@ func (c *Client) ExpectTx(ctx context.Context, tx Querier, d Declaration) error 
 }
 
 func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
+	d.Amount = c.env.Accounts.InCurrency(ctx, d.Account, d.Amount)
 	if err := valid.Struct(d); err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -30,23 +29,17 @@ type PastPayment struct {
 // if their webhook has come and is waiting. It returns how many were not settled
 // before. It is idempotent: after an error, repeat it.
 func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, error) {
-	named := make(map[string]accounts.Account)
 	past := make([]settle.PastPayment, len(payments))
 	for i, p := range payments {
-		err := valid.Struct(p)
-		if _, known := named[p.Account]; err == nil && !known {
-			named[p.Account], err = c.env.Accounts.Named(ctx, p.Account)
+		if p.Amount != nil {
+			p.Amount = new(c.env.Accounts.InCurrency(ctx, p.Account, *p.Amount))
 		}
-		if err != nil {
+		if err := valid.Struct(p); err != nil {
 			return 0, fmt.Errorf("past payment %d: %w", i, err)
 		}
-		past[i] = settle.PastPayment{Account: named[p.Account], Transaction: Transaction{
+		past[i] = settle.PastPayment{Account: p.Account, Transaction: Transaction{
 			Ref: Ref{TransactionID: p.TransactionID, Reference: p.Reference}, Status: StatusSucceeded, Amount: p.Amount, PaidAt: p.PaidAt,
 		}}
 	}
-	marked, err := c.desk().Adopt(ctx, past)
-	if err != nil {
-		return marked, fmt.Errorf("mark payments settled: %w", err)
-	}
-	return marked, nil
+	return c.desk().Adopt(ctx, past)
 }

@@ -32,6 +32,7 @@ const (
 	ReasonWithdrawn        = paytype.ReasonWithdrawn
 	ReasonReferenceDiffers = paytype.ReasonReferenceDiffers
 	ReasonHandlerFailed    = paytype.ReasonHandlerFailed
+	ReasonHandlerCommitted = paytype.ReasonHandlerCommitted
 	ReasonNeverConfirmed   = paytype.ReasonNeverConfirmed
 )
 

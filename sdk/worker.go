@@ -144,6 +144,7 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 		parts.Go(func() { w.checker().Run(ctx) })
 		parts.Go(func() { w.client.keeper().Run(ctx) })
 		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
+		parts.Go(func() { (&upkeep.Sweep{Env: w.client.env, Pool: w.control}).Run(ctx) })
 		if w.config.OnCase != nil {
 			parts.Go(func() { w.announcer.Run(ctx) })
 		}

@@ -71,6 +71,10 @@ const (
 	// ReasonHandlerFailed is the reason of a payment in [StateDead].
 	ReasonHandlerFailed Reason = "handler_failed"
 
+	// ReasonHandlerCommitted means that a handler committed its transaction itself.
+	// It counts as done, and its writes may be incomplete.
+	ReasonHandlerCommitted Reason = "handler_committed"
+
 	// ReasonNeverConfirmed means that the status API never gave a readable
 	// answer about the payment, or cannot be asked.
 	ReasonNeverConfirmed Reason = "never_confirmed"
@@ -109,7 +113,8 @@ const (
 	// CaseUnconfirmed is a payment in [StateUnconfirmed]. Client.Release credits it.
 	CaseUnconfirmed CaseKind = "unconfirmed"
 
-	// CaseFlagged is a credited payment that a later declaration contradicts.
+	// CaseFlagged is a credited payment that a later declaration contradicts, or
+	// a handler of [ReasonHandlerCommitted].
 	CaseFlagged CaseKind = "flagged"
 
 	// CaseDead is a handler or task that used up its attempts. Client.Retry runs it again.

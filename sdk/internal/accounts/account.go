@@ -46,3 +46,11 @@ func (a Account) LacksLedger() bool {
 	_, lists := a.Provider.(paytype.LedgerReader)
 	return a.ReadLedger && !lists
 }
+
+// Describe returns what the adapter says of the account, if anything.
+func (a Account) Describe() paytype.Description {
+	if describer, ok := a.Provider.(paytype.Describer); ok {
+		return describer.Describe()
+	}
+	return paytype.Description{}
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -39,13 +40,14 @@ type Book struct {
 	byName, byKey map[string]Account
 	cache         *cache
 	failures      failures
-	registered    sync.Map
 	unpolled      sync.Map
+	registry      *registry
 }
 
 // NewBook registers the fixed accounts.
 func NewBook(ctx context.Context, config Config) (*Book, error) {
 	book := &Book{Config: config, byName: map[string]Account{}, byKey: map[string]Account{}, failures: failures{reported: map[string]time.Time{}}}
+	book.registry = newRegistry(config.Pool, config.Now)
 	if config.CacheLifetime > 0 {
 		book.cache = &cache{lifetime: config.CacheLifetime, now: config.Now, pool: config.Pool, load: book.load, entries: map[query]*entry{}}
 	}
@@ -58,8 +60,12 @@ func NewBook(ctx context.Context, config Config) (*Book, error) {
 			return nil, err
 		}
 	}
+	book.registry.start()
 	return book, nil
 }
+
+// Close must precede that of the pool.
+func (b *Book) Close() { b.registry.close() }
 
 // Named returns the account that has a name.
 func (b *Book) Named(ctx context.Context, name string) (Account, error) {
@@ -103,7 +109,7 @@ func (b *Book) load(ctx context.Context, q query) (Account, error) {
 	switch {
 	case errors.Is(err, paytype.ErrUnknownAccount):
 		// It may be retired meanwhile, which registering it again must undo.
-		b.registered.Delete(q)
+		b.registry.forget(q)
 		return Account{}, lookUpError(q, err)
 	case err != nil:
 		if !errors.Is(ctx.Err(), context.Canceled) {
@@ -146,26 +152,35 @@ func (b *Book) ask(ctx context.Context, q query) (Account, error) {
 	return account, err
 }
 
-// registration is what the database was last told of an account.
-type registration struct {
-	row    store.Account
-	strict bool
-	books  store.BookSettings
-}
-
 func (b *Book) register(ctx context.Context, q query, account Account) error {
-	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant}
+	described := account.Describe()
+	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant, Currency: described.Currency}
 	_, refunds := account.Provider.(paytype.Refunder)
-	wanted := registration{row, account.HoldUndeclared, store.BookSettings{ReadLedger: account.ReadLedger, ListsRefunds: refunds}}
-	if done, _ := b.registered.Load(q); done == wanted {
-		return nil
-	}
-	if err := errors.Join(b.Pool.SetStrict(ctx, account.Key, account.HoldUndeclared), b.Pool.RegisterAccount(ctx, row),
-		b.Pool.SetBooks(ctx, account.Key, wanted.books, b.Now())); err != nil {
+	first, err := b.registry.register(ctx, q, store.Registration{
+		Account: row, Strict: account.HoldUndeclared, Books: store.BookSettings{ReadLedger: account.ReadLedger, ListsRefunds: refunds},
+	})
+	if err != nil {
 		return fmt.Errorf("register account %q: %w", account.Name, err)
 	}
-	b.registered.Store(q, wanted)
+	if first {
+		for _, warning := range described.Warnings {
+			b.Logger.Warn(warning, "account", account.Name)
+		}
+	}
 	return nil
+}
+
+// InCurrency reads a local name of an account's currency, such as "FCFA", as its
+// code. It leaves any other unit as it is, to be checked.
+func (b *Book) InCurrency(ctx context.Context, name string, amount paytype.Money) paytype.Money {
+	if paytype.IsCurrency(amount.Currency) {
+		return amount
+	}
+	account, err := b.Named(ctx, name)
+	if err != nil {
+		return amount
+	}
+	return rules.InCurrency(amount, account.Describe().Currency)
 }
 
 // Fixed returns the accounts that the config lists.

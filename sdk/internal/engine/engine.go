@@ -183,7 +183,7 @@ func (e *Engine) execute(ctx context.Context, job store.Job) error {
 		}
 	}
 	err := e.Execute(ctx, job)
-	if err != nil && ctx.Err() != nil {
+	if err != nil && ctx.Err() != nil && !is[escaped](err) {
 		return Postpone(errAborted)
 	}
 	return err

@@ -89,6 +89,11 @@ func (e *Engine) finish(job store.Job, err error) {
 		return
 	}
 
+	if run, ok := errors.AsType[escaped](err); ok {
+		e.recordEscape(job, now, run)
+		return
+	}
+
 	var setback store.Setback
 	switch {
 	case errors.Is(err, errAborted):

@@ -59,7 +59,7 @@ func Transact(ctx context.Context, pool *store.Pool, job store.Job, timeout time
 	ctx, rollBack := context.WithTimeout(ctx, timeout+transactionGrace)
 	defer rollBack()
 
-	tx, err := pool.Begin(ctx)
+	tx, watch, err := pool.BeginWatched(ctx)
 	if err != nil {
 		return Postpone(err)
 	}
@@ -74,11 +74,17 @@ func Transact(ctx context.Context, pool *store.Pool, job store.Job, timeout time
 
 	if next.Handler != nil {
 		if err := CallApp(ctx, timeout, next.Handler); err != nil {
-			return blame(tx, err)
+			blamed := blame(tx, err)
+			if watch.Ended() {
+				return escaped{returned: err}
+			}
+			return blamed
 		}
 	}
 
-	switch err := tx.Bun.Commit(); {
+	switch err := watch.Commit(tx); {
+	case watch.Ended():
+		return escaped{}
 	case errors.Is(err, sql.ErrTxDone):
 		return errors.New("the handler ended the transaction that the SDK owns")
 	case store.Refused(err):

@@ -1,5 +1,5 @@
-// Package flood caps how many refused requests get an audit row of their own,
-// and counts the rest.
+// Package flood caps how many refused or repeated requests get an audit row of
+// their own, and counts the rest.
 package flood
 
 import (

@@ -29,6 +29,7 @@ type intake struct {
 	pool      *store.Pool
 	committer *groupcommit.Committer[*store.Notice, paytype.Verdict]
 	unlogged  flood.Counter
+	copies    flood.Copies
 	bodies    bodyBudget
 	now       func() time.Time
 	logger    *slog.Logger

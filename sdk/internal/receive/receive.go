@@ -4,6 +4,7 @@ package receive
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -139,6 +140,11 @@ func (c *Receiver) route(ctx context.Context, w http.ResponseWriter, r *http.Req
 	if !slices.Contains(methods, r.Method) {
 		allowed := strings.Join(methods, ", ")
 		w.Header().Set("Allow", allowed)
+		// Some providers try a URL this way before they accept it.
+		if r.Method == http.MethodHead || r.Method == http.MethodOptions {
+			d.decide(paytype.VerdictNotPayment, errors.New("a check that the URL is reachable"))
+			return false
+		}
 		d.decide(paytype.VerdictWrongMethod, fmt.Errorf("the account takes %s", allowed))
 		return false
 	}
@@ -165,14 +171,36 @@ func (d *delivery) verify(ctx context.Context) bool {
 func (c *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Verdict {
 	d.interpret()
 	d.keepRequest(maxBodySize, nil)
+	// A copy past the cap is committed like any other, so it may still claim. It only lacks a row.
+	webhook := d.copy()
+	d.notice.Unlogged = !c.intake.copies.Allow(webhook, d.notice.At)
 	verdict, err := c.intake.committer.Submit(ctx, &d.notice)
 	if err != nil {
 		return c.notCommitted(d, err)
 	}
+	if d.notice.Unlogged && verdict != paytype.VerdictAccepted {
+		c.intake.unlogged.Add(flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(verdict)}, 1)
+		return verdict
+	}
+	c.intake.copies.Logged(webhook, d.notice.At)
 	if verdict == paytype.VerdictUnreadable {
 		c.Logger.Error("an authentic webhook is unreadable and needs a person", "account", d.account.Name, "error", d.notice.Detail)
 	}
 	return verdict
+}
+
+// copy tells payments apart by their names, and what could not be read by its bytes.
+func (d *delivery) copy() flood.Copy {
+	identity := struct {
+		store.Subject
+		verdict        paytype.Verdict
+		detail, target string
+		body           [sha256.Size]byte
+	}{Subject: d.notice.Subject, verdict: d.notice.Verdict, detail: d.notice.Detail}
+	if identity.verdict == paytype.VerdictUnreadable || identity.verdict == paytype.VerdictNotPayment {
+		identity.target, identity.body = d.notice.Target, [sha256.Size]byte(d.notice.BodySHA256)
+	}
+	return flood.CopyOf(identity)
 }
 
 // commitUnproven logs a request that anyone could have sent, as far as the flood
@@ -252,7 +280,7 @@ func (d *delivery) answer(w http.ResponseWriter, verdict paytype.Verdict) {
 		return
 	}
 	var ack paytype.Acknowledgement
-	if acknowledger, ok := d.account.Provider.(paytype.Acknowledger); ok {
+	if acknowledger, ok := d.account.Provider.(paytype.Acknowledger); ok && d.request != nil {
 		ack = acknowledger.Acknowledge(d.request)
 		w.Header().Set("Content-Type", ack.ContentType)
 	}

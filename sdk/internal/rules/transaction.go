@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -40,4 +41,16 @@ func CheckRef(r paytype.Ref) error {
 		return errors.New("there is neither a transaction id nor a reference")
 	}
 	return nil
+}
+
+// InCurrency reads a local name of the expected currency, such as "FCFA", as its
+// code. It leaves any other unit as it is, to be checked.
+func InCurrency(amount paytype.Money, expected string) paytype.Money {
+	if paytype.IsCurrency(strings.ToUpper(strings.TrimSpace(amount.Currency))) {
+		return amount
+	}
+	if code, err := paytype.ParseCurrency(amount.Currency, expected); err == nil {
+		amount.Currency = code
+	}
+	return amount
 }

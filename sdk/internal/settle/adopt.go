@@ -2,6 +2,7 @@ package settle
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
@@ -13,33 +14,46 @@ const adoptionBatch = 256
 
 // PastPayment is a success that the app credited before it adopted payonce.
 type PastPayment struct {
-	Account accounts.Account
+	// Account is its name.
+	Account string
 	paytype.Transaction
 }
 
 // Adopt records past payments as credited, and returns how many were not settled before.
 func (d Desk) Adopt(ctx context.Context, payments []PastPayment) (int, error) {
+	named := make(map[string]accounts.Account)
+	for i, p := range payments {
+		if _, known := named[p.Account]; known {
+			continue
+		}
+		account, err := d.Accounts.Named(ctx, p.Account)
+		if err != nil {
+			return 0, fmt.Errorf("past payment %d: %w", i, err)
+		}
+		named[p.Account] = account
+	}
 	var marked int
 	for batch := range slices.Chunk(payments, adoptionBatch) {
-		n, err := d.adoptBatch(ctx, batch)
+		n, err := d.adoptBatch(ctx, batch, named)
 		if err != nil {
-			return marked, err
+			return marked, fmt.Errorf("mark payments settled: %w", err)
 		}
 		marked += n
 	}
 	return marked, nil
 }
 
-func (d Desk) adoptBatch(ctx context.Context, payments []PastPayment) (int, error) {
+func (d Desk) adoptBatch(ctx context.Context, payments []PastPayment, named map[string]accounts.Account) (int, error) {
 	var notices []*store.Notice
 	var orders []store.PaidOrder
 	for _, p := range payments {
-		subject := p.Account.Subject(p.Ref)
-		orders = append(orders, store.PaidOrder{Subject: subject, Merchant: p.Account.Merchant})
+		account := named[p.Account]
+		subject := account.Subject(p.Ref)
+		orders = append(orders, store.PaidOrder{Subject: subject, Merchant: account.Merchant})
 		if p.TransactionID == "" {
 			continue
 		}
-		claim := store.NewClaim(p.Transaction, p.Account.Merchant, paytype.SourceImport)
+		claim := store.NewClaim(p.Transaction, account.Merchant, paytype.SourceImport)
 		claim.State = paytype.StateCredited
 		notices = append(notices, &store.Notice{
 			Claim: claim, Unlogged: true, Entry: d.Entry(subject, paytype.EventPayment, "", "settled before payonce was adopted"),

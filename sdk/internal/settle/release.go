@@ -25,7 +25,7 @@ func (d Desk) Release(ctx context.Context, r Ruling, given Supplement) error {
 		if err != nil || !found {
 			return false, err
 		}
-		if err := given.complete(&p); err != nil {
+		if err := given.complete(&p, open.ExpectedCurrency()); err != nil {
 			return false, err
 		}
 		if err := refuseOrderless(ctx, tx, p); err != nil {
@@ -47,7 +47,16 @@ func (d Desk) Release(ctx context.Context, r Ruling, given Supplement) error {
 	})
 }
 
-func (s Supplement) complete(p *store.Payment) error {
+func (s Supplement) complete(p *store.Payment, currency string) error {
+	if s.Amount != nil {
+		s.Amount = new(rules.InCurrency(*s.Amount, currency))
+		switch {
+		case !paytype.IsCurrency(s.Amount.Currency):
+			return valid.Error("Release.Amount.Currency", "must be an upper-case ISO 4217 code, such as XOF")
+		case s.Amount.Minor < 0:
+			return valid.Error("Release.Amount.Minor", "must be at least 0")
+		}
+	}
 	switch known := (paytype.Money{Minor: p.Amount, Currency: p.Currency}); {
 	case p.Currency == "" && (s.Amount == nil || s.Amount.Minor == 0):
 		return valid.Error("Release.Amount", "is required, because the payment has none")

@@ -8,6 +8,9 @@ type Account struct {
 	Name     string
 	Merchant string
 	Retired  bool
+
+	// Currency is only written.
+	Currency string
 }
 
 // RegisterAccount must precede any row about the account: lists and merchant
@@ -15,9 +18,9 @@ type Account struct {
 func (q Queries) RegisterAccount(ctx context.Context, a Account) error {
 	_, err := q.exec(ctx, `
 		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (?0, ?1))
-		INSERT INTO payonce.accounts (key, name, merchant) VALUES (?0, ?1, ?2)
-		ON CONFLICT (key, name) DO UPDATE SET merchant = excluded.merchant, registered_at = now(), retired_at = NULL`,
-		a.Key, a.Name, a.Merchant)
+		INSERT INTO payonce.accounts (key, name, merchant, currency) VALUES (?0, ?1, ?2, ?3)
+		ON CONFLICT (key, name) DO UPDATE SET merchant = ?2, currency = ?3, registered_at = now(), retired_at = NULL`,
+		a.Key, a.Name, a.Merchant, a.Currency)
 	return err
 }
 

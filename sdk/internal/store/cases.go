@@ -37,6 +37,9 @@ type Case struct {
 	Since            time.Time
 	Holds            int
 
+	// AccountCurrency is empty unless the adapter names one.
+	AccountCurrency string
+
 	// PaymentID is the payment that waits in this case, or zero.
 	PaymentID int64
 
@@ -59,6 +62,16 @@ func (c Case) ID() string {
 		id += "-" + c.Seal
 	}
 	return id
+}
+
+// ExpectedCurrency is that of the payment, else of its order, else of its account, or "".
+func (c Case) ExpectedCurrency() string {
+	for _, code := range []string{c.Currency, c.DeclaredCurrency} {
+		if paytype.IsCurrency(code) {
+			return code
+		}
+	}
+	return c.AccountCurrency
 }
 
 var caseID = regexp.MustCompile(`^(payment|work|webhook|refund|finding)-(\d{1,18})(\.\d+)?(-[0-9a-f]+)?$`)
@@ -119,10 +132,12 @@ const allCases = `(
 // namedAs is equal for rows about one transaction or, lacking its id, one reference.
 const namedAs = `ARRAY[account_key, transaction_id, CASE transaction_id WHEN '' THEN reference ELSE '' END]`
 
+const caseAccount = `FROM payonce.accounts a WHERE a.key = c.account_key ORDER BY a.registered_at DESC LIMIT 1`
+
 const selectCases = `
 	SELECT origin, row_id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
 		declared_amount, declared_currency, since, holds, payment_id, key,
-		(SELECT a.merchant FROM payonce.accounts a WHERE a.key = c.account_key ORDER BY a.registered_at DESC LIMIT 1) AS merchant,
+		(SELECT a.merchant ` + caseAccount + `) AS merchant, (SELECT a.currency ` + caseAccount + `) AS account_currency,
 		CASE WHEN row_id <= (SELECT last_id FROM payonce.plain_case_ids plain WHERE plain.origin = c.origin) THEN ''
 			ELSE left(encode(sha256(convert_to(concat(account_key, identity), 'UTF8')), 'hex'), 6) END AS seal
 	FROM ` + allCases + ` c`

@@ -63,6 +63,9 @@ type connection struct {
 	// corrections start each transaction behind a pooler whose sessions have
 	// unsuitable settings. A lone statement then gets a transaction too.
 	corrections string
+
+	// watch is set during a transaction of [Pool.BeginWatched].
+	watch *Watch
 }
 
 // setUp tells a pooler by the process id that it announces, which is of its own
@@ -111,16 +114,20 @@ func (c *connection) Close() error {
 
 func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
 	tx, err := c.Conn.BeginTx(ctx, options)
-	if err != nil || c.corrections == "" {
-		return tx, err
+	if err != nil {
+		return nil, err
 	}
-	if err := c.run(ctx, c.corrections); err != nil {
-		return nil, errors.Join(err, tx.Rollback())
+	if c.corrections != "" {
+		if err := c.run(ctx, c.corrections); err != nil {
+			return nil, errors.Join(err, tx.Rollback())
+		}
 	}
-	return tx, nil
+	return c.watched(ctx, tx), nil
 }
 
 func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	c.observe(query)
+	defer c.observe("")
 	if c.inTransaction() {
 		return c.Conn.ExecContext(ctx, query, args)
 	}
@@ -132,6 +139,7 @@ func (c *connection) ExecContext(ctx context.Context, query string, args []drive
 }
 
 func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	c.observe(query)
 	if c.inTransaction() {
 		return c.Conn.QueryContext(ctx, query, args)
 	}

@@ -118,7 +118,7 @@ func recordStatement(db *bun.DB) string {
 		SELECT at, account_key, account, transaction_id, reference, kind,
 			CASE WHEN payment_id IS NOT NULL THEN 'accepted'
 				WHEN needless_hint AND verdict = 'hint' THEN 'duplicate' ELSE verdict END,
-			detail, actor, requests, kind = 'webhook' AND verdict = 'unreadable',
+			detail, actor, requests, kind = 'webhook' AND verdict = 'unreadable' AND method <> '',
 			method, target, client_addr, headers, body, body_size, body_sha256
 		FROM decided WHERE payment_id IS NOT NULL OR NOT unlogged
 	)

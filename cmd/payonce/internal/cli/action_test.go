@@ -163,7 +163,8 @@ func TestReleaseOfAnUnconfirmedPayment(t *testing.T) {
 	for _, wrong := range []string{"5.000", "5,000", "50.5", "-1", "0"} {
 		s.run(t, 2, append(release, wrong)...)
 	}
-	s.run(t, 0, append(release, "5000")...)
+	assert.Contains(t, s.run(t, 2, append(release, "5000", "--currency", "XYZ")...).stderr, "ISO 4217")
+	s.run(t, 0, append(release, "5 000", "--currency", "CFA")...)
 	s.notify("plain", paid("tx-1", "ORD-1", sdk.XOF(5000)))
 	s.Drain()
 	assert.Equal(t, []int64{5000}, s.credits("tx-1"))

@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func (s *session) retryCommand() *cobra.Command {
@@ -64,7 +66,7 @@ func (s *session) releaseCommand() *cobra.Command {
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			release := sdk.Release{Decision: d, TransactionID: transactionID}
 			if amount != "" {
-				money, err := parseAmount(amount, cmp.Or(currency, c.Amount.Currency, c.DeclaredAmount.Currency, "XOF"))
+				money, err := parseAmount(amount, currency, cmp.Or(c.Currency, "XOF"))
 				if err != nil {
 					return err
 				}
@@ -82,15 +84,26 @@ no amount or no transaction id, take them from the provider's dashboard.`,
 	})
 	flags := command.Flags()
 	flags.StringVar(&amount, "amount", "", "the amount paid, such as 5000 or 12.50, if the payment has none")
-	flags.StringVar(&currency, "currency", "", "the currency of --amount (default: the case's, or XOF)")
+	flags.StringVar(&currency, "currency", "", "the currency of --amount, as a code or a local name such as FCFA (default: the case's, or XOF)")
 	flags.StringVar(&transactionID, "transaction-id", "", "the provider's id, if the payment has none")
 	return command
 }
 
-func parseAmount(amount, currency string) (sdk.Money, error) {
+// spacedThousands matches "25 000", with any kind of space.
+var spacedThousands = regexp.MustCompile(`^\s*\d{1,3}(\pZ\d{3})+(\.\d+)?\s*$`)
+
+// parseAmount takes an empty unit, or a local name such as "CFA", for the expected currency.
+func parseAmount(amount, unit, expected string) (sdk.Money, error) {
+	currency, err := paytype.ParseCurrency(cmp.Or(unit, expected), expected)
+	if err != nil {
+		return sdk.Money{}, fail(exitUsage, "--currency is %w", err)
+	}
+	if spacedThousands.MatchString(amount) {
+		amount = strings.Join(strings.Fields(amount), "")
+	}
 	money, err := sdk.ParseMoney(amount, currency)
 	if err != nil {
-		return sdk.Money{}, fail(exitUsage, "--amount or --currency is %w", err)
+		return sdk.Money{}, fail(exitUsage, "--amount is %w", err)
 	}
 	// "5.000" is five thousand to a French reader, and five to the parser.
 	if _, fraction, found := strings.Cut(strings.TrimSpace(amount), "."); found && len(fraction) == 3 && strings.TrimSpace(amount) != money.Decimal() {

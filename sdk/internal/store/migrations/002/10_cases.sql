@@ -38,3 +38,12 @@ INSERT INTO payonce.plain_case_ids
 SELECT 'payment', last_value FROM payonce.payments_id_seq WHERE is_called
 UNION ALL SELECT 'work', last_value FROM payonce.jobs_id_seq WHERE is_called
 UNION ALL SELECT 'webhook', last_value FROM payonce.audit_log_id_seq WHERE is_called;
+
+-- One random mark for each process that has registered accounts. A process that
+-- misses its latest mark knows that the database was restored from a backup.
+CREATE TABLE payonce.registration_marks (
+    mark text COLLATE "C" PRIMARY KEY
+);
+
+-- The account's one currency, if its adapter names it. It tells what "FCFA" stands for.
+ALTER TABLE payonce.accounts ADD COLUMN currency text NOT NULL DEFAULT '';

@@ -1,0 +1,142 @@
+package accounts
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+const (
+	// confirmInterval is how long a restore from backup can hide an account.
+	confirmInterval = 2 * time.Second
+
+	confirmTimeout = time.Minute
+	closeTimeout   = 500 * time.Millisecond
+)
+
+// registry remembers what this process has registered, and registers it again if
+// the database forgets.
+type registry struct {
+	pool *store.Pool
+	now  func() time.Time
+
+	mu   sync.Mutex
+	done map[query]store.Registration
+
+	// unmarked are the registrations that mark does not vouch for yet.
+	unmarked map[query]bool
+
+	// Only the goroutine that confirms uses mark.
+	mark string
+
+	stop    context.CancelFunc
+	stopped chan struct{}
+}
+
+func newRegistry(pool *store.Pool, now func() time.Time) *registry {
+	return &registry{pool: pool, now: now, done: map[query]store.Registration{}, unmarked: map[query]bool{}}
+}
+
+// register reports whether this process had not registered the account before.
+func (r *registry) register(ctx context.Context, q query, wanted store.Registration) (first bool, err error) {
+	r.mu.Lock()
+	done := r.done[q]
+	r.mu.Unlock()
+	if done == wanted {
+		return false, nil
+	}
+	if err := errors.Join(r.pool.SetStrict(ctx, wanted.Key, wanted.Strict), r.pool.RegisterAccount(ctx, wanted.Account),
+		r.pool.SetBooks(ctx, wanted.Key, wanted.Books, r.now())); err != nil {
+		return false, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	first = r.done[query{wanted: wanted.Name}].Key == "" && r.done[query{wanted: wanted.Key, byKey: true}].Key == ""
+	r.done[q], r.unmarked[q] = wanted, true
+	return first, nil
+}
+
+func (r *registry) forget(q query) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.done, q)
+}
+
+func (r *registry) start() {
+	var ctx context.Context
+	ctx, r.stop = context.WithCancel(context.Background())
+	r.stopped = make(chan struct{})
+	go func() {
+		defer close(r.stopped)
+		for tick := time.Tick(confirmInterval); ; {
+			select {
+			case <-tick:
+				// Whoever needs the database reports an outage.
+				_ = r.confirm(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
+
+func (r *registry) close() {
+	r.stop()
+	<-r.stopped
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	defer cancel()
+	if r.confirm(ctx) == nil && r.mark != "" {
+		_, _ = r.pool.DropMark(ctx, r.mark) // one that stays does no harm
+	}
+}
+
+func (r *registry) confirm(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
+	defer cancel()
+	r.mu.Lock()
+	unmarked := r.unmarked
+	r.unmarked = map[query]bool{}
+	r.mu.Unlock()
+	if len(unmarked) == 0 {
+		if r.mark == "" {
+			return nil
+		}
+		if intact, err := r.pool.HasMark(ctx, r.mark); err != nil || intact {
+			return err
+		}
+	}
+
+	mark := rand.Text()
+	err := r.pool.InTx(ctx, func(tx *store.Tx) error {
+		intact, err := tx.DropMark(ctx, r.mark)
+		if err != nil {
+			return err
+		}
+		r.mu.Lock()
+		doubtful := maps.Clone(r.done)
+		r.mu.Unlock()
+		maps.DeleteFunc(doubtful, func(q query, _ store.Registration) bool { return intact && !unmarked[q] })
+		missing, err := tx.Reregister(ctx, slices.Collect(maps.Values(doubtful)), mark)
+		restored := !intact && r.mark != ""
+		for _, account := range doubtful {
+			if err == nil && (slices.Contains(missing, account.Key) || (restored && account.Books.ReadLedger)) {
+				err = tx.SetBooks(ctx, account.Key, account.Books, r.now())
+			}
+		}
+		return err
+	})
+	if err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		maps.Copy(r.unmarked, unmarked)
+		return err
+	}
+	r.mark = mark
+	return nil
+}
