@@ -9,7 +9,7 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged, sdk.CaseRefund}
+var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged, sdk.CaseRefund, sdk.CaseDifference}
 
 // remedies are what closes a case, besides dismissing it.
 var remedies = map[sdk.CaseKind]Action{
@@ -75,11 +75,10 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	if view.detail = v.providerAnswer(c.Detail); c.Kind == sdk.CaseDead {
 		view.detail = v.failure(c.Detail)
 	}
-	topic := string(c.Kind)
-	if c.Kind == sdk.CaseHeld {
-		topic = string(c.Reason)
+	var known bool
+	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || (c.Kind == sdk.CaseFlagged && c.Reason != "handler_committed") {
+		view.Advice, _ = v.lookup("advice." + string(c.Kind))
 	}
-	view.Advice, _ = v.lookup("advice." + topic)
 
 	for _, action := range actionsFor(c) {
 		if v.access.can(permissionFor(action, c)) {

@@ -95,6 +95,7 @@ func New(client *sdk.Client, config Config) (http.Handler, error) {
 		"POST /refund":              (*visit).refund,
 		"GET /record-refund":        (*visit).recordRefund,
 		"POST /record-refund":       (*visit).recordRefund,
+		"POST /ask":                 (*visit).ask,
 		"GET /check":                (*visit).check,
 		"POST /check":               (*visit).check,
 		"GET /":                     func(*visit) error { return errNoPage },

@@ -40,7 +40,7 @@ func (l locale) job(name string) string {
 
 func (l locale) eventDetail(e sdk.Event) detail {
 	switch e.Kind {
-	case sdk.EventPayment:
+	case sdk.EventPayment, sdk.EventLedger:
 		if text, ok := l.lookup("reason." + e.Detail); ok {
 			return detail{Text: text}
 		}

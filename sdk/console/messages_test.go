@@ -71,18 +71,23 @@ func TestEveryMessageInUseIsInTheCatalogue(t *testing.T) {
 
 // The SDK's source is read so that a new constant fails this test.
 func TestEveryValueOfTheSDKIsTranslated(t *testing.T) {
-	wordStart := regexp.MustCompile(`\B[A-Z]`)
-	for _, set := range []string{"State", "Reason", "Case", "Event", "Verdict", "Source"} {
-		for _, constant := range matchesIn(t, "../paytype/*.go", `(?m)^\t`+set+`(\w+) +`+set+`(?:Kind)? += `) {
-			assertKnown(t, strings.ToLower(set+"."+wordStart.ReplaceAllString(constant[1], "_$0")))
+	for kind, set := range map[string]string{
+		"State": "state", "Reason": "reason", "CaseKind": "case", "EventKind": "event", "Verdict": "verdict", "Source": "source",
+		"RefundState": "refund", "AttemptState": "attempt", "Waiting": "waiting",
+	} {
+		for _, constant := range matchesIn(t, "../paytype/*.go", `(?m)^\t\w+ +`+kind+` += "(\w+)"`) {
+			assertKnown(t, set+"."+constant[1])
 		}
+	}
+	for _, state := range matchesIn(t, "../paytype/*.go", `(?m)^\t\w+ +OrderState += "(\w+)"`) {
+		assert.NotContains(t, inEnglish.answer(order{OrderStatus: sdk.OrderStatus{State: sdk.OrderState(state[1])}}).Sentence, "status is")
 	}
 }
 
 func TestUnknownValuesAreShownInTheirOwnWords(t *testing.T) {
 	assert.Equal(t, badge{"partly refunded", toneNeutral}, inFrench.badge("state", "partly_refunded"))
 	assert.Equal(t, "payer blocked", inFrench.because("payer_blocked", sdk.Money{}))
-	assert.Equal(t, "This payment’s status is “partly refunded”.", inEnglish.answer(order{Timeline: sdk.Timeline{Payments: []sdk.Payment{{State: "partly_refunded"}}}}).Sentence)
+	assert.Equal(t, "This order’s status is “in dispute”.", inEnglish.answer(order{OrderStatus: sdk.OrderStatus{State: "in_dispute"}}).Sentence)
 	assert.Equal(t, []Action{ActionDismiss}, actionsFor(sdk.Case{Kind: "disputed"}))
 }
 

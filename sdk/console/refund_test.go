@@ -39,7 +39,7 @@ func TestAllActionsMovesNoMoney(t *testing.T) {
 	s.provider.outage.Store(&sdk.ErrUnavailable)
 	s.signIn(treasurer)
 	s.follow(s.submit(refund, because("Too little")))
-	s.Advance(time.Hour)
+	s.Advance(20 * time.Minute)
 	again, notMade := s.formFor("ORD-1", "Ask for it again"), s.formFor("ORD-1", "It did not go back")
 	s.signIn(admin)
 	for _, form := range []page{again, notMade} {
@@ -68,6 +68,7 @@ func TestARefundGoesBackOnce(t *testing.T) {
 	assert.EqualValues(t, 1, s.provider.refunds.Load())
 	order := s.follow(s.open(form.action()))
 	assert.Contains(t, order.text(), "Refund of 20 000 FCFA Done")
+	assert.Equal(t, "The customer paid 20 000 FCFA, and all of it has been given back.", order.answer())
 	assert.NotRegexp(t, "/refund|/record-refund|/release", order.html)
 }
 
@@ -88,6 +89,7 @@ func TestARecordedRefundCountsOnceForEachForm(t *testing.T) {
 	order := s.follow(record(s.formFor("ORD-1", "Record a refund"), "5000", "outside"))
 
 	assert.Contains(t, order.text(), "In cash or another way · treasurer-1")
+	assert.Contains(t, order.answer(), "10 000 FCFA has been given back")
 	require.NotContains(t, order.html, `/refund?`, "the provider refunds only whole payments")
 	assert.Contains(t, s.open(prefix).text(), "Refunded 10 000 FCFA")
 }

@@ -21,15 +21,20 @@ const (
 
 type timelinePage struct {
 	frame
-	Notice   *notice
-	NextCase string
-	Answer   answer
-	Buttons  []button
+	Notice             *notice
+	NextCase           string
+	Answer             answer
+	AskURL, RefreshURL string
+	Buttons            []button
 
 	// Case is the one that the answer speaks of.
 	Case       *caseView
 	OtherCases []caseView
 
+	// Forged means that a webhook about an order that is not paid was refused.
+	Forged bool
+
+	Attempts  []attemptView
 	Payments  []paymentView
 	Events    []eventView
 	Truncated bool
@@ -61,30 +66,33 @@ func (v *visit) timeline(search string, timeline sdk.Timeline, similar candidate
 	}
 
 	page := &timelinePage{frame: frame{Title: search, Search: search}, Similar: similar, Truncated: timeline.Truncated}
-	merchants, err := v.merchantsIn(timeline)
+	var err error
+	if timeline.Status == nil {
+		err = v.offerChoice(page, timeline)
+	} else if v.tell(page, timeline); v.param("trail") != "" || (page.Notice != nil && page.Notice.Fresh) {
+		page.NextCase, err = v.nextCase(timeline.Cases)
+	}
 	if err != nil {
 		return err
 	}
-	switch {
-	case len(merchants) > 1:
+	return v.render(http.StatusOK, "timeline", page)
+}
+
+// offerChoice is for a name that leads to several merchants or orders.
+func (v *visit) offerChoice(page *timelinePage, timeline sdk.Timeline) error {
+	merchants, err := v.merchantsIn(timeline)
+	if len(merchants) > 1 {
 		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several"), Advice: v.say("answer.several.advice")}
 		for _, merchant := range merchants {
 			page.Buttons = append(page.Buttons, button{Label: merchant, URL: v.with("merchant", merchant)})
 		}
-	case len(timeline.Orders) > 1:
-		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several_orders"), Advice: v.say("answer.several_orders.advice")}
-		for _, reference := range timeline.Orders {
-			page.Buttons = append(page.Buttons, button{Label: reference, URL: v.with("q", reference)})
-		}
-	default:
-		v.tell(page, timeline)
-		if v.param("trail") != "" || (page.Notice != nil && page.Notice.Fresh) {
-			if page.NextCase, err = v.nextCase(timeline.Cases); err != nil {
-				return err
-			}
-		}
+		return err
 	}
-	return v.render(http.StatusOK, "timeline", page)
+	page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several_orders"), Advice: v.say("answer.several_orders.advice")}
+	for _, reference := range timeline.Orders {
+		page.Buttons = append(page.Buttons, button{Label: reference, URL: v.with("q", reference)})
+	}
+	return err
 }
 
 // merchantsIn returns whose orders a timeline holds, where that may be several:
@@ -113,43 +121,46 @@ func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
 }
 
 func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
-	if len(timeline.Orders) > 0 {
-		page.Title = timeline.Orders[0]
-	}
-	o := order{Timeline: timeline, search: page.Search}
-	page.Answer = v.answer(o)
-	for _, p := range o.Payments {
-		page.Payments = append(page.Payments, v.paymentView(p, o.Refunds))
-	}
+	o := order{OrderStatus: *timeline.Status, timeline: timeline}
+	page.Title = cmp.Or(o.Reference, page.Title)
+	page.Answer, page.Notice, page.Attempts = v.answer(o), v.notice(timeline), v.attemptViews(o.Attempts)
+	page.Forged = o.State != sdk.OrderPaid && slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Verdict == sdk.VerdictNotAuthentic })
 
-	page.Notice = v.notice(timeline)
-	for _, task := range timeline.Tasks {
-		if task.TellsShop() {
-			task.LastError = v.failure(task.Type + ": " + task.LastError).Cause
-			page.Untold = append(page.Untold, task)
-		}
-	}
-
-	for _, open := range o.Cases {
-		c := v.caseView(open, v.param("trail"))
-		if c.ID == page.Answer.caseID {
+	about := page.Answer.about
+	for _, open := range timeline.Cases {
+		if c := v.caseView(open, v.param("trail")); c.ID == about.ID {
 			page.Case, page.Buttons = &c, c.Buttons
 			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)
 		} else {
 			page.OtherCases = append(page.OtherCases, c)
 		}
 	}
-	if page.Answer.worthChecking && v.access.can(ActionCheck) {
-		attempt := o.lastAttempt()
-		page.Buttons = append(page.Buttons, button{
-			Label: v.say("action.check"), Primary: page.Case == nil,
-			URL: v.mount.link("/check", "account", attempt.Account, "transaction_id", attempt.TransactionID, "reference", attempt.Reference),
-		})
+	for _, p := range timeline.Payments {
+		view := v.paymentView(p, timeline.Refunds)
+		// The ways to give it back stand beside the other ways to close its case.
+		if p.State != sdk.StateCredited && p.AccountKey == about.AccountKey && p.TransactionID == about.TransactionID {
+			page.Buttons, view.Buttons = append(page.Buttons, view.Buttons...), nil
+		}
+		page.Payments = append(page.Payments, view)
 	}
-	if page.Answer.Tone == toneBusy {
-		page.Buttons = append(page.Buttons, button{Label: v.say("timeline.refresh"), URL: v.with("", "")})
+
+	switch {
+	case !v.access.can(ActionCheck):
+	case len(o.Attempts) > 0:
+		page.AskURL = v.mount.link("/ask", "order", page.Search, "merchant", o.Merchant, "trail", v.param("trail"))
+	default:
+		page.Buttons = append(page.Buttons, button{Label: v.say("action.check_id"), URL: v.mount.link("/check")})
 	}
-	for _, event := range o.Events {
+	if page.Answer.Tone == toneBusy || slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Verdict == sdk.VerdictWaiting }) {
+		page.RefreshURL = v.with("", "")
+	}
+	for _, task := range timeline.Tasks {
+		if task.TellsShop() {
+			task.LastError = v.failure(task.Type + ": " + task.LastError).Cause
+			page.Untold = append(page.Untold, task)
+		}
+	}
+	for _, event := range timeline.Events {
 		page.Events = append(page.Events, eventView{Event: event, detail: v.eventDetail(event), Payload: newPayload(event.Request)})
 	}
 }

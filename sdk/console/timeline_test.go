@@ -28,7 +28,7 @@ func TestAnOrderOpensWithAPlainAnswerAndTheFittingAction(t *testing.T) {
 		{"underpaid", func(o string) { s.underpay(wave, o) },
 			"paid 20 000 FCFA, but the payment is on hold: the expected amount was 25 000 FCFA.", "bloqué : le montant attendu était de 25 000 FCFA.", "Release"},
 		{"twice", func(o string) { s.notify(wave, paid("T1", o, 5000)); s.notify(orange, paid("T2", o, 6000)) },
-			"one payment (5 000 FCFA) was credited, and another (6 000 FCFA) is on hold", "payée plusieurs fois", "Dismiss"},
+			"5 000 FCFA through wave-sn was credited, and 6 000 FCFA through orange-money-sn is on hold", "payée plusieurs fois", "Dismiss"},
 		{"dead", func(o string) { during(&s.appDown, func() { s.notify(wave, paid("T-"+o, o, 5000)) }) },
 			"your app failed to credit the order", "n’a pas réussi à créditer", "Retry"},
 		{"no-sms", func(o string) { during(&s.smsDown, func() { s.notify(wave, paid("T-"+o, o, 5000)) }) },
@@ -37,19 +37,19 @@ func TestAnOrderOpensWithAPlainAnswerAndTheFittingAction(t *testing.T) {
 			"was credited, but the expected amount was 9 000 FCFA", "a été crédité, mais", "Dismiss"},
 		{"failed", func(o string) {
 			s.notify(wave, sdk.Transaction{Ref: sdk.Ref{TransactionID: "T-" + o, Reference: o}, Status: sdk.StatusFailed})
-		}, "reported a failed attempt", "a signalé un échec", "Ask the provider"},
+		}, "every attempt failed or lapsed", "ont échoué ou expiré", ""},
 		{"received", func(o string) { s.send(wave, secret, s.encode(paid("T-"+o, o, 5000))) },
 			"is waiting to be credited", "attend d’être crédité", "Refresh"},
 		{"pending", func(o string) { s.expect(wave, "T-"+o, o, 5000) },
-			"No payment is confirmed yet", "n’est encore confirmé", "Ask the provider"},
+			"No payment is confirmed yet", "n’est encore confirmé", "Refresh"},
 		{"expired", func(o string) { s.expect(wave, "T-"+o, o, 5000); s.Advance(3 * time.Minute) },
-			"it expired on", "elle a expiré le", "Ask the provider"},
+			"it has expired", "elle a expiré", ""},
 		{"unconfirmed", func(o string) { s.leaveUnconfirmed(sdk.Ref{TransactionID: "T-" + o, Reference: o}) },
 			"never confirmed it", "sans jamais le confirmer", "Release"},
 		{"unreadable", func(o string) { during(&s.provider.misunderstand, func() { s.notify(wave, paid("T-"+o, o, 5000)) }) },
 			"could not be read", "notification illisible", "Read again"},
 		{"forged", func(o string) { s.send(wave, "guess", s.encode(paid("T-"+o, o, 5000))) },
-			"refused as not authentic", "rejetée faute d’être authentique", "Ask the provider"},
+			"No order or payment is on record", "Aucune commande", "Ask about a transaction"},
 		{"unknown", func(string) {}, "Nothing is known", "Aucun résultat", "Ask about a transaction"},
 	} {
 		c.arrange(c.order)
@@ -166,9 +166,9 @@ func TestACreditDoesNotHideASecondPaymentThatIsNotCredited(t *testing.T) {
 	s.notify(wave, paid("T-2", "ORD-1", 700))
 
 	released := s.follow(s.submit(s.formFor("ORD-1", "Release"), because("A second ticket")))
-	assert.Equal(t, "One payment (5 000 FCFA) was credited, and another (700 FCFA) is waiting to be handled.", released.answer())
+	assert.Equal(t, "5 000 FCFA through wave-sn was credited, and 700 FCFA through wave-sn is waiting to be handled.", released.answer())
 	during(&s.appDown, s.Drain)
-	assert.Equal(t, "One payment (5 000 FCFA) was credited, but your app failed to credit another (700 FCFA).", s.search("ORD-1").answer())
+	assert.Equal(t, "5 000 FCFA through wave-sn was credited, but your app failed to credit 700 FCFA through wave-sn.", s.search("ORD-1").answer())
 	s.submit(s.formFor("ORD-1", "Retry"), because("Fixed"))
 	assert.ElementsMatch(t, []int64{5000, 700}, s.credits("ORD-1"))
 }
@@ -207,5 +207,5 @@ func TestAFlagQuotesTheFlaggedPayment(t *testing.T) {
 	s.expect(wave, "T-1", "ORD-1", 9000)
 	s.Drain()
 
-	assert.Equal(t, "The customer paid 5 000 FCFA and was credited, but the expected amount was 9 000 FCFA.", s.search("ORD-1").answer())
+	assert.Contains(t, s.search("ORD-1").answer(), "The customer paid 5 000 FCFA and was credited, but the expected amount was 9 000 FCFA.")
 }

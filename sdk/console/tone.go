@@ -19,15 +19,16 @@ const (
 
 // States and kinds of case share their words with verdicts.
 var tones = map[sdk.Verdict]tone{
-	sdk.VerdictCredited: toneGood, sdk.VerdictAccepted: toneGood, sdk.VerdictDone: toneGood,
+	sdk.VerdictCredited: toneGood, sdk.VerdictAccepted: toneGood, sdk.VerdictDone: toneGood, sdk.VerdictAgrees: toneGood, sdk.Verdict(sdk.AttemptPaid): toneGood,
 
-	sdk.Verdict(sdk.StateReceived): toneBusy, sdk.VerdictHint: toneBusy, sdk.VerdictWaiting: toneBusy,
+	sdk.Verdict(sdk.StateReceived): toneBusy, sdk.VerdictHint: toneBusy, sdk.VerdictWaiting: toneBusy, sdk.Verdict(sdk.AttemptOpen): toneBusy,
 	sdk.VerdictReleased: toneBusy, sdk.VerdictRetried: toneBusy, sdk.VerdictReprocessed: toneBusy,
 	sdk.VerdictCheckRequested: toneBusy, sdk.VerdictRefundRequested: toneBusy, sdk.Verdict(sdk.StateRefunding): toneBusy,
 
 	sdk.VerdictHeld: toneWarning, sdk.VerdictUnconfirmed: toneWarning, sdk.VerdictFlagged: toneWarning,
 	sdk.VerdictStale: toneWarning, sdk.VerdictInterrupted: toneWarning, sdk.VerdictUnavailable: toneWarning,
-	sdk.VerdictRateLimited: toneWarning, sdk.VerdictUnanswered: toneWarning, sdk.Verdict(sdk.CaseRefund): toneWarning,
+	sdk.VerdictRateLimited: toneWarning, sdk.VerdictUnanswered: toneWarning,
+	sdk.VerdictDiffers: toneWarning, sdk.Verdict(sdk.CaseDifference): toneWarning, sdk.Verdict(sdk.CaseRefund): toneWarning,
 
 	sdk.VerdictDead: toneBad, sdk.VerdictFailed: toneBad, sdk.VerdictUnreadable: toneBad,
 	sdk.VerdictNotAuthentic: toneBad, sdk.VerdictCredentialsRefused: toneBad, sdk.VerdictTooLarge: toneBad,

@@ -1,0 +1,90 @@
+package console_test
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/console"
+)
+
+func (s *shop) ask(order string) page {
+	s.t.Helper()
+	p := s.search(order)
+	require.Contains(s.t, p.text(), "Ask the provider")
+	return s.submit(p, nil)
+}
+
+func TestOneButtonAsksAboutEveryAttemptOfACreditedOrder(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.expect(orange, "T-1", "ORD-1", 5000)
+	s.expect(wave, "T-2", "ORD-1", 5000)
+	s.expect(wave, "T-3", "ORD-1", 5000)
+	s.notify(wave, paid("T-3", "ORD-1", 5000))
+	s.provider.paid.Store("T-1", paid("T-1", "ORD-1", 5000))
+
+	assert.Regexp(t, "T-1 Being asked.*T-2 Being asked", s.follow(s.ask("ORD-1")).text())
+	s.Drain()
+	p := s.search("ORD-1")
+	assert.Regexp(t, "orange-money-sn · 5 000 FCFA Paid T-1 The provider says: paid Answer of 14 Mar 2026 at 10:30.*T-2 Not found Answer of", p.text())
+	assert.Contains(t, p.text(), "Give back 5 000 FCFA through orange-money-sn (transaction T-1)")
+	assert.NotContains(t, p.text(), "Being asked")
+
+	s.signIn(console.Access{User: "reader", AllMerchants: true})
+	assert.Equal(t, http.StatusForbidden, s.submit(p, nil).status)
+	s.signIn(console.Access{User: "other-1", Merchants: []string{"rival"}, Actions: console.AllActions()})
+	assert.Equal(t, http.StatusNotFound, s.submit(p, nil).status)
+}
+
+func TestAskingPromisesOnlyAnswersThatCome(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "DISMISSED")
+	s.submit(s.formFor("DISMISSED", "Dismiss"), because("A mistake"))
+	assert.Contains(t, s.ask("DISMISSED").answer(), "nothing left to ask")
+
+	s.leaveUnconfirmed(sdk.Ref{TransactionID: "NO-ORDER"})
+	s.submit(s.formFor("NO-ORDER", "Dismiss"), because("Not in the dashboard"))
+	s.provider.paid.Store("NO-ORDER", paid("NO-ORDER", "", 700))
+	s.follow(s.ask("NO-ORDER"))
+	assert.Equal(t, []int64{700}, s.credits(""))
+
+	s.submit(s.open(prefix+"/check"), url.Values{"account": {wave}, "transaction_id": {"MISTYPED"}, "why": {"x"}})
+	s.Drain()
+	assert.Equal(t, "No order or payment is on record under this name.", s.search("MISTYPED").answer())
+	assert.Contains(t, s.search("MISTYPED").text(), "Status check Not found")
+}
+
+func TestAnOrderIsNotCalledUnpaidWhileItsProviderIsUnheard(t *testing.T) {
+	t.Parallel()
+	for cause, want := range map[*error]string{&sdk.ErrUnavailable: "the provider is not answering", &sdk.ErrCredentials: "refuses the account’s credentials"} {
+		s := newShop(t)
+		s.provider.outage.Store(cause)
+		s.expect(orange, "T-1", "ORD-1", 5000)
+		s.notify(wave, sdk.Transaction{Ref: sdk.Ref{TransactionID: "T-2", Reference: "ORD-1"}, Status: sdk.StatusFailed})
+		s.Advance(30 * time.Second)
+		assert.Contains(t, s.search("ORD-1").answer(), want)
+		for _, path := range []string{"/", "/search?q=ORD-1"} {
+			assert.NotContains(t, s.open(prefix+path, "Accept-Language", "fr").text(), (*cause).Error())
+		}
+	}
+}
+
+func TestAnOrderPaidInPartsSaysWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "ORD-1")
+	s.notify(orange, paid("T-2", "ORD-1", 5000))
+	assert.Contains(t, s.search("ORD-1").answer(), "paid the 25 000 FCFA due in 2 parts")
+
+	s.underpay(wave, "ORD-2")
+	s.submit(s.formFor("ORD-2", "Release"), because("A good customer"))
+	s.Drain()
+	assert.Contains(t, s.search("ORD-2").answer(), "That is 5 000 FCFA short of the 25 000 FCFA due.")
+}
