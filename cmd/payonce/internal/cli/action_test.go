@@ -194,7 +194,8 @@ func TestCheck(t *testing.T) {
 	assert.Contains(t, check(0, "test", "ONE").stdout, "succeeded\nPaid and credited")
 	assert.Equal(t, []int64{5000}, s.credits("tx-1"))
 
-	assert.Contains(t, check(4, "test", "TWO").stderr, "tx-2b")
+	s.SetStatus(paid("tx-2b", "TWO", sdk.XOF(5000)))
+	assert.Contains(t, check(0, "test", "TWO").stdout, "not found\nThe provider's answer: succeeded\nPaid and credited")
 	s.SetStatus(paid("tx-3", "UNSEEN", sdk.XOF(300)))
 	assert.Equal(t, "credited", decode[shown](t, check(0, "test", "UNSEEN", "--reference", "--json")).Outcome)
 	assert.Contains(t, check(7, "locked", "tx-9").stderr, "credentials refused")

@@ -77,7 +77,7 @@ func TestShowAnswersInOneLine(t *testing.T) {
 		{"MAIL", "credited", "mail server is down", "payonce retry work-"},
 		{"NEW", "received", "waits for a worker", "payonce doctor"},
 		{"FAILED", "failed", "Not paid: the provider reports that the attempt through test failed (no_funds)", "payonce check"},
-		{"PENDING", "pending", "No payment seen yet", "payonce check"},
+		{"PENDING", "pending", "No payment seen yet", "payonce doctor"},
 		{"EXPIRED", "expired", "the payment window closed", "payonce check"},
 		{"UNCONFIRMED", "unconfirmed", "Not confirmed", "payonce release payment-"},
 		{"ODD", "unreadable", "Perhaps paid", "payonce reprocess webhook-"},
