@@ -32,6 +32,7 @@ func run(ctx context.Context, config sdk.Config) error {
 		RedisURL:       redisURL,
 		HoldUndeclared: holdUndeclared,
 		OnSuccess:      credit,
+		OnRefund:       takeBack,
 		OnHeld:         alert,
 		Tasks:          map[string]asynq.Handler{receiptTask: asynq.HandlerFunc(sendReceipt)},
 	})
@@ -50,6 +51,13 @@ func credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 		return err
 	}
 	return tx.Enqueue(ctx, sdk.Task{Type: receiptTask, Payload: []byte(p.Reference)})
+}
+
+// takeBack commits exactly once per refund of a credited payment.
+func takeBack(ctx context.Context, tx *sdk.Tx, r sdk.Refund) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO public.shop_refunds (account, transaction_id, reference, amount) VALUES (?, ?, ?, ?)`,
+		r.Account, r.TransactionID, r.Reference, r.Amount.Minor)
+	return err
 }
 
 func alert(ctx context.Context, _ *sdk.Tx, p sdk.Payment) error {

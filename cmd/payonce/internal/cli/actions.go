@@ -14,7 +14,7 @@ import (
 
 func (s *session) retryCommand() *cobra.Command {
 	return s.actionCommand(&action{
-		name: "retry", pastTense: "retried", kinds: []sdk.CaseKind{sdk.CaseDead}, repeatable: true,
+		name: "retry", pastTense: "retried", kinds: []sdk.CaseKind{sdk.CaseDead, sdk.CaseRefund}, repeatable: true,
 		sequel: "A worker will run the work again.",
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			return client.Retry(ctx, c.ID, d)
@@ -53,8 +53,8 @@ func (s *session) dismissCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use:     "dismiss <id> --why <reason>",
 		Short:   "Close a case without crediting anything",
-		Long:    "Close a case for good, without crediting or running anything. It refunds nobody:\ndo that in the provider's dashboard.",
-		Example: `  payonce dismiss payment-87 --why "paid twice; refunded"`,
+		Long:    "Close a case for good, without crediting or running anything. It refunds nobody:\nsee payonce refund. Dismissing an unanswered refund says that no money went back.",
+		Example: `  payonce dismiss payment-87 --why "a test payment"`,
 	})
 }
 

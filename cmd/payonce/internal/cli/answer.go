@@ -30,7 +30,7 @@ type answer struct {
 
 // urgency orders an order's payments: money that the customer has paid and not
 // been credited for comes first.
-var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.StateCredited, sdk.StateUnconfirmed, sdk.StateDismissed}
+var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.StateCredited, sdk.StateUnconfirmed, sdk.StateRefunding, sdk.StateDismissed, sdk.StateRefunded}
 
 // answerFor answers about the timeline that id led to.
 func (s *session) answerFor(t sdk.Timeline, id string) answer {
@@ -42,7 +42,7 @@ func (s *session) answerFor(t sdk.Timeline, id string) answer {
 	slices.Reverse(t.Payments)
 	a := s.unpaidAnswer(t)
 	if p, found := mostRelevant(t, id); found {
-		a = s.paymentAnswer(t, p)
+		a = withRefunds(s.paymentAnswer(t, p), t, p)
 		a.Outcome = string(p.State)
 		a.Text += besides(*t.Status, p)
 	}
@@ -110,7 +110,7 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		}
 		return answer{
 			Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
-			Next: fmt.Sprintf("credit it with payonce release %s --why ..., or refund it and run payonce dismiss %s --why ...", id, id),
+			Next: fmt.Sprintf("credit it with payonce release %s --why ..., or give it back with payonce refund %s --why ...", id, id),
 		}
 	case sdk.StateReceived:
 		if failure, failed := lastEvent(about(t, p), sdk.EventAttempt, sdk.VerdictFailed); failed {
@@ -122,6 +122,10 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 			Text: fmt.Sprintf("Not confirmed: a webhook came through %s, but the provider never confirmed a payment.", p.Account),
 			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", caseOf(t, p, sdk.CaseUnconfirmed).ID),
 		}
+	case sdk.StateRefunding:
+		return answer{Text: fmt.Sprintf("Being refunded: %s was never credited.", describe(p))}
+	case sdk.StateRefunded:
+		return answer{Text: fmt.Sprintf("Refunded: %s went back, and was never credited.", describe(p))}
 	case sdk.StateDismissed:
 		decision, _ := lastEvent(about(t, p), sdk.EventDecision, sdk.VerdictDismissed)
 		return answer{Text: fmt.Sprintf("Not credited: %s was dismissed (%s).", describe(p), joinNonEmpty(": ", decision.By, shorten(decision.Detail)))}

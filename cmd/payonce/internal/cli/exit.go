@@ -29,7 +29,7 @@ const exitCodeHelp = `Exit codes:
     4  the id is ambiguous; nothing was done
     5  the database cannot be opened, or needs "payonce migrate"
     6  doctor, simulate or reconcile found a problem
-    7  check or reconcile got no answer yet; the request stays queued
+    7  check, refund or reconcile got no answer yet; the request stays queued
   130  interrupted`
 
 type exitError struct {
@@ -50,7 +50,7 @@ func exitCode(err error) int {
 		return exit.code
 	case errors.Is(err, sdk.ErrInvalid):
 		return exitUsage
-	case errors.Is(err, sdk.ErrCaseNotFound), errors.Is(err, sdk.ErrUnknownAccount):
+	case errors.Is(err, sdk.ErrCaseNotFound), errors.Is(err, sdk.ErrPaymentNotFound), errors.Is(err, sdk.ErrUnknownAccount):
 		return exitNotFound
 	default:
 		return exitFailed
@@ -73,6 +73,11 @@ var operatorTerms = strings.NewReplacer(
 	"Reconciliation.From", "--from",
 	"Reconciliation.Account", "the account",
 	"give the currency", "add --currency",
+	"RefundRecord.Amount.Minor", "--amount",
+	"RefundRecord.Amount", "--amount",
+	"RefundRecord.Key", "--key",
+	"RefundRecord.", "",
+	"RefundRequest.", "",
 	"Decision.By", "--by",
 	"Decision.Why", "--why",
 	"TimelineQuery.Search", "the id",

@@ -16,8 +16,9 @@ import (
 var (
 	paymentStates = []sdk.State{
 		sdk.StateReceived, sdk.StateCredited, sdk.StateHeld, sdk.StateDead, sdk.StateDismissed, sdk.StateUnconfirmed, sdk.StateFailed,
+		sdk.StateRefunding, sdk.StateRefunded,
 	}
-	caseKinds   = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseFlagged, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseDifference}
+	caseKinds   = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseFlagged, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseDifference, sdk.CaseRefund}
 	commonZones = []string{
 		"UTC", "Local", "Africa/Abidjan", "Africa/Bamako", "Africa/Bissau", "Africa/Conakry", "Africa/Dakar", "Africa/Douala",
 		"Africa/Lome", "Africa/Niamey", "Africa/Ouagadougou", "Africa/Porto-Novo", "Europe/Paris",

@@ -21,9 +21,9 @@ type caseListJSON struct {
 
 func (s *session) listCommand() *cobra.Command {
 	command := s.listPaymentsCommand()
-	command.Use, command.Short = "list", "List payments, or the cases that need a person"
+	command.Use, command.Short = "list", "List payments, refunds, or the cases that need a person"
 	command.Example += "\n  payonce list cases"
-	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand())
+	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listRefundsCommand())
 	return command
 }
 
@@ -92,6 +92,7 @@ func (s *session) listCasesCommand() *cobra.Command {
   unconfirmed  a webhook came; the provider never confirmed it   check, release
   flagged      credited; a later declaration contradicts it      dismiss
   dead         a handler or task used up its attempts            retry
+  refund       a refund that the provider has not answered       retry, refund --record
   unreadable   an authentic webhook that could not be read       reprocess`,
 		Example: "  payonce list cases\n  payonce list cases --kind dead --account wave",
 		Args:    cobra.NoArgs,

@@ -16,6 +16,7 @@ import (
 type showJSON struct {
 	answer
 	Payments  []paymentJSON `json:"payments"`
+	Refunds   []refundJSON  `json:"refunds"`
 	Cases     []caseJSON    `json:"cases"`
 	Events    []eventJSON   `json:"events"`
 	Truncated bool          `json:"truncated"`
@@ -123,7 +124,7 @@ func merchantsIn(ctx context.Context, client *sdk.Client, t sdk.Timeline) ([]str
 func (s *session) printTimeline(answer answer, t sdk.Timeline) {
 	if s.json {
 		printJSON(s.stdout, showJSON{
-			answer: answer, Truncated: t.Truncated,
+			answer: answer, Truncated: t.Truncated, Refunds: mapped(t.Refunds, newRefundJSON),
 			Payments: mapped(t.Payments, newPaymentJSON), Cases: mapped(t.Cases, newCaseJSON), Events: mapped(t.Events, newEventJSON),
 		})
 		return
@@ -132,6 +133,10 @@ func (s *session) printTimeline(answer answer, t sdk.Timeline) {
 	if len(t.Payments) > 0 {
 		s.stdout.line("")
 		s.printPayments(t.Payments)
+	}
+	if len(t.Refunds) > 0 {
+		s.stdout.line("")
+		s.printRefunds(t.Refunds)
 	}
 	if len(t.Cases) > 0 {
 		s.stdout.line("")

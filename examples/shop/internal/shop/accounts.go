@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/orangemoney"
 	"github.com/payonce/payonce/paydunya"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave"
 )
 
@@ -35,12 +36,14 @@ func accounts(env *Env) []sdk.Account {
 		}
 		var own Env
 		provider, err := account.open(&own)
+		_, hasLedger := provider.(paytype.LedgerReader)
+		readLedger := hasLedger && own.Flag(strings.ToUpper(account.name)+"_LEDGER")
 		// A variable's name says more than the adapter's name for the field.
 		if err = cmp.Or(own.Err, err); err != nil {
 			env.Err = errors.Join(env.Err, fmt.Errorf("account %s: %w", account.name, err))
 			continue
 		}
-		on = append(on, sdk.Account{Name: account.name, Provider: provider})
+		on = append(on, sdk.Account{Name: account.name, Provider: provider, ReadLedger: readLedger})
 	}
 	return on
 }

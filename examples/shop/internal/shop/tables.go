@@ -15,7 +15,7 @@ import (
 // The script runs as one transaction. It takes a lock because CREATE TABLE IF NOT
 // EXISTS fails when two processes run it at once.
 //
-// shop_credits has no unique constraint, on purpose: a double credit must show.
+// Credits and refunds have no unique constraint, on purpose: a double must show.
 const tables = `
 SELECT pg_advisory_xact_lock(hashtext('shop tables'));
 CREATE TABLE IF NOT EXISTS public.shop_orders (
@@ -28,7 +28,8 @@ CREATE TABLE IF NOT EXISTS public.shop_credits (
     transaction_id text NOT NULL,
     reference      text NOT NULL,
     amount         bigint NOT NULL
-)`
+);
+CREATE TABLE IF NOT EXISTS public.shop_refunds (LIKE public.shop_credits)`
 
 // createTables tries until Postgres answers.
 func createTables(ctx context.Context, db *sql.DB) error {

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+type refundJSON struct {
+	ID              string           `json:"id"`
+	Account         string           `json:"account"`
+	AccountKey      string           `json:"account_key"`
+	Merchant        string           `json:"merchant"`
+	TransactionID   string           `json:"transaction_id"`
+	Reference       string           `json:"reference"`
+	State           sdk.RefundState  `json:"state"`
+	Source          sdk.RefundSource `json:"source"`
+	Amount          *moneyJSON       `json:"amount"`
+	Kept            *moneyJSON       `json:"kept"`
+	Key             string           `json:"key"`
+	OutsideProvider bool             `json:"outside_provider"`
+	By              string           `json:"by"`
+	Why             string           `json:"why"`
+	Detail          string           `json:"detail"`
+	RequestedAt     *time.Time       `json:"requested_at"`
+	RefundedAt      *time.Time       `json:"refunded_at"`
+}
+
+func newRefundJSON(r sdk.Refund) refundJSON {
+	return refundJSON{
+		ID: r.ID, Account: r.Account, AccountKey: r.AccountKey, Merchant: r.Merchant, TransactionID: r.TransactionID, Reference: r.Reference,
+		State: r.State, Source: r.Source, Amount: newMoneyJSON(r.Amount), Kept: newMoneyJSON(r.Kept), Key: r.Key, OutsideProvider: r.OutsideProvider,
+		By: r.By, Why: r.Why, Detail: r.Detail, RequestedAt: newTimeJSON(r.RequestedAt), RefundedAt: newTimeJSON(r.RefundedAt),
+	}
+}
+
+type refundListJSON struct {
+	Refunds []refundJSON `json:"refunds"`
+	More    bool         `json:"more"`
+}
+
+func (s *session) listRefundsCommand() *cobra.Command {
+	var (
+		scope  scope
+		period period
+		limit  uint
+		state  = choiceFlag[sdk.RefundState]{allowed: []sdk.RefundState{sdk.RefundPending, sdk.RefundUnanswered, sdk.RefundDone, sdk.RefundRefused}}
+	)
+	command := &cobra.Command{
+		Use:     "refunds",
+		Short:   "List refunds, newest first",
+		Long:    "List refunds, newest first. Days are those on which a refund was asked for,\nrecorded or found.",
+		Example: "  payonce list refunds --from 2026-03-01 --to 2026-03-31 --limit 0",
+		Args:    cobra.NoArgs,
+		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
+			from, until, err := period.bounds(s.zone.Location)
+			if err != nil {
+				return err
+			}
+			refunds, more, err := take(allPages(func(cursor string) (sdk.Page[sdk.Refund], error) {
+				return client.Refunds(ctx, sdk.RefundQuery{
+					Scope: scope.merchants(), Account: scope.account, State: state.one(), From: from, Until: until, Limit: pageSize(limit), Cursor: cursor,
+				})
+			}), limit, s.startProgress())
+			switch {
+			case err != nil:
+				return err
+			case s.json:
+				printJSON(s.stdout, refundListJSON{Refunds: mapped(refunds, newRefundJSON), More: more})
+			case len(refunds) == 0:
+				s.stdout.line("No refund matches.")
+			default:
+				s.printRefunds(refunds)
+				s.noteMore(more)
+			}
+			return nil
+		}),
+	}
+	s.addScopeFlags(command, &scope)
+	period.addFlags(command)
+	state.add(command, "state", "only this state")
+	addLimitFlag(command, &limit)
+	s.addJSONFlag(command)
+	return command
+}
+
+func (s *session) printRefunds(refunds []sdk.Refund) {
+	s.stdout.table(
+		[]string{s.timeHeader("REFUND"), "ACCOUNT", "TRANSACTION", "REFERENCE", "AMOUNT", "STATE", "SOURCE", "KEY", "WHY"},
+		mapped(refunds, func(r sdk.Refund) []string {
+			source := string(r.Source)
+			if r.OutsideProvider {
+				source += " (outside)"
+			}
+			return []string{
+				s.timeCell(r.RequestedAt), r.Account, r.TransactionID, r.Reference, amountCell(r.Amount),
+				joinNonEmpty(": ", string(r.State), shorten(r.Detail)), source, r.Key, joinNonEmpty(": ", r.By, shorten(r.Why)),
+			}
+		}))
+}
+
+// withRefunds adds what a payment's state does not tell of its refunds.
+func withRefunds(a answer, t sdk.Timeline, p sdk.Payment) answer {
+	if p.Refunded.Minor > 0 && p.State != sdk.StateRefunded {
+		a.Text += fmt.Sprintf(" %s of it has been refunded.", p.Refunded)
+	}
+	for _, r := range t.Refunds {
+		switch {
+		case r.AccountKey != p.AccountKey || r.TransactionID != p.TransactionID:
+		case r.State == sdk.RefundPending:
+			a.Text += fmt.Sprintf(" A refund of %s waits for a worker.", r.Amount)
+		case r.State == sdk.RefundUnanswered:
+			id := caseOf(t, p, sdk.CaseRefund).ID
+			a.Text += fmt.Sprintf(" The provider has not answered a refund of %s, which may have been paid.", r.Amount)
+			a.Next = fmt.Sprintf("look in the provider's portal; if it went back, payonce refund %s --record --why ...; if not, payonce retry %s", id, id)
+		case r.State == sdk.RefundRefused && p.Refunded.Minor < p.Amount.Minor:
+			a.Text += fmt.Sprintf(" A refund did not go through (%s).", shorten(r.Detail))
+		}
+	}
+	return a
+}
