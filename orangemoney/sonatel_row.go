@@ -32,7 +32,7 @@ type sonatelRow struct {
 // ref returns [paytype.ErrNotPayment] if the row shows that it is not this
 // merchant's income.
 func (r *sonatelRow) ref(config *SonatelConfig) (paytype.Ref, error) {
-	if kind := r.Type.Text(); kind != "" && kind != "MERCHANT_PAYMENT" && kind != "WEB_PAYMENT" {
+	if kind := r.Type.Text(); kind != "" && !r.isPayment() {
 		return paytype.Ref{}, fmt.Errorf("%w: transaction type %.40q", paytype.ErrNotPayment, kind)
 	}
 	if config.MerchantCode != "" {
@@ -57,6 +57,10 @@ func (r *sonatelRow) ref(config *SonatelConfig) (paytype.Ref, error) {
 		return paytype.Ref{}, err
 	}
 	return paytype.Ref{TransactionID: id, Reference: reference}, nil
+}
+
+func (r *sonatelRow) isPayment() bool {
+	return r.Type.Text() == "MERCHANT_PAYMENT" || r.Type.Text() == "WEB_PAYMENT"
 }
 
 // missingProof names what the row lacks to show that it is this merchant's

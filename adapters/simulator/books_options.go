@@ -56,6 +56,7 @@ const (
 	HintIsGross            // a hint's amount is gross, and it has no fee
 	NewestFirst            // the ledger lists the latest row first
 	LastCursorIsNull       // the last page has no cursor, even if it has rows
+	BoundsAreInclusive     // a search by time includes rows at its very bounds
 )
 
 // Has reports whether the set has a reading.

@@ -59,16 +59,11 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 		Redelivery:       simulator.Redelivery{Pauses: pauses, GivesUpOn4xx: true},
 		LoginPath:        sonatelLoginPath,
 		RateLimitBody:    `{"type":"about:blank","title":"Too Many Requests","status":"429","code":"9"}`,
-		NewID: func(order simulator.Order, now time.Time) string {
-			prefix := "MP"
-			if order.NotIncome {
-				prefix = "CI"
-			}
-			return prefix + now.UTC().Format("060102.1504.") + simulator.RandomText("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1) + simulator.RandomText("0123456789", 5)
-		},
-		Open:    func(p *simulator.Payment) { p.Receipt = p.ID },
-		Compose: composeSonatel,
-		API:     newSonatelAPI,
+		NewID:            newSonatelID,
+		Books:            sonatelBooks,
+		Open:             func(p *simulator.Payment) { p.Receipt = p.ID },
+		Compose:          composeSonatel,
+		API:              newSonatelAPI,
 		NewProvider: func(baseURL string, c simulator.Credentials) (paytype.Provider, error) {
 			config := configure(c.WebhookSecret)
 			config.ClientID, config.ClientSecret, config.BaseURL = c.ClientID, c.APISecret, baseURL
@@ -85,6 +80,14 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 			}
 		},
 	}
+}
+
+func newSonatelID(order simulator.Order, now time.Time) string {
+	prefix := "MP"
+	if order.NotIncome {
+		prefix = "CI"
+	}
+	return prefix + now.UTC().Format("060102.1504.") + simulator.RandomText("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1) + simulator.RandomText("0123456789", 5)
 }
 
 type sonatelAmount struct {

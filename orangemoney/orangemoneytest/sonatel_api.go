@@ -78,6 +78,10 @@ func (a sonatelAPI) search(w http.ResponseWriter, r *http.Request) {
 		writeSonatelProblem(w, r, http.StatusBadRequest, "20")
 		return
 	}
+	if query.Has("fromDateTime") {
+		a.ledger(w, r, int(page), int(size))
+		return
+	}
 	var payments []simulator.Payment
 	if query.Has("reference") {
 		payments = a.backend.FindByReference(query.Get("reference"))
