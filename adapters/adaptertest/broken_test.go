@@ -33,7 +33,7 @@ type brokenAdapter struct {
 }
 
 func TestBrokenAdaptersAreRejected(t *testing.T) {
-	broken := slices.Concat(brokenWebhooks(), brokenDeclarations(), brokenAnswers(), brokenCalls(), brokenKitAdapters(), brokenCreators())
+	broken := slices.Concat(brokenWebhooks(), brokenDeclarations(), brokenAnswers(), brokenBooks(), brokenCalls(), brokenKitAdapters(), brokenCreators())
 	for _, rule := range adaptertest.RuleNames() {
 		require.True(t, slices.ContainsFunc(broken, func(b brokenAdapter) bool { return b.rule == rule }), "no broken adapter for rule %s", rule)
 	}

@@ -10,8 +10,9 @@ type Refunder interface {
 	// RefundPayment returns nil once the money has gone back, now or before:
 	// repeating the call must be safe. It must return when ctx ends.
 	//
-	// [ErrRefused], [ErrNotFound], [ErrUnsupported] and [ErrCredentials] mean that
-	// this call moved no money. After any other error it may have.
+	// [ErrRefused], [ErrNotFound], [ErrUnsupported], [ErrCredentials] and a
+	// [*RateLimitError] mean that this call moved no money; ErrRefused also means that
+	// no earlier one did. After any other error it may have.
 	RefundPayment(ctx context.Context, payment Ref) error
 }
 
