@@ -117,7 +117,7 @@ func (s *session) refund(ctx context.Context, client *sdk.Client, id string, o r
 func recordRefund(ctx context.Context, client *sdk.Client, p sdk.Payment, d sdk.Decision, o refundOptions) (sdk.Refund, error) {
 	record := sdk.RefundRecord{Decision: d, Account: p.AccountKey, TransactionID: p.TransactionID, Key: o.key, OutsideProvider: o.outside}
 	if o.amount != "" {
-		money, err := parseAmount(o.amount, cmp.Or(o.currency, p.Amount.Currency, p.DeclaredAmount.Currency, "XOF"))
+		money, err := parseAmount(o.amount, o.currency, cmp.Or(p.Amount.Currency, p.DeclaredAmount.Currency, "XOF"))
 		if err != nil {
 			return sdk.Refund{}, err
 		}
