@@ -33,7 +33,9 @@ const restore = `
 DO $$ DECLARE t record; BEGIN
 	EXECUTE 'TRUNCATE ' || (SELECT string_agg(name, ', ') FROM scratch_backup.tables);
 	FOR t IN SELECT * FROM scratch_backup.tables LOOP
-		EXECUTE format('INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE TABLE %s', t.name, t.columns, t.copy);
+		-- What triggers wrote is in the backup already.
+		EXECUTE format('ALTER TABLE %1$s DISABLE TRIGGER USER; INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE TABLE %3$s;
+			ALTER TABLE %1$s ENABLE TRIGGER USER', t.name, t.columns, t.copy);
 	END LOOP;
 	PERFORM setval(name, coalesce(last_value, start_value), last_value IS NOT NULL) FROM scratch_backup.sequences;
 END $$`

@@ -42,27 +42,37 @@ var baselineSide = side{
 
 const baselineTask = "credit"
 
+// storeFunc commits a webhook, and returns its event's id, or 0 for a duplicate.
+type storeFunc func(r *http.Request, body []byte, payment sdk.Transaction) (int64, error)
+
 type baselineHandler struct {
-	db    *database
+	store storeFunc
 	queue *asynq.Client
 	wave  *wave.Provider
 }
 
 func runBaselineReceiver(ctx context.Context, config childConfig, ready readyFunc) error {
+	db, err := openDatabase(config.DatabaseURL, config.BaselinePool)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return serveBaseline(ctx, config, ready, db.storeBaselineEvent)
+}
+
+func serveBaseline(ctx context.Context, config childConfig, ready readyFunc, store storeFunc) error {
 	provider, err := wave.New(wave.Config{
 		WebhookSecrets: []string{wavetest.Signed().Credentials.WebhookSecret}, BaseURL: config.ProviderURL,
 	})
 	if err != nil {
 		return err
 	}
-	db, dbErr := openDatabase(config.DatabaseURL, config.BaselinePool)
-	rdb, redisErr := openRedis(config.RedisURL)
-	if err := errors.Join(dbErr, redisErr); err != nil {
+	rdb, err := openRedis(config.RedisURL)
+	if err != nil {
 		return err
 	}
-	defer db.Close()
 	defer rdb.Close()
-	return serve(ctx, &baselineHandler{db: db, queue: asynq.NewClientFromRedisClient(rdb), wave: provider}, ready)
+	return serve(ctx, &baselineHandler{store: store, queue: asynq.NewClientFromRedisClient(rdb), wave: provider}, ready)
 }
 
 func (h *baselineHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -81,19 +91,23 @@ func (h *baselineHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	if err := h.accept(r, body, payment); err != nil {
+	id, err := h.store(r, body, payment)
+	if err == nil && id != 0 {
+		_, err = h.queue.EnqueueContext(r.Context(), asynq.NewTask(baselineTask, strconv.AppendInt(nil, id, 10)), asynq.MaxRetry(5))
+	}
+	if err != nil {
 		slog.Error("webhook not accepted", "error", err)
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}
 }
 
-func (h *baselineHandler) accept(r *http.Request, body []byte, payment sdk.Transaction) error {
+func (d *database) storeBaselineEvent(r *http.Request, body []byte, payment sdk.Transaction) (int64, error) {
 	headers, err := json.Marshal(r.Header)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var inserted []int64
-	err = h.db.RunInTx(r.Context(), nil, func(ctx context.Context, tx bun.Tx) error {
+	err = d.RunInTx(r.Context(), nil, func(ctx context.Context, tx bun.Tx) error {
 		err := tx.NewRaw(`INSERT INTO baseline.events (account, transaction_id, reference, amount, currency)
 			VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id`,
 			signedAccount, payment.TransactionID, payment.Reference, payment.Amount.Minor, payment.Amount.Currency).Scan(ctx, &inserted)
@@ -109,10 +123,9 @@ func (h *baselineHandler) accept(r *http.Request, body []byte, payment sdk.Trans
 		return err
 	})
 	if err != nil || len(inserted) == 0 {
-		return err
+		return 0, err
 	}
-	_, err = h.queue.EnqueueContext(r.Context(), asynq.NewTask(baselineTask, strconv.AppendInt(nil, inserted[0], 10)), asynq.MaxRetry(5))
-	return err
+	return inserted[0], nil
 }
 
 func runBaselineWorker(ctx context.Context, config childConfig, ready readyFunc) error {
@@ -123,17 +136,42 @@ func runBaselineWorker(ctx context.Context, config childConfig, ready readyFunc)
 	}
 	defer db.Close()
 	defer rdb.Close()
-	server := asynq.NewServerFromRedisClient(rdb, asynq.Config{
-		Concurrency: workerConcurrency, TaskCheckInterval: 100 * time.Millisecond, LogLevel: asynq.WarnLevel,
-	})
-	err := server.Start(asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
+	queue := asynq.NewClientFromRedisClient(rdb)
+	return serveTasks(ctx, config, ready, func(ctx context.Context, task *asynq.Task) error {
+		if task.Type() == receiptTask {
+			return sendReceipt(ctx, db, task.Payload())
+		}
 		id, err := strconv.ParseInt(string(task.Payload()), 10, 64)
 		if err != nil {
 			return err
 		}
-		return db.RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) error { return settleBaselineEvent(ctx, tx, id) })
-	}))
+		var credited string
+		err = db.RunInTx(ctx, nil, func(ctx context.Context, tx bun.Tx) (err error) {
+			credited, err = settleBaselineEvent(ctx, tx, id)
+			return err
+		})
+		if err == nil && credited != "" && config.App.WithTask {
+			_, err = queue.EnqueueContext(ctx, asynq.NewTask(receiptTask, []byte(credited)), asynq.MaxRetry(5))
+		}
+		return err
+	})
+}
+
+func serveTasks(ctx context.Context, config childConfig, ready readyFunc, handler asynq.HandlerFunc) error {
+	rdb, err := openRedis(config.RedisURL)
 	if err != nil {
+		return err
+	}
+	defer rdb.Close()
+	concurrency := workerConcurrency
+	if config.App.WithTask {
+		// payonce runs as many tasks again.
+		concurrency *= 2
+	}
+	server := asynq.NewServerFromRedisClient(rdb, asynq.Config{
+		Concurrency: concurrency, TaskCheckInterval: 100 * time.Millisecond, LogLevel: asynq.WarnLevel,
+	})
+	if err := server.Start(handler); err != nil {
 		return err
 	}
 	defer server.Shutdown()
@@ -142,18 +180,19 @@ func runBaselineWorker(ctx context.Context, config childConfig, ready readyFunc)
 	return nil
 }
 
-func settleBaselineEvent(ctx context.Context, tx bun.Tx, id int64) error {
+// settleBaselineEvent returns the transaction that it credited, if any.
+func settleBaselineEvent(ctx context.Context, tx bun.Tx, id int64) (string, error) {
 	var transactionID, reference string
 	var amount int64
 	var done bool
 	err := tx.QueryRowContext(ctx, `SELECT transaction_id, reference, amount, done_at IS NOT NULL
 		FROM baseline.events WHERE id = ? FOR UPDATE`, id).Scan(&transactionID, &reference, &amount, &done)
 	if err != nil || done {
-		return err
+		return "", err
 	}
 	if err := credit(ctx, tx, transactionID, reference, amount); err != nil {
-		return err
+		return "", err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE baseline.events SET done_at = now() WHERE id = ?`, id)
-	return err
+	return transactionID, err
 }

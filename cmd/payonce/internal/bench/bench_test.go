@@ -17,7 +17,7 @@ import (
 // TestMain lets the test binary play the benchmark's child processes.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == childName {
-		cmd := Command()
+		cmd := Command(nil)
 		cmd.SetArgs(os.Args[1:])
 		if cmd.Execute() != nil {
 			os.Exit(1)
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 
 func execute(t *testing.T, args ...string) (output []byte, progress string, err error) {
 	var stdout, stderr bytes.Buffer
-	cmd := Command()
+	cmd := Command(func(_ context.Context, url string) string { return url + "\n" })
 	cmd.SetArgs(args)
 	cmd.SetOut(&stdout)
 	cmd.SetErr(&stderr)
@@ -52,7 +52,7 @@ func TestDefaultBenchmarkAsJSON(t *testing.T) {
 	require.NoError(t, json.Unmarshal(output, &details))
 	assert.NotEmpty(t, details.Machine.Postgres)
 	assert.NotEmpty(t, details.Machine.Redis)
-	require.Len(t, details.Sections, 1)
+	require.Len(t, details.Sections, 2)
 
 	var names []string
 	for _, f := range details.Sections[0].Figures {
@@ -84,6 +84,22 @@ func TestOtherScenariosGiveTheirFigures(t *testing.T) {
 	}
 	if runtime.GOOS == "linux" {
 		assert.NotContains(t, string(output), "null")
+	}
+}
+
+func TestScaleScenariosGiveTheirFigures(t *testing.T) {
+	output, _, err := execute(t, "--json", "--tuned", "--started", "--copies", "--neighbours", "--long-transaction", "--totals", "--accounts",
+		"--rounds=1", "--requests=100", "--stored-payments=200", "--backlog=100", "--account-count=60", "--copy-count=100", "--samples=1", "--duration=1s")
+	require.NoError(t, err)
+	var top map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal(output, &top))
+	for _, name := range []string{
+		"tuned_settle_ratio", "started_settle_ratio", "copies_rows", "behind_queue_ms", "behind_hang_timeouts", "long_tx_p95_ms",
+		"year_stats_nepal_ms", "accounts_overview_kib", "accounts_doctor_lines", "accounts_series",
+	} {
+		var value float64
+		require.NoError(t, json.Unmarshal(top[name], &value), name)
+		assert.Positive(t, value, name)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"runtime/pprof"
+	"time"
 
 	"github.com/spf13/cobra"
 )
@@ -26,6 +27,17 @@ type childConfig struct {
 	ProviderURL  string
 	BaselinePool int
 	ProfilePath  string
+	App          appConfig
+}
+
+// appConfig is how a worker's handler behaves.
+type appConfig struct {
+	// Delay is added to each credit of the signed account.
+	Delay          time.Duration
+	HandlerTimeout time.Duration
+
+	// WithTask has each credit enqueue a task.
+	WithTask bool
 }
 
 type role string
@@ -35,6 +47,8 @@ const (
 	payonceWorker    role = "payonce-worker"
 	baselineReceiver role = "baseline-receiver"
 	baselineWorker   role = "baseline-worker"
+	tunedReceiver    role = "tuned-receiver"
+	tunedWorker      role = "tuned-worker"
 )
 
 // readyFunc tells the benchmark that a child has started. A worker has no address.
@@ -46,6 +60,8 @@ var roles = map[role]func(context.Context, childConfig, readyFunc) error{
 	serveReceiver:    runServeReceiver,
 	baselineReceiver: runBaselineReceiver,
 	baselineWorker:   runBaselineWorker,
+	tunedReceiver:    runTunedReceiver,
+	tunedWorker:      runTunedWorker,
 }
 
 func childCommand() *cobra.Command {

@@ -19,6 +19,9 @@ type options struct {
 	storedPayments int
 	backlog        int
 	declared       int
+	accounts       int
+	copies         int
+	doctor         Doctor
 	samples        int
 	duration       time.Duration
 	baselinePool   int
@@ -36,17 +39,24 @@ type scenario struct {
 var scenarios = []scenario{
 	{"compare", "measure payonce against the baseline (the default)", measureComparison},
 	{"serve", "measure acknowledgements through payonce serve against the library's", measureServe},
+	{"tuned", "measure payonce against a tuned baseline", measureTuned},
+	{"started", "measure started orders with one task each against the baseline", measureStarted},
 	{"idle", "measure an idle system: the time to a credit, and a worker's CPU", measureIdle},
 	{"stored", "measure throughput, search and lists with many payments stored", measureStored},
 	{"memory", "measure memory at ten times the connections and with a backlog, and overload", measureMemory},
 	{"flood", "measure real webhooks and the database's growth among forged requests", measureFlood},
+	{"copies", "measure the database's growth from copies of one authentic webhook", measureCopies},
+	{"neighbours", "measure one account's payment behind another's slow or hanging handlers", measureNeighbours},
+	{"long-transaction", "measure credits and Postgres's load while a transaction stays open", measureLongTransaction},
+	{"totals", "measure a year's totals and statistics in three time zones", measureTotals},
+	{"accounts", "measure totals, lists, the overview, doctor and metrics with many accounts", measureAccounts},
 	{"polling", "measure status calls and hints while many payments are polled", measurePolling},
 }
 
 // Command returns the "bench" command. It starts its receivers and workers by
 // running this executable again, with a hidden subcommand.
-func Command() *cobra.Command {
-	var opts options
+func Command(doctor Doctor) *cobra.Command {
+	opts := options{doctor: doctor}
 	var all, asJSON bool
 	wanted := make([]bool, len(scenarios))
 	cmd := &cobra.Command{
@@ -89,11 +99,13 @@ reported, and is no failure. A process's memory and CPU are read on Linux only.`
 	flags.BoolVar(&all, "all", false, "measure everything, which takes several minutes")
 	flags.IntVar(&opts.rounds, "rounds", 3, "rounds to take the median of")
 	flags.IntVar(&opts.requests, "requests", 7200, "webhooks in a round's acknowledgement run; its settlement run has half as many")
-	flags.IntVar(&opts.storedPayments, "stored-payments", 1_000_000, "settled payments for --stored")
-	flags.IntVar(&opts.backlog, "backlog", 100_000, "waiting payments for --memory")
+	flags.IntVar(&opts.storedPayments, "stored-payments", 1_000_000, "settled payments for --stored, --totals and --accounts")
+	flags.IntVar(&opts.backlog, "backlog", 100_000, "waiting payments for --memory, and finished ones for --long-transaction")
+	flags.IntVar(&opts.accounts, "account-count", 10_000, "accounts for --accounts")
+	flags.IntVar(&opts.copies, "copy-count", 10_000, "copies for --copies")
 	flags.IntVar(&opts.declared, "declared", 10_000, "declared payments for --polling")
-	flags.IntVar(&opts.samples, "samples", 60, "single webhooks to time for --idle and --polling")
-	flags.DurationVar(&opts.duration, "duration", 10*time.Second, "length of each flood, and of the watch on an idle worker")
+	flags.IntVar(&opts.samples, "samples", 60, "single webhooks to time for --idle, --long-transaction and --polling")
+	flags.DurationVar(&opts.duration, "duration", 10*time.Second, "length of each flood, of the watch on an idle worker, and of a hanging handler")
 	flags.IntVar(&opts.baselinePool, "baseline-pool", 32, "connections of each of the baseline's processes")
 	flags.StringVar(&opts.profileDir, "cpuprofile", "", "write a CPU profile of each payonce process to this directory")
 	flags.Lookup("baseline-pool").Hidden = true
@@ -112,6 +124,8 @@ func (o options) check() error {
 		{"stored-payments", o.storedPayments, 100, 20_000_000},
 		{"backlog", o.backlog, 100, 500_000},
 		{"declared", o.declared, 100, 100_000},
+		{"account-count", o.accounts, 1, 100_000},
+		{"copy-count", o.copies, 1, 1_000_000},
 		{"samples", o.samples, 1, 500},
 		{"baseline-pool", o.baselinePool, 8, 128},
 	} {

@@ -3,11 +3,13 @@ package bench
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // speed is one side's figures in one round.
 type speed struct {
 	acksPerSecond, p99, settledPerSecond, solo float64
+	ackCost, settleCost                        cost
 }
 
 // contender is one of the two things that rounds alternate between.
@@ -42,41 +44,47 @@ func measureComparison(ctx context.Context, l *lab) ([]section, error) {
 	if err != nil {
 		return nil, err
 	}
+	f := speedRatios("", ours, theirs)
 	return []section{{
 		Title: fmt.Sprintf("Against the baseline: %d connections, one webhook in %d a duplicate, medians of %d rounds of %d",
 			connections, duplicateEvery, l.rounds, l.requests),
-		Sides: []string{"payonce", "baseline"},
-		Figures: []figure{
-			ratio("ack_ratio", "acknowledgements per second", ours.acksPerSecond, theirs.acksPerSecond).atLeast(3),
-			ratio("p99_ratio", "p99 time to acknowledge, ms", ours.p99, theirs.p99).atMost(0.33),
-			ratio("settle_ratio", "payments credited per second", ours.settledPerSecond, theirs.settledPerSecond).atLeast(1.5),
-			ratio("solo_ratio", "median on one connection, ms", ours.solo, theirs.solo).atMost(1),
-		},
-	}}, nil
+		Sides:   []string{"payonce", "baseline"},
+		Figures: []figure{f[0].atLeast(3.5), f[1].atMost(0.33), f[2].atLeast(2), f[3].atMost(1)},
+	}, costSection(ours, theirs)}, nil
 }
 
-// alternate returns each contender's medians. They take turns to go first, and
+func speedRatios(prefix string, ourRounds, theirRounds []speed) []figure {
+	ours, theirs := medianSpeed(ourRounds), medianSpeed(theirRounds)
+	return []figure{
+		ratio(prefix+"ack_ratio", "acknowledgements per second", ours.acksPerSecond, theirs.acksPerSecond),
+		ratio(prefix+"p99_ratio", "p99 time to acknowledge, ms", ours.p99, theirs.p99),
+		ratio(prefix+"settle_ratio", "payments credited per second", ours.settledPerSecond, theirs.settledPerSecond),
+		ratio(prefix+"solo_ratio", "median on one connection, ms", ours.solo, theirs.solo),
+	}
+}
+
+// alternate returns each contender's rounds. They take turns to go first, and
 // within a round both get the same bytes.
-func (l *lab) alternate(ctx context.Context, a, b contender) (speed, speed, error) {
+func (l *lab) alternate(ctx context.Context, a, b contender) ([]speed, []speed, error) {
 	contenders := [2]contender{a, b}
 	var rounds [2][]speed
 	for round := range l.rounds {
 		w, err := l.newWorkload()
 		if err != nil {
-			return speed{}, speed{}, err
+			return nil, nil, err
 		}
 		for turn := range contenders {
 			i := (round + turn) % len(contenders)
 			s, err := w.run(ctx, contenders[i])
 			if err != nil {
-				return speed{}, speed{}, fmt.Errorf("round %d, %s: %w", round+1, contenders[i].name, err)
+				return nil, nil, fmt.Errorf("round %d, %s: %w", round+1, contenders[i].name, err)
 			}
 			rounds[i] = append(rounds[i], s)
 			l.say("Round %d of %d  %-8s  %6.0f acks/s  p99 %6.1f ms  %5.0f credits/s  solo %.2f ms",
 				round+1, l.rounds, contenders[i].name, s.acksPerSecond, s.p99, s.settledPerSecond, s.solo)
 		}
 	}
-	return medianSpeed(rounds[0]), medianSpeed(rounds[1]), nil
+	return rounds[0], rounds[1], nil
 }
 
 func medianSpeed(rounds []speed) speed {
@@ -113,7 +121,11 @@ func (w workload) run(ctx context.Context, c contender) (speed, error) {
 	if _, err := r.settle(ctx, w.warmUp, connections); err != nil {
 		return speed{}, err
 	}
-	settling, err := r.settle(ctx, w.settle, connections)
+	var settling time.Duration
+	settleCost, err := r.costOf(ctx, worker, w.settle.payments, func() (err error) {
+		settling, err = r.settle(ctx, w.settle, connections)
+		return err
+	})
 	if err != nil {
 		return speed{}, err
 	}
@@ -127,7 +139,11 @@ func (w workload) run(ctx context.Context, c contender) (speed, error) {
 	if err != nil {
 		return speed{}, err
 	}
-	acks, err := r.send(ctx, w.ack, connections)
+	var acks outcome
+	ackCost, err := r.costOf(ctx, nil, len(w.ack.requests), func() (err error) {
+		acks, err = r.send(ctx, w.ack, connections)
+		return err
+	})
 	if err != nil {
 		return speed{}, err
 	}
@@ -136,5 +152,6 @@ func (w workload) run(ctx context.Context, c contender) (speed, error) {
 		p99:              percentile(acks.latencies(), 99),
 		settledPerSecond: float64(w.settle.payments) / settling.Seconds(),
 		solo:             median(solo.latencies()),
+		ackCost:          ackCost, settleCost: settleCost,
 	}, r.verify(ctx, credited)
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"time"
 
+	"github.com/hibiken/asynq"
 	"github.com/uptrace/bun"
 
 	"github.com/payonce/payonce/adapters/simulator"
@@ -49,6 +51,7 @@ func openClient(ctx context.Context, databaseURL, providerURL string) (*sdk.Clie
 		Accounts: []sdk.Account{
 			{Name: signedAccount, Provider: signed},
 			{Name: hintAccount, Provider: bearer, ChecksPerSecond: checksPerSecond},
+			{Name: neighbourAccount, Provider: signed},
 			{Name: tokenAccount, Provider: tokenProvider{}},
 		},
 	})
@@ -69,13 +72,31 @@ func runPayonceWorker(ctx context.Context, config childConfig, ready readyFunc) 
 		return err
 	}
 	defer client.Close()
-	worker, err := client.NewWorker(sdk.WorkerConfig{
-		RedisURL:    config.RedisURL,
-		Concurrency: workerConcurrency,
+	app := sdk.WorkerConfig{
+		RedisURL: config.RedisURL, Concurrency: workerConcurrency, HandlerTimeout: config.App.HandlerTimeout, ShutdownTimeout: time.Second,
 		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
-			return credit(ctx, tx, p.TransactionID, p.Reference, p.Amount.Minor)
+			if config.App.Delay > 0 && p.Account == signedAccount {
+				if err := sleep(ctx, config.App.Delay); err != nil {
+					return err
+				}
+			}
+			if err := credit(ctx, tx, p.TransactionID, p.Reference, p.Amount.Minor); err != nil || !config.App.WithTask {
+				return err
+			}
+			return tx.Enqueue(ctx, sdk.Task{Type: receiptTask, Payload: []byte(p.TransactionID)})
 		},
-	})
+	}
+	if config.App.WithTask {
+		db, err := openDatabase(config.DatabaseURL, workerConcurrency)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		app.Tasks = map[string]asynq.Handler{receiptTask: asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
+			return sendReceipt(ctx, db, task.Payload())
+		})}
+	}
+	worker, err := client.NewWorker(app)
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,9 @@ type rig struct {
 	receiver *process
 	running  []*process
 
+	// app is given to the processes that start from now on.
+	app appConfig
+
 	requests, payments int
 }
 
@@ -54,7 +57,7 @@ func (l *lab) startRig(ctx context.Context, s side, from *sender, db *database) 
 
 func (r *rig) start(ctx context.Context, as role) (*process, error) {
 	l := r.lab
-	config := childConfig{Role: as, DatabaseURL: r.db.url, RedisURL: l.redisURL, ProviderURL: r.sender.URL(), BaselinePool: l.baselinePool}
+	config := childConfig{Role: as, DatabaseURL: r.db.url, RedisURL: l.redisURL, ProviderURL: r.sender.URL(), BaselinePool: l.baselinePool, App: r.app}
 	if l.profileDir != "" && r.side.name == payonceSide.name {
 		l.profiles++
 		config.ProfilePath = filepath.Join(l.profileDir, fmt.Sprintf("%s-%02d.pprof", as, l.profiles))
@@ -95,25 +98,32 @@ func (r *rig) settle(ctx context.Context, b batch, connections int) (time.Durati
 	return time.Since(o.started), err
 }
 
-// awaitCredits looks seldom while much is left, to stay out of the worker's way.
-func (r *rig) awaitCredits(ctx context.Context) error {
-	const (
-		patience      = time.Minute
-		fastestCredit = 50 * time.Microsecond
-	)
-	for seen, progressAt := 0, time.Now(); time.Since(progressAt) < patience; {
-		var credits int
-		if err := r.db.QueryRowContext(ctx, `SELECT count(*) FROM credits`).Scan(&credits); err != nil || credits >= r.payments {
+func (r *rig) awaitCredits(ctx context.Context) error { return r.awaitRows(ctx, `credits`, r.payments) }
+
+// awaitRows waits until "table WHERE ..." has some number of rows.
+func (r *rig) awaitRows(ctx context.Context, from string, want int) error {
+	const fastestRow = 50 * time.Microsecond
+	return r.await(ctx, `SELECT count(*) FROM `+from, want, fastestRow)
+}
+
+// await waits for a number to rise. It looks seldom while much is left, to stay out
+// of the worker's way: no step takes less than fastestStep.
+func (r *rig) await(ctx context.Context, query string, want int, fastestStep time.Duration) error {
+	const patience = 2 * time.Minute
+	for seen, progressAt := 0, time.Now(); ; {
+		var got int
+		if err := r.db.QueryRowContext(ctx, query).Scan(&got); err != nil || got >= want {
 			return err
 		}
-		if credits > seen {
-			seen, progressAt = credits, time.Now()
+		if got > seen {
+			seen, progressAt = got, time.Now()
+		} else if time.Since(progressAt) > patience {
+			return fmt.Errorf("%s stayed at %d of %d for %s", query, got, want, patience)
 		}
-		if err := sleep(ctx, max(time.Duration(r.payments-credits)*fastestCredit, 2*time.Millisecond)); err != nil {
+		if err := sleep(ctx, max(time.Duration(want-got)*fastestStep, 2*time.Millisecond)); err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("no credit came for %s, and not all of %d payments have one", patience, r.payments)
 }
 
 // tally is what a side has stored.

@@ -38,7 +38,7 @@ func measureServe(ctx context.Context, l *lab) ([]section, error) {
 	return []section{{
 		Title:   fmt.Sprintf("Through payonce serve: %d connections, medians of %d rounds of %d", connections, l.rounds, l.requests),
 		Sides:   []string{"serve", "library"},
-		Figures: []figure{ratio("serve_ack_ratio", "acknowledgements per second", served.acksPerSecond, library.acksPerSecond).atLeast(0.9)},
+		Figures: []figure{ratio("serve_ack_ratio", "acknowledgements per second", medianSpeed(served).acksPerSecond, medianSpeed(library).acksPerSecond).atLeast(0.9)},
 	}}, nil
 }
 

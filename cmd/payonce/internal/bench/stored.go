@@ -24,6 +24,9 @@ func measureStored(ctx context.Context, l *lab) ([]section, error) {
 	if err := l.seed(ctx, db); err != nil {
 		return nil, err
 	}
+	if _, err := l.countHistory(ctx, db); err != nil {
+		return nil, err
+	}
 	l.say("Stored: seeded in %s; timing search and lists", time.Since(started).Round(time.Second))
 	queries, err := l.timeQueries(ctx, client, db)
 	if err != nil {
@@ -37,10 +40,11 @@ func measureStored(ctx context.Context, l *lab) ([]section, error) {
 		}
 		return l.startRig(ctx, payonceSide, l.wave, db)
 	}}
-	full, empty, err := l.alternate(ctx, onHistory, l.onEmptyTables("empty", payonceSide))
+	fullRounds, emptyRounds, err := l.alternate(ctx, onHistory, l.onEmptyTables("empty", payonceSide))
 	if err != nil {
 		return nil, err
 	}
+	full, empty := medianSpeed(fullRounds), medianSpeed(emptyRounds)
 	return []section{{
 		Title: fmt.Sprintf("With %d settled payments stored: medians of %d rounds of %d", l.storedPayments, l.rounds, l.requests),
 		Sides: []string{"stored", "empty"},

@@ -37,9 +37,13 @@ func startSender(protocol simulator.Protocol, account string) (*sender, error) {
 	return &sender{Simulator: sim, account: account}, err
 }
 
-func (s *sender) newOrder() (simulator.Payment, error) {
+func (s *sender) newReference() string {
 	s.orders++
-	return s.Create(simulator.Order{Reference: fmt.Sprintf("ORD-%09d", firstOrder+s.orders), Amount: sdk.XOF(5000)})
+	return fmt.Sprintf("ORD-%09d", firstOrder+s.orders)
+}
+
+func (s *sender) newOrder() (simulator.Payment, error) {
+	return s.Create(simulator.Order{Reference: s.newReference(), Amount: sdk.XOF(5000)})
 }
 
 // paidWebhook announces a new payment.
@@ -56,13 +60,17 @@ func (s *sender) paidWebhook(options simulator.WebhookOptions) (simulator.Webhoo
 
 // batch returns webhooks of which every ninth repeats an earlier one.
 func (s *sender) batch(size int) (batch, error) {
+	return s.batchOf(size, func(int) (simulator.Webhook, error) { return s.paidWebhook(simulator.WebhookOptions{}) })
+}
+
+func (s *sender) batchOf(size int, payment func(n int) (simulator.Webhook, error)) (batch, error) {
 	var b batch
 	for i := 1; i <= size; i++ {
 		if i%duplicateEvery == 0 {
 			b.requests = append(b.requests, b.requests[rand.N(len(b.requests))])
 			continue
 		}
-		webhook, err := s.paidWebhook(simulator.WebhookOptions{})
+		webhook, err := payment(b.payments)
 		if err != nil {
 			return batch{}, err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -99,7 +100,7 @@ handlers, it asks the workers to do.
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand())
-	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command())
+	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command(doctorOutput))
 	return root
 }
 
@@ -121,4 +122,12 @@ func (s *session) noteStart(command *cobra.Command) {
 	for _, child := range command.Commands() {
 		s.noteStart(child)
 	}
+}
+
+// doctorOutput lets the benchmark run doctor on its own database.
+func doctorOutput(ctx context.Context, databaseURL string) string {
+	var output strings.Builder
+	env := map[string]string{"DATABASE_URL": databaseURL}
+	Run(ctx, Process{Args: []string{"doctor"}, Getenv: func(name string) string { return env[name] }, Stdout: &output, Stderr: &output})
+	return output.String()
 }
