@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged, sdk.CaseRefund, sdk.CaseDifference}
@@ -18,7 +19,10 @@ var remedies = map[sdk.CaseKind]Action{
 
 func actionsFor(c sdk.Case) []Action {
 	var actions []Action
-	if remedy, ok := remedies[c.Kind]; ok {
+	if (c.Kind == sdk.CaseHeld || c.Kind == sdk.CaseUnconfirmed) && rules.MayAssign(c.Reason, false) {
+		actions = append(actions, ActionAssign)
+	}
+	if remedy, ok := remedies[c.Kind]; ok && (c.Reference != "" || !rules.FromBooks(c.Reason)) {
 		actions = append(actions, remedy)
 	}
 	if c.Unreadable && c.Kind != sdk.CaseUnreadable {
@@ -76,7 +80,7 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 		view.detail = v.failure(c.Detail)
 	}
 	var known bool
-	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || (c.Kind == sdk.CaseFlagged && c.Reason != "handler_committed") {
+	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || (c.Kind == sdk.CaseFlagged && c.Reason != sdk.ReasonHandlerCommitted) {
 		view.Advice, _ = v.lookup("advice." + string(c.Kind))
 	}
 

@@ -19,6 +19,13 @@ type decidePage struct {
 	Wording string
 }
 
+// facts are what a person gives with an action on a case.
+type facts struct {
+	sdk.Decision
+	Amount                   *sdk.Money
+	TransactionID, Reference string
+}
+
 // decide offers an action on a case, and takes it when the form is posted.
 func (v *visit) decide() error {
 	err := v.offer(Action(v.r.PathValue("action")))
@@ -43,9 +50,13 @@ func (v *visit) offer(action Action) error {
 	if err != nil {
 		return err
 	}
-	var answers sdk.Release
+	var answers facts
 	if action == ActionRelease {
 		answers = f.releaseFacts(c)
+	} else if action == ActionAssign {
+		if answers, err = f.assignmentFacts(c); err != nil {
+			return err
+		}
 	}
 	answers.Decision = f.decision()
 
@@ -59,7 +70,7 @@ func (v *visit) offer(action Action) error {
 			Case:  v.caseView(c, v.param("trail")), Action: action, Wording: wording(action, c), Form: f,
 		})
 	}
-	if name := cmp.Or(c.Reference, c.TransactionID, answers.TransactionID); name != "" {
+	if name := cmp.Or(answers.Reference, c.Reference, c.TransactionID, answers.TransactionID); name != "" {
 		return v.redirect(v.orderLink(name, c.Merchant, "trail", v.param("trail")))
 	}
 	return v.redirect(v.mount.link("/cases"))
@@ -82,10 +93,12 @@ func (v *visit) tooLate() error {
 	return v.redirect(v.orderLink(name, merchant, "late", v.r.PathValue("id"), "trail", v.param("trail")))
 }
 
-func (c *console) act(ctx context.Context, action Action, open sdk.Case, answers sdk.Release) error {
+func (c *console) act(ctx context.Context, action Action, open sdk.Case, answers facts) error {
 	switch action {
 	case ActionRelease:
-		return c.client.Release(ctx, open.ID, answers)
+		return c.client.Release(ctx, open.ID, sdk.Release{Decision: answers.Decision, Amount: answers.Amount, TransactionID: answers.TransactionID})
+	case ActionAssign:
+		return c.client.Assign(ctx, open.ID, sdk.Assignment{Decision: answers.Decision, Reference: answers.Reference, TransactionID: answers.TransactionID})
 	case ActionRetry:
 		return c.client.Retry(ctx, open.ID, answers.Decision)
 	case ActionReprocess:

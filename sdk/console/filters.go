@@ -49,6 +49,22 @@ func (v *visit) accountPickers() ([]picker, error) {
 	return pickers, err
 }
 
+// oneAccount returns a choice of account that falls back on the first.
+func (v *visit) oneAccount() (picker, error) {
+	accounts, err := v.accounts()
+	var names []string
+	for _, a := range accounts {
+		names = append(names, a.Name)
+	}
+	p := v.picker("account", names)
+	if p.Required = true; p.Value == "" && len(names) > 0 {
+		if p.Value = names[0]; p.Choices != nil {
+			p.Choices[0].Chosen = true
+		}
+	}
+	return p, err
+}
+
 // filterNames are the parameters that narrow a list.
 var filterNames = []string{"kind", "account", "merchant", "state", "from", "until"}
 
@@ -82,9 +98,13 @@ func (v *visit) midnight(param string, daysLater int) (time.Time, error) {
 	if v.param(param) == "" {
 		return time.Time{}, nil
 	}
-	date, err := time.Parse(time.DateOnly, v.param(param))
+	return v.dayStart(v.param(param), daysLater)
+}
+
+func (l locale) dayStart(typed string, daysLater int) (time.Time, error) {
+	date, err := time.Parse(time.DateOnly, typed)
 	if err != nil || date.Year() < 1970 {
 		return time.Time{}, errBadDate
 	}
-	return clock.Midnight(date, daysLater, v.location), nil
+	return clock.Midnight(date, daysLater, l.location), nil
 }

@@ -221,6 +221,11 @@ func fetch(t *testing.T, handler http.Handler, method, target string, form url.V
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
+	return answerTo(t, handler, r)
+}
+
+func answerTo(t *testing.T, handler http.Handler, r *http.Request) page {
+	t.Helper()
 	w := httptest.NewRecorder()
 	handler.ServeHTTP(w, r)
 	require.NotContains(t, w.Body.String(), "⟦", "a message is missing from the catalogue")

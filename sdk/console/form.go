@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/payonce/payonce/sdk"
@@ -19,6 +20,10 @@ const (
 type field struct {
 	Name, Label, Hint, Value, Error string
 	Required, Numeric, Focus        bool
+
+	// Type is an HTML input's, if it is not text. A Rare input is folded away.
+	Type string
+	Rare bool
 
 	// Choices make it a menu.
 	Choices []choice
@@ -72,13 +77,35 @@ func (f *form) required(name, suggestion string) *field {
 // choice adds a menu with nothing chosen, and returns what was posted.
 func (f *form) choice(name string, values ...string) string {
 	input := f.required(name, "")
+	f.offer(input, values...)
+	return input.Value
+}
+
+// offer makes an input a menu.
+func (f *form) offer(input *field, values ...string) {
 	for _, value := range values {
-		input.Choices = append(input.Choices, choice{Value: value, Label: f.visit.say(name + "." + value), Chosen: value == input.Value})
+		input.Choices = append(input.Choices, choice{Value: value, Label: f.visit.say(input.Name + "." + value), Chosen: value == input.Value})
 	}
-	if f.posted && !slices.Contains(values, input.Value) {
+	if input.Value != "" && !slices.Contains(values, input.Value) {
 		input.Error = f.visit.say("error.required")
 	}
-	return input.Value
+}
+
+// period adds a first and a last day, and returns their bounds.
+func (f *form) period() (from, until time.Time) {
+	day := func(name string, daysLater int) time.Time {
+		input := f.required(name, f.visit.param(name))
+		input.Type = "date"
+		start, err := f.visit.dayStart(input.Value, daysLater)
+		if err != nil && input.Value != "" {
+			input.Error = f.visit.say("problem.bad_date.advice")
+		}
+		return start
+	}
+	if from, until = day("from", 0), day("until", 1); f.faulty() == nil && f.posted && !from.Before(until) {
+		f.Error = f.visit.say("problem.reversed_dates")
+	}
+	return from, until
 }
 
 // decision adds the reason that every action needs.
@@ -124,6 +151,16 @@ func (f *form) submit(act func() error) (done bool, err error) {
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// refusal is a fault in what a person gave, found before the SDK saw it.
+type refusal struct{ error }
+
+func (refusal) Unwrap() error { return sdk.ErrInvalid }
+
+// Rare returns the inputs that are folded away.
+func (f *form) Rare() []*field {
+	return slices.DeleteFunc(slices.Clone(f.Fields), func(input *field) bool { return !input.Rare })
 }
 
 // isRefusal reports whether the SDK declined an action for a cause that it names.

@@ -64,6 +64,10 @@ func (l locale) day(t time.Time) string {
 	return day + nbsp + strings.Fields(l.say("format.months"))[t.Month()-1]
 }
 
+func (l locale) month(t time.Time) string {
+	return strings.Fields(l.say("format.months"))[t.Month()-1] + nbsp + strconv.Itoa(t.Year())
+}
+
 func (l locale) date(t time.Time) string {
 	t = t.In(l.location)
 	return l.day(t) + nbsp + strconv.Itoa(t.Year())

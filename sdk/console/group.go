@@ -20,7 +20,7 @@ func inGroup(action Action, c sdk.Case) bool {
 	case ActionCheck:
 		return c.Kind == sdk.CaseUnconfirmed
 	case ActionRelease:
-		return c.Kind == sdk.CaseHeld && plainRelease(c)
+		return c.Kind == sdk.CaseHeld && plainRelease(c) && slices.Contains(actionsFor(c), action)
 	default:
 		return permissionFor(action, c) == action && slices.Contains(actionsFor(c), action)
 	}
@@ -116,7 +116,7 @@ func (v *visit) actOnGroup(group *groupPage, ticked int, decision sdk.Decision) 
 		if !member.Chosen {
 			continue
 		}
-		switch err := v.act(v.r.Context(), group.Action, member.Case, sdk.Release{Decision: decision}); {
+		switch err := v.act(v.r.Context(), group.Action, member.Case, facts{Decision: decision}); {
 		case err == nil:
 			outcome.Done++
 		case isRefusal(err):

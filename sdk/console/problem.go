@@ -20,6 +20,7 @@ var (
 	errBadSearch     = problem{http.StatusBadRequest, "bad_search"}
 	errBadDate       = problem{http.StatusBadRequest, "bad_date"}
 	errReversedDates = problem{http.StatusBadRequest, "reversed_dates"}
+	errTooLarge      = problem{http.StatusRequestEntityTooLarge, "too_large"}
 	errSignedOut     = problem{http.StatusUnauthorized, "signed_out"}
 	errNoAccess      = problem{http.StatusForbidden, "no_access"}
 	errNotAllowed    = problem{http.StatusForbidden, "not_allowed"}

@@ -8,8 +8,8 @@ import (
 
 // releaseFacts adds what a release needs and the case lacks. The declared amount
 // is not suggested: the person must read what was paid from the provider.
-func (f *form) releaseFacts(c sdk.Case) sdk.Release {
-	var r sdk.Release
+func (f *form) releaseFacts(c sdk.Case) facts {
+	var r facts
 	if c.Amount.Currency == "" {
 		typed := f.required("amount", "")
 		r.Amount = f.amount(typed, f.required("currency", cmp.Or(c.DeclaredAmount.Currency, "XOF")).Value)

@@ -36,16 +36,17 @@ func newRenderer(l locale, at mount) (*renderer, error) {
 	templates, err := template.New("").Funcs(template.FuncMap{
 		"say": l.say, "count": l.count, "number": l.number, "money": l.money, "share": l.share,
 		"day": l.day, "date": l.date, "clock": l.clock, "moment": l.moment, "span": l.span, "ago": l.ago,
-		"link":    at.link,
-		"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"style":   func() template.CSS { return template.CSS(styleSheet) },
-		"state":   func(s sdk.State) badge { return l.badge("state", string(s)) },
-		"kind":    func(k sdk.CaseKind) badge { return l.badge("case", string(k)) },
-		"verdict": func(v sdk.Verdict) badge { return l.badge("verdict", string(v)) },
-		"refund":  func(s sdk.RefundState) badge { return l.badge("refund", string(s)) },
-		"reason":  func(r sdk.Reason) string { return l.term("reason", string(r)) },
-		"source":  func(s sdk.Source) string { return l.term("source", string(s)) },
-		"event":   func(k sdk.EventKind) string { return l.term("event", string(k)) },
+		"link":     at.link,
+		"iso":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"style":    func() template.CSS { return template.CSS(styleSheet) },
+		"state":    func(s sdk.State) badge { return l.badge("state", string(s)) },
+		"kind":     func(k sdk.CaseKind) badge { return l.badge("case", string(k)) },
+		"verdict":  func(v sdk.Verdict) badge { return l.badge("verdict", string(v)) },
+		"refund":   func(s sdk.RefundState) badge { return l.badge("refund", string(s)) },
+		"dayState": func(s sdk.DayState) badge { return l.badge("day", string(s)) },
+		"reason":   func(r sdk.Reason) string { return l.term("reason", string(r)) },
+		"source":   func(s sdk.Source) string { return l.term("source", string(s)) },
+		"event":    func(k sdk.EventKind) string { return l.term("event", string(k)) },
 	}).ParseFS(templateFiles, "templates/*.html")
 	if err != nil {
 		return nil, fmt.Errorf("parse the console's templates: %w", err)

@@ -22,7 +22,7 @@ var tones = map[sdk.Verdict]tone{
 	sdk.VerdictCredited: toneGood, sdk.VerdictAccepted: toneGood, sdk.VerdictDone: toneGood, sdk.VerdictAgrees: toneGood, sdk.Verdict(sdk.AttemptPaid): toneGood,
 
 	sdk.Verdict(sdk.StateReceived): toneBusy, sdk.VerdictHint: toneBusy, sdk.VerdictWaiting: toneBusy, sdk.Verdict(sdk.AttemptOpen): toneBusy,
-	sdk.VerdictReleased: toneBusy, sdk.VerdictRetried: toneBusy, sdk.VerdictReprocessed: toneBusy,
+	sdk.VerdictAssigned: toneBusy, sdk.VerdictReleased: toneBusy, sdk.VerdictRetried: toneBusy, sdk.VerdictReprocessed: toneBusy,
 	sdk.VerdictCheckRequested: toneBusy, sdk.VerdictRefundRequested: toneBusy, sdk.Verdict(sdk.StateRefunding): toneBusy,
 
 	sdk.VerdictHeld: toneWarning, sdk.VerdictUnconfirmed: toneWarning, sdk.VerdictFlagged: toneWarning,

@@ -28,7 +28,7 @@ type User struct {
 // roles are what each role allows besides reading.
 var roles = map[string][]console.Action{
 	"read":    nil,
-	"support": console.AllActions(),
+	"support": append(console.AllActions(), console.ActionAssign, console.ActionReconcile),
 	"refunds": {console.ActionRefund, console.ActionRecordRefund},
 }
 

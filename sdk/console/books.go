@@ -1,0 +1,121 @@
+package console
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/rules"
+)
+
+const (
+	monthFormat        = "2006-01"
+	differencesOnBooks = 20
+)
+
+type booksPage struct {
+	frame
+	Account picker
+	Month   string
+	Turn    []button
+	Compare []button
+
+	sdk.Books
+	Trouble string
+	Rows    []bookRow
+	Counts  map[sdk.DayState]int
+
+	Differences []caseView
+	CasesURL    string
+}
+
+// bookRow is a day on both sides.
+type bookRow struct {
+	sdk.BookDay
+	Badge badge
+	Ours  sdk.Totals
+	URL   string
+}
+
+// books shows which days of a month agree with an account's provider.
+func (v *visit) books() error {
+	page := &booksPage{frame: frame{Title: v.say("books.title"), Section: "books"}, Counts: map[sdk.DayState]int{}}
+	var err error
+	if page.Account, err = v.oneAccount(); err != nil {
+		return err
+	}
+	account := page.Account.Value
+	if account == "" {
+		return v.render(http.StatusOK, "books", page)
+	}
+
+	today := v.now().In(v.location)
+	page.Month = cmp.Or(v.param("month"), today.Format(monthFormat))
+	month, err := time.Parse(monthFormat, page.Month)
+	if err != nil || month.Year() < 2000 || page.Month > today.Format(monthFormat) {
+		return errBadDate
+	}
+	last := month.AddDate(0, 1, -1)
+	turn := func(months int) button {
+		other := month.AddDate(0, months, 0)
+		return button{Label: v.month(other), URL: v.mount.link("/books", "account", account, "month", other.Format(monthFormat))}
+	}
+	page.Title, page.Turn = v.say("books.of", v.month(month)), []button{turn(-1)}
+	if page.Month == today.Format(monthFormat) {
+		last = today
+	} else {
+		page.Turn = append(page.Turn, turn(1))
+	}
+	if v.access.can(ActionReconcile) {
+		page.Compare = []button{{
+			Label: v.say("action.reconcile"), Primary: true,
+			URL: v.mount.link("/reconcile", "account", account, "from", month.Format(time.DateOnly), "until", last.Format(time.DateOnly)),
+		}}
+	}
+	if err := v.readDays(page, clock.Midnight(month, 0, v.location), last.Day()); err != nil {
+		return err
+	}
+	if err := v.readDifferences(page); err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, "books", page)
+}
+
+func (v *visit) readDays(page *booksPage, from time.Time, days int) (err error) {
+	ctx, account := v.r.Context(), page.Account.Value
+	if page.Books, err = v.client.Books(ctx, sdk.BooksQuery{Account: account, Scope: v.access.scope(), From: from, Days: days}); err != nil {
+		return err
+	}
+	page.Trouble = withoutVerdict(page.LedgerError)
+	ours, err := v.client.TotalsByDay(ctx, sdk.PaymentQuery{Scope: v.access.scope(), Account: account, From: from, Until: clock.Midnight(from, days, v.location)}, v.location)
+	if err != nil {
+		return err
+	}
+	for i, day := range slices.Backward(page.Days) {
+		date := ours[i].Day.Format(time.DateOnly)
+		page.Counts[day.State]++
+		page.Rows = append(page.Rows, bookRow{
+			BookDay: day, Badge: v.badge("day", string(day.State)), Ours: ours[i].Totals,
+			URL: v.mount.link("/payments", "account", account, "from", date, "until", date),
+		})
+	}
+	return nil
+}
+
+// readDifferences lists the oldest of the account's cases that its books opened.
+func (v *visit) readDifferences(page *booksPage) error {
+	list := url.Values{"account": {page.Account.Value}}
+	q := v.caseQuery(list)
+	q.Limit = largestGroup
+	cases, err := v.client.Cases(v.r.Context(), q)
+	rows := slices.DeleteFunc(v.caseRows(cases.Items, list), func(c caseView) bool { return c.Kind != sdk.CaseDifference && !rules.FromBooks(c.Reason) })
+	page.Differences = rows[:min(len(rows), differencesOnBooks)]
+	if len(rows) > differencesOnBooks || cases.Next != "" {
+		page.CasesURL = v.mount.link("/cases", "account", q.Account)
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package console_test
+
+import (
+	"bytes"
+	"mime/multipart"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk/console"
+)
+
+var accountant = console.Access{User: "accountant-1", Merchants: []string{"boutique"}, Actions: []console.Action{console.ActionReconcile, console.ActionAssign}}
+
+// upload sends a statement of 14 March. changes are names and values in turn.
+func (s *shop) upload(file string, changes ...string) page {
+	s.t.Helper()
+	fields := map[string]string{
+		"account": wave, "from": "2026-03-14", "until": "2026-03-14", "mode": "keep", "columns": "id=Id, transaction=Id, time=Date, gross=Montant, fee=Frais",
+	}
+	for i := 0; i < len(changes); i += 2 {
+		fields[changes[i]] = changes[i+1]
+	}
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for name, value := range fields {
+		require.NoError(s.t, form.WriteField(name, value))
+	}
+	if file != "" {
+		part, err := form.CreateFormFile("statement", "relevé.csv")
+		require.NoError(s.t, err)
+		_, err = part.Write([]byte(file))
+		require.NoError(s.t, err)
+	}
+	require.NoError(s.t, form.Close())
+	r := httptest.NewRequest(http.MethodPost, prefix+"/reconcile", &body)
+	r.Header.Set("Content-Type", form.FormDataContentType())
+	return answerTo(s.t, s.console, r)
+}
+
+const (
+	agreeing  = "Id;Date;Montant;Frais\r\nT-1;2026-03-14 10:30:00;5000;50\r\n"
+	differing = agreeing + "T-2;2026-03-14 10:40:00;7000;70\r\n"
+)
+
+func TestAStatementIsComparedAndItsStrayPaymentAssigned(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	s.Clock.Add(48 * time.Hour)
+	s.signIn(accountant)
+	month := func() page { return s.open(prefix + "/books?account=" + wave) }
+	assert.Contains(t, s.open(month().link("Upload a statement")).html, `value="2026-03-16"`)
+
+	assert.Regexp(t, "Both sides agree.*nothing was stored.*Net 4 950 FCFA", s.upload(agreeing, "mode", "try").text())
+	assert.Contains(t, month().text(), "14 Mar Not checked 5 000 FCFA")
+	s.upload(agreeing)
+	assert.Contains(t, month().text(), "14 Mar Agrees 5 000 FCFA 5 000 FCFA 50 FCFA")
+	assert.Contains(t, s.open(prefix).text(), "Fees 50 FCFA Net 4 950 FCFA")
+
+	assert.Equal(t, "There is 1 difference.", s.upload(differing).answer())
+	assert.Regexp(t, "What differs.*T-2 7 000 FCFA.*14 Mar Differs 1 5 000 FCFA 12 000 FCFA", month().text())
+
+	form := s.open(s.open(month().link("T-2")).link("Assign to an order"))
+	assign := url.Values{"order": {"ORD-2"}, "why": {"The customer showed the receipt"}}
+	assert.Contains(t, s.submit(form, assign).text(), "No order “ORD-2” is on record")
+	assign.Set("confirmed", "ORD-2")
+	s.signIn(admin)
+	assert.Equal(t, http.StatusForbidden, s.submit(form, assign).status)
+	s.signIn(accountant)
+	assert.Contains(t, s.follow(s.submit(form, assign)).text(), "The payment was assigned. By accountant-1")
+	assert.Contains(t, s.follow(s.submit(form, assign)).text(), "already closed")
+	assert.Equal(t, []int64{7000}, s.credits("ORD-2"))
+}
+
+func TestAnUploadThatCannotBeUsedSaysWhy(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	assert.Equal(t, http.StatusForbidden, s.upload(agreeing).status)
+	s.signIn(accountant)
+	for complaint, p := range map[string]page{
+		"ends before it begins": s.upload(agreeing, "from", "2026-03-15"),
+		"as in 2026-01-31":      s.upload(agreeing, "until", "soon"),
+		"Fill in this field":    s.upload(agreeing, "mode", ""),
+		"Montant":               s.upload(strings.Replace(agreeing, "5000", "beaucoup", 1)),
+		"header":                s.upload(agreeing, "columns", ""),
+		"ledger":                s.upload(""),
+	} {
+		assert.Equal(t, http.StatusUnprocessableEntity, p.status, complaint)
+		assert.Contains(t, p.find(`(?s)(?:role="alert"|class="error")>(.*?)</(?:p|small)>`), complaint)
+	}
+	assert.Equal(t, http.StatusRequestEntityTooLarge, s.upload(strings.Repeat("x", 33<<20)).status)
+	assert.Equal(t, http.StatusNotFound, s.upload(agreeing, "account", rival).status)
+	for path, status := range map[string]int{"?account=" + rival: http.StatusNotFound, "?month=2026-04": http.StatusBadRequest, "?month=2026-02": http.StatusOK} {
+		assert.Equal(t, status, s.open(prefix+"/books"+path).status, path)
+	}
+	assert.Contains(t, s.open(prefix+"/cases").text(), "No payment is waiting")
+}
