@@ -256,6 +256,30 @@ func TestRefundOfAPaymentWithNoAmount(t *testing.T) {
 	r.stands("T1", sdk.StateRefunded, 3000, "recorded done 3000")
 }
 
+func TestTheDeclaredAmountBoundsARefundBeforeAnyCredit(t *testing.T) {
+	t.Parallel()
+	r := newRefundRig(t, onSuccess(func(context.Context, *sdk.Tx, sdk.Payment) error { return sdk.Permanent(errors.New("out of stock")) }))
+	r.expect("T1", "ORD-1", 5000)
+	r.deliver(hook{id: "T1", ref: "ORD-1", status: sdk.StatusSucceeded}, hook{id: "T2", ref: "ORD-2", status: sdk.StatusSucceeded})
+
+	require.ErrorContains(t, r.record("T1", "", 6000), "5000 XOF is left")
+	require.ErrorContains(t, r.record("T2", "", 6000), "not known yet")
+	r.Drain()
+	require.NoError(t, r.record("T1", "", 1000))
+	r.stands("T1", sdk.StateDead, 1000, "recorded done 1000")
+}
+
+func TestNoPartOfAHeldPaymentIsRefundedBesideAnOutdatedWorker(t *testing.T) {
+	t.Parallel()
+	r := newRefundRig(t)
+	r.hold("T1")
+	r.exec(`INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at) VALUES ('old', 'app-1', '{events}', '{}', 0, now() + '1h')`)
+
+	require.ErrorIs(t, r.record("T1", "", 1000), sdk.ErrWorkerOutdated)
+	require.NoError(t, r.record("T1", "", 0))
+	r.stands("T1", sdk.StateRefunded, 5000, "recorded done 5000")
+}
+
 func TestRefundWaitsForTheCredit(t *testing.T) {
 	t.Parallel()
 	var down atomic.Bool

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -59,12 +60,23 @@ func (d Desk) decide(ctx context.Context, entry store.Entry, rule func(rules.Ref
 					return err
 				}
 			}
-			r, err = locked.Save(ctx, r, entry.At, entry.At)
-			return err
+			if r, err = locked.Save(ctx, r, entry.At, entry.At); err != nil || r.Kept == 0 || locked.Payment.State == paytype.StateCredited {
+				return err
+			}
+			return refuseOutdatedWorker(ctx, tx)
 		})
 		if !store.Contended(err) {
 			break
 		}
 	}
 	return r, err
+}
+
+// refuseOutdatedWorker keeps a part from going back unseen by a worker that would credit the whole.
+func refuseOutdatedWorker(ctx context.Context, tx *store.Tx) error {
+	workers, err := tx.LiveWorkers(ctx, engine.DefaultLease)
+	if i := slices.IndexFunc(workers, store.Worker.Outdated); i >= 0 {
+		return fmt.Errorf("%w on %s, and would credit the whole payment: upgrade or stop it first", paytype.ErrWorkerOutdated, workers[i].Host)
+	}
+	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -73,7 +72,7 @@ func (w *Worker) call(ctx context.Context, r store.Refund) error {
 		return err
 	}
 	return guard.Run(ctx, func() error {
-		return refunder.RefundPayment(clock.With(ctx, w.Now), paytype.Ref{TransactionID: r.TransactionID, Reference: r.Reference})
+		return refunder.RefundPayment(w.ForProvider(ctx), paytype.Ref{TransactionID: r.TransactionID, Reference: r.Reference})
 	})
 }
 

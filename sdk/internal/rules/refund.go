@@ -61,6 +61,14 @@ type Refundable struct {
 	Refunds []Refund
 }
 
+// Priced returns a payment with the amount that a worker will give it, where its
+// provider reports none and no credit or hold has been committed.
+func (o Order) Priced(p Payment) Payment {
+	complete := Policy{}.Complete(o, p)
+	p.Amount, p.Currency, p.AmountUnverified = complete.Amount, complete.Currency, complete.AmountUnverified
+	return p
+}
+
 // Left returns what is neither refunded nor reserved.
 func (b Refundable) Left() int64 {
 	left := b.Payment.Amount
@@ -175,6 +183,8 @@ func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
 	switch requested, _ := b.Requested(); {
 	case requested.Open():
 		return Refund{}, b.refusal("a refund of all of it is under way at the provider")
+	case currency == "" && b.Payment.State == paytype.StateReceived:
+		return Refund{}, b.refusal("its amount is not known yet; try again once a worker has credited or held it")
 	case currency == "" && word.Amount == nil:
 		return Refund{}, b.refusal("its amount is unknown; give the amount that went back, which is taken for the whole")
 	case currency == "" && len(b.Refunds) == 0:

@@ -82,7 +82,7 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	for _, w := range workers {
 		if slices.Contains(w.Lanes, LaneEvents) {
 			d.WorkerAlive = true
-			if !slices.Contains(w.Lanes, LaneFollowUps) {
+			if w.Outdated() {
 				d.OutdatedWorker = cmp.Or(w.Host, w.ID)
 			}
 		}

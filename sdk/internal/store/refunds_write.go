@@ -52,7 +52,8 @@ func (l *LockedRefunds) lock(ctx context.Context, p Payment) (bool, error) {
 		}
 	}
 	live, found, err := l.tx.LockPayment(ctx, p.ID, p.Subject)
-	if l.Payment, l.archived = live.Payment, !found; found || err != nil {
+	if l.archived = !found; found || err != nil {
+		l.Payment = live.Order.Priced(live.Payment)
 		return found, err
 	}
 	l.Payment, found, err = first[Payment](ctx, l.tx.raw(`SELECT `+paymentColumns+` FROM payonce.archived_payments WHERE id = ? FOR UPDATE`, p.ID))
