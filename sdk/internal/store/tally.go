@@ -79,7 +79,8 @@ func (q Queries) RaiseHorizon(ctx context.Context) error {
 			greatest((SELECT max(id) FROM payonce.audit_log), (SELECT max(id) FROM payonce.archived_audit_log)) AS entry
 		) newest
 		WHERE payments_counted = payments_horizon AND entries_counted = entries_horizon
-			AND (newest.payment > payments_horizon OR newest.entry > entries_horizon)`)
+			AND (newest.payment > payments_horizon OR newest.entry > entries_horizon)
+		RETURNING setval('payonce.tally_horizon', payments_horizon)`)
 	return err
 }
 

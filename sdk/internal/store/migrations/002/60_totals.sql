@@ -12,6 +12,12 @@ CREATE TABLE payonce.tally (
 );
 INSERT INTO payonce.tally DEFAULT VALUES;
 
+-- At least payments_horizon, where a trigger's condition can read it without a query.
+-- Until it is set, as in a copy of the schema, every change is noted.
+CREATE SEQUENCE payonce.tally_horizon MINVALUE 0 OWNED BY payonce.tally.payments_horizon;
+DO $$ BEGIN PERFORM setval('payonce.tally_horizon', 0); END $$;
+GRANT SELECT ON payonce.tally_horizon TO PUBLIC;
+
 -- Each payment is in one row of every span, under its account and under the empty key.
 CREATE TABLE payonce.payment_totals (
     starts_at   timestamptz NOT NULL,
@@ -58,9 +64,6 @@ CREATE TABLE payonce.payment_changes (
 CREATE FUNCTION payonce.note_payment_change() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF OLD.id > (SELECT payments_horizon FROM payonce.tally) THEN
-        RETURN NULL;
-    END IF;
     IF TG_OP = 'DELETE' THEN
         -- A payment that moves to the archive, or back, is in the other table by now.
         -- EXECUTE keeps no plan that was made while that table was empty.
@@ -78,6 +81,8 @@ BEGIN
     RETURN NULL;
 END $$;
 CREATE TRIGGER note_change AFTER UPDATE OR DELETE ON payonce.payments
-    FOR EACH ROW EXECUTE FUNCTION payonce.note_payment_change();
+    FOR EACH ROW WHEN ((OLD.id > pg_sequence_last_value('payonce.tally_horizon')) IS NOT TRUE)
+    EXECUTE FUNCTION payonce.note_payment_change();
 CREATE TRIGGER note_change AFTER UPDATE OR DELETE ON payonce.archived_payments
-    FOR EACH ROW EXECUTE FUNCTION payonce.note_payment_change();
+    FOR EACH ROW WHEN ((OLD.id > pg_sequence_last_value('payonce.tally_horizon')) IS NOT TRUE)
+    EXECUTE FUNCTION payonce.note_payment_change();
