@@ -71,7 +71,7 @@ func (l *link) forwardRequests(server *net.TCPConn) {
 		}
 		chunk := buffer[:n]
 		if l.sprung.Load() == nil {
-			l.sprung.Store(l.proxy.spring(earlier, chunk))
+			l.sprung.Store(l.proxy.spring(l, earlier, chunk))
 		}
 		if _, err := server.Write(chunk); err != nil {
 			return

@@ -141,6 +141,17 @@ func TestLoseReplyMatchesAcrossReads(t *testing.T) {
 	<-fired
 }
 
+func TestLoseReplyAfterAimsAtTheConnectionThatSentTheMarker(t *testing.T) {
+	proxy := faultproxy.New(t, "redis://"+miniredis.RunT(t).Addr())
+	marked, other := dial(t, proxy), dial(t, proxy)
+	fired := proxy.LoseReplyAfter(ping+ping, ping)
+	require.NoError(t, exchange(marked, ping))
+	require.NoError(t, exchange(marked, ping))
+	require.NoError(t, exchange(other, ping))
+	require.Error(t, exchange(marked, ping))
+	<-fired
+}
+
 func TestLoseReplyLeavesACommitApplied(t *testing.T) {
 	ctx := t.Context()
 	database, err := scratch.NewDatabase(ctx)

@@ -34,6 +34,15 @@ var kinds = []kind{
 	{name: "provider down", perFullRun: 14, lane: "providers", inject: downProvider},
 	{name: "provider answering garbage", perFullRun: 14, lane: "providers", inject: upsetProvider(simulator.Faults{Garbage: true})},
 
+	{name: "checkout killed before any commit", perFullRun: 3, inject: upsetCheckout(app.KilledBeforeCommit)},
+	{name: "checkout killed before its call", perFullRun: 3, lingers: true, inject: upsetCheckout(app.KilledBeforeCall)},
+	{name: "checkout killed after its call", perFullRun: 3, lingers: true, inject: upsetCheckout(app.KilledAfterCall)},
+	{name: "checkout killed after its commits", perFullRun: 3, inject: upsetCheckout(app.KilledAfterCommit)},
+	{name: "reply to an attempt's commit lost", perFullRun: 6, inject: loseCheckoutCommit(inAttemptsRow)},
+	{name: "answer to a creation call lost", perFullRun: 6, inject: upsetCheckout(app.ProviderAnswerLost)},
+	{name: "reply to a link's commit lost", perFullRun: 6, inject: loseCheckoutCommit(inLinksJSON)},
+	{name: "link lost on its way to the buyer", perFullRun: 6, inject: upsetCheckout(app.LinkLost)},
+
 	{name: "handler fails", perFullRun: 12, inject: provoke(app.Fail)},
 	{name: "handler panics", perFullRun: 12, inject: provoke(app.Panic)},
 	{name: "handler hangs", perFullRun: 12, inject: provoke(app.Hang)},

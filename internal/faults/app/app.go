@@ -66,13 +66,14 @@ func Run(configJSON string) error {
 		os.Exit(1)
 	}()
 
+	http.DefaultTransport = mishapTransport{http.DefaultTransport, config.Journal}
 	ctx := context.Background()
 	client, err := open(ctx, config)
 	if err != nil {
 		return err
 	}
 	if config.Role == Receiver {
-		return receive(client)
+		return receive(client, config.Journal)
 	}
 	return work(ctx, client, config)
 }
@@ -91,18 +92,19 @@ func open(ctx context.Context, config Config) (*sdk.Client, error) {
 		accounts = append(accounts, sdk.Account{Name: protocol.Name, Provider: provider, ChecksPerSecond: 1000, CheckConcurrency: 64})
 	}
 	return sdk.Open(ctx, sdk.Config{
-		DatabaseURL: config.DatabaseURL, Accounts: accounts, RetrySchedule: config.RetrySchedule,
+		DatabaseURL: config.DatabaseURL, Accounts: accounts, RetrySchedule: config.RetrySchedule, PublicURL: "https://shop.example/webhooks",
 		PaymentWindow: 30 * time.Second, Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 	})
 }
 
-func receive(client *sdk.Client) error {
+func receive(client *sdk.Client, journal Journal) error {
 	listener, err := net.FileListener(os.NewFile(3, "listener"))
 	if err != nil {
 		return err
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/webhooks/", client.Handler("/webhooks"))
+	mux.Handle("POST /start", starter{client, journal})
 	mux.HandleFunc("POST /checkout", func(w http.ResponseWriter, r *http.Request) {
 		var declaration sdk.Declaration
 		if err := json.NewDecoder(r.Body).Decode(&declaration); err != nil {

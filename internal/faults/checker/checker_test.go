@@ -38,7 +38,7 @@ func newDatabase(t *testing.T) *pgxpool.Pool {
 // soundRun is the app's and the SDK's side of a run that breaks no rule.
 const soundRun = `
 	DROP SCHEMA IF EXISTS evidence CASCADE;
-	TRUNCATE credits, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations;
+	TRUNCATE credits, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations, payonce.check_requests;
 	INSERT INTO payonce.accounts (key, name, merchant) VALUES ('a', 'a', 'm');
 	INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, amount, currency, token_hash, data, declared_at, expires_at, lapsed_at)
 	VALUES ('a', 'a', 'm', '', 'ORD-3', 600, 'XOF', '', '', now(), now(), NULL), ('a', 'a', 'm', 'left', 'ORD-5', 500, 'XOF', '', '', now(), now(), now());
@@ -115,6 +115,9 @@ func TestEveryRuleCanFail(t *testing.T) {
 		{"wait that nothing follows", `UPDATE payonce.declarations SET lapsed_at = NULL`},
 		{"wait that nothing follows", `UPDATE payonce.declarations SET reference = 'ORD-9'`},
 		{"wait that nothing follows", `UPDATE payonce.audit_log SET verdict = 'hint'`},
+		{"wait that nothing follows", `UPDATE payonce.declarations SET lapsed_at = NULL, order_reference = 'O', link = '{}'`},
+		{"poll of a link that nobody got", `UPDATE payonce.declarations SET lapsed_at = NULL, order_reference = 'O';
+			INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at) VALUES ('a', 'a', 'left', 'ORD-5', 'declaration', now())`},
 		{"200 without audit row", `DELETE FROM payonce.audit_log WHERE verdict = 'duplicate'`},
 		{"authentic webhook refused", `UPDATE evidence.answers SET forged = false`},
 		{"forged webhook accepted", `UPDATE evidence.answers SET forged = true`},

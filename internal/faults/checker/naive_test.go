@@ -5,8 +5,10 @@ package checker_test
 import (
 	"crypto/rand"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -16,13 +18,27 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/internal/faults/traffic"
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
 // naiveReceiver credits whatever says that it was paid, and never polls.
-func naiveReceiver(db *pgxpool.Pool) http.Handler {
+func naiveReceiver(db *pgxpool.Pool, sims []*simulator.Simulator) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/checkout", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/start", func(w http.ResponseWriter, r *http.Request) {
+		var order sdk.Checkout
+		_ = json.NewDecoder(r.Body).Decode(&order) // the adapter refuses an empty one
+		i := slices.IndexFunc(sims, func(s *simulator.Simulator) bool { return s.Protocol().Name == order.Account })
+		created, err := sims[i].Provider().(paytype.Creator).CreatePayment(r.Context(), paytype.CreationRequest{
+			Reference: order.Reference, Amount: order.Amount, ReturnURL: order.ReturnURL, CancelURL: order.ReturnURL,
+		})
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+		fmt.Fprint(w, created.URL)
+	})
 	mux.HandleFunc("/webhooks/{account}", func(w http.ResponseWriter, r *http.Request) {
 		var event struct {
 			Type string
@@ -45,8 +61,6 @@ func naiveReceiver(db *pgxpool.Pool) http.Handler {
 
 func TestANaiveReceiverFails(t *testing.T) {
 	db := newDatabase(t)
-	receiver := httptest.NewServer(naiveReceiver(db))
-	defer receiver.Close()
 	var sims []*simulator.Simulator
 	for _, protocol := range []simulator.Protocol{wavetest.Signed(), wavetest.Bearer()} {
 		sim, err := simulator.Start(protocol, simulator.Options{})
@@ -54,6 +68,8 @@ func TestANaiveReceiverFails(t *testing.T) {
 		defer sim.Close()
 		sims = append(sims, sim)
 	}
+	receiver := httptest.NewServer(naiveReceiver(db, sims))
+	defer receiver.Close()
 
 	flow := traffic.New(traffic.Config{Seed: 1, Simulators: sims, Receivers: []string{receiver.URL}, Payments: 500, PerSecond: 1000})
 	now := make(chan struct{})

@@ -52,17 +52,24 @@ var rules = []rule{
 	// a case, a lapse, or the provider's word that it is no payment.
 	{"wait that nothing follows", `
 		WITH waits AS (
-			SELECT 'declaration' AS what, account_key, transaction_id, reference FROM payonce.declarations WHERE lapsed_at IS NULL
+			SELECT 'declaration' AS what, account_key, transaction_id, reference FROM payonce.declarations
+			WHERE lapsed_at IS NULL AND (order_reference = '' OR link <> '')
 			UNION SELECT 'hint', account_key, transaction_id, reference FROM payonce.audit_log WHERE kind = 'webhook' AND verdict = 'hint'
 		), followed AS (
 			SELECT account_key, transaction_id, reference FROM payonce.checks
 			UNION ALL SELECT account_key, transaction_id, reference FROM payonce.check_requests
-			UNION ALL SELECT account_key, transaction_id, reference FROM payonce.payments
+			UNION ALL SELECT account_key, transaction_id, coalesce(nullif(attempt_reference, ''), reference) FROM payonce.payments
 			UNION ALL SELECT account_key, transaction_id, reference FROM payonce.audit_log WHERE kind = 'check' AND verdict = 'not_payment'
 		)
 		SELECT concat_ws(' ', what, account_key, transaction_id, reference) FROM waits w
 		WHERE NOT EXISTS (SELECT FROM followed f WHERE f.transaction_id <> '' AND (f.account_key, f.transaction_id) = (w.account_key, w.transaction_id))
 		  AND NOT EXISTS (SELECT FROM followed f WHERE w.transaction_id = '' AND (f.account_key, f.reference) = (w.account_key, w.reference))`},
+
+	// A case about such an attempt breaks "waiting without cause".
+	{"poll of a link that nobody got", `
+		SELECT concat_ws(' ', d.account, d.reference) FROM payonce.declarations d
+		JOIN (SELECT account_key, reference FROM payonce.checks UNION SELECT account_key, reference FROM payonce.check_requests) c USING (account_key, reference)
+		WHERE d.order_reference <> '' AND d.link = ''`},
 
 	// Copies of a webhook share a body, so each must add a row of its own.
 	{"200 without audit row", `

@@ -22,13 +22,19 @@ const (
 	repeatRate = 0.1
 )
 
-// send takes the receivers in turn, as a load balancer without health checks would.
-func (t *Traffic) send(ctx context.Context, path string, request simulator.Webhook) (int, error) {
+// nextReceiver takes them in turn, as a load balancer without health checks would.
+func (t *Traffic) nextReceiver() (url string, done func()) {
 	t.requests <- struct{}{}
-	defer func() { <-t.requests }()
 	t.gate.RLock()
-	defer t.gate.RUnlock()
-	receiver := t.config.Receivers[int(t.turn.Add(1))%len(t.config.Receivers)]
+	return t.config.Receivers[int(t.turn.Add(1))%len(t.config.Receivers)], func() {
+		t.gate.RUnlock()
+		<-t.requests
+	}
+}
+
+func (t *Traffic) send(ctx context.Context, path string, request simulator.Webhook) (int, error) {
+	receiver, done := t.nextReceiver()
+	defer done()
 	statusCode, err := simulator.ToURL(receiver+path)(ctx, request)
 	if statusCode == http.StatusServiceUnavailable {
 		t.unavailable.Add(1)

@@ -20,7 +20,10 @@ type story struct {
 }
 
 var stories = []story{
-	{706, true, (*customer).pays},
+	{586, true, (*customer).pays},
+	{90, true, (*customer).startsAndPays},
+	{20, true, (*customer).startsAndPaysUnnoticed},
+	{10, true, (*customer).doubleClicks},
 	{150, true, (*customer).paysUndeclared},
 	{50, true, (*customer).paysUnnoticed},
 	{50, true, (*customer).failsThenPays},

@@ -31,7 +31,7 @@ type Config struct {
 	Seed       uint64
 	Simulators []*simulator.Simulator
 
-	// Receivers are base URLs that serve /checkout and /webhooks/{protocol}.
+	// Receivers are base URLs that serve /checkout, /start and /webhooks/{protocol}.
 	Receivers []string
 
 	// Payments is how many orders are paid at least, and PerSecond their pace.
@@ -52,12 +52,13 @@ type Traffic struct {
 
 	mu      sync.Mutex
 	waits   map[string]string // by reference
+	orderAt map[string]string // the order of each link that the app gave out
 	answers []checker.Answer
 }
 
 // New returns traffic that is not yet flowing.
 func New(config Config) *Traffic {
-	return &Traffic{config: config, requests: make(chan struct{}, maxRequests), waits: map[string]string{}}
+	return &Traffic{config: config, requests: make(chan struct{}, maxRequests), waits: map[string]string{}, orderAt: map[string]string{}}
 }
 
 // Run sends customers until enough have paid and mayEnd is closed, and returns
@@ -134,6 +135,7 @@ func (t *Traffic) Evidence() ([]checker.Payment, []checker.Answer) {
 	var ledger []checker.Payment
 	for _, sim := range t.config.Simulators {
 		for _, p := range sim.Ledger() {
+			p.Reference = cmp.Or(t.orderAt[p.Link], p.Reference)
 			ledger = append(ledger, checker.Payment{
 				Account: sim.Protocol().Name, TransactionID: p.ID, Reference: p.Reference,
 				Amount: p.Amount.Minor, Currency: p.Amount.Currency, Wait: t.waits[p.Reference],
