@@ -22,9 +22,10 @@ func (c *Client) ReadyHandler() http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		if err := c.lookups.ProbeWrite(ctx); err != nil {
 			c.config.Logger.Warn("not ready to receive webhooks", "error", err)
+			w.Header().Set("Retry-After", "5")
 			http.Error(w, "not ready", http.StatusServiceUnavailable)
 			return
 		}
-		_, _ = io.WriteString(w, "ready\n")
+		_, _ = io.WriteString(w, "ok\n")
 	})
 }

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/examples/shop/internal/shop"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // databaseTimeout is how long a request waits for Postgres.
@@ -21,6 +23,14 @@ func main() { shop.Main(run) }
 
 func run(ctx context.Context, config sdk.Config) error {
 	addr := cmp.Or(os.Getenv("LISTEN_ADDR"), "127.0.0.1:8080")
+	var env shop.Env
+	publicURL := env.Address("PUBLIC_URL")
+	if env.Err != nil {
+		return env.Err
+	}
+	if publicURL != "" {
+		config.PublicURL = publicURL + "/webhooks"
+	}
 	// Until Postgres is there the answer is 503, which aggregators retry.
 	var ready atomic.Pointer[http.ServeMux]
 	stop, err := shop.Serve("the shop", addr, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -38,7 +48,7 @@ func run(ctx context.Context, config sdk.Config) error {
 		stop()
 		return err
 	}
-	ready.Store(routes(s))
+	ready.Store(routes(till{s, publicURL, slices.DeleteFunc(slices.Clone(config.Accounts), cannotStart)}))
 
 	<-ctx.Done()
 	stop()
@@ -46,19 +56,24 @@ func run(ctx context.Context, config sdk.Config) error {
 	return nil
 }
 
-func routes(s *shop.Shop) *http.ServeMux {
+func cannotStart(account sdk.Account) bool {
+	_, creates := account.Provider.(paytype.Creator)
+	return !creates
+}
+
+func routes(t till) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("/webhooks/", s.Payments.Handler("/webhooks"))
-	mux.Handle("POST /orders", orders{s})
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), databaseTimeout)
-		defer cancel()
-		if s.DB.PingContext(ctx) != nil {
-			unavailable(w)
-			return
-		}
-		fmt.Fprintln(w, "ok")
-	})
+	mux.Handle("/webhooks/", t.Payments.Handler("/webhooks"))
+	mux.Handle("GET /healthz", t.Payments.ReadyHandler())
+
+	mux.HandleFunc("GET /{$}", t.showBuyPage)
+	mux.HandleFunc("POST /buy", t.buy)
+	mux.HandleFunc("/return/{reference}", t.showReturnPage) // a provider may come back with a POST
+
+	mux.HandleFunc("POST /checkout", t.postCheckout)
+	mux.HandleFunc("GET /orders/{reference}", t.getOrder)
+	mux.HandleFunc("DELETE /orders/{reference}", t.deleteOrder)
+	mux.Handle("POST /orders", orders{t.Shop})
 	return mux
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-// order is an attempt to pay an order, as the shop's checkout created it at the
+// order is an attempt to pay an order, which other code has created at the
 // aggregator.
 type order struct {
 	Account       string `json:"account"`
@@ -29,7 +29,7 @@ type order struct {
 type orders struct{ *shop.Shop }
 
 func (h orders) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	o, err := readOrder(http.MaxBytesReader(w, r.Body, 64<<10))
+	o, err := readJSON[order](w, r)
 	if err != nil {
 		http.Error(w, "cannot read the order: "+err.Error(), http.StatusBadRequest)
 		return
@@ -50,9 +50,9 @@ func (h orders) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func readOrder(body io.Reader) (order, error) {
-	var o order
-	text, err := io.ReadAll(body)
+func readJSON[Order any](w http.ResponseWriter, r *http.Request) (Order, error) {
+	var o Order
+	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 64<<10))
 	if err != nil {
 		return o, err
 	}

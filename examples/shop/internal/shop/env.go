@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -33,6 +34,15 @@ func (e *Env) Flag(name string) bool {
 		e.fail("%s must be true or false", name)
 	}
 	return on
+}
+
+// Address returns an optional URL without its final slash, or "".
+func (e *Env) Address(name string) string {
+	value := e.Optional(name)
+	if u, err := url.Parse(value); value != "" && (err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(value, "?#")) {
+		e.fail("%s must be an address such as https://shop.example", name)
+	}
+	return strings.TrimRight(value, "/")
 }
 
 // list returns a required, comma-separated variable.
