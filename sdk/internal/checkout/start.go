@@ -42,6 +42,9 @@ type start struct {
 	creator paytype.Creator
 	request paytype.CreationRequest
 	attempt store.Declaration
+
+	// begun is set once the attempt has been sent to the database.
+	begun bool
 }
 
 // Start returns a link to pay the order that request names. No provider's call can
@@ -69,6 +72,10 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 		other, exists, err := s.begin(ctx)
 		switch {
 		case err != nil:
+			if s.begun {
+				// The commit may have gone through, with only its reply lost.
+				s.endLease(ctx)
+			}
 			return Link{}, err
 		case !exists:
 			return s.createDetached(ctx)
@@ -97,6 +104,7 @@ func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool
 		now := s.Now()
 		if other, exists = d.Serving(s.attempt, now); !exists {
 			s.attempt.DeclaredAt, s.attempt.ExpiresAt = now, now.Add(s.request.Lifetime)
+			s.begun = true
 			return tx.BeginAttempt(ctx, s.attempt, lease)
 		}
 		// A buyer who comes back to a long-lived link is polled for quickly again.
@@ -115,7 +123,12 @@ func (s *start) await(ctx context.Context, other store.Declaration) error {
 			return err
 		}
 	}
-	return ctx.Err()
+	return leftWaiting(ctx)
+}
+
+// leftWaiting tells a caller whose deadline has passed that it was the provider's doing.
+func leftWaiting(ctx context.Context) error {
+	return fmt.Errorf("%w: it has not answered yet: %w", paytype.ErrUnavailable, ctx.Err())
 }
 
 // createDetached goes on when the caller leaves: a double click cancels the first
@@ -132,7 +145,7 @@ func (s *start) createDetached(ctx context.Context) (Link, error) {
 	case err := <-done:
 		return link, err
 	case <-ctx.Done():
-		return Link{}, ctx.Err()
+		return Link{}, leftWaiting(ctx)
 	}
 }
 
@@ -141,14 +154,18 @@ func (s *start) create(ctx context.Context) (Link, error) {
 	if err == nil {
 		err = s.offer(ctx, link)
 	}
-	if err == nil {
-		return link, nil
+	if err != nil {
+		s.endLease(ctx)
+		return Link{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	return link, nil
+}
+
+func (s *start) endLease(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
 	defer cancel()
 	// Failing this, others wait until the lease runs out.
 	_ = s.Pool.EndLease(ctx, s.attempt.Reference)
-	return Link{}, err
 }
 
 func (s *start) call(ctx context.Context) (Link, error) {

@@ -1,0 +1,43 @@
+package sdk_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+func TestLostReplyToAnAttemptsCommitDoesNotHoldUpTheNextStart(t *testing.T) {
+	t.Parallel()
+	r, p := newTill(t)
+	client, proxy := r.openBehindProxy()
+	lost := proxy.LoseReplyAfter("INSERT INTO \"payonce\".declarations", "commit\x00")
+
+	_, err := client.Start(t.Context(), checkoutOf(5000))
+
+	require.Error(t, err)
+	receive(t, lost)
+	require.Empty(t, p.created)
+	require.Equal(t, 1, r.count(`payonce.declarations WHERE leased_until IS NULL`))
+}
+
+func TestCallerWhoStopsWaitingIsToldOfTheProvider(t *testing.T) {
+	t.Parallel()
+	r, p := newTill(t)
+	ctx, leave := context.WithCancel(t.Context())
+	answer := make(chan struct{})
+	p.during = func() error {
+		leave()
+		<-answer
+		return nil
+	}
+
+	_, err := r.Client.Start(ctx, checkoutOf(5000))
+	close(answer)
+
+	require.ErrorIs(t, err, sdk.ErrUnavailable)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Equal(t, "T1", r.start(checkoutOf(5000)).TransactionID)
+}
