@@ -44,7 +44,7 @@ func openShopLogging(t *testing.T, logs slog.Handler, protocols ...simulator.Pro
 
 func openShopWith(t *testing.T, logs slog.Handler, adjust func(*sdk.Account), protocols ...simulator.Protocol) *shop {
 	s := &shop{t: t}
-	config := sdk.Config{Logger: slog.New(logs)}
+	config := sdk.Config{Logger: slog.New(logs), PublicURL: "https://shop.example/webhooks"}
 	for _, protocol := range protocols {
 		sim, err := simulator.Start(protocol, simulator.Options{Now: func() time.Time { return s.Clock.Now() }})
 		require.NoError(t, err)

@@ -2,11 +2,13 @@ package sdktest
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"sync"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // aggregator is the provider of [Account]. Its webhook is a Transaction as JSON,
@@ -14,6 +16,30 @@ import (
 type aggregator struct {
 	mu           sync.Mutex
 	transactions []sdk.Transaction
+
+	// links holds the payment behind each link. None is ever closed, as at most providers.
+	links map[string]sdk.Transaction
+}
+
+const linkPrefix = "https://pay.invalid/"
+
+func (*aggregator) CheckCreation(paytype.CreationRequest) error { return nil }
+
+func (a *aggregator) CreatePayment(_ context.Context, r paytype.CreationRequest) (paytype.Creation, error) {
+	id := "test-" + rand.Text()
+	t := sdk.Transaction{Ref: sdk.Ref{TransactionID: id, Reference: r.Reference}, Status: sdk.StatusPending, Amount: &r.Amount}
+	a.set(t)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.links[linkPrefix+id] = t
+	return paytype.Creation{TransactionID: id, URL: linkPrefix + id}, nil
+}
+
+func (a *aggregator) behind(link string) (sdk.Transaction, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	t, found := a.links[link]
+	return t, found
 }
 
 func (a *aggregator) set(t sdk.Transaction) {

@@ -44,7 +44,7 @@ type App struct {
 // NewAccount returns another account like [Account], for a merchant of a platform.
 // List it in the config of [NewApp], and reach it with [App.Through].
 func NewAccount(name, merchant string) sdk.Account {
-	return sdk.Account{Name: name, Merchant: merchant, Provider: &aggregator{}, ChecksPerSecond: 1e6}
+	return sdk.Account{Name: name, Merchant: merchant, Provider: &aggregator{links: map[string]sdk.Transaction{}}, ChecksPerSecond: 1e6}
 }
 
 // NewApp opens an installation and closes it when the test ends. Unless the
@@ -106,7 +106,26 @@ func (a *App) aggregator() *aggregator {
 // and returns the payment.
 func (a *App) Pay(reference string, amount sdk.Money) sdk.Payment {
 	a.t.Helper()
-	ref := sdk.Ref{TransactionID: "test-" + rand.Text(), Reference: reference}
+	return a.pay(sdk.Ref{TransactionID: "test-" + rand.Text(), Reference: reference}, amount)
+}
+
+// PayLink is [App.Pay] for the URL of a link that [sdk.Client.Start] has returned
+// for [Account], or for one from [NewAccount].
+func (a *App) PayLink(url string) sdk.Payment {
+	a.t.Helper()
+	for _, account := range a.accounts {
+		if played, ok := account.Provider.(*aggregator); ok {
+			if t, found := played.behind(url); found {
+				return a.Through(account.Name).pay(t.Ref, *t.Amount)
+			}
+		}
+	}
+	a.t.Fatalf("sdktest: no test account has given out the link %q", url)
+	return sdk.Payment{}
+}
+
+func (a *App) pay(ref sdk.Ref, amount sdk.Money) sdk.Payment {
+	a.t.Helper()
 	a.Notify(sdk.Transaction{Ref: ref, Status: sdk.StatusSucceeded, Amount: &amount, PaidAt: a.Clock.Now()})
 	a.Drain()
 	payment, err := a.Client.Check(a.t.Context(), a.account, ref)

@@ -80,3 +80,21 @@ func TestAppPaysSeveralMerchants(t *testing.T) {
 	require.Equal(t, []string{"awa", "koffi", sdk.DefaultMerchant}, merchants)
 	require.Equal(t, sdk.StateHeld, app.Through("awa-wave").Pay("ORD-1", sdk.XOF(5000)).State)
 }
+
+func TestAppPaysALinkThatStartReturned(t *testing.T) {
+	t.Parallel()
+	config := sdk.Config{Accounts: []sdk.Account{sdktest.NewAccount("awa-wave", "awa")}}
+	app := sdktest.NewApp(t, config, sdk.WorkerConfig{OnSuccess: func(context.Context, *sdk.Tx, sdk.Payment) error { return nil }})
+	start := func(account string) string {
+		link, err := app.Client.Start(t.Context(), sdk.Checkout{Account: account, Reference: "order_1", Amount: sdk.XOF(5000), ReturnURL: "https://shop.example/"})
+		require.NoError(t, err)
+		return link.URL
+	}
+
+	paid := app.PayLink(start("awa-wave"))
+	require.Equal(t, []any{sdk.StateCredited, "awa", "order_1", sdk.XOF(5000)}, []any{paid.State, paid.Merchant, paid.Reference, paid.Amount})
+
+	cancelled := start(sdktest.Account)
+	require.NoError(t, app.Client.Cancel(t.Context(), sdk.OrderRef{Merchant: sdk.DefaultMerchant, Reference: "order_1"}))
+	require.Equal(t, sdk.StateHeld, app.PayLink(cancelled).State)
+}
