@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, compat]
+  build-tags: [browser, compat, live]
 
 linters:
   default: standard

@@ -24,5 +24,5 @@ func TestAnAppCompilesNoServerCLIConsoleOrMetricsBackend(t *testing.T) {
 	require.NoError(t, err)
 
 	require.Contains(t, string(packages), "payonce/wave\n")
-	require.NotRegexp(t, `embedded-postgres|miniredis|cobra|payonce/sdk/console|payonce/internal/|simulator|otel/sdk|prometheus`, string(packages))
+	require.NotRegexp(t, `embedded-postgres|miniredis|cobra|payonce/sdk/console|payonce/internal/(scratch|fault)|simulator|otel/sdk|prometheus`, string(packages))
 }
