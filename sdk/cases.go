@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -50,6 +51,9 @@ type Case struct {
 	Since time.Time
 }
 
+// Allows reports whether a decision, such as [VerdictReleased], fits this sort of case.
+func (c Case) Allows(decision Verdict) bool { return rules.MayDecide(c.Kind, c.Unreadable, decision) }
+
 // CaseQuery selects cases. Zero fields do not narrow.
 type CaseQuery struct {
 	Scope Scope
@@ -70,20 +74,13 @@ type CaseQuery struct {
 
 // Cases lists what awaits a person, oldest first.
 func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
-	if err := valid.Struct(q); err != nil {
-		return Page[Case]{}, err
-	}
-	from, err := parseCursor(q.Cursor)
-	if err != nil {
-		return Page[Case]{}, err
-	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	keys, from, err := c.caseQuery(ctx, q)
 	if err != nil {
 		return Page[Case]{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
 	filter := store.CaseFilter{
-		AccountKeys: store.Keys(accounts), Kind: q.Kind, Limit: limit + 1,
+		AccountKeys: keys, Kind: q.Kind, Limit: limit + 1,
 		After: store.Case{Since: from.At, Origin: from.Origin, RowID: from.ID},
 	}
 	if q.Search != "" {
@@ -100,6 +97,32 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 	return newPage(rows, limit,
 		newCase,
 		func(row store.Case) cursor { return cursor{At: row.Since, ID: row.RowID, Origin: row.Origin} }), nil
+}
+
+// CountCases counts the open cases by kind, in a scope and, unless it is "", of one account.
+func (c *Client) CountCases(ctx context.Context, scope Scope, account string) (map[CaseKind]int, error) {
+	accounts, err := c.inScope(ctx, scope, account)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := c.general.CountCasesOf(ctx, store.Keys(accounts))
+	if err != nil {
+		return nil, fmt.Errorf("count cases: %w", err)
+	}
+	return counts, nil
+}
+
+// caseQuery checks a query, and returns its accounts' keys and its cursor.
+func (c *Client) caseQuery(ctx context.Context, q CaseQuery) ([]string, cursor, error) {
+	if err := valid.Struct(q); err != nil {
+		return nil, cursor{}, err
+	}
+	from, err := parseCursor(q.Cursor)
+	if err != nil {
+		return nil, cursor{}, err
+	}
+	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	return store.Keys(accounts), from, err
 }
 
 func newCase(row store.Case) Case {

@@ -58,8 +58,8 @@ func (c *Client) Reprocess(ctx context.Context, caseID string, d Decision) error
 	return c.decide(ctx, caseID, d, c.desk().Reprocess)
 }
 
-// Dismiss closes any case without crediting or running anything, for good. A
-// dismissed unconfirmed payment is still credited if the provider later confirms it.
+// Dismiss closes any case without crediting or running anything, until a [Client.Reopen].
+// A dismissed unconfirmed payment is still credited if the provider later confirms it.
 func (c *Client) Dismiss(ctx context.Context, caseID string, d Decision) error {
 	return c.decide(ctx, caseID, d, c.desk().Dismiss)
 }

@@ -3,16 +3,15 @@ package sdk
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/health"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 )
 
-// Health is the state of a whole installation.
+// Health is the state of an installation, or of some merchants in it. Each list of
+// accounts has the worst ten, and a count of all beside it.
 type Health struct {
 	SchemaVersion int
 
@@ -26,6 +25,14 @@ type Health struct {
 	// Workers are those heard from in the last 15 s.
 	Workers []WorkerHealth
 
+	// Crediting means that one of them has a success handler.
+	Crediting bool
+
+	// Waiting counts the payments that wait for a worker: for the success handler, or
+	// for the status check that a webhook asked for. WaitingFor is how overdue the oldest is.
+	Waiting    int
+	WaitingFor time.Duration
+
 	// Backlogs are the queues that have due work.
 	Backlogs []Backlog
 
@@ -34,9 +41,30 @@ type Health struct {
 
 	// FailingAccounts are those whose status calls get no answer.
 	FailingAccounts []FailingAccount
+	FailingCount    int
+
+	// WrongSecrets are the accounts whose webhooks are all being refused.
+	WrongSecrets     []WrongSecret
+	WrongSecretCount int
 
 	// UnloadedAccounts are those that a process failed to load in the last 10 minutes.
 	UnloadedAccounts []UnloadedAccount
+	UnloadedCount    int
+}
+
+// WrongSecret is an account whose latest webhooks were all refused as not authentic,
+// most likely because its secret is not the one in the provider's dashboard. The
+// next authentic webhook ends it.
+type WrongSecret struct {
+	Account  string
+	Merchant string
+
+	// Refused counts those in a row, in the last day, that have a line in [Client.RefusedWebhooks].
+	Refused int
+	Since   time.Time
+
+	// LastCause is the adapter's own words.
+	LastCause string
 }
 
 // UnloadedAccount is an account for which the [AccountSource] failed, or that has
@@ -82,116 +110,70 @@ type FailingAccount struct {
 }
 
 // Health reads the installation's state from Postgres.
-func (c *Client) Health(ctx context.Context) (Health, error) {
-	h, err := c.readHealth(ctx)
+func (c *Client) Health(ctx context.Context) (Health, error) { return c.HealthOf(ctx, Scope{}) }
+
+// HealthOf is [Client.Health] as some merchants may see it: with their payments, cases
+// and accounts only. Unless the scope reaches every merchant, it has no Workers or Backlogs.
+func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
+	if err := scope.check(); err != nil {
+		return Health{}, err
+	}
+	r, err := (&health.Reader{Pool: c.general, Now: c.config.Now(), Merchants: scope.merchants}).Read(ctx)
 	if err != nil {
 		return Health{}, fmt.Errorf("read health: %w", err)
+	}
+	h := Health{
+		SchemaVersion: r.SchemaVersion, Durable: r.Durable, ClockSkew: r.ClockSkew,
+		Crediting: r.Crediting, Waiting: r.Waiting, WaitingFor: r.WaitingFor, Cases: r.Cases,
+		FailingCount: r.Failing.Count, WrongSecretCount: r.WrongSecrets.Count, UnloadedCount: r.Unloaded.Count,
+	}
+	for _, w := range r.Workers {
+		h.Workers = append(h.Workers, WorkerHealth{Host: w.Host, Queues: w.Lanes, ClockSkew: w.ClockSkew, SeenAt: w.SeenAt})
+	}
+	for _, b := range r.Backlogs {
+		h.Backlogs = append(h.Backlogs, Backlog{Queue: b.Name, Size: b.Size, Age: b.Age})
+	}
+	for _, f := range r.Failing.Few {
+		h.FailingAccounts = append(h.FailingAccounts, newFailingAccount(f.Account.Name, f.Row))
+	}
+	for _, w := range r.WrongSecrets.Few {
+		h.WrongSecrets = append(h.WrongSecrets, WrongSecret{
+			Account: w.Account.Name, Merchant: w.Account.Merchant, Refused: w.Row.Refused, Since: w.Row.Since, LastCause: w.Row.LastCause,
+		})
+	}
+	for _, f := range r.Unloaded.Few {
+		h.UnloadedAccounts = append(h.UnloadedAccounts, UnloadedAccount{Account: f.Account, Error: f.Error})
 	}
 	return h, nil
 }
 
-func (c *Client) readHealth(ctx context.Context) (h Health, err error) {
-	if h.SchemaVersion, err = c.general.SchemaVersion(ctx); err != nil {
-		return h, err
-	}
-	asked := time.Now()
-	server, err := c.general.Server(ctx)
-	if err != nil {
-		return h, err
-	}
-	h.Durable, h.ClockSkew = server.Durable, asked.Add(time.Since(asked)/2).Sub(server.Now)
-
-	workers, err := c.general.LiveWorkers(ctx, engine.DefaultLease)
-	if err != nil {
-		return h, err
-	}
-	for _, w := range workers {
-		h.Workers = append(h.Workers, WorkerHealth{Host: w.Host, Queues: servedQueues(w.Lanes), ClockSkew: w.ClockSkew, SeenAt: w.SeenAt})
-	}
-	if h.Backlogs, h.Cases, err = c.readLoad(ctx, c.general); err != nil {
-		return h, err
-	}
-
-	accounts, err := c.general.Accounts(ctx, store.Scope{})
-	if err != nil {
-		return h, err
-	}
-	unloaded, err := c.general.AccountFailures(ctx)
-	if err != nil {
-		return h, err
-	}
-	for _, f := range unloaded {
-		h.UnloadedAccounts = append(h.UnloadedAccounts, UnloadedAccount{Account: f.Account, Error: f.Error})
-	}
-	failing, err := c.failingAccounts(ctx, accounts)
-	for _, account := range accounts {
-		if f, ok := failing[account.Key]; ok && !account.Retired {
-			h.FailingAccounts = append(h.FailingAccounts, f)
-		}
-	}
-	return h, err
+func newFailingAccount(name string, row store.ProviderHealth) FailingAccount {
+	return FailingAccount{Account: name, LastError: row.LastError, CredentialsRefused: row.CredentialsRefused, Checks: row.FailingChecks}
 }
 
-// servedQueues adds the status checks, which every worker with handlers runs.
-func servedQueues(lanes []string) []string {
-	if slices.Contains(lanes, store.LaneEvents) {
-		handlers := slices.DeleteFunc(slices.Clone(lanes), func(lane string) bool { return lane == store.LaneFollowUps })
-		return append(handlers, store.LaneChecks)
-	}
-	return lanes
+// Inspection is what [Client.Inspect] finds.
+type Inspection struct {
+	// Stranded counts the payments that wait for the success handler and have no job,
+	// which only damage to the database brings about. Workers repair them.
+	Stranded int
+
+	// OpenAttempts counts the attempts of [Client.Start] that can still be paid, or whose
+	// payment is not settled. A version from before Start would not know their orders.
+	OpenAttempts int
 }
 
-func (c *Client) readLoad(ctx context.Context, pool *store.Pool) ([]Backlog, map[CaseKind]int, error) {
-	now := c.config.Now()
-	rows, err := pool.Backlogs(ctx, now)
+// Inspect reads every payment outside the archive and every started attempt, so it
+// is for a daily check, not for a page.
+func (c *Client) Inspect(ctx context.Context) (found Inspection, err error) {
+	if found.Stranded, err = c.general.CountStranded(ctx); err == nil {
+		found.OpenAttempts, err = c.general.CountOpenAttempts(ctx)
+	}
 	if err != nil {
-		return nil, nil, err
+		return Inspection{}, fmt.Errorf("inspect: %w", err)
 	}
-	var backlogs []Backlog
-	for _, row := range rows {
-		backlogs = append(backlogs, Backlog{Queue: row.Lane, Size: row.Count, Age: now.Sub(row.OldestDue)})
-	}
-	counts, err := pool.CountCases(ctx)
-	cases := make(map[CaseKind]int)
-	for _, count := range counts {
-		cases[count.Kind] += count.Count
-	}
-	return backlogs, cases, err
+	return found, nil
 }
 
-// failingAccounts returns them by key.
-func (c *Client) failingAccounts(ctx context.Context, accounts []store.Account) (map[string]FailingAccount, error) {
-	rows, err := c.general.ProviderHealth(ctx)
-	failing := make(map[string]FailingAccount)
-	for _, row := range rows {
-		if i := slices.IndexFunc(accounts, func(a store.Account) bool { return a.Key == row.AccountKey }); i >= 0 {
-			failing[row.AccountKey] = FailingAccount{
-				Account: accounts[i].Name, LastError: row.LastError, CredentialsRefused: row.CredentialsRefused, Checks: row.FailingChecks,
-			}
-		}
-	}
-	return failing, err
-}
-
-// gauges reports zeros too, so that an alert can tell "none" from "not measured".
 func (w *Worker) gauges(ctx context.Context) (telemetry.Gauges, error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	backlogs, cases, err := w.client.readLoad(ctx, w.control)
-	if err != nil {
-		return telemetry.Gauges{}, err
-	}
-	gauges := telemetry.Gauges{Cases: make(map[string]int)}
-	for _, kind := range rules.CaseKinds() {
-		gauges.Cases[string(kind)] = cases[kind]
-	}
-	for _, lane := range append([]store.Lane{{Name: store.LaneEvents}, {Name: store.LaneChecks}}, w.taskLanes...) {
-		if !slices.ContainsFunc(backlogs, func(b Backlog) bool { return b.Queue == lane.Name }) {
-			backlogs = append(backlogs, Backlog{Queue: lane.Name})
-		}
-	}
-	for _, b := range backlogs {
-		gauges.Queues = append(gauges.Queues, telemetry.QueueGauge{Name: b.Queue, Size: b.Size, Age: b.Age})
-	}
-	return gauges, nil
+	return (&health.Reader{Pool: w.control, Now: w.client.config.Now()}).Gauges(ctx, w.taskLanes)
 }

@@ -17,7 +17,7 @@ import (
 const defaultPageSize = 50
 
 // Page is part of a list.
-type Page[T Payment | Case | Refund] struct {
+type Page[T Payment | Case | ClosedCase | RefusedWebhook | Refund] struct {
 	Items []T
 
 	// Next is the query's Cursor for the following page; empty on the last.
@@ -121,7 +121,7 @@ func parseCursor(encoded string) (cursor, error) {
 }
 
 // newPage takes up to limit+1 rows; the extra one shows that there is a next page.
-func newPage[R store.Payment | store.Case | store.Refund, T Payment | Case | Refund](rows []R, limit int, convert func(R) T, position func(R) cursor) Page[T] {
+func newPage[R any, T Payment | Case | ClosedCase | RefusedWebhook | Refund](rows []R, limit int, convert func(R) T, position func(R) cursor) Page[T] {
 	var page Page[T]
 	for _, row := range rows[:min(len(rows), limit)] {
 		page.Items = append(page.Items, convert(row))

@@ -51,10 +51,8 @@ func (c *Client) Accounts(ctx context.Context, scope Scope) ([]AccountInfo, erro
 // among them is unknown, whether or not another merchant has it.
 func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]store.Account, error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
-	for _, name := range slices.Concat(names, scope.merchants) {
-		if err := text.CheckKey(name); err != nil {
-			return nil, valid.Error("an account or merchant", err.Error())
-		}
+	if err := scope.check(names...); err != nil {
+		return nil, err
 	}
 	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: scope.merchants, Accounts: names})
 	if err != nil {
@@ -64,4 +62,13 @@ func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]s
 		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, names[0])
 	}
 	return accounts, nil
+}
+
+func (s Scope) check(accounts ...string) error {
+	for _, name := range slices.Concat(accounts, s.merchants) {
+		if err := text.CheckKey(name); err != nil {
+			return valid.Error("an account or merchant", err.Error())
+		}
+	}
+	return nil
 }

@@ -118,6 +118,7 @@ const (
 	VerdictRefundRecorded     = paytype.VerdictRefundRecorded
 	VerdictReleased           = paytype.VerdictReleased
 	VerdictDismissed          = paytype.VerdictDismissed
+	VerdictReopened           = paytype.VerdictReopened
 	VerdictRetried            = paytype.VerdictRetried
 	VerdictReprocessed        = paytype.VerdictReprocessed
 	VerdictRetired            = paytype.VerdictRetired

@@ -87,7 +87,7 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 		verdicts []store.VerdictCount
 		latest   []store.LastWebhook
 		cases    []store.CaseCount
-		failing  map[string]FailingAccount
+		failing  []store.ProviderHealth
 	)
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(generalConnections / 2)
@@ -98,7 +98,7 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	reads.Go(func() (err error) { verdicts, err = c.general.CountWebhooks(readCtx, keys, bounds[0]); return err })
 	reads.Go(func() (err error) { latest, err = c.general.LastWebhooks(readCtx, keys); return err })
 	reads.Go(func() (err error) { cases, err = c.general.CountCases(readCtx); return err })
-	reads.Go(func() (err error) { failing, err = c.failingAccounts(readCtx, accounts); return err })
+	reads.Go(func() (err error) { failing, err = c.general.ProviderHealth(readCtx); return err })
 	if err := reads.Wait(); err != nil {
 		return nil, fmt.Errorf("read statistics: %w", err)
 	}
@@ -110,9 +110,6 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 		stats[i].Days = make([]DayStats, days)
 		for n := range days {
 			stats[i].Days[n].Day = bounds[n]
-		}
-		if f, ok := failing[account.Key]; ok {
-			stats[i].Failing = &f
 		}
 		byKey[account.Key] = &stats[i]
 	}
@@ -134,6 +131,11 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	}
 	for _, webhook := range latest {
 		byKey[webhook.AccountKey].LastWebhookAt = webhook.At
+	}
+	for _, row := range failing {
+		if account, visible := byKey[row.AccountKey]; visible {
+			account.Failing = new(newFailingAccount(account.Account, row))
+		}
 	}
 	for _, count := range cases {
 		if account, visible := byKey[count.AccountKey]; visible {

@@ -40,27 +40,17 @@ func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
 	return nil
 }
 
-type taskRunKey struct{}
-
-// taskRun is what a running task may know about itself.
-type taskRun struct {
-	key     string
-	attempt int
-}
-
 // IdempotencyKey returns the running task's key: the same on every run of that
 // task, and different for any other. Pass it to the service that the task calls.
 // Outside a task it returns "".
 func IdempotencyKey(ctx context.Context) string {
-	run, _ := ctx.Value(taskRunKey{}).(taskRun)
-	return run.key
+	return engine.RunningTask(ctx).Key
 }
 
 // TaskAttempt returns the number of the running task's attempt: 1 at first, and
 // again after [Client.Retry]. Outside a task it returns 0.
 func TaskAttempt(ctx context.Context) int {
-	run, _ := ctx.Value(taskRunKey{}).(taskRun)
-	return run.attempt
+	return engine.RunningTask(ctx).Attempt
 }
 
 // RetryIn marks a task's error so that the task runs again after wait, whatever

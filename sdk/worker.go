@@ -15,7 +15,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/queue"
-	"github.com/payonce/payonce/sdk/internal/refunds"
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/upkeep"
@@ -43,9 +42,8 @@ type Worker struct {
 	taskLanes []store.Lane
 	lease     time.Duration
 
-	preparations map[string]engine.Preparation
-	announcer    upkeep.Announcer
-	refunds      *refunds.Worker
+	router    engine.Router
+	announcer upkeep.Announcer
 
 	// Handlers have connections of their own, so that stuck ones stop nothing else.
 	// So do status checks, so that a burst of them delays no job.
@@ -81,7 +79,7 @@ func (w *Worker) newEngine() *engine.Engine {
 		lanes = append(lanes, handlerLanes...)
 	}
 	return engine.New(engine.Config{
-		Control: w.control, Pulse: w.pulse, Lanes: lanes, Execute: w.execute, Concurrency: w.config.Concurrency,
+		Control: w.control, Pulse: w.pulse, Lanes: lanes, Execute: w.router.Execute, Concurrency: w.config.Concurrency,
 		RetrySchedule: config.RetrySchedule, Lease: w.lease, Now: config.Now, Logger: config.Logger,
 	})
 }

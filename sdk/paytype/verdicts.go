@@ -77,6 +77,7 @@ const (
 const (
 	VerdictReleased       Verdict = "released"
 	VerdictDismissed      Verdict = "dismissed"
+	VerdictReopened       Verdict = "reopened"
 	VerdictRetried        Verdict = "retried"
 	VerdictReprocessed    Verdict = "reprocessed"
 	VerdictRetired        Verdict = "retired"

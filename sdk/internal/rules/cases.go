@@ -21,9 +21,11 @@ var decisions = map[paytype.CaseKind][]paytype.Verdict{
 // CaseKinds returns every kind of case.
 func CaseKinds() []paytype.CaseKind { return slices.Sorted(maps.Keys(decisions)) }
 
-// MayDecide reports whether a case of this kind can be closed with the verdict.
-func MayDecide(kind paytype.CaseKind, verdict paytype.Verdict) bool {
-	return verdict == paytype.VerdictDismissed || slices.Contains(decisions[kind], verdict)
+// MayDecide reports whether a case can be closed with the verdict. unreadable says
+// that it also stands for an unreadable webhook.
+func MayDecide(kind paytype.CaseKind, unreadable bool, verdict paytype.Verdict) bool {
+	return verdict == paytype.VerdictDismissed || slices.Contains(decisions[kind], verdict) ||
+		(unreadable && slices.Contains(decisions[paytype.CaseUnreadable], verdict))
 }
 
 // CaseOf returns the kind of case that a payment stands in, or "". That of a dead

@@ -41,7 +41,7 @@ func (d Desk) Decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 		return fmt.Errorf("read case %s: %w", r.CaseID, err)
 	case !found:
 		return r.notFound()
-	case !rules.MayDecide(open.Kind, verdict) && (open.Origin != store.CaseWebhook || !rules.MayDecide(paytype.CaseUnreadable, verdict)):
+	case !rules.MayDecide(open.Kind, open.Origin == store.CaseWebhook, verdict):
 		return valid.Error("case "+r.CaseID, fmt.Sprintf("is %s and cannot be %s", open.Kind, verdict))
 	}
 	return d.Pool.InTx(ctx, func(tx *store.Tx) error {
@@ -60,7 +60,7 @@ func (d Desk) Decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 		if err := tx.ForgetAnnouncement(ctx, open); err != nil {
 			return err
 		}
-		return tx.Log(ctx, d.DecisionEntry(open.Subject, verdict, r.Decision))
+		return tx.RecordClosure(ctx, open, d.DecisionEntry(open.Subject, verdict, r.Decision))
 	})
 }
 

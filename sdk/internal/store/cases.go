@@ -195,6 +195,16 @@ func (q Queries) CountCases(ctx context.Context) ([]CaseCount, error) {
 	return list[CaseCount](ctx, q.raw(`SELECT account_key, kind, count(*) FROM `+allCases+` c GROUP BY 1, 2`))
 }
 
+// CountCasesOf counts some accounts' open cases by kind.
+func (q Queries) CountCasesOf(ctx context.Context, accountKeys []string) (map[paytype.CaseKind]int, error) {
+	rows, err := list[CaseCount](ctx, q.raw(`SELECT kind, count(*) FROM `+allCases+` c WHERE account_key || '' = ANY (?) GROUP BY 1`, array(accountKeys)))
+	counts := make(map[paytype.CaseKind]int, len(rows))
+	for _, row := range rows {
+		counts[row.Kind] = row.Count
+	}
+	return counts, err
+}
+
 // ReviveJob gives a dead job a new round of attempts. It reports false if the
 // job is not dead.
 func (tx *Tx) ReviveJob(ctx context.Context, id int64, now time.Time) (bool, error) {
@@ -203,14 +213,18 @@ func (tx *Tx) ReviveJob(ctx context.Context, id int64, now time.Time) (bool, err
 		WHERE id = ?0 AND state = 'dead'`, id, paytype.StateReceived, now)
 }
 
-// DropJob gives a dead job up. It reports false if the job is not dead.
+// DropJob gives a dead job up, and keeps what [Tx.RestoreJob] needs.
+// It reports false if the job is not dead.
 func (tx *Tx) DropJob(ctx context.Context, id int64, now time.Time) (bool, error) {
 	return tx.closeDeadJob(ctx, `DELETE FROM payonce.jobs WHERE id = ?0 AND state = 'dead'`, id, paytype.StateDismissed, now)
 }
 
 func (tx *Tx) closeDeadJob(ctx context.Context, change string, id int64, paymentState paytype.State, now time.Time) (bool, error) {
 	_, found, err := first[int64](ctx, tx.raw(`
-		WITH job AS (`+change+` RETURNING kind, target_id), payment AS (
+		WITH job AS (`+change+` RETURNING *), kept AS (
+			INSERT INTO payonce.dismissed_jobs (id, kind, lane, target_id, transaction_id, reference, task_key, payload)
+			SELECT id, kind, lane, target_id, transaction_id, reference, task_key, payload FROM job WHERE ?1 = 'dismissed'
+		), payment AS (
 			UPDATE payonce.payments SET state = ?1, reason = CASE ?1 WHEN 'received' THEN '' ELSE reason END
 			WHERE id = (SELECT target_id FROM job WHERE kind = 'success') AND state = 'dead'
 		)

@@ -69,7 +69,14 @@ func (q Queries) Purge(ctx context.Context, before time.Time, batch int) (int64,
 			UPDATE payonce.ledger_rows SET personal = ''
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < ?0 AND personal <> '' ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED))
 			RETURNING id
+		), tasks AS (
+			DELETE FROM payonce.dismissed_jobs WHERE id = ANY (ARRAY(
+				SELECT j.id FROM payonce.dismissed_jobs j
+				JOIN payonce.closed_cases c ON c.origin = 'work' AND c.row_id = j.id AND c.verdict = 'dismissed' AND c.reopened_at IS NULL
+				WHERE j.kind = 'task' AND c.closed_at < ?0 AND EXISTS (SELECT FROM payonce.archived_audit_log WHERE id = c.decision_id)
+				LIMIT ?1 FOR UPDATE SKIP LOCKED))
+			RETURNING id
 		)
-		SELECT (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
+		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
 	return purged, err
 }

@@ -157,6 +157,9 @@ func Parent(ctx context.Context) string {
 type Gauges struct {
 	Queues []QueueGauge
 	Cases  map[string]int
+
+	// WrongSecrets gives the refusals in a row, by account.
+	WrongSecrets map[string]int
 }
 
 // QueueGauge is the due work of one queue.
@@ -171,7 +174,8 @@ func (t *Telemetry) Observe(read func(context.Context) (Gauges, error)) (stop fu
 	size, sizeErr := t.meter.Int64ObservableGauge("payonce.backlog.size", metric.WithDescription("Work that is due and not yet running."))
 	age, ageErr := t.meter.Float64ObservableGauge("payonce.backlog.age", metric.WithUnit("s"), metric.WithDescription("How overdue the oldest work is."))
 	cases, casesErr := t.meter.Int64ObservableGauge("payonce.cases", metric.WithDescription("What awaits a person, by kind."))
-	if err := errors.Join(sizeErr, ageErr, casesErr); err != nil {
+	secrets, secretsErr := t.meter.Int64ObservableGauge("payonce.wrong_secret", metric.WithDescription("Refusals in a row of an account whose webhook secret seems wrong."))
+	if err := errors.Join(sizeErr, ageErr, casesErr, secretsErr); err != nil {
 		return nil, err
 	}
 	registration, err := t.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
@@ -184,8 +188,11 @@ func (t *Telemetry) Observe(read func(context.Context) (Gauges, error)) (stop fu
 		for kind, count := range gauges.Cases {
 			o.ObserveInt64(cases, int64(count), metric.WithAttributes(attribute.String("kind", kind)))
 		}
+		for account, refused := range gauges.WrongSecrets {
+			o.ObserveInt64(secrets, int64(refused), metric.WithAttributes(attribute.String("account", account)))
+		}
 		return err
-	}, size, age, cases)
+	}, size, age, cases, secrets)
 	if err != nil {
 		return nil, err
 	}

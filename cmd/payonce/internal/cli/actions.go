@@ -39,7 +39,7 @@ func (s *session) reprocessCommand() *cobra.Command {
 		Use:   "reprocess {<id> | --all}",
 		Short: "Read a stored unreadable webhook again",
 		Long:  "Have a worker read an unreadable webhook again, once the adapter is fixed. A\npayment that has been settled since is a duplicate.",
-		Example: `  payonce reprocess webhook-311
+		Example: `  payonce reprocess webhook-311-c04b7e
   payonce reprocess --all --account paydunya --why "adapter upgraded"`,
 	})
 }
@@ -53,8 +53,8 @@ func (s *session) dismissCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use:     "dismiss <id> --why <reason>",
 		Short:   "Close a case without crediting anything",
-		Long:    "Close a case for good, without crediting or running anything. It refunds nobody:\nsee payonce refund. Dismissing an unanswered refund says that no money went back.",
-		Example: `  payonce dismiss payment-87 --why "a test payment"`,
+		Long:    "Close a case without crediting or running anything. It refunds nobody:\nsee payonce refund. Dismissing an unanswered refund says that no money went back.\npayonce reopen undoes any other dismissal.",
+		Example: `  payonce dismiss payment-87-3f9a1c --why "a test payment"`,
 	})
 }
 
@@ -80,7 +80,7 @@ func (s *session) releaseCommand() *cobra.Command {
 		Long: `Send a held or unconfirmed payment to the app's success handler, once. If it has
 no amount or no transaction id, take them from the provider's dashboard.`,
 		Example: `  payonce release ORD-1042 --why "the customer paid the rest in cash"
-  payonce release payment-87 --amount 5000 --why "seen in the provider's dashboard"`,
+  payonce release payment-87-3f9a1c --amount 5000 --why "seen in the provider's dashboard"`,
 	})
 	flags := command.Flags()
 	flags.StringVar(&amount, "amount", "", "the amount paid, such as 5000 or 12.50, if the payment has none")

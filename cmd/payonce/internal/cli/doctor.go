@@ -19,9 +19,10 @@ func (s *session) doctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the installation's health",
-		Long: `Check the schema, durability settings, workers, backlog, clocks, providers and
-open cases and, given REDIS_URL, Redis's eviction policy. Each finding says what
-to do. It changes nothing.
+		Long: `Check the schema, durability settings, workers, backlog, clocks, providers,
+webhook secrets, open cases, payments that have lost their job and, given
+REDIS_URL, Redis's eviction policy. Each finding says what to do. It changes
+nothing.
 
 A problem means that payments are stuck or at risk, and exits with 6. A warning
 exits with 0, unless --strict is given.`,
@@ -61,7 +62,11 @@ func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diagnose(health, s.schemaName(), len(migrations)), nil
+	inspection, err := client.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return append(diagnose(health, s.schemaName(), len(migrations)), strandedFinding(inspection), rollbackFinding(inspection)), nil
 }
 
 func (s *session) reportFindings(findings []finding, strict bool) error {

@@ -48,7 +48,8 @@ func openFinding(err error) finding {
 func diagnose(h sdk.Health, schema string, knownVersion int) []finding {
 	return slices.Concat(
 		[]finding{schemaFinding(h, schema, knownVersion), durabilityFinding(h), workersFinding(h)},
-		backlogFindings(h), clockFindings(h), providerFindings(h), mapped(h.UnloadedAccounts, unloadedFinding), []finding{casesFinding(h)},
+		backlogFindings(h), clockFindings(h), providerFindings(h),
+		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h), []finding{casesFinding(h)},
 	)
 }
 
@@ -132,13 +133,49 @@ func providerFindings(h sdk.Health) []finding {
 	if len(h.FailingAccounts) == 0 {
 		return []finding{{"providers", severityOK, "no account's status calls are failing", ""}}
 	}
-	return mapped(h.FailingAccounts, func(a sdk.FailingAccount) finding {
+	return withRest(mapped(h.FailingAccounts, func(a sdk.FailingAccount) finding {
 		detail := fmt.Sprintf("%s, with %s waiting: %s", a.Account, count(a.Checks, "payment"), a.LastError)
 		if a.CredentialsRefused {
 			return finding{"credentials", severityProblem, detail, "fix the account's keys or the provider's list of allowed addresses, and restart the workers; checks resume by themselves"}
 		}
 		return finding{"providers", severityWarning, detail, "check the workers' network and the provider's status; checks resume by themselves"}
-	})
+	}), h.FailingCount)
+}
+
+// withRest adds one line for the accounts beyond the worst few.
+func withRest(worst []finding, all int) []finding {
+	if all <= len(worst) {
+		return worst
+	}
+	last := worst[len(worst)-1]
+	return append(worst, finding{last.Check, last.Status, fmt.Sprintf("and %d more, of %d accounts in all", all-len(worst), all),
+		"look for a cause that they share; the next worst are named as these are put right"})
+}
+
+func secretFindings(h sdk.Health) []finding {
+	if len(h.WrongSecrets) == 0 {
+		return []finding{{"secrets", severityOK, "no account's webhooks are all being refused", ""}}
+	}
+	return withRest(mapped(h.WrongSecrets, func(w sdk.WrongSecret) finding {
+		return finding{"secrets", severityProblem, fmt.Sprintf("%s: the last %d webhooks were refused, since %s: %s", w.Account, w.Refused, w.Since.UTC().Format(time.RFC3339), w.LastCause),
+			"give the account the webhook secret in the provider's dashboard, then check the payments in payonce list refused; the next authentic webhook clears this"}
+	}), h.WrongSecretCount)
+}
+
+func strandedFinding(i sdk.Inspection) finding {
+	if i.Stranded > 0 {
+		return finding{"stranded", severityProblem, count(i.Stranded, "payment") + " without the job that would credit or show it",
+			"keep a worker of this version running, which repairs them; then find out what deleted rows of the jobs table"}
+	}
+	return finding{"stranded", severityOK, "every payment that waits has its job", ""}
+}
+
+// rollbackFinding is no warning: open attempts are a shop's normal state.
+func rollbackFinding(i sdk.Inspection) finding {
+	if i.OpenAttempts > 0 {
+		return finding{"rollback", severityOK, count(i.OpenAttempts, "started attempt") + " not ended, so do not roll back to a version without Start", ""}
+	}
+	return finding{"rollback", severityOK, "no started attempt is open", ""}
 }
 
 func unloadedFinding(a sdk.UnloadedAccount) finding {
@@ -146,15 +183,19 @@ func unloadedFinding(a sdk.UnloadedAccount) finding {
 		"fix its config, and work resumes by itself; if it is gone for good, run payonce retire"}
 }
 
-func casesFinding(h sdk.Health) finding {
+func countsByKind(counts map[sdk.CaseKind]int) string {
 	var open []string
-	for _, kind := range slices.Sorted(maps.Keys(h.Cases)) {
-		if h.Cases[kind] > 0 {
-			open = append(open, fmt.Sprintf("%d %s", h.Cases[kind], kind))
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		if counts[kind] > 0 {
+			open = append(open, fmt.Sprintf("%d %s", counts[kind], kind))
 		}
 	}
-	if len(open) > 0 {
-		return finding{"cases", severityWarning, "waiting for a person: " + strings.Join(open, ", "), "run payonce list cases"}
+	return strings.Join(open, ", ")
+}
+
+func casesFinding(h sdk.Health) finding {
+	if open := countsByKind(h.Cases); open != "" {
+		return finding{"cases", severityWarning, "waiting for a person: " + open, "run payonce list cases"}
 	}
 	return finding{"cases", severityOK, "nothing waits for a person", ""}
 }

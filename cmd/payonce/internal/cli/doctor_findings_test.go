@@ -20,6 +20,9 @@ func TestDiagnose(t *testing.T) {
 		"problem: task:sms: 3 due, the oldest for 1s, and no live worker serves this queue": func(h *sdk.Health) {
 			h.Backlogs[0].Queue = "task:sms"
 		},
+		"problem: wave: the last 25 webhooks were refused, since 0001-01-01T00:00:00Z: no": func(h *sdk.Health) {
+			h.WrongSecrets = []sdk.WrongSecret{{Account: "wave", Refused: 25, LastCause: "no"}}
+		},
 		"warning: wave, with 2 payments waiting: timeout": func(h *sdk.Health) {
 			h.FailingAccounts = []sdk.FailingAccount{{Account: "wave", Checks: 2, LastError: "timeout"}}
 		},
@@ -39,4 +42,11 @@ func TestDiagnose(t *testing.T) {
 		}
 		assert.Equal(t, []string{want}, got)
 	}
+}
+
+func TestAccountsBeyondTheWorstAreOneLine(t *testing.T) {
+	t.Parallel()
+	findings := providerFindings(sdk.Health{FailingAccounts: make([]sdk.FailingAccount, 10), FailingCount: 10_000})
+	assert.Len(t, findings, 11)
+	assert.Equal(t, "and 9990 more, of 10000 accounts in all", findings[10].Detail)
 }

@@ -17,13 +17,16 @@ type paymentListJSON struct {
 type caseListJSON struct {
 	Cases []caseJSON `json:"cases"`
 	More  bool       `json:"more"`
+
+	// Counts covers every kind, whatever --kind and --limit say.
+	Counts map[sdk.CaseKind]int `json:"counts"`
 }
 
 func (s *session) listCommand() *cobra.Command {
 	command := s.listPaymentsCommand()
 	command.Use, command.Short = "list", "List payments, refunds, or the cases that need a person"
 	command.Example += "\n  payonce list cases"
-	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listRefundsCommand())
+	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listClosedCommand(), s.listRefusedCommand(), s.listRefundsCommand())
 	return command
 }
 
@@ -100,15 +103,20 @@ func (s *session) listCasesCommand() *cobra.Command {
 			cases, more, err := take(allCases(ctx, client, sdk.CaseQuery{
 				Scope: scope.merchants(), Account: scope.account, Kind: kind.one(), Limit: pageSize(limit),
 			}), limit, s.startProgress())
+			if err != nil {
+				return err
+			}
+			counts, err := client.CountCases(ctx, scope.merchants(), scope.account)
 			switch {
 			case err != nil:
 				return err
 			case s.json:
-				printJSON(s.stdout, caseListJSON{Cases: mapped(cases, newCaseJSON), More: more})
+				printJSON(s.stdout, caseListJSON{Cases: mapped(cases, newCaseJSON), More: more, Counts: counts})
 			case len(cases) == 0:
 				s.stdout.line("No open case matches.")
 			default:
 				s.printCases(s.stdout, cases)
+				s.stderr.line("Open in all: %s.", countsByKind(counts))
 				s.noteMore(more)
 			}
 			return nil

@@ -24,7 +24,7 @@ func allCases(ctx context.Context, client *sdk.Client, query sdk.CaseQuery) iter
 }
 
 // allPages holds one page at a time. An error is the last thing that it yields.
-func allPages[Item sdk.Payment | sdk.Case | sdk.Refund](fetch func(cursor string) (sdk.Page[Item], error)) iter.Seq2[Item, error] {
+func allPages[Item sdk.Payment | sdk.Case | sdk.ClosedCase | sdk.RefusedWebhook | sdk.Refund](fetch func(cursor string) (sdk.Page[Item], error)) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		for cursor, more := "", true; more; more = cursor != "" {
 			page, err := fetch(cursor)
@@ -44,7 +44,7 @@ func allPages[Item sdk.Payment | sdk.Case | sdk.Refund](fetch func(cursor string
 }
 
 // take returns up to limit items, or all for zero, and whether there are more.
-func take[Item sdk.Payment | sdk.Case | sdk.Refund](all iter.Seq2[Item, error], limit uint, progress *progress) (items []Item, more bool, err error) {
+func take[Item sdk.Payment | sdk.Case | sdk.ClosedCase | sdk.RefusedWebhook | sdk.Refund](all iter.Seq2[Item, error], limit uint, progress *progress) (items []Item, more bool, err error) {
 	for item, err := range all {
 		if err != nil {
 			return nil, false, err

@@ -98,7 +98,7 @@ handlers, it asks the workers to do.
 
 	addGroup(root, "Serve:", s.serveCommand(), s.hashPasswordCommand())
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
-	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand())
+	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand(), s.reopenCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand())
 	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command(doctorOutput))
 	return root

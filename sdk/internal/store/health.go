@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/uptrace/bun"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+)
+
+// Refusal is a row of the audit log about a request that was not answered 200.
+type Refusal struct {
+	ID int64
+	Entry
+}
+
+// Refusals returns the newest that are before a row, or before none if at is zero.
+func (q Queries) Refusals(ctx context.Context, keys []string, at time.Time, id int64, limit int) ([]Refusal, error) {
+	return list[Refusal](ctx, q.raw(`
+		SELECT id, `+entryColumns+` FROM payonce.audit_log
+		WHERE kind = 'webhook' AND verdict IN ('not_authentic', 'stale', 'unknown_account', 'wrong_method', 'too_large', 'unavailable')
+			AND account_key || '' = ANY (?) AND (at, id) < (coalesce(?::timestamptz, 'infinity'), ?)
+		ORDER BY at DESC, id DESC LIMIT ?`, array(keys), bun.NullTime{Time: at}, id, limit))
+}
+
+// RefusalRun is an account's webhooks that were not authentic, since its last one that was.
+type RefusalRun struct {
+	AccountKey string
+	rules.RefusalRun
+	Since     time.Time
+	LastCause string
+}
+
+// RefusalRuns counts the rows since a time. It leaves out the flood cap's counts,
+// which are written late.
+func (q Queries) RefusalRuns(ctx context.Context, since time.Time, atLeast int) ([]RefusalRun, error) {
+	const authentic = `SELECT at, id FROM payonce.audit_log WHERE account_key = r.account_key AND kind = 'webhook' AND requests = 1
+		AND verdict IN ('accepted', 'duplicate', 'hint', 'unreadable', 'stale') AND at >= ?0`
+	return list[RefusalRun](ctx, q.raw(`
+		WITH refused AS (
+			SELECT account_key, array_agg(id ORDER BY id) AS ids FROM payonce.audit_log
+			WHERE kind = 'webhook' AND verdict = 'not_authentic' AND requests = 1 AND at >= ?0 GROUP BY 1 HAVING count(*) >= ?1
+		)
+		SELECT r.account_key, good.at AS last_authentic_at, run.count AS refused,
+			(SELECT count(*) FROM unnest(ids) id WHERE id <= broken.id AND id > coalesce(earlier.id, 0)) AS previous_run,
+			(SELECT at FROM payonce.audit_log WHERE id = run.first) AS since,
+			(SELECT detail FROM payonce.audit_log WHERE id = run.last) AS last_cause
+		FROM refused r
+		LEFT JOIN LATERAL (`+authentic+` ORDER BY at DESC, id DESC LIMIT 1) good ON true
+		JOIN LATERAL (
+			SELECT count(*), min(id) AS first, max(id) AS last FROM unnest(ids) id WHERE id > coalesce(good.id, 0)
+		) run ON run.count >= ?1
+		LEFT JOIN LATERAL (
+			SELECT id, at FROM payonce.audit_log WHERE id = (SELECT max(n) FROM unnest(ids) n WHERE n < good.id)
+		) broken ON true
+		LEFT JOIN LATERAL (`+authentic+` AND at <= broken.at AND id < broken.id ORDER BY at DESC, id DESC LIMIT 1) earlier ON true`,
+		since, atLeast))
+}
+
+// Waiting is an account's payments that wait for a worker.
+type Waiting struct {
+	AccountKey string
+	Count      int
+	OldestDue  time.Time
+}
+
+// WaitingPayments counts the successes whose handler has not committed, and the
+// hints about which the provider is due to be asked.
+func (q Queries) WaitingPayments(ctx context.Context, now time.Time) ([]Waiting, error) {
+	return list[Waiting](ctx, q.raw(`
+		SELECT account_key, count(DISTINCT `+namedAs+`), min(due_at) AS oldest_due FROM (
+			SELECT account_key, transaction_id, reference, due_at FROM payonce.jobs WHERE kind = 'success' AND state <> 'dead'
+			UNION ALL SELECT account_key, transaction_id, reference, due_at FROM payonce.check_requests WHERE cause = 'hint'
+			UNION ALL SELECT account_key, transaction_id, reference, due_at FROM payonce.checks c
+			WHERE hinted_at IS NOT NULL AND due_at <= ? AND (SELECT true FROM payonce.processed_events e
+				WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key AND e.status = 'succeeded') IS NULL
+		) waiting GROUP BY 1`, now))
+}
+
+// CountOpenAttempts counts the started attempts that can still be paid, and those
+// whose payment is neither credited nor otherwise settled.
+func (q Queries) CountOpenAttempts(ctx context.Context) (int, error) {
+	count, _, err := first[int](ctx, q.raw(`
+		SELECT count(*) FROM payonce.declarations d, LATERAL (
+			SELECT bool_or(state IN ('received', 'held', 'dead', 'unconfirmed', 'refunding')) AS unsettled, bool_or(status = 'succeeded') AS paid
+			FROM (
+				SELECT account_key, state, status FROM `+allPayments+` p WHERE transaction_id = d.transaction_id AND d.transaction_id <> ''
+				UNION ALL
+				SELECT account_key, state, status FROM `+allPayments+` p
+				WHERE d.transaction_id = '' AND reference IN (d.reference, d.order_reference) AND reference <> '' AND d.reference IN (reference, attempt_reference)
+				OFFSET 0
+			) p WHERE p.account_key = d.account_key
+		) payments
+		WHERE d.order_reference <> ''
+			AND (unsettled OR (paid IS NOT TRUE AND lapsed_at IS NULL AND (link <> '' OR leased_until > now())))`))
+	return count, err
+}
