@@ -17,6 +17,8 @@ import (
 	"github.com/payonce/payonce/internal/scratch"
 )
 
+const undonePerRestore = 24
+
 // makeReadOnly takes effect when a request has been answered 503 by a receiver
 // with new, read-only sessions. It fails if the app writes meanwhile, or is slow to
 // write again.
@@ -61,8 +63,8 @@ func makeReadOnly(ctx context.Context, w *world, random *rand.Rand) error {
 }
 
 // restoreBackup restores a backup while a task from after it is running. It takes
-// effect when that task's id has gone to another job. Customers wait from the backup
-// to the restore, because nothing is promised about a 200 that a restore undoes.
+// effect when that task's id has gone to another job. Between the backup and the
+// restore only a few customers pay, whom a reconciliation must find again.
 func restoreBackup(ctx context.Context, w *world, random *rand.Rand) error {
 	// The orders are in the backup, and their credits and tasks are not.
 	w.workerProxy.Refuse()
@@ -80,6 +82,13 @@ func restoreBackup(ctx context.Context, w *world, random *rand.Rand) error {
 		return err
 	}
 	w.workerProxy.Restore()
+	undone := make([]string, undonePerRestore)
+	for i := range undone {
+		undone[i] = w.newOrder()
+	}
+	if err := w.traffic.OrderUndone(ctx, random, undone); err != nil {
+		return err
+	}
 
 	var taskID int64
 	var reference string

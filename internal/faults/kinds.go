@@ -43,6 +43,11 @@ var kinds = []kind{
 	{name: "reply to a link's commit lost", perFullRun: 6, inject: loseCheckoutCommit(inLinksJSON)},
 	{name: "link lost on its way to the buyer", perFullRun: 6, inject: upsetCheckout(app.LinkLost)},
 
+	{name: "refund killed before its call", perFullRun: 4, lingers: true, inject: upsetRefund(app.KilledBeforeRefund)},
+	{name: "refund killed after its call", perFullRun: 4, lingers: true, inject: upsetRefund(app.KilledAfterRefund)},
+	{name: "answer to a refund call lost", perFullRun: 8, inject: upsetRefund(app.RefundAnswerLost)},
+	{name: "refund handler kills its process", perFullRun: 4, lingers: true, inject: upsetRefund(app.KilledInOnRefund)},
+
 	{name: "handler fails", perFullRun: 12, inject: provoke(app.Fail)},
 	{name: "handler panics", perFullRun: 12, inject: provoke(app.Panic)},
 	{name: "handler hangs", perFullRun: 12, inject: provoke(app.Hang)},
@@ -51,13 +56,23 @@ var kinds = []kind{
 	{name: "handler always kills its process", perFullRun: 3, lingers: true, inject: provoke(app.AlwaysKill)},
 }
 
-// upsetProvider takes effect when a status call has met the fault.
+// upsetProvider strikes every merchant at one provider. It takes effect when a call has met the fault.
 func upsetProvider(faults simulator.Faults) injection {
 	return func(ctx context.Context, w *world, random *rand.Rand) error {
-		sim := w.simulators[random.IntN(len(w.simulators))]
-		sim.SetFaults(faults)
-		defer sim.SetFaults(simulator.Faults{})
-		return holdUntilRise(ctx, between(random, 1, 4), func() int { return sim.Calls() + sim.Logins() })
+		sims := w.accountsAt(random.IntN(len(w.simulators)))
+		set := func(faults simulator.Faults) {
+			for _, sim := range sims {
+				sim.SetFaults(faults)
+			}
+		}
+		set(faults)
+		defer set(simulator.Faults{})
+		return holdUntilRise(ctx, between(random, 1, 4), func() (calls int) {
+			for _, sim := range sims {
+				calls += sim.Calls() + sim.Logins()
+			}
+			return calls
+		})
 	}
 }
 

@@ -8,24 +8,34 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/payonce/payonce/internal/faults/app"
 )
 
-const fullPayments = 100_000
+const (
+	fullPayments = 100_000
+
+	// mostMerchants keeps the app's config within one environment variable.
+	mostMerchants = 1500
+)
 
 type options struct {
 	seed      uint64
 	pgbouncer bool
 	payments  int
+	merchants int
+	runs      int
+	tally     string
+	only      string
 	perSecond float64
 	settle    time.Duration
 
@@ -55,17 +65,43 @@ func command(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 
+	sum, err := readTally(o.tally)
+	if err != nil {
+		return err
+	}
+	for last := o.seed + uint64(o.runs); o.seed < last; o.seed++ {
+		if sum.has(o.seed) {
+			continue
+		}
+		result := outcome{Seed: o.seed, Merchants: o.merchants}
+		if err := runLogged(ctx, o, &result); ctx.Err() != nil {
+			return cmp.Or(err, context.Cause(ctx))
+		} else if err != nil {
+			result.Error = err.Error()
+		}
+		if err := sum.add(result); err != nil {
+			return err
+		}
+	}
+	if len(sum.runs) > 1 {
+		sum.print(os.Stdout)
+	}
+	if err := sum.verdict(); err != nil {
+		return err
+	}
+	fmt.Println("PASS")
+	return nil
+}
+
+// runLogged keeps the logs of a run that fails.
+func runLogged(ctx context.Context, o options, result *outcome) error {
 	dir, err := os.MkdirTemp("", "payonce-faults-")
 	if err != nil {
 		return err
 	}
-	if err := run(ctx, o, dir); err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return fmt.Errorf("%w\nseed %d; the logs are in %s", err, o.seed, dir)
+	if err := run(ctx, o, dir, result); err != nil {
+		return fmt.Errorf("%w\nthe logs are in %s", cmp.Or(context.Cause(ctx), err), dir)
 	}
-	fmt.Println("PASS")
 	return os.RemoveAll(dir)
 }
 
@@ -73,6 +109,11 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("faults", flag.ExitOnError)
 	short := flags.Bool("short", false, "make 3,000 payments and inject each kind of fault once")
+	long := flags.Bool("long", false, "make 1,000,000 payments to 1,000 merchants, as 10 runs with the seeds 1 to 10")
+	flags.IntVar(&o.merchants, "merchants", 0, "how many merchants share the installation (default 1)")
+	flags.IntVar(&o.runs, "runs", 0, "how many runs to sum, with consecutive seeds (default 1)")
+	flags.StringVar(&o.tally, "tally", "", "a `file` that keeps each run's result; the seeds in it are summed and not run again")
+	flags.StringVar(&o.only, "only", "", "inject only the faults whose name has this `text`, such as refund")
 	flags.BoolVar(&o.pgbouncer, "pgbouncer", false, "connect through PgBouncer in transaction mode")
 	flags.Uint64Var(&o.seed, "seed", 0, "fixes the orders and the schedule of faults (default random)")
 	flags.IntVar(&o.payments, "payments", 0, "how many orders are paid; the number of faults follows it (default 100000)")
@@ -81,9 +122,16 @@ func parseOptions(args []string) (options, error) {
 	if flags.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	if o.payments < 0 || o.settle <= 0 {
-		return o, errors.New("-payments and -settle must be positive")
+	if min(o.payments, o.merchants, o.runs) < 0 || o.settle <= 0 || o.merchants > mostMerchants {
+		return o, fmt.Errorf("-payments, -merchants, -runs and -settle must be positive, and -merchants at most %d", mostMerchants)
 	}
+	if !slices.ContainsFunc(kinds, func(k kind) bool { return strings.Contains(k.name, o.only) }) {
+		return o, fmt.Errorf("no fault has %q in its name", o.only)
+	}
+	if *long {
+		o.merchants, o.runs, o.seed = cmp.Or(o.merchants, 1000), cmp.Or(o.runs, 10), cmp.Or(o.seed, 1)
+	}
+	o.merchants, o.runs = cmp.Or(o.merchants, 1), cmp.Or(o.runs, 1)
 
 	payments := fullPayments
 	o.perSecond, o.retries = 250, 4

@@ -29,6 +29,9 @@ func printReport(out io.Writer, s *schedule, r checker.Report, took time.Duratio
 		line("waiting: "+why, r.Waiting[why])
 	}
 	line("webhooks answered 200", r.Acknowledged)
+	line("refunds", r.Refunds)
+	line("erased by a restore", r.Undone)
+	line("differences in the books", r.Differences)
 	line("task runs", r.TaskRuns)
 
 	fmt.Fprintln(out, "Violations")

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/payonce/payonce/internal/faults/app"
 	"github.com/payonce/payonce/internal/faults/checker"
 )
 
@@ -24,10 +26,13 @@ const (
 )
 
 // run keeps the processes' logs in dir.
-func run(ctx context.Context, o options, dir string) (err error) {
+func run(ctx context.Context, o options, dir string, result *outcome) (err error) {
 	started := time.Now()
 	s := newSchedule(o.seed, o.payments)
-	fmt.Printf("seed %d: %d payments, %d faults, PgBouncer %t\n", o.seed, o.payments, len(s.faults), o.pgbouncer)
+	s.faults = slices.DeleteFunc(s.faults, func(f fault) bool { return !strings.Contains(kinds[f.kind].name, o.only) })
+	fmt.Printf("seed %d: %d payments, %d merchants, %d faults, PgBouncer %t\n", o.seed, o.payments, o.merchants, len(s.faults), o.pgbouncer)
+
+	defer func() { result.Faults, result.Took = s.struck(), time.Since(started) }()
 
 	w := &world{dir: dir, undoneCredits: map[string]bool{}}
 	defer func() { err = errors.Join(err, w.close()) }()
@@ -56,17 +61,18 @@ func run(ctx context.Context, o options, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	unsettled := settle(ctx, judge, o.settle)
+	differences, unsettled := closeBooks(ctx, w, judge, started.Add(-time.Minute), o.settle)
 	w.stopApp()
 	runs, err := w.journal().TaskRuns()
 	if err != nil {
 		return err
 	}
 	runs = slices.DeleteFunc(runs, func(run checker.TaskRun) bool { return w.undoneCredits[run.CreditID] })
-	report, err := judge.Check(ctx, runs)
+	report, err := judge.Check(ctx, runs, differences)
 	if err != nil {
 		return err
 	}
+	result.take(report)
 	printReport(os.Stdout, s, report, time.Since(started))
 	if broken := report.Broken(); len(broken) > 0 {
 		return errors.Join(unsettled, fmt.Errorf("broken rules: %s", strings.Join(broken, ", ")))
@@ -89,6 +95,33 @@ func throttle(ctx context.Context, w *world, maxBacklog int, done <-chan struct{
 			w.traffic.Throttle(backlog > maxBacklog)
 		}
 	}
+}
+
+// closeBooks reconciles twice, each time once the app has settled: the first finds
+// refunds and payments that the app did not know, and the second is the verdict.
+func closeBooks(ctx context.Context, w *world, judge *checker.Checker, since time.Time, limit time.Duration) (differences []checker.Difference, err error) {
+	logs, err := os.Create(filepath.Join(w.dir, "reconcile.log"))
+	if err != nil {
+		return nil, err
+	}
+	defer logs.Close()
+	config := w.config
+	config.DatabaseURL = w.postgres.URL()
+	client, err := app.Open(ctx, config, logs)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	for range 2 {
+		if err := settle(ctx, judge, limit); err != nil {
+			return nil, err
+		}
+		fmt.Println("reconciling")
+		if differences, err = w.reconcile(ctx, client, since); err != nil {
+			return nil, err
+		}
+	}
+	return differences, settle(ctx, judge, limit)
 }
 
 func settle(ctx context.Context, judge *checker.Checker, limit time.Duration) error {

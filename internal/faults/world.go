@@ -49,7 +49,10 @@ type world struct {
 	// Each role reaches Postgres through its own proxy.
 	receiverProxy, workerProxy *faultproxy.Proxy
 
-	simulators         []*simulator.Simulator
+	// simulators are the first merchant's, and tenants the others'.
+	simulators, tenants []*simulator.Simulator
+
+	config             app.Config
 	receivers, workers []*supervisor.Process
 	traffic            *traffic.Traffic
 
@@ -93,21 +96,48 @@ func (w *world) start(ctx context.Context, o options) error {
 		return err
 	}
 
-	config := app.Config{
+	w.config = app.Config{
 		RedisURL: w.redis.URL(), Journal: w.journal(), Simulators: map[string]string{},
 		RetrySchedule: slices.Repeat([]time.Duration{time.Second}, o.retries),
 	}
-	for _, protocol := range app.Protocols() {
+	if err := w.startProviders(o.merchants); err != nil {
+		return err
+	}
+	urls, err := w.startApp(ctx, w.config)
+	w.traffic = traffic.New(traffic.Config{
+		Seed: o.seed, Simulators: w.simulators, Tenants: w.tenants, Receivers: urls, Payments: o.payments, PerSecond: o.perSecond,
+	})
+	return err
+}
+
+// startProviders gives each account a simulator, and so books, of its own.
+func (w *world) startProviders(merchants int) error {
+	protocols := app.Protocols()
+	first := len(protocols)
+	for n := range merchants - 1 {
+		protocols = append(protocols, app.Tenant(n))
+	}
+	for i, protocol := range protocols {
 		sim, err := simulator.Start(protocol, simulator.Options{})
 		if err != nil {
 			return err
 		}
-		w.simulators, w.closers = append(w.simulators, sim), append(w.closers, sim.Close)
-		config.Simulators[protocol.Name] = sim.URL()
+		if w.closers = append(w.closers, sim.Close); i < first {
+			w.simulators, w.config.Simulators[protocol.Name] = append(w.simulators, sim), sim.URL()
+		} else {
+			w.tenants, w.config.Tenants = append(w.tenants, sim), append(w.config.Tenants, app.TenantAccount{Name: protocol.Name, URL: sim.URL()})
+		}
 	}
-	urls, err := w.startApp(ctx, config)
-	w.traffic = traffic.New(traffic.Config{Seed: o.seed, Simulators: w.simulators, Receivers: urls, Payments: o.payments, PerSecond: o.perSecond})
-	return err
+	return nil
+}
+
+// accountsAt returns every merchant's simulator of one protocol, which [app.Tenant] gives out in turn.
+func (w *world) accountsAt(protocol int) []*simulator.Simulator {
+	sims := []*simulator.Simulator{w.simulators[protocol]}
+	for n := protocol; n < len(w.tenants); n += len(w.simulators) {
+		sims = append(sims, w.tenants[n])
+	}
+	return sims
 }
 
 func (w *world) startRedis(ctx context.Context) (err error) {

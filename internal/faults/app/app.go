@@ -16,16 +16,16 @@ import (
 	"os"
 	"time"
 
-	"github.com/payonce/payonce/adapters/catalogue"
-	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk"
 )
 
-// Schema is the app's table. It has no unique constraint, so nothing but the SDK
-// stands between a repeated webhook and a second credit.
+// Schema is the app's tables. They have no unique constraint, so nothing but the SDK
+// stands between a repeated webhook and a second credit, or a repeated refund
+// and a second debit.
 const Schema = `CREATE TABLE credits (
 	id text NOT NULL, account text NOT NULL, transaction_id text NOT NULL,
-	reference text NOT NULL, amount bigint NOT NULL, currency text NOT NULL)`
+	reference text NOT NULL, amount bigint NOT NULL, currency text NOT NULL);
+CREATE TABLE debits (account text NOT NULL, transaction_id text NOT NULL, amount bigint NOT NULL)`
 
 // ConfigVariable is the environment variable that holds a [Config] as JSON.
 const ConfigVariable = "PAYONCE_FAULTS_APP"
@@ -49,11 +49,11 @@ type Config struct {
 	// Simulators has the status API's URL for each protocol's name.
 	Simulators map[string]string
 
+	// Tenants are the merchants after the first.
+	Tenants []TenantAccount
+
 	RetrySchedule []time.Duration
 }
-
-// Protocols returns every protocol. The app has one account for each, of the same name.
-func Protocols() []simulator.Protocol { return catalogue.LiveSimulators() }
 
 // Run runs the process that the JSON describes, until its standard input ends.
 func Run(configJSON string) error {
@@ -66,9 +66,9 @@ func Run(configJSON string) error {
 		os.Exit(1)
 	}()
 
-	http.DefaultTransport = mishapTransport{http.DefaultTransport, config.Journal}
+	http.DefaultTransport = refundTransport{mishapTransport{http.DefaultTransport, config.Journal}, config.Journal}
 	ctx := context.Background()
-	client, err := open(ctx, config)
+	client, err := Open(ctx, config, os.Stderr)
 	if err != nil {
 		return err
 	}
@@ -78,22 +78,20 @@ func Run(configJSON string) error {
 	return work(ctx, client, config)
 }
 
-func open(ctx context.Context, config Config) (*sdk.Client, error) {
-	var accounts []sdk.Account
-	for _, protocol := range Protocols() {
-		url, ok := config.Simulators[protocol.Name]
-		if !ok {
-			return nil, fmt.Errorf("no simulator for %s", protocol.Name)
-		}
-		provider, err := protocol.NewProvider(url, protocol.Credentials)
-		if err != nil {
-			return nil, err
-		}
-		accounts = append(accounts, sdk.Account{Name: protocol.Name, Provider: provider, ChecksPerSecond: 1000, CheckConcurrency: 64})
+// Open returns the app's client, which logs to logs.
+func Open(ctx context.Context, config Config, logs io.Writer) (*sdk.Client, error) {
+	accounts, err := config.accounts()
+	if err != nil {
+		return nil, err
+	}
+	var source sdk.AccountSource
+	if len(config.Tenants) > 0 {
+		source = tenants(config.Tenants)
 	}
 	return sdk.Open(ctx, sdk.Config{
+		AccountSource: source, AccountCacheLifetime: 5 * time.Minute,
 		DatabaseURL: config.DatabaseURL, Accounts: accounts, RetrySchedule: config.RetrySchedule, PublicURL: "https://shop.example/webhooks",
-		PaymentWindow: 30 * time.Second, Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		PaymentWindow: 30 * time.Second, Logger: slog.New(slog.NewTextHandler(logs, nil)),
 	})
 }
 
@@ -104,6 +102,7 @@ func receive(client *sdk.Client, journal Journal) error {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/webhooks/", client.Handler("/webhooks"))
+	serveRefunds(mux, client)
 	mux.Handle("POST /start", starter{client, journal})
 	mux.HandleFunc("POST /checkout", func(w http.ResponseWriter, r *http.Request) {
 		var declaration sdk.Declaration

@@ -49,7 +49,7 @@ func work(ctx context.Context, client *sdk.Client, config Config) error {
 		return err
 	}
 	worker, err := client.NewWorker(sdk.WorkerConfig{
-		RedisURL: config.RedisURL, HandlerTimeout: handlerTimeout,
+		RedisURL: config.RedisURL, HandlerTimeout: handlerTimeout, OnRefund: config.Journal.takeBack,
 		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 			if err := credit(ctx, tx, p); err != nil {
 				return err

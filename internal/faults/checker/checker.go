@@ -19,6 +19,16 @@ const (
 	// WaitOrderPaid is given to every payment of an order that was paid several
 	// times. Any one of them may be the one that is credited.
 	WaitOrderPaid = "order_already_paid"
+
+	// WaitNoOrder is a payment to a printed QR code.
+	WaitNoOrder = "no_order"
+
+	// WaitRefunded is held, and then given back.
+	WaitRefunded = "refunded"
+
+	// WaitUndone is a payment of which a restore erased every trace. It may end in
+	// any way, but a reconciliation must report it unless it is credited or refunded.
+	WaitUndone = "undone"
 )
 
 // Payment is money that a provider really took.
@@ -31,7 +41,15 @@ type Payment struct {
 
 	// Wait is why it must wait for a person; empty if it must be credited.
 	Wait string
+
+	// Refunds are the amounts that really went back. AskedBack means that the app
+	// agreed to have the provider refund it.
+	Refunds   []int64
+	AskedBack bool
 }
+
+// Difference is what the last reconciliation of an account reported.
+type Difference struct{ Account, TransactionID, What string }
 
 // Answer is the HTTP status that one attempt to deliver a webhook got.
 type Answer struct {
@@ -56,10 +74,11 @@ const evidenceSchema = `
 CREATE SCHEMA evidence;
 CREATE TABLE evidence.ledger (
 	account text COLLATE "C", transaction_id text COLLATE "C", reference text COLLATE "C",
-	amount bigint, currency text, wait text, PRIMARY KEY (account, transaction_id));
+	amount bigint, currency text, wait text, refunds bigint[], asked_back boolean, PRIMARY KEY (account, transaction_id));
 CREATE TABLE evidence.answers (
 	account text COLLATE "C", transaction_id text, body_sha256 bytea, forged boolean, status_code integer);
 CREATE TABLE evidence.task_runs (credit_id text, idempotency_key text);
+CREATE TABLE evidence.differences (account text COLLATE "C", transaction_id text COLLATE "C", what text);
 
 CREATE VIEW evidence.cases AS
 	SELECT account, transaction_id, reason AS why, state <> 'credited' AS withholds_credit, state AS detail
@@ -68,13 +87,18 @@ CREATE VIEW evidence.cases AS
 	SELECT account, transaction_id, CASE kind WHEN 'success' THEN 'dead' ELSE 'dead ' || kind END, kind = 'success', last_error
 	FROM payonce.jobs WHERE state = 'dead'
 	UNION ALL
-	SELECT account, transaction_id, 'unreadable', false, detail FROM payonce.audit_log WHERE open;
+	SELECT account, transaction_id, 'unreadable', false, detail FROM payonce.audit_log WHERE open
+	UNION ALL
+	SELECT account, transaction_id, kind || ' ' || reason, false, detail FROM payonce.findings WHERE open;
 
 CREATE VIEW evidence.unsettled AS
 	SELECT * FROM evidence.ledger l
 	WHERE NOT EXISTS (SELECT FROM credits c WHERE (c.account, c.transaction_id) = (l.account, l.transaction_id))
 	  AND NOT EXISTS (SELECT FROM evidence.cases w
-		WHERE (w.account, w.transaction_id) = (l.account, l.transaction_id) AND withholds_credit);`
+		WHERE (w.account, w.transaction_id) = (l.account, l.transaction_id) AND withholds_credit)
+	  AND NOT EXISTS (SELECT FROM payonce.payments p
+		WHERE (p.account, p.transaction_id) = (l.account, l.transaction_id) AND state = 'refunded' AND l.refunds = ARRAY[l.amount])
+	  AND NOT EXISTS (SELECT FROM evidence.differences d WHERE (d.account, d.transaction_id) = (l.account, l.transaction_id) AND l.wait = 'undone');`
 
 // New stores the providers' evidence. Call it once for a database, after the last
 // payment and the last webhook.
@@ -83,10 +107,10 @@ func New(ctx context.Context, db *pgxpool.Pool, ledger []Payment, answers []Answ
 		return nil, fmt.Errorf("create the evidence tables: %w", err)
 	}
 	c := &Checker{db}
-	err := c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait"},
+	err := c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait", "refunds", "asked_back"},
 		pgx.CopyFromSlice(len(ledger), func(i int) ([]any, error) {
 			p := ledger[i]
-			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait}, nil
+			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait, p.Refunds, p.AskedBack}, nil
 		}))
 	if err != nil {
 		return nil, err
@@ -107,10 +131,10 @@ func (c *Checker) load(ctx context.Context, table string, columns []string, rows
 }
 
 // Outstanding counts the payments that are neither credited nor waiting, and the
-// work that could still change the verdict.
+// work that could still change the verdict. It leaves out what only a reconciliation may find.
 func (c *Checker) Outstanding(ctx context.Context) (payments, work int, err error) {
 	err = c.db.QueryRow(ctx, `SELECT
-		(SELECT count(*) FROM evidence.unsettled),
+		(SELECT count(*) FROM evidence.unsettled WHERE wait NOT IN ('no_order', 'undone')),
 		(SELECT count(*) FROM payonce.jobs WHERE state <> 'dead')
 			+ (SELECT count(*) FROM payonce.check_requests)
 			+ (SELECT count(*) FROM payonce.checks WHERE urgency > 0 AND due_at <= now())`).Scan(&payments, &work)
@@ -124,7 +148,11 @@ type Report struct {
 	// Polled is how many credits no webhook had announced.
 	Polled int
 
-	Acknowledged, TaskRuns int
+	Acknowledged, TaskRuns, Refunds int
+
+	// Undone is how many payments a restore erased, and Differences how many
+	// differences the last reconciliation reported, explained or not.
+	Undone, Differences int
 
 	// Waiting counts the cases that await a person, by reason.
 	Waiting map[string]int
@@ -152,21 +180,30 @@ func (r Report) Broken() []string {
 }
 
 // Check applies every rule. Call it once, after the app has stopped.
-func (c *Checker) Check(ctx context.Context, runs []TaskRun) (Report, error) {
-	err := c.load(ctx, "task_runs", []string{"credit_id", "idempotency_key"},
+func (c *Checker) Check(ctx context.Context, runs []TaskRun, differences []Difference) (Report, error) {
+	err := c.load(ctx, "differences", []string{"account", "transaction_id", "what"},
+		pgx.CopyFromSlice(len(differences), func(i int) ([]any, error) {
+			return []any{differences[i].Account, differences[i].TransactionID, differences[i].What}, nil
+		}))
+	if err != nil {
+		return Report{}, err
+	}
+	err = c.load(ctx, "task_runs", []string{"credit_id", "idempotency_key"},
 		pgx.CopyFromSlice(len(runs), func(i int) ([]any, error) { return []any{runs[i].CreditID, runs[i].IdempotencyKey}, nil }))
 	if err != nil {
 		return Report{}, err
 	}
 
-	r := Report{TaskRuns: len(runs)}
+	r := Report{TaskRuns: len(runs), Differences: len(differences)}
 	err = c.db.QueryRow(ctx, `SELECT
 		(SELECT count(*) FROM evidence.ledger),
+		(SELECT coalesce(sum(cardinality(refunds)), 0) FROM evidence.ledger),
+		(SELECT count(*) FROM evidence.ledger WHERE wait = 'undone'),
 		(SELECT count(*) FROM credits),
 		(SELECT count(*) FROM payonce.payments WHERE state = 'credited' AND source = 'poll'),
 		(SELECT count(*) FROM evidence.answers WHERE status_code = 200),
 		(SELECT jsonb_object_agg(why, n) FROM (SELECT why, count(*) AS n FROM evidence.cases GROUP BY 1) counts)`,
-	).Scan(&r.Paid, &r.Credited, &r.Polled, &r.Acknowledged, &r.Waiting)
+	).Scan(&r.Paid, &r.Refunds, &r.Undone, &r.Credited, &r.Polled, &r.Acknowledged, &r.Waiting)
 	if err != nil {
 		return Report{}, fmt.Errorf("count the totals: %w", err)
 	}

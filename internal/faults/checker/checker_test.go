@@ -38,7 +38,7 @@ func newDatabase(t *testing.T) *pgxpool.Pool {
 // soundRun is the app's and the SDK's side of a run that breaks no rule.
 const soundRun = `
 	DROP SCHEMA IF EXISTS evidence CASCADE;
-	TRUNCATE credits, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations, payonce.check_requests;
+	TRUNCATE credits, debits, payonce.findings, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations, payonce.check_requests;
 	INSERT INTO payonce.accounts (key, name, merchant) VALUES ('a', 'a', 'm');
 	INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, amount, currency, token_hash, data, declared_at, expires_at, lapsed_at)
 	VALUES ('a', 'a', 'm', '', 'ORD-3', 600, 'XOF', '', '', now(), now(), NULL), ('a', 'a', 'm', 'left', 'ORD-5', 500, 'XOF', '', '', now(), now(), now());
@@ -46,6 +46,10 @@ const soundRun = `
 	INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, reason, source, claimed_at)
 	VALUES ('a', 'a', 'm', 'second', 'ORD-2', 'succeeded', 'held', 'order_already_paid', 'webhook', now()),
 		('a', 'a', 'm', 'short', 'ORD-3', 'succeeded', 'held', 'amount_differs', 'webhook', now());
+	INSERT INTO debits VALUES ('a', 'parts', 100), ('a', 'parts', 100);
+	INSERT INTO credits VALUES ('c0', 'a', 'parts', 'ORD-6', 500, 'XOF');
+	INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, source, claimed_at, refunded)
+	VALUES ('a', 'a', 'm', 'back', 'ORD-7', 'succeeded', 'refunded', 'webhook', now(), 500);
 	INSERT INTO payonce.jobs (kind, account_key, account, transaction_id, reference, state, due_at)
 	VALUES ('success', 'a', 'a', 'killer', 'ORD-4', 'dead', now());
 	INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, body_sha256)
@@ -58,8 +62,11 @@ func TestEveryRuleCanFail(t *testing.T) {
 	}
 	ledger := []checker.Payment{
 		paid("plain", "ORD-1", ""), paid("first", "ORD-2", checker.WaitOrderPaid), paid("second", "ORD-2", checker.WaitOrderPaid),
-		paid("short", "ORD-3", checker.WaitAmountDiffers), paid("killer", "ORD-4", checker.WaitDead),
+		paid("short", "ORD-3", checker.WaitAmountDiffers), paid("killer", "ORD-4", checker.WaitDead), paid("erased", "ORD-8", checker.WaitUndone),
 	}
+	parts, back := paid("parts", "ORD-6", ""), paid("back", "ORD-7", checker.WaitRefunded)
+	parts.Refunds, back.Refunds, back.AskedBack = []int64{100, 100}, []int64{500}, true
+	ledger = append(ledger, parts, back)
 	var answers []checker.Answer
 	for _, statusCode := range []int{503, 200, 200, 401} {
 		answers = append(answers, checker.Answer{Account: "a", TransactionID: "plain", BodySHA256: []byte("x"), StatusCode: statusCode, Forged: statusCode == 401})
@@ -70,11 +77,11 @@ func TestEveryRuleCanFail(t *testing.T) {
 		c, err := checker.New(t.Context(), db, ledger, answers)
 		require.NoError(t, err)
 		// A task may run twice.
-		_, err = db.Exec(t.Context(), `INSERT INTO evidence.task_runs VALUES ('c1', 'k1'), ('c1', 'k1'), ('c2', 'k2');`+damage)
+		_, err = db.Exec(t.Context(), `INSERT INTO evidence.task_runs VALUES ('c0', 'k0'), ('c1', 'k1'), ('c1', 'k1'), ('c2', 'k2');`+damage)
 		require.NoError(t, err)
 		payments, work, err := c.Outstanding(t.Context())
 		require.NoError(t, err)
-		report, err = c.Check(t.Context(), nil)
+		report, err = c.Check(t.Context(), nil, []checker.Difference{{Account: "a", TransactionID: "erased"}})
 		require.NoError(t, err)
 		return report, payments + work
 	}
@@ -98,6 +105,14 @@ func TestEveryRuleCanFail(t *testing.T) {
 	for _, tc := range []struct{ rule, damage string }{
 		{"lost", undoPlain},
 		{"lost", `UPDATE payonce.payments SET state = 'dismissed' WHERE transaction_id = 'short'`},
+		{"lost", `UPDATE evidence.ledger SET wait = 'undone' WHERE transaction_id = 'plain';` + undoPlain},
+		{"unexplained", `INSERT INTO evidence.differences VALUES ('a', 'plain', 'only_ours')`},
+		{"unexplained", `INSERT INTO evidence.differences VALUES ('a', '', 'totals')`},
+		{"refund lost or doubled", `DELETE FROM debits`},
+		{"refund lost or doubled", `INSERT INTO debits VALUES ('a', 'parts', 100)`},
+		{"refund lost or doubled", `INSERT INTO debits VALUES ('a', 'back', 500)`},
+		{"refund asked and not made", `UPDATE evidence.ledger SET asked_back = true WHERE transaction_id = 'plain'`},
+		{"wrong refunded sum", `UPDATE payonce.payments SET refunded = 1 WHERE transaction_id = 'short'`},
 		{"doubled", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'plain', 'ORD-1', 500, 'XOF')`},
 		{"order credited twice", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'second', 'ORD-2', 500, 'XOF')`},
 		{"credited but unpaid", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'unpaid', 'ORD-9', 500, 'XOF')`},

@@ -26,7 +26,9 @@ import (
 // naiveReceiver credits whatever says that it was paid, and never polls.
 func naiveReceiver(db *pgxpool.Pool, sims []*simulator.Simulator) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/checkout", func(http.ResponseWriter, *http.Request) {})
+	for _, ignored := range []string{"/checkout", "/refund", "/refund/record"} {
+		mux.HandleFunc(ignored, func(http.ResponseWriter, *http.Request) {})
+	}
 	mux.HandleFunc("/start", func(w http.ResponseWriter, r *http.Request) {
 		var order sdk.Checkout
 		_ = json.NewDecoder(r.Body).Decode(&order) // the adapter refuses an empty one
@@ -79,10 +81,10 @@ func TestANaiveReceiverFails(t *testing.T) {
 	ledger, answers := flow.Evidence()
 	c, err := checker.New(t.Context(), db, ledger, answers)
 	require.NoError(t, err)
-	report, err := c.Check(t.Context(), nil)
+	report, err := c.Check(t.Context(), nil, nil)
 	require.NoError(t, err)
 
 	assert.GreaterOrEqual(t, report.Paid, 500)
-	assert.Subset(t, report.Broken(), []string{"lost", "doubled", "credited but unpaid", "forged webhook accepted", "200 without audit row"})
+	assert.Subset(t, report.Broken(), []string{"lost", "doubled", "refund asked and not made", "credited but unpaid", "forged webhook accepted", "200 without audit row"})
 	assert.NotContains(t, report.Broken(), "authentic webhook refused", "the receiver is naive, not out of order")
 }

@@ -12,7 +12,7 @@ var rules = []rule{
 		GROUP BY account, transaction_id HAVING count(*) > 1`},
 
 	{"order credited twice", `
-		SELECT reference FROM credits GROUP BY reference HAVING count(DISTINCT (account, transaction_id)) > 1`},
+		SELECT reference FROM credits WHERE reference <> '' GROUP BY reference HAVING count(DISTINCT (account, transaction_id)) > 1`},
 
 	{"credited but unpaid", `
 		SELECT concat_ws(' ', account, transaction_id, c.reference)
@@ -21,19 +21,39 @@ var rules = []rule{
 	{"wrong amount or order", `
 		SELECT concat_ws(' ', account, transaction_id, (c.reference, c.amount, c.currency), 'for', (l.reference, l.amount, l.currency))
 		FROM credits c JOIN evidence.ledger l USING (account, transaction_id)
-		WHERE (c.reference, c.amount, c.currency) IS DISTINCT FROM (l.reference, l.amount, l.currency)`},
+		WHERE (c.amount, c.currency) <> (l.amount, l.currency) OR (c.reference <> l.reference AND wait <> 'undone')`},
 
 	{"credited but meant to wait", `
 		SELECT concat_ws(' ', account, transaction_id, wait)
-		FROM credits JOIN evidence.ledger USING (account, transaction_id) WHERE wait NOT IN ('', 'order_already_paid')`},
+		FROM credits JOIN evidence.ledger USING (account, transaction_id) WHERE wait NOT IN ('', 'order_already_paid', 'undone')`},
 
 	{"waiting without cause", `
 		SELECT concat_ws(' ', account, transaction_id, why, detail)
 		FROM evidence.cases w LEFT JOIN evidence.ledger l USING (account, transaction_id)
-		WHERE why IS DISTINCT FROM nullif(wait, '')
+		WHERE (why IS DISTINCT FROM nullif(wait, '') AND wait IS DISTINCT FROM 'undone')
 		   OR (why = 'order_already_paid' AND l.reference NOT IN (
 				SELECT reference FROM evidence.ledger JOIN (SELECT account, transaction_id FROM credits) c USING (account, transaction_id)
 				WHERE wait = 'order_already_paid'))`},
+
+	{"unexplained", `
+		SELECT concat_ws(' ', account, transaction_id, what) FROM evidence.differences LEFT JOIN evidence.ledger USING (account, transaction_id)
+		WHERE coalesce(wait, '') NOT IN ('no_order', 'undone')`},
+
+	// The app takes back what it credited, refund by refund, and nothing else.
+	{"refund lost or doubled", `
+		SELECT concat_ws(' ', account, transaction_id, 'debited', debited, 'for', refunded)
+		FROM (SELECT account, transaction_id, array_agg(amount ORDER BY amount) AS debited FROM debits GROUP BY 1, 2) d
+		FULL JOIN (SELECT account, transaction_id, array_agg(refund ORDER BY refund) AS refunded FROM evidence.ledger, unnest(refunds) refund
+			WHERE (account, transaction_id) IN (SELECT account, transaction_id FROM credits) GROUP BY 1, 2) r USING (account, transaction_id)
+		WHERE debited IS DISTINCT FROM refunded`},
+
+	{"refund asked and not made", `
+		SELECT concat_ws(' ', account, transaction_id) FROM evidence.ledger WHERE asked_back AND refunds IS DISTINCT FROM ARRAY[amount]
+		UNION ALL SELECT concat_ws(' ', account_key, 'refund', id, state, detail) FROM payonce.refunds WHERE state <> 'done'`},
+
+	{"wrong refunded sum", `
+		SELECT concat_ws(' ', account, transaction_id, refunded, 'for', refunds) FROM payonce.payments JOIN evidence.ledger USING (account, transaction_id)
+		WHERE status = 'succeeded' AND refunded <> (SELECT coalesce(sum(refund), 0) FROM unnest(refunds) refund)`},
 
 	{"received without a job", `
 		SELECT concat_ws(' ', account, transaction_id) FROM payonce.payments p
@@ -77,7 +97,7 @@ var rules = []rule{
 		FROM (SELECT account, body_sha256, min(transaction_id) AS transaction_id, count(*) AS answered
 			FROM evidence.answers WHERE status_code = 200 GROUP BY 1, 2) a
 		LEFT JOIN (SELECT account, body_sha256, count(*) AS logged FROM payonce.audit_log
-			WHERE kind = 'webhook' AND verdict IN ('accepted', 'duplicate', 'hint', 'not_payment', 'unreadable')
+			WHERE kind = 'webhook' AND verdict IN ('accepted', 'duplicate', 'hint', 'announced', 'not_payment', 'unreadable')
 			GROUP BY 1, 2) l USING (account, body_sha256)
 		WHERE answered > coalesce(logged, 0)`},
 

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -45,11 +44,9 @@ func (c *customer) doubleClicks(ctx context.Context) error {
 
 // payLink clicks until it has a link that is still open, and pays it.
 func (c *customer) payLink(ctx context.Context, clicks int) (simulator.Payment, error) {
-	creators := slices.DeleteFunc(slices.Clone(c.config.Simulators), func(s *simulator.Simulator) bool {
-		_, creates := s.Provider().(paytype.Creator)
-		return !creates
-	})
-	c.sim = creators[c.random.IntN(len(creators))]
+	for _, creates := c.sim.Provider().(paytype.Creator); !creates; _, creates = c.sim.Provider().(paytype.Creator) {
+		c.chooseProvider(anyProtocol)
+	}
 	for {
 		links, errs := make([]string, clicks), make([]error, clicks)
 		var clicking sync.WaitGroup

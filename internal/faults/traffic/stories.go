@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
@@ -20,7 +19,10 @@ type story struct {
 }
 
 var stories = []story{
-	{586, true, (*customer).pays},
+	{554, true, (*customer).pays},
+	{20, true, (*customer).isRefunded},
+	{10, true, (*customer).getsPartsBack},
+	{2, true, (*customer).paysTooLittleAndIsRefunded},
 	{90, true, (*customer).startsAndPays},
 	{20, true, (*customer).startsAndPaysUnnoticed},
 	{10, true, (*customer).doubleClicks},
@@ -51,17 +53,28 @@ type customer struct {
 	random *rand.Rand
 	sim    *simulator.Simulator
 	order  simulator.Order
+
+	// among are the accounts that the customer may go to.
+	among []*simulator.Simulator
 }
 
 func (t *Traffic) newCustomer(reference string, random *rand.Rand) *customer {
 	c := &customer{Traffic: t, random: random, order: simulator.Order{Reference: reference, Amount: sdk.XOF(100 * (2 + random.Int64N(500)))}}
-	c.chooseProvider(func(simulator.Protocol) bool { return true })
+	// One merchant is busy, as on most platforms.
+	if c.among = t.everyone; random.IntN(4) == 0 {
+		c.among = t.config.Simulators
+	}
+	c.chooseProvider(anyProtocol)
 	return c
 }
 
+func anyProtocol(simulator.Protocol) bool { return true }
+
+// chooseProvider needs one of the first merchant's accounts to fit.
 func (c *customer) chooseProvider(fits func(simulator.Protocol) bool) {
-	sims := slices.DeleteFunc(slices.Clone(c.config.Simulators), func(s *simulator.Simulator) bool { return !fits(s.Protocol()) })
-	c.sim = sims[c.random.IntN(len(sims))]
+	for c.sim = nil; c.sim == nil || !fits(c.sim.Protocol()); {
+		c.sim = c.among[c.random.IntN(len(c.among))]
+	}
 }
 
 // checkOut creates the payment and declares it.
@@ -145,6 +158,8 @@ func (c *customer) failsThenPays(ctx context.Context) error {
 
 func (c *customer) paysTwice(ctx context.Context) error {
 	c.expectWait(c.order.Reference, checker.WaitOrderPaid)
+	c.among = c.config.Simulators
+	c.chooseProvider(anyProtocol)
 	if err := c.pays(ctx); err != nil {
 		return err
 	}
@@ -156,14 +171,7 @@ func (c *customer) paysTwice(ctx context.Context) error {
 func (c *customer) paysTooLittle(ctx context.Context) error {
 	c.expectWait(c.order.Reference, checker.WaitAmountDiffers)
 	c.chooseProvider(standsAlone)
-	p, err := c.sim.Create(c.order)
-	if err != nil {
-		return err
-	}
-	if err := c.declare(ctx, p, sdk.XOF(p.Amount.Minor+100)); err != nil {
-		return err
-	}
-	_, err = c.payAndNotify(ctx, p)
+	_, err := c.paysFor(ctx, sdk.XOF(c.order.Amount.Minor+100))
 	return err
 }
 
@@ -194,7 +202,7 @@ func (c *customer) forges(ctx context.Context) error {
 	return err
 }
 
-// movesOtherMoney is a cash-in or the like, which succeeds and is not income.
+// movesOtherMoney is a cash-in, which is not income, or a payment to a printed QR code, which has no order.
 func (c *customer) movesOtherMoney(ctx context.Context) error {
 	c.chooseProvider(func(p simulator.Protocol) bool { return p.HasNotIncome && standsAlone(p) })
 	c.order.NotIncome = true

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,10 +29,13 @@ const (
 
 // Config describes the traffic.
 type Config struct {
-	Seed       uint64
-	Simulators []*simulator.Simulator
+	Seed uint64
 
-	// Receivers are base URLs that serve /checkout, /start and /webhooks/{protocol}.
+	// Simulators are the first merchant's accounts, and Tenants the one account of
+	// each other merchant. A protocol's name is its account's.
+	Simulators, Tenants []*simulator.Simulator
+
+	// Receivers are base URLs that serve /checkout, /start, /refund and /webhooks/{protocol}.
 	Receivers []string
 
 	// Payments is how many orders are paid at least, and PerSecond their pace.
@@ -42,6 +46,7 @@ type Config struct {
 // Traffic is safe for concurrent use.
 type Traffic struct {
 	config   Config
+	everyone []*simulator.Simulator
 	requests chan struct{}
 
 	// gate is read-locked by each request.
@@ -54,11 +59,17 @@ type Traffic struct {
 	waits   map[string]string // by reference
 	orderAt map[string]string // the order of each link that the app gave out
 	answers []checker.Answer
+
+	// askedBack has the orders that the app agreed to refund at the provider.
+	askedBack map[string]bool
 }
 
 // New returns traffic that is not yet flowing.
 func New(config Config) *Traffic {
-	return &Traffic{config: config, requests: make(chan struct{}, maxRequests), waits: map[string]string{}, orderAt: map[string]string{}}
+	return &Traffic{
+		config: config, everyone: slices.Concat(config.Simulators, config.Tenants), requests: make(chan struct{}, maxRequests),
+		waits: map[string]string{}, orderAt: map[string]string{}, askedBack: map[string]bool{},
+	}
 }
 
 // Run sends customers until enough have paid and mayEnd is closed, and returns
@@ -133,13 +144,24 @@ func (t *Traffic) Evidence() ([]checker.Payment, []checker.Answer) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var ledger []checker.Payment
-	for _, sim := range t.config.Simulators {
+	for _, sim := range t.everyone {
 		for _, p := range sim.Ledger() {
 			p.Reference = cmp.Or(t.orderAt[p.Link], p.Reference)
+			var refunds []int64
+			for _, refund := range sim.Refunds(p.ID) {
+				refunds = append(refunds, refund.Gross.Minor)
+			}
 			ledger = append(ledger, checker.Payment{
 				Account: sim.Protocol().Name, TransactionID: p.ID, Reference: p.Reference,
-				Amount: p.Amount.Minor, Currency: p.Amount.Currency, Wait: t.waits[p.Reference],
+				Amount: p.Amount.Minor, Currency: p.Amount.Currency, Wait: t.waits[p.Reference], Refunds: refunds, AskedBack: t.askedBack[p.Reference],
 			})
+		}
+		for _, m := range sim.Movements() {
+			if m.Kind == simulator.Counter {
+				ledger = append(ledger, checker.Payment{
+					Account: sim.Protocol().Name, TransactionID: m.PaymentID, Amount: m.Gross.Minor, Currency: m.Gross.Currency, Wait: checker.WaitNoOrder,
+				})
+			}
 		}
 	}
 	return ledger, t.answers

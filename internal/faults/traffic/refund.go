@@ -1,0 +1,128 @@
+package traffic
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/sdk"
+)
+
+var support = sdk.Decision{By: "support", Why: "the customer asked"}
+
+func canRefund(p simulator.Protocol) bool { return p.Books.Refunds }
+
+// OrderRefunded has one more customer pay and be refunded. The payment's id holds
+// the reference, since a refund call carries nothing else.
+func (t *Traffic) OrderRefunded(ctx context.Context, random *rand.Rand, reference string) error {
+	c := t.newCustomer(reference, random)
+	c.order.ID = "cos-" + reference
+	return c.isRefunded(ctx)
+}
+
+// isRefunded asks for the money back at once, so that the refund races the credit.
+func (c *customer) isRefunded(ctx context.Context) error {
+	c.chooseProvider(canRefund)
+	return c.paysAndAsksBack(ctx, c.order.Amount)
+}
+
+func (c *customer) paysTooLittleAndIsRefunded(ctx context.Context) error {
+	c.expectWait(c.order.Reference, checker.WaitRefunded)
+	c.chooseProvider(canRefund)
+	return c.paysAndAsksBack(ctx, sdk.XOF(c.order.Amount.Minor+100))
+}
+
+func (c *customer) paysAndAsksBack(ctx context.Context, price sdk.Money) error {
+	p, err := c.paysFor(ctx, price)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	c.askedBack[p.Reference] = true
+	c.mu.Unlock()
+	return c.askTwice(ctx, "/refund", sdk.RefundRequest{Decision: support, Account: c.sim.Protocol().Name, TransactionID: p.ID})
+}
+
+// getsPartsBack is refunded in the provider's portal, once or twice. Where the
+// ledger will tell, half of those refunds are never recorded.
+func (c *customer) getsPartsBack(ctx context.Context) error {
+	p, err := c.paysFor(ctx, c.order.Amount)
+	listed := c.sim.Protocol().Books.Refunds
+	for part := range 1 + c.random.IntN(2) {
+		amount := sdk.XOF(p.Amount.Minor / int64(2+c.random.IntN(2)))
+		if err == nil {
+			_, err = c.sim.RefundInPortal(p.ID, amount.Minor)
+		}
+		if err == nil && (!listed || c.random.IntN(2) == 0) {
+			err = c.askTwice(ctx, "/refund/record", sdk.RefundRecord{
+				Decision: support, Account: c.sim.Protocol().Name, TransactionID: p.ID, Amount: &amount, Key: strconv.Itoa(part), OutsideProvider: !listed,
+			})
+		}
+	}
+	return err
+}
+
+func (c *customer) paysFor(ctx context.Context, price sdk.Money) (simulator.Payment, error) {
+	p, err := c.sim.Create(c.order)
+	if err == nil {
+		err = c.declare(ctx, p, price)
+	}
+	if err == nil {
+		_, err = c.payAndNotify(ctx, p)
+	}
+	return p, err
+}
+
+// askTwice clicks twice at once, and insists on each.
+func (c *customer) askTwice(ctx context.Context, path string, request any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	clicks, ctx := errgroup.WithContext(ctx)
+	for range 2 {
+		clicks.Go(func() error {
+			for {
+				switch statusCode, err := c.send(ctx, path, simulator.Webhook{Method: http.MethodPost, Body: body}); {
+				case statusCode == http.StatusOK:
+					return nil
+				case err == nil && statusCode != http.StatusBadGateway:
+					return fmt.Errorf("the refund of %s was answered %d", c.order.Reference, statusCode)
+				}
+				select {
+				case <-time.After(time.Second):
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+		})
+	}
+	return clicks.Wait()
+}
+
+// OrderUndone has customers pay, even during a [Traffic.Pause], of whom a restore is
+// about to erase every trace. Their 200s are no evidence, and only their money counts.
+func (t *Traffic) OrderUndone(ctx context.Context, random *rand.Rand, references []string) error {
+	apart := New(t.config)
+	plays := []func(*customer, context.Context) error{(*customer).pays, (*customer).startsAndPays, (*customer).isRefunded}
+	customers, ctx := errgroup.WithContext(ctx)
+	for i, reference := range references {
+		t.expectWait(reference, checker.WaitUndone)
+		c := apart.newCustomer(reference, rand.New(rand.NewPCG(random.Uint64(), 0)))
+		customers.Go(func() error { return plays[i%len(plays)](c, ctx) })
+	}
+	err := customers.Wait()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.Copy(t.orderAt, apart.orderAt)
+	return err
+}
