@@ -8,7 +8,7 @@ import (
 
 // spans are the lengths of the periods in payment_totals, longest first. Each is a
 // multiple of the next, and every time zone's days begin on a quarter of an hour.
-var spans = []time.Duration{96 * time.Hour, 3 * time.Hour, quarter}
+var spans = []time.Duration{day, time.Hour, quarter}
 
 const (
 	quarter = 15 * time.Minute
