@@ -1,0 +1,124 @@
+//go:build browser
+
+package e2e_test
+
+import (
+	"database/sql"
+	"net"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters/sandbox"
+	"github.com/payonce/payonce/internal/e2e/browser"
+	"github.com/payonce/payonce/sdk/sdktest"
+)
+
+// runExampleShop runs examples/shop's server and worker against a sandbox.
+func runExampleShop(t *testing.T) (shopURL string, db *sql.DB) {
+	bin := t.TempDir()
+	output, err := exec.CommandContext(t.Context(), "go", "-C", "../..", "build", "-o", bin, "./examples/shop/server", "./examples/shop/worker").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	servers := sdktest.NewServers(t)
+	db, err = sql.Open("pgx", servers.DatabaseURL)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, db.Close()) })
+
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	addr := listener.Addr().String()
+	shopURL = "http://" + addr
+	config := sandbox.Config{WebhooksURL: shopURL + "/webhooks"}
+	providers, err := sandbox.Start(config)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, providers.Close()) })
+	plan, err := config.Plan()
+	require.NoError(t, err)
+	env := []string{"DATABASE_URL=" + servers.DatabaseURL, "REDIS_URL=" + servers.RedisURL, "LISTEN_ADDR=" + addr, "PUBLIC_URL=" + shopURL}
+	for _, place := range plan {
+		env = append(env, providers.Simulator(place.Account).Env()...)
+	}
+
+	require.NoError(t, listener.Close())
+	for _, program := range []string{"server", "worker"} {
+		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, program))
+		cmd.Env, cmd.Stderr = env, t.Output()
+		require.NoError(t, cmd.Start())
+		t.Cleanup(func() { _ = cmd.Wait() }) // killed with the test's context
+	}
+	require.Eventually(t, func() bool {
+		response, err := http.Get(shopURL + "/healthz")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	}, time.Minute, 50*time.Millisecond)
+	return shopURL, db
+}
+
+func TestBuyingThroughEachProtocol(t *testing.T) {
+	shopURL, db := runExampleShop(t)
+	b := browser.New(t, shopURL)
+	click := func(selector string, wantStatus int) {
+		t.Helper()
+		require.Equal(t, wantStatus, b.Load(chromedp.Click(chromedp.CSS(selector))), b.Text())
+	}
+	// choose leads from the shop's page to the provider's.
+	choose := func(account string) {
+		t.Helper()
+		b.Do(chromedp.Click(chromedp.CSS(`input[value="` + account + `"]`)))
+		if account == "cinetpay" {
+			click("#buy", http.StatusBadRequest)
+			require.Contains(t, b.Text(), "Payer.FirstName is required by CinetPay")
+			for field, text := range map[string]string{"first_name": "Test", "last_name": "Buyer", "email": "buyer@shop.example"} {
+				b.Do(chromedp.SendKeys(chromedp.CSS("[name="+field+"]"), text))
+			}
+		}
+		click("#buy", http.StatusOK)
+		if account == "sonatel" {
+			require.Positive(t, browser.Evaluate[int](b, "document.images[0].naturalWidth"), "the QR code must show")
+			click("#open", http.StatusOK)
+		}
+		require.Contains(t, b.Text(), "Simulator of "+account+". No money moves. 2500 XOF")
+	}
+
+	var want []string
+	for _, purchase := range []struct{ account, webhook, failsFirstAt string }{
+		{"wave", "#five-times", ""},
+		{"sonatel", "#once", ""},
+		{"webpay", "#never", ""},
+		{"cinetpay", "#five-times", ""},
+		{"paydunya", "#never", "wave"},
+	} {
+		b.Open("/")
+		require.NotContains(t, b.Text(), "cinetpay-v2")
+		order := regexp.MustCompile(`ORD-\w+`).FindString(b.Text())
+		if purchase.failsFirstAt != "" {
+			choose(purchase.failsFirstAt)
+			click("#fail", http.StatusOK)
+			require.Contains(t, b.Text(), "This order is unpaid.")
+			b.Open(b.Link("Back to the payment"))
+		}
+		choose(purchase.account)
+		b.Do(chromedp.Click(chromedp.CSS(purchase.webhook)))
+		click("#pay", http.StatusOK)
+		require.Contains(t, b.Text(), "Order "+order+" Paid. Thank you!")
+		want = append(want, purchase.account+" "+order+" 2500")
+
+		b.Open("/?order=" + order)
+		b.Do(chromedp.Click(chromedp.CSS(`input[value="wave"]`)))
+		click("#buy", http.StatusOK)
+		require.Contains(t, b.Text(), "Paid. Thank you!", "a paid order is not offered again")
+	}
+
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		var credits string
+		require.NoError(c, db.QueryRowContext(t.Context(), `SELECT string_agg(concat_ws(' ', account, reference, amount), ',') FROM shop_credits`).Scan(&credits))
+		require.ElementsMatch(c, want, strings.Split(credits, ","))
+	}, time.Minute, 50*time.Millisecond)
+}
