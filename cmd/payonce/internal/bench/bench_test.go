@@ -103,6 +103,16 @@ func TestScaleScenariosGiveTheirFigures(t *testing.T) {
 	}
 }
 
+func TestStartCostsTwoCommits(t *testing.T) {
+	output, _, err := execute(t, "--json", "--checkout", "--requests=100")
+	require.NoError(t, err)
+	var figures struct {
+		Commits float64 `json:"start_commits"`
+	}
+	require.NoError(t, json.Unmarshal(output, &figures))
+	assert.EqualValues(t, 2, figures.Commits)
+}
+
 func TestBadSizeIsRefused(t *testing.T) {
 	_, _, err := execute(t, "--rounds=0")
 	require.EqualError(t, err, "--rounds must be from 1 to 100")

@@ -41,6 +41,7 @@ var scenarios = []scenario{
 	{"serve", "measure acknowledgements through payonce serve against the library's", measureServe},
 	{"tuned", "measure payonce against a tuned baseline", measureTuned},
 	{"started", "measure started orders with one task each against the baseline", measureStarted},
+	{"checkout", "measure what Start adds to a bare creation call", measureCheckout},
 	{"idle", "measure an idle system: the time to a credit, and a worker's CPU", measureIdle},
 	{"stored", "measure throughput, search and lists with many payments stored", measureStored},
 	{"memory", "measure memory at ten times the connections and with a backlog, and overload", measureMemory},
