@@ -56,7 +56,10 @@ func (a *amountReader) read(c cell, currency *string) (int64, error) {
 
 func (a *amountReader) readWritten(text string, currency *string) (number string, negative bool, err error) {
 	parts := writtenAmount.FindStringSubmatch(strings.Map(plainMark, ungarble(text)))
-	if parts == nil || strings.HasSuffix(parts[1], ".") {
+	if isScientific(strings.TrimPrefix(text, "-")) {
+		return "", false, fmt.Errorf("the amount %.40q may have been rounded: format this column as numbers, and save again", text)
+	}
+	if parts == nil || strings.HasSuffix(parts[1], ".") || strings.HasPrefix(text, "#") {
 		return "", false, errNotAmount(text)
 	}
 	var sign string

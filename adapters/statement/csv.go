@@ -54,18 +54,30 @@ func csvTable(content *io.SectionReader, separator rune) table {
 	}
 }
 
-// meteredReader fails once more than limit bytes have been read.
+// meteredReader fails once more than limit bytes have been read. It ends each line with
+// LF, since package csv takes a Mac's lone CR for text.
 type meteredReader struct {
 	text         io.Reader
 	count, limit int64
 	last         byte
+	afterCR      bool
 }
 
 func (m *meteredReader) Read(p []byte) (int, error) {
 	if m.count > m.limit {
 		return 0, errLongLine
 	}
-	n, err := m.text.Read(p)
+	read, err := m.text.Read(p)
+	n := 0
+	for _, b := range p[:read] {
+		repeated := b == '\n' && m.afterCR
+		if m.afterCR = b == '\r'; m.afterCR {
+			b = '\n'
+		}
+		if !repeated {
+			p[n], n = b, n+1
+		}
+	}
 	if n > 0 {
 		m.count, m.last = m.count+int64(n), p[n-1]
 	}

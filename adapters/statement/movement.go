@@ -138,6 +138,9 @@ func abs(n int64) int64 { return max(n, -n) }
 // every international number in a CSV file, and nothing is matched by phone.
 func (p *pass) phone() string {
 	phone := p.cell(fieldPhone).text
+	if number := strings.TrimSuffix(plainSpaces(phone), ".0"); groupedNumber.MatchString(number) || isDigits(number) {
+		phone = strings.NewReplacer(" ", "", ",", "", ".", "").Replace(number)
+	}
 	switch {
 	case isScientific(phone):
 		return ""

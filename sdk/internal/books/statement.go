@@ -16,7 +16,7 @@ func (r *run) eachRow(ctx context.Context, step paytype.ReconcileStep, fn func(r
 	count := 0
 	for given, err := range r.Statement {
 		if err == nil && given.Gross.Currency == "" {
-			given.Gross, err = r.inUsualCurrency(ctx, given.Gross.Minor)
+			err = r.inUsualCurrency(ctx, &given)
 		}
 		if err != nil {
 			return fmt.Errorf("%w: the statement: %w", paytype.ErrInvalid, err)
@@ -37,16 +37,25 @@ func (r *run) eachRow(ctx context.Context, step paytype.ReconcileStep, fn func(r
 	return nil
 }
 
-func (r *run) inUsualCurrency(ctx context.Context, units int64) (_ paytype.Money, err error) {
+// inUsualCurrency is given a row in whole units.
+func (r *run) inUsualCurrency(ctx context.Context, row *paytype.LedgerRow) (err error) {
 	if r.currency == "" {
 		if r.currency, err = r.Pool.UsualCurrency(ctx, r.account.Key); err != nil {
-			return paytype.Money{}, err
+			return err
 		}
 	}
 	if r.currency == "" {
-		return paytype.Money{}, fmt.Errorf("it names no currency, and account %q has had no payment to tell it: give the currency", r.account.Name)
+		return fmt.Errorf("it names no currency, and account %q has had no payment to tell it: give the currency", r.account.Name)
 	}
-	return paytype.ParseMoney(strconv.FormatInt(units, 10), r.currency)
+	if row.Fee != nil {
+		fee, err := paytype.ParseMoney(strconv.FormatInt(*row.Fee, 10), r.currency)
+		if err != nil {
+			return err
+		}
+		row.Fee = &fee.Minor
+	}
+	row.Gross, err = paytype.ParseMoney(strconv.FormatInt(row.Gross.Minor, 10), r.currency)
+	return err
 }
 
 // checkStatement reads all of it before anything is stored, and finds what it spans.
