@@ -142,7 +142,7 @@ func (c *Client) Assign(ctx context.Context, caseID string, a Assignment) error 
 }
 
 func (c *Client) keeper() books.Keeper {
-	return books.Keeper{Env: c.env, Pool: c.books, WithinAllowance: c.checker.WithinAllowance}
+	return books.Keeper{Env: c.env, Pool: c.books, Window: c.config.PaymentWindow, WithinAllowance: c.checker.WithinAllowance}
 }
 
 // oneAccount prefers a name to a key.

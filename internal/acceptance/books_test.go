@@ -514,3 +514,27 @@ func TestABadOrShortStatement(t *testing.T) {
 	require.True(t, s.reconcile(short).Reconciled())
 	require.Empty(t, s.cases())
 }
+
+func TestPollsStandDownWhileTheLedgerKeepsUp(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, true, wavetest.Signed())
+	var open []simulator.Payment
+	for n := range 100 {
+		open = append(open, a.checkout(fmt.Sprint("ORD-", n)))
+	}
+	calls := a.Calls()
+	s.Advance(20 * time.Second)
+	a.pay(open[37])
+	s.Advance(10 * time.Second)
+	s.requireCredits(open[37])
+	require.Less(t, a.Calls()-calls, 30, "in 30 s")
+
+	// A payment that the ledger lacks shows that it lags, and polls take over.
+	a.SetBooks(simulator.BookOptions{Lag: time.Hour})
+	for _, p := range open[:2] {
+		a.pay(p)
+	}
+	a.notify(open[0])
+	s.Advance(22 * time.Second)
+	s.requireCredits(open[37], open[0], open[1])
+}

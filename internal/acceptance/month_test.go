@@ -33,6 +33,7 @@ func TestMonthOfAShop(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	fates := random.Perm(orders)
 
+	start := s.today()
 	var overnight []letter
 	for day := range days {
 		today := overnight
@@ -75,6 +76,8 @@ func TestMonthOfAShop(t *testing.T) {
 		s.column(`SELECT count(*) || ' on ' || count(DISTINCT account) || ' accounts' FROM credits WHERE source = 'poll'`))
 	require.Empty(t, s.cases())
 	require.Empty(t, s.column(`SELECT reference FROM expiries`))
+
+	closeTheMonth(t, s, start)
 }
 
 func sorted(values []string) []string { return slices.Sorted(slices.Values(values)) }

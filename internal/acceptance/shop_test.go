@@ -65,6 +65,10 @@ func openShopWith(t *testing.T, logs slog.Handler, adjust func(*sdk.Account), pr
 			_, err := tx.ExecContext(ctx, `INSERT INTO holds VALUES (?)`, p.Reason)
 			return err
 		},
+		OnRefund: func(ctx context.Context, tx *sdk.Tx, r sdk.Refund) error {
+			_, err := tx.ExecContext(ctx, `INSERT INTO refunds VALUES (?, ?)`, r.TransactionID, r.Amount.Minor)
+			return err
+		},
 		OnExpired: func(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 			_, err := tx.ExecContext(ctx, `INSERT INTO expiries VALUES (?)`, o.Reference)
 			return err
@@ -72,6 +76,7 @@ func openShopWith(t *testing.T, logs slog.Handler, adjust func(*sdk.Account), pr
 	})
 	_, err := s.DB.ExecContext(t.Context(), `
 		CREATE TABLE credits (account text, transaction_id text, reference text, amount bigint, source text);
+		CREATE TABLE refunds (transaction_id text, amount bigint);
 		CREATE TABLE holds (reason text);
 		CREATE TABLE expiries (reference text)`)
 	require.NoError(t, err)

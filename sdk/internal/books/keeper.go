@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/guard"
@@ -37,6 +36,9 @@ type Keeper struct {
 	stage.Env
 	Pool *store.Pool
 
+	// Window is how long after its declaration a buyer may be paying an attempt.
+	Window time.Duration
+
 	// WithinAllowance makes a call to an account's provider, within its limits.
 	WithinAllowance func(ctx context.Context, account accounts.Account, call func(context.Context) error) error
 }
@@ -59,7 +61,12 @@ func (k Keeper) Run(ctx context.Context) {
 			places <- struct{}{}
 			servers.Go(func() {
 				defer serving.Delete(key)
-				_, err := k.serve(ctx, key)
+				lookupCtx, cancel := context.WithTimeout(ctx, store.Timeout)
+				defer cancel()
+				account, err := k.Accounts.ForWork(lookupCtx, key)
+				if err == nil {
+					_, err = k.serve(ctx, account)
+				}
 				<-places
 				if err != nil && ctx.Err() == nil {
 					k.Logger.Warn("cannot keep an account's books; trying again", "account_key", key, "error", err)
@@ -77,8 +84,11 @@ func (k Keeper) Run(ctx context.Context) {
 func (k Keeper) RunDue(ctx context.Context) (busy bool, err error) {
 	keys, err := k.due(ctx)
 	for _, key := range keys {
-		worked, serveErr := k.serve(ctx, key)
-		busy, err = busy || worked, errors.Join(err, serveErr)
+		// The work of an account that is gone waits, as it does under Run.
+		if account, unknown := k.Accounts.ForWork(ctx, key); unknown == nil {
+			worked, serveErr := k.serve(ctx, account)
+			busy, err = busy || worked, errors.Join(err, serveErr)
+		}
 	}
 	return busy, err
 }
@@ -91,13 +101,7 @@ func (k Keeper) due(ctx context.Context) ([]string, error) {
 
 // serve takes turns between an account's kinds of work, so that a long history or a
 // large statement does not hold up its tail.
-func (k Keeper) serve(ctx context.Context, key string) (busy bool, err error) {
-	lookupCtx, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	account, err := k.Accounts.ForWork(lookupCtx, key)
-	if err != nil {
-		return false, err
-	}
+func (k Keeper) serve(ctx context.Context, account accounts.Account) (busy bool, err error) {
 	for until := time.Now().Add(turnLength); time.Now().Before(until); {
 		var worked bool
 		for _, work := range []func(context.Context, accounts.Account) (bool, error){k.readPage, k.askAboutRow, k.matchDue} {
@@ -119,7 +123,7 @@ func (k Keeper) serve(ctx context.Context, key string) (busy bool, err error) {
 // call trusts neither an adapter's manners nor its speed.
 func call[T any](ctx context.Context, k Keeper, account accounts.Account, fn func(context.Context) (T, error)) (result T, err error) {
 	err = k.WithinAllowance(ctx, account, func(ctx context.Context) (err error) {
-		ctx, cancel := context.WithTimeout(clock.With(ctx, k.Now), callTimeout)
+		ctx, cancel := context.WithTimeout(k.ForProvider(ctx), callTimeout)
 		defer cancel()
 		result, err = guard.Value(ctx, func() (T, error) { return fn(ctx) })
 		return err

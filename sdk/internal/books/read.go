@@ -159,7 +159,7 @@ func (k Keeper) finish(ctx context.Context, account accounts.Account, r *store.L
 		if r.PassAt.Sub(r.PassAt.Truncate(24*time.Hour)) >= pace.overlap {
 			r.Tail = tail
 		}
-		r.HurryAt = now.Add(hurriedRest)
+		r.HurryAt, r.HurrySince = now.Add(hurriedRest), now.Add(-k.Window)
 	case store.ReadSweep:
 		read := rules.Period{Since: r.Since, Until: r.PassAt}
 		settled := rules.Period{Since: r.PassFrom.Add(-rules.ClockGap), Until: r.PassAt.Add(-rules.LedgerLag)}.Within(read)

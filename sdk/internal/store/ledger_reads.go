@@ -38,21 +38,20 @@ type LedgerRead struct {
 	LastError       string
 	Refused         bool
 
-	DueAt, HurryAt time.Time
-	Lease          string
+	DueAt, HurryAt, HurrySince time.Time
+	Lease                      string
 }
 
 // Standing reports whether the reading follows the ledger for ever.
 func (r LedgerRead) Standing() bool { return r.Until.IsZero() }
 
 const ledgerReadColumns = `id, account_key, kind, since, until, off, pass_from, pass_at, cursor, tail, read_until,
-	pages, rows_read, errors, last_error, refused, due_at, hurry_at, lease`
+	pages, rows_read, errors, last_error, refused, due_at, hurry_at, hurry_since, lease`
 
 // hurried is true of a reading r whose account has a buyer who may be paying now.
-const hurried = `(SELECT true FROM payonce.checks c, LATERAL (
-		SELECT FROM payonce.declarations d
-		WHERE d.transaction_id = c.transaction_id AND d.by_reference = c.by_reference AND d.account_key = c.account_key AND d.expires_at > ?0 LIMIT 1
-	) d WHERE c.account_key = r.account_key AND c.polling LIMIT 1)`
+const hurried = `coalesce(
+	(SELECT true FROM payonce.checks c WHERE c.account_key = r.account_key AND c.polling AND c.covered AND c.since > r.hurry_since LIMIT 1),
+	(SELECT true FROM payonce.checks c WHERE c.account_key = r.account_key AND c.polling AND NOT c.covered AND c.since > r.hurry_since LIMIT 1))`
 
 const readIsDue = `(leased_until IS NULL OR leased_until < now()) AND (due_at <= ?0 OR (hurry_at <= ?0 AND ` + hurried + `))`
 
@@ -154,10 +153,10 @@ func (q Queries) SaveRead(ctx context.Context, r LedgerRead) error {
 	at := func(t time.Time) bun.NullTime { return bun.NullTime{Time: t} }
 	_, err := q.exec(ctx, `
 		UPDATE payonce.ledger_reads SET lease = '', leased_until = now(), since = ?, off = ?, pass_from = ?, pass_at = ?, cursor = ?, tail = ?,
-			read_until = ?, pages = ?, rows_read = ?, errors = ?, last_error = ?, refused = ?, due_at = ?, hurry_at = ?
+			read_until = ?, pages = ?, rows_read = ?, errors = ?, last_error = ?, refused = ?, due_at = ?, hurry_at = ?, hurry_since = ?
 		WHERE id = ? AND lease = ?`,
 		r.Since, r.Off, at(r.PassFrom), at(r.PassAt), r.Cursor, r.Tail,
-		at(r.ReadUntil), r.Pages, r.RowsRead, r.Errors, r.LastError, r.Refused, at(r.DueAt), at(r.HurryAt), r.ID, r.Lease)
+		at(r.ReadUntil), r.Pages, r.RowsRead, r.Errors, r.LastError, r.Refused, at(r.DueAt), at(r.HurryAt), at(r.HurrySince), r.ID, r.Lease)
 	return err
 }
 

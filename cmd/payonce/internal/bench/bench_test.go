@@ -68,14 +68,14 @@ func TestDefaultBenchmarkAsJSON(t *testing.T) {
 
 // The seed is written against the SDK's tables, so this fails when they change.
 func TestOtherScenariosGiveTheirFigures(t *testing.T) {
-	output, _, err := execute(t, "--json", "--serve", "--idle", "--stored", "--memory", "--flood", "--polling",
+	output, _, err := execute(t, "--json", "--serve", "--idle", "--stored", "--memory", "--flood", "--reconcile", "--ledger-rows=1000", "--polling",
 		"--rounds=1", "--requests=100", "--stored-payments=200", "--backlog=100", "--declared=100", "--samples=1", "--duration=200ms")
 	require.NoError(t, err)
 	var top map[string]json.RawMessage
 	require.NoError(t, json.Unmarshal(output, &top))
 	assert.NotContains(t, top, "ack_ratio")
 	for _, name := range []string{
-		"serve_ack_ratio", "idle_p95_ms", "stored_ack_ratio", "stored_settle_ratio", "search_receipt_ms", "payments_held_ms",
+		"serve_ack_ratio", "idle_p95_ms", "reconcile_time_ratio", "stored_ack_ratio", "stored_settle_ratio", "search_receipt_ms", "payments_held_ms",
 		"backlog_credits_per_second", "overload_slowest_ms", "flood_token_growth_mib", "poll_busiest_second",
 	} {
 		var value float64

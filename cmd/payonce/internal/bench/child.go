@@ -27,6 +27,7 @@ type childConfig struct {
 	ProviderURL  string
 	BaselinePool int
 	ProfilePath  string
+	Statement    string
 	App          appConfig
 }
 
@@ -59,6 +60,7 @@ var roles = map[role]func(context.Context, childConfig, readyFunc) error{
 	payonceWorker:    runPayonceWorker,
 	serveReceiver:    runServeReceiver,
 	baselineReceiver: runBaselineReceiver,
+	reconciler:       runReconciler,
 	baselineWorker:   runBaselineWorker,
 	tunedReceiver:    runTunedReceiver,
 	tunedWorker:      runTunedWorker,

@@ -23,6 +23,7 @@ type options struct {
 	copies         int
 	doctor         Doctor
 	samples        int
+	ledgerRows     int
 	duration       time.Duration
 	baselinePool   int
 	profileDir     string
@@ -52,6 +53,7 @@ var scenarios = []scenario{
 	{"totals", "measure a year's totals and statistics in three time zones", measureTotals},
 	{"accounts", "measure totals, lists, the overview, doctor and metrics with many accounts", measureAccounts},
 	{"polling", "measure status calls and hints while many payments are polled", measurePolling},
+	{"reconcile", "measure the memory and time of reconciling a statement, and one a tenth its size", measureReconcile},
 }
 
 // Command returns the "bench" command. It starts its receivers and workers by
@@ -105,6 +107,7 @@ reported, and is no failure. A process's memory and CPU are read on Linux only.`
 	flags.IntVar(&opts.accounts, "account-count", 10_000, "accounts for --accounts")
 	flags.IntVar(&opts.copies, "copy-count", 10_000, "copies for --copies")
 	flags.IntVar(&opts.declared, "declared", 10_000, "declared payments for --polling")
+	flags.IntVar(&opts.ledgerRows, "ledger-rows", 1_000_000, "rows of the larger statement for --reconcile")
 	flags.IntVar(&opts.samples, "samples", 60, "single webhooks to time for --idle, --long-transaction and --polling")
 	flags.DurationVar(&opts.duration, "duration", 10*time.Second, "length of each flood, of the watch on an idle worker, and of a hanging handler")
 	flags.IntVar(&opts.baselinePool, "baseline-pool", 32, "connections of each of the baseline's processes")
@@ -125,6 +128,7 @@ func (o options) check() error {
 		{"stored-payments", o.storedPayments, 100, 20_000_000},
 		{"backlog", o.backlog, 100, 500_000},
 		{"declared", o.declared, 100, 100_000},
+		{"ledger-rows", o.ledgerRows, 100, 1_500_000},
 		{"account-count", o.accounts, 1, 100_000},
 		{"copy-count", o.copies, 1, 1_000_000},
 		{"samples", o.samples, 1, 500},

@@ -58,7 +58,8 @@ CREATE TABLE payonce.ledger_reads (
     last_error   text NOT NULL DEFAULT '',
     refused      boolean NOT NULL DEFAULT false, -- last_error is about the account's keys
     due_at       timestamptz,                    -- NULL once a period is read, or given up
-    hurry_at     timestamptz,                    -- due_at, while attempts are open
+    hurry_at     timestamptz,                    -- due_at, if an attempt is open that was
+    hurry_since  timestamptz,                    -- declared after this
     lease        text NOT NULL DEFAULT '',
     leased_until timestamptz
 ) WITH (fillfactor = 50);

@@ -1,0 +1,125 @@
+package cli_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/sdktest"
+	"github.com/payonce/payonce/wave/wavetest"
+)
+
+type booksDocument struct {
+	Reconciled         bool
+	Matched, Different int
+	OnlyProvider       int `json:"only_provider"`
+	OnlyOurs           int `json:"only_ours"`
+	Totals             []struct{ Gross, Fees, Refunds, Net struct{ Minor int64 } }
+	Findings           []struct {
+		Reason, Next string
+		CaseID       string `json:"case_id"`
+	}
+}
+
+func (d booksDocument) counts() []int {
+	return []int{d.Matched, d.OnlyProvider, d.OnlyOurs, d.Different}
+}
+
+func writeStatement(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "statement.csv")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func startWave(t *testing.T) *simulator.Simulator {
+	sim, err := simulator.Start(wavetest.Signed(), simulator.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, sim.Close()) })
+	return sim
+}
+
+func TestReconcileWithAStatement(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for i, francs := range []int64{5000, 7000, 9000} {
+		sale := paid(fmt.Sprint("TX-", i), fmt.Sprint("ORD-", i), sdk.XOF(francs))
+		sale.PaidAt = time.Date(2026, time.January, 15, 10, i, 0, 0, time.UTC)
+		s.Notify(sale)
+	}
+	s.Drain()
+	reconcile := func(code int, content string, more ...string) outcome {
+		return s.run(t, code, append([]string{
+			"reconcile", sdktest.Account, "--from", "2026-01-01", "--to", "2026-01-31", "--file", writeStatement(t, "Id;Date;Montant;Frais\n"+content),
+			"--columns", "id=Id,transaction=Id,time=Date,gross=Montant,fee=Frais",
+		}, more...)...)
+	}
+	const agreed = "TX-0;15/01/2026 10:00;5 000;50\n"
+	const differing = agreed + "TX-1;15/01/2026 10:01;7 500;75\n"
+
+	require.Contains(t, reconcile(2, differing+"1,2E+17;15/01/2026;1;0\n").stderr, `row 4, column "Id"`)
+	require.Contains(t, reconcile(6, differing, "--dry-run").stdout, "nothing was stored")
+	require.Empty(t, s.cases())
+
+	for range 2 {
+		report := decode[booksDocument](t, reconcile(6, differing, "--json"))
+		require.Equal(t, []int{1, 0, 1, 1}, report.counts())
+		total := report.Totals[0]
+		require.Equal(t, []int64{12_500, 125, 0, 12_375}, []int64{total.Gross.Minor, total.Fees.Minor, total.Refunds.Minor, total.Net.Minor})
+		require.Len(t, s.cases(), 2)
+	}
+	require.Contains(t, reconcile(6, differing).stdout, "The provider does not list this payment. Ask the provider")
+	require.Contains(t, s.run(t, 0, "show", "ORD-1").firstLine(), "The provider has another amount (7500 XOF")
+
+	s.run(t, 0, "dismiss", "TX-2", "--why", "a test payment")
+	require.Contains(t, reconcile(0, agreed+"TX-1;15/01/2026 10:01;7 000;70\n").stdout, "Reconciled.")
+	require.Empty(t, s.cases())
+
+	require.Contains(t, s.run(t, 1, "reconcile", sdktest.Account, "--from", "2026-01-01", "--to", "2026-01-31").stderr, "ReadLedger")
+	s.run(t, 2, "reconcile", sdktest.Account, "--from", "2026-01-01")
+	s.run(t, 3, "reconcile", "nobody", "--from", "2026-01-01", "--to", "2026-01-31")
+}
+
+func TestReconcileThroughAWorkerAndAssign(t *testing.T) {
+	t.Parallel()
+	sim := startWave(t)
+	account := sdk.Account{Name: "wave", Provider: sim.Provider(), ReadLedger: true}
+	s := newShop(t, account)
+	counter := sim.AddMovement(simulator.Movement{Kind: simulator.Counter, Gross: sdk.XOF(3500), Fee: 35, At: time.Date(2026, time.January, 15, 10, 0, 0, 0, time.UTC)})
+	day := []string{"reconcile", "wave", "--from", "2026-01-15", "--to", "2026-01-15", "--json"}
+	require.Contains(t, s.run(t, 7, day...).stderr, "no worker")
+
+	client, err := sdk.Open(t.Context(), sdk.Config{DatabaseURL: s.servers.DatabaseURL, Accounts: []sdk.Account{account}, Logger: quiet})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, client.Close()) })
+	s.startWorker(client, s.worker)
+	require.Equal(t, []int{0, 1, 0, 0}, decode[booksDocument](t, s.run(t, 6, append(day, "--dry-run")...)).counts())
+	require.Empty(t, s.cases())
+
+	report := decode[booksDocument](t, s.run(t, 6, day...))
+	require.Contains(t, s.run(t, 0, "show", counter.ID).stdout, "payonce assign "+report.Findings[0].CaseID)
+	s.run(t, 2, "assign", counter.ID, "--why", "no order given")
+	s.run(t, 0, "assign", counter.ID, "--to", "ORD-7", "--why", "the customer showed the receipt")
+	require.True(t, decode[booksDocument](t, s.run(t, 0, day...)).Reconciled)
+	require.Eventually(t, func() bool { return len(s.credits(counter.ID)) == 1 }, time.Minute, 50*time.Millisecond)
+}
+
+func TestShowSaysHowToTurnTheLedgerOn(t *testing.T) {
+	t.Parallel()
+	sim := startWave(t)
+	s := newShop(t, sdk.Account{Name: "wave", Provider: sim.Provider()})
+	counter, err := sim.PayAtCounter(sdk.XOF(3500), sdk.Payer{})
+	require.NoError(t, err)
+	event, err := sim.LedgerHint(counter.PaymentID)
+	require.NoError(t, err)
+	code, err := simulator.ToHandler(s.Client.Handler("/webhooks"), "/webhooks/wave")(t.Context(), event)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusOK, code)
+	require.Contains(t, s.run(t, 0, "show", counter.ID).firstLine(), "set Account.ReadLedger")
+}
