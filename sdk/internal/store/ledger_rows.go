@@ -97,7 +97,7 @@ func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Pe
 				seen_at = ?4, due_at = ?4, outcome = '', revision = revision + 1
 			FROM given WHERE r.id = old_id AND NOT overruled AND (status <> 'succeeded' OR "Status" = 'succeeded')
 				AND ((kind, status, gross, currency, confirmed) <> ("Kind", "Status", "Gross", "Currency", "Confirmed")
-					OR "TransactionID" NOT IN ('', transaction_id) OR ("Fee" IS NOT NULL AND "Fee" IS DISTINCT FROM fee))
+					OR (NOT confirmed AND at <> "At") OR "TransactionID" NOT IN ('', transaction_id) OR ("Fee" IS NOT NULL AND "Fee" IS DISTINCT FROM fee))
 			RETURNING id
 		), contradicted AS (
 			UPDATE {rows} r SET stated_gross = nullif("Gross", gross), fee = coalesce(fee, "Fee"), due_at = ?4, outcome = '', revision = revision + 1

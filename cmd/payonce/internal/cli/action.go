@@ -92,7 +92,7 @@ func (a *action) checkArgs(command *cobra.Command, args []string) error {
 		return errors.New("give either an id or --all")
 	case a.all:
 		return nil
-	case slices.ContainsFunc([]string{"error", "from", "to"}, command.Flags().Changed):
+	case a.repeatable && slices.ContainsFunc([]string{"error", "from", "to"}, command.Flags().Changed):
 		return errors.New("--error, --from and --to need --all")
 	case len(args) == 0 && a.repeatable:
 		return errors.New("give an id, or --all")
