@@ -123,10 +123,7 @@ func (s *session) serve(ctx context.Context, o serveOptions) error {
 		}
 		running.Logger.Info("listening", "addr", running.Web.Addr())
 	}
-	if err := running.Run(ctx, c); err != nil {
-		return fail(exitFailed, "%s", connectionFault(c.Client.DatabaseURL, err))
-	}
-	return nil
+	return running.Run(ctx, c)
 }
 
 func listen(address, flag string) (net.Listener, error) {

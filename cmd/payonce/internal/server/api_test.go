@@ -38,13 +38,13 @@ func (r *rig) order(reference string) order {
 	return decode[order](r.t, http.StatusOK, r.call(shopKey, "GET /v1/orders/"+url.PathEscape(reference), ""))
 }
 
-func checkout(account, reference string) string {
-	return fmt.Sprintf(`{"account": %q, "reference": %q, "amount": %s, "return_url": "https://shop.example/thanks"}`, account, reference, fiveThousand)
+func checkout(reference string) string {
+	return fmt.Sprintf(`{"account": "shop", "reference": %q, "amount": %s, "return_url": "https://shop.example/thanks"}`, reference, fiveThousand)
 }
 
 func (r *rig) link(reference string) string {
 	r.t.Helper()
-	return decode[struct{ URL string }](r.t, http.StatusCreated, r.call(shopKey, "POST /v1/checkouts", checkout("shop", reference))).URL
+	return decode[struct{ URL string }](r.t, http.StatusCreated, r.call(shopKey, "POST /v1/checkouts", checkout(reference))).URL
 }
 
 func (r *rig) visit(link string, action simulator.Action, webhooks int) {
@@ -63,7 +63,8 @@ func TestAPurchaseWhoseWebhookIsLost(t *testing.T) {
 	r.start(server.RoleWeb)
 	const reference = "2026/é 7?"
 	link := r.link(reference)
-	assert.Equal(t, link, r.link(reference))
+	asFloat := strings.Replace(checkout(reference), "5000", "5000.0", 1)
+	assert.Contains(t, r.call(shopKey, "POST /v1/checkouts", asFloat).body, link)
 	r.visit(link, simulator.ActionPay, 0)
 	assert.Equal(t, "pending", r.order(reference).State)
 
@@ -76,7 +77,7 @@ func TestAPurchaseWhoseWebhookIsLost(t *testing.T) {
 	assert.Equal(t, reference, payment.Reference)
 	assert.Equal(t, &wire.Money{Minor: 5000, Currency: "XOF", Decimal: "5000"}, payment.Amount)
 	r.await("the delivery to be noted", func() bool { return r.order(reference).EventsDelivered })
-	for route, body := range map[string]string{"POST /v1/checkouts": checkout("shop", reference), "POST /v1/orders/" + url.PathEscape(reference) + "/cancel": ""} {
+	for route, body := range map[string]string{"POST /v1/checkouts": checkout(reference), "POST /v1/orders/" + url.PathEscape(reference) + "/cancel": ""} {
 		assert.Equal(t, "already_paid", decode[api.Problem](t, http.StatusConflict, r.call(shopKey, route, body)).Code)
 	}
 }
@@ -133,7 +134,7 @@ func TestABadRequestIsAProblemThatNamesItsCause(t *testing.T) {
 	r := newRig(t)
 	r.start(server.RoleWeb)
 	r.declared(r.wave, shopKey, "shop", "ORD-1")
-	good := checkout("shop", "ORD-2")
+	good := checkout("ORD-2")
 	edit := func(old, changed string) string { return strings.Replace(good, old, changed, 1) }
 	for _, test := range []struct {
 		route, body  string
@@ -190,7 +191,7 @@ func TestEveryRouteKeepsToTheKeysMerchant(t *testing.T) {
 
 	type request struct{ query, body string }
 	requests := map[string][]request{
-		"POST /v1/checkouts":                 {{body: checkout("shop", "NEW")}},
+		"POST /v1/checkouts":                 {{body: checkout("NEW")}},
 		"GET /v1/orders/{reference}":         {{}, {query: "?refresh=true"}},
 		"POST /v1/orders/{reference}/cancel": {{}},
 		"POST /v1/declarations":              {{body: `{"account": "shop", "reference": "NEW-2", "transaction_id": "T2", "amount": ` + fiveThousand + `}`}},

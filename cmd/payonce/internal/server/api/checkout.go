@@ -21,10 +21,21 @@ func (a *api) addCheckouts() {
 	}, a.declare)
 }
 
-// amount is money in a request. It converts to [sdk.Money].
+// amount is money in a request.
 type amount struct {
-	Minor    int64  `json:"minor" minimum:"1" doc:"In the currency's smallest unit. XOF has no decimals, so 5000 is 5,000 FCFA"`
+	Minor    whole  `json:"minor" minimum:"1" maximum:"9007199254740991" doc:"In the currency's smallest unit. XOF has no decimals, so 5000 is 5,000 FCFA"`
 	Currency string `json:"currency" example:"XOF"`
+}
+
+func (a amount) money() sdk.Money { return sdk.Money{Minor: int64(a.Minor), Currency: a.Currency} }
+
+// whole also reads 5000.0, as languages that hold money in floats write it.
+type whole int64
+
+func (w *whole) UnmarshalJSON(number []byte) error {
+	francs, err := sdk.ParseMoney(string(number), "XOF") // a currency without decimals
+	*w = whole(francs.Minor)
+	return err
 }
 
 type checkout struct {
@@ -60,7 +71,7 @@ func (a *api) start(ctx context.Context, caller merchant, in *struct{ Body check
 		return link{}, err
 	}
 	started, err := a.Client.Start(ctx, sdk.Checkout{
-		Account: c.Account, Reference: c.Reference, Amount: sdk.Money(c.Amount), ReturnURL: c.ReturnURL, CancelURL: c.CancelURL,
+		Account: c.Account, Reference: c.Reference, Amount: c.Amount.money(), ReturnURL: c.ReturnURL, CancelURL: c.CancelURL,
 		ShopName: c.ShopName, Description: c.Description, Language: c.Language, Payer: sdk.Buyer(c.Payer),
 	})
 	return link{URL: started.URL, DeepLinks: started.DeepLinks, QRCode: started.QRCode, ExpiresAt: started.ExpiresAt.UTC()}, err
@@ -86,7 +97,7 @@ func (a *api) declare(ctx context.Context, caller merchant, in *struct{ Body dec
 		return declared{}, err
 	}
 	return declared{d.Reference}, a.Client.Expect(ctx, sdk.Declaration{
-		Account: d.Account, Reference: d.Reference, Amount: sdk.Money(d.Amount),
+		Account: d.Account, Reference: d.Reference, Amount: d.Amount.money(),
 		TransactionID: d.TransactionID, Token: d.Token, Data: d.Data, ExpiresAt: d.ExpiresAt,
 	})
 }

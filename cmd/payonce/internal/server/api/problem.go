@@ -123,6 +123,9 @@ var refusals = []struct {
 	{sdk.ErrUnsupported, http.StatusUnprocessableEntity, "unsupported"},
 }
 
+// routeNames words the SDK's advice for a shop that has only the API.
+var routeNames = strings.NewReplacer("with Expect", "with POST /v1/declarations")
+
 func (a *api) problemOf(ctx context.Context, operation string, caller merchant, err error) *Problem {
 	if field, ok := errors.AsType[*paytype.FieldError](err); ok {
 		name := jsonName(field.Field)
@@ -135,7 +138,7 @@ func (a *api) problemOf(ctx context.Context, operation string, caller merchant, 
 	}
 	for _, refusal := range refusals {
 		if errors.Is(err, refusal.err) {
-			return newProblem(refusal.status, refusal.code, err.Error())
+			return newProblem(refusal.status, refusal.code, routeNames.Replace(err.Error()))
 		}
 	}
 	if !errors.Is(ctx.Err(), context.Canceled) {

@@ -43,9 +43,13 @@ func (a *api) refund(ctx context.Context, caller merchant, in *refundCall) (wire
 	var err error
 	switch {
 	case r.Action == "record":
+		var part *sdk.Money
+		if r.Amount != nil {
+			part = new(r.Amount.money())
+		}
 		refund, err = a.Client.RecordRefund(ctx, sdk.RefundRecord{
 			Decision: decision, Account: r.Account, TransactionID: r.TransactionID,
-			Amount: (*sdk.Money)(r.Amount), Key: in.Key, OutsideProvider: r.OutsideProvider,
+			Amount: part, Key: in.Key, OutsideProvider: r.OutsideProvider,
 		})
 	case r.Amount != nil || r.OutsideProvider:
 		err = &paytype.FieldError{Field: "action", Limit: "must be record with amount or outside_provider; a request is for the whole payment"}

@@ -124,6 +124,8 @@ func read(file *section) Config {
 	for _, proxy := range file.get("trusted_proxies").items() {
 		c.Client.TrustedProxies = append(c.Client.TrustedProxies, parsed(proxy, netip.MustParsePrefix("::1/128"), "an address or a network, such as 10.0.0.0/8", network))
 	}
+	file.get("database_url").checkEscapes()
+	file.get("redis_url").checkEscapes()
 	file.blame(c.Client.Validate())
 
 	c.Merchants, c.Client.Accounts = readMerchants(file.get("merchants"))
@@ -156,6 +158,15 @@ func (s *section) blame(err error) {
 		s.get(key).fail("%s", field.Limit)
 	} else {
 		s.fail("has a %s that %s", key, field.Limit)
+	}
+}
+
+// checkEscapes refuses a URL whose password would be taken for a host or a
+// database, which drivers quote in their errors.
+func (v value) checkEscapes() {
+	_, rest, _ := strings.Cut(v.text(), "://")
+	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
+		v.fail("must have any @, /, ? or # in its user or password written as %%40, %%2F, %%3F or %%23")
 	}
 }
 

@@ -102,6 +102,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 		{"base_url: ${WAVE_BASE_URL:-}", "checks_per_second: -1", ":14: merchants.shop.accounts.wave.checks_per_second must be at least"},
 		{"base_url: ${WAVE_BASE_URL:-}", "protocol: wave", ":14: merchants.shop.accounts.wave.protocol is given twice"},
 		{"${DATABASE_URL}", "postgres://me:hush@localhost:port", ":2: database_url "},
+		{"${DATABASE_URL}", "postgres://me:12/hush@localhost/shop", ":2: database_url must have any @, /, ? or # in its user or password written as %40"},
 		{"redis://localhost", "hush@localhost", ":3: redis_url is not a valid redis://"},
 		{"redis_url: redis://localhost\n", "", ":1: redis_url is required"},
 		{"merchants:\n  shop", "listen: 8080\nmerchants:\n  shop", ":4: listen must be a host and a port"},
