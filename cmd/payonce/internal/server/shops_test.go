@@ -200,18 +200,21 @@ func TestTheConcertThroughAFailingPHPShop(t *testing.T) {
 		webhooks = append(webhooks, webhook)
 	}
 	rush := simulator.Plan{Reorder: true, Concurrency: 100}
-	deliveries := orange.Deliver(t.Context(), simulator.ToURL(s.url+"/webhooks/orange"), rush, append(webhooks, webhooks[:repeats]...)...)
+	rushed := make(chan []simulator.Delivery, 1)
+	go func() {
+		rushed <- orange.Deliver(t.Context(), simulator.ToURL(s.url+"/webhooks/orange"), rush, append(webhooks, webhooks[:repeats]...)...)
+	}()
+	for _, events := range []int32{200, 500, 800} {
+		s.await("more events", func() bool { return sent.Load() >= events })
+		s.kill()
+		s.boot()
+	}
+	deliveries := receive(t, rushed)
 	require.Len(t, deliveries, 1356)
 	for _, delivery := range deliveries {
 		require.True(t, delivery.Acknowledged(), delivery)
 	}
 
-	for range 3 {
-		next := sent.Load() + 100
-		s.await("more events", func() bool { return sent.Load() >= next })
-		s.kill()
-		s.boot()
-	}
 	db, err := sql.Open("pgx", s.getenv("DATABASE_URL"))
 	require.NoError(t, err)
 	defer db.Close()
