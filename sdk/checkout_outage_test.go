@@ -41,3 +41,17 @@ func TestCallerWhoStopsWaitingIsToldOfTheProvider(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	require.Equal(t, "T1", r.start(checkoutOf(5000)).TransactionID)
 }
+
+func TestUnreadableWebhookStopsOnlyItsOwnOrderFromStarting(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t)
+	link := r.start(checkoutOf(5000))
+	r.settle(hook{id: link.TransactionID, ref: link.Reference, amount: "five thousand", status: sdk.StatusSucceeded})
+
+	_, err := r.Client.Start(t.Context(), checkoutOf(5000))
+
+	require.ErrorIs(t, err, sdk.ErrAlreadyPaid)
+	other := checkoutOf(5000)
+	other.Reference = "P"
+	r.start(other)
+}

@@ -49,10 +49,7 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	if err != nil {
 		return d, err
 	}
-	if d.Policy, err = q.PublishedPolicy(ctx); err != nil {
-		return d, err
-	}
-	if d.Policy, err = q.PolicyFor(ctx, d.Policy, d.Payments...); err != nil {
+	if d.Policy, err = q.policyOver(ctx, d.Payments); err != nil {
 		return d, err
 	}
 
@@ -77,8 +74,21 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 		d.Cases = of.Cases
 	}
 	d.Unreadable = slices.ContainsFunc(d.Cases, func(c Case) bool { return c.Kind == paytype.CaseUnreadable })
+	err = q.readWorkers(ctx, &d, of.WorkerLease)
+	return d, err
+}
 
-	workers, err := q.LiveWorkers(ctx, of.WorkerLease)
+// policyOver returns the rules that the workers will apply to some payments.
+func (q Queries) policyOver(ctx context.Context, payments []Payment) (rules.Policy, error) {
+	policy, err := q.PublishedPolicy(ctx)
+	if err != nil {
+		return policy, err
+	}
+	return q.PolicyFor(ctx, policy, payments...)
+}
+
+func (q Queries) readWorkers(ctx context.Context, d *Dossier, lease time.Duration) error {
+	workers, err := q.LiveWorkers(ctx, lease)
 	for _, w := range workers {
 		if slices.Contains(w.Lanes, LaneEvents) {
 			d.WorkerAlive = true
@@ -87,7 +97,7 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 			}
 		}
 	}
-	return d, err
+	return err
 }
 
 func nonEmpty(names []string) []string {

@@ -50,12 +50,32 @@ func (tx *Tx) LockOrder(ctx context.Context, merchant, reference string) (Order,
 	return tx.Order(ctx, merchant, reference)
 }
 
-// LockDossier is [Tx.LockOrder] for all that the order's status depends on.
-func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery) (Dossier, error) {
+// LockDossier is [Tx.LockOrder] for all that says whether money came: the status
+// is exact only where it is paid or attention. Every checkout waits for it twice, so
+// it leaves out checks, answers and cases, unless a webhook is unreadable.
+func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery) (d Dossier, err error) {
 	if err := tx.lockOrder(ctx, of.Merchant, of.Reference); err != nil {
-		return Dossier{}, err
+		return d, err
 	}
-	return tx.Dossier(ctx, of)
+	_, unreadable, err := first[bool](ctx, tx.raw(`
+		SELECT true FROM (SELECT account_key FROM payonce.audit_log WHERE open OFFSET 0) e
+		WHERE account_key IN (SELECT key FROM payonce.accounts WHERE merchant = ?) LIMIT 1`, of.Merchant))
+	if err != nil {
+		return d, err
+	}
+	if unreadable {
+		return tx.Dossier(ctx, of)
+	}
+	if d.Order, err = tx.Order(ctx, of.Merchant, of.Reference); err != nil {
+		return d, err
+	}
+	if len(d.Payments) > 0 {
+		if d.Policy, err = tx.policyOver(ctx, d.Payments); err != nil {
+			return d, err
+		}
+	}
+	err = tx.readWorkers(ctx, &d, of.WorkerLease)
+	return d, err
 }
 
 func (tx *Tx) lockOrder(ctx context.Context, merchant, reference string) error {
