@@ -66,6 +66,9 @@ type connection struct {
 
 	// watch is set during a transaction of [Pool.BeginWatched].
 	watch *Watch
+
+	// unbegun is set while a [lateTx] has sent nothing.
+	unbegun bool
 }
 
 // setUp tells a pooler by the process id that it announces, which is of its own
@@ -92,7 +95,7 @@ func (c *connection) run(ctx context.Context, statements string) error {
 	return c.wire().Exec(ctx, statements).Close()
 }
 
-func (c *connection) inTransaction() bool { return c.wire().TxStatus() != 'I' }
+func (c *connection) inTransaction() bool { return c.unbegun || c.wire().TxStatus() != 'I' }
 
 func (c *connection) ResetSession(ctx context.Context) error {
 	if c.refusedWrite || (!c.retireAt.IsZero() && time.Now().After(c.retireAt)) {
@@ -113,6 +116,10 @@ func (c *connection) Close() error {
 }
 
 func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if ctx.Value(watchKey{}) != nil && !c.pooled && !c.wire().IsClosed() {
+		c.unbegun = true
+		return c.watched(ctx, lateTx{ctx, c}), nil
+	}
 	tx, err := c.Conn.BeginTx(ctx, options)
 	if err != nil {
 		return nil, err
@@ -126,6 +133,9 @@ func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (dri
 }
 
 func (c *connection) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if err := c.beginNow(ctx); err != nil {
+		return nil, err
+	}
 	c.observe(query)
 	defer c.observe("")
 	if c.inTransaction() {
@@ -139,6 +149,12 @@ func (c *connection) ExecContext(ctx context.Context, query string, args []drive
 }
 
 func (c *connection) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	if c.unbegun && isHot(args) {
+		return c.beginWith(ctx, query, args)
+	}
+	if err := c.beginNow(ctx); err != nil {
+		return nil, err
+	}
 	c.observe(query)
 	if c.inTransaction() {
 		return c.Conn.QueryContext(ctx, query, args)

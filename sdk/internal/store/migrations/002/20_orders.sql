@@ -70,7 +70,8 @@ CREATE FUNCTION payonce.lock_outcome(
     wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text,
     credit_at timestamptz, hold_undeclared boolean, allow_several boolean)
 RETURNS TABLE (payment payonce.payments, of_order text, has_succeeded boolean, just_credited boolean)
-LANGUAGE plpgsql SET enable_seqscan = off SET lock_timeout = '3s' AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+SET lock_timeout = '3s' AS $$
 DECLARE
     outcome        payonce.payments;
     attempt        record;

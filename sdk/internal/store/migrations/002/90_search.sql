@@ -24,9 +24,10 @@ LANGUAGE sql IMMUTABLE AS $$
         E'[^a-z0-9\u00c0-\u1fff\u3040-\ud7ff]+', ' ', 'g')), ' ')
 $$;
 
+-- The id's words run together. Every credit needs three, so it takes one pass.
 CREATE FUNCTION payonce.id_term(id text) RETURNS text
-LANGUAGE sql STABLE AS $$
-    SELECT 'i' || array_to_string(payonce.search_words(id), '')
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT left('i' || regexp_replace(lower(normalize(id, NFD) COLLATE "C"), E'[^a-z0-9\u00c0-\u02ff\u0370-\u1fff\u3040-\ud7ff]+', '', 'g'), 100)
 $$;
 
 -- personal is read without a JSON cast, which refuses some of what payers send
@@ -34,8 +35,8 @@ $$;
 CREATE FUNCTION payonce.search_terms(account_key text, reference text, other_ids text[], amount bigint, personal text) RETURNS tsvector
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    terms text[] := ARRAY['k' || md5(account_key), 'a' || amount, payonce.id_term(reference),
-        'n' || ltrim(coalesce(reverse(substring(reverse(reference) FROM '[0-9]+')), ''), '0')];
+    terms text[] := ARRAY['k' || md5(account_key), 'a' || amount,
+        left('n' || ltrim(coalesce(reverse(substring(reverse(reference) FROM '[0-9]+')), ''), '0'), 100)];
     payer text;
     phone text;
     word  text;
@@ -46,13 +47,13 @@ BEGIN
         terms := terms || ARRAY['p' || right(phone, 8), 'p' || right(phone, 9)];
         other_ids := other_ids || left(split_part(split_part(payer, '"email":"', 2), '"', 1), 255);
         FOREACH word IN ARRAY payonce.search_words(left(split_part(split_part(payer, '"name":"', 2), '"', 1), 200)) LOOP
-            terms := terms || ('w' || word);
+            terms := terms || left('w' || word, 100);
         END LOOP;
     END IF;
-    FOREACH word IN ARRAY array_remove(other_ids, '') LOOP
+    FOREACH word IN ARRAY other_ids || reference LOOP
         terms := terms || payonce.id_term(word);
     END LOOP;
-    RETURN ts_delete(array_to_tsvector(ARRAY(SELECT left(term, 100) FROM unnest(terms) term)), '{i,n,p,a0}'::text[]);
+    RETURN ts_delete(array_to_tsvector(terms), '{i,n,p,a0}'::text[]);
 END $$;
 
 -- The triggers run as their owner, since a role may have been granted only the older tables.
