@@ -41,6 +41,7 @@ func TestMetrics(t *testing.T) {
 	r.a.set("T2", "ORD-1", sdk.StatusSucceeded, 5000)
 	r.settle(paid("T1", "ORD-1"), paid("T1", "ORD-1"), hook{id: "T2"})
 	require.Equal(t, 404, send(r.Client, "anything", hook{}))
+	r.forge("b", 5)
 	r.run(r.newWorker(r.Client, r.worker))
 	r.await(1, `payonce.workers`)
 
@@ -56,6 +57,7 @@ func TestMetrics(t *testing.T) {
 		"payonce.backlog.age{queue=task:receipt} 0",
 		"payonce.cases{kind=held} 1",
 		"payonce.cases{kind=dead} 0",
+		"payonce.wrong_secret{account=b} 5",
 	})
 }
 

@@ -176,11 +176,11 @@ func (q Queries) Case(ctx context.Context, accountKeys []string, id string) (Cas
 	if origin == "" {
 		return Case{}, false, nil
 	}
-	cases, err := q.Cases(ctx, CaseFilter{AccountKeys: accountKeys, Origin: origin, RowID: rowID, Limit: 1})
-	if err != nil || len(cases) == 0 || cases[0].ID() != id {
+	c, found, err := first[Case](ctx, q.raw(selectCases+` WHERE origin = ? AND row_id = ? AND account_key || '' = ANY (?)`, origin, rowID, array(accountKeys)))
+	if !found || c.ID() != id {
 		return Case{}, false, err
 	}
-	return cases[0], true, nil
+	return c, true, nil
 }
 
 // CaseCount is the number of an account's cases of one kind.

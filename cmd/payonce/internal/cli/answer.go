@@ -128,7 +128,10 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		return answer{Text: fmt.Sprintf("Refunded: %s went back, and was never credited.", describe(p))}
 	case sdk.StateDismissed:
 		decision, _ := lastEvent(about(t, p), sdk.EventDecision, sdk.VerdictDismissed)
-		return answer{Text: fmt.Sprintf("Not credited: %s was dismissed (%s).", describe(p), joinNonEmpty(": ", decision.By, shorten(decision.Detail)))}
+		return answer{
+			Text: fmt.Sprintf("Not credited: %s was dismissed (%s).", describe(p), joinNonEmpty(": ", decision.By, shorten(decision.Detail))),
+			Next: "if that was a mistake: payonce reopen <transaction id or reference> --why ...",
+		}
 	default:
 		return s.creditedAnswer(t, p)
 	}
@@ -140,7 +143,12 @@ func (s *session) creditedAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		credited += fmt.Sprintf(" on %s %s", s.timeCell(p.CreditedAt), s.zone)
 	}
 	_, taskWaits := lastEvent(t, sdk.EventTask, sdk.VerdictWaiting)
-	switch dead := caseOf(t, p, sdk.CaseDead); {
+	switch dead, flagged := caseOf(t, p, sdk.CaseDead), caseOf(t, p, sdk.CaseFlagged); {
+	case flagged.Reason == sdk.ReasonHandlerCommitted:
+		return answer{
+			Text: credited + ", but a handler committed its own transaction, so its writes may be incomplete.",
+			Next: fmt.Sprintf("check the app's records, then: payonce dismiss %s --why ...", flagged.ID),
+		}
 	case dead.ID != "":
 		return answer{
 			Text: fmt.Sprintf("%s, but work that goes with it gave up (%s).", credited, shorten(dead.Detail)),
@@ -149,7 +157,7 @@ func (s *session) creditedAnswer(t sdk.Timeline, p sdk.Payment) answer {
 	case p.Reason != "":
 		return answer{
 			Text: fmt.Sprintf("%s, but flagged, because %s.", credited, explainReason(p)),
-			Next: fmt.Sprintf("settle it with the customer, then: payonce dismiss %s --why ...", caseOf(t, p, sdk.CaseFlagged).ID),
+			Next: fmt.Sprintf("settle it with the customer, then: payonce dismiss %s --why ...", flagged.ID),
 		}
 	case taskWaits:
 		return answer{Text: credited + "; a task that follows is still to run."}
