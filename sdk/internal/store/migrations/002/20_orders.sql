@@ -144,3 +144,9 @@ BEGIN
     END IF;
     RETURN NEXT;
 END $$;
+
+-- The previous release's lock_payment has a variable named like the new column
+-- order_reference, which would make its statements ambiguous. Only that name changes.
+DO $$ BEGIN
+    EXECUTE regexp_replace(pg_get_functiondef('payonce.lock_payment'::regproc), '\morder_reference\M', 'of_order', 'g');
+END $$;
