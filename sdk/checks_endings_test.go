@@ -22,9 +22,9 @@ func (p onlyByID) FetchStatus(ctx context.Context, q sdk.StatusQuery) (sdk.Trans
 
 func answersOnlyByID(r *rig) { r.config.Accounts[0].Provider = onlyByID{r.a} }
 
-// startedAs turns the declaration of a reference into an attempt of an order.
-func (r *rig) startedAs(reference, order, link string) {
-	r.exec(`UPDATE payonce.declarations SET order_reference = '` + order + `', link = '` + link + `' WHERE reference = '` + reference + `'`)
+// startedWith turns the declarations into started attempts of ORD-1.
+func (r *rig) startedWith(link string) {
+	r.exec(`UPDATE payonce.declarations SET order_reference = 'ORD-1', link = '` + link + `'`)
 }
 
 func TestADeclarationOnAnAccountThatIsGoneEndsInACase(t *testing.T) {
@@ -67,6 +67,21 @@ func TestRevokedKeysEndInCasesThatNewKeysSettle(t *testing.T) {
 	require.Empty(t, r.cases())
 	require.Contains(t, r.told(), "expired ORD-1")
 	require.Zero(t, r.count(`payonce.checks`))
+}
+
+func TestAnAnswerAfterAnOutageLeavesAnOlderCaseStanding(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.settle(hook{id: "T1"})
+	r.jump(25 * time.Hour)
+	r.a.fail(sdk.ErrUnavailable)
+	require.NoError(t, r.Client.RequestCheck(t.Context(), "a", sdk.Ref{TransactionID: "T1"}, support))
+	r.jump(25 * time.Hour)
+	r.a.fail(nil)
+	r.jump(time.Hour)
+
+	require.Zero(t, r.count(`payonce.checks`))
+	r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
 }
 
 func TestAHintThatNamesOnlyTheOrderGoesThroughItsDeclarations(t *testing.T) {
@@ -120,7 +135,7 @@ func TestAnAttemptThatWasNeverOfferedEndsQuietly(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.expect("", "ORD-1-A", 5000)
-	r.startedAs("ORD-1-A", "ORD-1", "")
+	r.startedWith("")
 	r.a.set("T1", "ORD-1-A", sdk.StatusPending, 0)
 	r.Advance(time.Hour)
 	require.Equal(t, 1, r.a.calls())
@@ -135,7 +150,7 @@ func TestAWithdrawnAttemptIsPolledSlowly(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.expect("T1", "ORD-1-A", 5000)
-	r.startedAs("ORD-1-A", "ORD-1", "{}")
+	r.startedWith("{}")
 	r.exec(`UPDATE payonce.declarations SET withdrawn_at = declared_at`)
 	r.Advance(20 * time.Minute)
 	require.Less(t, r.a.calls(), 12)
@@ -162,7 +177,7 @@ func TestAStartedAttemptWithoutAnIDIsLeftAloneOnceCredited(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.expect("", "ORD-1-A", 5000)
-	r.startedAs("ORD-1-A", "ORD-1", "{}")
+	r.startedWith("{}")
 	r.a.set("T1", "ORD-1-A", sdk.StatusSucceeded, 5000)
 	r.Advance(time.Hour)
 
@@ -174,7 +189,7 @@ func TestAnUnconfirmedAttemptIsShownUnderItsOrderAndTakesOneRelease(t *testing.T
 	t.Parallel()
 	r := newRig(t)
 	r.expect("", "ORD-1-A", 5000)
-	r.startedAs("ORD-1-A", "ORD-1", "{}")
+	r.startedWith("{}")
 	r.a.fail(sdk.ErrUnavailable)
 	r.jump(25 * time.Hour)
 	open := r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)

@@ -52,7 +52,7 @@ type Config struct {
 	TrustedProxies []netip.Prefix `validate:"-"`
 
 	// PaymentWindow is how long a customer has to pay, unless the declaration
-	// says. The default is 30 minutes.
+	// says. Quick polls never last longer. The default is 30 minutes.
 	PaymentWindow time.Duration `validate:"gt=0"`
 
 	// CheckDeadline is how long after a hint or a declaration the provider is

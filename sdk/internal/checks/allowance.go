@@ -39,11 +39,11 @@ func (c *Checker) reserve(ctx context.Context, account accounts.Account) (startA
 	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	err = c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		gates, err := tx.LockGate(ctx, account.Key)
+		gate, err := tx.LockGate(ctx, account.Key)
 		if err != nil {
 			return err
 		}
-		gate, rate := gates[0], schedule.Rate{PerSecond: account.ChecksPerSecond}
+		rate := schedule.Rate{PerSecond: account.ChecksPerSecond}
 		if pausedFor := gate.PausedUntil.Sub(c.Now()); pausedFor > 0 {
 			return &paytype.RateLimitError{RetryAfter: pausedFor}
 		}

@@ -97,10 +97,10 @@ func (c *Checker) callItself(ctx context.Context, account accounts.Account, subj
 		return false, err
 	}
 	grants, err := c.lease(leasing, tender{bids: []bid{{account: account, proven: true}}, only: &subject})
-	if err != nil || len(grants[account.Key].permits) == 0 {
-		return false, err
+	if g := grants[account.Key]; g != nil && len(g.permits) > 0 {
+		return true, c.check(ctx, g.permits[0])
 	}
-	return true, c.check(ctx, grants[account.Key].permits[0])
+	return false, err
 }
 
 func (c *Checker) leave(ctx context.Context, waiter store.Waiter) {

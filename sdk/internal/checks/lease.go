@@ -4,29 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/store"
 )
-
-// A worker's calls in flight. Each kind stops short of the next, so that providers
-// that hang leave room for the others.
-const (
-	// From crowded on, an account gets a second call only once it has answered.
-	crowded    = 250
-	mostProbes = 250
-	mostPolls  = 1500
-	mostCalls  = 2000
-)
-
-// mostAtOnce bounds one lease for one account.
-const mostAtOnce = 100
-
-// load counts a worker's calls in flight, and the probes among them.
-type load struct{ calls, probes int }
 
 // tender asks for the calls that some accounts may make.
 type tender struct {
@@ -51,6 +34,9 @@ type bid struct {
 
 	// proven means that the provider has just answered this worker.
 	proven bool
+
+	// delay is how late one of its calls has started. The next are put off as much.
+	delay time.Duration
 }
 
 // permit is a leased check, and the time for its call.
@@ -79,92 +65,107 @@ type grant struct {
 	probing    bool
 }
 
+// round is a tender's decisions, while its gates are locked.
+type round struct {
+	tender
+	clock *databaseClock
+	store.CheckLease
+
+	// standingDown means that some polls which a ledger makes needless are still candidates.
+	standingDown bool
+
+	planned map[int64]permit
+}
+
 // lease serves all of a tender's accounts with the same few statements. An account
 // whose gate another process holds has no grant.
-func (c *Checker) lease(ctx context.Context, t tender) (map[string]grant, error) {
-	now := c.Now()
-	grants := make(map[string]grant, len(t.bids))
+func (c *Checker) lease(ctx context.Context, t tender) (map[string]*grant, error) {
+	r := round{
+		tender: t, clock: &c.clock, planned: map[int64]permit{},
+		CheckLease: store.CheckLease{Lease: rand.Text(), Duration: checkLease, Now: c.Now()},
+	}
+	grants := make(map[string]*grant, len(t.bids))
+	var leased []store.Check
 	err := c.Pool.InTx(ctx, func(tx *store.Tx) error {
 		gates, err := c.lockGates(ctx, tx, t)
 		if err != nil || len(gates) == 0 {
 			return err
 		}
-		candidates, standingDown, err := c.candidates(ctx, tx, t, gates, now)
-		if err != nil {
+		var candidates map[string][]store.Candidate
+		if candidates, r.standingDown, err = c.candidates(ctx, tx, t, gates, r.Now); err != nil {
 			return err
 		}
-
-		lease := store.CheckLease{Lease: rand.Text(), Duration: checkLease, Now: now}
-		planned := map[int64]permit{}
 		for _, b := range t.bids {
-			gate, locked := gates[b.account.Key]
-			if !locked {
-				continue
+			if gate, locked := gates[b.account.Key]; locked {
+				grants[gate.AccountKey] = r.decide(b, gate, candidates[gate.AccountKey])
 			}
-			g := grant{from: now, probing: !gate.ProbeAt.IsZero()}
-			var open []store.Candidate
-			for _, candidate := range candidates[gate.AccountKey] {
-				if candidate.DueAt.Before(g.from) {
-					g.from = candidate.DueAt
-				}
-				if candidate.Needless {
-					g.needless, lease.Needless = g.needless+1, append(lease.Needless, candidate.ID)
-				} else {
-					open = append(open, candidate)
-				}
-			}
-
-			rate := schedule.Rate{PerSecond: b.account.ChecksPerSecond}
-			slot, slots := rate.Slots(gate.NextCallAt, gate.DatabaseNow, t.ahead)
-			room := t.load.room(b, gate, slots, now)
-			if standingDown && gate.HasLedger {
-				room[store.ClassYoungPolls], room[store.ClassOtherPolls] = 0, 0
-			}
-			chosen, left, turn := schedule.Share(open, gate.Turn, room)
-			for _, choice := range chosen {
-				planned[choice.ID] = permit{account: b.account, trouble: gate.Trouble, startAt: c.clock.local(slot), urgent: pressing(choice)}
-				lease.Wanted, slot = append(lease.Wanted, choice.ID), slot.Add(rate.Interval())
-			}
-			if t.load.calls += len(chosen); g.probing {
-				t.load.probes += len(chosen)
-			}
-			if len(chosen) > 0 {
-				gate.NextCallAt, gate.Turn = slot, turn
-				lease.Gates = append(lease.Gates, gate)
-			}
-
-			g.more, g.urgent = len(left)+g.needless > 0, slices.ContainsFunc(left, pressing)
-			if g.needless == 0 && !(standingDown && gate.HasLedger) {
-				g.nextCallAt, g.full = c.clock.local(slot), len(chosen) < min(slots, mostAtOnce)
-				if g.restUntil = gate.PausedUntil; gate.ProbeAt.After(g.restUntil) && !slices.ContainsFunc(left, awaited) {
-					g.restUntil = gate.ProbeAt
-				}
-			}
-			grants[gate.AccountKey] = g
 		}
-		if len(lease.Wanted)+len(lease.Needless) == 0 {
-			return nil
-		}
-
-		checks, err := tx.LeaseChecks(ctx, lease)
-		for _, check := range checks {
-			p, g := planned[check.ID], grants[check.AccountKey]
-			p.check = check
-			g.permits = append(g.permits, p)
-			grants[check.AccountKey] = g
-			delete(planned, check.ID)
-		}
-		for _, passedOver := range planned {
-			g := grants[passedOver.account.Key]
-			g.more = true
-			grants[passedOver.account.Key] = g
+		if len(r.Gates)+len(r.Needless) > 0 {
+			leased, err = tx.LeaseChecks(ctx, r.CheckLease)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
+
+	for _, check := range leased {
+		p, g := r.planned[check.ID], grants[check.AccountKey]
+		p.check = check
+		g.permits = append(g.permits, p)
+		delete(r.planned, check.ID)
+	}
+	for _, passedOver := range r.planned {
+		grants[passedOver.account.Key].more = true
+	}
 	return grants, nil
+}
+
+// decide chooses an account's calls, and gives each its time.
+func (r *round) decide(b bid, gate store.Gate, candidates []store.Candidate) *grant {
+	g := &grant{from: r.Now, probing: !gate.ProbeAt.IsZero()}
+	var open []store.Candidate
+	for _, candidate := range candidates {
+		if candidate.DueAt.Before(g.from) {
+			g.from = candidate.DueAt
+		}
+		if candidate.Needless {
+			g.needless, r.Needless = g.needless+1, append(r.Needless, candidate.ID)
+		} else {
+			open = append(open, candidate)
+		}
+	}
+
+	rate := schedule.Rate{PerSecond: b.account.ChecksPerSecond}
+	slot, slots := rate.Slots(gate.NextCallAt, gate.DatabaseNow, r.ahead)
+	room := r.load.room(b, gate, slots, r.Now)
+	standingDown := r.standingDown && gate.HasLedger
+	if standingDown {
+		room[store.ClassYoungPolls], room[store.ClassOtherPolls] = 0, 0
+	}
+	chosen, left, turn := schedule.Share(open, gate.Turn, room)
+	for _, choice := range chosen {
+		r.planned[choice.ID] = permit{account: b.account, trouble: gate.Trouble, startAt: r.clock.local(slot), urgent: pressing(choice)}
+		r.Wanted, slot = append(r.Wanted, choice.ID), slot.Add(rate.Interval())
+	}
+	if r.load.calls += len(chosen); g.probing {
+		r.load.probes += len(chosen)
+	}
+	if len(chosen) > 0 || b.delay > 0 {
+		gate.NextCallAt, gate.Turn = slot, turn
+		r.Gates = append(r.Gates, gate)
+	}
+
+	g.more, g.urgent = len(left)+g.needless > 0, slices.ContainsFunc(left, pressing)
+	if g.needless > 0 || standingDown {
+		// Work that takes no call goes on at once.
+		return g
+	}
+	g.nextCallAt, g.full, g.restUntil = r.clock.local(slot), len(chosen) < min(slots, mostAtOnce), gate.PausedUntil
+	if gate.ProbeAt.After(g.restUntil) && !slices.ContainsFunc(left, awaited) {
+		g.restUntil = gate.ProbeAt
+	}
+	return g
 }
 
 func awaited(c store.Candidate) bool  { return c.Class == store.ClassWaiting }
@@ -178,16 +179,26 @@ func (c *Checker) lockGates(ctx context.Context, tx *store.Tx, t tender) (map[st
 	var locked []store.Gate
 	var err error
 	if t.only != nil {
-		locked, err = tx.LockGate(ctx, keys[0])
+		locked = make([]store.Gate, 1)
+		locked[0], err = tx.LockGate(ctx, keys[0])
 	} else {
 		locked, err = tx.LockGates(ctx, keys)
+	}
+	if err != nil {
+		return nil, err
 	}
 	gates := make(map[string]store.Gate, len(locked))
 	for _, gate := range locked {
 		gates[gate.AccountKey] = gate
 		c.clock.observe(gate.DatabaseNow)
 	}
-	return gates, err
+	for _, b := range t.bids {
+		if gate, locked := gates[b.account.Key]; locked {
+			gate.NextCallAt = gate.NextCallAt.Add(b.delay)
+			gates[b.account.Key] = gate
+		}
+	}
+	return gates, nil
 }
 
 // candidates first stands down the polls that ledgers make needless. While
@@ -226,54 +237,4 @@ func (c *Checker) candidates(
 		byAccount[candidate.AccountKey] = append(byAccount[candidate.AccountKey], candidate)
 	}
 	return byAccount, standingDown, err
-}
-
-// room applies the account's limits and the worker's to the slots that its rate allows.
-func (l load) room(b bid, gate store.Gate, slots int, now time.Time) schedule.Room {
-	probing := !gate.ProbeAt.IsZero()
-	concurrency := b.account.CheckConcurrency
-	if probing || (l.calls >= crowded && !b.proven) {
-		concurrency = 1
-	}
-	if gate.PausedUntil.After(now) || (probing && l.probes >= mostProbes) {
-		return schedule.Room{}
-	}
-
-	free := concurrency - gate.InFlight
-	calls := min(slots, free, mostAtOnce, mostCalls-l.calls)
-	if gate.ProbeAt.After(now) {
-		// Whoever waits may probe early.
-		return schedule.Room{store.ClassWaiting: calls}
-	}
-	retries := min(calls, mostPolls-l.calls)
-	polls := retries
-	if concurrency > 1 {
-		// One place is kept for hints.
-		polls = min(polls, free-1)
-	}
-	return schedule.Room{
-		store.ClassWaiting: calls, store.ClassFirstHints: calls, store.ClassHintRetries: retries,
-		store.ClassYoungPolls: polls, store.ClassOtherPolls: polls,
-	}
-}
-
-// databaseClock converts the database's times to this process's. Of the recent
-// readings it goes by the one that reached the process soonest.
-type databaseClock struct {
-	mu              sync.Mutex
-	reading, seenAt time.Time
-}
-
-func (c *databaseClock) observe(reading time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if elapsed := time.Since(c.seenAt); elapsed > 5*time.Second || reading.Sub(c.reading) > elapsed {
-		c.reading, c.seenAt = reading, time.Now()
-	}
-}
-
-func (c *databaseClock) local(t time.Time) time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.seenAt.Add(t.Sub(c.reading))
 }

@@ -2,26 +2,18 @@ package checks
 
 import (
 	"container/list"
-	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
-	// tickAccounts is how many accounts a tick serves that have pressing checks, and
-	// how many others.
+	// tickAccounts is how many accounts a tick serves of each rank.
 	tickAccounts = 100
-
-	// An account is looked up again this often, in case its keys were replaced.
-	accountLife = 5 * time.Second
-
-	// mostLookUps bounds the look-ups in flight. Half are kept for pressing checks.
-	mostLookUps = 200
 
 	// Another process may end an account's trouble, or free one of its calls, unseen.
 	longestRest  = 30 * time.Second
@@ -54,14 +46,6 @@ type entry struct {
 	calls, delay  atomic.Int64
 }
 
-type lookUp struct {
-	account accounts.Account
-	err     error
-	at      time.Time
-}
-
-func (l *lookUp) fresh() bool { return l != nil && time.Since(l.at) < accountLife }
-
 func (r *roster) empty() bool { return len(r.byKey) == 0 }
 
 func (r *roster) add(due []store.DueAccount) {
@@ -78,8 +62,10 @@ func (r *roster) add(due []store.DueAccount) {
 			e.from = account.From
 		}
 		if account.Urgent && !e.urgent {
-			// It may have the place that polls leave free.
+			// It may have the place that polls leave free. Going first keeps it from
+			// waiting behind a crowd of accounts that are about to hang.
 			e.urgent, e.full = true, false
+			r.turns.MoveToFront(e.place)
 		}
 		if account.Asked {
 			e.restUntil = time.Time{}
@@ -130,14 +116,17 @@ func (e *entry) held(at time.Time, ahead time.Duration) bool {
 	return e.nextCallAt.After(at.Add(ahead)) || (e.full && !e.freed.Load() && at.Sub(e.grantedAt) < wait)
 }
 
-// next returns the accounts to serve, those with pressing checks first.
+// next returns the accounts to serve, first those with pressing checks that are
+// being answered.
 func (r *roster) next(l load, now time.Time, ahead time.Duration) []*entry {
-	var urgent, others []*entry
+	var answering, urgent, others []*entry
 	at := time.Now()
 	for place := r.turns.Front(); place != nil && l.calls < mostCalls; place = place.Next() {
 		e := place.Value.(*entry)
 		group := &others
-		if e.urgent && !e.probing {
+		if e.urgent && e.proven.Load() {
+			group = &answering
+		} else if e.urgent && !e.probing {
 			group = &urgent
 		}
 		noRoom := (!e.urgent && l.calls >= mostPolls) || (e.probing && l.probes >= mostProbes)
@@ -145,69 +134,13 @@ func (r *roster) next(l load, now time.Time, ahead time.Duration) []*entry {
 			*group = append(*group, e)
 		}
 	}
-	return append(urgent, others...)
+	return slices.Concat(answering, urgent, others)
 }
 
 func (e *entry) bid() bid {
 	e.freed.Store(false)
-	return bid{account: e.found.Load().account, from: e.from, spare: min(2*e.needless, mostSpare), proven: e.proven.Load()}
-}
-
-// takeDelays returns how late the accounts' calls have started since it was last asked.
-func (r *roster) takeDelays() map[string]time.Duration {
-	delays := map[string]time.Duration{}
-	for place := r.turns.Front(); place != nil; place = place.Next() {
-		if e := place.Value.(*entry); e.delay.Load() > 0 {
-			delays[e.key] = time.Duration(e.delay.Swap(0))
-		}
+	return bid{
+		account: e.found.Load().account, from: e.from, spare: min(2*e.needless, mostSpare),
+		proven: e.proven.Load(), delay: time.Duration(e.delay.Load()),
 	}
-	return delays
-}
-
-// lookUpAll returns the entries whose accounts are known within patience, and sends
-// them to the back of the roster.
-func (s *scheduler) lookUpAll(ctx context.Context, entries []*entry, patience time.Duration) []*entry {
-	done, started := make(chan struct{}, len(entries)), 0
-	for _, e := range entries {
-		most := int64(mostLookUps / 2)
-		if e.urgent {
-			most = mostLookUps
-		}
-		if e.found.Load().fresh() || s.ready.lookUps.Load() >= most {
-			continue
-		}
-		started++
-		s.ready.lookUps.Add(1)
-		e.lookingUp.Store(true)
-		s.running.Go(func() {
-			e.found.Store(s.lookUpForWork(ctx, e.key))
-			e.lookingUp.Store(false)
-			s.ready.lookUps.Add(-1)
-			done <- struct{}{}
-		})
-	}
-	for timeout := time.After(patience); started > 0; started-- {
-		select {
-		case <-done:
-		case <-timeout:
-			started = 0
-		}
-	}
-
-	var known []*entry
-	for _, e := range entries {
-		if found := e.found.Load(); found.fresh() && found.err == nil {
-			known = append(known, e)
-			s.ready.turns.MoveToBack(e.place)
-		}
-	}
-	return known
-}
-
-func (c *Checker) lookUpForWork(ctx context.Context, key string) *lookUp {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	// The book logs a failure, and shows it to operators.
-	account, err := c.Accounts.ForWork(ctx, key)
-	return &lookUp{account: account, err: err, at: time.Now()}
 }

@@ -86,6 +86,9 @@ func (c *Checker) Run(ctx context.Context) {
 func (c *Checker) RunDue(ctx context.Context) (busy bool, err error) {
 	s := &scheduler{Checker: c}
 	defer s.running.Wait()
+	if err := c.resumePolls(ctx); err != nil {
+		return false, err
+	}
 	due, busy, err := c.sweep(ctx)
 	for s.ready.add(due); err == nil && s.ready.awake(c.Now()); {
 		var worked bool
@@ -140,30 +143,26 @@ func (s *scheduler) tick(ctx context.Context, ahead, patience time.Duration) (wo
 	t := tender{load: load{calls: int(s.calls.Load()), probes: int(s.probes.Load())}, ahead: ahead}
 	entries := s.lookUpAll(ctx, s.ready.next(t.load, s.Now(), ahead), patience)
 
-	leasing, cancel := context.WithTimeout(ctx, store.Timeout)
-	defer cancel()
-	if delays := s.ready.takeDelays(); len(delays) > 0 {
-		if err := s.Pool.DelayGates(leasing, delays); err != nil {
-			return false, err
-		}
-	}
 	if len(entries) == 0 {
 		return false, nil
 	}
 	for _, e := range entries {
 		t.bids = append(t.bids, e.bid())
 	}
+	leasing, cancel := context.WithTimeout(ctx, store.Timeout)
+	defer cancel()
 	grants, err := s.lease(leasing, t)
-	for _, e := range entries {
+	for i, e := range entries {
 		g, granted := grants[e.key]
 		if !granted {
 			continue
 		}
+		e.delay.Add(-int64(t.bids[i].delay))
 		worked = worked || len(g.permits)+g.needless > 0
 		for _, p := range g.permits {
-			s.start(ctx, e, p, g)
+			s.start(ctx, e, p, *g)
 		}
-		s.ready.update(e, g)
+		s.ready.update(e, *g)
 	}
 	return worked, err
 }

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
@@ -12,7 +13,7 @@ const (
 	// A sweep reads the whole backlog, so one that takes long is made less often.
 	sweepPace        = 4 * time.Second
 	sweepRest        = 50
-	slowestSweepPace = time.Minute
+	slowestSweepPace = 30 * time.Second
 
 	tidyPace  = time.Minute
 	tidyBatch = 100
@@ -24,32 +25,34 @@ const (
 
 func (c *Checker) keepSweeping(ctx context.Context, found chan<- []store.DueAccount) {
 	report := engine.Trouble{Logger: c.Logger, Doing: "look for forgotten status checks"}
-	tidied := time.Now()
-	for pause := sweepPace; engine.Sleep(ctx, pause); {
-		started := time.Now()
-		due, busy, err := c.sweep(ctx)
-		if pause = sweepPace; err == nil && !busy {
-			pause = min(max(sweepRest*time.Since(started), sweepPace), slowestSweepPace)
+	var sweepAt time.Time
+	for tidyAt := time.Now().Add(tidyPace); engine.Sleep(ctx, sweepPace); {
+		err := c.resumePolls(ctx)
+		if started := time.Now(); started.After(sweepAt) {
+			due, _, sweepErr := c.sweep(ctx)
+			if err = errors.Join(err, sweepErr); sweepErr == nil {
+				sweepAt = started.Add(min(sweepRest*time.Since(started), slowestSweepPace))
+			}
+			select {
+			case found <- due:
+			case <-ctx.Done():
+			}
 		}
-		select {
-		case found <- due:
-		case <-ctx.Done():
-		}
-		if err == nil && time.Since(tidied) > tidyPace {
-			tidied = time.Now()
+		if err == nil && time.Now().After(tidyAt) {
+			tidyAt = time.Now().Add(tidyPace)
 			_, err = c.tidy(ctx)
 		}
 		report.Observe(ctx, err)
 	}
 }
 
+func (c *Checker) resumePolls(ctx context.Context) error {
+	return repeat(ctx, func(ctx context.Context) (bool, error) { return c.Pool.ResumePolls(ctx, c.Now(), c.Policy.Window) })
+}
+
 // sweep finds what no tick would: the leases of dead workers, requests that were
-// long in committing, polls whose ledger has stopped, and all of a restored backup.
+// long in committing, and all of a restored backup.
 func (c *Checker) sweep(ctx context.Context) (due []store.DueAccount, busy bool, err error) {
-	err = repeat(ctx, func(ctx context.Context) (bool, error) { return c.Pool.ResumePolls(ctx, c.Now(), c.Policy.Window) })
-	if err != nil {
-		return nil, false, err
-	}
 	looking, cancel := context.WithTimeout(ctx, store.Timeout)
 	defer cancel()
 	news, err := c.Pool.CheckNews(looking, c.Now(), store.CheckCursor{})
@@ -77,7 +80,7 @@ func (c *Checker) tidy(ctx context.Context) (opened bool, err error) {
 
 	err = repeat(ctx, func(ctx context.Context) (more bool, err error) {
 		err = c.Pool.InTx(ctx, func(tx *store.Tx) error {
-			unanswered, err := tx.TakeUnanswered(ctx, since, tidyBatch)
+			unanswered, err := tx.TakeUnanswered(ctx, since, now, tidyBatch)
 			for _, check := range unanswered {
 				if err == nil && !check.NeverOffered {
 					opened, err = true, tx.AddUnconfirmed(ctx, unconfirmed(check.Check, check.Merchant, now))

@@ -60,8 +60,8 @@ func (p CheckProgress) Open() bool { return !p.HintedAt.IsZero() || p.Asked || p
 
 // checkFields are the fields of a [Check], from c and [itsDeclaration].
 const checkFields = `c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,
-	c.hint_answers, c.errors, c.last_answer, c.due_at, c.revision, c.trace, c.lease, c.has_case, clock_timestamp() AS leased_at,
-	d.id IS NOT NULL AS declared, d.reference AS declaration_ref, d.order_reference, d.amount AS declaration_amount,
+	c.hint_answers, c.errors, c.last_answer, c.due_at, c.revision, c.trace, c.lease, clock_timestamp() AS leased_at,
+	c.case_at IS NOT NULL AS has_case, d.id IS NOT NULL AS declared, d.reference AS declaration_ref, d.order_reference, d.amount AS declaration_amount,
 	d.currency AS declaration_currency, d.data AS declaration_data, d.declared_at, d.expires_at, d.withdrawn_at,
 	d.lapsed_at IS NOT NULL AS lapsed,
 	CASE WHEN d.id IS NOT NULL THEN d.order_reference <> '' AND d.link = '' AND (d.leased_until > now()) IS NOT TRUE

@@ -155,7 +155,7 @@ func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
 	return list[Check](ctx, tx.raw(`
 		WITH spent AS (
 			UPDATE payonce.check_gates g SET next_call_at = s.next_call_at, turn = s.turn
-			FROM unnest(?5::text[], ?6::timestamptz[], ?7::integer[]) AS s (key, next_call_at, turn) WHERE g.account_key = s.key
+			FROM unnest(?5::tid[], ?6::timestamptz[], ?7::integer[]) AS s (place, next_call_at, turn) WHERE g.ctid = s.place
 		), ended AS (
 			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
 				SELECT id FROM (SELECT `+candidateFields+` FROM (
@@ -167,7 +167,7 @@ func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
 		)
 		SELECT `+checkFields+` FROM c LEFT JOIN `+itsDeclaration+` ON true`,
 		l.Now, array(l.Wanted), array(l.Needless), l.Lease, l.Duration.Seconds(),
-		array(column(l.Gates, func(g Gate) string { return g.AccountKey })),
+		array(column(l.Gates, func(g Gate) string { return g.Place })),
 		times(column(l.Gates, func(g Gate) time.Time { return g.NextCallAt })),
 		array(column(l.Gates, func(g Gate) int64 { return int64(g.Turn) }))))
 }

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -12,6 +10,9 @@ import (
 // Gate is an account's allowance of status calls, read under its lock.
 type Gate struct {
 	AccountKey string
+
+	// Place is where the row is, for as long as it is locked.
+	Place string
 
 	// NextCallAt follows the database's clock, which read DatabaseNow.
 	NextCallAt  time.Time
@@ -33,41 +34,60 @@ type Trouble struct {
 	ProbeAt time.Time
 }
 
+const gateFields = `ctid::text AS place, account_key, next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger,
+	last_error, failures, probe_at`
+
 // LockGates serialises the leasing of each account's checks, and leaves out the
 // accounts that another process is serving just now.
 func (tx *Tx) LockGates(ctx context.Context, accountKeys []string) ([]Gate, error) {
-	return tx.lockGates(ctx, accountKeys, "SKIP LOCKED")
-}
-
-// LockGate waits for one account's gate.
-func (tx *Tx) LockGate(ctx context.Context, accountKey string) ([]Gate, error) {
-	return tx.lockGates(ctx, []string{accountKey}, "")
-}
-
-func (tx *Tx) lockGates(ctx context.Context, accountKeys []string, unlessLocked string) ([]Gate, error) {
 	// Queues fill faster than their statistics, so leasing is held to the indexes.
 	_, err := tx.exec(ctx, `
 		SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
-		SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off;
-		INSERT INTO payonce.check_gates (account_key)
-		SELECT key FROM unnest(?::text[]) AS key WHERE NOT EXISTS (SELECT FROM payonce.check_gates WHERE account_key = key)
-		ON CONFLICT DO NOTHING`, array(slices.Sorted(slices.Values(accountKeys))))
+		SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`)
 	if err != nil {
 		return nil, err
 	}
+	// A long transaction keeps every version of a gate. Reading the index backwards
+	// meets the newest first, and BETWEEN is what makes Postgres keep that order.
 	gates, err := list[Gate](ctx, tx.raw(`
-		SELECT account_key, next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger, last_error, failures, probe_at
-		FROM payonce.check_gates WHERE account_key = ANY (?) FOR UPDATE `+unlessLocked, array(accountKeys)))
+		SELECT g.* FROM unnest(?::text[]) AS key, LATERAL (
+			SELECT `+gateFields+` FROM payonce.check_gates
+			WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1 FOR UPDATE SKIP LOCKED
+		) g`, array(accountKeys)))
+	if err == nil && len(gates) < len(accountKeys) {
+		var added []Gate
+		added, err = list[Gate](ctx, tx.raw(`
+			INSERT INTO payonce.check_gates (account_key)
+			SELECT key FROM unnest(?::text[]) AS key WHERE (
+				SELECT true FROM payonce.check_gates WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1) IS NULL
+			ORDER BY key ON CONFLICT DO NOTHING RETURNING `+gateFields, array(accountKeys)))
+		gates = append(gates, added...)
+	}
 	if err != nil || len(gates) == 0 {
 		return nil, err
 	}
+	return gates, tx.countInFlight(ctx, gates)
+}
 
-	// Only a later statement sees the leases of whoever held the lock last.
+// LockGate waits for one account's gate.
+func (tx *Tx) LockGate(ctx context.Context, accountKey string) (Gate, error) {
+	gates := make([]Gate, 1)
+	err := tx.raw(`
+		INSERT INTO payonce.check_gates (account_key) VALUES (?)
+		ON CONFLICT (account_key) DO UPDATE SET account_key = excluded.account_key RETURNING `+gateFields, accountKey).Scan(ctx, &gates[0])
+	if err == nil {
+		err = tx.countInFlight(ctx, gates)
+	}
+	return gates[0], err
+}
+
+// countInFlight is a statement of its own, to see the leases of whoever held a lock last.
+func (tx *Tx) countInFlight(ctx context.Context, gates []Gate) error {
 	var counts struct {
 		InFlight    []int `bun:",array"`
 		DatabaseNow time.Time
 	}
-	err = tx.raw(`
+	err := tx.raw(`
 		SELECT ARRAY(
 			SELECT (SELECT count(*) FROM payonce.checks WHERE account_key = key AND leased_until > statement_timestamp())
 			FROM unnest(?::text[]) AS key) AS in_flight, clock_timestamp() AS database_now`,
@@ -75,23 +95,12 @@ func (tx *Tx) lockGates(ctx context.Context, accountKeys []string, unlessLocked 
 	for i, n := range counts.InFlight {
 		gates[i].InFlight, gates[i].DatabaseNow = n, counts.DatabaseNow
 	}
-	return gates, err
+	return err
 }
 
 // SpendGate records when the account may call next.
 func (tx *Tx) SpendGate(ctx context.Context, accountKey string, nextCallAt time.Time) error {
 	_, err := tx.exec(ctx, `UPDATE payonce.check_gates SET next_call_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
-	return err
-}
-
-// DelayGates puts off each account's next call.
-func (q Queries) DelayGates(ctx context.Context, delays map[string]time.Duration) error {
-	keys := slices.Collect(maps.Keys(delays))
-	_, err := q.exec(ctx, `
-		UPDATE payonce.check_gates
-		SET next_call_at = next_call_at + (?1::bigint[])[array_position(?0::text[], account_key)] * interval '1 microsecond'
-		WHERE account_key = ANY (ARRAY(SELECT account_key FROM payonce.check_gates WHERE account_key = ANY (?0) ORDER BY 1 FOR UPDATE))`,
-		array(keys), array(column(keys, func(key string) int64 { return delays[key].Microseconds() })))
 	return err
 }
 
@@ -112,5 +121,15 @@ func (q Queries) ReportCall(ctx context.Context, accountKey string, r CallReport
 			probe_at = CASE WHEN ?4 > 0 THEN greatest(g.probe_at, ?5) END
 		WHERE g.last_error <> ?1 OR g.paused_until < ?3 OR g.failures <> ?4 OR excluded.probe_at IS NOT NULL`,
 		accountKey, r.LastError, r.CredentialsRefused, orEver(r.PauseUntil), r.Failures, bun.NullTime{Time: r.ProbeAt})
+	return err
+}
+
+// NoteUnaskable counts an account's checks as getting no answer, until one does. It
+// slows nothing down: during a deploy, another worker may be able to ask.
+func (q Queries) NoteUnaskable(ctx context.Context, accountKey string) error {
+	_, err := q.exec(ctx, `
+		INSERT INTO payonce.check_gates AS g (account_key, failures)
+		SELECT ?0, 1 WHERE NOT EXISTS (SELECT FROM payonce.check_gates WHERE account_key = ?0 AND failures > 0)
+		ON CONFLICT (account_key) DO UPDATE SET failures = greatest(g.failures, 1)`, accountKey)
 	return err
 }

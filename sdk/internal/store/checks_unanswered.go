@@ -22,9 +22,7 @@ func (q Queries) RemoveStaleWaiters(ctx context.Context) error {
 
 // unansweredChecks are those that have been open since ?0, and get no answer.
 const unansweredChecks = `payonce.checks c LEFT JOIN ` + itsDeclaration + ` ON true
-	WHERE c.since <= ?0 AND (c.errors > 0 OR c.account_key IN (
-		SELECT account_key FROM payonce.check_gates WHERE failures > 0
-		UNION ALL SELECT account FROM payonce.account_failures WHERE failed_at > now() - ` + recentFailure + `))`
+	WHERE c.since <= ?0 AND (c.errors > 0 OR c.account_key IN (SELECT account_key FROM payonce.check_gates WHERE failures > 0))`
 
 // inDoubt is true of a check that money may be waiting behind since ?0: a hint, an
 // attempt that expired and was never confirmed unpaid, or an operator's request.
@@ -38,17 +36,17 @@ type UnansweredCheck struct {
 }
 
 // TakeUnanswered returns some checks that have been in doubt since a time, on
-// accounts that may be unknown by now, and marks them as having a case.
-func (tx *Tx) TakeUnanswered(ctx context.Context, since time.Time, most int) ([]UnansweredCheck, error) {
+// accounts that may be unknown by now, and marks them as having a case from now.
+func (tx *Tx) TakeUnanswered(ctx context.Context, since, now time.Time, most int) ([]UnansweredCheck, error) {
 	return list[UnansweredCheck](ctx, tx.raw(`
 		WITH marked AS (
-			UPDATE payonce.checks SET has_case = true WHERE id = ANY (ARRAY(
-				SELECT c.id FROM `+unansweredChecks+` AND NOT c.has_case AND `+inDoubt+` LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))
+			UPDATE payonce.checks SET case_at = ?2 WHERE id = ANY (ARRAY(
+				SELECT c.id FROM `+unansweredChecks+` AND c.case_at IS NULL AND `+inDoubt+` LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))
 			RETURNING *
 		)
 		SELECT `+checkFields+`, coalesce(d.merchant,
 			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key ORDER BY registered_at DESC LIMIT 1)) AS merchant
-		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, since, most))
+		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, since, most, now))
 }
 
 // DropUnanswered ends some checks that have had no answer since a time, and leave
@@ -57,18 +55,20 @@ func (q Queries) DropUnanswered(ctx context.Context, since time.Time, most int) 
 	return q.exec(ctx, `
 		DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
 			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at) > ?0) IS NOT TRUE
-				AND (c.has_case OR NOT `+inDoubt+`)
+				AND (c.case_at IS NOT NULL OR NOT `+inDoubt+`)
 			LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))`, since, most)
 }
 
-// WithdrawUnconfirmed closes the case that a check got for want of an answer.
+// WithdrawUnconfirmed closes the case that a check got for want of an answer. A case
+// that the payment had already is about something else, and stays.
 func (tx *Tx) WithdrawUnconfirmed(ctx context.Context, c Check) error {
 	_, err := tx.exec(ctx, `
 		WITH withdrawn AS (
 			DELETE FROM payonce.payments WHERE transaction_id = ?1 AND account_key || '' = ?0 AND state = 'unconfirmed'
 				AND (?1 <> '' OR ?2 = coalesce(nullif(attempt_reference, ''), reference))
+				AND claimed_at = (SELECT case_at FROM payonce.checks WHERE id = ?3 AND lease = ?4)
 		)
-		UPDATE payonce.checks SET has_case = false WHERE id = ?3 AND lease = ?4`,
+		UPDATE payonce.checks SET case_at = NULL WHERE id = ?3 AND lease = ?4`,
 		c.AccountKey, c.TransactionID, c.Reference, c.ID, c.Lease)
 	return err
 }
@@ -80,7 +80,7 @@ func (q Queries) WithdrawOrderCase(ctx context.Context, c Check) error {
 	_, err := q.exec(ctx, `
 		DELETE FROM payonce.payments
 		WHERE reference = ?1 AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = ?0 AND state = 'unconfirmed'
-			AND declared_currency = '' AND claimed_at + interval '1 minute' > ?2`,
+			AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > ?2`,
 		c.AccountKey, c.DeclarationRef, c.DeclaredAt)
 	return err
 }

@@ -5,7 +5,7 @@ ALTER TABLE payonce.checks
     ADD COLUMN since       timestamptz NOT NULL DEFAULT now(), -- when it was first due, or last declared
     ADD COLUMN repeats     integer NOT NULL DEFAULT 0,         -- calls that a repeat of its hint has caused
     ADD COLUMN covered     boolean NOT NULL DEFAULT false,     -- put off, as the ledger stands in for its polls
-    ADD COLUMN has_case    boolean NOT NULL DEFAULT false;     -- shown to a person for want of an answer
+    ADD COLUMN case_at     timestamptz;                        -- when it was shown to a person for want of an answer
 
 -- With the index on urgency, these give the head of each class of an account's checks.
 CREATE INDEX ON payonce.checks (account_key, due_at) WHERE asked;
