@@ -64,6 +64,8 @@ var roles = map[role]func(context.Context, childConfig, readyFunc) error{
 	baselineWorker:   runBaselineWorker,
 	tunedReceiver:    runTunedReceiver,
 	tunedWorker:      runTunedWorker,
+	platformReceiver: runPlatformReceiver,
+	platformWorker:   runPlatformWorker,
 }
 
 func childCommand() *cobra.Command {

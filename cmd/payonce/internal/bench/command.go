@@ -27,6 +27,7 @@ type options struct {
 	duration       time.Duration
 	baselinePool   int
 	profileDir     string
+	checkSizes
 }
 
 // A scenario is one part of the benchmark, chosen by a flag.
@@ -54,6 +55,12 @@ var scenarios = []scenario{
 	{"accounts", "measure totals, lists, the overview, doctor and metrics with many accounts", measureAccounts},
 	{"polling", "measure status calls and hints while many payments are polled", measurePolling},
 	{"reconcile", "measure the memory and time of reconciling a statement, and one a tenth its size", measureReconcile},
+	{"abandoned", "measure lost webhooks of fresh payments behind many abandoned ones", measureAbandoned},
+	{"ledger", "measure lost webhooks and calls on an account whose ledger is read", measureLedger},
+	{"cart", "count the status calls for one abandoned cart", measureCart},
+	{"replays", "measure lost webhooks among replayed and unknown hints", measureReplays},
+	{"tenants", "measure a tenant's hints among hanging tenants, and among many healthy ones", measureTenants},
+	{"tick", "measure the scheduler's cost with a backlog, and under a long transaction", measureTick},
 }
 
 // Command returns the "bench" command. It starts its receivers and workers by
@@ -108,6 +115,7 @@ reported, and is no failure. A process's memory and CPU are read on Linux only.`
 	flags.IntVar(&opts.copies, "copy-count", 10_000, "copies for --copies")
 	flags.IntVar(&opts.declared, "declared", 10_000, "declared payments for --polling")
 	flags.IntVar(&opts.ledgerRows, "ledger-rows", 1_000_000, "rows of the larger statement for --reconcile")
+	opts.addFlags(flags)
 	flags.IntVar(&opts.samples, "samples", 60, "single webhooks to time for --idle, --long-transaction and --polling")
 	flags.DurationVar(&opts.duration, "duration", 10*time.Second, "length of each flood, of the watch on an idle worker, and of a hanging handler")
 	flags.IntVar(&opts.baselinePool, "baseline-pool", 32, "connections of each of the baseline's processes")
@@ -141,7 +149,7 @@ func (o options) check() error {
 	if o.duration < 100*time.Millisecond || o.duration > time.Minute {
 		return errors.New("--duration must be from 100ms to 1m")
 	}
-	return nil
+	return o.checkSizes.check()
 }
 
 func run(cmd *cobra.Command, opts options, chosen []scenario) (result report, err error) {
