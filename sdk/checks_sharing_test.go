@@ -48,7 +48,7 @@ func TestFreshAttemptsAndRealHintsPassABacklogThatStillMoves(t *testing.T) {
 	require.NoError(t, r.Client.RequestCheck(t.Context(), "a", sdk.Ref{TransactionID: "asked"}, support))
 	r.jump(6 * time.Second)
 
-	for turn, id := range []string{"asked", "hinted", "fresh", "abandoned-0", "unknown-0"} {
+	for turn, id := range []string{"asked", "fresh", "hinted", "abandoned-0", "unknown-0"} {
 		require.Equal(t, turn, r.a.turnOf(id), id)
 	}
 	require.Equal(t, 43, r.a.calls())

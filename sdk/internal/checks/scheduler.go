@@ -20,7 +20,7 @@ const (
 
 	// Calls are leased a little before their time, so that a tick's own duration
 	// wastes none of an account's rate. A hint waits behind those that are leased.
-	leastAhead = 3 * busyPace
+	leastAhead = 2 * busyPace
 	mostAhead  = 500 * time.Millisecond
 
 	// cursorLag is how long a row may take to commit and still be seen by a tick.
@@ -63,13 +63,18 @@ func (c *Checker) Run(ctx context.Context) {
 		default:
 		}
 		err := s.look(ctx)
+		var worked bool
 		if err == nil {
-			_, err = s.tick(ctx, ahead, busyPace/2)
+			worked, err = s.tick(ctx, ahead, busyPace/2)
+		}
+		if worked {
+			// A hint should be seen before the next turn is given away.
+			s.lookAt = started
 		}
 		report.Observe(ctx, err)
 
 		took := time.Since(started)
-		ahead = min(max(leastAhead, 2*(took+busyPace), ahead*9/10), mostAhead)
+		ahead = min(max(leastAhead, (took+busyPace)*3/2, ahead*9/10), mostAhead)
 		pause := busyPace
 		if err != nil {
 			pause = idlePace
@@ -179,7 +184,7 @@ func (s *scheduler) start(ctx context.Context, e *entry, p permit, g grant) {
 		defer count(-1)
 		engine.Sleep(ctx, time.Until(p.startAt))
 		// At the full rate, a call that starts late would crowd those of the next second.
-		if late := time.Since(p.startAt) - schedule.Margin/2; late > 0 && g.more && !g.full {
+		if late := time.Since(p.startAt) - schedule.Margin/4; late > 0 && g.more && !g.full {
 			e.delay.Store(max(e.delay.Load(), int64(min(late, time.Second))))
 		}
 		e.proven.Store(s.check(ctx, p) == nil)

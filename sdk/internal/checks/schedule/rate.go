@@ -6,8 +6,8 @@ import (
 )
 
 // Margin is how much later than another a call may reach the provider without
-// crowding the calls of the next second. It costs a fiftieth of the allowance.
-const Margin = 20 * time.Millisecond
+// crowding the calls of the next second. It costs 4% of the allowance.
+const Margin = 40 * time.Millisecond
 
 // Rate gives each of an account's calls a time of its own, evenly spaced so that
 // no second holds more than PerSecond.

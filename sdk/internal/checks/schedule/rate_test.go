@@ -40,6 +40,6 @@ func TestNoSecondHoldsMoreCallsThanTheRateEvenIfSomeAreLate(t *testing.T) {
 func TestABusyAccountUsesItsWholeRate(t *testing.T) {
 	for _, limit := range []float64{1, 20, 500} {
 		calls := callTimes(schedule.Rate{PerSecond: limit}, 60*time.Millisecond, slices.Repeat([]int{50}, 2000))
-		require.InEpsilon(t, 100*limit, len(calls), 0.021)
+		require.InEpsilon(t, 100*limit, len(calls), 0.04)
 	}
 }

@@ -8,9 +8,10 @@ import (
 
 // wheel gives each class its share of an account's calls, one turn a call. A class
 // with nothing due lends its turn to those who wait, or else to the class after it.
+// The order keeps a lone hint from waiting more than one turn.
 var wheel = [...]store.CheckClass{
-	store.ClassWaiting, store.ClassFirstHints, store.ClassYoungPolls, store.ClassOtherPolls, store.ClassFirstHints,
-	store.ClassYoungPolls, store.ClassWaiting, store.ClassFirstHints, store.ClassHintRetries, store.ClassYoungPolls,
+	store.ClassWaiting, store.ClassYoungPolls, store.ClassFirstHints, store.ClassOtherPolls, store.ClassFirstHints,
+	store.ClassYoungPolls, store.ClassWaiting, store.ClassHintRetries, store.ClassFirstHints, store.ClassYoungPolls,
 }
 
 // Room is how many of an account's calls may be started: in all, and of each class.
