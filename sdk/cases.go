@@ -40,6 +40,9 @@ type Case struct {
 	// confirm the payment that it names. A query for either kind finds that case.
 	Unreadable bool
 
+	// Assigned means that a person has said which order the payment is for.
+	Assigned bool
+
 	// Amount and DeclaredAmount have an empty Currency where they are unknown.
 	Amount         Money
 	DeclaredAmount Money
@@ -52,7 +55,14 @@ type Case struct {
 }
 
 // Allows reports whether a decision, such as [VerdictReleased], fits this sort of case.
-func (c Case) Allows(decision Verdict) bool { return rules.MayDecide(c.Kind, c.Unreadable, decision) }
+func (c Case) Allows(decision Verdict) bool {
+	switch {
+	case decision == VerdictAssigned && !rules.MayAssign(c.Reason, c.Assigned), decision == VerdictReleased && rules.NeedsOrder(c.Reason, c.Reference):
+		return false
+	default:
+		return rules.MayDecide(c.Kind, c.Unreadable, decision)
+	}
+}
 
 // CaseQuery selects cases. Zero fields do not narrow.
 type CaseQuery struct {
@@ -130,7 +140,7 @@ func newCase(row store.Case) Case {
 		ID: row.ID(), Kind: row.Kind,
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
 		TransactionID: row.TransactionID, Reference: row.Reference,
-		Reason: row.Reason, Detail: row.Detail, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
+		Reason: row.Reason, Detail: row.Detail, Assigned: row.Assigned, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
 		Currency:       row.ExpectedCurrency(),
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},

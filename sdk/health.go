@@ -47,6 +47,10 @@ type Health struct {
 	WrongSecrets     []WrongSecret
 	WrongSecretCount int
 
+	// FailingLedgers are the accounts whose ledger cannot be read. Their Checks is zero.
+	FailingLedgers     []FailingAccount
+	FailingLedgerCount int
+
 	// UnloadedAccounts are those that a process failed to load in the last 10 minutes.
 	UnloadedAccounts []UnloadedAccount
 	UnloadedCount    int
@@ -125,7 +129,7 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 	h := Health{
 		SchemaVersion: r.SchemaVersion, Durable: r.Durable, ClockSkew: r.ClockSkew,
 		Crediting: r.Crediting, Waiting: r.Waiting, WaitingFor: r.WaitingFor, Cases: r.Cases,
-		FailingCount: r.Failing.Count, WrongSecretCount: r.WrongSecrets.Count, UnloadedCount: r.Unloaded.Count,
+		FailingCount: r.Failing.Count, WrongSecretCount: r.WrongSecrets.Count, UnloadedCount: r.Unloaded.Count, FailingLedgerCount: r.Ledgers.Count,
 	}
 	for _, w := range r.Workers {
 		h.Workers = append(h.Workers, WorkerHealth{Host: w.Host, Queues: w.Lanes, ClockSkew: w.ClockSkew, SeenAt: w.SeenAt})
@@ -140,6 +144,9 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 		h.WrongSecrets = append(h.WrongSecrets, WrongSecret{
 			Account: w.Account.Name, Merchant: w.Account.Merchant, Refused: w.Row.Refused, Since: w.Row.Since, LastCause: w.Row.LastCause,
 		})
+	}
+	for _, f := range r.Ledgers.Few {
+		h.FailingLedgers = append(h.FailingLedgers, FailingAccount{Account: f.Account.Name, LastError: f.Row.LastError, CredentialsRefused: f.Row.Refused})
 	}
 	for _, f := range r.Unloaded.Few {
 		h.UnloadedAccounts = append(h.UnloadedAccounts, UnloadedAccount{Account: f.Account, Error: f.Error})

@@ -1,14 +1,17 @@
 package acceptance_test
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"log/slog"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk"
@@ -194,7 +197,9 @@ func TestMoneyWithoutAnOrderIsHeldUntilItIsAssigned(t *testing.T) {
 		require.NoError(t, s.Client.Assign(t.Context(), held.ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-WRONG"}))
 		require.ErrorIs(t, s.Client.Assign(t.Context(), held.ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-7"}), sdk.ErrCaseNotFound)
 		s.Drain()
+		require.False(t, held.Allows(sdk.VerdictReleased))
 		held = s.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers)
+		require.True(t, held.Allows(sdk.VerdictAssigned))
 		require.NoError(t, s.Client.Assign(t.Context(), held.ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-7"}))
 		s.Drain()
 		require.Equal(t, []string{m.ID + " ORD-7 3500"}, s.column(`SELECT concat_ws(' ', transaction_id, reference, amount) FROM credits`))
@@ -394,6 +399,9 @@ func TestAKeyWithoutPermissionReconcilesNothing(t *testing.T) {
 	books, err := s.Client.Books(t.Context(), sdk.BooksQuery{Account: a.name, From: day, Days: 1})
 	require.NoError(t, err)
 	require.Contains(t, books.LedgerError, "Balance")
+	health, err := s.Client.Health(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []sdk.FailingAccount{{Account: a.name, LastError: books.LedgerError, CredentialsRefused: true}}, health.FailingLedgers)
 	require.Equal(t, sdk.DayUnchecked, books.Days[0].State)
 	require.Empty(t, s.cases())
 
@@ -537,4 +545,71 @@ func TestPollsStandDownWhileTheLedgerKeepsUp(t *testing.T) {
 	a.notify(open[0])
 	s.Advance(22 * time.Second)
 	s.requireCredits(open[37], open[0], open[1])
+}
+
+func TestAReadingThatIsCutOffGoesOnFromItsPage(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, true, wavetest.Signed())
+	a.SetBooks(simulator.BookOptions{PageSize: 1})
+	old := s.today().AddDate(0, 0, -10)
+	for i := range 10 {
+		a.AddMovement(simulator.Movement{Kind: simulator.Counter, Gross: sdk.XOF(1000), Payer: walkIn, At: old.Add(time.Duration(i) * time.Hour)})
+	}
+	ctx, cut := context.WithCancel(t.Context())
+	defer cut()
+	r := a.day(old)
+	r.Progress = func(_ sdk.ReconcileStep, rows int) {
+		if rows == 7 {
+			cut()
+		}
+	}
+	_, err := s.Client.Reconcile(ctx, r)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Empty(t, s.column(`SELECT since FROM payonce.ledger_periods`), "a part was taken for the whole")
+
+	calls := a.Calls()
+	require.Equal(t, 10, s.reconcile(a.day(old)).OnlyProvider)
+	require.Less(t, a.Calls()-calls, 7)
+
+	_, err = s.Client.Purge(t.Context(), sdk.PurgeOptions{Before: s.today().AddDate(0, 0, -5)})
+	require.NoError(t, err)
+	s.reconcile(a.day(old))
+	require.Empty(t, s.column(`SELECT personal FROM payonce.ledger_rows WHERE personal <> ''`))
+}
+
+func TestReconciliationsAtOnceAddNothingTwice(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, true, wavetest.Signed())
+	day := s.today()
+	for n := range 5 {
+		a.counter(100)
+		_, err := a.RefundInPortal(a.sell(fmt.Sprint("ORD-", n)).ID, 0)
+		require.NoError(t, err)
+	}
+	rows := []sdk.LedgerRow{{ID: "T_BARE", Kind: paytype.LedgerPayment, Status: sdk.StatusSucceeded, Gross: price, At: s.Clock.Now()}}
+	for _, m := range a.Movements() {
+		rows = append(rows, stated(m))
+	}
+	s.Clock.Add(time.Minute)
+	var runs errgroup.Group
+	for _, r := range slices.Repeat([]sdk.Reconciliation{a.day(day), a.statement(day, rows...)}, 3) {
+		runs.Go(func() error {
+			_, err := s.Client.Reconcile(t.Context(), r)
+			return err
+		})
+	}
+	require.NoError(t, runs.Wait())
+	report := s.reconcile(a.day(day))
+	require.Equal(t, []int{10, 6, 6}, []int{report.Matched, report.Differences(), len(s.cases())})
+	require.Len(t, s.column(`SELECT amount FROM refunds`), 5)
+
+	// What is dismissed stays so, until it is reopened.
+	for _, f := range report.Findings {
+		require.NoError(t, s.Client.Dismiss(t.Context(), f.CaseID, bookkeeper))
+	}
+	require.True(t, s.reconcile(a.statement(day, rows...)).Reconciled())
+	for _, f := range report.Findings {
+		require.NoError(t, s.Client.Reopen(t.Context(), f.CaseID, bookkeeper))
+	}
+	require.Equal(t, 6, s.reconcile(a.day(day)).Differences())
 }

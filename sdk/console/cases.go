@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/payonce/payonce/sdk"
-	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged, sdk.CaseRefund, sdk.CaseDifference}
@@ -19,10 +18,10 @@ var remedies = map[sdk.CaseKind]Action{
 
 func actionsFor(c sdk.Case) []Action {
 	var actions []Action
-	if (c.Kind == sdk.CaseHeld || c.Kind == sdk.CaseUnconfirmed) && rules.MayAssign(c.Reason, false) {
+	if c.Allows(sdk.VerdictAssigned) {
 		actions = append(actions, ActionAssign)
 	}
-	if remedy, ok := remedies[c.Kind]; ok && (c.Reference != "" || !rules.FromBooks(c.Reason)) {
+	if remedy, ok := remedies[c.Kind]; ok && (remedy != ActionRelease || c.Allows(sdk.VerdictReleased)) {
 		actions = append(actions, remedy)
 	}
 	if c.Unreadable && c.Kind != sdk.CaseUnreadable {

@@ -51,6 +51,7 @@ type Report struct {
 
 	Failing      Worst[Of[store.ProviderHealth]]
 	WrongSecrets Worst[Of[store.RefusalRun]]
+	Ledgers      Worst[Of[store.LedgerRead]]
 	Unloaded     Worst[store.AccountFailure]
 }
 
@@ -69,7 +70,7 @@ type Reader struct {
 
 // Read returns the whole report.
 func (r *Reader) Read(ctx context.Context) (Report, error) {
-	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.unloaded)
+	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.unloaded)
 }
 
 // Gauges reports zeros too, for lanes and every kind of case, so that an alert can
@@ -209,6 +210,13 @@ func (r *Reader) wrongSecrets(ctx context.Context) error {
 	runs = slices.DeleteFunc(runs, func(run store.RefusalRun) bool { return !run.WrongSecret(r.Now) })
 	r.report.WrongSecrets = worst(alerting(r, runs, func(run store.RefusalRun) string { return run.AccountKey }),
 		func(a, b Of[store.RefusalRun]) int { return cmp.Compare(b.Row.Refused, a.Row.Refused) })
+	return err
+}
+
+func (r *Reader) ledgers(ctx context.Context) error {
+	tails, err := r.Pool.FailingLedgers(ctx)
+	r.report.Ledgers = worst(alerting(r, tails, func(tail store.LedgerRead) string { return tail.AccountKey }),
+		func(a, b Of[store.LedgerRead]) int { return cmp.Compare(b.Row.Errors, a.Row.Errors) })
 	return err
 }
 

@@ -56,6 +56,11 @@ func NextStepForAbsence(absence Absence, reason paytype.Reason) string {
 	}
 }
 
+// NeedsOrder reports whether a payment must be assigned, since a release would credit it to nothing.
+func NeedsOrder(reason paytype.Reason, reference string) bool {
+	return reference == "" && FromBooks(reason)
+}
+
 // FromBooks reports whether a payment needs a person because only a row tells of it.
 func FromBooks(reason paytype.Reason) bool {
 	return reason == paytype.ReasonNoOrder || reason == paytype.ReasonOnlyInStatement || reason == paytype.ReasonNoTransactionID

@@ -78,7 +78,7 @@ func refuseTwin(ctx context.Context, tx *store.Tx, p store.Payment) error {
 
 // refuseOrderless keeps a release from crediting a row that nothing ties to an order.
 func refuseOrderless(ctx context.Context, tx *store.Tx, p store.Payment) error {
-	if p.Reference == "" && rules.FromBooks(p.Reason) {
+	if rules.NeedsOrder(p.Reason, p.Reference) {
 		return valid.Error("the payment", "has no order: assign it to one")
 	}
 	return refuseTwin(ctx, tx, p)

@@ -43,6 +43,9 @@ type Case struct {
 	// PaymentID is the payment that waits in this case, or zero.
 	PaymentID int64
 
+	// Assigned means that a person has said which order the payment is for.
+	Assigned bool
+
 	// Key is a finding's key, or dead work's name.
 	Key string
 
@@ -137,6 +140,7 @@ const caseAccount = `FROM payonce.accounts a WHERE a.key = c.account_key ORDER B
 const selectCases = `
 	SELECT origin, row_id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
 		declared_amount, declared_currency, since, holds, payment_id, key,
+		(SELECT p.assigned FROM payonce.payments p WHERE p.id = c.payment_id) AS assigned,
 		(SELECT a.merchant ` + caseAccount + `) AS merchant, (SELECT a.currency ` + caseAccount + `) AS account_currency,
 		CASE WHEN row_id <= (SELECT last_id FROM payonce.plain_case_ids plain WHERE plain.origin = c.origin) THEN ''
 			ELSE left(encode(sha256(convert_to(concat(account_key, identity), 'UTF8')), 'hex'), 6) END AS seal

@@ -85,6 +85,11 @@ func (q Queries) LedgerTail(ctx context.Context, accountKey string) (LedgerRead,
 		SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE account_key = ? AND kind = 'tail' AND until IS NULL`, accountKey))
 }
 
+// FailingLedgers returns the tails whose last few calls have failed, or whose keys are refused.
+func (q Queries) FailingLedgers(ctx context.Context) ([]LedgerRead, error) {
+	return list[LedgerRead](ctx, q.raw(`SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE kind = 'tail' AND NOT off AND (errors > 2 OR refused)`))
+}
+
 // RequestRead asks for a period to be read. It joins a reading of the same period that
 // is under way, so a run that was cut off loses nothing.
 func (q Queries) RequestRead(ctx context.Context, accountKey string, kind ReadKind, p rules.Period, now time.Time) (string, error) {

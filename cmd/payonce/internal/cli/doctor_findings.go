@@ -49,6 +49,7 @@ func diagnose(h sdk.Health, schema string, knownVersion int) []finding {
 	return slices.Concat(
 		[]finding{schemaFinding(h, schema, knownVersion), durabilityFinding(h), workersFinding(h)},
 		backlogFindings(h), clockFindings(h), providerFindings(h),
+		withRest(mapped(h.FailingLedgers, ledgerFinding), h.FailingLedgerCount),
 		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h), []finding{casesFinding(h)},
 	)
 }
@@ -176,6 +177,15 @@ func rollbackFinding(i sdk.Inspection) finding {
 		return finding{"rollback", severityOK, count(i.OpenAttempts, "started attempt") + " not ended, so do not roll back to a version without Start", ""}
 	}
 	return finding{"rollback", severityOK, "no started attempt is open", ""}
+}
+
+func ledgerFinding(a sdk.FailingAccount) finding {
+	f := finding{"ledgers", severityWarning, fmt.Sprintf("the ledger of %s cannot be read: %s", a.Account, a.LastError),
+		"declared payments are still polled; money without an order is found once it can be read again"}
+	if a.CredentialsRefused {
+		f.Status = severityProblem
+	}
+	return f
 }
 
 func unloadedFinding(a sdk.UnloadedAccount) finding {
