@@ -32,9 +32,9 @@ func (p *refunder) RefundPayment(ctx context.Context, _ sdk.Ref) error {
 	return (*p.answer.Load())(ctx)
 }
 
-func (p *refunder) answers(err error) {
-	p.answer.Store(new(func(context.Context) error { return err }))
-}
+func (p *refunder) does(answer func(context.Context) error) { p.answer.Store(&answer) }
+
+func (p *refunder) answers(err error) { p.does(func(context.Context) error { return err }) }
 
 func newRefundRig(t *testing.T, adjust ...func(*rig)) refundRig {
 	t.Helper()
@@ -69,9 +69,10 @@ func (r refundRig) record(id, key string, francs int64) error {
 	return err
 }
 
-func (r refundRig) listed(id, row string, francs int64) bool {
+// listed shows a refund's row of the payment T1.
+func (r refundRig) listed(row string, francs int64) bool {
 	r.t.Helper()
-	fits, err := r.Client.RefundListed(r.t.Context(), "a", id, row, sdk.XOF(francs))
+	fits, err := r.Client.RefundListed(r.t.Context(), "a", "T1", row, sdk.XOF(francs))
 	require.NoError(r.t, err)
 	return fits
 }
@@ -88,6 +89,13 @@ func (r refundRig) stands(id string, state sdk.State, refunded int64, refunds ..
 	require.Equal(r.t, refunds, found)
 	require.Equal(r.t, state, r.payment(id).State)
 	require.Equal(r.t, refunded, r.payment(id).Refunded.Minor)
+}
+
+func (r refundRig) closed() (lines []string) {
+	for _, c := range r.closedCases(sdk.CaseQuery{}) {
+		lines = append(lines, fmt.Sprint(c.Kind, " ", c.Verdict, " ", c.By))
+	}
+	return lines
 }
 
 func (r refundRig) hold(id string) sdk.Case {
@@ -196,10 +204,12 @@ func TestRefundOfAHeldPaymentRunsNoHandler(t *testing.T) {
 	r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers)
 
 	r.provider.answers(nil)
+	r.jump(time.Minute)
 	r.refund("T1")
 	r.Drain()
 	r.stands("T1", sdk.StateRefunded, 5000, "requested done 5000")
 	require.Empty(t, r.cases())
+	require.Equal(t, []string{"held refunded support-1", "held refund_requested support-1"}, r.closed())
 	require.Empty(t, r.credited())
 	require.Empty(t, r.told())
 }
@@ -242,8 +252,23 @@ func TestRefundOfADeadPayment(t *testing.T) {
 	require.NoError(t, r.record("T1", "", 0))
 	r.Drain()
 	r.stands("T1", sdk.StateRefunded, 5000, "requested refused 5000", "recorded done 5000")
+	require.Equal(t, "dead refunded support-1", r.closed()[0])
 	require.Empty(t, r.cases())
 	require.Empty(t, r.told())
+}
+
+func TestAWholeRefundClosesAFlag(t *testing.T) {
+	t.Parallel()
+	r := newRefundRig(t)
+	r.settle(paid("T1", "ORD-1"))
+	r.expect("T1", "ORD-1", 4000)
+	r.Drain()
+
+	require.NoError(t, r.record("T1", "", 1000))
+	r.onlyCase(sdk.CaseFlagged, sdk.ReasonAmountDiffers)
+	require.NoError(t, r.record("T1", "rest", 0))
+	require.Empty(t, r.cases())
+	require.Equal(t, []string{"flagged refunded support-1"}, r.closed())
 }
 
 func TestRefundOfAPaymentWithNoAmount(t *testing.T) {
@@ -322,7 +347,7 @@ func TestUnansweredRefundStaysReservedUntilSettled(t *testing.T) {
 			r.provider.answers(nil)
 			require.NoError(r.t, r.Client.Retry(r.t.Context(), c.ID, support))
 		},
-		"the ledger": func(r refundRig, _ sdk.Case) { require.True(r.t, r.listed("T1", "row", 5000)) },
+		"the ledger": func(r refundRig, _ sdk.Case) { require.True(r.t, r.listed("row", 5000)) },
 		"a person":   func(r refundRig, _ sdk.Case) { require.NoError(r.t, r.record("T1", "", 0)) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -343,6 +368,7 @@ func TestUnansweredRefundStaysReservedUntilSettled(t *testing.T) {
 			r.stands("T1", sdk.StateCredited, 5000, "requested done 5000")
 			require.Equal(t, []string{"refund T1 5000 kept 0"}, r.told())
 			require.Empty(t, r.cases())
+			require.Len(t, r.closed(), 1)
 			require.Zero(t, r.count("payonce.jobs"))
 		})
 	}
@@ -375,11 +401,11 @@ func TestASuccessAfterTheRefundWasDismissedStillCounts(t *testing.T) {
 
 	var dismissed error
 	var meanwhile []string
-	r.provider.answer.Store(new(func(ctx context.Context) error {
+	r.provider.does(func(ctx context.Context) error {
 		dismissed = r.Client.Dismiss(ctx, unanswered.ID, support)
 		meanwhile = r.strings(`SELECT state FROM payonce.payments`)
 		return nil
-	}))
+	})
 	r.jump(time.Minute)
 
 	require.NoError(t, dismissed)
@@ -393,11 +419,11 @@ func TestAWorkerThatStopsDuringTheCallLeavesADoubt(t *testing.T) {
 	r.settle(paid("T1", "ORD-1"))
 	calling := make(chan struct{})
 	signal := sync.OnceFunc(func() { close(calling) })
-	r.provider.answer.Store(new(func(ctx context.Context) error {
+	r.provider.does(func(ctx context.Context) error {
 		signal()
 		<-ctx.Done()
 		return ctx.Err()
-	}))
+	})
 	r.refund("T1")
 	stop := r.run(r.newWorker(r.Client, r.worker))
 	receive(t, calling)
@@ -414,13 +440,13 @@ func TestLedgerRowsAndPeopleDescribeTheSameRefundOnce(t *testing.T) {
 	r.settle(paid("T1", "ORD-1"))
 
 	require.NoError(t, r.record("T1", "portal", 1000))
-	require.True(t, r.listed("T1", "row 1", 1000))
-	require.True(t, r.listed("T1", "row 2", 1000))
-	require.True(t, r.listed("T1", "row 2", 1000))
+	require.True(t, r.listed("row 1", 1000))
+	require.True(t, r.listed("row 2", 1000))
+	require.True(t, r.listed("row 2", 1000))
 	require.NoError(t, r.record("T1", "portal again", 1000))
 	_, err := r.Client.RecordRefund(t.Context(), sdk.RefundRecord{Decision: support, Account: "a", TransactionID: "T1", Amount: new(sdk.XOF(2000)), OutsideProvider: true})
 	require.NoError(t, err)
-	require.False(t, r.listed("T1", "row 3", 2000), "cash has no row, and only 1000 is left")
+	require.False(t, r.listed("row 3", 2000), "cash has no row, and only 1000 is left")
 	r.Drain()
 
 	r.stands("T1", sdk.StateCredited, 4000, "recorded done 1000", "found done 1000", "recorded done 2000")

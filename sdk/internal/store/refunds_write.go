@@ -91,6 +91,9 @@ func (l *LockedRefunds) Save(ctx context.Context, r Refund, now, due time.Time) 
 func (l *LockedRefunds) Write(ctx context.Context, r Refund, now time.Time) (Refund, error) {
 	was, known := l.Find(func(old Refund) bool { return old.Number == r.Number })
 	p, r := rules.Apply(l.Payment, r)
+	if err := l.listClosedCases(ctx, p, was, r, now); err != nil {
+		return r, err
+	}
 	if err := l.writePayment(ctx, p, &r, now); err != nil {
 		return r, err
 	}
