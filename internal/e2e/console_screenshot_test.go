@@ -8,21 +8,18 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/internal/e2e/browser"
 	"github.com/payonce/payonce/sdk"
 )
 
-var (
-	updateScreenshot = flag.Bool("update-screenshot", false, "rewrite docs/images/console.png")
-	gallery          = flag.String("gallery", "", "a directory to fill with a screenshot of each page")
-)
+var updateScreenshot = flag.Bool("update-screenshot", false, "rewrite docs/images/console.png")
 
 const outOfStock = "CMD-10463"
 
@@ -64,14 +61,19 @@ func (s *shop) trade() (payments int) {
 	return payments + 4
 }
 
+func creditUnlessOutOfStock(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+	if p.Reference == outOfStock {
+		return sdk.Permanent(errors.New("the stock service refused the order"))
+	}
+	return credit(ctx, tx, p)
+}
+
 func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
-	s := newShop(t, func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
-		if p.Reference == outOfStock {
-			return sdk.Permanent(errors.New("the stock service refused the order"))
-		}
-		return credit(ctx, tx, p)
-	})
+	s := newShop(t, creditUnlessOutOfStock)
 	payments := s.trade()
+	// This stands for the heartbeat of a worker, which a test app has none of.
+	_, err := s.DB.ExecContext(t.Context(), `INSERT INTO payonce.workers VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
+	require.NoError(t, err)
 	b := s.browse()
 
 	b.Open(prefix)
@@ -79,19 +81,6 @@ func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
 	assert.Equal(t, 2*14, browser.Evaluate[int](b, `[...document.querySelectorAll("svg[role=img] g")].filter(bar => bar.getBoundingClientRect().height > 1).length`))
 
 	if *updateScreenshot {
-		b.Photograph("../../docs/images/console.png", prefix, 1200, "light")
-	}
-	if *gallery == "" {
-		return
-	}
-	s.admin.Store(true)
-	for name, path := range map[string]string{
-		"home": prefix + "?", "cases": prefix + "/cases?", "payments": prefix + "/payments?state=held",
-		"order": prefix + "/search?q=CMD-10458", "release": button(b, "CMD-10447", "Release"),
-	} {
-		b.Photograph(filepath.Join(*gallery, name+"-desktop-en.png"), path+"&lang=en", 1200, "light")
-		b.Photograph(filepath.Join(*gallery, name+"-desktop-fr.png"), path+"&lang=fr", 1200, "dark")
-		b.Photograph(filepath.Join(*gallery, name+"-phone-en.png"), path+"&lang=en", 360, "dark")
-		b.Photograph(filepath.Join(*gallery, name+"-phone-fr.png"), path+"&lang=fr", 360, "light")
+		b.Photograph("../../docs/images/console.png", 1200)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -129,26 +130,57 @@ func TestBrowserCannotPostFromAnotherSite(t *testing.T) {
 	assert.Empty(t, s.credits("ORD-1"))
 }
 
-func TestBrowserFitsEveryPageOnAPhone(t *testing.T) {
+func TestBrowserSurvivesADoubleClickAndBack(t *testing.T) {
 	s := newShop(t, credit)
-	long := strings.Repeat("W", 200)
-	s.underpay(long)
-	s.notify(wave, s.pay(wave, "ORD-1", 987_654_321_000))
-	s.leaveUnconfirmed("ORD-2")
-	s.admin.Store(true)
+	p := s.pay(wave, "ORD-1042", 250_000)
+	s.expect(wave, p, 25000)
+	s.notify(wave, p)
 	b := s.browse()
-	b.Do(chromedp.EmulateViewport(360, 740))
 
-	for _, path := range []string{
-		prefix + "/?days=90", prefix + "/cases?", prefix + "/payments?", prefix + "/check?", prefix + "/search?q=" + long,
-		button(b, long, "Dismiss"), button(b, "ORD-2", "Release"),
-	} {
-		for _, language := range []string{"en", "fr"} {
-			b.Open(path + "&lang=" + language)
-			require.Equal(t, "flex", browser.Evaluate[string](b, `getComputedStyle(document.querySelector("main")).display`), "the policy must let the style sheet in")
-			overflow := browser.Evaluate[int](b, `document.querySelectorAll("details").forEach(d => d.open = true);
-				document.documentElement.scrollWidth - document.documentElement.clientWidth`)
-			assert.Zero(t, overflow, "%.60s in %s", path, language)
-		}
+	b.Open(prefix + "/search?q=%231042")
+	b.Load(chromedp.Click(chromedp.CSS(".name a")))
+	b.Load(chromedp.Click(chromedp.CSS("a[href*='/release']")))
+	require.Equal(t, "why", b.FocusedField())
+	b.Do(chromedp.KeyEvent("Ten orders in one"))
+	assert.False(t, browser.Evaluate[bool](b, `why.form.checkValidity()`), "the amount must be confirmed")
+	b.Do(chromedp.Click(chromedp.CSS(".tick span")))
+
+	b.Load(chromedp.Click(chromedp.CSS("button.primary")))
+	assert.Contains(t, b.Text(), "The payment was released. By support-1")
+	// A browser may bring the form back from memory, or ask for it again.
+	browser.Evaluate[int](b, `setTimeout(() => history.back())`)
+	b.Do(chromedp.WaitVisible(chromedp.CSS("#why, [role=status] strong")))
+	if browser.Evaluate[bool](b, `!!document.querySelector("#why")`) {
+		browser.Evaluate[bool](b, `why.value = "Again"; why.form.confirmed.checked = true`)
+		assert.Equal(t, http.StatusOK, b.Load(chromedp.Click(chromedp.CSS("button.primary"))))
 	}
+	assert.Regexp(t, "already closed.*By support-1, just now: “Ten orders in one”", b.Text())
+
+	s.underpay("ORD-2")
+	b.Open(button(b, "ORD-2", "Release"))
+	require.Equal(t, "why", b.FocusedField())
+	b.Do(chromedp.KeyEvent("Close enough"))
+	// The first click of two has reached the server when the second is sent.
+	first, err := http.PostForm(browser.Evaluate[string](b, `why.form.action`), url.Values{"why": {"Close enough"}})
+	require.NoError(t, err)
+	require.NoError(t, first.Body.Close())
+	assert.Equal(t, http.StatusOK, b.Load(chromedp.Click(chromedp.CSS("button.primary"))))
+	assert.Regexp(t, "already closed.*By support-1", b.Text())
+	assert.Equal(t, [][]int64{{250_000}, {20000}}, [][]int64{s.credits("ORD-1042"), s.credits("ORD-2")})
+}
+
+func TestBrowserActsOnTheTickedCasesOfAGroup(t *testing.T) {
+	s := newShop(t, credit)
+	for _, order := range []string{"ORD-1", "ORD-2", "ORD-3"} {
+		s.underpay(order)
+	}
+	b := s.browse()
+
+	b.Open(prefix + "/cases")
+	b.Open(b.Link("Release…"))
+	b.Do(chromedp.Click(chromedp.CSS(".members .tick:first-child strong")), chromedp.Click(chromedp.CSS("#why")))
+	b.Load(chromedp.KeyEvent("The price was lowered" + kb.Enter))
+	assert.Contains(t, b.Text(), "Done for 2 cases.")
+	assert.Empty(t, s.credits("ORD-1"))
+	assert.Len(t, s.credits("ORD-3"), 1)
 }

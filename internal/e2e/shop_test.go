@@ -95,10 +95,11 @@ func (s *shop) credits(reference string) (francs []int64) {
 // console returns the console as the shop's support sees it.
 func (s *shop) console(prefix string) http.Handler {
 	s.t.Helper()
+	actions := append(console.AllActions(), console.ActionRefund, console.ActionRecordRefund, console.ActionAssign, console.ActionReconcile)
 	handler, err := console.New(s.Client, console.Config{
 		Prefix: prefix, Now: s.Clock.Now,
 		Authorize: func(*http.Request) (console.Access, error) {
-			return console.Access{User: "support-1", Merchants: []string{"boutique"}, AllMerchants: s.admin.Load(), Actions: console.AllActions()}, nil
+			return console.Access{User: "support-1", Merchants: []string{"boutique"}, AllMerchants: s.admin.Load(), Actions: actions}, nil
 		},
 	})
 	require.NoError(s.t, err)

@@ -36,13 +36,14 @@ type Access struct {
 // Action is something that a person can do in the console.
 type Action string
 
-// The actions. Each asks for a reason, which is recorded with [Access.User].
+// The actions. Each goes on record with [Access.User].
 const (
 	ActionRelease   Action = "release"   // credit a held or unconfirmed payment
-	ActionDismiss   Action = "dismiss"   // close a case for good
+	ActionDismiss   Action = "dismiss"   // close a case with nothing done
 	ActionRetry     Action = "retry"     // run dead work again
 	ActionReprocess Action = "reprocess" // read an unreadable webhook again
 	ActionCheck     Action = "check"     // have the workers ask the provider
+	ActionReopen    Action = "reopen"    // undo a dismissal
 )
 
 // The actions that move money or change the books. They are not in [AllActions]:
@@ -57,7 +58,7 @@ const (
 // AllActions returns the actions of a support desk. A later release may add to
 // them, but none that moves money in a new way.
 func AllActions() []Action {
-	return []Action{ActionRelease, ActionDismiss, ActionRetry, ActionReprocess, ActionCheck}
+	return []Action{ActionRelease, ActionDismiss, ActionRetry, ActionReprocess, ActionCheck, ActionReopen}
 }
 
 func (a Access) seesAnything() bool { return a.AllMerchants || len(a.Merchants) > 0 }

@@ -16,8 +16,7 @@ var typedAmount = regexp.MustCompile(`^(?:([A-Za-z][A-Za-z ]*?) ?)?([0-9]+|[0-9]
 // zeros: whoever types "25.000" francs does not mean 25.
 func parseAmount(typed, currency string) (sdk.Money, bool) {
 	parts := typedAmount.FindStringSubmatch(strings.Join(strings.Fields(typed), " "))
-	currency, err := paytype.ParseCurrency(currency, "XOF")
-	if parts == nil || err != nil {
+	if parts == nil {
 		return sdk.Money{}, false
 	}
 	if unit := parts[1] + parts[4]; unit != "" {

@@ -100,5 +100,5 @@ func TestAnUploadThatCannotBeUsedSaysWhy(t *testing.T) {
 	for path, status := range map[string]int{"?account=" + rival: http.StatusNotFound, "?month=2026-04": http.StatusBadRequest, "?month=2026-02": http.StatusOK} {
 		assert.Equal(t, status, s.open(prefix+"/books"+path).status, path)
 	}
-	assert.Contains(t, s.open(prefix+"/cases").text(), "No payment is waiting")
+	assert.Contains(t, s.open(prefix+"/cases").text(), "No open case")
 }

@@ -2,32 +2,32 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-var listedKinds = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseFlagged, sdk.CaseRefund, sdk.CaseDifference}
-
-// remedies are what closes a case, besides dismissing it.
-var remedies = map[sdk.CaseKind]Action{
-	sdk.CaseHeld: ActionRelease, sdk.CaseUnconfirmed: ActionRelease, sdk.CaseDead: ActionRetry, sdk.CaseUnreadable: ActionReprocess, sdk.CaseRefund: ActionRetry,
+// decisions are the actions that close a case, most fitting first.
+var decisions = []struct {
+	action  Action
+	verdict sdk.Verdict
+}{
+	{ActionAssign, sdk.VerdictAssigned}, {ActionRelease, sdk.VerdictReleased}, {ActionRetry, sdk.VerdictRetried},
+	{ActionReprocess, sdk.VerdictReprocessed}, {ActionDismiss, sdk.VerdictDismissed},
 }
 
 func actionsFor(c sdk.Case) []Action {
 	var actions []Action
-	if c.Allows(sdk.VerdictAssigned) {
-		actions = append(actions, ActionAssign)
+	for _, d := range decisions {
+		if c.Allows(d.verdict) {
+			actions = append(actions, d.action)
+		}
 	}
-	if remedy, ok := remedies[c.Kind]; ok && (remedy != ActionRelease || c.Allows(sdk.VerdictReleased)) {
-		actions = append(actions, remedy)
-	}
-	if c.Unreadable && c.Kind != sdk.CaseUnreadable {
-		actions = append(actions, ActionReprocess)
-	}
-	return append(actions, ActionDismiss)
+	return actions
 }
 
 // permissionFor returns what an action on a case needs. On an unanswered refund, a
@@ -89,7 +89,7 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 				Label: v.say(wording(action, c)),
 				URL:   v.mount.link("/cases/"+c.ID+"/"+string(action), "order", cmp.Or(c.Reference, c.TransactionID), "merchant", c.Merchant, "trail", trail),
 				// Crediting an order a second time is rarely what is wanted.
-				Primary: action != ActionDismiss && c.Reason != sdk.ReasonOrderAlreadyPaid,
+				Primary: len(view.Buttons) == 0 && action != ActionDismiss && c.Reason != sdk.ReasonOrderAlreadyPaid,
 			})
 		}
 	}
@@ -128,13 +128,20 @@ func (v *visit) cases() error {
 	if err != nil {
 		return err
 	}
+	counts, err := v.client.CountCases(v.r.Context(), q.Scope, q.Account)
+	if err != nil {
+		return err
+	}
 	page := &casesPage{
 		frame: frame{Title: v.say("nav.cases"), Section: "cases"},
-		Kinds: []choice{{Label: v.say("filter.all"), URL: v.filtered("/cases", "kind", ""), Chosen: q.Kind == ""}},
-		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(list.Items), Cases: v.caseRows(list.Items, v.r.URL.Query()), Pager: v.pager(list.Previous, list.Next),
+		Kinds: []choice{{Label: v.say("filter.all"), URL: v.filtered("/cases", "kind", ""), Chosen: q.Kind == "", Count: total(counts)}},
+		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(list.Items),
+		Cases: v.caseRows(list.Items, v.r.URL.Query()), Pager: v.pager(list.Previous, list.Next),
 	}
-	for _, k := range listedKinds {
-		page.Kinds = append(page.Kinds, choice{Label: v.term("case", string(k)), URL: v.filtered("/cases", "kind", string(k)), Chosen: k == q.Kind})
+	for _, k := range rules.CaseKinds() {
+		if counts[k] > 0 || k == q.Kind {
+			page.Kinds = append(page.Kinds, choice{Label: v.term("case", string(k)), URL: v.filtered("/cases", "kind", string(k)), Chosen: k == q.Kind, Count: counts[k]})
+		}
 	}
 	if page.Pickers, err = v.accountPickers(); err != nil {
 		return err
@@ -142,18 +149,47 @@ func (v *visit) cases() error {
 	return v.render(http.StatusOK, "cases", page)
 }
 
-type casePage struct {
-	frame
-	Case caseView
+func total(counts map[sdk.CaseKind]int) (n int) {
+	for _, count := range counts {
+		n += count
+	}
+	return n
 }
 
-// oneCase shows a case that names no payment, and so has no timeline.
+type casePage struct {
+	frame
+	Open    *caseView
+	Closed  *closedView
+	Buttons []button
+}
+
+// oneCase shows a case, open or closed. It is the only page of one that names no payment.
 func (v *visit) oneCase() error {
+	page := &casePage{frame: frame{Title: v.say("case.title", v.r.PathValue("id")), Section: "cases"}}
 	c, err := v.openCase()
+	if errors.Is(err, sdk.ErrCaseNotFound) {
+		var closed sdk.ClosedCase
+		closed, err = v.closedCase()
+		c, page.Closed = closed.Case, new(v.closedView(closed))
+	} else {
+		page.Open = new(v.caseView(c, v.param("trail")))
+	}
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "case", &casePage{frame: frame{Title: v.say("case.title", c.ID), Section: "cases"}, Case: v.caseView(c, v.param("trail"))})
+	if name := cmp.Or(c.Reference, c.TransactionID); name != "" {
+		page.Buttons = append(page.Buttons, button{Label: v.say("case.see_order"), URL: v.orderLink(name, c.Merchant)})
+	}
+	if v.param("trail") != "" {
+		next, err := v.nextCase([]sdk.Case{c})
+		if err != nil {
+			return err
+		}
+		if next != "" {
+			page.Buttons = append(page.Buttons, button{Label: v.say("case.next"), URL: next})
+		}
+	}
+	return v.render(http.StatusOK, "case", page)
 }
 
 func (v *visit) openCase() (sdk.Case, error) {

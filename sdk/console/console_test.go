@@ -73,7 +73,7 @@ func TestRefusalsShowNoPayment(t *testing.T) {
 			Logger:    slog.New(slog.NewTextHandler(&log, nil)),
 			Authorize: func(*http.Request) (console.Access, error) { return c.access, c.err },
 		})
-		for _, path := range []string{"/", "/cases", "/payments", "/search?q=ORD-1", "/check"} {
+		for _, path := range []string{"/", "/cases", "/payments", "/search?q=ORD-1", "/check", "/closed", "/refused", "/books", "/payments.csv", "/group/dismiss"} {
 			p := fetch(t, handler, http.MethodGet, path, nil)
 			assert.Equal(t, c.status, p.status, path)
 			assert.NotRegexp(t, "FCFA|wave-sn|session store", p.html)
@@ -104,7 +104,7 @@ func TestAMerchantNeitherSeesNorTouchesAnother(t *testing.T) {
 	assert.Contains(t, s.open(prefix).text(), "Running workers")
 
 	s.signIn(support)
-	for _, path := range []string{"/", "/cases", "/payments", "/check", "/search?q=THEIRS", "/search?q=THEIRS&merchant=rival", "/payments?account=" + rival} {
+	for _, path := range []string{"/", "/cases", "/payments", "/payments.csv?merchant=rival", "/group/dismiss", "/books", "/cases?merchant=rival", "/?account=" + rival, "/check", "/search?q=THEIRS", "/search?q=THEIRS&merchant=rival", "/payments?account=" + rival} {
 		assert.NotRegexp(t, "FCFA|rival-wave|T-THEIRS|worker is|Running workers", s.open(prefix+path).text(), path)
 	}
 	assert.Equal(t, http.StatusNotFound, s.submit(form, because("mine now")).status)
@@ -135,5 +135,5 @@ func TestTheLanguageFollowsTheBrowserUntilItIsSwitched(t *testing.T) {
 	cookie, err := http.ParseSetCookie(switched.header.Get("Set-Cookie"))
 	require.NoError(t, err)
 	assert.Equal(t, prefix, cookie.Path)
-	assert.Contains(t, s.open(prefix, "Accept-Language", "en", "Cookie", cookie.Name+"="+cookie.Value).text(), "Vue d’ensemble")
+	assert.Contains(t, s.open(prefix, "Accept-Language", "en", "Cookie", cookie.Name+"="+cookie.Value).text(), "Accueil")
 }

@@ -73,7 +73,11 @@ func (v *visit) offer(action Action) error {
 	if name := cmp.Or(answers.Reference, c.Reference, c.TransactionID, answers.TransactionID); name != "" {
 		return v.redirect(v.orderLink(name, c.Merchant, "trail", v.param("trail")))
 	}
-	return v.redirect(v.mount.link("/cases"))
+	return v.redirect(v.caseLink())
+}
+
+func (v *visit) caseLink() string {
+	return v.mount.link("/cases/"+v.r.PathValue("id"), "trail", v.param("trail"))
 }
 
 // tooLate answers a form whose case has been closed, as after a double click or
@@ -81,7 +85,10 @@ func (v *visit) offer(action Action) error {
 func (v *visit) tooLate() error {
 	name, merchant := v.param("order"), v.param("merchant")
 	if name == "" {
-		return errCaseClosed
+		if _, err := v.closedCase(); err != nil {
+			return err
+		}
+		return v.redirect(v.caseLink())
 	}
 	timeline, err := v.client.Timeline(v.r.Context(), sdk.TimelineQuery{Search: name, Scope: v.access.scopeOf(merchant)})
 	if err != nil {

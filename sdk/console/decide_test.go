@@ -74,16 +74,6 @@ func TestAFormSentTwiceDoesNotReleaseASecondHold(t *testing.T) {
 	assert.Equal(t, []int64{25000}, s.credits("ORD-1"))
 }
 
-func TestDismissingSaysThatItIsFinal(t *testing.T) {
-	t.Parallel()
-	s := newShop(t)
-	s.underpay(wave, "ORD-1")
-	form := s.formFor("ORD-1", "Dismiss")
-	assert.Contains(t, form.text(), "This is final")
-	assert.Contains(t, s.follow(s.submit(form, because("Refunded"))).answer(), "was dismissed")
-	assert.Empty(t, s.credits("ORD-1"))
-}
-
 func TestRetryReprocessAndCheckLeadToACredit(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
@@ -113,8 +103,11 @@ func TestACaseThatNamesNoPaymentCanBeClosed(t *testing.T) {
 	assert.Contains(t, one.text(), "not JSON")
 	assert.Contains(t, s.open(one.find(`href="([^"]*)/dismiss`)).text(), "invalid character")
 
-	list := s.follow(s.submit(s.open(one.link("Dismiss")), because("A test")))
-	assert.Contains(t, list.text(), "No payment is waiting for you")
+	form := s.open(one.link("Dismiss"))
+	for range 2 {
+		assert.Regexp(t, "Dismissed By support-1.*“A test”", s.follow(s.submit(form, because("A test"))).text())
+	}
+	assert.Contains(t, s.open(prefix+"/cases").text(), "No open case")
 }
 
 func TestActionsAreCheckedOnTheServer(t *testing.T) {

@@ -38,6 +38,10 @@ func (v *visit) accounts() ([]sdk.AccountInfo, error) {
 // accountPickers returns a choice of account and, if there are several, one of merchant.
 func (v *visit) accountPickers() ([]picker, error) {
 	accounts, err := v.accounts()
+	return v.pickersOf(accounts), err
+}
+
+func (v *visit) pickersOf(accounts []sdk.AccountInfo) []picker {
 	var names, merchants []string
 	for _, a := range accounts {
 		names, merchants = append(names, a.Name), append(merchants, a.Merchant)
@@ -46,7 +50,7 @@ func (v *visit) accountPickers() ([]picker, error) {
 	if merchants = slices.Compact(merchants); len(merchants) > 1 {
 		pickers = append(pickers, v.picker("merchant", merchants))
 	}
-	return pickers, err
+	return pickers
 }
 
 // oneAccount returns a choice of account that falls back on the first.

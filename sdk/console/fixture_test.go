@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -135,7 +136,7 @@ func (s *shop) credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 
 func (s *shop) newConsole(config console.Config) http.Handler {
 	s.t.Helper()
-	config.Now = s.Clock.Now
+	config.Now, config.Logger = s.Clock.Now, cmp.Or(config.Logger, slog.New(slog.NewTextHandler(s.t.Output(), nil)))
 	if config.Authorize == nil {
 		config.Authorize = func(*http.Request) (console.Access, error) { return *s.access.Load(), nil }
 	}

@@ -43,6 +43,7 @@ func TestAGroupTakesOneActionAndOneReason(t *testing.T) {
 
 	list := s.open(prefix + "/cases?account=" + wave)
 	assert.Contains(t, list.text(), "The app could not credit it the stock service refused the order")
+	assert.Contains(t, list.text(), "All 5 Needs a retry 4 On hold 1")
 	offer := s.open(list.link("Retry…"))
 	assert.Regexp(t, "each of these 4 cases.*1 other case is left out", offer.text())
 	assert.Contains(t, s.submit(offer, because("x")).text(), "Tick at least one case")

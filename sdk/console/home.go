@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -13,9 +12,6 @@ const (
 	casesOnHome     = 5
 	accountsPerPage = 12
 	defaultPeriod   = 14
-
-	lateBacklog = time.Minute
-	largeSkew   = 30 * time.Second
 )
 
 var periods = []int{7, defaultPeriod, 30, 90}
@@ -32,12 +28,13 @@ type homePage struct {
 	Accounts []accountView
 	Pager    pager
 
+	// Pickers are offered if the accounts do not fit on a page.
+	Pickers  []picker
+	Filtered bool
+
 	// Health is nil unless the visitor sees every merchant.
 	Health *sdk.Health
 }
-
-// alert is a fault that no case stands for.
-type alert struct{ Title, Advice, Cause string }
 
 type accountView struct {
 	sdk.AccountStats
@@ -47,11 +44,7 @@ type accountView struct {
 
 func (v *visit) home() error {
 	ctx := v.r.Context()
-	days, _ := strconv.Atoi(v.param("days"))
-	if !slices.Contains(periods, days) {
-		days = defaultPeriod
-	}
-	stats, err := v.client.Stats(ctx, sdk.StatsQuery{Scope: v.access.scope(), Days: days, Location: v.location})
+	health, err := v.client.HealthOf(ctx, v.access.scope())
 	if err != nil {
 		return err
 	}
@@ -59,77 +52,69 @@ func (v *visit) home() error {
 	if err != nil {
 		return err
 	}
-
-	page := &homePage{frame: frame{Title: v.say("nav.home"), Section: "home"}, Cases: v.caseRows(cases.Items, nil)}
+	page := &homePage{
+		frame:  frame{Title: v.say("nav.home"), Section: "home"},
+		Alerts: v.alerts(health), Cases: v.caseRows(cases.Items, nil), OpenCases: total(health.Cases),
+	}
+	if v.access.AllMerchants {
+		page.Health = &health
+	}
 	if page.Sums, err = v.periodSums(); err != nil {
 		return err
 	}
-	if v.access.AllMerchants {
-		health, err := v.client.Health(ctx)
-		if err != nil {
-			return err
-		}
-		page.Health, page.Alerts = &health, v.installationAlerts(health)
+	if err := v.drawAccounts(page); err != nil {
+		return err
 	}
-	for _, account := range stats {
-		for _, n := range account.Cases {
-			page.OpenCases += n
-		}
-		if account.Failing != nil {
-			page.Alerts = append(page.Alerts, v.accountAlert(*account.Failing))
-		}
+	return v.render(http.StatusOK, "home", page)
+}
+
+// drawAccounts reads the figures of one page of accounts, since a platform may have thousands.
+func (v *visit) drawAccounts(page *homePage) error {
+	days, _ := strconv.Atoi(v.param("days"))
+	if !slices.Contains(periods, days) {
+		days = defaultPeriod
 	}
 	for _, n := range periods {
 		page.Periods = append(page.Periods, choice{Label: v.say("format.days", v.number(n)), URL: v.with("days", strconv.Itoa(n)), Chosen: n == days})
 	}
-	page.Accounts, page.Pager = v.accountViews(stats)
-	return v.render(http.StatusOK, "home", page)
-}
 
-// accountViews draws a page of accounts, since a platform may have thousands.
-func (v *visit) accountViews(stats []sdk.AccountStats) ([]accountView, pager) {
-	first, _ := strconv.Atoi(v.param("cursor"))
-	if first < 0 || first >= len(stats) {
-		first = 0
+	accounts, err := v.accounts()
+	if err != nil {
+		return err
 	}
-	end := min(first+accountsPerPage, len(stats))
-	var views []accountView
-	for _, account := range stats[first:end] {
-		views = append(views, accountView{AccountStats: account, activity: sumActivity(account), Chart: v.chart(account)})
+	if page.Filtered = v.isFiltered(); page.Filtered || len(accounts) > accountsPerPage {
+		page.Pickers = v.pickersOf(accounts)
 	}
-	if end == len(stats) {
-		return views, v.pager("", "")
-	}
-	return views, v.pager("", strconv.Itoa(end))
-}
-
-func (l locale) accountAlert(f sdk.FailingAccount) alert {
-	a := alert{Title: l.say("alert.failing", f.Account), Advice: l.count("alert.failing.advice", f.Checks), Cause: withoutVerdict(f.LastError)}
-	if f.CredentialsRefused {
-		a.Title, a.Advice = l.say("alert.credentials", f.Account), l.say("alert.credentials.advice")
-	}
-	return a
-}
-
-func (l locale) installationAlerts(h sdk.Health) []alert {
-	var alerts []alert
-	if len(h.Workers) == 0 {
-		alerts = append(alerts, alert{Title: l.say("alert.no_worker"), Advice: l.say("alert.no_worker.advice")})
-	}
-	for _, backlog := range h.Backlogs {
-		if backlog.Age >= lateBacklog {
-			alerts = append(alerts, alert{Title: l.say("alert.backlog", backlog.Queue, l.span(backlog.Age)), Advice: l.say("alert.backlog.advice")})
+	name, merchant := v.param("account"), v.param("merchant")
+	var keys []string
+	for _, a := range accounts {
+		if (name == "" || name == a.Name) && (merchant == "" || merchant == a.Merchant) {
+			keys = append(keys, a.Key)
 		}
 	}
-	if !h.Durable {
-		alerts = append(alerts, alert{Title: l.say("alert.not_durable"), Advice: l.say("alert.not_durable.advice")})
+	if keys, page.Pager = v.pageOf(keys); len(keys) == 0 {
+		return nil
 	}
-	skew := h.ClockSkew.Abs()
-	for _, worker := range h.Workers {
-		skew = max(skew, worker.ClockSkew.Abs())
+	stats, err := v.client.Stats(v.r.Context(), sdk.StatsQuery{Scope: v.access.scope(), Accounts: keys, Days: days, Location: v.location})
+	for _, account := range stats {
+		page.Accounts = append(page.Accounts, accountView{AccountStats: account, activity: sumActivity(account), Chart: v.chart(account)})
 	}
-	if skew >= largeSkew {
-		alerts = append(alerts, alert{Title: l.say("alert.skew", l.span(skew)), Advice: l.say("alert.skew.advice")})
+	return err
+}
+
+// pageOf returns the keys that the cursor selects.
+func (v *visit) pageOf(keys []string) ([]string, pager) {
+	first, _ := strconv.Atoi(v.param("cursor"))
+	if first < 0 || first >= len(keys) {
+		first = 0
 	}
-	return alerts
+	end := min(first+accountsPerPage, len(keys))
+	var previous, next string
+	if first > accountsPerPage {
+		previous = strconv.Itoa(first - accountsPerPage)
+	}
+	if end < len(keys) {
+		next = strconv.Itoa(end)
+	}
+	return keys[first:end], v.pager(previous, next)
 }

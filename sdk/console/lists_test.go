@@ -17,7 +17,7 @@ import (
 func TestHomeShowsCasesThenEachAccountsHealth(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	assert.Regexp(t, "No payment is waiting for you.*No payment in this period", s.open(prefix).text())
+	assert.Regexp(t, "No payment in this period", s.open(prefix).text())
 
 	s.underpay(wave, "ORD-1")
 	for range 3 {
@@ -40,7 +40,7 @@ func TestHomeShowsCasesThenEachAccountsHealth(t *testing.T) {
 	s.send(wave, secret, s.encode(paid("T-5", "ORD-5", 1000)))
 	s.Clock.Add(2 * time.Minute)
 	s.signIn(admin)
-	assert.Regexp(t, "No worker is running.*“events” queue is 2 min behind.*orange-money-sn: the provider refuses.*Status calls failing", s.open(prefix).text())
+	assert.Regexp(t, "No worker is running.*orange-money-sn: the provider refuses.*“credits” queue is 2 min behind.*Status calls failing", s.open(prefix).text())
 }
 
 func TestOneSumEverywhereInTheConfiguredZone(t *testing.T) {

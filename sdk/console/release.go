@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // releaseFacts adds what a release needs and the case lacks. The declared amount
@@ -11,8 +12,13 @@ import (
 func (f *form) releaseFacts(c sdk.Case) facts {
 	var r facts
 	if c.Amount.Currency == "" {
-		typed := f.required("amount", "")
-		r.Amount = f.amount(typed, f.required("currency", cmp.Or(c.DeclaredAmount.Currency, "XOF")).Value)
+		expected := cmp.Or(c.Currency, "XOF")
+		typed, unit := f.required("amount", ""), f.required("currency", expected)
+		if currency, err := paytype.ParseCurrency(unit.Value, expected); err == nil {
+			r.Amount = f.amount(typed, currency)
+		} else if unit.Value != "" {
+			unit.Error = f.visit.say("error.currency")
+		}
 	}
 	if c.TransactionID == "" {
 		r.TransactionID = f.required("transaction_id", "").Value

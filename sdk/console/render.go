@@ -44,6 +44,7 @@ func newRenderer(l locale, at mount) (*renderer, error) {
 		"verdict":  func(v sdk.Verdict) badge { return l.badge("verdict", string(v)) },
 		"refund":   func(s sdk.RefundState) badge { return l.badge("refund", string(s)) },
 		"dayState": func(s sdk.DayState) badge { return l.badge("day", string(s)) },
+		"queue":    l.queue,
 		"reason":   func(r sdk.Reason) string { return l.term("reason", string(r)) },
 		"source":   func(s sdk.Source) string { return l.term("source", string(s)) },
 		"event":    func(k sdk.EventKind) string { return l.term("event", string(k)) },
@@ -105,6 +106,7 @@ func (v *visit) redirect(to string) error {
 type choice struct {
 	Value, Label, URL string
 	Chosen            bool
+	Count             int
 }
 
 // button leads to an action or another page.

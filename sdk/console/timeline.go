@@ -30,6 +30,7 @@ type timelinePage struct {
 	// Case is the one that the answer speaks of.
 	Case       *caseView
 	OtherCases []caseView
+	Dismissed  []closedView
 
 	// Forged means that a webhook about an order that is not paid was refused.
 	Forged bool
@@ -66,13 +67,11 @@ func (v *visit) timeline(search string, timeline sdk.Timeline, similar candidate
 	}
 
 	page := &timelinePage{frame: frame{Title: search, Search: search}, Similar: similar, Truncated: timeline.Truncated}
-	var err error
+	fill := v.showOrder
 	if timeline.Status == nil {
-		err = v.offerChoice(page, timeline)
-	} else if v.tell(page, timeline); v.param("trail") != "" || (page.Notice != nil && page.Notice.Fresh) {
-		page.NextCase, err = v.nextCase(timeline.Cases)
+		fill = v.offerChoice
 	}
-	if err != nil {
+	if err := fill(page, timeline); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "timeline", page)
@@ -120,6 +119,17 @@ func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
 	return slices.Compact(merchants), err
 }
 
+func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error) {
+	v.tell(page, timeline)
+	if page.Dismissed, err = v.dismissals(timeline); err != nil {
+		return err
+	}
+	if v.param("trail") != "" || (page.Notice != nil && page.Notice.Fresh) {
+		page.NextCase, err = v.nextCase(timeline.Cases)
+	}
+	return err
+}
+
 func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	o := order{OrderStatus: *timeline.Status, timeline: timeline}
 	page.Title = cmp.Or(o.Reference, page.Title)
@@ -161,8 +171,12 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 		}
 	}
 	for _, event := range timeline.Events {
-		page.Events = append(page.Events, eventView{Event: event, detail: v.eventDetail(event), Payload: newPayload(event.Request)})
+		page.Events = append(page.Events, v.eventView(event))
 	}
+}
+
+func (l locale) eventView(e sdk.Event) eventView {
+	return eventView{Event: e, detail: l.eventDetail(e), Payload: newPayload(e.Request)}
 }
 
 func newPayload(r *sdk.LoggedRequest) *payload {

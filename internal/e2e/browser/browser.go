@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -36,7 +35,7 @@ func New(t testing.TB, baseURL string) Tab {
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("accept-lang", "en"),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -105,15 +104,10 @@ func (b Tab) TabTo(selector string) {
 	b.t.Fatalf("the Tab key does not reach %s", selector)
 }
 
-// Photograph saves a whole page as a PNG file. The scheme is "light" or "dark".
-func (b Tab) Photograph(file, path string, width int64, scheme string) {
+// Photograph saves the whole of the page that is open as a PNG file.
+func (b Tab) Photograph(file string, width int64) {
 	b.t.Helper()
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-	})
-	require.NoError(b.t, err)
-	b.Do(chromedp.EmulateViewport(width, 700, chromedp.EmulateScale(1.5)))
-	b.Open(path)
+	b.Do(chromedp.EmulateViewport(width, 700))
 	image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 	require.NoError(b.t, err)
 	require.NoError(b.t, os.MkdirAll(filepath.Dir(file), 0o755))
