@@ -155,7 +155,10 @@ func TestFailuresOfMadeUpNamesAreBounded(t *testing.T) {
 		source.set(name, errors.New("the table is down"))
 		require.Equal(t, 503, send(r.Client, name, paid("T1", "")))
 	}
-	require.Len(t, r.unloaded(), 100)
+	health, err := r.Client.Health(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, 100, health.UnloadedCount)
+	require.Len(t, health.UnloadedAccounts, 10)
 }
 
 func TestRetiringAnAccountEndsItsWaits(t *testing.T) {

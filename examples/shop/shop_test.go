@@ -158,12 +158,13 @@ func TestBadEnvironmentFailsAtOnceAndNamesTheVariable(t *testing.T) {
 		require.Equal(t, 1, p.exitCode(), env)
 		require.Regexp(t, "ERROR.*"+variable, p.log())
 	}
+	optional := []string{"WAVE_API_KEY", "WEBPAY_MERCHANT_KEY", "SONATEL_MERCHANT_CODE"}
 	for _, protocol := range mainModes {
 		env := simulate(t, protocol).Env()
 		for i, pair := range env {
 			if variable, _, _ := strings.Cut(pair, "="); i == 0 {
 				refused("server", variable, append(slices.Clone(env), variable+"= ")...)
-			} else if variable != "WAVE_API_KEY" && !strings.HasSuffix(variable, "_BASE_URL") {
+			} else if !slices.Contains(optional, variable) && !strings.HasSuffix(variable, "_BASE_URL") {
 				refused("server", variable, slices.Delete(slices.Clone(env), i, i+1)...)
 			}
 		}

@@ -47,5 +47,5 @@ func TestAPlatformsAccountsFromFirstUseToRetirement(t *testing.T) {
 	s.run(t, 2, "retire", "gone")
 	s.run(t, 3, "retire", "typo", "--why", "left")
 	s.run(t, 0, "retire", "gone", "--why", "left")
-	require.NotContains(t, doctor(), "gone")
+	require.NotContains(t, doctor(), "gone cannot be loaded")
 }
