@@ -16,6 +16,7 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/sdktest"
 )
 
@@ -54,6 +55,33 @@ func TestAnEventKeepsItsIDAfterARestore(t *testing.T) {
 	r.call(shopKey, "POST /v1/declarations", fmt.Sprintf(`{"account": "shop", "reference": "ORD-1", "transaction_id": %q, "amount": %s}`, id, fiveThousand))
 	r.notify("shop", id)
 	assert.Equal(t, before.id(), receive(t, r.shop.events).id())
+}
+
+func TestACaseThatOpensAgainHasANewIDThatARestoreKeeps(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	p := r.start(server.RoleAll)
+	undeclared, err := r.wave.Create(simulator.Order{Reference: "STRANGER", Amount: sdk.XOF(1)})
+	require.NoError(t, err)
+	_, err = r.wave.Pay(undeclared.ID)
+	require.NoError(t, err)
+	holdTwice := func() []string {
+		r.notify("shop", undeclared.ID)
+		first := receive(t, r.shop.events)
+		r.payonce("dismiss", dataOf[wire.Case](t, "case.opened", first).ID, "--why", "not ours")
+		r.payonce("reopen", "STRANGER", "--why", "ours after all")
+		return []string{first.id(), receive(t, r.shop.events).id()}
+	}
+	before := holdTwice()
+	assert.NotEqual(t, before[0], before[1])
+	r.await("the deliveries to be noted", func() bool { return r.order("STRANGER").EventsDelivered })
+
+	r.set("DATABASE_URL", sdktest.NewServers(t).DatabaseURL)
+	r.reload(p)
+	defer p.stop()
+	r.pay("shop", "TAKES-THE-SERIAL-IDS")
+	receive(t, r.shop.events)
+	assert.Equal(t, before, holdTwice())
 }
 
 func TestFailuresAndEachExpiryAreTold(t *testing.T) {

@@ -97,14 +97,31 @@ func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 	return publish(ctx, p, tx, o.Merchant, OrderExpired, data, o.Merchant, o.Reference, strconv.Itoa(len(status.Attempts)))
 }
 
-// openCase uses the case's own id, which a restore can change, only if nothing else names it.
+// openCase counts the case's earlier closings, so that a shop does not skip one that
+// opens again. It uses the case's own id, which a restore can change, only if
+// nothing else names it.
 func (p Publisher) openCase(ctx context.Context, tx *sdk.Tx, c sdk.Case) error {
-	if _, known := p.Endpoints[c.Merchant]; !known {
-		// An error would only be a second case, which nobody is told of either.
+	if p.Endpoints[c.Merchant].URL == "" {
+		// For an unknown merchant, an error would only be a second case that nobody is told of.
 		return nil
 	}
+	name := cmp.Or(c.TransactionID, c.Reference, c.ID)
+	closings, err := p.countClosed(ctx, sdk.CaseQuery{Account: c.AccountKey, Search: name})
+	if err != nil {
+		return err
+	}
 	return publish(ctx, p, tx, c.Merchant, CaseOpened, wire.NewCase(c),
-		c.AccountKey, cmp.Or(c.TransactionID, c.Reference, c.ID), string(c.Kind), string(c.Reason), c.Work)
+		c.AccountKey, name, string(c.Kind), string(c.Reason), c.Work, strconv.Itoa(closings))
+}
+
+func (p Publisher) countClosed(ctx context.Context, query sdk.CaseQuery) (count int, err error) {
+	for {
+		page, err := p.Client.ClosedCases(ctx, query)
+		if count += len(page.Items); err != nil || page.Next == "" {
+			return count, err
+		}
+		query.Cursor = page.Next
+	}
 }
 
 // publish enqueues an event. about must name the fact, with nothing random or
