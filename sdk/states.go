@@ -1,6 +1,9 @@
 package sdk
 
-import "github.com/payonce/payonce/sdk/paytype"
+import (
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/paytype"
+)
 
 // State is how far a [Payment] has come.
 type State = paytype.State
@@ -18,6 +21,11 @@ const (
 	StateRefunding   = paytype.StateRefunding
 	StateRefunded    = paytype.StateRefunded
 )
+
+// PaymentStates returns the states that [Client.Payments] can list.
+func PaymentStates() []State {
+	return []State{StateCredited, StateReceived, StateHeld, StateUnconfirmed, StateDead, StateFailed, StateDismissed, StateRefunding, StateRefunded}
+}
 
 // Reason is why a [Payment] needs a person.
 type Reason = paytype.Reason
@@ -61,6 +69,9 @@ const (
 	CaseUnreadable  = paytype.CaseUnreadable
 	CaseRefund      = paytype.CaseRefund
 )
+
+// CaseKinds returns every kind of case.
+func CaseKinds() []CaseKind { return rules.CaseKinds() }
 
 // EventKind is what an [Event] is about.
 type EventKind = paytype.EventKind

@@ -8,10 +8,6 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-var listedStates = []sdk.State{
-	sdk.StateCredited, sdk.StateReceived, sdk.StateHeld, sdk.StateUnconfirmed, sdk.StateDead, sdk.StateFailed, sdk.StateDismissed, sdk.StateRefunding, sdk.StateRefunded,
-}
-
 type paymentsPage struct {
 	frame
 	Pickers            []picker
@@ -80,9 +76,9 @@ func (v *visit) paymentQuery() (sdk.PaymentQuery, error) {
 
 func (v *visit) statePicker() picker {
 	p := v.picker("state", nil)
-	states := listedStates
+	states := sdk.PaymentStates()
 	if chosen := sdk.State(p.Value); chosen != "" && !slices.Contains(states, chosen) {
-		states = append(slices.Clone(states), chosen)
+		states = append(states, chosen)
 	}
 	for _, state := range states {
 		p.Choices = append(p.Choices, choice{Value: string(state), Label: v.term("state", string(state)), Chosen: string(state) == p.Value})

@@ -46,7 +46,7 @@ func (s *session) reprocessCommand() *cobra.Command {
 
 func (s *session) dismissCommand() *cobra.Command {
 	return s.actionCommand(&action{
-		name: "dismiss", pastTense: "dismissed", kinds: caseKinds,
+		name: "dismiss", pastTense: "dismissed", kinds: sdk.CaseKinds(),
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			return client.Dismiss(ctx, c.ID, d)
 		},

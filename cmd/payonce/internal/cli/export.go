@@ -22,7 +22,7 @@ type exportOptions struct {
 }
 
 func (s *session) exportCommand() *cobra.Command {
-	options := exportOptions{states: choiceFlag[sdk.State]{allowed: paymentStates, several: true}}
+	options := exportOptions{states: choiceFlag[sdk.State]{allowed: sdk.PaymentStates(), several: true}}
 	command := &cobra.Command{
 		Use:   "export",
 		Short: "Write payments as CSV, for the accountant",

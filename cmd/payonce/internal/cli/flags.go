@@ -13,17 +13,10 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-var (
-	paymentStates = []sdk.State{
-		sdk.StateReceived, sdk.StateCredited, sdk.StateHeld, sdk.StateDead, sdk.StateDismissed, sdk.StateUnconfirmed, sdk.StateFailed,
-		sdk.StateRefunding, sdk.StateRefunded,
-	}
-	caseKinds   = []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed, sdk.CaseFlagged, sdk.CaseDead, sdk.CaseUnreadable, sdk.CaseDifference, sdk.CaseRefund}
-	commonZones = []string{
-		"UTC", "Local", "Africa/Abidjan", "Africa/Bamako", "Africa/Bissau", "Africa/Conakry", "Africa/Dakar", "Africa/Douala",
-		"Africa/Lome", "Africa/Niamey", "Africa/Ouagadougou", "Africa/Porto-Novo", "Europe/Paris",
-	}
-)
+var commonZones = []string{
+	"UTC", "Local", "Africa/Abidjan", "Africa/Bamako", "Africa/Bissau", "Africa/Conakry", "Africa/Dakar", "Africa/Douala",
+	"Africa/Lome", "Africa/Niamey", "Africa/Ouagadougou", "Africa/Porto-Novo", "Europe/Paris",
+}
 
 func (s *session) addJSONFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&s.json, "json", false, "print JSON")

@@ -35,7 +35,7 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 		scope  scope
 		period period
 		limit  uint
-		state  = choiceFlag[sdk.State]{allowed: paymentStates}
+		state  = choiceFlag[sdk.State]{allowed: sdk.PaymentStates()}
 	)
 	command := &cobra.Command{
 		Use:   "payments",
@@ -84,7 +84,7 @@ func (s *session) listCasesCommand() *cobra.Command {
 	var (
 		scope scope
 		limit uint
-		kind  = choiceFlag[sdk.CaseKind]{allowed: caseKinds}
+		kind  = choiceFlag[sdk.CaseKind]{allowed: sdk.CaseKinds()}
 	)
 	command := &cobra.Command{
 		Use:   "cases",

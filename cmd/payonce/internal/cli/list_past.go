@@ -45,7 +45,7 @@ func (s *session) listClosedCommand() *cobra.Command {
 	var (
 		scope scope
 		limit uint
-		kind  = choiceFlag[sdk.CaseKind]{allowed: caseKinds}
+		kind  = choiceFlag[sdk.CaseKind]{allowed: sdk.CaseKinds()}
 	)
 	command := &cobra.Command{
 		Use:     "closed",

@@ -126,6 +126,7 @@ func TestListsArePaged(t *testing.T) {
 	second := decode[page](t, http.StatusOK, r.call(shopKey, "GET /v1/payments?limit=2&cursor="+first.Next, ""))
 	assert.Equal(t, []string{"ORD-2", "ORD-1", "ORD-0"}, wire.List(append(first.Items, second.Items...), func(p wire.Payment) string { return p.Reference }))
 	assert.Empty(t, second.Next)
+	assert.Len(t, decode[page](t, http.StatusOK, r.call(shopKey, "GET /v1/payments?state=received", "")).Items, 3)
 	assert.JSONEq(t, `{"items": []}`, r.call(shopKey, "GET /v1/payments?until=2020-01-01T00:00:00Z", "").body)
 }
 
@@ -155,6 +156,7 @@ func TestABadRequestIsAProblemThatNamesItsCause(t *testing.T) {
 		{"GET /v1/orders/ORD-1?refesh=true", "", 422, "invalid", "refesh"},
 		{"GET /v1/payments?limit=201", "", 422, "invalid", "limit"},
 		{"GET /v1/payments?state=paid", "", 422, "invalid", "state"},
+		{"GET /v1/cases?kind=hold", "", 422, "invalid", "held"},
 		{"GET /v1/cases?cursor=x", "", 422, "invalid", "cursor does not come from a page"},
 		{"GET /v1/checkouts", "", 405, "method_not_allowed", "openapi.json"},
 		{"GET /v1/orders/2026/7", "", 404, "no_such_route", "percent-encode"},

@@ -28,11 +28,24 @@ type page[Item any] struct {
 	Next  string `json:"next,omitempty" doc:"The cursor of the following page; absent on the last"`
 }
 
+// These take their choices from the SDK, so that a mistyped one is no empty list.
+type (
+	paymentState string
+	caseKind     string
+)
+
+func (paymentState) Schema(huma.Registry) *huma.Schema { return oneOf(sdk.PaymentStates()) }
+func (caseKind) Schema(huma.Registry) *huma.Schema     { return oneOf(sdk.CaseKinds()) }
+
+func oneOf[Word ~string](words []Word) *huma.Schema {
+	return &huma.Schema{Type: huma.TypeString, Enum: wire.List(words, func(word Word) any { return string(word) })}
+}
+
 type paymentFilter struct {
 	Paging
-	State string    `query:"state" enum:"received,credited,failed,held,unconfirmed,dead,dismissed,refunding,refunded"`
-	From  time.Time `query:"from" doc:"Received at or after"`
-	Until time.Time `query:"until" doc:"Received before"`
+	State paymentState `query:"state"`
+	From  time.Time    `query:"from" doc:"Received at or after"`
+	Until time.Time    `query:"until" doc:"Received before"`
 }
 
 func (a *api) payments(ctx context.Context, caller merchant, in *paymentFilter) (page[wire.Payment], error) {
@@ -44,7 +57,7 @@ func (a *api) payments(ctx context.Context, caller merchant, in *paymentFilter) 
 
 type caseFilter struct {
 	Paging
-	Kind string `query:"kind" example:"held"`
+	Kind caseKind `query:"kind"`
 }
 
 func (a *api) cases(ctx context.Context, caller merchant, in *caseFilter) (page[wire.Case], error) {
