@@ -25,7 +25,8 @@ type OrderStatus struct {
 
 	// Due is the order's price, if one was declared. Received is the sum of all
 	// its successful payments, of which some may be Credited and some Refunded.
-	// The sums leave out a payment in another currency.
+	// Credited is what the success handler was given, so only a refund that came
+	// before the credit lowers it. The sums leave out a payment in another currency.
 	Due, Received, Credited, Refunded Money
 
 	// Attempts and Payments are oldest first. A payment that the workers are

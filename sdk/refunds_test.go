@@ -229,6 +229,8 @@ func TestReleaseAfterAPartialRefundCreditsTheRest(t *testing.T) {
 	require.NoError(t, r.record("T1", "rest", 0))
 	r.Drain()
 	require.Equal(t, []string{"refund T1 4000 kept 0"}, r.told())
+	status := r.timeline("T1").Status
+	require.Equal(t, []sdk.Money{sdk.XOF(5000), sdk.XOF(4000), sdk.XOF(5000)}, []sdk.Money{status.Received, status.Credited, status.Refunded})
 	for _, event := range r.timeline("T1").Events {
 		if event.Verdict == sdk.VerdictCredited {
 			require.Equal(t, sdk.XOF(4000), event.Amount)

@@ -35,8 +35,8 @@ type Totals struct {
 type Sums struct {
 	Payments int
 
-	// Received is all that came in, before fees. Credited is the part that the
-	// success handler has committed, and Refunded the part that went back.
+	// Received is all that came in, before fees. Credited is the payments that the
+	// success handler has committed, each in full, and Refunded the part that went back.
 	Received, Credited, Refunded Money
 
 	// Fees adds up the fees that are known. UnknownFees counts the other payments.

@@ -265,6 +265,9 @@ func ToCredit(p Payment) Payment {
 
 // Credited returns what the success handler was given of a payment.
 func Credited(p Payment, refunds []Refund) int64 {
+	if p.Source == paytype.SourceImport {
+		return p.Amount
+	}
 	for _, r := range refunds {
 		if r.PaymentID == p.ID && r.State == paytype.RefundDone && !r.AfterCredit {
 			p.Amount -= r.Amount

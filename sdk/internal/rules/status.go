@@ -12,6 +12,9 @@ type Dossier struct {
 	Order
 	Policy Policy
 
+	// Refunds may be left out while none is done.
+	Refunds []Refund
+
 	// Checks are the questions that are open with providers, and Answers the
 	// latest that each provider gave, oldest first.
 	Checks  []OpenCheck
@@ -47,7 +50,7 @@ func (d Dossier) Status() Status {
 	for i, p := range foreseen.Payments {
 		s.Payments = append(s.Payments, notYetCredited(d.Payments[i], p))
 	}
-	s.sum()
+	s.sum(d.Refunds)
 	for _, wait := range waits {
 		if slices.ContainsFunc(s.Attempts, func(a AttemptStatus) bool { return a.Waiting == wait }) {
 			s.Waiting = wait
@@ -79,7 +82,7 @@ func (d Dossier) Status() Status {
 	return s
 }
 
-func (s *Status) sum() {
+func (s *Status) sum(refunds []Refund) {
 	currency := s.Due.Currency
 	for _, p := range s.Payments {
 		if p.Status != paytype.StatusSucceeded {
@@ -91,7 +94,7 @@ func (s *Status) sum() {
 		s.Received.Minor += p.Amount
 		s.Refunded.Minor += p.Refunded
 		if p.State == paytype.StateCredited {
-			s.Credited.Minor += p.Amount
+			s.Credited.Minor += Credited(p, refunds)
 		}
 	}
 	s.Received.Currency, s.Credited.Currency, s.Refunded.Currency = currency, currency, currency

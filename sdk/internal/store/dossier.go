@@ -53,6 +53,12 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 		return d, err
 	}
 
+	if slices.ContainsFunc(d.Payments, func(p Payment) bool { return p.Refunded > 0 }) {
+		if d.Refunds, err = q.RefundsOf(ctx, d.Payments...); err != nil {
+			return d, err
+		}
+	}
+
 	ids, references := d.Names()
 	ids = slices.Concat(ids, of.TransactionIDs, column(d.Payments, func(p Payment) string { return p.TransactionID }))
 	if d.Checks, err = q.openChecks(ctx, keys, nonEmpty(ids), nonEmpty(references), of.Now); err != nil {
