@@ -294,3 +294,92 @@ func TestStartAndCancelRefuseWhileAnOutdatedWorkerLives(t *testing.T) {
 	require.ErrorContains(t, err, "old-1")
 	require.ErrorIs(t, r.Client.Cancel(t.Context(), orderO), sdk.ErrWorkerOutdated)
 }
+
+func TestARefundedOrderCanBeStartedAgain(t *testing.T) {
+	t.Parallel()
+	for _, francs := range []int64{5000, 7000} {
+		t.Run(fmt.Sprint(francs), func(t *testing.T) {
+			t.Parallel()
+			r, _ := newTill(t)
+			refunds := refundRig{rig: r}
+			first := paid("T1", r.start(checkoutOf(5000)).Reference)
+			r.settle(first)
+			require.NoError(t, refunds.record("T1", "part", 1000))
+			_, err := r.Client.Start(t.Context(), checkoutOf(francs))
+			require.ErrorIs(t, err, sdk.ErrAlreadyPaid)
+			require.NoError(t, refunds.record("T1", "rest", 0))
+			r.stands(sdk.OrderRefunded, "")
+
+			r.start(checkoutOf(francs))
+			r.settle(first)
+			require.Equal(t, sdk.XOF(francs), r.stands(sdk.OrderPending, sdk.WaitingForWorker).Due)
+			r.jump(time.Hour)
+			r.stands(sdk.OrderExpired, "")
+
+			r.a.set("T3", r.start(checkoutOf(francs)).Reference, sdk.StatusSucceeded, francs)
+			r.jump(10 * time.Second)
+			r.stands(sdk.OrderPaid, "")
+			require.Equal(t, []string{"T1", "T3"}, r.credited())
+			require.Empty(t, r.cases())
+
+			r.a.set("T2", r.timeline("O").Status.Attempts[1].Reference, sdk.StatusSucceeded, francs)
+			r.jump(2 * time.Hour)
+			r.onlyCase(sdk.CaseHeld, sdk.ReasonOrderAlreadyPaid)
+		})
+	}
+}
+
+func TestAPaidOrderIsRefusedWhileItsHandlerRuns(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t)
+	r.deliver(paid("T1", r.start(checkoutOf(5000)).Reference))
+	running, finish := make(chan struct{}), make(chan struct{})
+	defer close(finish)
+	r.worker.OnSuccess = func(context.Context, *sdk.Tx, sdk.Payment) error {
+		close(running)
+		<-finish
+		return nil
+	}
+	r.run(r.newWorker(r.Client, r.worker))
+	receive(t, running)
+
+	_, err := r.Client.Start(t.Context(), checkoutOf(5000))
+
+	require.ErrorIs(t, err, sdk.ErrAlreadyPaid)
+	require.ErrorIs(t, r.Client.Cancel(t.Context(), orderO), sdk.ErrAlreadyPaid)
+}
+
+func TestStartWaitsForTheLockThatHandlersTake(t *testing.T) {
+	t.Parallel()
+	r, p := newTill(t)
+	handler, err := r.DB.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = handler.ExecContext(t.Context(), `SELECT payonce.lock_order('default', 'O')`)
+	require.NoError(t, err)
+	started := make(chan error, 1)
+	go func() {
+		_, err := r.Client.Start(t.Context(), checkoutOf(5000))
+		started <- err
+	}()
+
+	r.await(1, `pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()`)
+	require.Zero(t, r.count(`payonce.declarations`))
+	require.NoError(t, handler.Commit())
+	require.NoError(t, receive(t, started))
+	require.Len(t, p.created, 1)
+}
+
+func TestWorkersForgetExpiredLinksButNotTheirAttempts(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t)
+	old := r.start(checkoutOf(5000))
+	r.Clock.Add(2 * time.Hour)
+	fresh := r.start(checkoutOf(5000))
+	stop := r.run(r.newWorker(r.Client, r.worker))
+	r.await(1, `payonce.declarations WHERE link LIKE '%pay.example%'`)
+	stop()
+
+	require.Equal(t, fresh, r.start(checkoutOf(5000)))
+	r.a.set("T1", old.Reference, sdk.StatusSucceeded, 5000)
+	require.Equal(t, sdk.OrderPaid, r.checkOrder().State)
+}

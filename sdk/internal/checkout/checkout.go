@@ -25,12 +25,15 @@ type Counter struct {
 }
 
 // underLock runs fn in one transaction, on an order that no worker can credit meanwhile.
-func (c Counter) underLock(ctx context.Context, merchant, reference string, fn func(context.Context, *store.Tx, store.Dossier) error) error {
+// It waits for the lock only if refuse has no objection to the order as it stands.
+func (c Counter) underLock(
+	ctx context.Context, merchant, reference string, refuse func(store.Dossier) error, fn func(context.Context, *store.Tx, store.Dossier) error,
+) error {
 	// The lock may be held by a handler.
 	ctx, cancel := context.WithTimeout(ctx, 2*store.Timeout)
 	defer cancel()
 	return c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		d, err := tx.LockDossier(ctx, store.DossierQuery{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: engine.DefaultLease})
+		d, err := tx.LockDossier(ctx, store.DossierQuery{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: engine.DefaultLease}, refuse)
 		if err != nil {
 			return err
 		}
@@ -43,7 +46,7 @@ func (c Counter) underLock(ctx context.Context, merchant, reference string, fn f
 
 // Cancel withdraws all of an order's attempts.
 func (c Counter) Cancel(ctx context.Context, merchant, reference string) error {
-	return c.underLock(ctx, merchant, reference, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+	return c.underLock(ctx, merchant, reference, store.Dossier.RefuseCancel, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
 		if err := d.RefuseCancel(); err != nil {
 			return err
 		}

@@ -92,10 +92,12 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 	}
 }
 
+func refuseStart(d store.Dossier) error { return d.Status().RefuseStart() }
+
 // begin commits the attempt, unless another one serves.
 func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool, err error) {
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
-		if err := d.Status().RefuseStart(); err != nil {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, refuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+		if err := refuseStart(d); err != nil {
 			return err
 		}
 		if err := s.withdraw(ctx, tx, d.Order, s.request.Amount); err != nil {
@@ -207,9 +209,9 @@ func (s *start) offer(ctx context.Context, link Link) error {
 		return err
 	}
 	var refusal error
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, refuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
 		i := slices.IndexFunc(d.Attempts, func(a store.Declaration) bool { return a.Reference == s.attempt.Reference })
-		switch refusal = d.Status().RefuseStart(); {
+		switch refusal = refuseStart(d); {
 		case refusal != nil:
 		case i < 0 || !d.Attempts[i].Creating:
 			refusal = fmt.Errorf("%w: the provider's answer came too late; start again", paytype.ErrUnavailable)

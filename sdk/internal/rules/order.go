@@ -151,7 +151,9 @@ func (o Order) current(p Payment) bool {
 func (o Order) Expires() bool {
 	latest, _ := o.latest()
 	paid := func(p Payment) bool { return p.Status == paytype.StatusSucceeded && (p.Kept() || o.current(p)) }
-	payable := func(a Attempt) bool { return a.Live() && a.LapsedAt.IsZero() }
+	payable := func(a Attempt) bool {
+		return a.Live() && a.LapsedAt.IsZero() && o.outcome(a) != paytype.StatusSucceeded
+	}
 	return !o.MarkedPaid && !o.MarkedExpired && latest.Currency != "" && latest.Live() &&
 		!slices.ContainsFunc(o.Payments, paid) && !slices.ContainsFunc(o.Attempts, payable)
 }

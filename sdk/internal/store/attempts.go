@@ -82,3 +82,12 @@ func (tx *Tx) OfferAttempt(ctx context.Context, d Declaration, firstPoll time.Ti
 		d.OrderReference, d.Merchant, d.AccountKey, d.Account, d.TransactionID, d.Reference, firstPoll, trace)
 	return err
 }
+
+// ForgetLinks erases one batch of the links that expired before a time, with their
+// QR images, and returns the number of rows. The attempts still count as offered.
+func (q Queries) ForgetLinks(ctx context.Context, before time.Time, batch int) (int64, error) {
+	return q.exec(ctx, `
+		UPDATE payonce.declarations SET link = '{}' WHERE id = ANY (ARRAY(
+			SELECT id FROM payonce.declarations WHERE octet_length(link) > 2 AND expires_at < ?
+			ORDER BY expires_at LIMIT ? FOR UPDATE SKIP LOCKED))`, before, batch)
+}

@@ -53,10 +53,28 @@ func (tx *Tx) LockOrder(ctx context.Context, merchant, reference string) (Order,
 // LockDossier is [Tx.LockOrder] for all that says whether money came: the status
 // is exact only where it is paid or attention. Every checkout waits for it twice, so
 // it leaves out checks, answers and cases, unless a webhook is unreadable.
-func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery) (d Dossier, err error) {
+//
+// A handler holds its order's lock for as long as it runs. So if the lock is taken,
+// refuse first sees the order as it stands, and its error saves the wait.
+func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery, refuse func(Dossier) error) (Dossier, error) {
+	locked, _, err := first[bool](ctx, tx.raw(`SELECT payonce.try_lock_order(?, ?)`, of.Merchant, of.Reference))
+	if err != nil {
+		return Dossier{}, err
+	}
+	d, err := tx.briefDossier(ctx, of)
+	if err != nil || locked {
+		return d, err
+	}
+	if err := refuse(d); err != nil {
+		return d, err
+	}
 	if err := tx.lockOrder(ctx, of.Merchant, of.Reference); err != nil {
 		return d, err
 	}
+	return tx.briefDossier(ctx, of)
+}
+
+func (tx *Tx) briefDossier(ctx context.Context, of DossierQuery) (d Dossier, err error) {
 	_, unreadable, err := first[bool](ctx, tx.raw(`
 		SELECT true FROM (SELECT account_key FROM payonce.audit_log WHERE open OFFSET 0) e
 		WHERE account_key IN (SELECT key FROM payonce.accounts WHERE merchant = ?) LIMIT 1`, of.Merchant))

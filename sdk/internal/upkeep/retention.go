@@ -15,11 +15,14 @@ const (
 	retentionInterval = 10 * time.Minute
 	retentionTimeout  = time.Minute
 
+	// linkGrace keeps an expired link for a server whose clock is behind.
+	linkGrace = time.Hour
+
 	// retentionPause leaves the database to payments between two batches.
 	retentionPause = 50 * time.Millisecond
 )
 
-// Retention indexes, archives and purges old history.
+// Retention indexes, archives and purges old history, and forgets expired links.
 type Retention struct {
 	stage.Env
 	Pool *store.Pool
@@ -31,8 +34,9 @@ type Retention struct {
 // Run works until ctx ends.
 func (r Retention) Run(ctx context.Context) {
 	repeat(ctx, r.Logger, "index or archive old history", retentionInterval, func(ctx context.Context) error {
-		_, err := InBatches(ctx, r.Pool.IndexBacklog, time.Time{}, nil)
-		return errors.Join(err, r.retain(ctx))
+		_, indexErr := InBatches(ctx, r.Pool.IndexBacklog, time.Time{}, nil)
+		_, linksErr := InBatches(ctx, r.Pool.ForgetLinks, r.Now().Add(-linkGrace), nil)
+		return errors.Join(indexErr, linksErr, r.retain(ctx))
 	})
 }
 

@@ -3,11 +3,12 @@
 ALTER TABLE payonce.declarations
     ADD COLUMN order_reference text COLLATE "C" NOT NULL DEFAULT '', -- empty: the order is reference
     ADD COLUMN payer_hash      text NOT NULL DEFAULT '',
-    ADD COLUMN link            text NOT NULL DEFAULT '', -- JSON; empty until a buyer may have it
+    ADD COLUMN link            text NOT NULL DEFAULT '', -- JSON; empty until a buyer may have it, {} once expired
     ADD COLUMN leased_until    timestamptz,              -- while the provider is creating it
     ADD COLUMN withdrawn_at    timestamptz,              -- money that comes after this is held
     ADD COLUMN closed_at       timestamptz;              -- when closing it at the provider was set in train
 CREATE INDEX ON payonce.declarations (order_reference) WHERE order_reference <> '';
+CREATE INDEX ON payonce.declarations (expires_at) WHERE octet_length(link) > 2;
 
 ALTER TABLE payonce.payments
     ADD COLUMN attempt_reference text COLLATE "C" NOT NULL DEFAULT '', -- what the provider calls a started attempt
@@ -58,6 +59,12 @@ RETURNS SETOF payonce.declarations LANGUAGE sql STABLE AS $$
     SELECT * FROM payonce.declarations WHERE reference = of_order AND order_reference = '' AND merchant = of_merchant
     UNION ALL
     SELECT * FROM payonce.declarations WHERE order_reference = of_order AND order_reference <> '' AND merchant = of_merchant
+$$;
+
+-- lock_order without the wait.
+CREATE FUNCTION payonce.try_lock_order(merchant text, reference text) RETURNS boolean
+LANGUAGE sql AS $$
+    SELECT pg_try_advisory_xact_lock(hashtextextended(reference, hashtextextended('payonce.' || merchant, 0)))
 $$;
 
 -- Locks a payment, the other outcomes of its transaction and then its order, which
