@@ -49,9 +49,36 @@ func TestAWrongSecretIsToldFromAStrangersForgeries(t *testing.T) {
 	r.forge("a", 30)
 	require.Empty(t, wrong(), "such a run has had a good one after it before")
 	r.Clock.Add(15 * time.Minute)
-	require.Len(t, wrong(), 1, "no good one came")
-	r.Clock.Add(24 * time.Hour)
+	require.Empty(t, wrong(), "a quiet quarter of an hour proves nothing")
+	r.forge("a", 21)
+	require.Len(t, wrong(), 1)
+	r.Clock.Add(25 * time.Hour)
 	require.Empty(t, wrong())
+}
+
+func TestOnAQuietAccountAFewRefusalsMustLookLikeTheProviders(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	wrong := func() []sdk.WrongSecret { return r.healthOf(sdk.Scope{}).WrongSecrets }
+	refuse := func(id string, n int) {
+		for range n {
+			require.Equal(t, 401, send(r.Client, "a", hook{id: id, auth: "forged"}))
+		}
+	}
+	refuse("", 6)
+	require.Empty(t, wrong(), "a scanner names no payment")
+	refuse("T1", 5)
+	require.Len(t, wrong(), 1, "nothing has come through all day")
+
+	r.deliver(paid("good", ""))
+	r.Clock.Add(time.Hour)
+	refuse("made-up", 5)
+	refuse("good", 5)
+	require.Empty(t, wrong(), "neither an unknown id nor a copy of a good webhook")
+
+	require.NoError(t, r.Client.Expect(t.Context(), sdk.Declaration{Account: "a", TransactionID: "T2", Reference: "ORD-2", Amount: sdk.XOF(500)}))
+	refuse("T2", 1)
+	require.Len(t, wrong(), 1, "only the provider knows of T2")
 }
 
 func TestAMerchantSeesHerOwnHealthAndRefusals(t *testing.T) {

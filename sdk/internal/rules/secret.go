@@ -9,13 +9,19 @@ const (
 	// ShortestRun is the fewest refusals in a row that can mean a wrong secret.
 	ShortestRun = 5
 
-	longRun = 20
+	// LongRun is enough refusals in a row, whatever they say.
+	LongRun = 20
+
 	silence = 15 * time.Minute
 )
 
 // RefusalRun is an account's webhooks that were not authentic, since its last one that was.
 type RefusalRun struct {
 	Refused int
+
+	// Of the latest LongRun of them, Named name a payment. Missed name one that
+	// the account knows from elsewhere, and that no authentic webhook has named.
+	Named, Missed int
 
 	// PreviousRun is the length of the latest run that an authentic webhook ended.
 	PreviousRun int
@@ -27,8 +33,13 @@ type RefusalRun struct {
 // WrongSecret tells a wrong secret, which lets nothing through, from a stranger's
 // forgeries, between which the provider's webhooks still come.
 func (r RefusalRun) WrongSecret(now time.Time) bool {
-	if now.Sub(r.LastAuthenticAt) >= silence {
-		return r.Refused >= ShortestRun
+	switch {
+	case r.Refused >= LongRun && r.Refused > 2*r.PreviousRun:
+		return true
+	case r.Refused < ShortestRun || now.Sub(r.LastAuthenticAt) < silence:
+		return false
+	default:
+		// A quiet account is often silent, and a stranger does not know its transaction ids.
+		return r.Missed > 0 || (r.LastAuthenticAt.IsZero() && r.Named >= ShortestRun)
 	}
-	return r.Refused >= longRun && r.Refused > 2*r.PreviousRun
 }

@@ -42,7 +42,7 @@ func (q Queries) RefusalRuns(ctx context.Context, since time.Time, atLeast int) 
 			SELECT account_key, array_agg(id ORDER BY id) AS ids FROM payonce.audit_log
 			WHERE kind = 'webhook' AND verdict = 'not_authentic' AND requests = 1 AND at >= ?0 GROUP BY 1 HAVING count(*) >= ?1
 		)
-		SELECT r.account_key, good.at AS last_authentic_at, run.count AS refused,
+		SELECT r.account_key, good.at AS last_authentic_at, run.count AS refused, latest.named, latest.missed,
 			(SELECT count(*) FROM unnest(ids) id WHERE id <= broken.id AND id > coalesce(earlier.id, 0)) AS previous_run,
 			(SELECT at FROM payonce.audit_log WHERE id = run.first) AS since,
 			(SELECT detail FROM payonce.audit_log WHERE id = run.last) AS last_cause
@@ -51,11 +51,19 @@ func (q Queries) RefusalRuns(ctx context.Context, since time.Time, atLeast int) 
 		JOIN LATERAL (
 			SELECT count(*), min(id) AS first, max(id) AS last FROM unnest(ids) id WHERE id > coalesce(good.id, 0)
 		) run ON run.count >= ?1
+		CROSS JOIN LATERAL (
+			SELECT count(*) FILTER (WHERE transaction_id <> '' OR reference <> '') AS named,
+				count(*) FILTER (WHERE transaction_id <> '' AND coalesce(
+					(SELECT true FROM payonce.declarations WHERE transaction_id = a.transaction_id AND transaction_id <> '' AND account_key = r.account_key LIMIT 1),
+					(SELECT true FROM payonce.processed_events WHERE transaction_id = a.transaction_id AND account_key = r.account_key LIMIT 1)
+				) AND NOT EXISTS (`+authentic+` AND transaction_id = a.transaction_id AND transaction_id <> '')) AS missed
+			FROM payonce.audit_log a WHERE id = ANY (ids[cardinality(ids) - least(run.count, ?2)::int + 1:])
+		) latest
 		LEFT JOIN LATERAL (
 			SELECT id, at FROM payonce.audit_log WHERE id = (SELECT max(n) FROM unnest(ids) n WHERE n < good.id)
 		) broken ON true
 		LEFT JOIN LATERAL (`+authentic+` AND at <= broken.at AND id < broken.id ORDER BY at DESC, id DESC LIMIT 1) earlier ON true`,
-		since, atLeast))
+		since, atLeast, rules.LongRun))
 }
 
 // Waiting is an account's payments that wait for a worker.
