@@ -88,6 +88,22 @@ func TestAGroupReleasesNothingOdd(t *testing.T) {
 	assert.Equal(t, []int64{700}, s.credits("UNSURE"))
 }
 
+func TestAGroupCreditsNoOrderTwice(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for _, order := range []string{"ALONE", "SHORT-TWICE", "PAID-SINCE"} {
+		s.underpay(wave, order)
+	}
+	for order, francs := range map[string]int64{"SHORT-TWICE": 20000, "PAID-SINCE": 25000} {
+		s.expect(orange, "AGAIN-"+order, order, 25000)
+		s.notify(orange, paid("AGAIN-"+order, order, francs))
+	}
+	offer := s.open(prefix + "/group/release")
+	assert.Contains(t, offer.text(), "3 other cases are left out")
+	assert.Contains(t, s.submit(offer, ticked(s.open(prefix+"/group/dismiss"))).text(), "Done for 1 case")
+	assert.Equal(t, [][]int64{{20000}, {}, {25000}}, [][]int64{s.credits("ALONE"), s.credits("SHORT-TWICE"), s.credits("PAID-SINCE")})
+}
+
 func TestTheNextCaseIsTheNextOfTheSameList(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
