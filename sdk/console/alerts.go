@@ -56,6 +56,12 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 		}
 		alerts = append(alerts, a)
 	}
+	for _, f := range h.FailingLedgers {
+		alerts = append(alerts, alert{
+			Title: v.say("alert.ledger", f.Account), Advice: v.say("alert.ledger.advice"), Cause: withoutVerdict(f.LastError),
+			Buttons: []button{{Label: v.say("books.title"), URL: v.mount.link("/books", "account", f.Account)}},
+		})
+	}
 	for _, u := range h.UnloadedAccounts {
 		a := alert{Title: v.say("alert.unloaded", u.Account), Advice: v.say("alert.unloaded.advice")}
 		if v.access.AllMerchants {
@@ -63,7 +69,7 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 		}
 		alerts = append(alerts, a)
 	}
-	if more := h.WrongSecretCount + h.FailingCount + h.UnloadedCount - len(alerts); more > 0 {
+	if more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.UnloadedCount - len(alerts); more > 0 {
 		alerts = append(alerts, alert{Title: v.count("alert.more", more), Advice: v.say("alert.more.advice")})
 	}
 	return alerts

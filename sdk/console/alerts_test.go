@@ -63,6 +63,17 @@ func TestAWrongSecretRaisesAnAlertUntilItIsFixed(t *testing.T) {
 	assert.Contains(t, s.open(prefix).html, tick)
 }
 
+func TestAnUnreadLedgerTakesTheTickAway(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.seemToWork()
+	s.exec(`INSERT INTO payonce.ledger_reads (account_key, kind, since, refused, last_error)
+		SELECT key, 'tail', now(), true, 'credentials refused: 403' FROM payonce.accounts WHERE name IN ('wave-sn', 'rival-wave')`)
+	home := s.open(prefix + "/?lang=fr")
+	assert.Contains(t, home.text(), "wave-sn : le journal du prestataire ne peut pas être lu")
+	assert.NotRegexp(t, tick+"|credentials refused|rival", home.html)
+}
+
 func TestPagesStayBoundedAmongTenThousandAccounts(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
