@@ -5,13 +5,11 @@ package e2e_test
 import (
 	"flag"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -25,11 +23,10 @@ var gallery = flag.String("gallery", "", "a directory to fill with a screenshot 
 // sendStatement fills in the upload form that is open, and sends it.
 func sendStatement(t *testing.T, b browser.Tab, rows string) {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "relevé.csv")
-	require.NoError(t, os.WriteFile(file, []byte("Id;Date;Montant;Frais\r\n"+rows), 0o600))
-	b.Do(chromedp.SetUploadFiles(chromedp.CSS("#statement"), []string{file}))
-	browser.Evaluate[string](b, `mode.value = "keep"; columns.value = "id=Id, transaction=Id, time=Date, gross=Montant, fee=Frais"`)
-	b.Load(chromedp.Click(chromedp.CSS("button.primary")))
+	attach(t, b, "Id;Date;Montant;Frais\r\n"+rows)
+	b.Fill("mode", "keep")
+	b.Fill("columns", "id=Id, transaction=Id, time=Date, gross=Montant, fee=Frais")
+	b.Submit("[method=post]")
 }
 
 func TestBrowserLaysOutEveryPage(t *testing.T) {

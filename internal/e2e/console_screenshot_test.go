@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/internal/e2e/browser"
@@ -71,9 +70,7 @@ func creditUnlessOutOfStock(ctx context.Context, tx *sdk.Tx, p sdk.Payment) erro
 func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
 	s := newShop(t, creditUnlessOutOfStock)
 	payments := s.trade()
-	// This stands for the heartbeat of a worker, which a test app has none of.
-	_, err := s.DB.ExecContext(t.Context(), `INSERT INTO payonce.workers VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
-	require.NoError(t, err)
+	s.seemToWork()
 	b := s.browse()
 
 	b.Open(prefix)

@@ -37,6 +37,14 @@ func button(b browser.Tab, order, label string) string {
 	return b.Link(label)
 }
 
+// seemToWork stands for the heartbeat of a worker, which a test app has none of.
+func (s *shop) seemToWork() {
+	s.t.Helper()
+	_, err := s.DB.ExecContext(s.t.Context(), `
+		INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at) VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
+	require.NoError(s.t, err)
+}
+
 func (s *shop) notify(account string, p simulator.Payment) {
 	s.t.Helper()
 	s.send(account, p, simulator.WebhookOptions{}, s.Client.AccountHandler(account), "/")

@@ -34,6 +34,9 @@ type shop struct {
 
 	// admin has the console show all merchants, and the workers.
 	admin atomic.Bool
+
+	// zone is the console's. Nil means UTC.
+	zone *time.Location
 }
 
 func credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
@@ -97,7 +100,7 @@ func (s *shop) console(prefix string) http.Handler {
 	s.t.Helper()
 	actions := append(console.AllActions(), console.ActionRefund, console.ActionRecordRefund, console.ActionAssign, console.ActionReconcile)
 	handler, err := console.New(s.Client, console.Config{
-		Prefix: prefix, Now: s.Clock.Now,
+		Prefix: prefix, Location: s.zone, Now: s.Clock.Now,
 		Authorize: func(*http.Request) (console.Access, error) {
 			return console.Access{User: "support-1", Merchants: []string{"boutique"}, AllMerchants: s.admin.Load(), Actions: actions}, nil
 		},

@@ -84,6 +84,25 @@ func (b Tab) Link(label string) string {
 	return Evaluate[string](b, fmt.Sprintf(`[...document.links].find(a => a.textContent.trim() == %q).getAttribute("href")`, label))
 }
 
+// Press follows the first link or button with this label, which must lead to a 200.
+func (b Tab) Press(label string) {
+	b.t.Helper()
+	Evaluate[bool](b, fmt.Sprintf(`[...document.querySelectorAll("a, button")].find(e => e.textContent.trim().replace(/\s+/g, " ") == %q).toggleAttribute("data-pressed")`, label))
+	require.Equal(b.t, http.StatusOK, b.Load(chromedp.Click(chromedp.CSS("[data-pressed]"))), label)
+}
+
+// Submit sends the form that a selector matches, which must lead to a 200.
+func (b Tab) Submit(form string) {
+	b.t.Helper()
+	require.Equal(b.t, http.StatusOK, b.Load(chromedp.Click(chromedp.CSS("form"+form+" button"))), form)
+}
+
+// Fill sets the input or menu with this name.
+func (b Tab) Fill(name, value string) {
+	b.t.Helper()
+	require.Equal(b.t, value, Evaluate[string](b, fmt.Sprintf(`(input => (input.value = %q, input.value))(document.getElementsByName(%q)[0])`, value, name)))
+}
+
 // FocusedField returns the id of the element that has the focus. It waits for a
 // frame, which is when autofocus takes effect.
 func (b Tab) FocusedField() string {
