@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -39,9 +40,6 @@ func (c *Client) Refund(ctx context.Context, r RefundRequest) (Refund, error) {
 	if err != nil {
 		return Refund{}, err
 	}
-	if err := c.refundsUnsupported(ctx, payment.AccountKey); err != nil {
-		return Refund{}, err
-	}
 	row, err := c.refundDesk().Request(ctx, payment, r.signed())
 	if err != nil {
 		return Refund{}, err
@@ -49,17 +47,10 @@ func (c *Client) Refund(ctx context.Context, r RefundRequest) (Refund, error) {
 	return newRefund(row), nil
 }
 
-// CanRefund reports whether [Client.Refund] is worth offering for the account with
-// this key. Where this process lacks the account it is true, and a worker decides.
+// CanRefund reports whether the provider of the account with this key has a refund
+// call, so that [Client.Refund] is worth offering. Where that cannot be told, it is true.
 func (c *Client) CanRefund(ctx context.Context, accountKey string) bool {
-	return c.refundsUnsupported(ctx, accountKey) == nil
-}
-
-func (c *Client) refundsUnsupported(ctx context.Context, accountKey string) (err error) {
-	if account, unknown := c.env.Accounts.Keyed(ctx, accountKey); unknown == nil {
-		_, err = refunds.Refunder(account.Name, account.Provider)
-	}
-	return err
+	return !errors.Is(c.refundDesk().CheckCall(ctx, accountKey), ErrUnsupported)
 }
 
 // RefundRecord is a person's word that money has gone back.

@@ -152,8 +152,14 @@ func TestRefundsThatCannotBe(t *testing.T) {
 	require.ErrorContains(t, r.record("T1", "", 5001), "is left")
 	require.Zero(t, r.count("payonce.refunds"))
 
-	// A process without accounts cannot know, so the worker refuses.
-	require.NoError(t, ask(r.open(func(c *sdk.Config) { c.Accounts = nil }), "b", "T3", sdk.Scope{}))
+	keyless := r.open(func(c *sdk.Config) { c.Accounts = nil })
+	require.ErrorIs(t, ask(keyless, "b", "T3", sdk.Scope{}), sdk.ErrUnsupported)
+	require.True(t, keyless.CanRefund(t.Context(), "a"))
+
+	// A released program does not register what the provider can do, so the worker refuses.
+	_, err := r.DB.ExecContext(t.Context(), `UPDATE payonce.accounts SET refunds = NULL`)
+	require.NoError(t, err)
+	require.NoError(t, ask(keyless, "b", "T3", sdk.Scope{}))
 	r.Drain()
 	r.stands("T3", sdk.StateCredited, 0, "requested refused 5000")
 	require.Contains(t, r.timeline("T3").Refunds[0].Detail, "no refund call")

@@ -155,10 +155,8 @@ func (b *Book) ask(ctx context.Context, q query) (Account, error) {
 func (b *Book) register(ctx context.Context, q query, account Account) error {
 	described := account.Describe()
 	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant, Currency: described.Currency}
-	_, refunds := account.Provider.(paytype.Refunder)
-	first, err := b.registry.register(ctx, q, store.Registration{
-		Account: row, Strict: account.HoldUndeclared, Books: store.BookSettings{ReadLedger: account.ReadLedger, ListsRefunds: refunds},
-	})
+	_, row.Refunds = account.Provider.(paytype.Refunder)
+	first, err := b.registry.register(ctx, q, store.Registration{Account: row, Strict: account.HoldUndeclared, ReadLedger: account.ReadLedger})
 	if err != nil {
 		return fmt.Errorf("register account %q: %w", account.Name, err)
 	}

@@ -51,8 +51,11 @@ func (r *registry) register(ctx context.Context, q query, wanted store.Registrat
 	if done == wanted {
 		return false, nil
 	}
-	if err := errors.Join(r.pool.SetStrict(ctx, wanted.Key, wanted.Strict), r.pool.RegisterAccount(ctx, wanted.Account),
-		r.pool.SetBooks(ctx, wanted.Key, wanted.Books, r.now())); err != nil {
+	err = errors.Join(r.pool.SetStrict(ctx, wanted.Key, wanted.Strict), r.pool.RegisterAccount(ctx, wanted.Account))
+	if err == nil && wanted.ReadLedger {
+		err = r.pool.TurnLedgerOn(ctx, wanted.Key, r.now())
+	}
+	if err != nil {
 		return false, err
 	}
 	r.mu.Lock()
@@ -125,8 +128,8 @@ func (r *registry) confirm(ctx context.Context) error {
 		missing, err := tx.Reregister(ctx, slices.Collect(maps.Values(doubtful)), mark)
 		restored := !intact && r.mark != ""
 		for _, account := range doubtful {
-			if err == nil && (slices.Contains(missing, account.Key) || (restored && account.Books.ReadLedger)) {
-				err = tx.SetBooks(ctx, account.Key, account.Books, r.now())
+			if err == nil && account.ReadLedger && (restored || slices.Contains(missing, account.Key)) {
+				err = tx.TurnLedgerOn(ctx, account.Key, r.now())
 			}
 		}
 		return err

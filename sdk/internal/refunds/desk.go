@@ -23,16 +23,29 @@ type Desk struct {
 	Pool *store.Pool
 }
 
-// Refunder returns the refund call of an account's provider.
-func Refunder(account string, provider paytype.Provider) (paytype.Refunder, error) {
-	if refunder, ok := provider.(paytype.Refunder); ok {
-		return refunder, nil
+var errNoCall = fmt.Errorf("%w: the account's provider has no refund call; pay the money back another way, and record that", paytype.ErrUnsupported)
+
+// CheckCall returns [paytype.ErrUnsupported] if an account's provider has no refund
+// call. A process that lacks the account goes by what the others have registered.
+func (d Desk) CheckCall(ctx context.Context, accountKey string) error {
+	if account, unknown := d.Accounts.Keyed(ctx, accountKey); unknown == nil {
+		if _, able := account.Provider.(paytype.Refunder); able {
+			return nil
+		}
+		return errNoCall
 	}
-	return nil, fmt.Errorf("%w: the provider of account %q has no refund call; pay the money back another way, and record that", paytype.ErrUnsupported, account)
+	lacks, err := d.Pool.LacksRefunds(ctx, accountKey)
+	if lacks {
+		return errNoCall
+	}
+	return err
 }
 
 // Request reserves a whole payment, and has a worker call the provider.
 func (d Desk) Request(ctx context.Context, payment store.Subject, decision stage.Decision) (store.Refund, error) {
+	if err := d.CheckCall(ctx, payment.AccountKey); err != nil {
+		return store.Refund{}, err
+	}
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRequested, decision)
 	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) { return b.Request(entry.Actor, entry.Detail, entry.At) })
 }

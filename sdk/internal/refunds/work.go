@@ -67,9 +67,9 @@ func (w *Worker) call(ctx context.Context, r store.Refund) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", rules.ErrNotCalled, err)
 	}
-	refunder, err := Refunder(account.Name, account.Provider)
-	if err != nil {
-		return err
+	refunder, able := account.Provider.(paytype.Refunder)
+	if !able {
+		return errNoCall
 	}
 	return guard.Run(ctx, func() error {
 		return refunder.RefundPayment(w.ForProvider(ctx), paytype.Ref{TransactionID: r.TransactionID, Reference: r.Reference})

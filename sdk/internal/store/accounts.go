@@ -9,8 +9,9 @@ type Account struct {
 	Merchant string
 	Retired  bool
 
-	// Currency is only written.
+	// Currency and Refunds, whether its provider has a call for them, are only written.
 	Currency string
+	Refunds  bool
 }
 
 // RegisterAccount must precede any row about the account: lists and merchant
@@ -18,10 +19,17 @@ type Account struct {
 func (q Queries) RegisterAccount(ctx context.Context, a Account) error {
 	_, err := q.exec(ctx, `
 		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (?0, ?1))
-		INSERT INTO payonce.accounts (key, name, merchant, currency) VALUES (?0, ?1, ?2, ?3)
-		ON CONFLICT (key, name) DO UPDATE SET merchant = ?2, currency = ?3, registered_at = now(), retired_at = NULL`,
-		a.Key, a.Name, a.Merchant, a.Currency)
+		INSERT INTO payonce.accounts AS a (key, name, merchant, currency, refunds) VALUES (?0, ?1, ?2, ?3, ?4)
+		ON CONFLICT (key, name) DO UPDATE SET merchant = ?2, currency = ?3, refunds = ?4 OR a.refunds IS TRUE,
+			registered_at = now(), retired_at = NULL`,
+		a.Key, a.Name, a.Merchant, a.Currency, a.Refunds)
 	return err
+}
+
+// LacksRefunds reports whether an account's provider is known to have no refund call.
+func (q Queries) LacksRefunds(ctx context.Context, accountKey string) (bool, error) {
+	lacks, _, err := first[bool](ctx, q.raw(`SELECT bool_or(refunds) IS FALSE FROM payonce.accounts WHERE key = ?`, accountKey))
+	return lacks, err
 }
 
 // Scope narrows a query to some accounts.

@@ -55,19 +55,11 @@ const hurried = `coalesce(
 
 const readIsDue = `(leased_until IS NULL OR leased_until < now()) AND (due_at <= ?0 OR (hurry_at <= ?0 AND ` + hurried + `))`
 
-// BookSettings is what a process without an account's config needs to know of it.
-type BookSettings struct{ ReadLedger, ListsRefunds bool }
-
-// SetBooks stores a registered account's settings. A ledger that was never on is read from now.
-func (q Queries) SetBooks(ctx context.Context, accountKey string, s BookSettings, now time.Time) error {
-	if s == (BookSettings{}) {
-		return nil
-	}
+// TurnLedgerOn has a registered account's ledger read: from now, if it was never on.
+func (q Queries) TurnLedgerOn(ctx context.Context, accountKey string, now time.Time) error {
 	_, err := q.exec(ctx, `
-		WITH noted AS (UPDATE payonce.accounts SET lists_refunds = true WHERE key = ?0 AND ?3 AND NOT lists_refunds)
-		INSERT INTO payonce.ledger_reads AS r (account_key, kind, since, due_at) SELECT ?0, kind, ?1, ?1 FROM unnest('{tail,sweep}'::text[]) kind WHERE ?2
-		ON CONFLICT (account_key, kind) WHERE until IS NULL DO UPDATE SET due_at = ?1 WHERE r.off OR r.errors > 0`,
-		accountKey, now, s.ReadLedger, s.ListsRefunds)
+		INSERT INTO payonce.ledger_reads AS r (account_key, kind, since, due_at) SELECT ?0, kind, ?1, ?1 FROM unnest('{tail,sweep}'::text[]) kind
+		ON CONFLICT (account_key, kind) WHERE until IS NULL DO UPDATE SET due_at = ?1 WHERE r.off OR r.errors > 0`, accountKey, now)
 	return err
 }
 

@@ -80,7 +80,7 @@ func (l Ledger) UnlistedRefunds(ctx context.Context, p rules.Period, after Unlis
 		FROM payonce.refunds r, LATERAL (SELECT * FROM `+allPayments+` p WHERE id = r.payment_id LIMIT 1) p
 		WHERE r.account_key = ?0 AND r.state = 'done' AND NOT outside AND ledger_id = ''
 			AND (refunded_at, r.id) > (greatest(?1::timestamptz, ?3), ?4) AND refunded_at < ?2
-			AND (SELECT bool_or(lists_refunds) FROM payonce.accounts WHERE key = ?0)
+			AND (SELECT bool_or(refunds) FROM payonce.accounts WHERE key = ?0)
 			AND (SELECT true FROM {rows} WHERE outgoing AND outcome = 'refunds' AND payment_id = r.payment_id AND gross = r.amount LIMIT 1) IS NULL
 		ORDER BY refunded_at, r.id LIMIT ?5`, p.Since, p.Until, bun.NullTime{Time: after.BookedAt}, after.ID, limit))
 }
@@ -90,10 +90,11 @@ func (q Queries) RefundOfRow(ctx context.Context, paymentID int64, providerID st
 	return first[int64](ctx, q.raw(`SELECT id FROM payonce.refunds WHERE payment_id = ? AND ledger_id = ?`, paymentID, providerID))
 }
 
-// UsualCurrency returns that of the account's latest payment or else declaration, or "".
+// UsualCurrency returns that of the account's latest payment, declaration or config, or "".
 func (q Queries) UsualCurrency(ctx context.Context, accountKey string) (string, error) {
 	currency, _, err := first[string](ctx, q.raw(`
 		(SELECT currency FROM `+allPayments+` p WHERE account_key = ?0 AND currency <> '' ORDER BY claimed_at DESC, id DESC LIMIT 1)
-		UNION ALL (SELECT currency FROM payonce.declarations WHERE account_key = ?0 ORDER BY id DESC LIMIT 1) LIMIT 1`, accountKey))
+		UNION ALL (SELECT currency FROM payonce.declarations WHERE account_key = ?0 ORDER BY id DESC LIMIT 1)
+		UNION ALL (SELECT currency FROM payonce.accounts WHERE key = ?0 ORDER BY registered_at DESC LIMIT 1) LIMIT 1`, accountKey))
 	return currency, err
 }

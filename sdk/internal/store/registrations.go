@@ -5,8 +5,8 @@ import "context"
 // Registration is what a process has told the database of an account.
 type Registration struct {
 	Account
-	Strict bool
-	Books  BookSettings
+	Strict     bool
+	ReadLedger bool
 }
 
 // HasMark reports whether a process's mark is still there.
@@ -32,8 +32,8 @@ func (tx *Tx) Reregister(ctx context.Context, all []Registration, mark string) (
 	}
 	return list[string](ctx, tx.raw(`
 		WITH accounts AS (
-			INSERT INTO payonce.accounts (key, name, merchant, currency)
-			SELECT * FROM unnest(?::text[], ?::text[], ?::text[], ?::text[]) ORDER BY 1, 2 ON CONFLICT DO NOTHING RETURNING key
+			INSERT INTO payonce.accounts (key, name, merchant, currency, refunds)
+			SELECT * FROM unnest(?::text[], ?::text[], ?::text[], ?::text[], ?::boolean[]) ORDER BY 1, 2 ON CONFLICT DO NOTHING RETURNING key
 		), strict AS (
 			INSERT INTO payonce.strict_accounts SELECT unnest(?::text[]) ORDER BY 1 ON CONFLICT DO NOTHING
 		), marked AS (
@@ -43,5 +43,6 @@ func (tx *Tx) Reregister(ctx context.Context, all []Registration, mark string) (
 		array(column(all, func(r Registration) string { return r.Key })),
 		array(column(all, func(r Registration) string { return r.Name })),
 		array(column(all, func(r Registration) string { return r.Merchant })),
-		array(column(all, func(r Registration) string { return r.Currency })), array(strict), mark))
+		array(column(all, func(r Registration) string { return r.Currency })),
+		array(column(all, func(r Registration) bool { return r.Refunds })), array(strict), mark))
 }

@@ -190,7 +190,7 @@ func first[T any](ctx context.Context, query *bun.RawQuery) (T, bool, error) {
 }
 
 // array keeps an empty list from becoming NULL.
-func array[T string | int64](values []T) *pgdialect.ArrayValue {
+func array[T string | int64 | bool](values []T) *pgdialect.ArrayValue {
 	return pgdialect.Array(append([]T{}, values...))
 }
 

@@ -28,6 +28,7 @@ func TestRefundAtTheProvider(t *testing.T) {
 	s.notify("plain", paid("other", "ORD-4", sdk.XOF(5000)))
 	s.Drain()
 
+	require.Contains(t, s.run(t, 1, "refund", "ORD-4", "--why", "x").stderr, "no refund call")
 	require.Contains(t, s.run(t, 7, "refund", s.cases()[0].ID, "--why", "paid twice").stderr, "no worker")
 	require.Contains(t, s.run(t, 0, "show", "second").firstLine(), "Being refunded")
 	client, err := sdk.Open(t.Context(), sdk.Config{DatabaseURL: s.servers.DatabaseURL, Logger: quiet, Accounts: []sdk.Account{
@@ -42,7 +43,6 @@ func TestRefundAtTheProvider(t *testing.T) {
 	require.Contains(t, s.run(t, 0, "show", "second").firstLine(), "Refunded")
 	require.Contains(t, s.run(t, 4, "refund", "ORD-1", "--why", "which one?").stderr, "names 2 payments")
 	require.Contains(t, s.run(t, 1, "refund", "ORD-2", "--why", "x", "--wait", "1m").stderr, "the wallet is short")
-	require.Contains(t, s.run(t, 1, "refund", "ORD-4", "--why", "x", "--wait", "1m").stderr, "no refund call")
 	s.run(t, 7, "refund", "ORD-3", "--why", "x", "--wait", "0s")
 	s.run(t, 3, "refund", "ORD-5", "--why", "x")
 	require.Empty(t, s.credits("second"))

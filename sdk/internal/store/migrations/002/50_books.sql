@@ -1,5 +1,6 @@
--- Only a provider that has a call for refunds is known to list them.
-ALTER TABLE payonce.accounts ADD COLUMN lists_refunds boolean NOT NULL DEFAULT false;
+-- Whether the provider has a call for refunds; only such a one is known to list them.
+-- NULL if only a released program has registered the account.
+ALTER TABLE payonce.accounts ADD COLUMN refunds boolean;
 
 -- The provider's side of the books, from its ledger or from statements.
 CREATE TABLE payonce.ledger_rows (
