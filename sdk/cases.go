@@ -25,6 +25,9 @@ type Case struct {
 	TransactionID string
 	Reference     string
 
+	// Receipt is the payment's. A row of a statement may have no other name.
+	Receipt string
+
 	// Reason is set for a held, unconfirmed or flagged payment. It is
 	// [ReasonHandlerFailed] for a dead success handler, and empty for other dead work.
 	Reason Reason
@@ -73,7 +76,8 @@ type CaseQuery struct {
 
 	Kind CaseKind `validate:"key"`
 
-	// Search is a case's ID, a transaction id or an order reference.
+	// Search is a case's ID, a transaction id, an order reference, or the receipt of
+	// money that only a ledger or a statement tells of.
 	Search string `validate:"key"`
 
 	// Limit is the page's size, by default 50.
@@ -102,7 +106,7 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 		return Page[Case]{}, fmt.Errorf("list cases: %w", err)
 	}
 	rows = slices.DeleteFunc(rows, func(row store.Case) bool {
-		return q.Search != "" && !slices.Contains([]string{row.ID(), row.TransactionID, row.Reference}, q.Search)
+		return q.Search != "" && !slices.Contains([]string{row.ID(), row.TransactionID, row.Reference, row.Receipt}, q.Search)
 	})
 	return newPage(rows, limit,
 		newCase,
@@ -139,7 +143,7 @@ func newCase(row store.Case) Case {
 	c := Case{
 		ID: row.ID(), Kind: row.Kind,
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
-		TransactionID: row.TransactionID, Reference: row.Reference,
+		TransactionID: row.TransactionID, Reference: row.Reference, Receipt: row.Receipt,
 		Reason: row.Reason, Detail: row.Detail, Assigned: row.Assigned, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
 		Currency:       row.ExpectedCurrency(),
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},

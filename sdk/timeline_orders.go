@@ -105,7 +105,9 @@ func (t *Timeline) subject(history store.History, accounts []store.Account, sear
 	default:
 		of.TransactionIDs = []string{search}
 		for _, p := range t.Payments {
-			of.TransactionIDs = append(of.TransactionIDs, p.TransactionID)
+			if p.TransactionID != "" {
+				of.TransactionIDs = append(of.TransactionIDs, p.TransactionID)
+			}
 		}
 		of.Cases = history.Cases
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/cinetpay/cinetpaytest"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
@@ -612,4 +613,90 @@ func TestReconciliationsAtOnceAddNothingTwice(t *testing.T) {
 		require.NoError(t, s.Client.Reopen(t.Context(), f.CaseID, bookkeeper))
 	}
 	require.Equal(t, 6, s.reconcile(a.day(day)).Differences())
+}
+
+func TestADryRunKnowsWhetherARefundFits(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, false, wavetest.Signed())
+	cash, twice := a.sell("ORD-1"), a.sell("ORD-2")
+	_, err := s.Client.RecordRefund(t.Context(), sdk.RefundRecord{Decision: bookkeeper, Account: a.name, TransactionID: cash.ID, OutsideProvider: true})
+	require.NoError(t, err)
+	rows := []sdk.LedgerRow{stated(a.movement(cash)), stated(a.movement(twice))}
+	for i, p := range []simulator.Payment{cash, twice, twice} {
+		row := stated(a.movement(p))
+		row.ID, row.Kind, row.Outgoing = fmt.Sprint("T_BACK", i), paytype.LedgerRefund, true
+		rows = append(rows, row)
+	}
+
+	file := a.statement(s.today(), rows...)
+	for _, file.DryRun = range []bool{true, false, true} {
+		report := s.reconcile(file)
+		require.Equal(t, []sdk.Reason{sdk.ReasonRefundExceeds, sdk.ReasonRefundExceeds}, reasons(report), "dry run: %t", file.DryRun)
+		require.Equal(t, 3, report.Matched)
+	}
+}
+
+func TestAStatementThatHasTheMerchantsIDsBringsNoMoneyTwice(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, false, cinetpaytest.V1())
+	row := stated(a.movement(a.sell("ORD-1")))
+	row.ID, row.Ref, row.Receipt = "ORD-1", sdk.Ref{TransactionID: "ORD-1"}, "MP260115.0930.A00001"
+	for range 2 {
+		report := s.reconcile(a.statement(s.today(), row))
+		require.True(t, report.Reconciled(), report.Findings)
+		require.Equal(t, 1, report.Matched)
+	}
+	require.Empty(t, s.cases())
+}
+
+func TestAnAmountThatIsTypedLaterIsStillCompared(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, false, cinetpaytest.V1())
+	p := a.create(simulator.Order{Reference: "ORD-1", Amount: price})
+	a.pay(p)
+	_, err := s.Client.Check(t.Context(), a.name, sdk.Ref{TransactionID: p.ID})
+	require.NoError(t, err)
+	s.Drain()
+	file := a.statement(s.today(), stated(a.movement(p)))
+	require.Equal(t, 1, s.reconcile(file).Matched)
+
+	require.NoError(t, s.Client.Release(t.Context(), s.cases()[0].ID, sdk.Release{Decision: bookkeeper, Amount: new(sdk.XOF(250_000))}))
+	s.Drain()
+	require.Equal(t, []sdk.Reason{sdk.ReasonProviderAmountDiffers}, reasons(s.reconcile(file)))
+}
+
+func TestMoneyWhoseRefundIsRefusedIsStillWithoutAnOrder(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, true, wavetest.Signed())
+	paid := a.counter(3500)
+	s.skip(3 * time.Minute)
+	a.SetBooks(simulator.BookOptions{RefuseRefunds: true})
+	_, err := s.Client.Refund(t.Context(), sdk.RefundRequest{Decision: bookkeeper, Account: a.name, TransactionID: paid.PaymentID})
+	require.NoError(t, err)
+	require.Empty(t, s.reconcile(a.day(s.today())).Findings)
+
+	s.onlyCase(sdk.CaseHeld, sdk.ReasonNoOrder)
+	require.Equal(t, []sdk.Reason{sdk.ReasonNoOrder}, reasons(s.reconcile(a.day(s.today()))))
+}
+
+func TestABetterStatementCorrectsAnUnconfirmedPayment(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, false, wavetest.Signed())
+	row := sdk.LedgerRow{ID: "T_1", Receipt: "T_1", Kind: paytype.LedgerPayment, Status: sdk.StatusSucceeded, Gross: sdk.XOF(4950), At: s.Clock.Now()}
+	s.reconcile(a.statement(s.today(), row))
+	first := s.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNoTransactionID)
+	require.Equal(t, []sdk.Case{first}, s.story("T_1").Cases)
+	require.Len(t, s.story("T_1").Payments, 1)
+
+	row.Gross = sdk.XOF(5000)
+	s.reconcile(a.statement(s.today(), row))
+	require.Equal(t, row.Gross, s.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNoTransactionID).Amount)
+
+	row.TransactionID = "cos-1"
+	report := s.reconcile(a.statement(s.today(), row))
+	c := s.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonOnlyInStatement)
+	require.Equal(t, c.ID, report.Findings[0].CaseID)
+	require.NoError(t, s.Client.Assign(t.Context(), c.ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-1"}))
+	s.Drain()
+	require.Equal(t, []string{"cos-1 5000"}, s.column(`SELECT transaction_id || ' ' || amount FROM credits`))
 }

@@ -37,10 +37,19 @@ func ask(ctx context.Context, provider paytype.Provider, row rules.LedgerRow) ([
 		return lister.ListTransactions(ctx, q)
 	}
 	transaction, err := provider.FetchStatus(ctx, q)
+	if errors.Is(err, paytype.ErrMalformed) && mayBeReference(row) {
+		transaction, err = provider.FetchStatus(ctx, paytype.StatusQuery{Ref: paytype.Ref{Reference: row.TransactionID}})
+	}
 	if err != nil {
 		return nil, err
 	}
 	return []paytype.Transaction{transaction}, nil
+}
+
+// mayBeReference reports whether a file may have given the merchant's own id as the
+// transaction's, as CinetPay's does. Claimed under that, the money could come twice.
+func mayBeReference(row rules.LedgerRow) bool {
+	return !row.Confirmed && row.TransactionID != "" && row.Reference == ""
 }
 
 // isAnswer reports whether asking again would tell no more.
@@ -54,7 +63,8 @@ func isAnswer(err error) bool {
 func answered(row rules.LedgerRow, answers []paytype.Transaction) rules.LedgerRow {
 	id, receipt := row.Keys()
 	for _, t := range answers {
-		if t.Status != paytype.StatusSucceeded || rules.CheckTransaction(t) != nil || (t.TransactionID != id && (receipt == "" || t.Receipt != receipt)) {
+		same := t.TransactionID == id || (receipt != "" && t.Receipt == receipt) || (mayBeReference(row) && t.Reference == id)
+		if !same || t.Status != paytype.StatusSucceeded || rules.CheckTransaction(t) != nil {
 			continue
 		}
 		row.TransactionID, row.Reference = t.TransactionID, cmp.Or(t.Reference, row.Reference)

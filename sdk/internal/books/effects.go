@@ -87,10 +87,15 @@ func (b book) followUp(ctx context.Context, found []finding) error {
 	var changed []int64
 	for _, f := range found {
 		var steps []func(context.Context, *store.Tx, finding) error
-		if f.Placeholder.State == paytype.StateUnconfirmed && (f.Payment.ID != 0 || f.Outcome == rules.RowHolds) && !f.row.Outgoing {
+		outdated := f.PlaceholderOutdated(f.row)
+		if outdated {
 			steps = append(steps, b.dropPlaceholder)
 		}
 		switch f.Outcome {
+		case rules.RowUnconfirmed:
+			if outdated {
+				changed = append(changed, f.row.ID)
+			}
 		case rules.RowHolds:
 			steps, changed = append(steps, b.hold), append(changed, f.row.ID)
 		case rules.RowLifts:
@@ -193,7 +198,7 @@ func (b book) refund(ctx context.Context, tx *store.Tx, f finding) error {
 		return err
 	}
 	now := b.Now()
-	fits, err := tx.RefundListed(ctx, b.subjectOf(f.Payment), store.ListedRefund{RowID: f.row.ProviderID, Gross: gross(f.row), At: f.row.At, Now: now})
+	fits, err := tx.RefundListed(ctx, b.subjectOf(f.Payment), f.listed(now))
 	if err != nil {
 		return err
 	}

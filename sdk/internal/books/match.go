@@ -63,6 +63,10 @@ func (f finding) result(now time.Time) store.RowResult {
 	}
 }
 
+func (f finding) listed(now time.Time) rules.ListedRefund {
+	return rules.ListedRefund{RowID: f.row.ProviderID, Gross: gross(f.row), At: f.row.At, Now: now}
+}
+
 // add stores rows and matches those that are new or have changed, which it counts.
 func (b book) add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Period) (news int, err error) {
 	for batch := range slices.Chunk(distinct(rows), batchSize) {
@@ -164,7 +168,7 @@ func addDetails(ctx context.Context, tx *store.Tx, found []finding) (map[int64]b
 	var details []store.PaymentDetails
 	busy := map[int64]bool{}
 	for _, f := range found {
-		if f.Outcome == rules.RowMatched && (f.row.Fee != nil || f.row.Personal != "") {
+		if (f.Outcome == rules.RowMatched || f.Outcome == rules.RowFits) && (f.row.Fee != nil || f.row.Personal != "") {
 			details, busy[f.Payment.ID] = append(details, store.PaymentDetails{PaymentID: f.Payment.ID, Fee: f.row.Fee, Personal: f.row.Personal}), true
 		}
 	}

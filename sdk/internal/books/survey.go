@@ -17,6 +17,9 @@ type survey struct {
 	known  rules.Coverage
 	found  func(paytype.Finding)
 
+	// tried holds payments as they would be with their rows' refunds booked.
+	tried map[int64]*rules.Refundable
+
 	// matched counts rows that agree though they are not yet stored as such.
 	matched, dismissed int
 }
@@ -24,14 +27,14 @@ type survey struct {
 // look lets fn see the books at one moment.
 func (b book) look(ctx context.Context, fn func(*survey) error) error {
 	if b.draft != nil {
-		return fn(&survey{book: b, q: b.draft.tx.Queries, ledger: b.draft.ledger})
+		return fn(&survey{book: b, q: b.draft.tx.Queries, ledger: b.draft.ledger, tried: map[int64]*rules.Refundable{}})
 	}
 	return b.Pool.InSnapshot(ctx, func(q store.Queries) error {
 		ledger, err := q.Ledger(ctx, b.account.Key)
 		if err != nil {
 			return err
 		}
-		return fn(&survey{book: b, q: q, ledger: ledger})
+		return fn(&survey{book: b, q: q, ledger: ledger, tried: map[int64]*rules.Refundable{}})
 	})
 }
 
@@ -45,14 +48,13 @@ func (s *survey) theirs(ctx context.Context, p rules.Period) error {
 		if err != nil {
 			return err
 		}
+		if err := s.tryRefunds(ctx, found); err != nil {
+			return err
+		}
 		var keys []string
 		var payments []int64
-		for i, f := range found {
-			// Whether a refund fits is known only once it has been tried.
-			if f.Outcome == rules.RowRefunds && (f.row.Outcome == rules.RowDiffers || (f.Payment.Currency != "" && f.row.Gross > f.Payment.Amount)) {
-				found[i].Outcome, found[i].Reason = rules.RowDiffers, paytype.ReasonRefundExceeds
-			}
-			if key := found[i].caseKey(); key != "" {
+		for _, f := range found {
+			if key := f.caseKey(); key != "" {
 				keys = append(keys, key)
 			} else if id := f.inCase().ID; id != 0 {
 				payments = append(payments, id)
@@ -77,11 +79,42 @@ func (s *survey) theirs(ctx context.Context, p rules.Period) error {
 	}
 }
 
+// tryRefunds marks the rows of refunds that could not be booked.
+func (s *survey) tryRefunds(ctx context.Context, found []finding) error {
+	var unread []store.Payment
+	for _, f := range found {
+		if p := f.Payment; f.Outcome == rules.RowRefunds && s.tried[p.ID] == nil {
+			s.tried[p.ID] = &rules.Refundable{Payment: rules.Payment{ID: p.ID, Status: p.Status, Amount: p.Amount, Currency: p.Currency}}
+			unread = append(unread, s.tried[p.ID].Payment)
+		}
+	}
+	if len(unread) > 0 {
+		refunds, err := s.q.RefundsOf(ctx, unread...)
+		if err != nil {
+			return err
+		}
+		for _, r := range refunds {
+			s.tried[r.PaymentID].Keep(r)
+		}
+	}
+	for i, f := range found {
+		if f.Outcome != rules.RowRefunds {
+			continue
+		}
+		if r, fits := s.tried[f.Payment.ID].Listed(f.listed(s.Now())); fits {
+			s.tried[f.Payment.ID].Keep(r)
+		} else {
+			found[i].Outcome, found[i].Reason = rules.RowDiffers, paytype.ReasonRefundExceeds
+		}
+	}
+	return nil
+}
+
 func (s *survey) count(f finding, own store.Difference) {
 	switch f.Outcome {
 	case rules.RowApart, rules.RowUnpaid:
 		return
-	case rules.RowMatched, rules.RowRefunds:
+	case rules.RowMatched, rules.RowFits, rules.RowRefunds:
 		s.matched++
 		return
 	}

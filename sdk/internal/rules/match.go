@@ -113,6 +113,7 @@ const (
 	RowApart   Outcome = "apart"   // money moved, and it is no income and no refund
 	RowUnpaid  Outcome = "unpaid"  // no money has moved
 
+	RowFits        Outcome = "fits"        // they agree so far, but the payment may still change
 	RowWaits       Outcome = "waits"       // the other side may still come
 	RowAsks        Outcome = "asks"        // the provider must confirm it, or give its id
 	RowHints       Outcome = "hints"       // the status API decides, through the claim
@@ -134,6 +135,21 @@ type Match struct {
 	// Payment is the success that the row is or refunds, and Placeholder the
 	// unconfirmed payment that stands for it. Either may be zero.
 	Payment, Placeholder Booked
+}
+
+// PlaceholderOutdated reports whether the placeholder must give way: to the payment
+// itself, or to one with the id or the amount that a better statement has given its row.
+func (m Match) PlaceholderOutdated(row LedgerRow) bool {
+	switch p := m.Placeholder; {
+	case p.State != paytype.StateUnconfirmed || row.Outgoing:
+		return false
+	case m.Outcome == RowUnconfirmed:
+		// Two rows may lead to one placeholder, and must not keep replacing it.
+		own := p.Source == paytype.SourceLedger && (p.TransactionID == row.ProviderID || p.Receipt == row.ProviderID)
+		return own && (p.TransactionID != row.TransactionID || p.Amount != row.Gross || p.Currency != row.Currency)
+	default:
+		return m.Payment.ID != 0 || m.Outcome == RowHolds
+	}
 }
 
 // MatchRow compares a row with our side, by ids alone.
@@ -216,6 +232,9 @@ func compare(row LedgerRow, p Booked, ours Ours) (Outcome, paytype.Reason) {
 		return RowDiffers, paytype.ReasonProviderAmountDiffers
 	case withoutOrder && (p.State == paytype.StateHeld || p.State == paytype.StateDismissed):
 		return RowHeld, paytype.ReasonNoOrder
+	// A refusal would bring the hold back, and an amount may yet be declared or typed.
+	case withoutOrder && p.State == paytype.StateRefunding, p.Currency == "" && p.State != paytype.StateCredited:
+		return RowFits, ""
 	default:
 		return RowMatched, ""
 	}

@@ -88,6 +88,15 @@ func (b Refundable) Find(fits func(Refund) bool) (Refund, bool) {
 	return Refund{}, false
 }
 
+// Keep adds a refund, or replaces what it was before.
+func (b *Refundable) Keep(r Refund) {
+	if i := slices.IndexFunc(b.Refunds, func(was Refund) bool { return was.Number == r.Number }); i >= 0 {
+		b.Refunds[i] = r
+	} else {
+		b.Refunds = append(b.Refunds, r)
+	}
+}
+
 // Requested returns the refund that the provider was asked for. A payment has at most one.
 func (b Refundable) Requested() (Refund, bool) {
 	return b.Find(func(r Refund) bool { return r.Source == paytype.RefundRequested })

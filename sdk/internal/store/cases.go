@@ -43,6 +43,9 @@ type Case struct {
 	// PaymentID is the payment that waits in this case, or zero.
 	PaymentID int64
 
+	// Receipt is that payment's.
+	Receipt string
+
 	// Assigned means that a person has said which order the payment is for.
 	Assigned bool
 
@@ -141,6 +144,7 @@ const selectCases = `
 	SELECT origin, row_id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
 		declared_amount, declared_currency, since, holds, payment_id, key,
 		(SELECT p.assigned FROM payonce.payments p WHERE p.id = c.payment_id) AS assigned,
+		(SELECT p.receipt FROM payonce.payments p WHERE p.id = c.payment_id) AS receipt,
 		(SELECT a.merchant ` + caseAccount + `) AS merchant, (SELECT a.currency ` + caseAccount + `) AS account_currency,
 		CASE WHEN row_id <= (SELECT last_id FROM payonce.plain_case_ids plain WHERE plain.origin = c.origin) THEN ''
 			ELSE left(encode(sha256(convert_to(concat(account_key, identity), 'UTF8')), 'hex'), 6) END AS seal
@@ -152,7 +156,7 @@ type CaseFilter struct {
 	Kind        paytype.CaseKind
 
 	// If either is set, a case must be the one that Origin and RowID name, or have
-	// one of Names as its transaction id or reference.
+	// one of Names as its transaction id, its reference or the id of its ledger's row.
 	Origin string
 	RowID  int64
 	Names  []string
@@ -167,7 +171,8 @@ type CaseFilter struct {
 func (q Queries) Cases(ctx context.Context, f CaseFilter) ([]Case, error) {
 	return list[Case](ctx, q.raw(selectCases+`
 		WHERE account_key || '' = ANY (?0) AND (?1 IN ('', kind) OR (?1 = 'unreadable' AND origin = 'webhook'))
-			AND (?4 OR (origin = ?2 AND row_id = ?3) OR transaction_id = ANY (?5) OR reference = ANY (?5))
+			AND (?4 OR (origin = ?2 AND row_id = ?3) OR transaction_id = ANY (?5) OR reference = ANY (?5)
+				OR payment_id = ANY (ARRAY(SELECT id FROM payonce.payments WHERE `+listedAs("?5")+`)))
 			AND (since, origin, row_id) > (coalesce(?6::timestamptz, '-infinity'), ?7, ?8)
 		ORDER BY since, origin, row_id LIMIT ?9`,
 		array(f.AccountKeys), f.Kind, f.Origin, f.RowID, f.Origin == "" && f.Names == nil, array(f.Names),

@@ -93,7 +93,9 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 	keys := Keys(accounts)
 	var err error
 	if h.Payments, err = list[Payment](ctx, q.raw(`
-		SELECT * FROM `+allPayments+` p WHERE `+named+` AND `+notSuperseded+` ORDER BY claimed_at DESC, id DESC LIMIT ?2`,
+		SELECT * FROM `+allPayments+` p
+		WHERE (`+named+` OR account_key || '' = ANY (?0) AND `+listedAs("?1")+`) AND `+notSuperseded+`
+		ORDER BY claimed_at DESC, id DESC LIMIT ?2`,
 		array(keys), array(names), limit)); err != nil {
 		return History{}, err
 	}

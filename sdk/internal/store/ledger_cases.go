@@ -50,3 +50,9 @@ func (q Queries) CaseIDs(ctx context.Context, origin string, rowIDs []int64) (ma
 	}
 	return ids, err
 }
+
+// listedAs is true of a payment that only a row tells of, if one of the names is that
+// row's. It may have no other.
+func listedAs(names string) string {
+	return `(receipt = ANY (` + names + `) AND receipt <> '' AND source = 'ledger')`
+}

@@ -89,7 +89,7 @@ func (l *LockedRefunds) Save(ctx context.Context, r Refund, now, due time.Time) 
 
 // Write is Save for a caller whose own job goes on looking after the refund.
 func (l *LockedRefunds) Write(ctx context.Context, r Refund, now time.Time) (Refund, error) {
-	was, known := l.Find(func(old Refund) bool { return old.Number == r.Number })
+	was, _ := l.Find(func(old Refund) bool { return old.Number == r.Number })
 	p, r := rules.Apply(l.Payment, r)
 	if err := l.listClosedCases(ctx, p, was, r, now); err != nil {
 		return r, err
@@ -103,11 +103,7 @@ func (l *LockedRefunds) Write(ctx context.Context, r Refund, now time.Time) (Ref
 	if err := l.tx.writeRefund(ctx, &r); err != nil {
 		return r, err
 	}
-	if known {
-		l.Refunds[slices.Index(l.Refunds, was)] = r
-	} else {
-		l.Refunds = append(l.Refunds, r)
-	}
+	l.Keep(r)
 	if r.State != paytype.RefundDone || was.State == r.State {
 		return r, nil
 	}

@@ -164,6 +164,9 @@ func (s *session) printCases(to *printer, cases []sdk.Case) {
 	to.table(
 		[]string{"CASE", "KIND", s.timeHeader("SINCE"), "ACCOUNT", "TRANSACTION", "REFERENCE", "AMOUNT", "DECLARED", "WHY"},
 		mapped(cases, func(c sdk.Case) []string {
+			if c.TransactionID == "" && c.Receipt != "" {
+				c.TransactionID = "receipt " + c.Receipt
+			}
 			return []string{
 				c.ID, string(c.Kind), s.timeCell(c.Since), c.Account, c.TransactionID, c.Reference,
 				amountCell(c.Amount), amountCell(c.DeclaredAmount), joinNonEmpty(": ", string(c.Reason), shorten(c.Detail)),

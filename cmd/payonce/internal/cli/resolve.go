@@ -20,7 +20,7 @@ func casesNamed(ctx context.Context, client *sdk.Client, scope scope, id string)
 		if err != nil {
 			return nil, err
 		}
-		if id == c.ID || id == c.TransactionID || id == c.Reference {
+		if id == c.ID || id == c.TransactionID || id == c.Reference || id == c.Receipt {
 			cases = append(cases, c)
 		}
 	}
