@@ -16,6 +16,7 @@ import (
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/api"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+	"github.com/payonce/payonce/orangemoney/orangemoneytest"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -90,7 +91,7 @@ func TestRefundsTakeEffectOnce(t *testing.T) {
 	receive(t, r.shop.events)
 	receive(t, r.shop.events)
 
-	const part = `, "amount": {"minor": 2000, "currency": "XOF"}`
+	const part = `, "amount": {"minor": 2000, "currency": "XOF", "decimal": "2000"}`
 	ids := map[string]bool{}
 	for _, step := range []struct {
 		key, body string
@@ -148,6 +149,10 @@ func TestABadRequestIsAProblemThatNamesItsCause(t *testing.T) {
 		{"POST /v1/checkouts", edit("https:", "http:"), 422, "invalid", "return_url "},
 		{"POST /v1/checkouts", edit("{", `{"colour": "red", `), 422, "invalid", "colour"},
 		{"POST /v1/checkouts", edit("ORD-2", `a\u0000`), 422, "invalid", "reference "},
+		{"POST /v1/checkouts", edit(`"minor": 5000`, `"minor": 5000, "decimal": "50.00"`), 422, "invalid", "amount.decimal: must be left out, or be 5000"},
+		{"POST /v1/checkouts", edit(`"minor": 5000,`, ""), 422, "invalid", "amount.minor: is required"},
+		{"POST /v1/checkouts", edit(`"account": "shop",`, ""), 422, "invalid", "account: is required"},
+		{"GET /v1/payments?from=2026-03-01", "", 422, "invalid", "from: must be a time such as"},
 		{"POST /v1/checkouts", "{", 400, "invalid", "JSON"},
 		{"POST /v1/checkouts", edit("ORD-2", strings.Repeat("x", 64<<10)), 413, "too_large", "65536"},
 		{"POST /v1/refunds", refund("record", "shop", "T1", ""), 422, "invalid", "Idempotency-Key"},
@@ -167,6 +172,8 @@ func TestABadRequestIsAProblemThatNamesItsCause(t *testing.T) {
 		assert.Equal(t, test.code, problem.Code, answer.body)
 		assert.Contains(t, problem.Detail, test.detail)
 	}
+	asForm := r.call(shopKey, "POST /v1/checkouts", good, "Content-Type", "application/x-www-form-urlencoded")
+	assert.Equal(t, "Content-Type: must be application/json", decode[api.Problem](t, 415, asForm).Detail)
 	partial := r.call(shopKey, "POST /v1/refunds", refund("request", "shop", "T1", `, "amount": `+fiveThousand), "Idempotency-Key", "a")
 	assert.Contains(t, decode[api.Problem](t, 422, partial).Detail, "a request is for the whole payment")
 
@@ -174,6 +181,25 @@ func TestABadRequestIsAProblemThatNamesItsCause(t *testing.T) {
 	assert.Equal(t, "provider_refused", decode[api.Problem](t, 422, r.call(shopKey, "POST /v1/checkouts", good)).Code)
 	r.wave.SetFaults(simulator.Faults{LoseCreationAnswers: true})
 	assert.Equal(t, "provider_unavailable", decode[api.Problem](t, 502, r.call(shopKey, "POST /v1/checkouts", good)).Code)
+}
+
+func TestACheckoutThatNeedsPublicURLSaysSo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.simulate(orangemoneytest.WebPay())
+	r.file = strings.NewReplacer("public_url: ${PUBLIC_URL}\n", "", "  rival:\n    api", `      webpay:
+        protocol: webpay
+        client_id: ${WEBPAY_CLIENT_ID}
+        client_secret: ${WEBPAY_CLIENT_SECRET}
+        merchant_key: ${WEBPAY_MERCHANT_KEY}
+        country: ${WEBPAY_COUNTRY}
+        base_url: ${WEBPAY_BASE_URL}
+  rival:
+    api`).Replace(r.file)
+	r.start(server.RoleWeb)
+	problem := decode[api.Problem](t, 422, r.call(shopKey, "POST /v1/checkouts", strings.Replace(checkout("ORD-1"), `"shop"`, `"webpay"`, 1)))
+	assert.Equal(t, "unsupported", problem.Code)
+	assert.Contains(t, problem.Detail, "public_url")
 }
 
 // The walk follows the description, so a new route fails it until it is listed here.

@@ -25,6 +25,15 @@ func (a *api) addCheckouts() {
 type amount struct {
 	Minor    whole  `json:"minor" minimum:"1" maximum:"9007199254740991" doc:"In the currency's smallest unit. XOF has no decimals, so 5000 is 5,000 FCFA"`
 	Currency string `json:"currency" example:"XOF"`
+	Decimal  string `json:"decimal,omitempty" doc:"Lets an amount from an answer or an event be sent back. It must agree with minor"`
+}
+
+// Resolve implements [huma.ResolverWithPath].
+func (a *amount) Resolve(_ huma.Context, path *huma.PathBuffer) []error {
+	if decimal := a.money().Decimal(); a.Decimal != "" && a.Decimal != decimal {
+		return []error{&huma.ErrorDetail{Location: path.With("decimal"), Message: "must be left out, or be " + decimal + " as minor says"}}
+	}
+	return nil
 }
 
 func (a amount) money() sdk.Money { return sdk.Money{Minor: int64(a.Minor), Currency: a.Currency} }

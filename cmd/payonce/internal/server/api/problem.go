@@ -65,8 +65,7 @@ func init() {
 		var fields []FieldProblem
 		for _, cause := range causes {
 			if d, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
-				_, field, _ := strings.Cut(d.Location, ".")
-				fields = append(fields, FieldProblem{Field: cmp.Or(field, d.Location), Message: d.Message})
+				fields = append(fields, newFieldProblem(d))
 			}
 		}
 		problem := newProblem(status, "", detail)
@@ -75,6 +74,23 @@ func init() {
 		}
 		return problem
 	}
+}
+
+var missingField = regexp.MustCompile(`^expected required property (\w+) to be present$`)
+
+// newFieldProblem rewords those of huma's messages that name no field or no cure.
+func newFieldProblem(d *huma.ErrorDetail) FieldProblem {
+	location, message := d.Location, d.Message
+	switch missing := missingField.FindStringSubmatch(message); {
+	case missing != nil:
+		location, message = location+"."+missing[1], "is required"
+	case strings.HasPrefix(message, "unknown content type"):
+		location, message = "Content-Type", "must be application/json"
+	case strings.HasPrefix(message, "invalid date/time"):
+		message = "must be a time such as 2026-03-01T00:00:00Z"
+	}
+	_, field, _ := strings.Cut(location, ".")
+	return FieldProblem{Field: cmp.Or(field, location), Message: message}
 }
 
 // Unavailable answers for a server that is not ready.
@@ -129,6 +145,9 @@ var routeNames = strings.NewReplacer("with Expect", "with POST /v1/declarations"
 func (a *api) problemOf(ctx context.Context, operation string, caller merchant, err error) *Problem {
 	if field, ok := errors.AsType[*paytype.FieldError](err); ok {
 		name := jsonName(field.Field)
+		if name == "webhook_url" { // no field of a request
+			return newProblem(http.StatusUnprocessableEntity, "unsupported", "the webhook's URL, which is public_url in payonce's file and the account's name, "+field.Limit)
+		}
 		problem := newProblem(http.StatusUnprocessableEntity, "", name+" "+field.Limit)
 		problem.Errors = []FieldProblem{{Field: name, Message: field.Limit}}
 		return problem
