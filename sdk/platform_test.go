@@ -182,6 +182,7 @@ func TestRetiringAnAccountEndsItsWaits(t *testing.T) {
 	require.Zero(t, r.count(`payonce.checks`))
 	require.Equal(t, sdk.StateCredited, r.payment("T1").State)
 	require.Equal(t, sdk.StateUnconfirmed, r.payment("T2").State)
+	require.Equal(t, sdk.StateUnconfirmed, r.payment("T3").State, "it may have been paid, and nothing else will tell")
 	require.NotContains(t, r.told(), "expired ORD-3", "the provider never said that it was unpaid")
 	health, err := r.Client.Health(ctx)
 	require.NoError(t, err)

@@ -30,16 +30,17 @@ func (b *Book) ForWork(ctx context.Context, key string) (Account, error) {
 	return Account{Name: rows[i].Name, Key: key, Merchant: rows[i].Merchant, Provider: retired{}, ChecksPerSecond: 1000}.WithDefaults(), nil
 }
 
-var errRetired = fmt.Errorf("%w: the account is retired", paytype.ErrUnsupported)
+// ErrRetired is every answer of a retired account's provider.
+var ErrRetired = fmt.Errorf("%w: the account is retired", paytype.ErrUnsupported)
 
 type retired struct{}
 
-func (retired) Verify(context.Context, *paytype.Request) error { return errRetired }
+func (retired) Verify(context.Context, *paytype.Request) error { return ErrRetired }
 
 func (retired) ParseTransactionID(*paytype.Request) (paytype.Ref, error) {
-	return paytype.Ref{}, errRetired
+	return paytype.Ref{}, ErrRetired
 }
 
 func (retired) FetchStatus(context.Context, paytype.StatusQuery) (paytype.Transaction, error) {
-	return paytype.Transaction{}, errRetired
+	return paytype.Transaction{}, ErrRetired
 }

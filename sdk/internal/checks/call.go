@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -137,6 +138,7 @@ func (call *statusCall) classify() {
 		call.Answer, call.verdict = schedule.NotPayment, paytype.VerdictNotPayment
 	case errors.Is(call.err, paytype.ErrUnsupported):
 		call.Answer, call.verdict = schedule.Unsupported, paytype.VerdictUnsupported
+		call.Retired = errors.Is(call.err, accounts.ErrRetired)
 	case errors.Is(call.err, paytype.ErrMalformed) && !errors.Is(call.err, paytype.ErrUnavailable):
 		call.Answer, call.verdict = schedule.Unreadable, paytype.VerdictUnreadable
 	case call.err != nil:

@@ -40,6 +40,9 @@ const (
 type Call struct {
 	Answer Answer
 
+	// Retired means that the account takes no webhook either.
+	Retired bool
+
 	// StartedAt is when the provider was asked: the answer is no older.
 	StartedAt time.Time
 	EndedAt   time.Time
@@ -171,7 +174,8 @@ func (p Policy) afterPoll(check store.Check, call Call, plan *Plan) {
 	}
 	if windowClosed && (call.Answer == Succeeded || !call.StartedAt.Before(deadline)) {
 		next.Polling = false
-		plan.Unconfirmed = plan.Unconfirmed || call.Answer == Unreadable
+		neverTold := call.Retired && !check.Lapsed && !check.CreditedSinceDeclared
+		plan.Unconfirmed = plan.Unconfirmed || call.Answer == Unreadable || neverTold
 		return
 	}
 
