@@ -3,6 +3,7 @@ package sdk_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -54,4 +55,26 @@ func TestUnreadableWebhookStopsOnlyItsOwnOrderFromStarting(t *testing.T) {
 	other := checkoutOf(5000)
 	other.Reference = "P"
 	r.start(other)
+}
+
+// silent is a provider whose status calls never end.
+type silent struct{ *till }
+
+func (silent) FetchStatus(ctx context.Context, _ sdk.StatusQuery) (sdk.Transaction, error) {
+	<-ctx.Done()
+	return sdk.Transaction{}, ctx.Err()
+}
+
+func TestReturnPageWithADeadlineOutlastsASilentProvider(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) { r.config.Accounts[0].Provider = silent{&till{stub: r.a}} })
+	r.start(checkoutOf(5000))
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+	defer cancel()
+
+	status, err := r.Client.CheckOrder(ctx, orderO)
+
+	require.NoError(t, err)
+	require.Equal(t, sdk.OrderPending, status.State)
+	require.Equal(t, sdk.WaitingForProvider, status.Waiting)
 }

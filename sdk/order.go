@@ -30,7 +30,8 @@ func (c *Client) OrderStatus(ctx context.Context, order OrderRef) (OrderStatus, 
 // hide a payment. A success goes through the same claim as a webhook.
 //
 // A provider that cannot be asked is no error: the order stays [OrderPending], and
-// Waiting says why. The calls count against each account's limits.
+// Waiting says why. It stops asking shortly before ctx's deadline, to answer in time.
+// The calls count against each account's limits.
 func (c *Client) CheckOrder(ctx context.Context, order OrderRef) (OrderStatus, error) {
 	order, err := c.checkedOrder(order)
 	if err != nil {

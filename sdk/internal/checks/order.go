@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -45,7 +46,7 @@ func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byRe
 
 	var asking sync.WaitGroup
 	defer asking.Wait()
-	askCtx, stop := context.WithCancel(ctx)
+	askCtx, stop := leavingTimeToRead(ctx)
 	defer stop()
 	errs, done := make([]error, len(subjects)), make(chan struct{}, len(subjects))
 	for i := range subjects {
@@ -67,9 +68,19 @@ func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byRe
 	}
 	for i, err := range errs {
 		// A call that could not begin leaves no answer on record.
-		if _, limited := errors.AsType[*paytype.RateLimitError](err); limited || errors.Is(err, paytype.ErrUnavailable) {
+		if _, limited := errors.AsType[*paytype.RateLimitError](err); limited || errors.Is(err, paytype.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded) {
 			d.Answers = append(d.Answers, rules.Answer{Subject: subjects[i], Verdict: paytype.VerdictUnavailable, Detail: err.Error(), At: c.Now()})
 		}
 	}
 	return Inquiry{Dossier: d, Unanswered: errors.Join(errs...)}, nil
+}
+
+// leavingTimeToRead ends a little before ctx's deadline, so that a silent provider
+// does not keep the caller from hearing what is on record.
+func leavingTimeToRead(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/4, time.Second)))
 }
