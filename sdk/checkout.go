@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -44,6 +45,18 @@ type Checkout struct {
 	Payer Buyer
 }
 
+// check names fields as adapters do, so that an app can match each to its form.
+func (order Checkout) check() error {
+	if order.Amount.Minor <= 0 {
+		return valid.Error("Amount", "must be more than zero")
+	}
+	err := valid.Struct(order)
+	if field, ok := errors.AsType[*FieldError](err); ok {
+		field.Field = strings.TrimPrefix(field.Field, "Checkout.")
+	}
+	return err
+}
+
 // Buyer is who is about to pay.
 type Buyer = paytype.Buyer
 
@@ -80,11 +93,8 @@ type Link struct {
 // called again. If it fails, no buyer has a link from it.
 func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	order.Amount = c.env.Accounts.InCurrency(ctx, order.Account, order.Amount)
-	if err := valid.Struct(order); err != nil {
+	if err := order.check(); err != nil {
 		return Link{}, err
-	}
-	if order.Amount.Minor == 0 {
-		return Link{}, valid.Error("Checkout.Amount.Minor", "must be above 0")
 	}
 	account, err := c.env.Accounts.Named(ctx, order.Account)
 	if err != nil {
@@ -92,7 +102,7 @@ func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	}
 	back, err := url.Parse(order.ReturnURL)
 	if err != nil {
-		return Link{}, valid.Error("Checkout.ReturnURL", "is not a URL")
+		return Link{}, valid.Error("ReturnURL", "is not a URL")
 	}
 	request := paytype.CreationRequest{
 		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Lifetime: c.config.PaymentWindow,

@@ -383,3 +383,26 @@ func TestWorkersForgetExpiredLinksButNotTheirAttempts(t *testing.T) {
 	r.a.set("T1", old.Reference, sdk.StatusSucceeded, 5000)
 	require.Equal(t, sdk.OrderPaid, r.checkOrder().State)
 }
+
+func TestAFieldHasOneNameWhoeverRefusesIt(t *testing.T) {
+	t.Parallel()
+	r, p := newTill(t)
+	for _, c := range []struct {
+		field string
+		spoil func(*sdk.Checkout)
+	}{
+		{"Amount", func(c *sdk.Checkout) { c.Amount.Minor = 99 }},
+		{"Amount", func(c *sdk.Checkout) { c.Amount.Minor = -1 }},
+		{"Amount.Currency", func(c *sdk.Checkout) { c.Amount.Currency = "francs?" }},
+		{"Payer.Email", func(c *sdk.Checkout) { c.Payer.Email = "\x00" }},
+		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "/back" }},
+	} {
+		order := checkoutOf(5000)
+		c.spoil(&order)
+		_, err := r.Client.Start(t.Context(), order)
+		var refused *sdk.FieldError
+		require.ErrorAs(t, err, &refused)
+		require.Equal(t, c.field, refused.Field)
+	}
+	require.Empty(t, p.created)
+}

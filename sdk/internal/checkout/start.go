@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// lease outlasts the call and the commit that follows it.
-	lease = callTimeout + 3*store.Timeout
+	// lease outlasts the call and the commit that follows it. After a crash, it is
+	// also how long the buyer waits.
+	lease = callTimeout + store.Timeout
 
 	waitPause = 50 * time.Millisecond
 )
