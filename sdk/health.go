@@ -54,6 +54,10 @@ type Health struct {
 	// UnloadedAccounts are those that a process failed to load in the last 10 minutes.
 	UnloadedAccounts []UnloadedAccount
 	UnloadedCount    int
+
+	// UntoldShops are the accounts whose events keep failing.
+	UntoldShops     []UntoldShop
+	UntoldShopCount int
 }
 
 // WrongSecret is an account whose latest webhooks were all refused as not authentic,
@@ -76,6 +80,14 @@ type WrongSecret struct {
 type UnloadedAccount struct {
 	Account string
 	Error   string
+}
+
+// UntoldShop is an account with tasks of [ShopEventPrefix] that have failed three
+// times or more. They are retried for days before they become cases.
+type UntoldShop struct {
+	Account   string
+	Events    int
+	LastError string
 }
 
 // WorkerHealth is a live worker.
@@ -130,6 +142,7 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 		SchemaVersion: r.SchemaVersion, Durable: r.Durable, ClockSkew: r.ClockSkew,
 		Crediting: r.Crediting, Waiting: r.Waiting, WaitingFor: r.WaitingFor, Cases: r.Cases,
 		FailingCount: r.Failing.Count, WrongSecretCount: r.WrongSecrets.Count, UnloadedCount: r.Unloaded.Count, FailingLedgerCount: r.Ledgers.Count,
+		UntoldShopCount: r.Untold.Count,
 	}
 	for _, w := range r.Workers {
 		h.Workers = append(h.Workers, WorkerHealth{Host: w.Host, Queues: w.Lanes, ClockSkew: w.ClockSkew, SeenAt: w.SeenAt})
@@ -150,6 +163,9 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 	}
 	for _, f := range r.Unloaded.Few {
 		h.UnloadedAccounts = append(h.UnloadedAccounts, UnloadedAccount{Account: f.Account, Error: f.Error})
+	}
+	for _, u := range r.Untold.Few {
+		h.UntoldShops = append(h.UntoldShops, UntoldShop{Account: u.Account.Name, Events: u.Row.Events, LastError: u.Row.LastError})
 	}
 	return h, nil
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
-// ShopEventPrefix begins the [Task.Type] of a task that tells a shop what
+// ShopEventPrefix, "event:", begins the [Task.Type] of a task that tells a shop what
 // happened, as the events of "payonce serve" do. While such a task is open, the
 // command line and the console say that the shop has not heard.
-const ShopEventPrefix = "event:"
+const ShopEventPrefix = store.ShopEventPrefix
 
 // OpenTask is a [Task] that has not run to its end.
 type OpenTask struct {

@@ -62,6 +62,9 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 			Buttons: []button{{Label: v.say("books.title"), URL: v.mount.link("/books", "account", f.Account)}},
 		})
 	}
+	for _, u := range h.UntoldShops {
+		alerts = append(alerts, alert{Title: v.say("alert.untold", u.Account), Advice: v.count("alert.untold.advice", u.Events), Cause: u.LastError})
+	}
 	for _, u := range h.UnloadedAccounts {
 		a := alert{Title: v.say("alert.unloaded", u.Account), Advice: v.say("alert.unloaded.advice")}
 		if v.access.AllMerchants {
@@ -69,7 +72,7 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 		}
 		alerts = append(alerts, a)
 	}
-	if more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.UnloadedCount - len(alerts); more > 0 {
+	if more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.UntoldShopCount + h.UnloadedCount - len(alerts); more > 0 {
 		alerts = append(alerts, alert{Title: v.count("alert.more", more), Advice: v.say("alert.more.advice")})
 	}
 	return alerts

@@ -53,6 +53,7 @@ type Report struct {
 	WrongSecrets Worst[Of[store.RefusalRun]]
 	Ledgers      Worst[Of[store.LedgerRead]]
 	Unloaded     Worst[store.AccountFailure]
+	Untold       Worst[Of[store.UntoldShop]]
 }
 
 // Reader reads one report.
@@ -70,7 +71,7 @@ type Reader struct {
 
 // Read returns the whole report.
 func (r *Reader) Read(ctx context.Context) (Report, error) {
-	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.unloaded)
+	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.untold, r.unloaded)
 }
 
 // Gauges reports zeros too, for lanes and every kind of case, so that an alert can
@@ -217,6 +218,14 @@ func (r *Reader) ledgers(ctx context.Context) error {
 	tails, err := r.Pool.FailingLedgers(ctx)
 	r.report.Ledgers = worst(alerting(r, tails, func(tail store.LedgerRead) string { return tail.AccountKey }),
 		func(a, b Of[store.LedgerRead]) int { return cmp.Compare(b.Row.Errors, a.Row.Errors) })
+	return err
+}
+
+func (r *Reader) untold(ctx context.Context) error {
+	const failures = 3 // more than a shop's restart causes
+	shops, err := r.Pool.UntoldShops(ctx, failures)
+	r.report.Untold = worst(alerting(r, shops, func(shop store.UntoldShop) string { return shop.AccountKey }),
+		func(a, b Of[store.UntoldShop]) int { return cmp.Compare(b.Row.Events, a.Row.Events) })
 	return err
 }
 

@@ -34,3 +34,22 @@ func (q Queries) openTasks(ctx context.Context, keys, names []string, limit int)
 		ORDER BY id LIMIT ?2`,
 		array(keys), array(names), limit))
 }
+
+// ShopEventPrefix begins the type of a task that tells a shop what happened.
+const ShopEventPrefix = "event:"
+
+// UntoldShop is an account's events that keep failing, and are still being retried.
+type UntoldShop struct {
+	AccountKey string
+	Events     int
+	LastError  string
+}
+
+// UntoldShops counts, for each account, the events that have failed so many times.
+func (q Queries) UntoldShops(ctx context.Context, failures int) ([]UntoldShop, error) {
+	return list[UntoldShop](ctx, q.raw(`
+		SELECT account_key, count(*) AS events, (array_agg(last_error ORDER BY id DESC))[1] AS last_error FROM (
+			SELECT id, account_key, replace(last_error, substr(lane, 6) || ': ', '') AS last_error FROM payonce.jobs
+			WHERE state IN ('waiting', 'queued', 'running') AND lane LIKE 'task:' || ? || '%' AND attempts >= ?
+		) failing GROUP BY 1`, ShopEventPrefix, failures))
+}

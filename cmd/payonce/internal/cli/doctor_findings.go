@@ -50,6 +50,7 @@ func diagnose(h sdk.Health, schema string, knownVersion int) []finding {
 		[]finding{schemaFinding(h, schema, knownVersion), durabilityFinding(h), workersFinding(h)},
 		backlogFindings(h), clockFindings(h), providerFindings(h),
 		withRest(mapped(h.FailingLedgers, ledgerFinding), h.FailingLedgerCount),
+		withRest(mapped(h.UntoldShops, untoldFinding), h.UntoldShopCount),
 		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h), []finding{casesFinding(h)},
 	)
 }

@@ -26,3 +26,8 @@ func (s *session) withUntold(a answer, tasks []sdk.OpenTask) answer {
 	}
 	return a
 }
+
+func untoldFinding(u sdk.UntoldShop) finding {
+	return finding{"events", severityProblem, fmt.Sprintf("%s, with %s undelivered: %s", u.Account, count(u.Events, "event"), u.LastError),
+		"check that the shop is up, and has the URL and secret of the merchant's events; each is then delivered at its next try"}
+}

@@ -136,6 +136,8 @@ func TestAShopThatIsDownForADayGetsEveryEventAfterwards(t *testing.T) {
 	assert.Contains(t, paid.UndeliveredEvents[0].LastError, "payment.succeeded was not delivered: the shop answered 502")
 	assert.Contains(t, r.payonce("show", "ORD-1"), "The shop has not been told yet")
 	assert.Contains(t, r.open(r.signIn("reader"), "/search?q=ORD-1").body, "The shop has not been told yet")
+	assert.Contains(t, r.open(r.signIn("reader"), "/").body, "3 events keep failing")
+	assert.Regexp(t, `problem +events +shop, with 3 events undelivered: attempt \d+: payment.succeeded was not delivered: the shop answered 502`, r.doctor())
 
 	r.shop.refuse(nil)
 	r.skip(4 * time.Hour)
@@ -145,6 +147,7 @@ func TestAShopThatIsDownForADayGetsEveryEventAfterwards(t *testing.T) {
 	assert.Empty(t, waiting, "each event kept its id")
 	r.await("the delivery to be noted", func() bool { return r.order("ORD-1").EventsDelivered })
 	assert.NotContains(t, r.payonce("show", "ORD-1"), "told")
+	r.await("doctor's finding to end", func() bool { return !strings.Contains(r.doctor(), "undelivered") })
 }
 
 func TestGoneMakesACaseThatCanBeSentAgain(t *testing.T) {

@@ -284,6 +284,13 @@ func (r *rig) payonce(args ...string) string {
 	return out.String()
 }
 
+// doctor returns the findings, whatever the exit code.
+func (r *rig) doctor() string {
+	var out strings.Builder
+	cli.Run(r.t.Context(), cli.Process{Args: []string{"doctor"}, Getenv: r.getenv, Stdout: &out, Stderr: &out})
+	return out.String()
+}
+
 type safeText struct {
 	mu   sync.Mutex
 	text strings.Builder
