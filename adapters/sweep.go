@@ -31,6 +31,9 @@ func (f fragments) has(text string) bool {
 	return found
 }
 
+// partHeaders are those that may stand between the name of a multipart field and its value.
+const partHeaders = `(?:"?(?:\r?\n[\w-]+:[^\r\n]*)+\r?\n\r?)?`
+
 func newSweeper(config MaskConfig) *sweeper {
 	if len(config.Tokens) == 0 {
 		return nil
@@ -41,7 +44,7 @@ func newSweeper(config MaskConfig) *sweeper {
 	}
 	s := &sweeper{
 		// A comma or an ampersand ends an empty field: what follows is the next name.
-		named:   regexp.MustCompile(`(?:` + strings.Join(names, "|") + `)[^\w,&-]+([\w-]{8,})`),
+		named:   regexp.MustCompile(`(?:` + strings.Join(names, "|") + `)` + partHeaders + `[^\w,&-]+([\w-]{8,})`),
 		shape:   config.TokenShape,
 		secrets: fragments{},
 	}

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -102,7 +101,7 @@ func (c *CheckoutV2) Verify(_ context.Context, r *paytype.Request) error {
 	if token == "" {
 		return fmt.Errorf("%w: no x-token header", paytype.ErrNotAuthentic)
 	}
-	form := readForm(r.Body)
+	form := readForm(r)
 	mac := hmac.New(sha256.New, []byte(c.config.SecretKey))
 	for _, field := range signedFields {
 		if len(form[field]) > 1 {
@@ -130,7 +129,7 @@ func (c *CheckoutV2) ParseTransactionID(r *paytype.Request) (paytype.Ref, error)
 	if r.Method == http.MethodGet {
 		return paytype.Ref{}, errProbe
 	}
-	switch id := readForm(r.Body).Get("cpm_trans_id"); {
+	switch id := readForm(r).Get("cpm_trans_id"); {
 	case id == "":
 		return paytype.Ref{}, fmt.Errorf("%w: no cpm_trans_id", paytype.ErrMalformed)
 	case !utf8.ValidString(id):
@@ -142,10 +141,3 @@ func (c *CheckoutV2) ParseTransactionID(r *paytype.Request) (paytype.Ref, error)
 
 // Mask implements [paytype.Masker].
 func (c *CheckoutV2) Mask(r *paytype.Request) { c.masker.Mask(r) }
-
-// readForm leaves out a pair that cannot be decoded. If that pair was signed,
-// the x-token does not match.
-func readForm(body []byte) url.Values {
-	form, _ := url.ParseQuery(string(body))
-	return form
-}

@@ -139,7 +139,7 @@ func (p *Provider) Verify(ctx context.Context, r *paytype.Request) error {
 	if r.Method == http.MethodGet {
 		return errProbe
 	}
-	n, err := readNotification(r.Body)
+	n, err := readNotification(r)
 	if err != nil {
 		return fmt.Errorf("%w: %w", paytype.ErrNotAuthentic, err)
 	}
@@ -162,7 +162,7 @@ func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	if r.Declared != (paytype.Ref{}) {
 		return r.Declared, nil
 	}
-	n, err := readNotification(r.Body)
+	n, err := readNotification(r)
 	if err != nil {
 		return paytype.Ref{}, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
 	}
@@ -179,11 +179,11 @@ type notification struct {
 
 // readNotification takes the documented JSON, and the same fields as a form,
 // which some merchants receive.
-func readNotification(body []byte) (notification, error) {
-	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("{")) {
-		form := readForm(bytes.TrimSpace(body))
+func readNotification(r *paytype.Request) (notification, error) {
+	if !bytes.HasPrefix(bytes.TrimSpace(r.Body), []byte("{")) {
+		form := readForm(r)
 		if !form.Has("notify_token") {
-			return notification{}, errors.New("the body is neither a JSON object nor a URL-encoded form with a notify_token")
+			return notification{}, errors.New("the body is neither a JSON object nor a form with a notify_token")
 		}
 		return notification{paytype.Ref{TransactionID: form.Get("transaction_id"), Reference: form.Get("merchant_transaction_id")}, form.Get("notify_token")}, nil
 	}
@@ -191,7 +191,7 @@ func readNotification(body []byte) (notification, error) {
 		paymentIDs
 		Token adapters.Value `json:"notify_token"`
 	}
-	err := adapters.DecodeJSON(body, &fields)
+	err := adapters.DecodeJSON(r.Body, &fields)
 	return notification{paytype.Ref{TransactionID: fields.TransactionID.Text(), Reference: fields.MerchantID.Text()}, fields.Token.Text()}, err
 }
 

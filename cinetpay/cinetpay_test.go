@@ -1,10 +1,12 @@
 package cinetpay_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -95,6 +97,35 @@ func TestANotificationMayBeAForm(t *testing.T) {
 		ref, err := sim.Provider().ParseTransactionID(r)
 		require.NoError(t, err)
 		require.Equal(t, paytype.Ref{TransactionID: "tx1", Reference: "ORD-1"}, ref)
+	}
+}
+
+func TestANotificationMayBeMultipart(t *testing.T) {
+	for _, protocol := range []simulator.Protocol{cinetpaytest.V1(), cinetpaytest.CheckoutV2()} {
+		for _, partHeaders := range []string{"", "Content-Type: text/plain; charset=utf-8\r\nContent-Length: 32\r\n"} {
+			sim, webhook := start(t, protocol)
+			payment, err := sim.Payment("tx1")
+			require.NoError(t, err)
+			form, secret := url.Values{"notify_token": {payment.Creation.Token}, "transaction_id": {"tx1"}}, payment.Creation.Token
+			if secret == "" {
+				form, err = url.ParseQuery(string(webhook.Body))
+				require.NoError(t, err)
+			}
+			webhook.Header.Set("Content-Type", "multipart/form-data; boundary=edge")
+			webhook.Body = nil
+			for name := range form {
+				webhook.Body = fmt.Appendf(webhook.Body, "--edge\r\nContent-Disposition: form-data; name=%q\r\n%s\r\n%s\r\n", name, partHeaders, form.Get(name))
+			}
+			webhook.Body = append(webhook.Body, "--edge--\r\n"...)
+
+			r := sim.Request(webhook)
+			require.NoError(t, sim.Provider().Verify(t.Context(), r), protocol.Name)
+			sim.Provider().(paytype.Masker).Mask(r)
+			require.NotContains(t, string(r.Body), cmp.Or(secret, webhook.Header.Get("X-Token")))
+			ref, err := sim.Provider().ParseTransactionID(r)
+			require.NoError(t, err)
+			require.Equal(t, "tx1", ref.TransactionID)
+		}
 	}
 }
 
