@@ -46,7 +46,7 @@ func (s *Sonatel) findByID(ctx context.Context, q paytype.StatusQuery) ([]paytyp
 		for _, row := range rows {
 			if row.TransactionID.Text() == q.TransactionID {
 				transaction, err := s.readSearchRow(&row)
-				if q.Amount != nil && row.paidElsewhere(err) {
+				if q.Amount != nil && paidElsewhere(err) {
 					return misdirected(err)
 				}
 				if s.config.ReferenceKey != "" {
@@ -87,7 +87,7 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) (
 					continue
 				}
 				transaction, err := s.readSearchRow(&row)
-				if row.paidElsewhere(err) {
+				if paidElsewhere(err) {
 					elsewhere = misdirected(err)
 				}
 				// An unpaid attempt that cannot be read must not hide a paid one.
@@ -121,16 +121,17 @@ func (s *Sonatel) ListTransactions(ctx context.Context, q paytype.StatusQuery) (
 	return nil, fmt.Errorf("%w: Sonatel lists %d transactions or more for one reference", paytype.ErrUnavailable, sonatelMaxPages*sonatelPageSize)
 }
 
-// paidElsewhere reports whether reading the row failed only for its merchant
+// paidElsewhere reports whether reading a row failed only for its merchant
 // code, though the buyer has paid.
-func (r *sonatelRow) paidElsewhere(readErr error) bool {
-	return errors.Is(readErr, errOtherMerchant) && r.Status.Text() == sonatelPaid
+func paidElsewhere(readErr error) bool {
+	_, is := errors.AsType[*paytype.PayeeError](readErr)
+	return is
 }
 
 // misdirected keeps one of our own orders from passing for unpaid, since
 // MerchantCode may be mistyped. It drops cause's class on purpose.
 func misdirected(cause error) error {
-	return fmt.Errorf("%w: this order was paid, so check SonatelConfig.MerchantCode (%s)", paytype.ErrMalformed, cause.Error())
+	return fmt.Errorf("%w: this order was paid, so a setting may be mistyped: %s", paytype.ErrMalformed, cause.Error())
 }
 
 func (s *Sonatel) readSearchRow(row *sonatelRow) (paytype.Transaction, error) {

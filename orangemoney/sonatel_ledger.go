@@ -59,7 +59,7 @@ func (s *Sonatel) readLedgerPage(rows []sonatelRow, at sonatelPosition) (page pa
 	for i := range rows {
 		row, err := rows[i].ledgerRow(&s.config)
 		switch {
-		case errors.Is(err, errOtherMerchant):
+		case errors.Is(err, errOtherMerchant), paidElsewhere(err):
 		case err == nil:
 			page.Rows = append(page.Rows, row)
 		// An unpaid attempt that cannot be read must not stop the reading.

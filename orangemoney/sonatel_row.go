@@ -13,7 +13,7 @@ const (
 	sonatelCurrency = "XOF"
 )
 
-var errOtherMerchant = fmt.Errorf("%w: paid to another merchant code", paytype.ErrNotPayment)
+var errOtherMerchant = fmt.Errorf("%w: an attempt to pay another merchant code", paytype.ErrNotPayment)
 
 // sonatelRow is a transaction, in a callback or in a search answer.
 type sonatelRow struct {
@@ -35,11 +35,21 @@ func (r *sonatelRow) ref(config *SonatelConfig) (paytype.Ref, error) {
 	if kind := r.Type.Text(); kind != "" && !r.isPayment() {
 		return paytype.Ref{}, fmt.Errorf("%w: transaction type %.40q", paytype.ErrNotPayment, kind)
 	}
-	if config.MerchantCode != "" {
-		if code := sonatelPartyID(r.Partner, "CODE"); code != "" && code != config.MerchantCode {
-			return paytype.Ref{}, fmt.Errorf("%w, %.20q, and MerchantCode is %q", errOtherMerchant, code, config.MerchantCode)
-		}
+	ref, err := r.names(config.ReferenceKey)
+	if config.MerchantCode == "" {
+		return ref, err
 	}
+	switch code := sonatelPartyID(r.Partner, "CODE"); {
+	case code == "" || code == config.MerchantCode:
+		return ref, err
+	case r.Status.Text() == sonatelPaid:
+		return paytype.Ref{}, fmt.Errorf("%w (SonatelConfig.MerchantCode)", &paytype.PayeeError{Ref: ref, Payee: code, Expected: config.MerchantCode})
+	default:
+		return paytype.Ref{}, errOtherMerchant
+	}
+}
+
+func (r *sonatelRow) names(referenceKey string) (paytype.Ref, error) {
 	id, err := r.TransactionID.ID("transactionId")
 	if err != nil {
 		return paytype.Ref{}, err
@@ -48,10 +58,10 @@ func (r *sonatelRow) ref(config *SonatelConfig) (paytype.Ref, error) {
 		return paytype.Ref{}, fmt.Errorf("%w: no transactionId", paytype.ErrMalformed)
 	}
 	reference, err := r.Reference.ID("reference")
-	if err == nil && reference == "" && config.ReferenceKey != "" {
+	if err == nil && reference == "" && referenceKey != "" {
 		var metadata map[string]adapters.Value
 		_ = adapters.DecodeJSON(r.Metadata.JSON(), &metadata) // often absent
-		reference, err = metadata[config.ReferenceKey].ID("metadata." + config.ReferenceKey)
+		reference, err = metadata[referenceKey].ID("metadata." + referenceKey)
 	}
 	if err != nil {
 		return paytype.Ref{}, err

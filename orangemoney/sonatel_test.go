@@ -168,7 +168,7 @@ func TestSonatelOrderPaidToAnotherCodeIsNotUnpaid(t *testing.T) {
 		_, err := sonatelAnswering(t, http.StatusOK, "["+other+"]").FetchStatus(t.Context(), q)
 		require.ErrorIs(t, err, paytype.ErrMalformed)
 		require.NotErrorIs(t, err, paytype.ErrNotPayment)
-		require.ErrorContains(t, err, `"654321", and MerchantCode is "123456"`)
+		require.ErrorContains(t, err, `"654321", and this account is set to "123456" (SonatelConfig.MerchantCode)`)
 
 		got, err := sonatelAnswering(t, http.StatusOK, "["+other+"]", func(c *orangemoney.SonatelConfig) { c.Sandbox = true }).FetchStatus(t.Context(), q)
 		require.NoError(t, err)

@@ -41,6 +41,7 @@ const (
 	ReasonReferenceDiffers = paytype.ReasonReferenceDiffers
 	ReasonHandlerFailed    = paytype.ReasonHandlerFailed
 	ReasonHandlerCommitted = paytype.ReasonHandlerCommitted
+	ReasonOtherPayee       = paytype.ReasonOtherPayee
 	ReasonNeverConfirmed   = paytype.ReasonNeverConfirmed
 )
 

@@ -45,6 +45,7 @@ var termMessages = map[string]message{
 	"reason.refund_not_listed":       {"A refund that the provider does not list", "Remboursement absent chez le prestataire"},
 	"reason.refund_of_unknown":       {"The refund of an unknown payment", "Remboursement d’un paiement inconnu"},
 	"reason.refund_exceeds":          {"A refund of more than was left", "Remboursement supérieur au solde"},
+	"reason.other_payee":             {"Payments to another merchant code", "Paiements vers un autre code marchand"},
 	"reason.handler_committed":       {"The app’s handler committed by itself", "L’application a validé elle-même sa transaction"},
 
 	"source.webhook": {"A signed webhook", "Un webhook signé"},

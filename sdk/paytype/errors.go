@@ -71,6 +71,23 @@ var (
 	ErrCaseNotFound   = errors.New("no such open case")
 )
 
+// PayeeError is an [ErrNotPayment] about a success that paid another payee than the
+// account's. A mistyped setting looks the same, so the first webhook about each
+// payee opens a case.
+type PayeeError struct {
+	// Ref names the payment, if it can be read.
+	Ref Ref
+
+	// Payee was paid, and Expected is the account's.
+	Payee, Expected string
+}
+
+func (e *PayeeError) Error() string {
+	return fmt.Sprintf("%s: paid to %.40q, and this account is set to %.40q", ErrNotPayment, e.Payee, e.Expected)
+}
+
+func (e *PayeeError) Unwrap() error { return ErrNotPayment }
+
 // RateLimitError means that the aggregator asked for fewer calls. It pauses the
 // account's status checks in every process.
 type RateLimitError struct {

@@ -75,6 +75,10 @@ const (
 	// It counts as done, and its writes may be incomplete.
 	ReasonHandlerCommitted Reason = "handler_committed"
 
+	// ReasonOtherPayee means that an account's webhooks tell of money paid to someone
+	// else, which is not credited. See [PayeeError].
+	ReasonOtherPayee Reason = "other_payee"
+
 	// ReasonNeverConfirmed means that the status API never gave a readable
 	// answer about the payment, or cannot be asked.
 	ReasonNeverConfirmed Reason = "never_confirmed"

@@ -21,6 +21,7 @@ func (d *delivery) interpret() {
 	case errors.Is(err, paytype.ErrNotPayment):
 		d.decide(paytype.VerdictNotPayment, err)
 		d.readAnnouncement()
+		d.readPayee(err)
 	case err != nil:
 		d.decide(paytype.VerdictUnreadable, err)
 		ref, err := d.parseRef()

@@ -35,7 +35,7 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 
 	// Commits must have [Connections] connections that nothing else uses. Lookups
-	// serves what must be read before a request can be answered.
+	// serves what else must be done before a request can be answered.
 	Commits, Lookups *store.Pool
 }
 
@@ -64,6 +64,9 @@ type delivery struct {
 	request *paytype.Request
 
 	notice store.Notice
+
+	// payee is set if the request tells of money paid to someone else.
+	payee *paytype.PayeeError
 }
 
 func (d *delivery) decide(verdict paytype.Verdict, cause error) {
@@ -170,6 +173,9 @@ func (d *delivery) verify(ctx context.Context) bool {
 
 func (c *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Verdict {
 	d.interpret()
+	if err := c.showPayee(ctx, d); err != nil {
+		return c.notCommitted(d, err)
+	}
 	d.keepRequest(maxBodySize, nil)
 	// A copy past the cap is committed like any other, so it may still claim. It only lacks a row.
 	webhook := d.copy()
@@ -183,6 +189,9 @@ func (c *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Ver
 		return verdict
 	}
 	c.intake.copies.Logged(webhook, d.notice.At)
+	if d.payee != nil {
+		c.Logger.Warn("a payment to another payee was not credited", "account", d.account.Name, "transaction_id", d.notice.TransactionID, "cause", d.notice.Detail)
+	}
 	if verdict == paytype.VerdictUnreadable {
 		c.Logger.Error("an authentic webhook is unreadable and needs a person", "account", d.account.Name, "error", d.notice.Detail)
 	}
