@@ -21,6 +21,8 @@ func TestAHandlerThatEndsItsTransactionIsACaseAndRunsOnce(t *testing.T) {
 		switch p.TransactionID {
 		case "Commit()":
 			err = tx.SQL().Commit()
+		case "Rollback()":
+			return tx.SQL().Rollback()
 		case "rollback as a query":
 			_ = tx.QueryRowContext(ctx, "rollback").Scan()
 		default:
@@ -38,12 +40,12 @@ func TestAHandlerThatEndsItsTransactionIsACaseAndRunsOnce(t *testing.T) {
 	}), func(r *rig) { r.worker.AllowSeveralPayments, r.worker.HandlerTimeout = true, 3*time.Second })
 
 	committed := []hook{paid("Commit()", "fails"), paid("COMMIT", "fails"), paid("end", "writes"), paid("commit", "hangs"), paid("COMMIT AND CHAIN", "fails")}
-	rolledBack := []hook{paid("ROLLBACK", "writes"), paid("abort", "fails"), paid("ROLLBACK; BEGIN", "writes"), paid("ROLLBACK AND CHAIN", "writes"), paid("rollback as a query", "writes")}
+	rolledBack := []hook{paid("ROLLBACK", "writes"), paid("abort", "fails"), paid("ROLLBACK; BEGIN", "writes"), paid("ROLLBACK AND CHAIN", "writes"), paid("rollback as a query", "writes"), paid("Rollback()", "")}
 	r.deliver(append(committed, rolledBack...)...)
 	r.Advance(2 * time.Hour)
 
-	require.EqualValues(t, 10, runs.Load())
-	require.Len(t, r.cases(), 10)
+	require.EqualValues(t, 11, runs.Load())
+	require.Len(t, r.cases(), 11)
 	for _, h := range committed {
 		require.Equal(t, sdk.StateCredited, r.payment(h.id).State, h.id)
 		require.Equal(t, sdk.ReasonHandlerCommitted, r.caseOf(h.id).Reason, h.id)
@@ -54,7 +56,7 @@ func TestAHandlerThatEndsItsTransactionIsACaseAndRunsOnce(t *testing.T) {
 	}
 	require.Contains(t, r.caseOf("COMMIT").Detail, "late error")
 	require.NoError(t, r.Client.Dismiss(t.Context(), r.caseOf("COMMIT").ID, support))
-	require.Len(t, r.cases(), 9)
+	require.Len(t, r.cases(), 10)
 }
 
 func TestSavepointsAndWordsLikeCommitAreNoCase(t *testing.T) {

@@ -85,8 +85,8 @@ func Transact(ctx context.Context, pool *store.Pool, job store.Job, timeout time
 	switch err := watch.Commit(tx); {
 	case watch.Ended():
 		return escaped{}
-	case errors.Is(err, sql.ErrTxDone):
-		return errors.New("the handler ended the transaction that the SDK owns")
+	case errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil:
+		return Permanent(errors.New("the handler rolled back the transaction that the SDK owns, and returned no error. Nothing was written"))
 	case store.Refused(err):
 		return fmt.Errorf("the commit was refused; did the handler ignore a failed statement? %w", err)
 	case err != nil:
