@@ -72,6 +72,8 @@ func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byRe
 			d.Answers = append(d.Answers, rules.Answer{Subject: subjects[i], Verdict: paytype.VerdictUnavailable, Detail: err.Error(), At: c.Now()})
 		}
 	}
+	// A provider that is down gives the same error about each attempt.
+	errs = slices.CompactFunc(errs, func(a, b error) bool { return a != nil && b != nil && a.Error() == b.Error() })
 	return Inquiry{Dossier: d, Unanswered: errors.Join(errs...)}, nil
 }
 

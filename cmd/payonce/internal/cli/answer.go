@@ -56,11 +56,16 @@ func besides(order sdk.OrderStatus, p sdk.Payment) string {
 		return other.State == sdk.StateFailed || (other.Account == p.Account && other.TransactionID == p.TransactionID)
 	})
 	credited := slices.IndexFunc(others, func(other sdk.Payment) bool { return other.State == sdk.StateCredited })
+	inParts := len(others) > 0 && order.Received.Minor <= order.Due.Minor && order.Refunded.Minor == 0 && order.Received.Minor > p.Amount.Minor
 	switch {
-	case len(others) > 0 && order.Received.Minor <= order.Due.Minor && order.Refunded.Minor == 0 && order.Received.Minor > p.Amount.Minor:
+	case inParts && order.Credited == order.Due:
+		return fmt.Sprintf(" The order was paid in parts, and all %s is credited.", order.Due)
+	case inParts:
 		return fmt.Sprintf(" The order is being paid in parts: %s of %s has come, and %s is credited.", order.Received, order.Due, order.Credited)
 	case credited >= 0:
 		return fmt.Sprintf(" Another payment was credited: %s.", describe(others[credited]))
+	case p.State == sdk.StateCredited && p.Reason == "" && order.Received.Minor < order.Due.Minor:
+		return fmt.Sprintf(" The order was for %s.", order.Due)
 	case order.State == sdk.OrderPending:
 		return " Another attempt is open: " + waitingWords[order.Waiting] + "."
 	default:
@@ -108,10 +113,11 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 				Next: fmt.Sprintf("the parts add up, so credit it with payonce release %s --why ...", id),
 			}
 		}
-		return answer{
-			Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
-			Next: fmt.Sprintf("credit it with payonce release %s --why ..., or give it back with payonce refund %s --why ...", id, id),
+		next := fmt.Sprintf("credit it with payonce release %s --why ..., or give it back with payonce refund %s --why ...", id, id)
+		if p.Reason == sdk.ReasonUndeclared {
+			next += fmt.Sprintf("; if it is another site's on the same wallet, payonce dismiss %s --why ...", id)
 		}
+		return answer{Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)), Next: next}
 	case sdk.StateReceived:
 		if failure, failed := lastEvent(about(t, p), sdk.EventAttempt, sdk.VerdictFailed); failed {
 			return answer{Text: fmt.Sprintf("Paid, and not credited yet: the app's handler failed on %s and will run again (%s).", describe(p), shorten(failure.Detail))}
@@ -119,7 +125,7 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		return answer{Text: fmt.Sprintf("Paid, and not credited yet: %s waits for a worker.", describe(p)), Next: "if this lasts, run payonce doctor"}
 	case sdk.StateUnconfirmed:
 		return answer{
-			Text: fmt.Sprintf("Not confirmed: a webhook came through %s, but the provider never confirmed a payment.", p.Account),
+			Text: unconfirmedText(about(t, p), p),
 			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", caseOf(t, p, sdk.CaseUnconfirmed).ID),
 		}
 	case sdk.StateRefunding:
@@ -135,6 +141,13 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 	default:
 		return s.creditedAnswer(t, p)
 	}
+}
+
+func unconfirmedText(t sdk.Timeline, p sdk.Payment) string {
+	if slices.ContainsFunc(t.Events, func(e sdk.Event) bool { return e.Kind == sdk.EventWebhook }) {
+		return fmt.Sprintf("Not confirmed: a webhook came through %s, but the provider never confirmed a payment.", p.Account)
+	}
+	return fmt.Sprintf("Not confirmed: no webhook came through %s, and the provider never said whether the buyer paid.", p.Account)
 }
 
 func (s *session) creditedAnswer(t sdk.Timeline, p sdk.Payment) answer {

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,6 +20,15 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 	s.Notify(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-failed", Reference: "AGAIN"}, Status: sdk.StatusFailed})
 	s.declare("tx-gone", "GONE", 5000)
 	require.NoError(t, s.Client.Cancel(t.Context(), sdk.OrderRef{Reference: "GONE"}))
+	s.declare("tx-whole", "WHOLE", 25000)
+	s.pay("tx-whole", "WHOLE", 20000)
+	s.run(t, 0, "release", "tx-whole", "--why", "the rest follows")
+	s.pay("tx-balance", "WHOLE", 5000)
+	s.run(t, 0, "release", "tx-balance", "--why", "the rest")
+	s.declare("tx-less", "LESS", 25000)
+	s.pay("tx-less", "LESS", 24000)
+	s.run(t, 0, "release", "tx-less", "--why", "a discount")
+	s.Clock.Add(time.Minute)
 	s.Drain()
 	s.declare("tx-again", "AGAIN", 5000)
 	s.declare("tx-declared", "SHORT", 25000)
@@ -26,6 +36,8 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 
 	for _, c := range []struct{ id, outcome, state, says, next string }{
 		{"PARTS", "held", "attention", "paid in parts: 25000 XOF of 25000 XOF has come", "the parts add up"},
+		{"WHOLE", "credited", "paid", "paid in parts, and all 25000 XOF is credited", ""},
+		{"LESS", "credited", "paid", "The order was for 25000 XOF", ""},
 		{"AGAIN", "pending", "pending", "no worker runs to ask the provider", "the customer may have paid"},
 		{"GONE", "unpaid", "cancelled", "the app cancelled the order", "payonce check"},
 		{"tx-short", "held", "attention", "a worker will hold 100 XOF", "payonce doctor"},

@@ -44,6 +44,9 @@ func (s *session) unpaidAnswer(t sdk.Timeline) answer {
 	case state == sdk.OrderExpired:
 		a.Outcome, a.Text = outcomeExpired, "Not paid: the payment window closed, and the provider confirmed the order unpaid."
 	}
+	if left, found := lastEvent(t, sdk.EventWebhook, sdk.VerdictNotPayment); found {
+		a.Text += fmt.Sprintf(" A webhook through %s was not counted (%s).", left.Account, shorten(left.Detail))
+	}
 	if _, found := lastEvent(t, sdk.EventWebhook, sdk.VerdictNotAuthentic); found {
 		a.Text += " A webhook was refused as not authentic: a forgery, or a wrong secret in the app."
 	}
