@@ -21,7 +21,8 @@ import (
 // Check returns the error; a declared payment is still polled for.
 //
 // ref usually comes from the customer's URL. It is safe to pass, but show the
-// result only if its Reference is that customer's order.
+// result only if its Reference is that customer's order. Pass the transaction id or
+// the reference, not both: an adapter that cannot see a payment's reference may take the given one.
 func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, error) {
 	if err := rules.CheckRef(ref); err != nil {
 		return Payment{}, fmt.Errorf("%w: %w", ErrInvalid, err)

@@ -64,7 +64,8 @@ type Config struct {
 	// no retries.
 	RetrySchedule []time.Duration `validate:"dive,gt=0"`
 
-	// Logger defaults to [slog.Default].
+	// Logger defaults to [slog.Default]. Adapters know no client, so their rare
+	// warnings, such as of a time that cannot be read, always go to the default.
 	Logger *slog.Logger `validate:"-"`
 
 	// TracerProvider and MeterProvider default to OpenTelemetry's global ones.

@@ -22,8 +22,9 @@
 //	worker, err := client.NewWorker(sdk.WorkerConfig{
 //		RedisURL: redisURL,
 //		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
-//			_, err := tx.ExecContext(ctx, `UPDATE orders SET received = received + ? WHERE merchant = ? AND reference = ?`,
-//				p.Amount.Minor, p.Merchant, p.Reference)
+//			_, err := tx.ExecContext(ctx, `UPDATE orders SET received = received + ?
+//				WHERE merchant = ? AND reference = ? AND currency = ?`,
+//				p.Amount.Minor, p.Merchant, p.Reference, p.Amount.Currency)
 //			return err
 //		},
 //	})
