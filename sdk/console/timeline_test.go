@@ -45,7 +45,7 @@ func TestAnOrderOpensWithAPlainAnswerAndTheFittingAction(t *testing.T) {
 		{"expired", func(o string) { s.expect(wave, "T-"+o, o, 5000); s.Advance(3 * time.Minute) },
 			"it has expired", "elle a expiré", ""},
 		{"unconfirmed", func(o string) { s.leaveUnconfirmed(sdk.Ref{TransactionID: "T-" + o, Reference: o}) },
-			"never confirmed it", "sans jamais le confirmer", "Release"},
+			"never confirmed it", "ne l’a jamais confirmé", "Release"},
 		{"unreadable", func(o string) { during(&s.provider.misunderstand, func() { s.notify(wave, paid("T-"+o, o, 5000)) }) },
 			"could not be read", "notification illisible", "Read again"},
 		{"forged", func(o string) { s.send(wave, "guess", s.encode(paid("T-"+o, o, 5000))) },

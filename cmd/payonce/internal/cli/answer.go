@@ -155,6 +155,9 @@ func (s *session) creditedAnswer(t sdk.Timeline, p sdk.Payment) answer {
 	if !p.CreditedAt.IsZero() {
 		credited += fmt.Sprintf(" on %s %s", s.timeCell(p.CreditedAt), s.zone)
 	}
+	if p.Refunded.Minor > 0 && p.Refunded == p.Amount {
+		credited = fmt.Sprintf("Refunded: %s was credited, and all of it went back", describe(p))
+	}
 	_, taskWaits := lastEvent(t, sdk.EventTask, sdk.VerdictWaiting)
 	switch dead, flagged := caseOf(t, p, sdk.CaseDead), caseOf(t, p, sdk.CaseFlagged); {
 	case flagged.Reason == sdk.ReasonHandlerCommitted:

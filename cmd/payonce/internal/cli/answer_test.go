@@ -28,6 +28,8 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 	s.declare("tx-less", "LESS", 25000)
 	s.pay("tx-less", "LESS", 24000)
 	s.run(t, 0, "release", "tx-less", "--why", "a discount")
+	s.pay("tx-back", "BACK", 5000)
+	s.run(t, 0, "refund", "tx-back", "--record", "--outside", "--why", "cash")
 	s.Clock.Add(time.Minute)
 	s.Drain()
 	s.declare("tx-again", "AGAIN", 5000)
@@ -38,6 +40,7 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 		{"PARTS", "held", "attention", "paid in parts: 25000 XOF of 25000 XOF has come", "the parts add up"},
 		{"WHOLE", "credited", "paid", "paid in parts, and all 25000 XOF is credited", ""},
 		{"LESS", "credited", "paid", "The order was for 25000 XOF", ""},
+		{"BACK", "credited", "refunded", "Refunded: 5000 XOF", ""},
 		{"AGAIN", "pending", "pending", "no worker runs to ask the provider", "the customer may have paid"},
 		{"GONE", "unpaid", "cancelled", "the app cancelled the order", "payonce check"},
 		{"tx-short", "held", "attention", "a worker will hold 100 XOF", "payonce doctor"},

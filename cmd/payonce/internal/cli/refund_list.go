@@ -105,7 +105,7 @@ func (s *session) printRefunds(refunds []sdk.Refund) {
 
 // withRefunds adds what a payment's state does not tell of its refunds.
 func withRefunds(a answer, t sdk.Timeline, p sdk.Payment) answer {
-	if p.Refunded.Minor > 0 && p.State != sdk.StateRefunded {
+	if p.Refunded.Minor > 0 && p.State != sdk.StateRefunded && (p.State != sdk.StateCredited || p.Refunded != p.Amount) {
 		a.Text += fmt.Sprintf(" %s of it has been refunded.", p.Refunded)
 	}
 	for _, r := range t.Refunds {
