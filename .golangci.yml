@@ -34,7 +34,7 @@ linters:
             - {pkg: "github.com/payonce/payonce/sdk/console", desc: *core}
             - {pkg: "github.com/payonce/payonce/sdk/sdktest", desc: *core}
         stages:
-          files: ["**/sdk/internal/receive/**", "**/sdk/internal/checks/**", "**/sdk/internal/settle/**", "**/sdk/internal/checkout/**", "**/sdk/internal/books/**", "**/sdk/internal/upkeep/**", "**/sdk/internal/health/**", "**/sdk/internal/stage/**", "**/sdk/internal/store/**", "**/sdk/internal/engine/**", "**/sdk/internal/queue/**", "**/sdk/internal/accounts/**", "!$test"]
+          files: ["**/sdk/internal/receive/**", "**/sdk/internal/checks/**", "**/sdk/internal/settle/**", "**/sdk/internal/checkout/**", "**/sdk/internal/books/**", "**/sdk/internal/upkeep/**", "**/sdk/internal/health/**", "**/sdk/internal/story/**", "**/sdk/internal/refunds/**", "**/sdk/internal/stage/**", "**/sdk/internal/store/**", "**/sdk/internal/engine/**", "**/sdk/internal/queue/**", "**/sdk/internal/accounts/**", "!$test"]
           deny:
             - {pkg: "github.com/payonce/payonce/sdk$", desc: &stages stages meet through the store}
             - {pkg: "github.com/payonce/payonce/sdk/internal/receive$", desc: *stages}
@@ -42,6 +42,7 @@ linters:
             - {pkg: "github.com/payonce/payonce/sdk/internal/settle$", desc: *stages}
             - {pkg: "github.com/payonce/payonce/sdk/internal/checkout$", desc: *stages}
             - {pkg: "github.com/payonce/payonce/sdk/internal/books$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/refunds$", desc: *stages}
             - {pkg: "github.com/payonce/payonce/sdk/internal/upkeep$", desc: *stages}
         pure:
           files: ["**/sdk/internal/rules/**", "**/sdk/paytype/**", "!$test"]

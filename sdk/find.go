@@ -4,19 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
-const (
-	defaultCandidates = 20
-	mostSearchWords   = 16
-)
+const defaultCandidates = 20
 
 // FindQuery is what a customer says about a payment.
 type FindQuery struct {
@@ -68,62 +63,23 @@ func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 		return Candidates{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultCandidates)
-	var found matches
+	var found store.Matches
 	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) error {
-		return found.search(ctx, store.Search{
+		return found.Search(ctx, store.Search{
 			Queries: snapshot, AccountKeys: store.Keys(accounts), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
 		}, strings.TrimSpace(q.Text))
 	})
 	if err != nil {
 		return Candidates{}, fmt.Errorf("search: %w", err)
 	}
-	return found.candidates(limit), nil
+	return newCandidates(found, limit), nil
 }
 
-// matches are rows in order of rank. A row may be in several ranks.
-type matches struct {
-	payments     []store.Payment
-	declarations []store.Declaration
-}
-
-func (m *matches) add(payments []store.Payment, declarations []store.Declaration, err error) error {
-	for _, p := range payments {
-		if !slices.ContainsFunc(m.payments, func(known store.Payment) bool { return known.ID == p.ID }) {
-			m.payments = append(m.payments, p)
-		}
-	}
-	m.declarations = append(m.declarations, declarations...)
-	return err
-}
-
-func (m *matches) search(ctx context.Context, s store.Search, text string) error {
-	if err := m.add(s.Exactly(ctx, text)); err != nil {
-		return err
-	}
-	words, err := s.SearchWords(ctx, text)
-	if err != nil {
-		return err
-	}
-	ranks, guesses := rules.Readings(words[:min(len(words), mostSearchWords)])
-	for _, rank := range ranks {
-		if len(m.payments) >= s.Limit {
-			return nil
-		}
-		if err := m.add(s.Matching(ctx, rank)); err != nil {
-			return err
-		}
-	}
-	if len(m.payments)+len(m.declarations) > 0 {
-		return nil
-	}
-	return m.add(s.Matching(ctx, guesses))
-}
-
-func (m matches) candidates(limit int) Candidates {
+func newCandidates(m store.Matches, limit int) Candidates {
 	type orderKey struct{ merchant, reference string }
-	found := Candidates{More: len(m.payments) > limit}
+	found := Candidates{More: len(m.Payments) > limit}
 	shown := make(map[orderKey]bool)
-	for i, row := range m.payments {
+	for i, row := range m.Payments {
 		if i < limit {
 			found.Payments = append(found.Payments, newPayment(row))
 		}
@@ -131,7 +87,7 @@ func (m matches) candidates(limit int) Candidates {
 			shown[orderKey{row.Merchant, row.Reference}] = true
 		}
 	}
-	for _, d := range m.declarations {
+	for _, d := range m.Declarations {
 		order := orderKey{d.Merchant, d.Order()}
 		switch {
 		case shown[order]:

@@ -6,14 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/receive"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/story"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
-
-const timelineLimit = 500
 
 // TimelineQuery names an order or a payment.
 type TimelineQuery struct {
@@ -68,33 +66,22 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	if err != nil {
 		return Timeline{}, err
 	}
-	var timeline Timeline
-	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) error {
-		history, err := snapshot.History(ctx, accounts, q.Search, timelineLimit+1)
-		if origin, _ := store.ParseCaseID(q.Search); err == nil && origin == store.CaseWebhook && len(history.Entries)+len(history.Declarations) == 0 {
-			history, err = snapshot.WebhookHistory(ctx, accounts, q.Search)
-		}
-		if err != nil {
-			return err
-		}
-		timeline = newTimeline(history, q.Search)
-		if of, single := timeline.subject(history, accounts, q.Search); single {
-			of.Now, of.WorkerLease = c.config.Now(), engine.DefaultLease
-			d, err := snapshot.Dossier(ctx, of)
-			timeline.Status = new(newOrderStatus(OrderRef{Merchant: of.Merchant, Reference: of.Reference}, d))
-			return err
-		}
-		return nil
+	var found story.Story
+	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
+		found, err = story.Read(ctx, snapshot, accounts, q.Search, c.config.Now())
+		return err
 	})
 	if err != nil {
 		return Timeline{}, fmt.Errorf("read the timeline: %w", err)
 	}
-	return timeline, nil
+	return newTimeline(found), nil
 }
 
-func newTimeline(history store.History, search string) Timeline {
-	timeline := Timeline{Truncated: len(history.Entries) > timelineLimit}
-	history.Entries = history.Entries[:min(len(history.Entries), timelineLimit)]
+func newTimeline(s story.Story) Timeline {
+	timeline, history := Timeline{Orders: s.Orders, Truncated: s.Truncated}, s.History
+	if s.Dossier != nil {
+		timeline.Status = new(newOrderStatus(OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}, *s.Dossier))
+	}
 	for _, row := range history.Payments {
 		timeline.Payments = append(timeline.Payments, newPayment(row))
 	}
@@ -108,16 +95,12 @@ func newTimeline(history store.History, search string) Timeline {
 		timeline.Tasks = append(timeline.Tasks, newOpenTask(row, history.Cases))
 	}
 	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
-	timeline.narrowTo(timeline.renameAttempts(history.Declarations, search))
 	return timeline
 }
 
 func pastEvents(history store.History) []Event {
 	var events, withdrawals, tasks []Event
 	for _, d := range history.Declarations {
-		if !d.Offered() {
-			continue
-		}
 		if !d.WithdrawnAt.IsZero() {
 			withdrawals = append(withdrawals, newEvent(d.Subject, d.WithdrawnAt, EventDeclaration, VerdictWithdrawn, ""))
 		}

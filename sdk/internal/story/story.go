@@ -1,0 +1,74 @@
+// Package story gathers what is stored about the order that a name leads to.
+package story
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// mostEntries is how many rows of the audit log a story has at most.
+const mostEntries = 500
+
+// Story is a history of only the orders that were meant, under their own references.
+type Story struct {
+	store.History
+	Orders    []string
+	Truncated bool
+
+	// Dossier is nil if the name leads to several orders or merchants. About says what it covers.
+	Dossier *store.Dossier
+	About   store.DossierQuery
+}
+
+// Read finds an order by any of its names. Run it in a snapshot.
+func Read(ctx context.Context, snapshot store.Queries, accounts []store.Account, name string, now time.Time) (Story, error) {
+	h, err := snapshot.History(ctx, accounts, name, mostEntries+1)
+	if origin, _ := store.ParseCaseID(name); err == nil && origin == store.CaseWebhook && len(h.Entries)+len(h.Declarations) == 0 {
+		h, err = snapshot.WebhookHistory(ctx, accounts, name)
+	}
+	if err != nil {
+		return Story{}, err
+	}
+	s := Story{History: h, Truncated: len(h.Entries) > mostEntries}
+	s.Entries = h.Entries[:min(len(h.Entries), mostEntries)]
+	merchants, cases := merchantsOf(accounts, h.AccountKeys()), slices.Clone(h.Cases)
+	s.narrowTo(s.renameAttempts(name))
+	if len(s.Orders) > 1 || len(merchants) > 1 {
+		return s, nil
+	}
+
+	s.About = store.DossierQuery{Now: now, WorkerLease: engine.DefaultLease}
+	if len(merchants) == 1 {
+		s.About.Merchant = merchants[0]
+	}
+	switch {
+	case len(s.Orders) == 1:
+		s.About.Reference = s.Orders[0]
+	case slices.ContainsFunc(s.subjects(), func(subject *store.Subject) bool { return subject.Reference == name }):
+		s.About.Reference = name
+	default:
+		s.About.TransactionIDs, s.About.Cases = []string{name}, cases
+		for _, p := range s.Payments {
+			if p.TransactionID != "" {
+				s.About.TransactionIDs = append(s.About.TransactionIDs, p.TransactionID)
+			}
+		}
+	}
+	dossier, err := snapshot.Dossier(ctx, s.About)
+	s.Dossier = &dossier
+	return s, err
+}
+
+func merchantsOf(accounts []store.Account, keys []string) []string {
+	var merchants []string
+	for _, account := range accounts {
+		if slices.Contains(keys, account.Key) && !slices.Contains(merchants, account.Merchant) {
+			merchants = append(merchants, account.Merchant)
+		}
+	}
+	return merchants
+}
