@@ -85,14 +85,11 @@ func (v *visit) group() error {
 		Action: action, Back: v.filtered("/cases"), More: list.Next != "", Form: f,
 	}
 	ticked := slices.Compact(slices.Sorted(slices.Values(v.r.PostForm["case"])))
-	members := slices.DeleteFunc(slices.Clone(list.Items), func(c sdk.Case) bool { return !inGroup(action, c) })
-	if action == ActionRelease {
-		if members, err = v.firstCredits(members); err != nil {
-			return err
+	for _, c := range list.Items {
+		if !inGroup(action, c) {
+			page.Apart++
+			continue
 		}
-	}
-	page.Apart = len(list.Items) - len(members)
-	for _, c := range members {
 		page.Members = append(page.Members, groupMember{caseView: v.caseView(c, ""), Chosen: !f.posted || slices.Contains(ticked, c.ID)})
 	}
 	decision := f.decision()
@@ -103,25 +100,6 @@ func (v *visit) group() error {
 		return f.show("group", page)
 	}
 	return v.actOnGroup(page, len(ticked), decision)
-}
-
-// firstCredits keeps the held payments that are their order's only money. A hold's
-// reason does not tell, since the customer may have paid again after it.
-func (v *visit) firstCredits(held []sdk.Case) ([]sdk.Case, error) {
-	var kept []sdk.Case
-	for _, c := range held {
-		if c.Reference != "" {
-			status, err := v.client.OrderStatus(v.r.Context(), sdk.OrderRef{Merchant: c.Merchant, Reference: c.Reference})
-			if err != nil {
-				return nil, err
-			}
-			if status.State == sdk.OrderPaid || len(order{OrderStatus: status}.payments(sdk.StateHeld)) > 1 {
-				continue
-			}
-		}
-		kept = append(kept, c)
-	}
-	return kept, nil
 }
 
 type groupOutcome struct {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -99,9 +100,9 @@ func TestAGroupCreditsNoOrderTwice(t *testing.T) {
 		s.notify(orange, paid("AGAIN-"+order, order, francs))
 	}
 	offer := s.open(prefix + "/group/release")
-	assert.Contains(t, offer.text(), "3 other cases are left out")
-	assert.Contains(t, s.submit(offer, ticked(s.open(prefix+"/group/dismiss"))).text(), "Done for 1 case")
-	assert.Equal(t, [][]int64{{20000}, {}, {25000}}, [][]int64{s.credits("ALONE"), s.credits("SHORT-TWICE"), s.credits("PAID-SINCE")})
+	s.submit(offer, ticked(offer))
+	assert.Equal(t, [][]int64{{20000}, {20000}, {25000}}, [][]int64{s.credits("ALONE"), s.credits("SHORT-TWICE"), s.credits("PAID-SINCE")})
+	assert.Equal(t, 2, strings.Count(s.open(prefix+"/cases").text(), "The order was already paid"), "the second payments are held again")
 }
 
 func TestTheNextCaseIsTheNextOfTheSameList(t *testing.T) {
@@ -111,7 +112,7 @@ func TestTheNextCaseIsTheNextOfTheSameList(t *testing.T) {
 	s.die(wave, "SECOND")
 	s.die(orange, "OTHER-ACCOUNT")
 	s.die(wave, "THIRD")
-	title := func(p page) string { return p.find(`<h1>(.*?)</h1>`) }
+	title := func(p page) string { return p.find(`<h1[^>]*>(.*?)</h1>`) }
 	retry := func(p page) page { return s.follow(s.submit(s.open(p.link("Retry")), because("Fixed"))) }
 
 	first := s.open(s.open(prefix + "/cases?account=" + wave).link("FIRST"))
