@@ -52,11 +52,12 @@ func (v *visit) offer(action Action) error {
 	}
 	var answers facts
 	if action == ActionRelease {
-		answers = f.releaseFacts(c)
+		answers, err = f.releaseFacts(c)
 	} else if action == ActionAssign {
-		if answers, err = f.assignmentFacts(c); err != nil {
-			return err
-		}
+		answers, err = f.assignmentFacts(c)
+	}
+	if err != nil {
+		return err
 	}
 	answers.Decision = f.decision()
 

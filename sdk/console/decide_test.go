@@ -157,6 +157,16 @@ func TestAnOddReleaseIsConfirmed(t *testing.T) {
 	assert.Equal(t, []int64{250000}, s.credits("OVERPAID"))
 }
 
+func TestAReleaseIsWeighedAgainstAPriceDeclaredOnAnotherAccount(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.expect(orange, "T-1", "ORD-1", 25000)
+	s.leaveUnconfirmed(sdk.Ref{TransactionID: "T-2", Reference: "ORD-1"})
+	asked := s.submit(s.formFor("ORD-1", "Release"), url.Values{"amount": {"250000"}, "currency": {"XOF"}, "why": {"Seen"}})
+	assert.Contains(t, asked.text(), "although the order is for 25 000 FCFA")
+	assert.Empty(t, s.credits("ORD-1"))
+}
+
 func TestTheNoticeComesFromTheHistory(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

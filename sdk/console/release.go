@@ -2,6 +2,7 @@ package console
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -9,7 +10,7 @@ import (
 
 // releaseFacts adds what a release needs and the case lacks. The declared amount
 // is not suggested: the person must read what was paid from the provider.
-func (f *form) releaseFacts(c sdk.Case) facts {
+func (f *form) releaseFacts(c sdk.Case) (facts, error) {
 	var r facts
 	if c.Amount.Currency == "" {
 		expected := cmp.Or(c.Currency, "XOF")
@@ -24,14 +25,24 @@ func (f *form) releaseFacts(c sdk.Case) facts {
 		r.TransactionID = f.required("transaction_id", "").Value
 	}
 
-	switch due := c.DeclaredAmount; {
+	due, err := f.visit.priceOf(c)
+	switch {
 	case due.Currency == "":
 	case r.Amount != nil && *r.Amount != due:
 		f.confirm(r.Amount.String(), f.visit.say("confirm.amount", f.visit.money(*r.Amount), f.visit.money(due)))
 	case exceeds(c.Amount, due):
 		f.confirm(c.Amount.String(), f.visit.say("confirm.amount", f.visit.money(c.Amount), f.visit.money(due)))
 	}
-	return r
+	return r, err
+}
+
+// priceOf returns what a case's order costs, even if it was declared for another attempt.
+func (v *visit) priceOf(c sdk.Case) (sdk.Money, error) {
+	if c.DeclaredAmount.Currency != "" || strings.TrimSpace(c.Reference) == "" {
+		return c.DeclaredAmount, nil
+	}
+	order, err := v.client.OrderStatus(v.r.Context(), sdk.OrderRef{Merchant: c.Merchant, Reference: c.Reference})
+	return order.Due, err
 }
 
 // exceeds reports whether paid is known, and may be worth more than due.
