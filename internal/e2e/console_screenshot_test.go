@@ -8,10 +8,12 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/internal/e2e/browser"
@@ -26,7 +28,7 @@ const outOfStock = "CMD-10463"
 func (s *shop) trade() (payments int) {
 	random := rand.New(rand.NewPCG(1, 2))
 	prices := []int64{5000, 7500, 12500, 15000, 25000, 42000}
-	s.Clock.Add(-13*24*time.Hour - 2*time.Hour)
+	s.Clock.Add(-18*24*time.Hour - 2*time.Hour)
 	for day, orders := range []int{9, 12, 14, 11, 15, 22, 27, 13, 15, 18, 16, 21, 29, 24} {
 		if day > 0 {
 			s.Clock.Add(24 * time.Hour)
@@ -73,8 +75,20 @@ func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
 	s.seemToWork()
 	b := s.browse()
 
+	// Statements bring the fees.
+	for account, provider := range s.providers {
+		var rows strings.Builder
+		for _, m := range provider.Movements() {
+			fmt.Fprintf(&rows, "%s;%s;%d;%d\r\n", m.PaymentID, m.At.Format(time.RFC3339), m.Gross.Minor, m.Gross.Minor/100)
+		}
+		b.Open(prefix + "/reconcile?from=2026-02-24&until=2026-03-09&account=" + account)
+		sendStatement(t, b, rows.String())
+		require.Contains(t, b.Text(), "Only at the provider: 0. Only in our books: 0. Different: 0.")
+	}
+
 	b.Open(prefix)
-	assert.Contains(t, b.Text(), fmt.Sprintf("%d payments", payments))
+	assert.NotContains(t, b.Text(), "not known")
+	assert.Equal(t, payments, browser.Evaluate[int](b, `[...document.querySelectorAll(".periods .muted")].slice(2).reduce((sum, month) => sum + parseInt(month.textContent), 0)`))
 	assert.Equal(t, 2*14, browser.Evaluate[int](b, `[...document.querySelectorAll("svg[role=img] g")].filter(bar => bar.getBoundingClientRect().height > 1).length`))
 
 	if *updateScreenshot {
