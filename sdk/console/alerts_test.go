@@ -56,6 +56,7 @@ func TestAWrongSecretRaisesAnAlertUntilItIsFixed(t *testing.T) {
 
 	refused := s.open(home.link("See the refused webhooks"))
 	assert.Regexp(t, `Not authentic.*X-Secret: \[masked\].*ORD-24`, refused.text())
+	assert.Regexp(t, "T-24.*Ask.*A webhook about it was refused", s.open(refused.link("Look the payment up")).text())
 	assert.Contains(t, s.open(refused.link("Next page")).text(), "ORD-0")
 	assert.NotRegexp(t, "THEIRS|old-secret", s.open(s.open(prefix+"/refused").link("Next page")).html)
 

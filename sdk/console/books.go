@@ -60,15 +60,15 @@ func (v *visit) books() error {
 		return errBadDate
 	}
 	last := month.AddDate(0, 1, -1)
-	turn := func(months int) button {
+	turn := func(months int, before, after string) button {
 		other := month.AddDate(0, months, 0)
-		return button{Label: v.month(other), URL: v.mount.link("/books", "account", account, "month", other.Format(monthFormat))}
+		return button{Label: before + v.month(other) + after, URL: v.mount.link("/books", "account", account, "month", other.Format(monthFormat))}
 	}
-	page.Title, page.Turn = v.say("books.of", v.month(month)), []button{turn(-1)}
+	page.Title, page.Turn = v.say("books.of", v.month(month)), []button{turn(-1, "‹ ", "")}
 	if page.Month == today.Format(monthFormat) {
 		last = today
 	} else {
-		page.Turn = append(page.Turn, turn(1))
+		page.Turn = append(page.Turn, turn(1, "", " ›"))
 	}
 	if v.access.can(ActionReconcile) {
 		page.Compare = []button{{

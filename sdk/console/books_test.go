@@ -79,6 +79,20 @@ func TestAStatementIsComparedAndItsStrayPaymentAssigned(t *testing.T) {
 	assert.Equal(t, []int64{7000}, s.credits("ORD-2"))
 }
 
+func TestADifferenceIsToldInTheReadersLanguageAndZone(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.console = s.newConsole(console.Config{Prefix: prefix, Location: time.FixedZone("WAT", 3600)})
+	s.notify(wave, paid("T-1", "OTHER-AMOUNT", 4000))
+	s.notify(wave, paid("T-9", "NOT-LISTED", 5000))
+	s.Clock.Add(72 * time.Hour)
+	s.signIn(accountant)
+	assert.Contains(t, s.open(s.upload(agreeing, "mode", "try").link("NOT-LISTED")).answer(), "5 000 FCFA", "a difference with no case leads to its order")
+	s.upload(agreeing)
+	assert.Contains(t, s.search("OTHER-AMOUNT", "Accept-Language", "fr").text(), "Ligne T-1 du prestataire, en date du 14 mars 2026 à 10:30.")
+	assert.Contains(t, s.search("NOT-LISTED", "Accept-Language", "fr").text(), "aucune ligne autour du 14 mars 2026 à 11:30.")
+}
+
 func TestAnUploadThatCannotBeUsedSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

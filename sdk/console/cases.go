@@ -75,8 +75,13 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	if c.Reason != "" {
 		view.Summary = v.term("reason", string(c.Reason))
 	}
-	if view.detail = v.providerAnswer(c.Detail); c.Kind == sdk.CaseDead {
+	switch c.Kind {
+	case sdk.CaseDead:
 		view.detail = v.failure(c.Detail)
+	case sdk.CaseDifference:
+		view.detail = v.difference(c.Detail)
+	default:
+		view.detail = v.providerAnswer(c.Detail)
 	}
 	var known bool
 	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || (c.Kind == sdk.CaseFlagged && c.Reason != sdk.ReasonHandlerCommitted) {

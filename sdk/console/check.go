@@ -28,7 +28,7 @@ func (v *visit) check() error {
 	if f.posted && name == "" {
 		id.Error = v.say("error.no_name")
 	}
-	f.URL = v.mount.link("/check")
+	f.URL, id.Focus = v.mount.link("/check"), name == ""
 
 	done, err := f.submit(func() error {
 		return v.client.RequestCheck(v.r.Context(), v.r.Form.Get("account"), sdk.Ref{TransactionID: id.Value, Reference: reference.Value}, decision)

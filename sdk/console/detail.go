@@ -3,6 +3,7 @@ package console
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -24,6 +25,24 @@ func (l locale) failure(recorded string) detail {
 		return detail{Text: l.job(parts[1]), Cause: parts[3]}
 	default:
 		return detail{Text: l.say("detail.attempt", l.job(parts[1]), parts[2]), Cause: parts[3]}
+	}
+}
+
+var ledgerRow = regexp.MustCompile(`(?s)^(?:no row around|row (.*?) of) ([0-9-]+ [0-9:]+) UTC(?:, (.*))?$`)
+
+// difference reads where the provider's books differ, and tells its time in the reader's zone.
+func (l locale) difference(recorded string) detail {
+	parts := ledgerRow.FindStringSubmatch(recorded)
+	if parts == nil {
+		return detail{Cause: recorded}
+	}
+	switch at, err := time.Parse("2006-01-02 15:04", parts[2]); {
+	case err != nil:
+		return detail{Cause: recorded}
+	case parts[1] == "":
+		return detail{Text: l.say("detail.no_row", l.moment(at))}
+	default:
+		return detail{Text: l.say("detail.row", parts[1], l.moment(at)), Cause: parts[3]}
 	}
 }
 

@@ -174,7 +174,7 @@ func (f *form) show(name string, page view) error {
 		input.Focus = true
 	} else {
 		for _, input := range f.Fields {
-			if input.Required && input.Value == "" {
+			if input.Focus || (input.Required && input.Value == "") {
 				input.Focus = true
 				break
 			}

@@ -21,7 +21,7 @@ var actionMessages = map[string]message{
 	"action.reprocess.submit":      {"Read it again", "Relire le webhook"},
 	"action.check":                 {"Ask the provider", "Interroger le prestataire"},
 	"action.check.effect":          {"A worker asks for the payment’s status. If it was paid, it is handled like any other payment.", "Un worker demandera le statut du paiement. S’il a abouti, il sera traité comme tout autre paiement."},
-	"action.check_id":              {"Ask about a transaction", "Demander une transaction"},
+	"action.check_id":              {"Ask about a transaction", "Vérifier une transaction"},
 	"action.refund":                {"Refund", "Rembourser"},
 	"action.refund.title":          {"Refund this payment", "Rembourser ce paiement"},
 	"action.refund.effect":         {"The provider will send the whole payment back to the payer. This cannot be undone.", "Le prestataire renverra la totalité du paiement au payeur. C’est irréversible."},

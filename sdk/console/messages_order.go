@@ -117,6 +117,8 @@ var orderMessages = map[string]message{
 	"notice.late": {"This case was already closed, so nothing more was done.", "Ce dossier était déjà clos : rien de plus n’a été fait."},
 
 	"detail.attempt":   {"{1}, attempt {2}", "{1}, essai n° {2}"},
+	"detail.no_row":    {"The provider has no row around {1}.", "Le prestataire n’a aucune ligne autour du {1}."},
+	"detail.row":       {"The provider’s row {1}, of {2}.", "Ligne {1} du prestataire, en date du {2}."},
 	"detail.technical": {"Technical detail", "Détail technique"},
 	"detail.tell_shop": {"Tell the shop", "Prévenir la boutique"},
 
@@ -142,6 +144,6 @@ var orderMessages = map[string]message{
 	"ask.asking":         {"Being asked", "Interrogation en cours"},
 	"ask.unheard":        {"No answer yet", "Pas encore de réponse"},
 	"ask.settled":        {"Every attempt on record is known to be paid, so there is nothing left to ask.", "Toutes les tentatives enregistrées sont déjà connues comme payées : il ne reste rien à demander."},
-	"ask.settled.advice": {"If the customer has another receipt, search for it or for their phone number, or ask about its transaction id.", "Si le client a un autre reçu, recherchez-le ou recherchez son téléphone, ou demandez la transaction par son identifiant."},
+	"ask.settled.advice": {"If the customer has another receipt, search for it or for their phone number, or ask about its transaction id.", "Si le client a un autre reçu, recherchez-le ou recherchez son téléphone, ou vérifiez la transaction par son identifiant."},
 	"ask.back":           {"Back to the order", "Retour à la commande"},
 }

@@ -34,7 +34,7 @@ var pageMessages = map[string]message{
 	"search.more":           {"There are more: add an amount or a phone number.", "Il y en a d’autres : ajoutez un montant ou un numéro de téléphone."},
 	"search.orders":         {"Orders with no matching payment", "Commandes sans paiement correspondant"},
 	"search.nothing":        {"Nothing is known under this name.", "Aucun résultat pour cette recherche."},
-	"search.nothing.advice": {"Try the order’s number, the receipt, or the payer’s phone number or name. A payment that no provider has reported can be asked for by its transaction id.", "Essayez le numéro de commande, le reçu, ou le téléphone ou le nom du payeur. Un paiement qu’aucun prestataire n’a signalé se demande par son identifiant de transaction."},
+	"search.nothing.advice": {"Try the order’s number, the receipt, or the payer’s phone number or name. A payment that no provider has reported can be asked for by its transaction id.", "Essayez le numéro de commande, le reçu, ou le téléphone ou le nom du payeur. Un paiement qu’aucun prestataire n’a signalé se vérifie par son identifiant de transaction."},
 
 	"pager.label":    {"Pages", "Pagination"},
 	"pager.first":    {"First page", "Première page"},
@@ -116,6 +116,7 @@ var pageMessages = map[string]message{
 	"column.since":       {"Opened", "Ouvert"},
 	"column.receipt":     {"Receipt", "N° de reçu"},
 	"column.payer":       {"Payer", "Payeur"},
+	"column.who":         {"Payer and transaction", "Payeur et transaction"},
 	"column.source":      {"Reported by", "Signalé par"},
 	"column.provider":    {"Provider’s status", "Statut du prestataire"},
 	"column.merchant":    {"Merchant", "Marchand"},
@@ -155,6 +156,7 @@ var pageMessages = map[string]message{
 	"books.title":          {"Reconciliation", "Rapprochement"},
 	"books.of":             {"Reconciliation, {1}", "Rapprochement, {1}"},
 	"books.show":           {"Show", "Afficher"},
+	"books.months":         {"Other months", "Autres mois"},
 	"books.days":           {"Day by day", "Jour par jour"},
 	"books.differences":    {"What differs", "Les écarts"},
 	"books.ledger_on":      {"The provider’s ledger is read by itself. It has been read from {1} to {2}.", "Le journal du prestataire est lu automatiquement. Il l’a été du {1} au {2}."},
@@ -178,6 +180,7 @@ var pageMessages = map[string]message{
 	"report.back":          {"See the month", "Voir le mois"},
 
 	"closed.title":        {"Closed cases", "Dossiers clos"},
+	"closed.advice":       {"A case that ended with no decision, as when the provider confirmed a payment late, is only in its order’s history.", "Un dossier réglé sans décision, par exemple quand le prestataire confirme un paiement en retard, ne figure que dans l’historique de sa commande."},
 	"closed.open":         {"Open cases", "Dossiers ouverts"},
 	"closed.dismissed":    {"Dismissed", "Classé sans suite"},
 	"closed.said":         {"{1}: “{2}”", "{1} : « {2} »"},
@@ -185,6 +188,7 @@ var pageMessages = map[string]message{
 	"closed.empty.advice": {"Each decision on a case is listed here.", "Chaque décision prise sur un dossier figure ici."},
 
 	"refused.title":         {"Refused webhooks", "Webhooks rejetés"},
+	"refused.look_up":       {"Look the payment up", "Rechercher le paiement"},
 	"refused.see":           {"See the refused webhooks", "Voir les webhooks rejetés"},
 	"refused.advice":        {"Anyone can send a request, so what these say proves nothing. A few among accepted ones are harmless.", "N’importe qui peut envoyer une requête : leur contenu ne prouve rien. Quelques rejets parmi des webhooks acceptés sont sans gravité."},
 	"refused.empty":         {"No webhook was refused", "Aucun webhook rejeté"},

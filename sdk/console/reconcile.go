@@ -165,6 +165,8 @@ func (v *visit) showReport(request sdk.Reconciliation, report sdk.BooksReport) e
 		row := findingRow{Finding: finding, Name: cmp.Or(finding.Reference, finding.TransactionID, finding.ProviderID)}
 		if finding.CaseID != "" {
 			row.URL = v.mount.link("/cases/" + finding.CaseID)
+		} else if finding.Ours.Currency != "" {
+			row.URL = v.orderLink(row.Name, "")
 		}
 		page.Rows = append(page.Rows, row)
 	}

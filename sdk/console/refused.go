@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/payonce/payonce/sdk"
@@ -30,6 +31,9 @@ func (v *visit) refused() error {
 		view := v.eventView(webhook.Event)
 		if webhook.Requests > 1 {
 			view.Text, view.Cause, view.Payload = v.count("refused.counted", webhook.Requests), "", nil
+		}
+		if name := cmp.Or(webhook.TransactionID, webhook.Reference); name != "" {
+			view.URL = v.orderLink(name, v.param("merchant"))
 		}
 		page.Events = append(page.Events, view)
 	}

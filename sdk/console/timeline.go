@@ -49,6 +49,9 @@ type eventView struct {
 	sdk.Event
 	detail
 	Payload *payload
+
+	// URL leads from a list to the payment that the event names.
+	URL string
 }
 
 // payload is a webhook as the audit log keeps it: masked by its adapter.
