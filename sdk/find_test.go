@@ -53,7 +53,7 @@ func TestFindUnderstandsWhatACustomerSays(t *testing.T) {
 	r.payBy(sdk.Payer{Name: "\"Fa\\tou\x00 <b>\" " + strings.Repeat("é", 3000), Phone: "771234567"}, "cos-4", "ORD-8", "", 500)
 	r.expect("cos-5", "ORD-2000", 7000)
 
-	for text, want := range map[string]string{
+	says := map[string]string{
 		"ORD-1042": "ORD-1042", "ord-1042": "ORD-1042", "ORD 1042": "ORD-1042", " ord1042\t": "ORD-1042", "commande n° 1042": "ORD-1042",
 		"#1042": "ORD-1042 ORD-001043", "1043": "ORD-001043", "ORD 1043": "ORD-001043",
 		"mp2603.1030.a1": "ORD-1042", "COS-2": "ORD-001043", "reçu tx9z": "ORD-001043", "awa@EXAMPLE.com": "ORD-001043 ORD-1042",
@@ -63,8 +63,13 @@ func TestFindUnderstandsWhatACustomerSays(t *testing.T) {
 		"771234567 600": "ORD-8", "25 000": "ORD-7 ORD-1042",
 		"ord 2000": "[ORD-2000]", "#2000": "[ORD-2000]",
 		"metadata": "", "ORD-9999": "", "%": "", `' | !:* \`: "", "ɛ中": "", strings.Repeat("1 ", 127): "",
-	} {
-		assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
+	}
+	for _, indexed := range []int{0, 4} {
+		require.Equal(t, indexed, r.count("payonce.payment_terms"))
+		for text, want := range says {
+			assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
+		}
+		r.counter()()
 	}
 	assert.Equal(t, "ORD-7 more", r.found(sdk.FindQuery{Text: "kone", Limit: 1}))
 
@@ -120,19 +125,38 @@ func TestFindReachesTheArchiveAndForgetsAPurgedPayer(t *testing.T) {
 	assert.Zero(t, r.count(`payonce.payment_terms WHERE terms::text ~ 'awa|00000000'`))
 }
 
+func TestFindFollowsAPaymentThatChangesOnceIndexed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.payBy(awa, "T1", "ORD-1", "", 5000)
+	r.payBy(awa, "T2", "ORD-2", "", 5000)
+	r.counter()()
+	r.exec(`UPDATE payonce.payments SET reference = 'ORD-31' WHERE transaction_id = 'T1'; DELETE FROM payonce.payments WHERE transaction_id = 'T2'`)
+
+	for _, indexed := range []int{2, 1} {
+		require.Equal(t, indexed, r.count("payonce.payment_terms"))
+		for text, want := range map[string]string{"ord 31": "ORD-31", "ord 1": "", "awa": "ORD-31"} {
+			assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
+		}
+		r.counter()()
+	}
+}
+
 func TestWorkersIndexOlderRowsAndACommonNameGivesTheNewest(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	const rows = 3200
 	r.exec(fmt.Sprintf(`
 		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state, personal, source, claimed_at)
-		SELECT n, 'a', 'a', 'default', 'T' || n, 'ORD-' || n, 'succeeded', 'credited', '{"name":"Awa"}', 'webhook', now() FROM generate_series(1, %d) n;
-		TRUNCATE payonce.payment_terms;
-		UPDATE payonce.search_backlog SET up_to = %[1]d`, rows))
-	require.Empty(t, r.found(sdk.FindQuery{Text: "awa"}))
+		SELECT n, 'a', 'a', 'default', 'T' || n, 'ORD-' || n, 'succeeded', 'credited', '{"name":"Awa"}', 'webhook', now() FROM generate_series(1, %d) n`, rows))
+	r.expect("T0", "OLD-9000", 5000)
+	r.exec(`TRUNCATE payonce.declaration_terms; UPDATE payonce.search_backlog SET up_to = 1`)
+	require.Empty(t, r.found(sdk.FindQuery{Text: "old 9000"}))
 
 	r.run(r.newWorker(r.Client, r.worker))
 	r.await(rows, "payonce.payment_terms")
+	r.await(1, "payonce.declaration_terms")
+	assert.Equal(t, "[OLD-9000]", r.found(sdk.FindQuery{Text: "old 9000"}))
 	assert.Equal(t, "ORD-3200 ORD-3199 more", r.found(sdk.FindQuery{Text: "awa", Limit: 2, Account: "a"}))
 	assert.Equal(t, "ORD-1", r.found(sdk.FindQuery{Text: "awa 1"}))
 }

@@ -12,6 +12,25 @@ import (
 // by reading backwards than by sorting them all.
 const manyMatches = 3000
 
+// mostUnindexed bounds the payments that a search reads one by one. There are more
+// only while workers count a history for the first time.
+const mostUnindexed = 30_000
+
+const paymentTerms = `payonce.search_terms(account_key, reference, ARRAY[transaction_id, receipt], amount, personal)`
+
+// indexing returns the parts of a WITH that bring the terms of some payments up to date.
+func indexing(ids string) string {
+	return `to_index AS (
+			SELECT wanted.id, (SELECT ` + paymentTerms + ` FROM ` + allPayments + ` p WHERE p.id = wanted.id) AS terms
+			FROM (` + ids + `) wanted (id)
+		), indexed AS (
+			INSERT INTO payonce.payment_terms AS t SELECT id, terms FROM to_index WHERE terms IS NOT NULL
+			ON CONFLICT (id) DO UPDATE SET terms = excluded.terms WHERE t.terms <> excluded.terms
+		), unindexed AS (
+			DELETE FROM payonce.payment_terms WHERE id = ANY (ARRAY(SELECT id FROM to_index WHERE terms IS NULL))
+		)`
+}
+
 // Search looks for candidates among some accounts' rows. It needs a transaction.
 type Search struct {
 	Queries
@@ -20,6 +39,24 @@ type Search struct {
 
 	// Narrow means that the accounts are not all that there are.
 	Narrow bool
+
+	unindexed []int64
+}
+
+// withUnindexed returns a search that also finds, by any of the readings, the
+// payments that are new or have changed since workers last indexed.
+func (s Search) withUnindexed(ctx context.Context, readings []rules.Reading) (_ Search, err error) {
+	if _, err := s.exec(ctx, byIndex); err != nil || len(readings) == 0 {
+		return s, err
+	}
+	s.unindexed, err = list[int64](ctx, s.raw(`
+		SELECT id FROM (
+			SELECT * FROM `+allPayments+` p WHERE account_key || '' = ANY (?0) AND id = ANY (
+				ARRAY(SELECT id FROM `+allPayments+` p WHERE id > (SELECT payments_counted FROM payonce.tally) ORDER BY id DESC LIMIT ?2) ||
+				ARRAY(SELECT id FROM payonce.payment_changes WHERE sign = 1 LIMIT ?2))
+			OFFSET 0
+		) p WHERE `+paymentTerms+` @@ ?1::tsquery`, array(s.AccountKeys), tsquery(readings), mostUnindexed))
+	return s, err
 }
 
 // SearchWords splits typed text as the index splits stored text.
@@ -39,6 +76,7 @@ func (s Search) Exactly(ctx context.Context, name string) ([]Payment, []Declarat
 }
 
 // Matching returns the newest payments and declarations that fit one of the readings.
+// It follows [Search.withUnindexed].
 func (s Search) Matching(ctx context.Context, readings []rules.Reading) ([]Payment, []Declaration, error) {
 	if len(readings) == 0 {
 		return nil, nil, nil
@@ -47,7 +85,8 @@ func (s Search) Matching(ctx context.Context, readings []rules.Reading) ([]Payme
 	if err != nil {
 		return nil, nil, err
 	}
-	payments, err := s.payments(ctx, `id = ANY (?3)`, "", ids)
+	// The index may hold a payment as it was.
+	payments, err := s.payments(ctx, `id = ANY (?3) AND `+paymentTerms+` @@ ?2::tsquery`, tsquery(readings), append(ids, s.unindexed...))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -59,9 +98,6 @@ func (s Search) Matching(ctx context.Context, readings []rules.Reading) ([]Payme
 }
 
 func (s Search) payments(ctx context.Context, where, name string, ids []int64) ([]Payment, error) {
-	if name == "" && len(ids) == 0 {
-		return nil, nil
-	}
 	return list[Payment](ctx, s.raw(`
 		SELECT * FROM `+allPayments+` p WHERE `+where+` AND account_key || '' = ANY (?0) AND `+notSuperseded+`
 		ORDER BY id + 0 DESC LIMIT ?1`, array(s.AccountKeys), s.Limit, name, array(ids)))
@@ -83,9 +119,6 @@ func (s Search) newest(ctx context.Context, table, query string) ([]int64, error
 	var keys []string
 	if s.Narrow {
 		keys = s.AccountKeys
-	}
-	if _, err := s.exec(ctx, `SET LOCAL jit = off; SET LOCAL enable_seqscan = off`); err != nil {
-		return nil, err
 	}
 	// Twice the limit leaves room for the rows that are not shown: superseded failures, and attempts of one order.
 	room := 2 * s.Limit
@@ -115,7 +148,7 @@ func tsquery(readings []rules.Reading) string {
 	return strings.Join(alternatives, "|")
 }
 
-// IndexBacklog makes one batch of the rows from before the upgrade searchable,
+// IndexBacklog makes one batch of the declarations from before the upgrade searchable,
 // and returns the number of ids that it passed.
 func (q Queries) IndexBacklog(ctx context.Context, _ time.Time, batch int) (int64, error) {
 	passed, _, err := first[int64](ctx, q.raw(`SELECT payonce.index_backlog(?)`, batch))

@@ -35,6 +35,9 @@ func (m *Matches) Search(ctx context.Context, s Search, text string) error {
 		return err
 	}
 	ranks, guesses := rules.Readings(words[:min(len(words), mostSearchWords)])
+	if s, err = s.withUnindexed(ctx, append(slices.Concat(ranks...), guesses...)); err != nil {
+		return err
+	}
 	for _, rank := range ranks {
 		if len(m.Payments) >= s.Limit {
 			return nil

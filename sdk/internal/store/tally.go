@@ -131,8 +131,8 @@ func (p *Pool) Count(ctx context.Context, batch int64) (more bool, err error) {
 }
 
 // countPayments adds the payments after one id and up to another, and a batch of
-// changes to earlier ones, whose number it returns. The new payments are read as
-// they are now, so their changes until now are dropped in the same statement.
+// changes to earlier ones, whose number it returns. It indexes both for the search.
+// The new payments are read as they are now, so their changes until now are dropped in the same statement.
 func (tx *Tx) countPayments(ctx context.Context, after, upTo, batch int64) (int64, error) {
 	const isNew = `id > ?0 AND id <= ?1`
 	var result struct {
@@ -144,7 +144,7 @@ func (tx *Tx) countPayments(ctx context.Context, after, upTo, batch int64) (int6
 			DELETE FROM payonce.payment_changes
 			WHERE (`+isNew+`) OR ctid IN (SELECT ctid FROM payonce.payment_changes WHERE id <= ?0 LIMIT ?2)
 			RETURNING *
-		), quarters AS (
+		), `+indexing(`SELECT generate_series(?0::bigint + 1, ?1) UNION SELECT id FROM taken`)+`, quarters AS (
 			SELECT account_key, `+floorSQL("starts_at", "900")+` AS starts_at, state, currency, imported, `+sumShares+`
 			FROM (`+sharesOf(paymentsWhere(isNew)+` UNION ALL `+supersededWhere(isNew)+`
 				UNION ALL SELECT sign, `+changeColumns+` FROM taken WHERE id <= ?0`)+`) shares

@@ -44,8 +44,6 @@ var seedStatements = map[string]string{
 			500 * (1 + n % 100), 'XOF', CASE status WHEN 'succeeded' THEN receipt ELSE '' END, status, payer, 'webhook',
 			CASE status WHEN 'succeeded' THEN at END, at, CASE state WHEN 'credited' THEN at END
 		FROM seed`,
-	"payment_terms": `INSERT INTO payonce.payment_terms
-		SELECT n, payonce.search_terms(account, reference, ARRAY[transaction_id, receipt], 500 * (1 + n % 100), payer) FROM seed`,
 	"order_marks": `INSERT INTO payonce.order_marks (reference, merchant, mark, payment_id)
 		SELECT reference, '` + sdk.DefaultMerchant + `', 'paid', n FROM seed WHERE state = 'credited'`,
 	"audit_log": `INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict,
@@ -70,10 +68,6 @@ func (l *lab) seed(ctx context.Context, db *database) error {
 		return err
 	}
 
-	// The search's table is filled beside the others, not row by row.
-	if err := db.execAll(ctx, `ALTER TABLE payonce.payments DISABLE TRIGGER index_new`); err != nil {
-		return err
-	}
 	tables, tablesCtx := errgroup.WithContext(ctx)
 	for table, insert := range seedStatements {
 		tables.Go(func() error {
@@ -92,8 +86,7 @@ func (l *lab) seed(ctx context.Context, db *database) error {
 	if err := tables.Wait(); err != nil {
 		return err
 	}
-	return db.execAll(ctx, `ALTER TABLE payonce.payments ENABLE TRIGGER index_new`,
-		`SELECT setval('payonce.payments_id_seq', max(id)) FROM payonce.payments`, `CHECKPOINT`)
+	return db.execAll(ctx, `SELECT setval('payonce.payments_id_seq', max(id)) FROM payonce.payments`, `CHECKPOINT`)
 }
 
 // withoutIndexes builds a table's non-unique indexes after fill, which is several

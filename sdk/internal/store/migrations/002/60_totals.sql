@@ -44,7 +44,7 @@ CREATE TABLE payonce.webhook_totals (
 ) WITH (fillfactor = 90);
 
 -- A payment within the horizon as it was (-1) and as it became (+1). Writers only
--- append here, so none waits for another.
+-- append here, so none waits for another. It also tells the search what to index again.
 CREATE TABLE payonce.payment_changes (
     id          bigint NOT NULL,
     claimed_at  timestamptz NOT NULL,
@@ -70,8 +70,10 @@ BEGIN
         EXECUTE 'SELECT * FROM payonce.payments WHERE id = $1 UNION ALL SELECT * FROM payonce.archived_payments WHERE id = $1'
         INTO NEW USING OLD.id;
     END IF;
-    IF (OLD.claimed_at, OLD.amount, OLD.refunded, OLD.fee, OLD.account_key, OLD.status, OLD.state, OLD.source, OLD.currency) IS DISTINCT FROM
-       (NEW.claimed_at, NEW.amount, NEW.refunded, NEW.fee, NEW.account_key, NEW.status, NEW.state, NEW.source, NEW.currency) THEN
+    IF (OLD.claimed_at, OLD.amount, OLD.refunded, OLD.fee, OLD.account_key, OLD.status, OLD.state, OLD.source, OLD.currency,
+        OLD.transaction_id, OLD.reference, OLD.receipt, OLD.personal) IS DISTINCT FROM
+       (NEW.claimed_at, NEW.amount, NEW.refunded, NEW.fee, NEW.account_key, NEW.status, NEW.state, NEW.source, NEW.currency,
+        NEW.transaction_id, NEW.reference, NEW.receipt, NEW.personal) THEN
         INSERT INTO payonce.payment_changes
         SELECT OLD.id, OLD.claimed_at, OLD.amount, OLD.refunded, OLD.fee, -1, OLD.account_key, OLD.status, OLD.state, OLD.source, OLD.currency
         UNION ALL

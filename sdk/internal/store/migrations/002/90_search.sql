@@ -1,6 +1,6 @@
--- What a customer may call a payment or an order. Triggers keep it, so that it
--- also follows the credits and purges of the previous release. A webhook's claim
--- writes nothing here, and payments keeps its few indexes.
+-- What a customer may call a payment or an order. Workers index a payment as they
+-- count it into the totals, and a search reads the newer ones itself. So neither a
+-- claim nor a credit writes here, and payments keeps its few indexes.
 --
 -- A term is a letter and a value: i an id, n an order's number, p the end of a
 -- phone number, w a word of the payer's name, a an amount, k the account.
@@ -24,14 +24,14 @@ LANGUAGE sql IMMUTABLE AS $$
         E'[^a-z0-9\u00c0-\u1fff\u3040-\ud7ff]+', ' ', 'g')), ' ')
 $$;
 
--- The id's words run together. Every credit needs three, so it takes one pass.
+-- The id's words run together. Every payment has three, so it takes one pass.
 CREATE FUNCTION payonce.id_term(id text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT left('i' || regexp_replace(lower(normalize(id, NFD) COLLATE "C"), E'[^a-z0-9\u00c0-\u02ff\u0370-\u1fff\u3040-\ud7ff]+', '', 'g'), 100)
 $$;
 
 -- personal is read without a JSON cast, which refuses some of what payers send
--- and would then fail their credit.
+-- and would then stop the indexing.
 CREATE FUNCTION payonce.search_terms(account_key text, reference text, other_ids text[], amount bigint, personal text) RETURNS tsvector
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -56,31 +56,18 @@ BEGIN
     RETURN ts_delete(array_to_tsvector(terms), '{i,n,p,a0}'::text[]);
 END $$;
 
--- The triggers run as their owner, since a role may have been granted only the older tables.
-CREATE FUNCTION payonce.index_payment() RETURNS trigger
+-- A purged payer leaves at once, with no worker running. The triggers run as their
+-- owner, since a role may have been granted only the older tables.
+CREATE FUNCTION payonce.index_purged() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    INSERT INTO payonce.payment_terms AS t
+    INSERT INTO payonce.payment_terms
     VALUES (NEW.id, payonce.search_terms(NEW.account_key, NEW.reference, ARRAY[NEW.transaction_id, NEW.receipt], NEW.amount, NEW.personal))
-    ON CONFLICT (id) DO UPDATE SET terms = excluded.terms WHERE t.terms <> excluded.terms;
+    ON CONFLICT (id) DO UPDATE SET terms = excluded.terms;
     RETURN NULL;
 END $$;
-CREATE TRIGGER index_new AFTER INSERT ON payonce.payments
-    FOR EACH ROW WHEN (NEW.state <> 'received' AND NEW.state <> 'failed') EXECUTE FUNCTION payonce.index_payment();
-CREATE TRIGGER index_decided AFTER UPDATE OF state, transaction_id, reference, amount, receipt, personal ON payonce.payments
-    FOR EACH ROW WHEN (NEW.state <> 'received') EXECUTE FUNCTION payonce.index_payment();
-CREATE TRIGGER index_purged AFTER UPDATE OF receipt, personal ON payonce.archived_payments
-    FOR EACH ROW EXECUTE FUNCTION payonce.index_payment();
-
--- A payment that a claim replaces is never purged, so its payer must go with it.
-CREATE FUNCTION payonce.unindex_payment() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
-BEGIN
-    DELETE FROM payonce.payment_terms WHERE id = OLD.id AND NOT EXISTS (SELECT FROM payonce.archived_payments WHERE id = OLD.id);
-    RETURN NULL;
-END $$;
-CREATE TRIGGER index_replaced AFTER DELETE ON payonce.payments
-    FOR EACH ROW EXECUTE FUNCTION payonce.unindex_payment();
+CREATE TRIGGER index_purged AFTER UPDATE OF personal ON payonce.archived_payments
+    FOR EACH ROW EXECUTE FUNCTION payonce.index_purged();
 
 CREATE FUNCTION payonce.terms_of_declaration(d payonce.declarations) RETURNS tsvector
 LANGUAGE sql STABLE AS $$
@@ -97,13 +84,12 @@ END $$;
 CREATE TRIGGER index_declared AFTER INSERT OR UPDATE OF transaction_id, amount ON payonce.declarations
     FOR EACH ROW EXECUTE FUNCTION payonce.index_declaration();
 
--- Rows up to this id are older than the triggers. Workers index them, newest
+-- Declarations up to this id are older than their trigger. Workers index them, newest
 -- first, so that the migration does not hold its locks for minutes.
 CREATE TABLE payonce.search_backlog (
     up_to bigint NOT NULL
 );
-INSERT INTO payonce.search_backlog SELECT coalesce(greatest(
-    (SELECT max(id) FROM payonce.payments), (SELECT max(id) FROM payonce.archived_payments), (SELECT max(id) FROM payonce.declarations)), 0);
+INSERT INTO payonce.search_backlog SELECT coalesce(max(id), 0) FROM payonce.declarations;
 
 -- Returns how many ids it passed. What a trigger wrote meanwhile is newer, and stays.
 CREATE FUNCTION payonce.index_backlog(batch bigint) RETURNS bigint
@@ -117,12 +103,6 @@ BEGIN
         RETURN 0;
     END IF;
     lowest := greatest(highest - batch, 0) + 1;
-    INSERT INTO payonce.payment_terms
-    SELECT id, payonce.search_terms(account_key, reference, ARRAY[transaction_id, receipt], amount, personal) FROM (
-        SELECT id, account_key, reference, transaction_id, receipt, amount, personal FROM payonce.payments
-        UNION ALL SELECT id, account_key, reference, transaction_id, receipt, amount, personal FROM payonce.archived_payments
-    ) p WHERE id BETWEEN lowest AND highest
-    ON CONFLICT DO NOTHING;
     INSERT INTO payonce.declaration_terms
     SELECT id, payonce.terms_of_declaration(d) FROM payonce.declarations d WHERE id BETWEEN lowest AND highest
     ON CONFLICT DO NOTHING;
