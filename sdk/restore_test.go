@@ -3,8 +3,10 @@ package sdk_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hibiken/asynq"
 	"github.com/stretchr/testify/require"
@@ -95,4 +97,22 @@ func TestWorkersFromBeforeAndAfterANewInstallationIDShareTheWork(t *testing.T) {
 	r.await(0, `payonce.jobs`)
 	require.Len(t, r.credited(), 20)
 	require.Len(t, r.tasksRun(), 20)
+}
+
+func TestAnAccountThatARestoreErasedStillHoldsItsNextUndeclaredPayment(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
+	receiver := r.open(func(c *sdk.Config) {
+		c.Accounts = []sdk.Account{{Name: "seller", Provider: r.a, HoldUndeclared: true}}
+	})
+	require.Equal(t, http.StatusOK, send(receiver, "seller", paid("undone", "")))
+
+	time.Sleep(100 * time.Millisecond) // A real restore takes longer than this one.
+	require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
+	require.Equal(t, http.StatusOK, send(receiver, "seller", paid("T1", "")))
+	r.Drain()
+
+	require.Empty(t, r.credited())
+	r.onlyCase(sdk.CaseHeld, sdk.ReasonUndeclared)
 }

@@ -69,6 +69,16 @@ func (b *Book) Close() { b.registry.close() }
 
 // Named returns the account that has a name.
 func (b *Book) Named(ctx context.Context, name string) (Account, error) {
+	account, err := b.named(ctx, name)
+	if err == nil && account.HoldUndeclared {
+		// Workers read this setting from the database, and would credit what it holds
+		// if a restore had erased it. The caller's own statement reports an outage.
+		_ = b.registry.confirm(ctx, strictInterval)
+	}
+	return account, err
+}
+
+func (b *Book) named(ctx context.Context, name string) (Account, error) {
 	if account, ok := b.byName[name]; ok {
 		return account, nil
 	}

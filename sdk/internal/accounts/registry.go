@@ -16,6 +16,9 @@ const (
 	// confirmInterval is how long a restore from backup can hide an account.
 	confirmInterval = 2 * time.Second
 
+	// strictInterval is shorter than any restore takes.
+	strictInterval = 50 * time.Millisecond
+
 	confirmTimeout = time.Minute
 	closeTimeout   = 500 * time.Millisecond
 )
@@ -32,15 +35,17 @@ type registry struct {
 	// unmarked are the registrations that mark does not vouch for yet.
 	unmarked map[query]bool
 
-	// Only the goroutine that confirms uses mark.
-	mark string
+	// Only the holder of turn uses mark and confirmedAt.
+	turn        chan struct{}
+	mark        string
+	confirmedAt time.Time
 
 	stop    context.CancelFunc
 	stopped chan struct{}
 }
 
 func newRegistry(pool *store.Pool, now func() time.Time) *registry {
-	return &registry{pool: pool, now: now, done: map[query]store.Registration{}, unmarked: map[query]bool{}}
+	return &registry{pool: pool, now: now, done: map[query]store.Registration{}, unmarked: map[query]bool{}, turn: make(chan struct{}, 1)}
 }
 
 // register reports whether this process had not registered the account before.
@@ -81,7 +86,7 @@ func (r *registry) start() {
 			select {
 			case <-tick:
 				// Whoever needs the database reports an outage.
-				_ = r.confirm(ctx)
+				_ = r.confirm(ctx, 0)
 			case <-ctx.Done():
 				return
 			}
@@ -94,14 +99,42 @@ func (r *registry) close() {
 	<-r.stopped
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
-	if r.confirm(ctx) == nil && r.mark != "" {
-		_, _ = r.pool.DropMark(ctx, r.mark) // one that stays does no harm
+	if r.confirm(ctx, 0) == nil && r.wait(ctx) == nil {
+		defer func() { <-r.turn }()
+		if r.mark != "" {
+			_, _ = r.pool.DropMark(ctx, r.mark) // one that stays does no harm
+		}
 	}
 }
 
-func (r *registry) confirm(ctx context.Context) error {
+func (r *registry) wait(ctx context.Context) error {
+	select {
+	case r.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// confirm registers again what the database has forgotten, unless that was seen to within maxAge.
+func (r *registry) confirm(ctx context.Context, maxAge time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
 	defer cancel()
+	if err := r.wait(ctx); err != nil {
+		return err
+	}
+	defer func() { <-r.turn }()
+	if time.Since(r.confirmedAt) < maxAge {
+		return nil
+	}
+	if err := r.renewMark(ctx); err != nil {
+		return err
+	}
+	r.confirmedAt = time.Now()
+	return nil
+}
+
+func (r *registry) renewMark(ctx context.Context) error {
 	r.mu.Lock()
 	unmarked := r.unmarked
 	r.unmarked = map[query]bool{}
