@@ -3,6 +3,7 @@ package sdk
 import (
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
@@ -55,6 +56,10 @@ type Payment struct {
 	ReceivedAt time.Time
 	CreditedAt time.Time
 }
+
+// BroughtMoney is false for a payment that failed, and for one that the provider has
+// not confirmed, also once that is dismissed. Its Amount then belongs in no sum.
+func (p Payment) BroughtMoney() bool { return rules.BroughtMoney(p.State, p.Reason) }
 
 func newPayment(row store.Payment) Payment {
 	payer, metadata := store.Personal(row)

@@ -155,7 +155,7 @@ func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, by
 func (t *Totals) Add(p Payment) {
 	row := store.Total{
 		State: p.State, Currency: p.Amount.Currency, Imported: p.Source == SourceImport,
-		Unconfirmed: p.State == StateUnconfirmed || (p.State == StateDismissed && p.Reason == ReasonNeverConfirmed),
+		Unconfirmed: !p.BroughtMoney(),
 		Payments:    1, Amount: p.Amount.Minor, Refunded: p.Refunded.Minor, Fees: p.Fee.Minor,
 	}
 	if p.Source == SourcePoll {

@@ -173,6 +173,9 @@ func (m market) audit() {
 		return slices.ContainsFunc(cases, func(c sdk.Case) bool { return slices.Contains(kinds, c.Kind) && slices.Contains(ids, c.TransactionID) })
 	}
 	report := m.shop.reconcile(m.account.day(m.day))
+	dry := m.account.day(m.day)
+	dry.DryRun = true
+	require.Equal(t, report, m.shop.reconcile(dry))
 	explained := map[string]bool{}
 	for _, f := range report.Findings {
 		require.NotEmpty(t, f.CaseID, "%+v", f)

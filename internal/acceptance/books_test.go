@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay/cinetpaytest"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/export"
 	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave/wavetest"
 )
@@ -699,4 +701,21 @@ func TestABetterStatementCorrectsAnUnconfirmedPayment(t *testing.T) {
 	require.NoError(t, s.Client.Assign(t.Context(), c.ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-1"}))
 	s.Drain()
 	require.Equal(t, []string{"cos-1 5000"}, s.column(`SELECT transaction_id || ' ' || amount FROM credits`))
+}
+
+func TestADismissedRowOfAStatementIsNoMoney(t *testing.T) {
+	t.Parallel()
+	s, a := openBooks(t, false, wavetest.Signed())
+	row := sdk.LedgerRow{ID: "T_1", Kind: paytype.LedgerPayment, Status: sdk.StatusSucceeded, Gross: sdk.XOF(4950), At: s.Clock.Now()}
+	file := a.statement(s.today(), row)
+	require.NoError(t, s.Client.Dismiss(t.Context(), s.reconcile(file).Findings[0].CaseID, bookkeeper))
+	require.True(t, s.reconcile(file).Reconciled())
+
+	var sheet strings.Builder
+	report, err := export.CSV(t.Context(), s.Client, &sheet, export.Options{})
+	require.NoError(t, err)
+	totals, err := s.Client.Totals(t.Context(), sdk.PaymentQuery{})
+	require.NoError(t, err)
+	require.Equal(t, totals, report.Exported)
+	require.Contains(t, sheet.String(), "T_1,dismissed,no_transaction_id,,")
 }

@@ -44,7 +44,7 @@ func newSheet(w io.Writer, french bool, zone *time.Location) sheet {
 }
 
 func (s sheet) writePayment(p sdk.Payment) error {
-	if p.State == sdk.StateFailed || p.State == sdk.StateUnconfirmed {
+	if !p.BroughtMoney() {
 		// No money came, so nothing may be added up.
 		p.Amount, p.Refunded, p.Fee, p.Net = sdk.Money{}, sdk.Money{}, sdk.Money{}, sdk.Money{}
 	}

@@ -66,6 +66,14 @@ func FromBooks(reason paytype.Reason) bool {
 	return reason == paytype.ReasonNoOrder || reason == paytype.ReasonOnlyInStatement || reason == paytype.ReasonNoTransactionID
 }
 
+// BroughtMoney reports whether a payment in this state is a success.
+func BroughtMoney(state paytype.State, reason paytype.Reason) bool {
+	if state == paytype.StateDismissed {
+		return reason != paytype.ReasonNeverConfirmed && reason != paytype.ReasonOnlyInStatement && reason != paytype.ReasonNoTransactionID
+	}
+	return state != paytype.StateFailed && state != paytype.StateUnconfirmed
+}
+
 // MayAssign reports whether a person may say whose a payment is: nothing else does, or
 // a person has before and may have been wrong.
 func MayAssign(reason paytype.Reason, assigned bool) bool {

@@ -140,7 +140,7 @@ func (s *session) resolvePayment(ctx context.Context, client *sdk.Client, scope 
 			return c.ID == typed && c.AccountKey == p.AccountKey && c.TransactionID == p.TransactionID
 		})
 		byName := (name == id || name == typed) && (name == p.TransactionID || name == p.Receipt || slices.Contains(timeline.Orders, name))
-		if (inCase || byName) && p.State != sdk.StateFailed && p.State != sdk.StateUnconfirmed {
+		if (inCase || byName) && p.BroughtMoney() {
 			named = append(named, p)
 		}
 	}
