@@ -43,7 +43,8 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 		d.Order, err = q.Order(ctx, of.Merchant, of.Reference)
 	} else {
 		d.Payments, err = list[Payment](ctx, q.raw(`
-			SELECT * FROM `+allPayments+` p WHERE transaction_id = ANY (?) AND merchant = ? AND `+notSuperseded+` ORDER BY id + 0`,
+			SELECT * FROM `+allPayments+` p
+			WHERE (transaction_id = ANY (?0) OR `+listedAs("?0")+`) AND merchant = ?1 AND `+notSuperseded+` ORDER BY id + 0`,
 			array(of.TransactionIDs), of.Merchant))
 	}
 	if err != nil {

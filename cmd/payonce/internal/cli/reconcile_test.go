@@ -123,3 +123,18 @@ func TestShowSaysHowToTurnTheLedgerOn(t *testing.T) {
 	require.Equal(t, http.StatusOK, code)
 	require.Contains(t, s.run(t, 0, "show", counter.ID).firstLine(), "set Account.ReadLedger")
 }
+
+func TestARowWithoutATransactionIDGoesByItsOwn(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.run(t, 6, "reconcile", sdktest.Account, "--from", "2026-01-15", "--to", "2026-01-15", "--currency", "XOF",
+		"--file", writeStatement(t, "Id;Date;Montant\nMP-1;15/01/2026;5000\n"), "--columns", "id=Id,time=Date,gross=Montant")
+	s.Clock.Add(10 * time.Minute)
+	s.Drain()
+
+	require.Contains(t, s.run(t, 0, "list", "cases").stdout, "receipt MP-1")
+	require.Contains(t, s.run(t, 0, "show", "MP-1").stdout, "--transaction-id")
+	s.run(t, 0, "dismiss", "MP-1", "--why", "not ours")
+	require.Contains(t, s.run(t, 0, "show", "MP-1").firstLine(), "dismissed")
+	s.run(t, 3, "refund", "MP-1", "--record", "--why", "no money is known to have come")
+}
