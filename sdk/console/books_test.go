@@ -93,6 +93,21 @@ func TestADifferenceIsToldInTheReadersLanguageAndZone(t *testing.T) {
 	assert.Contains(t, s.search("NOT-LISTED", "Accept-Language", "fr").text(), "aucune ligne autour du 14 mars 2026 à 11:30.")
 }
 
+func TestARowWithNoTransactionIDGoesByItsReceipt(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.Clock.Add(72 * time.Hour)
+	s.signIn(accountant)
+	t.Log(s.upload(agreeing, "columns", "id=Id, receipt=Id, time=Date, gross=Montant").text())
+	s.Drain()
+	form := s.open(s.open(s.open(prefix + "/cases").link("T-1")).link("Assign to an order"))
+	assert.Contains(t, form.text(), "Receipt T-1")
+	given := url.Values{"order": {"ORD-1"}, "confirmed": {"ORD-1"}, "transaction_id": {"cos-1"}, "why": {"Seen"}}
+	s.follow(s.submit(form, given))
+	assert.Equal(t, http.StatusOK, s.follow(s.submit(form, given)).status, "sent twice")
+	assert.Equal(t, []int64{5000}, s.credits("ORD-1"))
+}
+
 func TestAnUploadThatCannotBeUsedSaysWhy(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

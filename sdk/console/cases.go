@@ -64,7 +64,7 @@ type caseView struct {
 }
 
 func (v *visit) caseView(c sdk.Case, trail string) caseView {
-	view := caseView{Case: c, Name: cmp.Or(c.Reference, c.TransactionID, c.ID)}
+	view := caseView{Case: c, Name: cmp.Or(c.Reference, c.TransactionID, c.Receipt, c.ID)}
 	view.URL = v.orderLink(view.Name, c.Merchant, "trail", trail)
 	// The search finds no case by its id but an unreadable webhook, with its payload.
 	if c.Reference == "" && c.TransactionID == "" && c.Kind != sdk.CaseUnreadable {
