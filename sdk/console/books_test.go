@@ -93,12 +93,16 @@ func TestADifferenceIsToldInTheReadersLanguageAndZone(t *testing.T) {
 	assert.Contains(t, s.search("NOT-LISTED", "Accept-Language", "fr").text(), "aucune ligne autour du 14 mars 2026 à 11:30.")
 }
 
-func TestARowWithNoTransactionIDGoesByItsReceipt(t *testing.T) {
+func TestANewAccountsRowWithNoCurrencyOrIDGoesByItsReceipt(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.Clock.Add(72 * time.Hour)
 	s.signIn(accountant)
-	t.Log(s.upload(agreeing, "columns", "id=Id, receipt=Id, time=Date, gross=Montant").text())
+	const columns = "id=Id, receipt=Id, time=Date, gross=Montant"
+	refused := s.upload(agreeing, "columns", columns)
+	assert.Regexp(t, "give the currency.*Choose the file again.*Currency", refused.text())
+	assert.Regexp(t, `type="file" required`, refused.html)
+	s.upload(agreeing, "columns", columns, "currency", "fcfa")
 	s.Drain()
 	form := s.open(s.open(s.open(prefix + "/cases").link("T-1")).link("Assign to an order"))
 	assert.Contains(t, form.text(), "Receipt T-1")

@@ -158,6 +158,9 @@ type refusal struct{ error }
 
 func (refusal) Unwrap() error { return sdk.ErrInvalid }
 
+// Posted reports whether the form was sent, and so is shown because it was refused.
+func (f *form) Posted() bool { return f.posted }
+
 // Rare returns the inputs that are folded away.
 func (f *form) Rare() []*field {
 	return slices.DeleteFunc(slices.Clone(f.Fields), func(input *field) bool { return !input.Rare })

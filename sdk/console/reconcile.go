@@ -11,6 +11,7 @@ import (
 	"github.com/payonce/payonce/adapters/layout"
 	"github.com/payonce/payonce/adapters/statement"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -44,6 +45,10 @@ func (v *visit) reconcile() error {
 	request.From, request.Until = f.period()
 	file := f.optional("statement", "")
 	file.Type = "file"
+	// A browser empties the input of a refused form, and sending that would read the ledger.
+	if f.posted && len(v.r.MultipartForm.File["statement"]) > 0 {
+		file.Required, file.Hint = true, v.say("hint.statement_again")
+	}
 	request.DryRun = f.choice("mode", "try", "keep") == "try"
 	options := f.statementOptions()
 
@@ -84,6 +89,13 @@ func (f *form) statementOptions() statement.Options {
 	dates := f.optional("dates", "")
 	f.offer(dates, string(statement.DayFirst), string(statement.MonthFirst))
 	options.DateOrder = statement.DateOrder(dates.Value)
+	currency := f.optional("currency", "")
+	if currency.Value != "" {
+		var err error
+		if options.Currency, err = paytype.ParseCurrency(currency.Value, "XOF"); err != nil {
+			currency.Error = f.visit.say("error.currency")
+		}
+	}
 	if columns := f.optional("columns", ""); columns.Value != "" {
 		own, err := statement.ParseColumns(columns.Value)
 		if options.Layouts = []layout.Layout{own}; err != nil {
