@@ -2,7 +2,7 @@ package sdk
 
 import "github.com/payonce/payonce/sdk/paytype"
 
-// The adapter's side of the API. Package paytype documents it.
+// Provider and the rest are the adapter's side of the API. Package paytype documents them.
 type (
 	Provider          = paytype.Provider
 	OutcomeReader     = paytype.OutcomeReader

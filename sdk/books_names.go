@@ -2,7 +2,7 @@ package sdk
 
 import "github.com/payonce/payonce/sdk/paytype"
 
-// The results of comparing books. [paytype] describes them.
+// LedgerReader and the rest serve to compare books. [paytype] describes them.
 type (
 	LedgerReader  = paytype.LedgerReader
 	LedgerRow     = paytype.LedgerRow

@@ -7,7 +7,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
-// ShopEventPrefix, "event:", begins the [Task.Type] of a task that tells a shop what
+// ShopEventPrefix ("event:") begins the [Task.Type] of a task that tells a shop what
 // happened, as the events of "payonce serve" do. While such a task is open, the
 // command line and the console say that the shop has not heard.
 const ShopEventPrefix = store.ShopEventPrefix

@@ -221,7 +221,7 @@ func Contended(err error) bool {
 // Timeout bounds a statement or a short transaction.
 const Timeout = 5 * time.Second
 
-// The rows that rules decide about.
+// Subject and Payment are the rows that rules decide about.
 type (
 	Subject = rules.Subject
 	Payment = rules.Payment
