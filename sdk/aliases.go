@@ -2,7 +2,9 @@ package sdk
 
 import "github.com/payonce/payonce/sdk/paytype"
 
-// Provider and the rest are the adapter's side of the API. Package paytype documents them.
+// The adapter's side of the API. Package paytype documents it.
+//
+//nolint:revive // Each alias is documented where it is defined.
 type (
 	Provider          = paytype.Provider
 	OutcomeReader     = paytype.OutcomeReader

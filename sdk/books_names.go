@@ -2,7 +2,9 @@ package sdk
 
 import "github.com/payonce/payonce/sdk/paytype"
 
-// LedgerReader and the rest serve to compare books. [paytype] describes them.
+// The results of comparing books. [paytype] describes them.
+//
+//nolint:revive // Each alias is documented where it is defined.
 type (
 	LedgerReader  = paytype.LedgerReader
 	LedgerRow     = paytype.LedgerRow

@@ -221,7 +221,9 @@ func Contended(err error) bool {
 // Timeout bounds a statement or a short transaction.
 const Timeout = 5 * time.Second
 
-// Subject and Payment are the rows that rules decide about.
+// The rows that rules decide about.
+//
+//nolint:revive // Each alias is documented where it is defined.
 type (
 	Subject = rules.Subject
 	Payment = rules.Payment
