@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, compat, live]
+  build-tags: [browser, compat, live, long]
 
 linters:
   default: standard

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,43 +63,6 @@ func TestDefaultBenchmarkAsJSON(t *testing.T) {
 		assert.NotNil(t, f.Target, f.Name)
 	}
 	assert.Equal(t, []string{"ack_ratio", "p99_ratio", "settle_ratio", "solo_ratio"}, names)
-}
-
-// The seed is written against the SDK's tables, so this fails when they change.
-func TestOtherScenariosGiveTheirFigures(t *testing.T) {
-	output, _, err := execute(t, "--json", "--serve", "--idle", "--stored", "--memory", "--flood", "--reconcile", "--ledger-rows=1000", "--polling",
-		"--rounds=1", "--requests=100", "--stored-payments=200", "--backlog=100", "--declared=100", "--samples=1", "--duration=200ms")
-	require.NoError(t, err)
-	var top map[string]json.RawMessage
-	require.NoError(t, json.Unmarshal(output, &top))
-	assert.NotContains(t, top, "ack_ratio")
-	for _, name := range []string{
-		"serve_ack_ratio", "idle_p95_ms", "reconcile_time_ratio", "stored_ack_ratio", "stored_settle_ratio", "search_receipt_ms", "payments_held_ms",
-		"backlog_credits_per_second", "overload_slowest_ms", "flood_token_growth_mib", "poll_busiest_second",
-	} {
-		var value float64
-		require.NoError(t, json.Unmarshal(top[name], &value), name)
-		assert.Positive(t, value, name)
-	}
-	if runtime.GOOS == "linux" {
-		assert.NotContains(t, string(output), "null")
-	}
-}
-
-func TestScaleScenariosGiveTheirFigures(t *testing.T) {
-	output, _, err := execute(t, "--json", "--tuned", "--started", "--copies", "--neighbours", "--long-transaction", "--totals", "--accounts",
-		"--rounds=1", "--requests=100", "--stored-payments=200", "--backlog=100", "--account-count=60", "--copy-count=100", "--samples=1", "--duration=1s")
-	require.NoError(t, err)
-	var top map[string]json.RawMessage
-	require.NoError(t, json.Unmarshal(output, &top))
-	for _, name := range []string{
-		"tuned_settle_ratio", "started_settle_ratio", "copies_rows", "behind_queue_ms", "behind_hang_timeouts", "long_tx_p95_ms",
-		"year_stats_nepal_ms", "accounts_overview_kib", "accounts_doctor_lines", "accounts_series",
-	} {
-		var value float64
-		require.NoError(t, json.Unmarshal(top[name], &value), name)
-		assert.Positive(t, value, name)
-	}
 }
 
 func TestStartCostsTwoCommits(t *testing.T) {
