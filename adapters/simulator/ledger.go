@@ -144,7 +144,7 @@ func (s *Simulator) add(order Order, checkout Checkout, now time.Time) (*record,
 	if checkout.Lifetime > 0 {
 		r.ExpiresAt = now.Add(checkout.Lifetime)
 	}
-	s.protocol.Open(&r.Payment)
+	s.open(r)
 	s.records = append(s.records, r)
 	s.byID[id] = r
 	s.byReference[order.Reference] = append(s.byReference[order.Reference], r)
@@ -153,6 +153,18 @@ func (s *Simulator) add(order Order, checkout Checkout, now time.Time) (*record,
 		s.byToken[r.Creation.Token] = r
 	}
 	return r, nil
+}
+
+// open draws again if the receipt is taken: an operator's is short, and yet unique.
+func (s *Simulator) open(r *record) {
+	blank := r.Payment
+	for range 100 {
+		r.Payment = blank
+		if s.protocol.Open(&r.Payment); r.Receipt == "" || !s.receipts[r.Receipt] {
+			break
+		}
+	}
+	s.receipts[r.Receipt] = true
 }
 
 // Pay makes a payment succeed, also after a failure. It sends nothing.

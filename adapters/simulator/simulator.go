@@ -63,6 +63,7 @@ type Simulator struct {
 	byLink       map[string]*record
 	byID         map[string]*record
 	byToken      map[string]*record
+	receipts     map[string]bool
 	byReference  map[string][]*record
 	byAttempt    map[string][]*record
 	accessTokens map[string]time.Time // to their expiry
@@ -93,6 +94,7 @@ func Start(protocol Protocol, options Options) (*Simulator, error) {
 		byID:         map[string]*record{},
 		byLink:       map[string]*record{},
 		byToken:      map[string]*record{},
+		receipts:     map[string]bool{},
 		byReference:  map[string][]*record{},
 		byAttempt:    map[string][]*record{},
 		accessTokens: map[string]time.Time{},

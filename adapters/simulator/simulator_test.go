@@ -2,6 +2,7 @@ package simulator_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -198,4 +199,15 @@ func TestRedeliveryFollowsTheProvider(t *testing.T) {
 func TestStartNeedsALoopbackAddress(t *testing.T) {
 	_, err := simulator.Start(wavetest.Signed(), simulator.Options{Addr: "not an address"})
 	require.ErrorContains(t, err, "loopback")
+}
+
+func TestReceiptsOfOneMinuteDiffer(t *testing.T) {
+	sim := start(t, orangemoneytest.WebPay(), simulator.Options{Now: func() time.Time { return time.Unix(1768469400, 0) }})
+	receipts := map[string]bool{}
+	for i := range 2000 {
+		payment, err := sim.Create(simulator.Order{Reference: fmt.Sprint("ORD-", i), Amount: paytype.XOF(5000)})
+		require.NoError(t, err)
+		receipts[payment.Receipt] = true
+	}
+	require.Len(t, receipts, 2000)
 }
