@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
@@ -13,7 +14,9 @@ import (
 )
 
 // Protocols returns every protocol. The first merchant has an account for each, of the same name.
-func Protocols() []simulator.Protocol { return catalogue.LiveSimulators() }
+func Protocols() []simulator.Protocol { return slices.Clone(liveSimulators()) }
+
+var liveSimulators = sync.OnceValue(catalogue.LiveSimulators)
 
 // Tenant returns the protocol of a further merchant's one account, under that
 // account's name, which is also the merchant's. Tenants count from 0.
