@@ -30,10 +30,8 @@ func (q Queries) Order(ctx context.Context, merchant, reference string) (Order, 
 	// Until a worker has seen it, a payment carries the provider's reference, or none.
 	ids, references := o.Names()
 	if o.Payments, err = list[Payment](ctx, q.raw(`
-		SELECT * FROM `+allPayments+` p
-		WHERE (transaction_id = ANY (?2) OR (reference = ANY (?3) AND reference <> '')) AND merchant = ?0 AND `+notSuperseded+`
-			AND (SELECT o.reference FROM payonce.order_of(p.account_key, p.transaction_id, p.merchant, p.reference) o) = ?1
-		ORDER BY id + 0`, merchant, reference, array(ids), array(references))); err != nil {
+		SELECT `+paymentColumns+` FROM payonce.payments_of(?, ?, ?, ?) p WHERE `+notSuperseded+` ORDER BY id`,
+		merchant, reference, array(ids), array(references))); err != nil {
 		return o, err
 	}
 	err = q.raw(`

@@ -67,6 +67,18 @@ LANGUAGE sql AS $$
     SELECT pg_try_advisory_xact_lock(hashtextextended(reference, hashtextextended('payonce.' || merchant, 0)))
 $$;
 
+-- An order's payments, among those with one of its ids or references. It is a
+-- function because planning it takes several times as long as running it.
+CREATE FUNCTION payonce.payments_of(of_merchant text, of_order text, ids text[], refs text[])
+RETURNS SETOF payonce.payments
+LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+        SELECT * FROM (SELECT * FROM payonce.payments UNION ALL SELECT * FROM payonce.archived_payments) p
+        WHERE (transaction_id = ANY (ids) OR (reference = ANY (refs) AND reference <> '')) AND merchant = of_merchant
+            AND (SELECT o.reference FROM payonce.order_of(p.account_key, p.transaction_id, p.merchant, p.reference) o) = of_order;
+END $$;
+
 -- Locks a payment, the other outcomes of its transaction and then its order, which
 -- it names. With a job_id it first takes that job.
 --
