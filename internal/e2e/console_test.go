@@ -155,20 +155,15 @@ func TestBrowserSurvivesADoubleClickAndBack(t *testing.T) {
 
 	b.Load(chromedp.Click(chromedp.CSS("button.primary")))
 	assert.Contains(t, b.Text(), "The payment was released. By support-1")
-	// A browser may bring the form back from memory, or ask for it again.
-	browser.Evaluate[int](b, `setTimeout(() => history.back())`)
-	b.Do(chromedp.WaitVisible(chromedp.CSS("#why, [role=status] strong")))
-	if browser.Evaluate[bool](b, `!!document.querySelector("#why")`) {
-		browser.Evaluate[bool](b, `why.value = "Again"; why.form.confirmed.checked = true`)
-		assert.Equal(t, http.StatusOK, b.Load(chromedp.Click(chromedp.CSS("button.primary"))))
-	}
+	assert.Equal(t, http.StatusOK, b.Load(chromedp.NavigateBack()))
 	assert.Regexp(t, "already closed.*By support-1, just now: “Ten orders in one”", b.Text())
 
 	s.underpay("ORD-2")
 	b.Open(button(b, "ORD-2", "Release"))
 	require.Equal(t, "why", b.FocusedField())
 	b.Do(chromedp.KeyEvent("Close enough"))
-	// The first click of two has reached the server when the second is sent.
+	// The first click of two has reached the server when the second is sent. A form
+	// that Back brings from the browser's memory is sent as late.
 	first, err := http.PostForm(browser.Evaluate[string](b, `why.form.action`), url.Values{"why": {"Close enough"}})
 	require.NoError(t, err)
 	require.NoError(t, first.Body.Close())
