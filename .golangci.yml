@@ -70,7 +70,7 @@ linters:
             - {pkg: "github.com/redis/go-redis", desc: *adapters}
             - {pkg: "go.opentelemetry.io", desc: *adapters}
     misspell:
-      ignore-rules: [succes, marchand, paiement, adresse, connexion, exemple]
+      ignore-rules: [succes, marchand, paiement, adresse, connexion, exemple, activit, decembre, commandes, attendent, partiel, correspondant] # French
     nolintlint:
       require-explanation: true
       require-specific: true

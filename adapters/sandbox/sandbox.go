@@ -42,7 +42,9 @@ type Account struct {
 }
 
 // Sandbox is a set of running simulators. They forget their payments when closed.
-type Sandbox struct{ simulators map[string]*simulator.Simulator }
+type Sandbox struct {
+	simulators map[string]*simulator.Simulator
+}
 
 // Start serves every account's API and pay page until [Sandbox.Close].
 func Start(config Config) (*Sandbox, error) {

@@ -91,11 +91,12 @@ func (b *biff) text(length int) string {
 	}
 	var units []uint16
 	for len(units) < length && b.err == nil {
-		if b.carryOn() {
+		switch {
+		case b.carryOn():
 			flags = b.uint8()
-		} else if flags&wide != 0 {
+		case flags&wide != 0:
 			units = append(units, binary.LittleEndian.Uint16(b.take(2)))
-		} else {
+		default:
 			units = append(units, uint16(b.take(1)[0]))
 		}
 	}

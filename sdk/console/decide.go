@@ -51,10 +51,12 @@ func (v *visit) offer(action Action) error {
 		return err
 	}
 	var answers facts
-	if action == ActionRelease {
+	switch action {
+	case ActionRelease:
 		answers, err = f.releaseFacts(c)
-	} else if action == ActionAssign {
+	case ActionAssign:
 		answers, err = f.assignmentFacts(c)
+	default:
 	}
 	if err != nil {
 		return err

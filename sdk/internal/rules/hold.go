@@ -26,7 +26,7 @@ func (c Policy) declaration(o Order, p Payment) (a Attempt, ours bool) {
 	if strict && !p.Assigned {
 		return Attempt{}, false
 	}
-	latest, _ := o.latest()
+	latest := o.latest()
 	return latest, true
 }
 

@@ -96,15 +96,15 @@ func (o Order) AttemptOf(p Payment) (Attempt, bool) {
 }
 
 // latest returns the newest live attempt, or else the newest that was offered.
-func (o Order) latest() (Attempt, bool) {
+func (o Order) latest() Attempt {
 	for _, fits := range []func(Attempt) bool{Attempt.Live, Attempt.Offered} {
 		for _, a := range slices.Backward(o.Attempts) {
 			if fits(a) {
-				return a, true
+				return a
 			}
 		}
 	}
-	return Attempt{}, false
+	return Attempt{}
 }
 
 // Due returns the order's price: what was asked when money first came, since a
@@ -117,8 +117,7 @@ func (o Order) Due() paytype.Money {
 			return paytype.Money{Minor: p.DeclaredAmount, Currency: p.DeclaredCurrency}
 		}
 	}
-	a, _ := o.latest()
-	return a.Money()
+	return o.latest().Money()
 }
 
 // paidBesides reports whether the order is paid, leaving one payment aside.
@@ -142,14 +141,14 @@ func (o Order) Cancelled() bool {
 // current reports whether a payment came after the order was last started. One
 // that was given back before then no longer describes the order.
 func (o Order) current(p Payment) bool {
-	latest, _ := o.latest()
+	latest := o.latest()
 	own, _ := o.AttemptOf(p)
 	return !latest.Started() || own.ID == latest.ID || p.ClaimedAt.After(latest.DeclaredAt)
 }
 
 // Expires reports whether the app should now hear that the order went unpaid.
 func (o Order) Expires() bool {
-	latest, _ := o.latest()
+	latest := o.latest()
 	paid := func(p Payment) bool { return p.Status == paytype.StatusSucceeded && (p.Kept() || o.current(p)) }
 	payable := func(a Attempt) bool {
 		return a.Live() && a.LapsedAt.IsZero() && o.outcome(a) != paytype.StatusSucceeded
