@@ -34,11 +34,11 @@ type App struct {
 	// DB is for the app's own tables.
 	DB *sql.DB
 
-	t        testing.TB
-	worker   *sdk.Worker
-	work     *store.Pool
-	accounts []sdk.Account
-	account  string
+	t       testing.TB
+	worker  *sdk.Worker
+	work    *store.Pool
+	config  *sdk.Config // a pointer keeps App comparable
+	account string
 }
 
 // NewAccount returns another account like [Account], for a merchant of a platform.
@@ -64,7 +64,7 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 	}
 	config.Now = app.Clock.Now
 	config.Accounts = append(slices.Clone(config.Accounts), NewAccount(Account, sdk.DefaultMerchant))
-	app.accounts = config.Accounts
+	app.config = &config
 
 	var err error
 	app.Client, err = sdk.Open(t.Context(), config)
@@ -93,7 +93,7 @@ func (a *App) Through(account string) *App {
 
 func (a *App) aggregator() *aggregator {
 	a.t.Helper()
-	for _, account := range a.accounts {
+	for _, account := range a.config.Accounts {
 		if played, ok := account.Provider.(*aggregator); ok && account.Name == a.account {
 			return played
 		}
@@ -113,7 +113,7 @@ func (a *App) Pay(reference string, amount sdk.Money) sdk.Payment {
 // for [Account], or for one from [NewAccount].
 func (a *App) PayLink(url string) sdk.Payment {
 	a.t.Helper()
-	for _, account := range a.accounts {
+	for _, account := range a.config.Accounts {
 		if played, ok := account.Provider.(*aggregator); ok {
 			if t, found := played.behind(url); found {
 				return a.Through(account.Name).pay(t.Ref, *t.Amount)

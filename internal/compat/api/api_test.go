@@ -33,6 +33,7 @@ const Limit = 10
 var Default Provider
 func List(state State, refs ...Ref) Page[Payment] { panic(0) }
 func Close() {}
+func Show[T Ref | Money](T) {}
 `
 	aliases = `
 import "example.com/m/internal/core"
@@ -91,6 +92,8 @@ func TestBreaksAreFoundThroughAliases(t *testing.T) {
 		"added variadic":          {"func Close()", "func Close(...Option)", "sdk.Close: changed"},
 		"type argument":           {"Page[Payment]", "Page[Money]", "sdk.List: changed"},
 		"constraint":              {"[T any]", "[T comparable]", "sdk.Page: type parameters changed"},
+		"longer list of types":    {"Ref | Money", "Ref | Money | State", ""},
+		"another list of types":   {"Ref | Money", "Ref | State | Reason", "sdk.Show: changed"},
 		"underlying type":         {"Reason string", "Reason int", "sdk.Reason: changed from string to int"},
 		"merged types":            {"Reason = core.Reason", "Reason = core.State", "sdk.State: changed"},
 		"copy in place of alias":  {"Money = core.Money", "Money core.Money", "sdk.Payment.Amount: changed"},

@@ -82,7 +82,23 @@ func typeArguments(t *types.Named) []types.Type {
 }
 
 func (c *comparison) sameTypeParams(was, is *types.TypeParamList) bool {
-	return pairwise(was.TypeParams(), is.TypeParams(), func(a, b *types.TypeParam) bool { return c.same(a.Constraint(), b.Constraint()) })
+	return pairwise(was.TypeParams(), is.TypeParams(), func(a, b *types.TypeParam) bool {
+		// A list of types that grows at its end still allows every earlier use.
+		if old, now := listedTypes(a), listedTypes(b); len(old) > 0 && len(old) < len(now) {
+			return c.same(types.NewUnion(old), types.NewUnion(now[:len(old)]))
+		}
+		return c.same(a.Constraint(), b.Constraint())
+	})
+}
+
+// listedTypes returns A and B for a parameter that is declared as [T A | B].
+func listedTypes(parameter *types.TypeParam) []*types.Term {
+	if constraint, ok := parameter.Constraint().(*types.Interface); ok && constraint.IsImplicit() {
+		if union, ok := constraint.EmbeddedType(0).(*types.Union); ok {
+			return slices.Collect(union.Terms())
+		}
+	}
+	return nil
 }
 
 func pairwise[T any](a, b iter.Seq[T], equal func(T, T) bool) bool {
