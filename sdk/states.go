@@ -24,7 +24,7 @@ const (
 
 // PaymentStates returns the states that [Client.Payments] can list.
 func PaymentStates() []State {
-	return []State{StateCredited, StateReceived, StateHeld, StateUnconfirmed, StateDead, StateFailed, StateDismissed, StateRefunding, StateRefunded}
+	return []State{StateReceived, StateCredited, StateHeld, StateUnconfirmed, StateDead, StateFailed, StateDismissed, StateRefunding, StateRefunded}
 }
 
 // Reason is why a [Payment] needs a person.

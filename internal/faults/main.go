@@ -33,6 +33,7 @@ type options struct {
 	pgbouncer bool
 	payments  int
 	merchants int
+	thinning  int
 	runs      int
 	tally     string
 	only      string
@@ -128,7 +129,9 @@ func parseOptions(args []string) (options, error) {
 	if !slices.ContainsFunc(kinds, func(k kind) bool { return strings.Contains(k.name, o.only) }) {
 		return o, fmt.Errorf("no fault has %q in its name", o.only)
 	}
+	o.thinning = 1
 	if *long {
+		o.thinning = 3
 		o.merchants, o.runs, o.seed = cmp.Or(o.merchants, 1000), cmp.Or(o.runs, 10), cmp.Or(o.seed, 1)
 	}
 	o.merchants, o.runs = cmp.Or(o.merchants, 1), cmp.Or(o.runs, 1)

@@ -28,7 +28,7 @@ const (
 // run keeps the processes' logs in dir.
 func run(ctx context.Context, o options, dir string, result *outcome) (err error) {
 	started := time.Now()
-	s := newSchedule(o.seed, o.payments)
+	s := newSchedule(o.seed, o.payments, o.thinning)
 	s.faults = slices.DeleteFunc(s.faults, func(f fault) bool { return !strings.Contains(kinds[f.kind].name, o.only) })
 	fmt.Printf("seed %d: %d payments, %d merchants, %d faults, PgBouncer %t\n", o.seed, o.payments, o.merchants, len(s.faults), o.pgbouncer)
 

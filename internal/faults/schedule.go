@@ -62,12 +62,12 @@ type schedule struct {
 	counts []atomic.Int64 // by kind
 }
 
-// newSchedule spreads each kind over the whole run.
-func newSchedule(seed uint64, payments int) *schedule {
+// newSchedule spreads each kind over the whole run. thinning divides the usual number of faults.
+func newSchedule(seed uint64, payments, thinning int) *schedule {
 	random := rand.New(rand.NewPCG(0, seed))
 	s := &schedule{counts: make([]atomic.Int64, len(kinds))}
 	for k, kind := range kinds {
-		count := (kind.perFullRun*payments + fullPayments - 1) / fullPayments
+		count := (kind.perFullRun*payments-1)/(fullPayments*thinning) + 1
 		for i := range count {
 			offset := random.Float64()
 			if kind.lingers {

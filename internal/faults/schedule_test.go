@@ -16,14 +16,21 @@ func TestTheFullRunIsWhatTheDocsPromise(t *testing.T) {
 	o, err := parseOptions(nil)
 	require.NoError(t, err)
 	assert.Equal(t, 100_000, o.payments)
-	assert.GreaterOrEqual(t, len(newSchedule(o.seed, o.payments).faults), 200)
+	assert.GreaterOrEqual(t, len(newSchedule(o.seed, o.payments, o.thinning).faults), 200)
+}
+
+func TestTheLongRunIsAMillionPaymentsThroughAThousandFaults(t *testing.T) {
+	o, err := parseOptions([]string{"-long"})
+	require.NoError(t, err)
+	assert.Equal(t, 1_000_000, o.runs*o.payments)
+	assert.GreaterOrEqual(t, o.runs*len(newSchedule(o.seed, o.payments, o.thinning).faults), 1000)
 }
 
 func TestTheShortRunHasEveryKindOfFaultDuringTraffic(t *testing.T) {
 	o, err := parseOptions([]string{"-short"})
 	require.NoError(t, err)
 	seen := map[int]bool{}
-	for _, f := range newSchedule(o.seed, o.payments).faults {
+	for _, f := range newSchedule(o.seed, o.payments, o.thinning).faults {
 		seen[f.kind] = true
 		assert.Less(t, f.afterPayments, o.payments)
 	}
@@ -31,8 +38,8 @@ func TestTheShortRunHasEveryKindOfFaultDuringTraffic(t *testing.T) {
 }
 
 func TestTheSeedFixesTheSchedule(t *testing.T) {
-	assert.Equal(t, newSchedule(7, 5000).faults, newSchedule(7, 5000).faults)
-	assert.NotEqual(t, newSchedule(7, 5000).faults, newSchedule(8, 5000).faults)
+	assert.Equal(t, newSchedule(7, 5000, 1).faults, newSchedule(7, 5000, 1).faults)
+	assert.NotEqual(t, newSchedule(7, 5000, 1).faults, newSchedule(8, 5000, 1).faults)
 }
 
 func TestAFaultThatMissesIsInjectedAgain(t *testing.T) {
