@@ -131,7 +131,7 @@ func TestHealthNamesTheWorstFewOfTenThousandAccounts(t *testing.T) {
 		INSERT INTO payonce.account_failures SELECT 'k' || n, 'no', now() FROM generate_series(1, 10000) n`)
 	r.exec(fmt.Sprintf(`
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict)
-		SELECT to_timestamp(%d), 'k' || n, '', '', '', 'webhook', 'not_authentic'
+		SELECT to_timestamp(%d), 'k' || n, '', 'T1', '', 'webhook', 'not_authentic'
 		FROM generate_series(1, 2000) n, generate_series(1, CASE n WHEN 42 THEN 9 ELSE 5 END); ANALYZE payonce.audit_log`, r.Clock.Now().Unix()))
 
 	h := r.healthOf(sdk.Scope{})

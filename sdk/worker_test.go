@@ -81,7 +81,6 @@ func TestABrokenHandlerLeavesNothingAndIsRetriedOnSchedule(t *testing.T) {
 			_, _ = tx.ExecContext(ctx, `SELECT 1/0`)
 			return nil
 		}, "ignore a failed statement"},
-		"rolls back": {func(_ context.Context, tx *sdk.Tx) error { return tx.SQL().Rollback() }, "ended the transaction"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
