@@ -19,13 +19,6 @@ func TestTheFullRunIsWhatTheDocsPromise(t *testing.T) {
 	assert.GreaterOrEqual(t, len(newSchedule(o.seed, o.payments, o.thinning).faults), 200)
 }
 
-func TestTheLongRunIsAMillionPaymentsThroughAThousandFaults(t *testing.T) {
-	o, err := parseOptions([]string{"-long"})
-	require.NoError(t, err)
-	assert.Equal(t, 1_000_000, o.runs*o.payments)
-	assert.GreaterOrEqual(t, o.runs*len(newSchedule(o.seed, o.payments, o.thinning).faults), 1000)
-}
-
 func TestTheShortRunHasEveryKindOfFaultDuringTraffic(t *testing.T) {
 	o, err := parseOptions([]string{"-short"})
 	require.NoError(t, err)

@@ -15,7 +15,7 @@ func TestTheLongRunIsWhatTheDocsPromise(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, 1000, o.merchants)
 	require.Equal(t, 1_000_000, o.runs*o.payments)
-	require.GreaterOrEqual(t, o.runs*len(newSchedule(o.seed, o.payments).faults), 1000)
+	require.GreaterOrEqual(t, o.runs*len(newSchedule(o.seed, o.payments, o.thinning).faults), 1000)
 }
 
 func TestAResumedTallyKeepsItsFailures(t *testing.T) {
