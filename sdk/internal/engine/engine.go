@@ -164,6 +164,7 @@ func (e *Engine) runInSlot(ctx context.Context, job store.Job, t *ticket, leftLi
 	case <-e.stopping.Done():
 	}
 	leftLine()
+	growStack()
 	err := Postpone(errAborted)
 	if e.stopping.Err() == nil {
 		err = e.execute(ctx, job)

@@ -50,7 +50,10 @@ func (tx *Tx) Take(ctx context.Context) (bool, error) { return tx.TakeJob(ctx, t
 func CallApp(ctx context.Context, timeout time.Duration, fn func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
 	defer cancel()
-	return guard.Run(ctx, func() error { return fn(ctx) })
+	return guard.Run(ctx, func() error {
+		growStack()
+		return fn(ctx)
+	})
 }
 
 // Transact commits a job's completion and the app's writes together, or neither.

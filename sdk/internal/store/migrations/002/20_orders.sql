@@ -49,8 +49,8 @@ RETURNS TABLE (reference text) LANGUAGE sql STABLE AS $$
     SELECT coalesce(
         (SELECT coalesce(nullif(d.order_reference, ''), d.reference) FROM payonce.declarations d
          WHERE d.transaction_id = of_transaction AND d.by_reference = '' AND d.account_key = of_account),
-        (SELECT max(nullif(d.order_reference, '')) FROM payonce.declarations d
-         WHERE d.reference = of_reference AND d.merchant = of_merchant),
+        (SELECT d.order_reference FROM payonce.declarations d
+         WHERE d.reference = of_reference AND d.merchant || '' = of_merchant AND d.order_reference || '' <> '' LIMIT 1),
         of_reference)
 $$;
 
@@ -84,7 +84,7 @@ END $$;
 --
 -- With a credit_at it also saves the credit of a plain success, and returns the
 -- payment as credited. That is only a shortcut: package rules decides everything
--- else, and a test holds this function to it.
+-- else, and a test holds this function to it. hold_undeclared includes the account's setting.
 CREATE FUNCTION payonce.lock_outcome(
     wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text,
     credit_at timestamptz, hold_undeclared boolean, allow_several boolean)
@@ -145,9 +145,7 @@ BEGIN
             started_as := CASE WHEN attempt.order_reference <> '' THEN attempt.reference ELSE '' END;
         END LOOP;
     END IF;
-    IF just_credited AND attempts = 0 THEN
-        just_credited := NOT hold_undeclared AND NOT EXISTS (SELECT FROM payonce.strict_accounts WHERE account_key = of_account);
-    END IF;
+    just_credited := just_credited AND (attempts > 0 OR NOT hold_undeclared);
     IF just_credited AND order_locked THEN
         INSERT INTO payonce.order_marks VALUES (of_order, payment.merchant, 'paid', wanted_id) ON CONFLICT DO NOTHING;
         just_credited := FOUND OR allow_several;
