@@ -34,8 +34,13 @@ func measureStored(ctx context.Context, l *lab) ([]section, error) {
 	}
 
 	onHistory := contender{"stored", func(ctx context.Context) (*rig, error) {
-		// A round ends with a backlog, which the next must not work off.
-		if err := db.execAll(ctx, `TRUNCATE payonce.jobs`, `DROP TABLE IF EXISTS credits`, creditsTable); err != nil {
+		// A round ends with a backlog, which the next must not work off, repair or count.
+		err := db.execAll(ctx, `TRUNCATE payonce.jobs`, `UPDATE payonce.payments SET state = 'credited' WHERE state = 'received'`,
+			`DROP TABLE IF EXISTS credits`, creditsTable)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := l.countHistory(ctx, db); err != nil {
 			return nil, err
 		}
 		return l.startRig(ctx, payonceSide, l.wave, db)
