@@ -68,6 +68,10 @@ func Readings(words []string) (ranks [][]Reading, guesses []Reading) {
 			guesses = append(guesses, Reading{{term("i", word)}})
 		}
 	}
+	// Without a phone number, a far reading is a near one again.
+	far = slices.DeleteFunc(far, func(r Reading) bool {
+		return slices.ContainsFunc(near, func(other Reading) bool { return slices.EqualFunc(r, other, slices.Equal) })
+	})
 	return [][]Reading{{whole}, near, far, amountOnly}, guesses
 }
 
