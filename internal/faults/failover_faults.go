@@ -66,6 +66,9 @@ func makeReadOnly(ctx context.Context, w *world, random *rand.Rand) error {
 // effect when that task's id has gone to another job. Between the backup and the
 // restore only a few customers pay, whom a reconciliation must find again.
 func restoreBackup(ctx context.Context, w *world, random *rand.Rand) error {
+	if err := w.catchUp(ctx); err != nil {
+		return err
+	}
 	// The orders are in the backup, and their credits and tasks are not.
 	w.workerProxy.Refuse()
 	defer w.workerProxy.Restore()
@@ -124,6 +127,15 @@ func restoreBackup(ctx context.Context, w *world, random *rand.Rand) error {
 		return errMissed
 	}
 	return nil
+}
+
+// catchUp holds customers back until few jobs are due. A restore undoes all the work
+// on a backlog, so one that missed would otherwise face a larger backlog each time.
+func (w *world) catchUp(ctx context.Context) error {
+	defer w.traffic.Pause()()
+	return until(ctx, 10*glance, func() (few bool) {
+		return w.db.QueryRow(ctx, `SELECT count(*) < 100 FROM payonce.jobs WHERE state <> 'dead' AND due_at <= now()`).Scan(&few) == nil && few
+	})
 }
 
 // restore notes the credits that it undoes. The workers must be cut off.
