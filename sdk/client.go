@@ -70,15 +70,15 @@ func Open(ctx context.Context, config Config) (*Client, error) {
 		return nil, fmt.Errorf("create metrics: %w", err)
 	}
 
-	c.general, c.lookups = c.openPool(generalConnections, store.ForSDK), c.openPool(lookupConnections, store.ForSDK)
+	c.general, c.lookups = c.openPool(generalConnections, store.ForSDK), c.openPool(lookupConnections, store.ForRoutine)
 	c.env.Vault = store.Vault{Pool: c.openPool(1, store.ForSDK)}
 	if err := c.awaitDatabase(ctx); err != nil {
 		return nil, errors.Join(err, c.closePools(), c.env.Telemetry.Close())
 	}
-	c.orders, c.asks = c.openPool(orderConnections, store.ForSDK), c.openPool(askConnections, store.ForSDK)
-	c.books = c.openPool(booksConnections, store.ForSDK)
+	c.orders, c.asks = c.openPool(orderConnections, store.ForRoutine), c.openPool(askConnections, store.ForRoutine)
+	c.books = c.openPool(booksConnections, store.ForRoutine)
 	c.receiver = receive.New(receive.Config{
-		Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.openPool(receive.Connections, store.ForRecord), Lookups: c.lookups,
+		Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.openPool(receive.Connections, store.ForRoutine), Lookups: c.lookups,
 	})
 	c.checker = c.newChecker(c.asks)
 	return c, nil

@@ -61,8 +61,8 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	}
 	w := &Worker{
 		client: c, config: config, lease: engine.DefaultLease,
-		handlers: c.openPool(config.Concurrency, store.ForApp), checks: c.openPool(checks.Connections, store.ForSDK),
-		control: c.openPool(controlConnections, store.ForSDK), pulse: c.openPool(1, store.ForSDK),
+		handlers: c.openPool(config.Concurrency, store.ForApp), checks: c.openPool(checks.Connections, store.ForRoutine),
+		control: c.openPool(controlConnections, store.ForRoutine), pulse: c.openPool(1, store.ForRoutine),
 	}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})

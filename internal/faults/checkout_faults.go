@@ -24,8 +24,9 @@ func upsetCheckout(mishap app.Mishap) injection {
 }
 
 // What precedes an attempt's reference in each of a checkout's two transactions.
+// The first is the first to name it at all.
 const (
-	inAttemptsRow = `'`
+	inAttemptsRow = ""
 	inLinksJSON   = `"reference":"`
 )
 

@@ -75,7 +75,7 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 
 	database, err := store.Parse(config.DatabaseURL, config.Schema)
 	app.must(err)
-	app.work = database.Open(1, store.ForSDK)
+	app.work = database.Open(1, store.ForRoutine)
 	t.Cleanup(func() { app.must(app.work.Close()) })
 	app.DB, err = sql.Open("pgx", config.DatabaseURL)
 	app.must(err)

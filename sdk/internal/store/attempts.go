@@ -35,7 +35,7 @@ func (tx *Tx) WithdrawAttempts(ctx context.Context, attempts []Declaration, now 
 
 // BeginAttempt stores an attempt that its provider has yet to create, under a lease.
 func (tx *Tx) BeginAttempt(ctx context.Context, d Declaration, lease time.Duration) error {
-	_, err := tx.exec(ctx, `
+	_, err := tx.execHot(ctx, `
 		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
 			amount, currency, token_hash, data, declared_at, expires_at, leased_until)
 		VALUES (?, ?, ?, '', ?, ?, ?, ?, ?, '', 'null', ?, ?, clock_timestamp() + make_interval(secs => ?))`,
@@ -62,7 +62,7 @@ func (q Queries) EndLease(ctx context.Context, reference string) error {
 
 // SaveAttempt ends a started attempt's lease, and stores what its provider returned.
 func (tx *Tx) SaveAttempt(ctx context.Context, d Declaration) error {
-	_, err := tx.exec(ctx, `
+	_, err := tx.execHot(ctx, `
 		UPDATE payonce.declarations
 		SET leased_until = NULL, transaction_id = ?1, token_hash = ?2, data = ?3, link = ?4, declared_at = ?5, expires_at = ?6
 		WHERE `+startedAttempt, d.Reference, d.TransactionID, d.TokenHash, d.Data, d.Link, d.DeclaredAt, d.ExpiresAt)
@@ -75,7 +75,7 @@ func (tx *Tx) OfferAttempt(ctx context.Context, d Declaration, firstPoll time.Ti
 	if err := tx.SaveAttempt(ctx, d); err != nil {
 		return err
 	}
-	_, err := tx.exec(ctx, `
+	_, err := tx.execHot(ctx, `
 		WITH reopened AS (DELETE FROM payonce.order_marks WHERE reference = ? AND merchant = ?)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
 		VALUES (?, ?, ?, ?, 'declaration', ?, ?)`,

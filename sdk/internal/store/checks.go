@@ -104,7 +104,7 @@ func (f Folded) Full() bool { return f.Requests == foldBatch }
 // two; a payment that comes later finds the declaration itself.
 func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time, afterID int64) (Folded, error) {
 	var folded Folded
-	err := q.raw(`
+	err := q.hot(`
 		WITH taken AS (
 			DELETE FROM payonce.check_requests
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests WHERE id > ?1 ORDER BY id LIMIT ?2 FOR UPDATE SKIP LOCKED))
@@ -172,7 +172,7 @@ func (q Queries) FinishChecks(ctx context.Context, finished ...FinishedCheck) er
 		return err
 	}
 	// Rows are locked in the order that folding locks them.
-	_, err = q.exec(ctx, `
+	_, err = q.execHot(ctx, `
 		WITH f AS (
 			SELECT f.*, c.revision = f."Revision" AS undisturbed, f."HintedAt" IS NOT NULL OR f."Asked" OR f."Polling" AS open,
 				c.repeats >= ?2 AND (c.asked AND c.asked_until > f."EndedAt") IS NOT TRUE AS replayed
@@ -207,7 +207,7 @@ func (q Queries) ReleaseCheck(ctx context.Context, c Check, now time.Time) error
 // its window, and has the order's expiry looked at. It goes by the attempt's name:
 // after a restore, an id that was read before the call may be another attempt's.
 func (tx *Tx) LapseDeclaration(ctx context.Context, s Subject, askedAt time.Time) error {
-	_, err := tx.exec(ctx, `
+	_, err := tx.execHot(ctx, `
 		WITH lapsed AS (
 			UPDATE payonce.declarations SET lapsed_at = ?3
 			WHERE account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END

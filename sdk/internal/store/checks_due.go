@@ -44,7 +44,7 @@ type CheckNews struct {
 // CheckNews is one cheap statement, because idle workers repeat it all day.
 func (q Queries) CheckNews(ctx context.Context, now time.Time, after CheckCursor) (CheckNews, error) {
 	var news CheckNews
-	err := q.raw(`
+	err := q.hot(`
 		SELECT (SELECT min(id) FROM payonce.check_requests WHERE id > ?2) IS NOT NULL AS unfolded,
 			pg_sequence_last_value('payonce.check_requests_id_seq') AS last_request_id,
 			`+dueAccounts(`payonce.checks WHERE due_at BETWEEN ?1 AND ?0 AND (leased_until IS NULL OR leased_until < now())`)+` AS due`,
@@ -111,7 +111,7 @@ func (tx *Tx) Candidates(ctx context.Context, queries []CandidateQuery, now time
 				AND ` + where + ` ORDER BY ` + order + ` LIMIT a.most)`
 	}
 	const firstHint = `hinted_at IS NOT NULL AND hint_answers = 0`
-	return list[Candidate](ctx, tx.raw(`
+	return list[Candidate](ctx, tx.hot(`
 		SELECT `+candidateFields+`
 		FROM unnest(?1::text[], ?2::timestamptz[], ?3::integer[]) AS a (key, due_from, most), LATERAL (
 			`+head("0", `asked`, `due_at`)+`
@@ -152,7 +152,7 @@ type CheckLease struct {
 // LeaseChecks leases checks of any number of accounts, whose gates must be locked,
 // and deletes the needless ones. It passes over a check that is being written.
 func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
-	return list[Check](ctx, tx.raw(`
+	return list[Check](ctx, tx.hot(`
 		WITH spent AS (
 			UPDATE payonce.check_gates g SET next_call_at = s.next_call_at, turn = s.turn
 			FROM unnest(?5::tid[], ?6::timestamptz[], ?7::integer[]) AS s (place, next_call_at, turn) WHERE g.ctid = s.place

@@ -49,14 +49,14 @@ func (tx *Tx) LockGates(ctx context.Context, accountKeys []string) ([]Gate, erro
 	}
 	// A long transaction keeps every version of a gate. Reading the index backwards
 	// meets the newest first, and BETWEEN is what makes Postgres keep that order.
-	gates, err := list[Gate](ctx, tx.raw(`
+	gates, err := list[Gate](ctx, tx.hot(`
 		SELECT g.* FROM unnest(?::text[]) AS key, LATERAL (
 			SELECT `+gateFields+` FROM payonce.check_gates
 			WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1 FOR UPDATE SKIP LOCKED
 		) g`, array(accountKeys)))
 	if err == nil && len(gates) < len(accountKeys) {
 		var added []Gate
-		added, err = list[Gate](ctx, tx.raw(`
+		added, err = list[Gate](ctx, tx.hot(`
 			INSERT INTO payonce.check_gates (account_key)
 			SELECT key FROM unnest(?::text[]) AS key WHERE (
 				SELECT true FROM payonce.check_gates WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1) IS NULL
@@ -72,7 +72,7 @@ func (tx *Tx) LockGates(ctx context.Context, accountKeys []string) ([]Gate, erro
 // LockGate waits for one account's gate.
 func (tx *Tx) LockGate(ctx context.Context, accountKey string) (Gate, error) {
 	gates := make([]Gate, 1)
-	err := tx.raw(`
+	err := tx.hot(`
 		INSERT INTO payonce.check_gates (account_key) VALUES (?)
 		ON CONFLICT (account_key) DO UPDATE SET account_key = excluded.account_key RETURNING `+gateFields, accountKey).Scan(ctx, &gates[0])
 	if err == nil {
@@ -87,7 +87,7 @@ func (tx *Tx) countInFlight(ctx context.Context, gates []Gate) error {
 		InFlight    []int `bun:",array"`
 		DatabaseNow time.Time
 	}
-	err := tx.raw(`
+	err := tx.hot(`
 		SELECT ARRAY(
 			SELECT (SELECT count(*) FROM payonce.checks WHERE account_key = key AND leased_until > statement_timestamp())
 			FROM unnest(?::text[]) AS key) AS in_flight, clock_timestamp() AS database_now`,
@@ -100,7 +100,7 @@ func (tx *Tx) countInFlight(ctx context.Context, gates []Gate) error {
 
 // SpendGate records when the account may call next.
 func (tx *Tx) SpendGate(ctx context.Context, accountKey string, nextCallAt time.Time) error {
-	_, err := tx.exec(ctx, `UPDATE payonce.check_gates SET next_call_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
+	_, err := tx.execHot(ctx, `UPDATE payonce.check_gates SET next_call_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
 	return err
 }
 

@@ -13,7 +13,7 @@ import (
 // say that the ledger is off.
 func (q Queries) SetLedgerCover(ctx context.Context, accountKey string, since, readUntil time.Time) error {
 	// The last readUntil is kept, as its age is what brings the polls back.
-	_, err := q.exec(ctx, `
+	_, err := q.execHot(ctx, `
 		INSERT INTO payonce.check_gates AS g (account_key, ledger_since, ledger_read_until) VALUES (?, ?, ?)
 		ON CONFLICT (account_key) DO UPDATE
 		SET ledger_since = excluded.ledger_since, ledger_read_until = coalesce(excluded.ledger_read_until, g.ledger_read_until)`,
@@ -43,7 +43,7 @@ const coverBatch = 1000
 // two calls that are made regardless: when the attempt expires, and at its deadline.
 // It reports whether there may be more.
 func (tx *Tx) StandPollsDown(ctx context.Context, accountKeys []string, now time.Time, window, deadline time.Duration) (more bool, err error) {
-	n, err := tx.exec(ctx, `
+	n, err := tx.execHot(ctx, `
 		UPDATE payonce.checks SET covered = true, due_at = greatest(due_at, put_off.until)
 		FROM (
 			SELECT c.* FROM payonce.check_gates g, LATERAL (
@@ -62,7 +62,7 @@ func (tx *Tx) StandPollsDown(ctx context.Context, accountKeys []string, now time
 // ResumePolls makes a batch of polls due whose ledger has failed, lags or is off,
 // newest first. It reports whether there may be more.
 func (q Queries) ResumePolls(ctx context.Context, now time.Time, window time.Duration) (more bool, err error) {
-	n, err := q.exec(ctx, `
+	n, err := q.execHot(ctx, `
 		UPDATE payonce.checks SET covered = false, due_at = least(due_at, ?0) WHERE id = ANY (ARRAY(
 			SELECT c.id FROM payonce.check_gates g, LATERAL (
 				SELECT c.id FROM payonce.checks c, `+itsDeclaration+`

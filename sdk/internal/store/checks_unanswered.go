@@ -77,7 +77,7 @@ func (tx *Tx) WithdrawUnconfirmed(ctx context.Context, c Check) error {
 // attempt that has now succeeded. A case from well before the attempt was declared
 // is about another payment.
 func (q Queries) WithdrawOrderCase(ctx context.Context, c Check) error {
-	_, err := q.exec(ctx, `
+	_, err := q.execHot(ctx, `
 		DELETE FROM payonce.payments
 		WHERE reference = ?1 AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = ?0 AND state = 'unconfirmed'
 			AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > ?2`,

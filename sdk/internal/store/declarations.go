@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/uptrace/bun"
 )
 
 // Declaration is one attempt to pay an order.
@@ -32,15 +33,12 @@ type RowQuerier interface {
 // Declaring again without a transaction id restarts the window: it is the only
 // sign of a new attempt that such protocols give.
 func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firstPoll time.Time, trace string) (Declaration, error) {
-	if conn == nil {
-		conn = p.db.DB
-	}
 	stored := d
-	err := conn.QueryRowContext(ctx, fmt.Sprintf(qualify(`
+	err := p.rowThrough(ctx, conn, `
 		WITH declared AS (
 			INSERT INTO payonce.declarations AS d (account_key, account, merchant, transaction_id, reference,
 				amount, currency, token_hash, data, declared_at, expires_at)
-			VALUES (%s, %s, %s, %s, %s, %d, %s, %s, %s, %s, %s)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 			ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE
 			SET declared_at = excluded.declared_at, expires_at = excluded.expires_at, data = excluded.data,
 				lapsed_at = NULL, withdrawn_at = NULL, closed_at = NULL
@@ -49,12 +47,10 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 			RETURNING *
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		SELECT account_key, account, transaction_id, reference, 'declaration', %s, %s FROM declared
-		RETURNING true`, p.schema),
-		textLiteral(d.AccountKey), textLiteral(d.Account), textLiteral(d.Merchant), textLiteral(d.TransactionID),
-		textLiteral(d.Reference), d.Amount, textLiteral(d.Currency), textLiteral(d.TokenHash), textLiteral(d.Data),
-		timeLiteral(d.DeclaredAt), timeLiteral(d.ExpiresAt), timeLiteral(firstPoll), textLiteral(trace),
-	)).Scan(new(bool))
+		SELECT account_key, account, transaction_id, reference, 'declaration', ?, ? FROM declared
+		RETURNING true`,
+		d.AccountKey, d.Account, d.Merchant, d.TransactionID, d.Reference, d.Amount, d.Currency, d.TokenHash, d.Data,
+		d.DeclaredAt, d.ExpiresAt, firstPoll, trace).Scan(new(bool))
 	if !errors.Is(err, sql.ErrNoRows) {
 		return stored, err
 	}
@@ -65,11 +61,10 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 	}
 	// The reference comes back in hex too, as the app's session may have any encoding.
 	var hexReference string
-	err = conn.QueryRowContext(ctx, fmt.Sprintf(qualify(`
+	err = p.rowThrough(ctx, conn, `
 		SELECT encode(convert_to(coalesce(nullif(order_reference, ''), reference), 'UTF8'), 'hex'), amount, currency, token_hash
-		FROM payonce.declarations WHERE transaction_id = %s AND by_reference = %s AND account_key = %s`, p.schema),
-		textLiteral(d.TransactionID), textLiteral(byReference), textLiteral(d.AccountKey),
-	)).Scan(&hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
+		FROM payonce.declarations WHERE transaction_id = ? AND by_reference = ? AND account_key = ?`,
+		d.TransactionID, byReference, d.AccountKey).Scan(&hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
 	if err != nil {
 		return stored, err
 	}
@@ -78,14 +73,32 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 	return stored, err
 }
 
-// textLiteral writes text in hex. The app's transaction may take ? or $1, and
-// may read backslashes as escapes; hex is safe under all of them.
-func textLiteral(s string) string {
-	return fmt.Sprintf(`convert_from(decode('%x', 'hex'), 'UTF8')`, s)
+// rowThrough runs a hot statement through the app's conn, or through the pool if conn is nil.
+func (p *Pool) rowThrough(ctx context.Context, conn RowQuerier, query string, args ...any) *sql.Row {
+	if conn == nil {
+		if conn = p.native; !p.pooled.Load() {
+			return conn.QueryRowContext(ctx, p.raw(query, placeholders(len(args))...).String(), parameters(args)...)
+		}
+	}
+	for i, arg := range args {
+		switch v := arg.(type) {
+		case string:
+			args[i] = textLiteral(v)
+		case time.Time:
+			args[i] = timeLiteral(v)
+		}
+	}
+	return conn.QueryRowContext(ctx, p.raw(query, args...).String())
 }
 
-func timeLiteral(t time.Time) string {
-	return "'" + t.UTC().Format("2006-01-02 15:04:05.000000") + "+00'::timestamptz"
+// textLiteral writes text in hex. The app's transaction may take ? or $1, and
+// may read backslashes as escapes; hex is safe under all of them.
+func textLiteral(s string) bun.Safe {
+	return bun.Safe(fmt.Sprintf(`convert_from(decode('%x', 'hex'), 'UTF8')`, s))
+}
+
+func timeLiteral(t time.Time) bun.Safe {
+	return bun.Safe("'" + t.UTC().Format("2006-01-02 15:04:05.000000") + "+00'::timestamptz")
 }
 
 // Declaration returns a declaration by id.
@@ -97,9 +110,9 @@ func (q Queries) Declaration(ctx context.Context, id int64) (Declaration, error)
 
 // FindToken returns the account's declared payment that holds a token.
 func (q Queries) FindToken(ctx context.Context, accountKey, tokenHash string) (Subject, bool, error) {
-	return first[Subject](ctx, q.raw(`
+	return first[Subject](ctx, q.hot(`
 		SELECT transaction_id, reference FROM payonce.declarations
-		WHERE token_hash = ? AND account_key = ? ORDER BY declared_at DESC LIMIT 1`, tokenHash, accountKey))
+		WHERE token_hash = ? AND token_hash <> '' AND account_key || '' = ? ORDER BY declared_at DESC LIMIT 1`, tokenHash, accountKey))
 }
 
 // HashToken needs no salt: providers' tokens are long and random.

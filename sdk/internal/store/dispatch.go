@@ -34,7 +34,7 @@ func (q Queries) DispatchJobs(ctx context.Context, lanes []Lane, since map[strin
 		Dispatch
 		Oldest time.Time
 	}
-	rows, err := list[row](ctx, q.raw(`
+	rows, err := list[row](ctx, q.hot(`
 		SELECT lane, job_lease AS lease, job_ids, oldest
 		FROM unnest(?::text[], ?::int[], ?::int[], ?::timestamptz[]) WITH ORDINALITY AS lanes (lane, window_size, batch_size, since, position),
 			payonce.dispatch_since(lane, since, ?, window_size, batch_size, ? || '-' || position || '-')`,
@@ -79,7 +79,7 @@ type TurnQuery struct {
 
 // NextTurns lists the accounts that have work in a lane, by key.
 func (q Queries) NextTurns(ctx context.Context, t TurnQuery) ([]Turn, error) {
-	return list[Turn](ctx, q.raw(`
+	return list[Turn](ctx, q.hot(`
 		SELECT of_account AS account_key, job_ids FROM payonce.next_in_turn(?, ?, ?, coalesce(?::timestamptz, '-infinity'), ?, ?, ?)`,
 		t.Lane, t.After, array(t.Skipped), bun.NullTime{Time: t.Since}, t.By, t.MostAccounts, t.MostJobs))
 }
@@ -88,7 +88,7 @@ func (q Queries) NextTurns(ctx context.Context, t TurnQuery) ([]Turn, error) {
 // Should that arrive, it finds them gone.
 func (q Queries) StartTurns(ctx context.Context, lane string, ids []int64, dueBy time.Time, lease string) ([]Job, error) {
 	// The || '' leaves the planner only the primary key.
-	return list[Job](ctx, q.raw(`
+	return list[Job](ctx, q.hot(`
 		UPDATE payonce.jobs SET state = 'running', lease = ?0, leased_at = now(), ran_alone = false
 		WHERE id = ANY (ARRAY(
 			SELECT id FROM payonce.jobs
@@ -124,7 +124,7 @@ func (q Queries) RecallDispatches(ctx context.Context, dispatches []Dispatch) er
 // StartJobs moves a dispatch's jobs to a new lease and returns them. Only one
 // lease can win them, and repeating the call after a lost reply is safe.
 func (q Queries) StartJobs(ctx context.Context, d Dispatch, lease string) ([]Job, error) {
-	return list[Job](ctx, q.raw(`
+	return list[Job](ctx, q.hot(`
 		UPDATE payonce.jobs SET state = 'running', lease = ?0, leased_at = now(), ran_alone = false
 		WHERE id = ANY (?1) AND lease IN (?2, ?0)
 		RETURNING `+jobColumns,

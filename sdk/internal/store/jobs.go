@@ -87,7 +87,7 @@ func (j Job) Name() string {
 
 // AddJob inserts a waiting job, by default in the lane of its kind.
 func (q Queries) AddJob(ctx context.Context, j Job) error {
-	_, err := q.exec(ctx, `
+	_, err := q.execHot(ctx, `
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		j.Kind, cmp.Or(j.Lane, laneOf(j.Kind)), j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
@@ -104,14 +104,14 @@ func (q Queries) MarkAlone(ctx context.Context, j Job) error {
 // TakeJob completes a job inside its transaction, and bounds that transaction's
 // statements and idle time. It reports false if the lease is lost.
 func (tx *Tx) TakeJob(ctx context.Context, j Job, timeout time.Duration) (bool, error) {
-	taken, _, err := first[bool](ctx, tx.raw(`SELECT payonce.take_other_job(?, ?, ?)`, j.ID, j.Lease, milliseconds(timeout)))
+	taken, _, err := first[bool](ctx, tx.hot(`SELECT payonce.take_other_job(?, ?, ?)`, j.ID, j.Lease, milliseconds(timeout)))
 	return taken, err
 }
 
 // CompleteTask deletes a task that ran to its end, under whatever lease: done is done.
 // detail goes to the audit log.
 func (q Queries) CompleteTask(ctx context.Context, j Job, now time.Time, detail string) error {
-	_, err := q.exec(ctx, `
+	_, err := q.execHot(ctx, `
 		WITH done AS (DELETE FROM payonce.jobs WHERE id = ? AND task_key = ? RETURNING *)
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 		SELECT ?, account_key, account, transaction_id, reference, 'task', 'done', ? FROM done`,

@@ -131,14 +131,14 @@ func (q Queries) DraftPage(ctx context.Context, readID string, page int64) ([]ru
 
 // DueBooks returns the accounts that have a page to read or a row to match.
 func (q Queries) DueBooks(ctx context.Context, now time.Time) ([]string, error) {
-	return list[string](ctx, q.raw(`
+	return list[string](ctx, q.hot(`
 		SELECT account_key FROM payonce.ledger_reads r WHERE `+readIsDue+`
 		UNION SELECT account_key FROM (SELECT account_key FROM payonce.ledger_rows WHERE due_at <= ?0 ORDER BY due_at LIMIT 10000) due`, now))
 }
 
 // LeaseRead leases one of an account's due readings, the tail first.
 func (q Queries) LeaseRead(ctx context.Context, accountKey string, now time.Time, lease string, d time.Duration) (LedgerRead, bool, error) {
-	return first[LedgerRead](ctx, q.raw(`
+	return first[LedgerRead](ctx, q.hot(`
 		UPDATE payonce.ledger_reads SET lease = ?2, leased_until = now() + make_interval(secs => ?3)
 		WHERE id = (SELECT id FROM payonce.ledger_reads r WHERE account_key = ?1 AND `+readIsDue+`
 			ORDER BY kind <> 'tail', due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
@@ -148,7 +148,7 @@ func (q Queries) LeaseRead(ctx context.Context, accountKey string, now time.Time
 // SaveRead ends a reading's lease, and keeps how far it has come.
 func (q Queries) SaveRead(ctx context.Context, r LedgerRead) error {
 	at := func(t time.Time) bun.NullTime { return bun.NullTime{Time: t} }
-	_, err := q.exec(ctx, `
+	_, err := q.execHot(ctx, `
 		UPDATE payonce.ledger_reads SET lease = '', leased_until = now(), since = ?, off = ?, pass_from = ?, pass_at = ?, cursor = ?, tail = ?,
 			read_until = ?, pages = ?, rows_read = ?, errors = ?, last_error = ?, refused = ?, due_at = ?, hurry_at = ?, hurry_since = ?
 		WHERE id = ? AND lease = ?`,
@@ -159,7 +159,7 @@ func (q Queries) SaveRead(ctx context.Context, r LedgerRead) error {
 
 // OldestPendingRow returns the time of the first row after since that is not final, or zero.
 func (q Queries) OldestPendingRow(ctx context.Context, accountKey string, since time.Time) (time.Time, error) {
-	at, _, err := first[time.Time](ctx, q.raw(`
+	at, _, err := first[time.Time](ctx, q.hot(`
 		SELECT at FROM payonce.ledger_rows WHERE account_key = ? AND status = 'pending' AND at > ? ORDER BY at LIMIT 1`, accountKey, since))
 	return at, err
 }
@@ -167,7 +167,7 @@ func (q Queries) OldestPendingRow(ctx context.Context, accountKey string, since 
 // LedgerLacks reports whether the provider has reported a success in a period, and
 // listed no row for it.
 func (q Queries) LedgerLacks(ctx context.Context, accountKey string, p rules.Period) (bool, error) {
-	_, lacks, err := first[bool](ctx, q.raw(`
+	_, lacks, err := first[bool](ctx, q.hot(`
 		SELECT true FROM payonce.payments p
 		WHERE account_key = ?0 AND claimed_at >= ?1 AND claimed_at < ?2 AND status = 'succeeded' AND source NOT IN ('person', 'import')
 			AND (SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing) IS NULL

@@ -34,7 +34,7 @@ func (q Queries) Ledger(ctx context.Context, accountKey string) (Ledger, error) 
 
 // Lock lets one transaction at a time store or match the account's rows.
 func (l Ledger) Lock(ctx context.Context) error {
-	_, err := l.q.exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended(?, hashtextextended('payonce.ledger_rows', 1)))`, l.key)
+	_, err := l.q.execHot(ctx, `SELECT pg_advisory_xact_lock(hashtextextended(?, hashtextextended('payonce.ledger_rows', 1)))`, l.key)
 	return err
 }
 
@@ -54,6 +54,14 @@ func (l Ledger) raw(query string, args ...any) *bun.RawQuery {
 	return l.q.raw(strings.ReplaceAll(query, "{rows}", l.table), append([]any{l.key}, args...)...)
 }
 
+// hot is [Ledger.raw] for a statement that runs for every page.
+func (l Ledger) hot(query string, args ...any) *bun.RawQuery {
+	if l.table == draftTable {
+		return l.raw(query, args...)
+	}
+	return l.q.hot(strings.ReplaceAll(query, "{rows}", l.table), append([]any{l.key}, args...)...)
+}
+
 // jsonRows passes a batch to json_to_recordset, whose columns are the fields' names.
 func jsonRows[Row any](rows []Row) string {
 	// Rows hold only checked text, numbers and times.
@@ -68,7 +76,7 @@ func jsonRows[Row any](rows []Row) string {
 // A success is never undone, a file overrules only another file, and nothing overrules
 // a refund that has been booked.
 func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Period, now time.Time) ([]int64, error) {
-	return list[int64](ctx, l.raw(`
+	return list[int64](ctx, l.hot(`
 		WITH given AS (
 			SELECT n.*, old.id AS old_id, old.status = 'succeeded' AND (old.confirmed AND NOT n."Confirmed" OR old.outgoing AND old.payment_id IS NOT NULL) AS overruled
 			FROM json_to_recordset(?1) n ("ProviderID" text, "Outgoing" bool, "Kind" text, "ProviderType" text, "Status" text,
@@ -132,14 +140,15 @@ const ledgerRowColumns = `id, provider_id, outgoing, kind, provider_type, status
 
 // Rows returns the rows that have these ids.
 func (l Ledger) Rows(ctx context.Context, ids []int64) ([]rules.LedgerRow, error) {
-	return list[rules.LedgerRow](ctx, l.raw(`
-		SELECT r.* FROM unnest(?1::bigint[]) wanted, LATERAL (SELECT `+ledgerRowColumns+` FROM {rows} r WHERE id = wanted LIMIT 1) r
+	return list[rules.LedgerRow](ctx, l.hot(`
+		SELECT r.* FROM unnest(?1::bigint[]) wanted, LATERAL (
+			SELECT `+ledgerRowColumns+` FROM {rows} r WHERE id = wanted AND account_key || '' = ?0 LIMIT 1) r
 		ORDER BY outgoing, id`, array(ids)))
 }
 
 // DueRows returns the ids of rows that are to be matched again.
 func (q Queries) DueRows(ctx context.Context, accountKey string, now time.Time, limit int) ([]int64, error) {
-	return list[int64](ctx, q.raw(`
+	return list[int64](ctx, q.hot(`
 		SELECT id FROM payonce.ledger_rows WHERE account_key = ? AND due_at <= ? AND outcome <> ? ORDER BY due_at LIMIT ?`,
 		accountKey, now, rules.RowAsks, limit))
 }
@@ -155,7 +164,7 @@ func (l Ledger) Unsettled(ctx context.Context, p rules.Period, after rules.Ledge
 
 // LeaseQuestion returns a row to ask the provider about, and puts it off until retry.
 func (q Queries) LeaseQuestion(ctx context.Context, accountKey string, now, retry time.Time) (rules.LedgerRow, bool, error) {
-	return first[rules.LedgerRow](ctx, Ledger{q: q, key: accountKey, table: ledgerTable}.raw(`
+	return first[rules.LedgerRow](ctx, Ledger{q: q, key: accountKey, table: ledgerTable}.hot(`
 		UPDATE {rows} r SET due_at = ?2
 		WHERE id = (SELECT id FROM {rows} WHERE account_key = ?0 AND due_at <= ?1 AND outcome = ?3 ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
 		RETURNING `+ledgerRowColumns, now, retry, rules.RowAsks))

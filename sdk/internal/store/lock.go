@@ -71,7 +71,7 @@ func (tx *Tx) locked(ctx context.Context, row *sql.Row) (LockedPayment, bool, er
 // SavePayment writes the fields of a locked payment that rules can change. A
 // credit marks its order paid.
 func (tx *Tx) SavePayment(ctx context.Context, p Payment) error {
-	_, err := tx.exec(ctx, `
+	_, err := tx.execHot(ctx, `
 		WITH saved AS (
 			UPDATE payonce.payments
 			SET reference = ?1, state = ?2, reason = ?3, waived = ?4, amount = ?5, currency = ?6, amount_unverified = ?7,

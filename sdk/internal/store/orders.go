@@ -23,18 +23,18 @@ func (q Queries) Order(ctx context.Context, merchant, reference string) (Order, 
 		return o, nil
 	}
 	var err error
-	if o.Attempts, err = list[Declaration](ctx, q.raw(`
+	if o.Attempts, err = list[Declaration](ctx, q.hot(`
 		SELECT `+declarationColumns+` FROM payonce.attempts_of(?, ?) ORDER BY id`, merchant, reference)); err != nil {
 		return o, err
 	}
 	// Until a worker has seen it, a payment carries the provider's reference, or none.
 	ids, references := o.Names()
-	if o.Payments, err = list[Payment](ctx, q.raw(`
+	if o.Payments, err = list[Payment](ctx, q.hot(`
 		SELECT `+paymentColumns+` FROM payonce.payments_of(?, ?, ?, ?) p WHERE `+notSuperseded+` ORDER BY id`,
 		merchant, reference, array(ids), array(references))); err != nil {
 		return o, err
 	}
-	err = q.raw(`
+	err = q.hot(`
 		SELECT bool_or(mark = 'paid') IS TRUE, coalesce(max(payment_id), 0), bool_or(mark = 'expired') IS TRUE
 		FROM payonce.order_marks WHERE reference = ? AND merchant = ?`, reference, merchant).Scan(ctx, &o.MarkedPaid, &o.PaidBy, &o.MarkedExpired)
 	return o, err
@@ -55,7 +55,7 @@ func (tx *Tx) LockOrder(ctx context.Context, merchant, reference string) (Order,
 // A handler holds its order's lock for as long as it runs. So if the lock is taken,
 // refuse first sees the order as it stands, and its error saves the wait.
 func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery, refuse func(Dossier) error) (Dossier, error) {
-	locked, _, err := first[bool](ctx, tx.raw(`SELECT payonce.try_lock_order(?, ?)`, of.Merchant, of.Reference))
+	locked, _, err := first[bool](ctx, tx.hot(`SELECT payonce.try_lock_order(?, ?)`, of.Merchant, of.Reference))
 	if err != nil {
 		return Dossier{}, err
 	}
@@ -73,7 +73,7 @@ func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery, refuse func(Doss
 }
 
 func (tx *Tx) briefDossier(ctx context.Context, of DossierQuery) (d Dossier, err error) {
-	_, unreadable, err := first[bool](ctx, tx.raw(`
+	_, unreadable, err := first[bool](ctx, tx.hot(`
 		SELECT true FROM (SELECT account_key FROM payonce.audit_log WHERE open OFFSET 0) e
 		WHERE account_key IN (SELECT key FROM payonce.accounts WHERE merchant = ?) LIMIT 1`, of.Merchant))
 	if err != nil {

@@ -21,8 +21,8 @@ const (
 	// ForSDK never compiles a query: none runs long enough to repay it.
 	ForSDK Use = `SET jit = off; SET plan_cache_mode = force_generic_plan;`
 
-	// ForRecord keeps one plan for good, which must not suit only an empty table.
-	ForRecord = ForSDK + `SET enable_seqscan = off;`
+	// ForRoutine is for hot statements, whose one plan must not suit only an empty table.
+	ForRoutine = ForSDK + `SET enable_seqscan = off;`
 )
 
 // requiredSettings are what the statements rely on, whatever the server, the

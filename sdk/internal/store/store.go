@@ -63,14 +63,11 @@ type Pool struct {
 
 // Queries runs statements, on a [Pool] or in a [Tx].
 type Queries struct {
-	conn   bun.IDB
-	native nativeConn
-	*dialect
-}
+	conn bun.IDB
 
-// nativeConn takes $1 arguments, which bun does not forward.
-type nativeConn interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	// native takes $1 arguments, which bun does not forward.
+	native bun.IConn
+	*dialect
 }
 
 type dialect struct {
@@ -97,14 +94,6 @@ func (d Database) Open(size int, use Use) *Pool {
 	dialect.recordSQL = qualify(recordStatement(db), d.schema)
 	dialect.lockSQL = qualify(lockStatement, d.schema)
 	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
-}
-
-// hotMode prepares a statement where that is safe.
-func (d *dialect) hotMode() pgx.QueryExecMode {
-	if d.pooled.Load() {
-		return pgx.QueryExecModeExec
-	}
-	return pgx.QueryExecModeCacheStatement
 }
 
 func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
@@ -166,7 +155,11 @@ func (q Queries) raw(query string, args ...any) *bun.RawQuery {
 
 // exec returns the number of rows that the statement changed.
 func (q Queries) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	result, err := q.raw(query, args...).Exec(ctx)
+	return rowsChanged(ctx, q.raw(query, args...))
+}
+
+func rowsChanged(ctx context.Context, query *bun.RawQuery) (int64, error) {
+	result, err := query.Exec(ctx)
 	if err != nil {
 		return 0, err
 	}

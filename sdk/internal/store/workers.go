@@ -29,7 +29,7 @@ type HeldJob struct {
 // Heartbeat announces a worker and renews the leases that it still has. clock is
 // the worker's time, kept as its difference from the database's.
 func (q Queries) Heartbeat(ctx context.Context, w Worker, jobs []HeldJob, clock time.Time) error {
-	_, err := q.exec(ctx, `
+	_, err := q.execHot(ctx, `
 		WITH forgotten AS (DELETE FROM payonce.workers WHERE seen_at < now() - interval '1 day' AND id <> ?0)
 		INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at)
 		VALUES (?0, ?1, ?2, ARRAY(SELECT id FROM payonce.jobs WHERE id = ANY (?3) AND lease = ANY (?5)),
@@ -48,7 +48,7 @@ func (q Queries) RemoveWorker(ctx context.Context, id string) error {
 
 // LiveWorkers returns the workers that were heard from within a lease.
 func (q Queries) LiveWorkers(ctx context.Context, lease time.Duration) ([]Worker, error) {
-	return list[Worker](ctx, q.raw(`
+	return list[Worker](ctx, q.hot(`
 		SELECT id, host, lanes, clock_skew, seen_at FROM payonce.workers
 		WHERE seen_at > now() - make_interval(secs => ?) ORDER BY host, id`, lease.Seconds()))
 }
