@@ -56,14 +56,16 @@ func run(ctx context.Context, o options, dir string, result *outcome) (err error
 		return err
 	}
 
-	judge, err := w.newChecker(ctx)
+	ledger, answers := w.traffic.Evidence()
+	judge, err := checker.New(ctx, w.db, ledger, answers)
 	if err != nil {
 		return err
 	}
 	differences, unsettled := closeBooks(ctx, w, judge, started.Add(-time.Minute), o.settle)
 	w.stopApp()
 	// Providers have made refunds while the app settled.
-	if judge, err = w.newChecker(ctx); err != nil {
+	ledger, _ = w.traffic.Evidence()
+	if err := judge.SetLedger(ctx, ledger); err != nil {
 		return err
 	}
 	runs, err := w.journal().TaskRuns()
@@ -81,15 +83,6 @@ func run(ctx context.Context, o options, dir string, result *outcome) (err error
 		return errors.Join(unsettled, fmt.Errorf("broken rules: %s", strings.Join(broken, ", ")))
 	}
 	return unsettled
-}
-
-// newChecker reads the providers' books as they are now.
-func (w *world) newChecker(ctx context.Context) (*checker.Checker, error) {
-	if _, err := w.db.Exec(ctx, `DROP SCHEMA IF EXISTS evidence CASCADE`); err != nil {
-		return nil, err
-	}
-	ledger, answers := w.traffic.Evidence()
-	return checker.New(ctx, w.db, ledger, answers)
 }
 
 // throttle makes a slow machine take longer, where it would otherwise pile up more

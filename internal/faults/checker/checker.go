@@ -107,18 +107,25 @@ func New(ctx context.Context, db *pgxpool.Pool, ledger []Payment, answers []Answ
 		return nil, fmt.Errorf("create the evidence tables: %w", err)
 	}
 	c := &Checker{db}
-	err := c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait", "refunds", "asked_back"},
-		pgx.CopyFromSlice(len(ledger), func(i int) ([]any, error) {
-			p := ledger[i]
-			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait, p.Refunds, p.AskedBack}, nil
-		}))
-	if err != nil {
+	if err := c.SetLedger(ctx, ledger); err != nil {
 		return nil, err
 	}
 	return c, c.load(ctx, "answers", []string{"account", "transaction_id", "body_sha256", "forged", "status_code"},
 		pgx.CopyFromSlice(len(answers), func(i int) ([]any, error) {
 			a := answers[i]
 			return []any{a.Account, a.TransactionID, a.BodySHA256, a.Forged, a.StatusCode}, nil
+		}))
+}
+
+// SetLedger replaces the providers' books with a later reading.
+func (c *Checker) SetLedger(ctx context.Context, ledger []Payment) error {
+	if _, err := c.db.Exec(ctx, `TRUNCATE evidence.ledger`); err != nil {
+		return err
+	}
+	return c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait", "refunds", "asked_back"},
+		pgx.CopyFromSlice(len(ledger), func(i int) ([]any, error) {
+			p := ledger[i]
+			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait, p.Refunds, p.AskedBack}, nil
 		}))
 }
 

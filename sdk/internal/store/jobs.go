@@ -68,14 +68,10 @@ type Job struct {
 	Attempts int
 	Losses   int
 	Outages  int
-
-	// Strict means that its account held undeclared payments when it started.
-	Strict bool
 }
 
 const jobColumns = `id, account_key, account, transaction_id, reference, kind, lane, target_id, task_key, payload, trace,
-	due_at, lease, attempts, losses, outages,
-	(SELECT true FROM payonce.strict_accounts s WHERE s.account_key = jobs.account_key) IS NOT NULL AS strict`
+	due_at, lease, attempts, losses, outages`
 
 // Name is the task's type, or else the job's kind.
 func (j Job) Name() string {

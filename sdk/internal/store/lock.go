@@ -47,7 +47,7 @@ func (tx *Tx) LockPayment(ctx context.Context, id int64, s Subject) (LockedPayme
 // if it credits. It reports false if the lease is lost or the payment is gone.
 func (tx *Tx) TakePaymentJob(ctx context.Context, j Job, timeout time.Duration, credit Credit) (LockedPayment, bool, error) {
 	return tx.locked(ctx, tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, tx.hotMode(), j.TargetID, j.AccountKey, j.TransactionID,
-		j.ID, j.Lease, milliseconds(timeout), timestamp(credit.At), credit.Policy.HoldUndeclared || j.Strict, credit.Policy.AllowSeveralPayments))
+		j.ID, j.Lease, milliseconds(timeout), timestamp(credit.At), credit.Policy.HoldUndeclared, credit.Policy.AllowSeveralPayments))
 }
 
 func (tx *Tx) locked(ctx context.Context, row *sql.Row) (LockedPayment, bool, error) {

@@ -44,7 +44,7 @@ func TestTheShortcutInSQLAgreesWithTheRules(t *testing.T) {
 			want.CreditedAt, reasons[want.Reason] = moment, true
 
 			after, _, err := tx.locked(t.Context(), tx.Bun.Tx.QueryRowContext(t.Context(), tx.lockSQL, id, subject.AccountKey, subject.TransactionID,
-				nil, nil, nil, sql.NullTime{Time: moment, Valid: true}, policy.HoldUndeclared || len(complete.StrictAccounts) > 0, policy.AllowSeveralPayments))
+				nil, nil, nil, sql.NullTime{Time: moment, Valid: true}, policy.HoldUndeclared, policy.AllowSeveralPayments))
 			if err != nil || !after.JustCredited {
 				return err
 			}

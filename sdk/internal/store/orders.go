@@ -55,7 +55,7 @@ func (tx *Tx) LockOrder(ctx context.Context, merchant, reference string) (Order,
 // A handler holds its order's lock for as long as it runs. So if the lock is taken,
 // refuse first sees the order as it stands, and its error saves the wait.
 func (tx *Tx) LockDossier(ctx context.Context, of DossierQuery, refuse func(Dossier) error) (Dossier, error) {
-	locked, _, err := first[bool](ctx, tx.hot(`SELECT payonce.try_lock_order(?, ?)`, of.Merchant, of.Reference))
+	locked, _, err := first[bool](ctx, tx.hot(`SELECT pg_try_advisory_xact_lock(payonce.order_lock(?, ?))`, of.Merchant, of.Reference))
 	if err != nil {
 		return Dossier{}, err
 	}

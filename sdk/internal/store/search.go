@@ -46,8 +46,8 @@ type Search struct {
 // withUnindexed returns a search that also finds, by any of the readings, the
 // payments that are new or have changed since workers last indexed.
 func (s Search) withUnindexed(ctx context.Context, readings []rules.Reading) (_ Search, err error) {
-	if _, err := s.exec(ctx, byIndex); err != nil || len(readings) == 0 {
-		return s, err
+	if len(readings) == 0 {
+		return s, nil
 	}
 	s.unindexed, err = list[int64](ctx, s.raw(`
 		SELECT id FROM (
@@ -76,7 +76,6 @@ func (s Search) Exactly(ctx context.Context, name string) ([]Payment, []Declarat
 }
 
 // Matching returns the newest payments and declarations that fit one of the readings.
-// It follows [Search.withUnindexed].
 func (s Search) Matching(ctx context.Context, readings []rules.Reading) ([]Payment, []Declaration, error) {
 	if len(readings) == 0 {
 		return nil, nil, nil
@@ -85,10 +84,12 @@ func (s Search) Matching(ctx context.Context, readings []rules.Reading) ([]Payme
 	if err != nil {
 		return nil, nil, err
 	}
-	// The index may hold a payment as it was.
-	payments, err := s.payments(ctx, `id = ANY (?3) AND `+paymentTerms+` @@ ?2::tsquery`, tsquery(readings), append(ids, s.unindexed...))
-	if err != nil {
-		return nil, nil, err
+	var payments []Payment
+	if ids = append(ids, s.unindexed...); len(ids) > 0 {
+		// The index may hold a payment as it was.
+		if payments, err = s.payments(ctx, `id = ANY (?3) AND `+paymentTerms+` @@ ?2::tsquery`, tsquery(readings), ids); err != nil {
+			return nil, nil, err
+		}
 	}
 	if ids, err = s.newest(ctx, "payonce.declaration_terms", tsquery(readings)); err != nil {
 		return nil, nil, err

@@ -27,6 +27,9 @@ func (m *Matches) add(payments []Payment, declarations []Declaration, err error)
 
 // Search adds what some typed text may mean, the closest reading first.
 func (m *Matches) Search(ctx context.Context, s Search, text string) error {
+	if _, err := s.exec(ctx, byIndex); err != nil {
+		return err
+	}
 	if err := m.add(s.Exactly(ctx, text)); err != nil {
 		return err
 	}

@@ -61,10 +61,15 @@ RETURNS SETOF payonce.declarations LANGUAGE sql STABLE AS $$
     SELECT * FROM payonce.declarations WHERE order_reference = of_order AND order_reference <> '' AND merchant = of_merchant
 $$;
 
--- lock_order without the wait.
-CREATE FUNCTION payonce.try_lock_order(merchant text, reference text) RETURNS boolean
+-- The key stays the one that the previous release locks.
+CREATE FUNCTION payonce.order_lock(merchant text, reference text) RETURNS bigint
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT hashtextextended(reference, hashtextextended('payonce.' || merchant, 0))
+$$;
+
+CREATE OR REPLACE FUNCTION payonce.lock_order(merchant text, reference text) RETURNS boolean
 LANGUAGE sql AS $$
-    SELECT pg_try_advisory_xact_lock(hashtextextended(reference, hashtextextended('payonce.' || merchant, 0)))
+    SELECT pg_advisory_xact_lock(payonce.order_lock(merchant, reference)) IS NOT NULL
 $$;
 
 -- An order's payments, among those with one of its ids or references. It is a
@@ -84,7 +89,7 @@ END $$;
 --
 -- With a credit_at it also saves the credit of a plain success, and returns the
 -- payment as credited. That is only a shortcut: package rules decides everything
--- else, and a test holds this function to it. hold_undeclared includes the account's setting.
+-- else, and a test holds this function to it.
 CREATE FUNCTION payonce.lock_outcome(
     wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text,
     credit_at timestamptz, hold_undeclared boolean, allow_several boolean)
@@ -145,7 +150,9 @@ BEGIN
             started_as := CASE WHEN attempt.order_reference <> '' THEN attempt.reference ELSE '' END;
         END LOOP;
     END IF;
-    just_credited := just_credited AND (attempts > 0 OR NOT hold_undeclared);
+    IF just_credited AND attempts = 0 THEN
+        just_credited := NOT hold_undeclared AND NOT EXISTS (SELECT FROM payonce.strict_accounts WHERE account_key = of_account);
+    END IF;
     IF just_credited AND order_locked THEN
         INSERT INTO payonce.order_marks VALUES (of_order, payment.merchant, 'paid', wanted_id) ON CONFLICT DO NOTHING;
         just_credited := FOUND OR allow_several;
