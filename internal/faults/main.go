@@ -137,7 +137,7 @@ func parseOptions(args []string) (options, error) {
 	o.merchants, o.runs = cmp.Or(o.merchants, 1), cmp.Or(o.runs, 1)
 
 	payments := fullPayments
-	o.perSecond, o.retries = 250, 4
+	o.perSecond, o.retries = 400, 4
 	if *short {
 		payments, o.perSecond, o.retries = 3000, 100, 2
 	}

@@ -94,6 +94,9 @@ func (t *Traffic) Run(ctx context.Context, mayEnd <-chan struct{}) error {
 		if err := pace.Wait(ctx); err != nil {
 			return cmp.Or(customers.Wait(), err)
 		}
+		// A line of requests would delay every webhook until polling had found its payment.
+		t.requests <- struct{}{}
+		<-t.requests
 		c := t.newCustomer(fmt.Sprintf("ORD-%d", n), rand.New(rand.NewPCG(t.config.Seed, n)))
 		story := drawStory(c.random)
 		if story.pays {

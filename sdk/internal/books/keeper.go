@@ -52,8 +52,11 @@ func (k Keeper) Run(ctx context.Context) {
 
 	report := engine.Trouble{Logger: k.Logger, Doing: "look for ledgers to read"}
 	for {
+		started := time.Now()
 		keys, err := k.due(ctx)
 		report.Observe(ctx, err)
+		// That look costs in proportion to the ledgers that are on, so it gets a tenth of the time.
+		pause := min(max(tick, 9*time.Since(started)), hurriedRest)
 		for _, key := range keys {
 			if _, served := serving.LoadOrStore(key, true); served {
 				continue
@@ -74,7 +77,7 @@ func (k Keeper) Run(ctx context.Context) {
 				}
 			})
 		}
-		if !engine.Sleep(ctx, tick) {
+		if !engine.Sleep(ctx, pause) {
 			return
 		}
 	}

@@ -179,7 +179,7 @@ func (q Queries) FinishChecks(ctx context.Context, finished ...FinishedCheck) er
 			FROM payonce.checks c JOIN jsonb_to_recordset(?0) AS f ("ID" bigint, "Lease" text, "Revision" integer, "HintedAt" timestamptz,
 				"Asked" boolean, "Polling" boolean, "HintAnswers" integer, "Errors" integer, "LastAnswer" text,
 				"DueAt" timestamptz, "EndedAt" timestamptz) ON c.id = f."ID" AND c.lease = f."Lease"
-			WHERE c.id = ANY (?1) ORDER BY c.account_key, c.transaction_id, c.reference FOR UPDATE OF c
+			WHERE c.id = ANY (?1) ORDER BY c.account_key || '', c.transaction_id, c.reference FOR UPDATE OF c
 		), ended AS (
 			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(SELECT "ID" FROM f WHERE undisturbed AND NOT open))
 		), again AS (

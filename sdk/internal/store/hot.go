@@ -21,6 +21,18 @@ func (q Queries) hot(query string, args ...any) *bun.RawQuery {
 	return q.raw(query, placeholders(len(args))...).Conn(bound{q.native, parameters(args)})
 }
 
+// fewRows is the largest batch whose statement is prepared. A larger one may grow a
+// table faster than its statistics, and repays a plan made for the table as it is now.
+const fewRows = 100
+
+// batch is [Queries.hot] for a statement about some rows.
+func (q Queries) batch(rows int, query string, args ...any) *bun.RawQuery {
+	if rows > fewRows {
+		return q.raw(query, args...)
+	}
+	return q.hot(query, args...)
+}
+
 func (q Queries) execHot(ctx context.Context, query string, args ...any) (int64, error) {
 	return rowsChanged(ctx, q.hot(query, args...))
 }

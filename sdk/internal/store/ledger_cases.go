@@ -23,7 +23,7 @@ func (q Queries) Differences(ctx context.Context, accountKey string, keys []stri
 	if len(keys) == 0 {
 		return map[string]Difference{}, nil
 	}
-	found, err := list[Difference](ctx, q.hot(`
+	found, err := list[Difference](ctx, q.batch(len(keys), `
 		SELECT id, key, account_key, account, transaction_id, reference, reason, NOT open AS dismissed
 		FROM payonce.findings WHERE key = ANY (?) AND account_key || '' = ?`, array(keys), accountKey))
 	if err != nil {

@@ -26,7 +26,7 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 	payments, err := list[struct {
 		Position int
 		rules.Booked
-	}](ctx, l.hot(`
+	}](ctx, l.batch(len(keys), `
 		SELECT "Position" AS position, p.*, (SELECT id FROM {rows} WHERE payment_id = p.id AND NOT outgoing) AS row_id
 		FROM `+givenKeys+`, LATERAL (
 			SELECT id, transaction_id, reference, receipt, status, state, reason, amount, currency, source FROM (
@@ -55,7 +55,7 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 	vouched, err := list[struct {
 		Position           int
 		Declared, Notified bool
-	}](ctx, l.hot(`
+	}](ctx, l.batch(len(inDoubt), `
 		SELECT "Position" AS position,
 			coalesce((SELECT true FROM payonce.declarations WHERE transaction_id = "TransactionID" AND by_reference = '' AND account_key = ?0),
 				(SELECT true FROM payonce.declarations WHERE transaction_id = '' AND by_reference = "Reference" AND account_key = ?0)) AS declared,
@@ -80,10 +80,10 @@ type RowResult struct {
 
 // Save keeps the results of rows that have not changed since they were read.
 func (l Ledger) Save(ctx context.Context, results []RowResult) error {
-	_, err := l.hot(`
-		UPDATE {rows} SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt", revision = revision + 1
-		FROM json_to_recordset(?1) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
-		WHERE id = "ID" AND revision = "Revision" AND account_key || '' = ?0`, jsonRows(results)).Exec(ctx)
+	_, err := l.q.batch(len(results), `
+		UPDATE `+l.table+` SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt", revision = revision + 1
+		FROM json_to_recordset(?) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
+		WHERE id = "ID" AND revision = "Revision"`, jsonRows(results)).Exec(ctx)
 	return err
 }
 
@@ -102,7 +102,7 @@ func (tx *Tx) AddDetails(ctx context.Context, details []PaymentDetails) ([]int64
 			FROM given, LATERAL (SELECT id FROM ` + table + ` WHERE id = "PaymentID" FOR NO KEY UPDATE SKIP LOCKED) free
 			WHERE p.id = free.id RETURNING p.id`
 	}
-	return list[int64](ctx, tx.hot(`
+	return list[int64](ctx, tx.batch(len(details), `
 		WITH given AS (SELECT * FROM json_to_recordset(?) n ("PaymentID" bigint, "Fee" bigint, "Personal" text)),
 			live AS (`+update("payonce.payments")+`), archived AS (`+update("payonce.archived_payments")+`)
 		SELECT id FROM live UNION ALL SELECT id FROM archived`, jsonRows(details)))

@@ -172,7 +172,7 @@ func (q Queries) LedgerLacks(ctx context.Context, accountKey string, p rules.Per
 		WHERE account_key = ?0 AND claimed_at >= ?1 AND claimed_at < ?2 AND status = 'succeeded' AND source NOT IN ('person', 'import')
 			AND (SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing) IS NULL
 			AND (SELECT true FROM payonce.ledger_rows WHERE provider_id = coalesce(nullif(p.receipt, ''), p.transaction_id)
-				AND NOT outgoing AND account_key = ?0 AND status = 'succeeded') IS NULL
+				AND NOT outgoing AND account_key || '' = ?0 AND status = 'succeeded') IS NULL
 		LIMIT 1`, accountKey, p.Since, p.Until))
 	return lacks, err
 }

@@ -54,12 +54,9 @@ func (l Ledger) raw(query string, args ...any) *bun.RawQuery {
 	return l.q.raw(strings.ReplaceAll(query, "{rows}", l.table), append([]any{l.key}, args...)...)
 }
 
-// hot is [Ledger.raw] for a statement that runs for every page.
-func (l Ledger) hot(query string, args ...any) *bun.RawQuery {
-	if l.table == draftTable {
-		return l.raw(query, args...)
-	}
-	return l.q.hot(strings.ReplaceAll(query, "{rows}", l.table), append([]any{l.key}, args...)...)
+// batch is to [Ledger.raw] what [Queries.batch] is to [Queries.raw].
+func (l Ledger) batch(rows int, query string, args ...any) *bun.RawQuery {
+	return l.q.batch(rows, strings.ReplaceAll(query, "{rows}", l.table), append([]any{l.key}, args...)...)
 }
 
 // jsonRows passes a batch to json_to_recordset, whose columns are the fields' names.
@@ -76,7 +73,7 @@ func jsonRows[Row any](rows []Row) string {
 // A success is never undone, a file overrules only another file, and nothing overrules
 // a refund that has been booked.
 func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Period, now time.Time) ([]int64, error) {
-	return list[int64](ctx, l.hot(`
+	return list[int64](ctx, l.batch(len(rows), `
 		WITH given AS (
 			SELECT n.*, old.id AS old_id, old.status = 'succeeded' AND (old.confirmed AND NOT n."Confirmed" OR old.outgoing AND old.payment_id IS NOT NULL) AS overruled
 			FROM json_to_recordset(?1) n ("ProviderID" text, "Outgoing" bool, "Kind" text, "ProviderType" text, "Status" text,
@@ -91,10 +88,11 @@ func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Pe
 			SELECT ?0, "ProviderID", "Outgoing", "Kind", "ProviderType", "Status", "TransactionID", "Reference", "Receipt",
 				"Gross", "Currency", "Fee", "At", "Personal", "Confirmed", ?4, ?4
 			FROM given n WHERE old_id IS NULL AND (("At" >= ?2 AND "At" < coalesce(?3::timestamptz, 'infinity'))
-				OR (SELECT true FROM `+allPayments+` p WHERE account_key || '' = ?0
-					AND (transaction_id = coalesce(nullif("TransactionID", ''), "ProviderID") OR (receipt = "Receipt" AND receipt <> '')) LIMIT 1)
-				OR (SELECT true FROM payonce.declarations WHERE account_key || '' = ?0
-					AND (transaction_id, by_reference) IN (("TransactionID", ''), ('', "Reference")) LIMIT 1))
+				OR (SELECT true FROM `+allPayments+` p
+					WHERE transaction_id = coalesce(nullif("TransactionID", ''), "ProviderID") AND account_key || '' = ?0 LIMIT 1)
+				OR (SELECT true FROM `+allPayments+` p WHERE receipt = "Receipt" AND receipt <> '' AND account_key || '' = ?0 LIMIT 1)
+				OR (SELECT true FROM payonce.declarations WHERE transaction_id = "TransactionID" AND by_reference = '' AND account_key = ?0)
+				OR (SELECT true FROM payonce.declarations WHERE transaction_id = '' AND by_reference = "Reference" AND account_key = ?0))
 			ON CONFLICT DO NOTHING
 			RETURNING id
 		), replaced AS (
@@ -140,7 +138,7 @@ const ledgerRowColumns = `id, provider_id, outgoing, kind, provider_type, status
 
 // Rows returns the rows that have these ids.
 func (l Ledger) Rows(ctx context.Context, ids []int64) ([]rules.LedgerRow, error) {
-	return list[rules.LedgerRow](ctx, l.hot(`
+	return list[rules.LedgerRow](ctx, l.batch(len(ids), `
 		SELECT r.* FROM unnest(?1::bigint[]) wanted, LATERAL (
 			SELECT `+ledgerRowColumns+` FROM {rows} r WHERE id = wanted AND account_key || '' = ?0 LIMIT 1) r
 		ORDER BY outgoing, id`, array(ids)))
@@ -164,7 +162,7 @@ func (l Ledger) Unsettled(ctx context.Context, p rules.Period, after rules.Ledge
 
 // LeaseQuestion returns a row to ask the provider about, and puts it off until retry.
 func (q Queries) LeaseQuestion(ctx context.Context, accountKey string, now, retry time.Time) (rules.LedgerRow, bool, error) {
-	return first[rules.LedgerRow](ctx, Ledger{q: q, key: accountKey, table: ledgerTable}.hot(`
+	return first[rules.LedgerRow](ctx, Ledger{q: q, key: accountKey, table: ledgerTable}.batch(1, `
 		UPDATE {rows} r SET due_at = ?2
 		WHERE id = (SELECT id FROM {rows} WHERE account_key = ?0 AND due_at <= ?1 AND outcome = ?3 ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
 		RETURNING `+ledgerRowColumns, now, retry, rules.RowAsks))

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/uptrace/bun"
 
-	"github.com/payonce/payonce/internal/scratch"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -20,14 +19,7 @@ import (
 // must have decided the same, field for field.
 func TestTheShortcutInSQLAgreesWithTheRules(t *testing.T) {
 	t.Parallel()
-	lease, err := scratch.NewDatabase(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, lease.Close()) })
-	database, err := Parse(lease.URL, DefaultSchema)
-	require.NoError(t, err)
-	pool := database.Open(1, ForSDK)
-	t.Cleanup(func() { require.NoError(t, pool.Close()) })
-	require.NoError(t, pool.Migrate(t.Context()))
+	pool := migratedPool(t)
 
 	shortcuts, reasons := 0, make(map[paytype.Reason]bool)
 	for seed := range uint64(1000) {

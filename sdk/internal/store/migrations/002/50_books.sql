@@ -65,7 +65,7 @@ CREATE TABLE payonce.ledger_reads (
     leased_until timestamptz
 ) WITH (fillfactor = 50);
 CREATE UNIQUE INDEX ON payonce.ledger_reads (account_key, kind) WHERE until IS NULL;
-CREATE INDEX ON payonce.ledger_reads (account_key) WHERE until IS NOT NULL;
+CREATE INDEX ON payonce.ledger_reads (account_key);
 
 -- What a worker has read for a dry run, without payers, until that run has taken it.
 CREATE TABLE payonce.ledger_drafts (
