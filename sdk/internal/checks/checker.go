@@ -17,8 +17,8 @@ const (
 	checkLease = providerTimeout + 2*store.Timeout
 )
 
-// Connections is what a running Checker can use: one each to lease, to sweep and
-// to commit quiet answers, and three for other answers.
+// Connections is what a running Checker can use: one each to lease and to sweep,
+// and one for each turn to commit answers.
 const Connections = 6
 
 // Checker hands out due status checks within each account's limits. It takes
@@ -31,8 +31,8 @@ type Checker struct {
 	// Answers that somebody waits for do not queue behind the others.
 	urgentTurns, routineTurns chan struct{}
 
-	// quiet is set by Run.
-	quiet *groupcommit.Committer[quietAnswer, struct{}]
+	// Run sets these, for the urgent and the routine answers that share commits.
+	urgentAnswers, routineAnswers *groupcommit.Committer[plainAnswer, struct{}]
 }
 
 // Config describes a [Checker].
@@ -44,5 +44,5 @@ type Config struct {
 
 // New returns a Checker.
 func New(config Config) *Checker {
-	return &Checker{Config: config, urgentTurns: make(chan struct{}, 2), routineTurns: make(chan struct{}, 1)}
+	return &Checker{Config: config, urgentTurns: make(chan struct{}, 2), routineTurns: make(chan struct{}, 2)}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
+	"github.com/payonce/payonce/sdk/internal/groupcommit"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
@@ -48,15 +49,18 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 	report := call.report(p.trouble, check)
 	gateChanges := report != store.CallReport{Trouble: p.trouble}
 
-	// Most polls find a payment still unpaid, and share one commit.
-	if plan := c.Policy.After(check, call.Call); c.quiet != nil && !plan.Lapse && !plan.Unconfirmed && !gateChanges &&
-		!check.Asked && !check.HasCase && check.HintedAt.IsZero() && call.Answer != schedule.Succeeded {
+	urgent := (p.urgent && call.Answer != schedule.NoAnswer) || call.Answer == schedule.Succeeded
+	answers := c.routineAnswers
+	if urgent {
+		answers = c.urgentAnswers
+	}
+	if plan := c.Policy.After(check, call.Call); answers != nil && !plan.Lapse && !plan.Unconfirmed && !gateChanges &&
+		!check.Asked && !check.HasCase && !call.needsAttempts(check) {
 		plan.Next.LastAnswer = summary
-		_, err := c.quiet.Submit(context.WithoutCancel(ctx), quietAnswer{notices, check.Finished(plan.Next, call.EndedAt)})
+		_, err := answers.Submit(context.WithoutCancel(ctx), plainAnswer{notices, call.paidAttempt(check), check.Finished(plan.Next, call.EndedAt)})
 		return err
 	}
 
-	urgent := (p.urgent && call.Answer != schedule.NoAnswer) || call.Answer == schedule.Succeeded
 	return c.write(ctx, urgent, func(ctx context.Context) error {
 		// Claims go first and on their own: they are safe to repeat, and a single
 		// statement cannot leave a receiver waiting on an open transaction.
@@ -84,36 +88,62 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 	})
 }
 
-// quietAnswer is an answer that concerns only its own check.
-type quietAnswer struct {
+// plainAnswer opens no case, and nobody waits for its verdict. Most answers are
+// plain, and share their commits.
+type plainAnswer struct {
 	notices  []*store.Notice
+	paid     []store.Check
 	finished store.FinishedCheck
 }
 
-func (c *Checker) commitQuiet(ctx context.Context, answers []quietAnswer) ([]struct{}, error) {
+func (c *Checker) newCommitter(urgent bool) *groupcommit.Committer[plainAnswer, struct{}] {
+	return groupcommit.New(groupcommit.Config[plainAnswer, struct{}]{
+		Commit: func(ctx context.Context, answers []plainAnswer) ([]struct{}, error) {
+			return make([]struct{}, len(answers)), c.write(ctx, urgent, func(ctx context.Context) error { return c.commitPlain(ctx, answers) })
+		},
+		BlamesItem: store.Refused, Timeout: store.Timeout, Patience: time.Second, Writers: 2, BatchSize: 250, QueueSize: mostCalls,
+	})
+}
+
+func (c *Checker) commitPlain(ctx context.Context, answers []plainAnswer) error {
 	var notices []*store.Notice
+	var paid []store.Check
 	finished := make([]store.FinishedCheck, len(answers))
 	for i, a := range answers {
-		notices, finished[i] = append(notices, a.notices...), a.finished
+		notices, paid, finished[i] = append(notices, a.notices...), append(paid, a.paid...), a.finished
 	}
 	if len(notices) > 0 {
 		if _, err := c.Pool.Record(ctx, notices); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return make([]struct{}, len(answers)), c.Pool.FinishChecks(ctx, finished...)
+	if err := c.Pool.WithdrawOrderCases(ctx, paid); err != nil {
+		return err
+	}
+	return c.Pool.FinishChecks(ctx, finished...)
 }
 
 // linkOrderHint connects a hint that names only a reference with the attempts that
 // were declared by id, for a provider that answers only by id.
 func (c *Checker) linkOrderHint(ctx context.Context, check store.Check, call *statusCall) (err error) {
-	switch {
-	case check.TransactionID != "" && check.Declared && call.Answer == schedule.Succeeded:
-		err = c.Pool.WithdrawOrderCase(ctx, check)
-	case check.TransactionID == "" && !check.HintedAt.IsZero() && (call.Answer == schedule.Unsupported || call.Answer == schedule.NotFound):
+	if call.needsAttempts(check) {
 		call.Attempts, err = c.Pool.AskAboutAttempts(ctx, check, call.EndedAt)
+		return err
 	}
-	return err
+	return c.Pool.WithdrawOrderCases(ctx, call.paidAttempt(check))
+}
+
+// needsAttempts reports whether the provider could not answer a hint by its reference alone.
+func (call *statusCall) needsAttempts(check store.Check) bool {
+	return check.TransactionID == "" && !check.HintedAt.IsZero() && (call.Answer == schedule.Unsupported || call.Answer == schedule.NotFound)
+}
+
+// paidAttempt holds the check if it is of an attempt that was declared by id and has succeeded.
+func (call *statusCall) paidAttempt(check store.Check) []store.Check {
+	if check.TransactionID != "" && check.Declared && call.Answer == schedule.Succeeded {
+		return []store.Check{check}
+	}
+	return nil
 }
 
 func (c *Checker) carryOut(ctx context.Context, p permit, call statusCall, plan schedule.Plan) error {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/groupcommit"
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
@@ -44,11 +43,9 @@ type scheduler struct {
 
 // Run makes the calls as they fall due, until ctx ends. It is called at most once.
 func (c *Checker) Run(ctx context.Context) {
-	c.quiet = groupcommit.New(groupcommit.Config[quietAnswer, struct{}]{
-		Commit: c.commitQuiet, BlamesItem: store.Refused, Timeout: store.Timeout,
-		Patience: store.Timeout, Writers: 1, BatchSize: 250, QueueSize: mostCalls,
-	})
-	defer c.quiet.Close()
+	c.urgentAnswers, c.routineAnswers = c.newCommitter(true), c.newCommitter(false)
+	defer c.urgentAnswers.Close()
+	defer c.routineAnswers.Close()
 	s := &scheduler{Checker: c}
 	defer s.running.Wait()
 	swept := make(chan []store.DueAccount, 1)

@@ -73,15 +73,22 @@ func (tx *Tx) WithdrawUnconfirmed(ctx context.Context, c Check) error {
 	return err
 }
 
-// WithdrawOrderCase closes the case of a hint that named only the reference of an
+// WithdrawOrderCases closes the cases of hints that named only the reference of an
 // attempt that has now succeeded. A case from well before the attempt was declared
 // is about another payment.
-func (q Queries) WithdrawOrderCase(ctx context.Context, c Check) error {
+func (q Queries) WithdrawOrderCases(ctx context.Context, paid []Check) error {
+	if len(paid) == 0 {
+		return nil
+	}
 	_, err := q.execHot(ctx, `
-		DELETE FROM payonce.payments
-		WHERE reference = ?1 AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = ?0 AND state = 'unconfirmed'
-			AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > ?2`,
-		c.AccountKey, c.DeclarationRef, c.DeclaredAt)
+		DELETE FROM payonce.payments WHERE state || '' = 'unconfirmed' AND id = ANY (ARRAY(
+			SELECT hinted.id FROM unnest(?::text[], ?::text[], ?::timestamptz[]) AS paid (key, name, declared_at), LATERAL (
+				SELECT id FROM payonce.payments
+				WHERE reference = name AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = key AND state = 'unconfirmed'
+					AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > declared_at OFFSET 0
+			) hinted))`,
+		array(column(paid, func(c Check) string { return c.AccountKey })), array(column(paid, func(c Check) string { return c.DeclarationRef })),
+		times(column(paid, func(c Check) time.Time { return c.DeclaredAt })))
 	return err
 }
 

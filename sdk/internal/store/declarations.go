@@ -9,8 +9,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/uptrace/bun"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 // Declaration is one attempt to pay an order.

@@ -98,7 +98,7 @@ func runHotStatements(t *testing.T, pool *Pool) {
 		errorOf(pool.NextTurns(ctx, TurnQuery{})), errorOf(pool.StartTurns(ctx, "", nil, moment, "")),
 
 		errorOf(pool.CheckNews(ctx, moment, CheckCursor{})), errorOf(pool.FoldCheckRequests(ctx, moment, 0)),
-		pool.FinishChecks(ctx, FinishedCheck{}), pool.WithdrawOrderCase(ctx, Check{}),
+		pool.FinishChecks(ctx, FinishedCheck{}), pool.WithdrawOrderCases(ctx, []Check{{}}),
 		pool.SetLedgerCover(ctx, "other", moment, moment), errorOf(pool.ResumePolls(ctx, moment, time.Minute)),
 
 		errorOf(pool.DueBooks(ctx, moment)), errorOfThree(pool.LeaseRead(ctx, "k", moment, "", time.Minute)), pool.SaveRead(ctx, LedgerRead{}),
