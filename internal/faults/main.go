@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -40,12 +41,17 @@ type options struct {
 	perSecond float64
 	settle    time.Duration
 
+	// signedPercent of the orders are only a signed webhook, at a fifth of the others' CPU.
+	signedPercent int
+
 	// retries is how often a handler is tried again. One that kills its worker
 	// takes a lease of 15 s for each.
 	retries int
 }
 
 func main() {
+	// A run is short of CPU, not of memory.
+	debug.SetGCPercent(400)
 	var err error
 	if config, ok := os.LookupEnv(app.ConfigVariable); ok {
 		err = app.Run(config)
@@ -129,15 +135,14 @@ func parseOptions(args []string) (options, error) {
 	if !slices.ContainsFunc(kinds, func(k kind) bool { return strings.Contains(k.name, o.only) }) {
 		return o, fmt.Errorf("no fault has %q in its name", o.only)
 	}
-	o.thinning = 1
+	o.thinning, o.perSecond, o.retries = 1, 250, 4
 	if *long {
-		o.thinning = 3
+		o.thinning, o.perSecond, o.signedPercent = 3, 400, 80
 		o.merchants, o.runs, o.seed = cmp.Or(o.merchants, 1000), cmp.Or(o.runs, 10), cmp.Or(o.seed, 1)
 	}
 	o.merchants, o.runs = cmp.Or(o.merchants, 1), cmp.Or(o.runs, 1)
 
 	payments := fullPayments
-	o.perSecond, o.retries = 400, 4
 	if *short {
 		payments, o.perSecond, o.retries = 3000, 100, 2
 	}

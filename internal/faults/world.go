@@ -106,6 +106,7 @@ func (w *world) start(ctx context.Context, o options) error {
 	urls, err := w.startApp(ctx, w.config)
 	w.traffic = traffic.New(traffic.Config{
 		Seed: o.seed, Simulators: w.simulators, Tenants: w.tenants, Receivers: urls, Payments: o.payments, PerSecond: o.perSecond,
+		SignedPercent: o.signedPercent,
 	})
 	return err
 }

@@ -37,7 +37,10 @@ var stories = []story{
 	{5, false, (*customer).movesOtherMoney},
 }
 
-func drawStory(random *rand.Rand) story {
+func drawStory(random *rand.Rand, signedPercent int) story {
+	if random.IntN(100) < signedPercent {
+		return story{pays: true, play: (*customer).paysUnannounced}
+	}
 	draw := random.IntN(1000)
 	for _, s := range stories[1:] {
 		if draw -= s.perThousand; draw < 0 {
@@ -121,6 +124,12 @@ func (c *customer) paysUndeclared(ctx context.Context) error {
 	}
 	// Nothing is promised about a payment that was neither declared nor answered 200.
 	return c.declare(ctx, p, p.Amount)
+}
+
+// paysUnannounced is known to the app by its signed webhook alone.
+func (c *customer) paysUnannounced(ctx context.Context) error {
+	c.chooseProvider(func(p simulator.Protocol) bool { return p.SignsOutcome })
+	return c.paysUndeclared(ctx)
 }
 
 // standsAlone picks the protocols that give the order and its amount without a declaration.

@@ -41,6 +41,9 @@ type Config struct {
 	// Payments is how many orders are paid at least, and PerSecond their pace.
 	Payments  int
 	PerSecond float64
+
+	// SignedPercent of the customers only cause a signed webhook. The others draw a story.
+	SignedPercent int
 }
 
 // Traffic is safe for concurrent use.
@@ -98,7 +101,7 @@ func (t *Traffic) Run(ctx context.Context, mayEnd <-chan struct{}) error {
 		t.requests <- struct{}{}
 		<-t.requests
 		c := t.newCustomer(fmt.Sprintf("ORD-%d", n), rand.New(rand.NewPCG(t.config.Seed, n)))
-		story := drawStory(c.random)
+		story := drawStory(c.random, t.config.SignedPercent)
 		if story.pays {
 			paying++
 		}
@@ -116,9 +119,7 @@ func (t *Traffic) Order(ctx context.Context, random *rand.Rand, reference, wait 
 // OrderUnannounced is an Order that nothing tells the app about before its signed
 // webhook, so the first statement to carry the reference is the claim.
 func (t *Traffic) OrderUnannounced(ctx context.Context, random *rand.Rand, reference string) error {
-	c := t.newCustomer(reference, random)
-	c.chooseProvider(func(p simulator.Protocol) bool { return p.SignsOutcome })
-	return c.paysUndeclared(ctx)
+	return t.newCustomer(reference, random).paysUnannounced(ctx)
 }
 
 // Throttle slows new customers to a trickle, or lets them come again.
