@@ -24,6 +24,8 @@ const (
 	maxServed  = 64
 	turnLength = 5 * time.Second
 
+	// An account whose call takes longer than slowCall leaves its place to the next.
+	slowCall    = 250 * time.Millisecond
 	callTimeout = 15 * time.Second
 
 	// batchSize rows are stored and matched in one transaction, within batchTimeout.
@@ -41,6 +43,9 @@ type Keeper struct {
 
 	// WithinAllowance makes a call to an account's provider, within its limits.
 	WithinAllowance func(ctx context.Context, account accounts.Account, call func(context.Context) error) error
+
+	// leavePlace is set in the copy that serves an account under Run.
+	leavePlace func()
 }
 
 // Run gives each account that has work a goroutine, until ctx ends.
@@ -64,13 +69,15 @@ func (k Keeper) Run(ctx context.Context) {
 			places <- struct{}{}
 			servers.Go(func() {
 				defer serving.Delete(key)
+				k := k
+				k.leavePlace = sync.OnceFunc(func() { <-places })
 				lookupCtx, cancel := context.WithTimeout(ctx, store.Timeout)
 				defer cancel()
 				account, err := k.Accounts.ForWork(lookupCtx, key)
 				if err == nil {
 					_, err = k.serve(ctx, account)
 				}
-				<-places
+				k.leavePlace()
 				if err != nil && ctx.Err() == nil {
 					k.Logger.Warn("cannot keep an account's books; trying again", "account_key", key, "error", err)
 					engine.Sleep(ctx, 30*time.Second)
@@ -125,6 +132,9 @@ func (k Keeper) serve(ctx context.Context, account accounts.Account) (busy bool,
 
 // call trusts neither an adapter's manners nor its speed.
 func call[T any](ctx context.Context, k Keeper, account accounts.Account, fn func(context.Context) (T, error)) (result T, err error) {
+	if k.leavePlace != nil {
+		defer time.AfterFunc(slowCall, k.leavePlace).Stop()
+	}
 	err = k.WithinAllowance(ctx, account, func(ctx context.Context) (err error) {
 		ctx, cancel := context.WithTimeout(k.ForProvider(ctx), callTimeout)
 		defer cancel()

@@ -78,6 +78,9 @@ func (k Keeper) advance(ctx context.Context, account accounts.Account, reader pa
 	if page.Next != "" && page.Next == r.Cursor {
 		return fmt.Errorf("%w: the ledger's next page is the same page", paytype.ErrMalformed)
 	}
+	if err := errors.Join(text.Check(page.Next), text.Check(page.Tail)); err != nil {
+		return fmt.Errorf("%w: the ledger's cursor %w", paytype.ErrMalformed, err)
+	}
 	news, err := k.keep(ctx, account, *r, page.Rows)
 	if err != nil {
 		return err

@@ -32,7 +32,7 @@ type Checker struct {
 	urgentTurns, routineTurns chan struct{}
 
 	// Run sets these, for the urgent and the routine answers that share commits.
-	urgentAnswers, routineAnswers *groupcommit.Committer[plainAnswer, struct{}]
+	urgentAnswers, routineAnswers *groupcommit.Committer[*plainAnswer, struct{}]
 }
 
 // Config describes a [Checker].

@@ -57,7 +57,7 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 	if plan := c.Policy.After(check, call.Call); answers != nil && !plan.Lapse && !plan.Unconfirmed && !gateChanges &&
 		!check.Asked && !check.HasCase && !call.needsAttempts(check) {
 		plan.Next.LastAnswer = summary
-		_, err := answers.Submit(context.WithoutCancel(ctx), plainAnswer{notices, call.paidAttempt(check), check.Finished(plan.Next, call.EndedAt)})
+		_, err := answers.Submit(context.WithoutCancel(ctx), &plainAnswer{notices, call.paidAttempt(check), check.Finished(plan.Next, call.EndedAt)})
 		return err
 	}
 
@@ -96,16 +96,16 @@ type plainAnswer struct {
 	finished store.FinishedCheck
 }
 
-func (c *Checker) newCommitter(urgent bool) *groupcommit.Committer[plainAnswer, struct{}] {
-	return groupcommit.New(groupcommit.Config[plainAnswer, struct{}]{
-		Commit: func(ctx context.Context, answers []plainAnswer) ([]struct{}, error) {
+func (c *Checker) newCommitter(urgent bool) *groupcommit.Committer[*plainAnswer, struct{}] {
+	return groupcommit.New(groupcommit.Config[*plainAnswer, struct{}]{
+		Commit: func(ctx context.Context, answers []*plainAnswer) ([]struct{}, error) {
 			return make([]struct{}, len(answers)), c.write(ctx, urgent, func(ctx context.Context) error { return c.commitPlain(ctx, answers) })
 		},
 		BlamesItem: store.Refused, Timeout: store.Timeout, Patience: time.Second, Writers: 2, BatchSize: 250, QueueSize: mostCalls,
 	})
 }
 
-func (c *Checker) commitPlain(ctx context.Context, answers []plainAnswer) error {
+func (c *Checker) commitPlain(ctx context.Context, answers []*plainAnswer) error {
 	var notices []*store.Notice
 	var paid []store.Check
 	finished := make([]store.FinishedCheck, len(answers))
@@ -116,6 +116,10 @@ func (c *Checker) commitPlain(ctx context.Context, answers []plainAnswer) error 
 		if _, err := c.Pool.Record(ctx, notices); err != nil {
 			return err
 		}
+	}
+	// If what follows fails, parts of the batch come here again.
+	for _, a := range answers {
+		a.notices = nil
 	}
 	if err := c.Pool.WithdrawOrderCases(ctx, paid); err != nil {
 		return err

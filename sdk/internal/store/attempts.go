@@ -45,7 +45,7 @@ func (tx *Tx) BeginAttempt(ctx context.Context, d Declaration, lease time.Durati
 }
 
 // startedAttempt finds an attempt by its reference which, unlike its id, no restore gives out again.
-const startedAttempt = `reference = ?0 AND order_reference <> ''`
+const startedAttempt = `reference = ?0 AND order_reference || '' <> ''`
 
 // Creating reports whether a started attempt is still under its lease.
 func (q Queries) Creating(ctx context.Context, reference string) (bool, error) {

@@ -21,6 +21,9 @@ const (
 
 	// A pooler replaces its sessions unseen, so their settings are read again.
 	pooledLifetime = time.Minute
+
+	// A table can outgrow a prepared statement's plan long before it is analysed.
+	planLifetime = 15 * time.Second
 )
 
 // connector opens a pool's connections.
@@ -60,6 +63,9 @@ type connection struct {
 	// retireAt is zero for a connection that may stay.
 	retireAt time.Time
 
+	// replanAt is zero for a connection whose plans are not the SDK's alone.
+	replanAt time.Time
+
 	// corrections start each transaction behind a pooler whose sessions have
 	// unsuitable settings. A lone statement then gets a transaction too.
 	corrections string
@@ -82,6 +88,9 @@ func (c *connection) setUp(ctx context.Context, use Use) error {
 		c.corrections, c.retireAt = current.corrections(use, true), time.Now().Add(pooledLifetime)
 	} else {
 		err = c.run(ctx, current.corrections(use, false)+string(use))
+		if use == ForRoutine {
+			c.replanAt = time.Now().Add(planLifetime)
+		}
 	}
 	if current["transaction_read_only"] == "on" {
 		c.retireAt = time.Now().Add(readOnlyLifetime)
@@ -101,7 +110,14 @@ func (c *connection) ResetSession(ctx context.Context) error {
 	if c.refusedWrite || (!c.retireAt.IsZero() && time.Now().After(c.retireAt)) {
 		return driver.ErrBadConn
 	}
-	return c.Conn.ResetSession(ctx)
+	if err := c.Conn.ResetSession(ctx); err != nil || c.replanAt.IsZero() || time.Now().Before(c.replanAt) {
+		return err
+	}
+	c.replanAt = time.Now().Add(planLifetime)
+	if c.run(ctx, "DISCARD PLANS") != nil {
+		return driver.ErrBadConn
+	}
+	return nil
 }
 
 func (c *connection) Close() error {

@@ -29,12 +29,57 @@ func migratedPool(t *testing.T) *Pool {
 	return pool
 }
 
-// A connection keeps the plan that it made while the tables were empty, until they are analysed.
-func TestNoHotStatementReadsAWholeTable(t *testing.T) {
+func TestAPlanIsMadeAgainOnceItIsOld(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	runHotStatements(t, pool)
+	run := func(query string) {
+		_, err := pool.exec(t.Context(), query)
+		require.NoError(t, err)
+	}
+	plan := func() []string {
+		lines, err := list[string](t.Context(), pool.raw(`EXPLAIN EXECUTE everything`))
+		require.NoError(t, err)
+		return lines
+	}
+	run(`CREATE TABLE growing (n int) WITH (autovacuum_enabled = false)`)
+	run(`PREPARE everything AS SELECT n FROM growing`)
+	whileEmpty := plan()
+	run(`INSERT INTO growing SELECT generate_series(1, 10000)`)
+	require.Equal(t, whileEmpty, plan())
 
+	conn, err := pool.db.Conn(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, conn.Raw(func(driverConn any) error {
+		c := driverConn.(*connection)
+		c.replanAt = c.replanAt.Add(-planLifetime)
+		return nil
+	}))
+	require.NoError(t, conn.Close())
+	require.NotEqual(t, whileEmpty, plan())
+}
+
+func TestNoHotStatementReadsAWholeTable(t *testing.T) {
+	t.Parallel()
+	for name, setUp := range map[string]string{
+		"never analysed":       `SELECT`,
+		"analysed while empty": `ANALYZE`,
+		"only Expect was used": `
+			INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, amount, currency, token_hash, data, declared_at, expires_at)
+			SELECT 'k', 'k', 'm', 't' || n, 'r' || n, 1, 'XOF', '', 'null', now(), now() FROM generate_series(1, 1000) n;
+			ANALYZE payonce.declarations`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			pool := migratedPool(t)
+			_, err := pool.exec(t.Context(), setUp)
+			require.NoError(t, err)
+			runHotStatements(t, pool)
+			requireNoWholeReads(t, pool)
+		})
+	}
+}
+
+func requireNoWholeReads(t *testing.T, pool *Pool) {
 	prepared, err := list[struct {
 		Name, Statement string
 		Parameters      int
@@ -59,10 +104,10 @@ type planNode struct {
 	Plans     []planNode
 }
 
-// mayBeReadWhole names what has few rows, and the accounts' rows for the two
-// statements that look for work among all accounts.
+// mayBeReadWhole names what grows slowly or not at all, and the accounts' rows for
+// the two statements that look for work among all accounts.
 func mayBeReadWhole(statement string) []string {
-	few := []string{"workers", "audit_log_id_idx"}
+	few := []string{"workers", "audit_log_id_idx", "accounts_pkey", "accounts_merchant_idx"}
 	switch {
 	case strings.Contains(statement, "UNION SELECT account_key"):
 		return append(few, "ledger_reads")

@@ -83,7 +83,7 @@ func (l Ledger) Save(ctx context.Context, results []RowResult) error {
 	_, err := l.q.batch(len(results), `
 		UPDATE `+l.table+` SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt", revision = revision + 1
 		FROM json_to_recordset(?) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
-		WHERE id = "ID" AND revision = "Revision"`, jsonRows(results)).Exec(ctx)
+		WHERE id BETWEEN "ID" AND "ID" AND revision = "Revision"`, jsonRows(results)).Exec(ctx)
 	return err
 }
 
@@ -100,7 +100,7 @@ func (tx *Tx) AddDetails(ctx context.Context, details []PaymentDetails) ([]int64
 	update := func(table string) string {
 		return `UPDATE ` + table + ` p SET fee = coalesce("Fee", fee), personal = payonce.merge_personal(personal, "Personal")
 			FROM given, LATERAL (SELECT id FROM ` + table + ` WHERE id = "PaymentID" FOR NO KEY UPDATE SKIP LOCKED) free
-			WHERE p.id = free.id RETURNING p.id`
+			WHERE p.id BETWEEN free.id AND free.id RETURNING p.id`
 	}
 	return list[int64](ctx, tx.batch(len(details), `
 		WITH given AS (SELECT * FROM json_to_recordset(?) n ("PaymentID" bigint, "Fee" bigint, "Personal" text)),

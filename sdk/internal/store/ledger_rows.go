@@ -60,6 +60,7 @@ func (l Ledger) batch(rows int, query string, args ...any) *bun.RawQuery {
 }
 
 // jsonRows passes a batch to json_to_recordset, whose columns are the fields' names.
+// Updates join it with BETWEEN, since = lets the planner walk a table that it takes for empty.
 func jsonRows[Row any](rows []Row) string {
 	// Rows hold only checked text, numbers and times.
 	encoded, _ := json.Marshal(append([]Row{}, rows...))
@@ -101,13 +102,13 @@ func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Pe
 				receipt = "Receipt", gross = "Gross", currency = "Currency", fee = coalesce("Fee", fee), at = "At",
 				personal = coalesce(nullif("Personal", ''), personal), confirmed = "Confirmed", stated_gross = NULL, asked = false,
 				seen_at = ?4, due_at = ?4, outcome = '', revision = revision + 1
-			FROM given WHERE r.id = old_id AND NOT overruled AND (status <> 'succeeded' OR "Status" = 'succeeded')
+			FROM given WHERE r.id BETWEEN old_id AND old_id AND NOT overruled AND (status <> 'succeeded' OR "Status" = 'succeeded')
 				AND ((kind, status, gross, currency, confirmed) <> ("Kind", "Status", "Gross", "Currency", "Confirmed")
 					OR (NOT confirmed AND at <> "At") OR "TransactionID" NOT IN ('', transaction_id) OR ("Fee" IS NOT NULL AND "Fee" IS DISTINCT FROM fee))
 			RETURNING id
 		), contradicted AS (
 			UPDATE {rows} r SET stated_gross = nullif("Gross", gross), fee = coalesce(fee, "Fee"), due_at = ?4, outcome = '', revision = revision + 1
-			FROM given WHERE r.id = old_id AND overruled AND "Status" = 'succeeded'
+			FROM given WHERE r.id BETWEEN old_id AND old_id AND overruled AND "Status" = 'succeeded'
 				AND (stated_gross IS DISTINCT FROM nullif("Gross", gross) OR (fee IS NULL AND "Fee" IS NOT NULL))
 			RETURNING id
 		)

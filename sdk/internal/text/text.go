@@ -15,18 +15,24 @@ const MaxKeyLength = 255
 // MaxDetailLength is the most bytes kept of a cause or an answer.
 const MaxDetailLength = 1000
 
-// CheckKey returns why s cannot be stored exactly, if it cannot.
-func CheckKey(s string) error {
+// Check returns why s cannot be stored exactly, if it cannot.
+func Check(s string) error {
 	switch {
 	case !utf8.ValidString(s):
 		return errors.New("is not valid UTF-8")
 	case strings.ContainsRune(s, 0):
 		return errors.New("contains a NUL byte")
-	case utf8.RuneCountInString(s) > MaxKeyLength:
-		return fmt.Errorf("is longer than %d characters", MaxKeyLength)
 	default:
 		return nil
 	}
+}
+
+// CheckKey is [Check] for an id or a reference.
+func CheckKey(s string) error {
+	if err := Check(s); err != nil || utf8.RuneCountInString(s) <= MaxKeyLength {
+		return err
+	}
+	return fmt.Errorf("is longer than %d characters", MaxKeyLength)
 }
 
 // Clean makes s storable and cuts it to about maxBytes. It loses information,
