@@ -63,9 +63,7 @@ func run(ctx context.Context, o options, dir string, result *outcome) (err error
 	}
 	differences, unsettled := closeBooks(ctx, w, judge, started.Add(-time.Minute), o.settle)
 	w.stopApp()
-	// Providers have made refunds while the app settled.
-	ledger, _ = w.traffic.Evidence()
-	if err := judge.SetLedger(ctx, ledger); err != nil {
+	if err := w.rereadLedger(ctx, judge); err != nil {
 		return err
 	}
 	runs, err := w.journal().TaskRuns()
@@ -83,6 +81,12 @@ func run(ctx context.Context, o options, dir string, result *outcome) (err error
 		return errors.Join(unsettled, fmt.Errorf("broken rules: %s", strings.Join(broken, ", ")))
 	}
 	return unsettled
+}
+
+// rereadLedger is needed because providers make refunds while the app settles.
+func (w *world) rereadLedger(ctx context.Context, judge *checker.Checker) error {
+	ledger, _ := w.traffic.Evidence()
+	return judge.SetLedger(ctx, ledger)
 }
 
 // throttle makes a slow machine take longer, where it would otherwise pile up more
@@ -118,7 +122,7 @@ func closeBooks(ctx context.Context, w *world, judge *checker.Checker, since tim
 	}
 	defer client.Close()
 	for range 2 {
-		if err := settle(ctx, judge, limit); err != nil {
+		if err := w.settle(ctx, judge, limit); err != nil {
 			return nil, err
 		}
 		fmt.Println("reconciling")
@@ -126,10 +130,10 @@ func closeBooks(ctx context.Context, w *world, judge *checker.Checker, since tim
 			return nil, err
 		}
 	}
-	return differences, settle(ctx, judge, limit)
+	return differences, w.settle(ctx, judge, limit)
 }
 
-func settle(ctx context.Context, judge *checker.Checker, limit time.Duration) error {
+func (w *world) settle(ctx context.Context, judge *checker.Checker, limit time.Duration) error {
 	deadline := time.Now().Add(limit)
 	for {
 		payments, work, err := judge.Outstanding(ctx)
@@ -137,7 +141,13 @@ func settle(ctx context.Context, judge *checker.Checker, limit time.Duration) er
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("not settled after %s: %d payments and %d pieces of work are open", limit, payments, work)
+			open, err := judge.OpenPayments(ctx)
+			return errors.Join(fmt.Errorf("not settled after %s: %d payments and %d pieces of work are open: %q", limit, payments, work, open), err)
+		}
+		if work == 0 {
+			if err := w.rereadLedger(ctx, judge); err != nil {
+				return err
+			}
 		}
 		sleep(ctx, time.Second)
 	}

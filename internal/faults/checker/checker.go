@@ -137,11 +137,23 @@ func (c *Checker) load(ctx context.Context, table string, columns []string, rows
 	return err
 }
 
+const openPayments = `evidence.unsettled l WHERE wait NOT IN ('no_order', 'undone')`
+
+// OpenPayments describes some of the payments that [Checker.Outstanding] counts, with
+// what the app has on each: its database does not outlast the run.
+func (c *Checker) OpenPayments(ctx context.Context) ([]string, error) {
+	rows, _ := c.db.Query(ctx, `SELECT concat_ws(' ', account, transaction_id, reference, 'refunds', refunds,
+		'states', ARRAY(SELECT state FROM payonce.payments p WHERE p.transaction_id = l.transaction_id),
+		'checks', ARRAY(SELECT c FROM payonce.checks c WHERE c.transaction_id = l.transaction_id OR c.reference = l.reference))
+		FROM `+openPayments+` LIMIT 10`) // CollectRows has the error
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
 // Outstanding counts the payments that are neither credited nor waiting, and the
 // work that could still change the verdict. It leaves out what only a reconciliation may find.
 func (c *Checker) Outstanding(ctx context.Context) (payments, work int, err error) {
 	err = c.db.QueryRow(ctx, `SELECT
-		(SELECT count(*) FROM evidence.unsettled WHERE wait NOT IN ('no_order', 'undone')),
+		(SELECT count(*) FROM `+openPayments+`),
 		(SELECT count(*) FROM payonce.jobs WHERE state <> 'dead')
 			+ (SELECT count(*) FROM payonce.check_requests)
 			+ (SELECT count(*) FROM payonce.checks WHERE urgency > 0 AND due_at <= now())`).Scan(&payments, &work)

@@ -81,6 +81,9 @@ func TestEveryRuleCanFail(t *testing.T) {
 		require.NoError(t, err)
 		payments, work, err := c.Outstanding(t.Context())
 		require.NoError(t, err)
+		open, err := c.OpenPayments(t.Context())
+		require.NoError(t, err)
+		require.Len(t, open, payments)
 		report, err = c.Check(t.Context(), nil, []checker.Difference{{Account: "a", TransactionID: "erased"}})
 		require.NoError(t, err)
 		return report, payments + work
