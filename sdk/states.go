@@ -43,6 +43,12 @@ const (
 	ReasonHandlerCommitted = paytype.ReasonHandlerCommitted
 	ReasonOtherPayee       = paytype.ReasonOtherPayee
 	ReasonNeverConfirmed   = paytype.ReasonNeverConfirmed
+	ReasonUnknownStatus    = paytype.ReasonUnknownStatus
+	ReasonSameMoney        = paytype.ReasonSameMoney
+	ReasonContradicted     = paytype.ReasonContradicted
+	ReasonRefundRefused    = paytype.ReasonRefundRefused
+	ReasonRefundUnhandled  = paytype.ReasonRefundUnhandled
+	ReasonRestored         = paytype.ReasonRestored
 )
 
 // Source is what first reported a [Payment]'s outcome.

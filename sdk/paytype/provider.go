@@ -91,6 +91,15 @@ type Describer interface {
 
 // Description is what an adapter knows of its account. Every field may be empty.
 type Description struct {
+	// Aggregator names who holds the money, such as "wave". Protocols that give a
+	// payment the same id share it. It never changes, and neither does an account's Mode.
+	Aggregator string
+	Mode       Mode
+
+	// Simulated means that the account has a simulator's published secrets, so its
+	// money is not real in any Mode.
+	Simulated bool
+
 	// Currency is the account's ISO 4217 code, if it has only one.
 	Currency string
 
@@ -101,6 +110,15 @@ type Description struct {
 	// Warnings are logged once, when the account is first used.
 	Warnings []string
 }
+
+// Mode is which of an aggregator's environments an account is in.
+type Mode string
+
+// The modes.
+const (
+	ModeLive Mode = "live"
+	ModeTest Mode = "test"
+)
 
 // Ref names a payment. One of the two fields may be empty. Each is at most 255
 // characters of valid UTF-8 without NUL; anything else is refused.
@@ -150,6 +168,10 @@ type Transaction struct {
 
 	// ProviderStatus is the aggregator's own status word.
 	ProviderStatus string
+
+	// UnknownStatus means that Status is pending only because the adapter does not
+	// know that word. Such an attempt never counts as unpaid, and ends as a case.
+	UnknownStatus bool
 
 	// Receipt is the operator's receipt number, the one that the payer sees.
 	Receipt string

@@ -52,8 +52,8 @@ const (
 	// ReasonNoAmount means that neither the provider nor a declaration gives one.
 	ReasonNoAmount Reason = "no_amount"
 
-	// ReasonUndeclared means that the payment has no declaration of its own, under
-	// HoldUndeclared or on an order that Client.Start began.
+	// ReasonUndeclared means that the payment has no declaration of its own, so it
+	// may be another site's.
 	ReasonUndeclared Reason = "undeclared"
 
 	// ReasonBalance means that the payment is as declared, and pays part or all of
@@ -82,6 +82,28 @@ const (
 	// ReasonNeverConfirmed means that the status API never gave a readable
 	// answer about the payment, or cannot be asked.
 	ReasonNeverConfirmed Reason = "never_confirmed"
+
+	// ReasonUnknownStatus means that the attempt ended in a status word that the
+	// adapter does not know.
+	ReasonUnknownStatus Reason = "unknown_status"
+
+	// ReasonSameMoney means that the payment has the id or the receipt of an earlier
+	// one. It is in no sum and cannot be refunded. A release says that it is other money.
+	ReasonSameMoney Reason = "same_money"
+
+	// ReasonContradicted means that the status API, asked about a settled payment,
+	// does not call it paid or gives another amount.
+	ReasonContradicted Reason = "contradicted"
+
+	// ReasonRefundRefused means that the provider did not send a refund.
+	ReasonRefundRefused Reason = "refund_refused"
+
+	// ReasonRefundUnhandled means that credited money went back, and the app has no
+	// OnRefund to take the credit back.
+	ReasonRefundUnhandled Reason = "refund_unhandled"
+
+	// ReasonRestored means that the database went back in time, and may lack a period.
+	ReasonRestored Reason = "restored"
 )
 
 // Source is what first reported a payment's outcome.
@@ -128,8 +150,8 @@ const (
 	// Client.Reprocess reads it again.
 	CaseUnreadable CaseKind = "unreadable"
 
-	// CaseRefund is a refund that the provider has not answered. Client.Retry calls
-	// again, Client.RecordRefund says that the money went back, and Client.Dismiss
-	// that it did not.
+	// CaseRefund is a refund that the provider has refused, or not answered.
+	// Client.Retry calls again, Client.RecordRefund says that the money went back, and
+	// Client.Dismiss that it did not.
 	CaseRefund CaseKind = "refund"
 )
