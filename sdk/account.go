@@ -14,14 +14,14 @@ type Account struct {
 	// Name is the account's route, {prefix}/{Name}.
 	Name string `validate:"route"`
 
-	// Key is part of every claim and must never change. It defaults to Name. To
-	// rename an account, or to add a second route to the same wallet, set Key to
-	// the old name: with a new key, old webhooks would credit again.
+	// Key is part of every claim. It defaults to Name. To rename an account, or to
+	// add a second route to the same wallet, set Key to the old name. A key's
+	// merchant, aggregator and mode are fixed when it is first used: an account
+	// that contradicts them is refused with [ErrInvalid].
 	Key string `validate:"required,key"`
 
-	// Merchant scopes order references and must never change either: orders are
-	// marked paid under it. In [Config.Accounts] the default is [DefaultMerchant];
-	// an [AccountSource] must set it.
+	// Merchant scopes order references. In [Config.Accounts] the default is
+	// [DefaultMerchant]; an [AccountSource] must set it.
 	Merchant string `validate:"required,key"`
 
 	Provider Provider `validate:"-"`
@@ -33,13 +33,23 @@ type Account struct {
 	// Above 1, one of them is kept for hints. The default is 8.
 	CheckConcurrency int `validate:"gt=0"`
 
-	// HoldUndeclared is [WorkerConfig.HoldUndeclared] for this account alone.
+	// HoldUndeclared holds a payment that was never declared, also in an installation
+	// that only receives webhooks. Any other holds it anyway. It overrules CreditUndeclared.
 	HoldUndeclared bool
 
+	// CreditUndeclared credits a payment that was never declared, unless it names an
+	// order that has attempts. It is for an app that declares only some of its
+	// payments, on a wallet that no other site uses.
+	CreditUndeclared bool
+
 	// ConfirmWithProvider treats even a signed outcome as a hint, so that only the
-	// status API can confirm a payment. Set it where the account's owner is not
-	// trusted: a seller knows its own webhook secret.
+	// status API can confirm a payment. It overrules TrustSignature.
 	ConfirmWithProvider bool
+
+	// TrustSignature believes a signed outcome on an account from an [AccountSource].
+	// Without it the provider is asked where it can be, since a seller knows its own
+	// webhook secret.
+	TrustSignature bool
 
 	// ReadLedger has workers read the provider's list of transactions, from the
 	// moment it is turned on. The Provider must be a [LedgerReader].

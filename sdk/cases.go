@@ -32,8 +32,15 @@ type Case struct {
 	// [ReasonHandlerFailed] for a dead success handler, and empty for other dead work.
 	Reason Reason
 
-	// Detail is dead work's name and last error, or why a webhook is unreadable.
+	// Detail says more, in English: dead work's name and last error, say, or why a
+	// webhook is unreadable. It may hold outside text.
 	Detail string
+
+	// SameAs is set under [ReasonSameMoney]: the transaction whose money this probably is.
+	SameAs string
+
+	// Test means that the money is not real.
+	Test bool
 
 	// Work is a dead task's type, or the name of a dead handler, such as "success".
 	Work string
@@ -54,7 +61,9 @@ type Case struct {
 	// It tells what a typed "FCFA" stands for; see [paytype.ParseCurrency].
 	Currency string
 
-	Since time.Time
+	// Since is when it opened. Under [ReasonRestored], the period from Since to Until
+	// may be missing, and the case may have no account.
+	Since, Until time.Time
 }
 
 // Allows reports whether a decision, such as [VerdictReleased], fits this sort of case.
@@ -115,11 +124,11 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 
 // CountCases counts the open cases by kind, in a scope and, unless it is "", of one account.
 func (c *Client) CountCases(ctx context.Context, scope Scope, account string) (map[CaseKind]int, error) {
-	accounts, err := c.inScope(ctx, scope, account)
+	keys, err := c.keysInScope(ctx, scope, account)
 	if err != nil {
 		return nil, err
 	}
-	counts, err := c.general.CountCasesOf(ctx, store.Keys(accounts))
+	counts, err := c.general.CountCasesOf(ctx, keys)
 	if err != nil {
 		return nil, fmt.Errorf("count cases: %w", err)
 	}
@@ -135,8 +144,8 @@ func (c *Client) caseQuery(ctx context.Context, q CaseQuery) ([]string, cursor, 
 	if err != nil {
 		return nil, cursor{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Account)
-	return store.Keys(accounts), from, err
+	keys, err := c.keysInScope(ctx, q.Scope, q.Account)
+	return keys, from, err
 }
 
 func newCase(row store.Case) Case {
@@ -145,12 +154,20 @@ func newCase(row store.Case) Case {
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
 		TransactionID: row.TransactionID, Reference: row.Reference, Receipt: row.Receipt,
 		Reason: row.Reason, Detail: row.Detail, Assigned: row.Assigned, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
+		Test: row.Test, Until: row.RestoredAt(),
 		Currency:       row.ExpectedCurrency(),
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
 	}
 	if row.Origin == store.CaseWork {
 		c.Work = row.Key
+	}
+	switch row.Reason {
+	case ReasonUndeclared:
+		c.Detail = "it was never declared, so it may be another site's. An account with CreditUndeclared credits such payments, unless they name an order that has attempts"
+	case ReasonSameMoney:
+		c.SameAs = row.Detail
+		c.Detail = fmt.Sprintf("it has the id or the receipt of transaction %q, so it is probably the same money: dismiss it, or release it if it is other money", c.SameAs)
 	}
 	return c
 }

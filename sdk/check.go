@@ -40,6 +40,7 @@ func (c *Client) Check(ctx context.Context, account string, ref Ref) (Payment, e
 
 // RequestCheck has the workers ask the provider about a payment, ahead of polls.
 // It is for tools that have no credentials; the answer appears in the timeline.
+// A settled payment is asked about too, and a contradiction is a case.
 // account is a name or a key.
 func (c *Client) RequestCheck(ctx context.Context, account string, ref Ref, d Decision) error {
 	if err := valid.Struct(d); err != nil {

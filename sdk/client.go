@@ -93,7 +93,7 @@ func (c *Client) awaitDatabase(ctx context.Context) error {
 	var cause error
 	for {
 		err := c.prepare(ctx)
-		if err == nil || errors.Is(err, ErrSchemaOutdated) {
+		if err == nil || errors.Is(err, ErrSchemaOutdated) || errors.Is(err, ErrInvalid) {
 			return err
 		}
 		if store.Refused(err) && !store.Contended(err) {
@@ -131,7 +131,7 @@ func (c *Client) prepare(ctx context.Context) error {
 	}
 	c.env.Accounts, err = accounts.NewBook(ctx, accounts.Config{
 		Accounts: c.config.fixedAccounts(), Source: c.config.accountSource(), CacheLifetime: c.config.AccountCacheLifetime,
-		Pool: c.lookups, Logger: c.config.Logger, Now: c.config.Now,
+		Declares: c.config.PublicURL != "", Pool: c.lookups, Logger: c.config.Logger, Now: c.config.Now,
 	})
 	return err
 }

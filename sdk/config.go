@@ -44,7 +44,8 @@ type Config struct {
 
 	// PublicURL is where providers reach [Client.Handler], with its prefix:
 	// "https://shop.example/webhooks". [Client.Start] adds the account's name, for
-	// the providers that take a webhook address with each payment.
+	// the providers that take a webhook address with each payment. An installation
+	// that has had one holds undeclared payments; see [Account.CreditUndeclared].
 	PublicURL string `validate:"omitempty,http_url,excludesall=?#"`
 
 	// TrustedProxies are the peers whose X-Forwarded-For, -Proto and -Host headers
@@ -139,6 +140,8 @@ func (c Config) checked() (Config, error) {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
 		} else if seen && other.HoldUndeclared != account.HoldUndeclared {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].HoldUndeclared", i), "differs from that of another account with the same Key")
+		} else if seen && other.CreditUndeclared != account.CreditUndeclared {
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].CreditUndeclared", i), "differs from that of another account with the same Key")
 		} else if seen && other.ReadLedger != account.ReadLedger {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].ReadLedger", i), "differs from that of another account with the same Key")
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -37,6 +36,7 @@ type Release struct {
 // often it is called, the payment is credited once; later calls get
 // [ErrCaseNotFound]. If the order has been paid since the payment was held for
 // another reason, it is held again as [ReasonOrderAlreadyPaid], in a new case.
+// Releasing one of [ReasonSameMoney] says only that it is other money: the usual rules then apply.
 func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
 	if err := valid.Struct(r); err != nil {
 		return err
@@ -71,9 +71,9 @@ func (c *Client) decide(ctx context.Context, caseID string, d Decision, carryOut
 	if err := valid.Struct(d); err != nil {
 		return err
 	}
-	accounts, err := c.inScope(ctx, d.Scope, "")
+	keys, err := c.keysInScope(ctx, d.Scope, "")
 	if err != nil {
 		return err
 	}
-	return carryOut(ctx, settle.Ruling{Decision: d.signed(), CaseID: caseID, AccountKeys: store.Keys(accounts)})
+	return carryOut(ctx, settle.Ruling{Decision: d.signed(), CaseID: caseID, AccountKeys: keys})
 }

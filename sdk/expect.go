@@ -98,6 +98,9 @@ func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
 		Merchant: account.Merchant, Amount: d.Amount.Minor, Currency: d.Amount.Currency,
 		TokenHash: store.HashToken(d.Token), Data: string(data), DeclaredAt: now, ExpiresAt: d.ExpiresAt,
 	}
+	if err := c.env.Accounts.Declare(ctx); err != nil {
+		return fmt.Errorf("declare order %q: %w", d.Reference, err)
+	}
 	stored, err := c.orders.Declare(ctx, tx, row, now.Add(schedule.PollInterval), telemetry.Parent(ctx))
 	if err != nil {
 		return fmt.Errorf("declare order %q: %w", d.Reference, err)

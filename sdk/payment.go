@@ -44,6 +44,9 @@ type Payment struct {
 	// Refunded is how much of Amount has gone back to the payer.
 	Refunded Money
 
+	// Test means that the money is not real: it came in a test mode, or from a simulator.
+	Test bool
+
 	Receipt        string
 	ProviderStatus string
 	Payer          Payer
@@ -57,8 +60,8 @@ type Payment struct {
 	CreditedAt time.Time
 }
 
-// BroughtMoney is false for a payment that failed, and for one that the provider has
-// not confirmed, also once that is dismissed. Its Amount then belongs in no sum.
+// BroughtMoney is false for a payment that failed, that the provider has not confirmed
+// or that is of [ReasonSameMoney], also once that is dismissed. Its Amount then belongs in no sum.
 func (p Payment) BroughtMoney() bool { return rules.BroughtMoney(p.State, p.Reason) }
 
 func newPayment(row store.Payment) Payment {
@@ -74,6 +77,7 @@ func newPayment(row store.Payment) Payment {
 		Amount:           Money{Minor: row.Amount, Currency: row.Currency},
 		AmountUnverified: row.AmountUnverified,
 		DeclaredAmount:   Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
+		Test:             row.Test,
 		Receipt:          row.Receipt,
 		ProviderStatus:   row.ProviderStatus,
 		Payer:            payer,

@@ -2,8 +2,6 @@ package sdk
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -15,7 +13,8 @@ type RefundHandler func(ctx context.Context, tx *Tx, r Refund) error
 
 // Refund is money that went back to a payer, or is on its way.
 type Refund struct {
-	// ID is unique, and never changes.
+	// ID is unique, and never changes. A refund that a restore from backup has erased
+	// gets the same one again, whether it is then recorded or found.
 	ID string
 
 	// These are the payment's.
@@ -24,6 +23,13 @@ type Refund struct {
 	Merchant      string
 	TransactionID string
 	Reference     string
+
+	// Test means that the money is not real.
+	Test bool
+
+	// Repeat is set by [Client.Refund] and [Client.RecordRefund] if the refund was
+	// known already, so that the call gave nothing more back. By says who came first.
+	Repeat bool
 
 	State  RefundState
 	Source RefundSource
@@ -83,10 +89,8 @@ var (
 )
 
 func newRefund(row store.Refund) Refund {
-	// A row's own id would be given out again after a restore from backup.
-	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %d", row.AccountKey, row.TransactionID, row.Number, row.Amount))
 	r := Refund{
-		ID:      fmt.Sprintf("rf_%x", id[:12]),
+		ID: row.PublicID, Test: row.Test,
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant, TransactionID: row.TransactionID, Reference: row.Reference,
 		State: row.State, Source: row.Source, Amount: row.Money(), AfterCredit: row.AfterCredit,
 		Key: row.Key, OutsideProvider: row.Outside, By: row.Actor, Why: row.Why, Detail: row.Detail,

@@ -14,8 +14,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
-const defaultRefundKey = "default"
-
 // RefundRequest is a decision to give a whole payment back through its provider.
 type RefundRequest struct {
 	Decision
@@ -23,12 +21,16 @@ type RefundRequest struct {
 	// Account is a name or a key.
 	Account       string `validate:"required,key"`
 	TransactionID string `validate:"required,key"`
+
+	// Key, if set, names this request. Repeating it returns the refund as it stands,
+	// and never has the provider asked again.
+	Key string `validate:"key"`
 }
 
 // Refund reserves a whole payment and returns. A worker then calls the provider;
 // [Client.Refunds] tells how that ended. However often Refund is called, the money
 // goes back once: a later call returns the same refund, and has the provider asked
-// again if it refused or did not answer.
+// again if it refused or did not answer, unless it repeats a Key. A refusal is a case.
 //
 // It returns [ErrUnsupported] where [Client.CanRefund] is false, and
 // [ErrNotRefundable] once the payment has any other refund.
@@ -40,11 +42,7 @@ func (c *Client) Refund(ctx context.Context, r RefundRequest) (Refund, error) {
 	if err != nil {
 		return Refund{}, err
 	}
-	row, err := c.refundDesk().Request(ctx, payment, r.signed())
-	if err != nil {
-		return Refund{}, err
-	}
-	return newRefund(row), nil
+	return decidedRefund(c.refundDesk().Request(ctx, payment, r.signed(), r.Key))
 }
 
 // CanRefund reports whether the provider of the account with this key has a refund
@@ -65,7 +63,8 @@ type RefundRecord struct {
 	// it is required, and taken for the whole.
 	Amount *Money
 
-	// Key tells a payment's refunds apart. Only a second refund needs one.
+	// Key tells a payment's refunds apart. Only a second refund needs one: without it,
+	// the same person is taken to repeat the first, and another gets [ErrNotRefundable].
 	Key string `validate:"key"`
 
 	// OutsideProvider means that the money went back in cash, say, or as a new
@@ -75,7 +74,8 @@ type RefundRecord struct {
 
 // RecordRefund keeps a refund that was made elsewhere, at any provider and of any
 // part. It moves no money. The same Key again changes nothing, and a refund that
-// the ledger has shown is not counted twice. Recording a [RefundUnanswered] settles it.
+// the ledger has shown is not counted twice: both are a [Refund.Repeat].
+// Recording a [RefundUnanswered] settles it.
 func (c *Client) RecordRefund(ctx context.Context, r RefundRecord) (Refund, error) {
 	if err := valid.Struct(r); err != nil {
 		return Refund{}, err
@@ -87,11 +87,16 @@ func (c *Client) RecordRefund(ctx context.Context, r RefundRecord) (Refund, erro
 	if err != nil {
 		return Refund{}, err
 	}
-	row, err := c.refundDesk().Record(ctx, payment, r.signed(), rules.Record{Key: cmp.Or(r.Key, defaultRefundKey), Amount: r.Amount, Outside: r.OutsideProvider})
+	return decidedRefund(c.refundDesk().Record(ctx, payment, r.signed(), rules.Record{Key: cmp.Or(r.Key, rules.DefaultKey), Amount: r.Amount, Outside: r.OutsideProvider}))
+}
+
+func decidedRefund(outcome refunds.Outcome, err error) (Refund, error) {
 	if err != nil {
 		return Refund{}, err
 	}
-	return newRefund(row), nil
+	r := newRefund(outcome.Refund)
+	r.Repeat = outcome.Repeat
+	return r, nil
 }
 
 func (c *Client) refundDesk() refunds.Desk { return refunds.Desk{Env: c.env, Pool: c.general} }

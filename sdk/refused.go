@@ -41,13 +41,9 @@ func (c *Client) RefusedWebhooks(ctx context.Context, q WebhookQuery) (Page[Refu
 	if err != nil {
 		return Page[RefusedWebhook]{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	keys, err := c.keysInScope(ctx, q.Scope, q.Account)
 	if err != nil {
 		return Page[RefusedWebhook]{}, err
-	}
-	keys := store.Keys(accounts)
-	if q.Scope.merchants == nil && q.Account == "" {
-		keys = append(keys, "")
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
 	rows, err := c.general.Refusals(ctx, keys, from.At, from.ID, limit+1)

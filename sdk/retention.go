@@ -11,21 +11,21 @@ import (
 
 // PurgeOptions says what [Client.Purge] erases.
 type PurgeOptions struct {
-	// Before is the time up to which archived rows are purged.
+	// Before is the time up to which history is purged.
 	Before time.Time `validate:"required"`
 
 	// Progress, if set, is told the number of rows so far after each batch.
 	Progress func(rows int64)
 }
 
-// Purge erases the payloads, headers, addresses and payer details of archived
-// history, and returns the number of rows. Verdicts, amounts and claims stay.
+// Purge erases the payloads, headers, addresses and payer details of settled
+// history, which it archives first, and returns the number of rows. Verdicts, amounts and claims stay.
 // [WorkerConfig.PurgeAfter] does the same continually.
 func (c *Client) Purge(ctx context.Context, opts PurgeOptions) (int64, error) {
 	if err := valid.Struct(opts); err != nil {
 		return 0, err
 	}
-	rows, err := upkeep.InBatches(ctx, c.general.Purge, opts.Before, opts.Progress)
+	rows, err := upkeep.Purge(ctx, c.general, opts.Before, opts.Progress)
 	if err != nil {
 		return rows, fmt.Errorf("purge: %w", err)
 	}

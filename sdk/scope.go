@@ -29,12 +29,15 @@ type AccountInfo struct {
 	Key      string
 	Merchant string
 
+	// Test means that its money is not real.
+	Test bool
+
 	// Retired is set by [Client.RetireAccount].
 	Retired bool
 }
 
 func newAccountInfo(row store.Account) AccountInfo {
-	return AccountInfo{Name: row.Name, Key: row.Key, Merchant: row.Merchant, Retired: row.Retired}
+	return AccountInfo{Name: row.Name, Key: row.Key, Merchant: row.Merchant, Test: row.Test, Retired: row.Retired}
 }
 
 // Accounts lists the installation's accounts, by merchant and name.
@@ -62,6 +65,17 @@ func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]s
 		return nil, fmt.Errorf("%w %q", ErrUnknownAccount, names[0])
 	}
 	return accounts, nil
+}
+
+// keysInScope is [Client.inScope] for rows that may belong to no account. Those have
+// the empty key, and are seen only by a query that names no merchant or account.
+func (c *Client) keysInScope(ctx context.Context, scope Scope, account string) ([]string, error) {
+	accounts, err := c.inScope(ctx, scope, account)
+	keys := store.Keys(accounts)
+	if scope.merchants == nil && account == "" {
+		keys = append(keys, "")
+	}
+	return keys, err
 }
 
 func (s Scope) check(accounts ...string) error {

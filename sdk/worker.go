@@ -67,6 +67,9 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
 	}
+	if config.HoldUndeclared {
+		c.env.Accounts.HoldUndeclared()
+	}
 	w.wire()
 	return w, nil
 }

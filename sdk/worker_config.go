@@ -63,7 +63,7 @@ type WorkerConfig struct {
 	OnExpired OrderHandler
 
 	// OnRefund hears once of each refund of a payment that OnSuccess has credited,
-	// after that credit and once the money has gone back.
+	// after that credit and once the money has gone back. Without it, each is a case.
 	OnRefund RefundHandler
 
 	// Tasks are the heavy tasks' handlers, by exact type. Returning
@@ -71,8 +71,7 @@ type WorkerConfig struct {
 	// ends the task with no retry and no case.
 	Tasks map[string]asynq.Handler `validate:"-"`
 
-	// HoldUndeclared holds a payment until it is declared or released. It must be
-	// declared by its own id, or on its account by its reference and no id.
+	// HoldUndeclared is [Account.HoldUndeclared] for every account.
 	HoldUndeclared bool
 
 	// AllowSeveralPayments credits further payments of an order that is paid,
@@ -104,8 +103,8 @@ type WorkerConfig struct {
 	// default is 90 days.
 	ArchiveAfter time.Duration `validate:"gt=0"`
 
-	// PurgeAfter is the age at which archived payloads and payer details are
-	// erased. The default is never.
+	// PurgeAfter is the age at which settled payloads and payer details are erased,
+	// and archived if they were not yet. The default is never.
 	PurgeAfter time.Duration `validate:"gte=0"`
 }
 
@@ -173,5 +172,9 @@ func (c WorkerConfig) openRedis() (redis.UniversalClient, error) {
 }
 
 func (c WorkerConfig) policy() rules.Policy {
-	return rules.Policy{HoldUndeclared: c.HoldUndeclared, AllowSeveralPayments: c.AllowSeveralPayments}
+	policy := rules.Policy{AllowSeveralPayments: c.AllowSeveralPayments}
+	if c.HoldUndeclared {
+		policy.Undeclared = rules.HoldUndeclared
+	}
+	return policy
 }

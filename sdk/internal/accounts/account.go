@@ -4,6 +4,7 @@ package accounts
 import (
 	"cmp"
 
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -20,7 +21,9 @@ type Account struct {
 	ChecksPerSecond     float64          `validate:"gte=0.001,lte=1000000"`
 	CheckConcurrency    int              `validate:"gt=0"`
 	HoldUndeclared      bool
+	CreditUndeclared    bool
 	ConfirmWithProvider bool
+	TrustSignature      bool
 	ReadLedger          bool
 }
 
@@ -36,6 +39,18 @@ func (a Account) WithDefaults() Account {
 // Subject names one of the account's payments.
 func (a Account) Subject(ref paytype.Ref) store.Subject {
 	return store.Subject{AccountKey: a.Key, Account: a.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
+}
+
+// Stamp returns what this process records of the account with each claim.
+func (a Account) Stamp() store.Stamp {
+	described := a.Describe()
+	stamp := store.Stamp{Merchant: a.Merchant, Undeclared: rules.DefaultUndeclared, Test: described.Simulated || described.Mode == paytype.ModeTest}
+	if a.HoldUndeclared {
+		stamp.Undeclared = rules.HoldUndeclared
+	} else if a.CreditUndeclared {
+		stamp.Undeclared = rules.CreditUndeclared
+	}
+	return stamp
 }
 
 // NoLedger is the fault of an account that [Account.LacksLedger].

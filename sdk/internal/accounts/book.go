@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/guard"
@@ -28,6 +29,9 @@ type Config struct {
 	Source        *Source
 	CacheLifetime time.Duration
 
+	// Declares means that this process has a PublicURL.
+	Declares bool
+
 	Pool   *store.Pool
 	Logger *slog.Logger
 	Now    func() time.Time
@@ -42,12 +46,15 @@ type Book struct {
 	failures      failures
 	unpolled      sync.Map
 	registry      *registry
+
+	// holdsAll is set once this process has a worker that holds undeclared payments.
+	holdsAll atomic.Bool
 }
 
 // NewBook registers the fixed accounts.
 func NewBook(ctx context.Context, config Config) (*Book, error) {
 	book := &Book{Config: config, byName: map[string]Account{}, byKey: map[string]Account{}, failures: failures{reported: map[string]time.Time{}}}
-	book.registry = newRegistry(config.Pool, config.Now)
+	book.registry = &registry{Config: config, done: map[query]registration{}}
 	if config.CacheLifetime > 0 {
 		book.cache = &cache{lifetime: config.CacheLifetime, now: config.Now, pool: config.Pool, load: book.load, entries: map[query]*entry{}}
 	}
@@ -56,31 +63,33 @@ func NewBook(ctx context.Context, config Config) (*Book, error) {
 		if _, taken := book.byKey[account.Key]; !taken {
 			book.byKey[account.Key] = account
 		}
-		if err := book.register(ctx, query{wanted: account.Name}, account); err != nil {
-			return nil, err
-		}
 	}
-	book.registry.start()
+	if err := book.registry.start(ctx); err != nil {
+		return nil, err
+	}
 	return book, nil
 }
 
 // Close must precede that of the pool.
 func (b *Book) Close() { b.registry.close() }
 
-// Named returns the account that has a name.
-func (b *Book) Named(ctx context.Context, name string) (Account, error) {
-	account, err := b.named(ctx, name)
-	if err == nil && account.HoldUndeclared {
-		// Workers read this setting from the database, and would credit what it holds
-		// if a restore had erased it. The caller's own statement reports an outage.
-		_ = b.registry.confirm(ctx, strictInterval)
-	}
+// Declare must precede a declaration: from then on, undeclared payments are held.
+func (b *Book) Declare(ctx context.Context) error { return b.registry.declare(ctx) }
+
+// HoldUndeclared has this process hold the undeclared payments of every account.
+func (b *Book) HoldUndeclared() { b.holdsAll.Store(true) }
+
+// inProcess adds what this process knows to an account's settings. The stamp then
+// holds a payment even in a database that a restore has made forget.
+func (b *Book) inProcess(account Account, err error) (Account, error) {
+	account.HoldUndeclared = account.HoldUndeclared || b.holdsAll.Load() || (b.registry.declares.Load() && !account.CreditUndeclared)
 	return account, err
 }
 
-func (b *Book) named(ctx context.Context, name string) (Account, error) {
+// Named returns the account that has a name.
+func (b *Book) Named(ctx context.Context, name string) (Account, error) {
 	if account, ok := b.byName[name]; ok {
-		return account, nil
+		return b.inProcess(account, nil)
 	}
 	if b.Source == nil || valid.Matches("route", "", name) != nil {
 		return Account{}, fmt.Errorf("%w %.64q", paytype.ErrUnknownAccount, name)
@@ -91,7 +100,7 @@ func (b *Book) named(ctx context.Context, name string) (Account, error) {
 // Keyed returns the account that has a key.
 func (b *Book) Keyed(ctx context.Context, key string) (Account, error) {
 	if account, ok := b.byKey[key]; ok {
-		return account, nil
+		return b.inProcess(account, nil)
 	}
 	if b.Source == nil {
 		return Account{}, fmt.Errorf("%w with key %q", paytype.ErrUnknownAccount, key)
@@ -109,13 +118,16 @@ func (b *Book) Reload(ctx context.Context, account string) error {
 
 func (b *Book) lookUp(ctx context.Context, q query) (Account, error) {
 	if b.cache != nil {
-		return b.cache.get(ctx, q)
+		return b.inProcess(b.cache.get(ctx, q))
 	}
-	return b.load(ctx, q)
+	return b.inProcess(b.load(ctx, q))
 }
 
 func (b *Book) load(ctx context.Context, q query) (Account, error) {
 	account, err := b.ask(ctx, q)
+	if err == nil {
+		err = b.registry.register(ctx, newRegistration(q, account))
+	}
 	switch {
 	case errors.Is(err, paytype.ErrUnknownAccount):
 		// It may be retired meanwhile, which registering it again must undo.
@@ -128,7 +140,7 @@ func (b *Book) load(ctx context.Context, q query) (Account, error) {
 		return Account{}, lookUpError(q, err)
 	}
 	b.reportSuccess(ctx, q.wanted, account)
-	return account, b.register(ctx, q, account)
+	return account, nil
 }
 
 func lookUpError(q query, cause error) error {
@@ -158,24 +170,10 @@ func (b *Book) ask(ctx context.Context, q query) (Account, error) {
 		err = errors.New("the source returned another account")
 	default:
 		err = valid.Struct(account)
+		// A tenant knows its own webhook secret.
+		account.ConfirmWithProvider = account.ConfirmWithProvider || (!account.TrustSignature && account.Describe().NoStatusAPI == "")
 	}
 	return account, err
-}
-
-func (b *Book) register(ctx context.Context, q query, account Account) error {
-	described := account.Describe()
-	row := store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant, Currency: described.Currency}
-	_, row.Refunds = account.Provider.(paytype.Refunder)
-	first, err := b.registry.register(ctx, q, store.Registration{Account: row, Strict: account.HoldUndeclared, ReadLedger: account.ReadLedger})
-	if err != nil {
-		return fmt.Errorf("register account %q: %w", account.Name, err)
-	}
-	if first {
-		for _, warning := range described.Warnings {
-			b.Logger.Warn(warning, "account", account.Name)
-		}
-	}
-	return nil
 }
 
 // InCurrency reads a local name of an account's currency, such as "FCFA", as its
@@ -193,6 +191,12 @@ func (b *Book) InCurrency(ctx context.Context, name string, amount paytype.Money
 
 // Fixed returns the accounts that the config lists.
 func (b *Book) Fixed() []Account { return b.Accounts }
+
+// IsFixed reports whether looking a key up asks no source.
+func (b *Book) IsFixed(key string) bool {
+	_, listed := b.byKey[key]
+	return listed || b.Source == nil
+}
 
 // Dynamic reports whether there may be others.
 func (b *Book) Dynamic() bool { return b.Source != nil }

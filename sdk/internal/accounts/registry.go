@@ -1,73 +1,168 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"maps"
+	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/valid"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
-const (
-	// confirmInterval is how long a restore from backup can hide an account.
-	confirmInterval = 2 * time.Second
+// registration is what a process tells the database of an account.
+type registration struct {
+	store.Account
+	query      query
+	readLedger bool
+	warnings   []string
+}
 
-	// strictInterval is shorter than any restore takes.
-	strictInterval = 50 * time.Millisecond
-
-	confirmTimeout = time.Minute
-	closeTimeout   = 500 * time.Millisecond
-)
+func newRegistration(q query, a Account) registration {
+	described := a.Describe()
+	_, refunds := a.Provider.(paytype.Refunder)
+	return registration{query: q, readLedger: a.ReadLedger, warnings: described.Warnings, Account: store.Account{
+		Key: a.Key, Name: a.Name, Test: a.Stamp().Test, Currency: described.Currency, Refunds: refunds,
+		Identity: rules.Identity{Merchant: a.Merchant, Aggregator: described.Aggregator, Mode: described.Mode},
+	}}
+}
 
 // registry remembers what this process has registered, and registers it again if
 // the database forgets.
 type registry struct {
-	pool *store.Pool
-	now  func() time.Time
+	Config
+	declares atomic.Bool
 
 	mu   sync.Mutex
-	done map[query]store.Registration
+	done map[query]registration
 
-	// unmarked are the registrations that mark does not vouch for yet.
-	unmarked map[query]bool
-
-	// Only the holder of turn uses mark and confirmedAt.
-	turn        chan struct{}
-	mark        string
-	confirmedAt time.Time
-
-	stop    context.CancelFunc
-	stopped chan struct{}
+	stop     context.CancelFunc
+	watching sync.WaitGroup
 }
 
-func newRegistry(pool *store.Pool, now func() time.Time) *registry {
-	return &registry{pool: pool, now: now, done: map[query]store.Registration{}, unmarked: map[query]bool{}, turn: make(chan struct{}, 1)}
+// start registers the fixed accounts, and watches for a restore until close.
+func (r *registry) start(ctx context.Context) error {
+	fixed := make([]registration, len(r.Accounts))
+	for i, account := range r.Accounts {
+		fixed[i] = newRegistration(query{wanted: account.Name}, account)
+	}
+	if err := r.register(ctx, fixed...); err != nil {
+		return err
+	}
+	if r.Declares {
+		if err := r.declare(ctx); err != nil {
+			return err
+		}
+	}
+	watch := &restoreWatch{pool: r.Pool, logger: r.Logger, restored: r.registerAgain}
+	var err error
+	if watch.hasTimeline, err = r.Pool.HasTimeline(ctx); err != nil {
+		return err
+	}
+	// A tool that may only read still opens, and whoever needs the database reports an outage.
+	_ = watch.look(ctx)
+	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.watching.Go(func() {
+		for tick := time.Tick(lookInterval); ; {
+			select {
+			case <-tick:
+				_ = watch.look(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return nil
 }
 
-// register reports whether this process had not registered the account before.
-func (r *registry) register(ctx context.Context, q query, wanted store.Registration) (first bool, err error) {
+func (r *registry) close() {
+	r.stop()
+	r.watching.Wait()
+}
+
+func (r *registry) declare(ctx context.Context) error {
+	if r.declares.Load() {
+		return nil
+	}
+	if err := r.Pool.MarkDeclaring(ctx); err != nil {
+		return err
+	}
+	r.declares.Store(true)
+	return nil
+}
+
+// register stores all of the accounts or, if one contradicts what is on record, none.
+func (r *registry) register(ctx context.Context, wanted ...registration) error {
 	r.mu.Lock()
-	done := r.done[q]
+	wanted = slices.DeleteFunc(wanted, func(w registration) bool {
+		done := r.done[w.query]
+		return done.Account == w.Account && done.readLedger == w.readLedger
+	})
 	r.mu.Unlock()
-	if done == wanted {
-		return false, nil
+	if len(wanted) == 0 {
+		return nil
 	}
-	err = errors.Join(r.pool.SetStrict(ctx, wanted.Key, wanted.Strict), r.pool.RegisterAccount(ctx, wanted.Account))
-	if err == nil && wanted.ReadLedger {
-		err = r.pool.TurnLedgerOn(ctx, wanted.Key, r.now())
-	}
-	if err != nil {
-		return false, err
+	// Sorted keys keep processes that start together from deadlocking.
+	slices.SortStableFunc(wanted, func(a, b registration) int { return cmp.Compare(a.Key, b.Key) })
+	if err := r.Pool.InTx(ctx, func(tx *store.Tx) error { return r.save(ctx, tx, wanted) }); err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	first = r.done[query{wanted: wanted.Name}].Key == "" && r.done[query{wanted: wanted.Key, byKey: true}].Key == ""
-	r.done[q], r.unmarked[q] = wanted, true
-	return first, nil
+	for _, w := range wanted {
+		if r.done[query{wanted: w.Name}].Key == "" && r.done[query{wanted: w.Key, byKey: true}].Key == "" {
+			for _, warning := range w.warnings {
+				r.Logger.Warn(warning, "account", w.Name)
+			}
+		}
+		r.done[w.query] = w
+	}
+	return nil
+}
+
+func (r *registry) save(ctx context.Context, tx *store.Tx, wanted []registration) error {
+	var added []store.Account
+	for _, w := range wanted {
+		stored, err := tx.RegisterAccount(ctx, w.Account)
+		if err == nil && w.readLedger {
+			err = tx.TurnLedgerOn(ctx, w.Key, r.Now())
+		}
+		if err != nil {
+			return fmt.Errorf("register account %q: %w", w.Name, err)
+		}
+		if how := w.Contradicts(stored.Identity); how != "" {
+			return valid.Error(fmt.Sprintf("account %q", w.Name), fmt.Sprintf(
+				"has the key %q, which %s, and that never changes: correct the config or, for another wallet, give it a name or a key that was never used", w.Key, how))
+		}
+		if stored.New {
+			added = append(added, w.Account)
+		}
+	}
+	// Only now, since the same config may have given the old key another name.
+	for _, account := range added {
+		if err := refuseNewKey(ctx, tx, account); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refuseNewKey keeps an account from forgetting its claims by changing its key.
+func refuseNewKey(ctx context.Context, tx *store.Tx, account store.Account) error {
+	others, err := tx.Accounts(ctx, store.Scope{Accounts: []string{account.Name}})
+	for _, other := range others {
+		if other.Key != account.Key && other.Name == account.Name && !other.Retired && account.Contradicts(other.Identity) == "" {
+			return valid.Error(fmt.Sprintf("account %q", account.Name), fmt.Sprintf(
+				"has had the key %q, and under %q its old webhooks would be new again: keep the old key or, for another wallet, use another name or retire the old account first",
+				other.Key, account.Key))
+		}
+	}
+	return err
 }
 
 func (r *registry) forget(q query) {
@@ -76,103 +171,28 @@ func (r *registry) forget(q query) {
 	delete(r.done, q)
 }
 
-func (r *registry) start() {
-	var ctx context.Context
-	ctx, r.stop = context.WithCancel(context.Background())
-	r.stopped = make(chan struct{})
-	go func() {
-		defer close(r.stopped)
-		for tick := time.Tick(confirmInterval); ; {
-			select {
-			case <-tick:
-				// Whoever needs the database reports an outage.
-				_ = r.confirm(ctx, 0)
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-}
-
-func (r *registry) close() {
-	r.stop()
-	<-r.stopped
-	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
-	defer cancel()
-	if r.confirm(ctx, 0) == nil && r.wait(ctx) == nil {
-		defer func() { <-r.turn }()
-		if r.mark != "" {
-			_, _ = r.pool.DropMark(ctx, r.mark) // one that stays does no harm
-		}
-	}
-}
-
-func (r *registry) wait(ctx context.Context) error {
-	select {
-	case r.turn <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// confirm registers again what the database has forgotten, unless that was seen to within maxAge.
-func (r *registry) confirm(ctx context.Context, maxAge time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, confirmTimeout)
-	defer cancel()
-	if err := r.wait(ctx); err != nil {
-		return err
-	}
-	defer func() { <-r.turn }()
-	if time.Since(r.confirmedAt) < maxAge {
-		return nil
-	}
-	if err := r.renewMark(ctx); err != nil {
-		return err
-	}
-	r.confirmedAt = time.Now()
-	return nil
-}
-
-func (r *registry) renewMark(ctx context.Context) error {
+// registerAgain puts back what a restore may have erased.
+func (r *registry) registerAgain(ctx context.Context) error {
+	var all []store.Account
+	var ledgers []string
 	r.mu.Lock()
-	unmarked := r.unmarked
-	r.unmarked = map[query]bool{}
+	for _, done := range r.done {
+		if all = append(all, done.Account); done.readLedger {
+			ledgers = append(ledgers, done.Key)
+		}
+	}
 	r.mu.Unlock()
-	if len(unmarked) == 0 {
-		if r.mark == "" {
-			return nil
-		}
-		if intact, err := r.pool.HasMark(ctx, r.mark); err != nil || intact {
-			return err
+	var err error
+	if len(all) > 0 {
+		err = r.Pool.RestoreAccounts(ctx, all)
+	}
+	if err == nil && r.declares.Load() {
+		err = r.Pool.MarkDeclaring(ctx)
+	}
+	for _, key := range ledgers {
+		if err == nil {
+			err = r.Pool.TurnLedgerOn(ctx, key, r.Now())
 		}
 	}
-
-	mark := rand.Text()
-	err := r.pool.InTx(ctx, func(tx *store.Tx) error {
-		intact, err := tx.DropMark(ctx, r.mark)
-		if err != nil {
-			return err
-		}
-		r.mu.Lock()
-		doubtful := maps.Clone(r.done)
-		r.mu.Unlock()
-		maps.DeleteFunc(doubtful, func(q query, _ store.Registration) bool { return intact && !unmarked[q] })
-		missing, err := tx.Reregister(ctx, slices.Collect(maps.Values(doubtful)), mark)
-		restored := !intact && r.mark != ""
-		for _, account := range doubtful {
-			if err == nil && account.ReadLedger && (restored || slices.Contains(missing, account.Key)) {
-				err = tx.TurnLedgerOn(ctx, account.Key, r.now())
-			}
-		}
-		return err
-	})
-	if err != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		maps.Copy(r.unmarked, unmarked)
-		return err
-	}
-	r.mark = mark
-	return nil
+	return err
 }

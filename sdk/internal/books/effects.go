@@ -128,6 +128,15 @@ func (b book) dropPlaceholder(ctx context.Context, tx *store.Tx, f finding) erro
 
 func (b book) hold(ctx context.Context, tx *store.Tx, f finding) error {
 	p := b.paymentOf(f)
+	// It is held already. Should a webhook vouch for it, the worker's own setting applies.
+	p.Undeclared, p.Test = rules.CreditUndeclared, b.account.Test
+	twins, err := tx.Twins(ctx, p)
+	if err != nil {
+		return err
+	}
+	if p = p.Among(twins); p.Repeats() {
+		p.Reason = paytype.ReasonSameMoney
+	}
 	id, won, err := tx.ClaimWithoutOrder(ctx, b.Entry(p.Subject, paytype.EventLedger, "", gross(f.row).String()), p)
 	if err != nil || !won {
 		return err

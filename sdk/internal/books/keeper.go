@@ -12,6 +12,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
 )
@@ -156,5 +157,5 @@ func (k Keeper) matchDue(ctx context.Context, account accounts.Account) (bool, e
 }
 
 func (k Keeper) bookOf(account accounts.Account) book {
-	return book{Keeper: k, account: store.Account{Key: account.Key, Name: account.Name, Merchant: account.Merchant}}
+	return book{Keeper: k, account: store.Account{Key: account.Key, Name: account.Name, Identity: rules.Identity{Merchant: account.Merchant}, Test: account.Stamp().Test}}
 }

@@ -21,7 +21,7 @@ func newRow(row paytype.LedgerRow) (rules.LedgerRow, error) {
 		ProviderID: row.ID, Outgoing: row.Outgoing, Kind: row.Kind, ProviderType: readable(row.ProviderType), Status: row.Status,
 		TransactionID: row.TransactionID, Reference: row.Reference, Receipt: row.Receipt,
 		Gross: row.Gross.Minor, Currency: row.Gross.Currency, Fee: row.Fee, At: row.At.UTC(),
-		Personal: store.NewClaim(paytype.Transaction{Payer: payer}, "", "").Personal,
+		Personal: store.NewClaim(paytype.Transaction{Payer: payer}, store.Stamp{}, "").Personal,
 	}, nil
 }
 

@@ -61,6 +61,9 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 	if err := guard.Recover(func() error { return creator.CheckCreation(request) }); err != nil {
 		return Link{}, err
 	}
+	if err := c.Accounts.Declare(ctx); err != nil {
+		return Link{}, err
+	}
 	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q", order, request.Payer))
 	s := start{Counter: c, creator: creator, request: request, attempt: store.Declaration{
 		Subject: account.Subject(paytype.Ref{Reference: request.Reference}), Merchant: account.Merchant, OrderReference: order,
@@ -93,12 +96,10 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 	}
 }
 
-func refuseStart(d store.Dossier) error { return d.Status().RefuseStart() }
-
 // begin commits the attempt, unless another one serves.
 func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool, err error) {
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, refuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
-		if err := refuseStart(d); err != nil {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, store.Dossier.RefuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+		if err := d.RefuseStart(); err != nil {
 			return err
 		}
 		if err := s.withdraw(ctx, tx, d.Order, s.request.Amount); err != nil {
@@ -210,9 +211,9 @@ func (s *start) offer(ctx context.Context, link Link) error {
 		return err
 	}
 	var refusal error
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, refuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, store.Dossier.RefuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
 		i := slices.IndexFunc(d.Attempts, func(a store.Declaration) bool { return a.Reference == s.attempt.Reference })
-		switch refusal = refuseStart(d); {
+		switch refusal = d.RefuseStart(); {
 		case refusal != nil:
 		case i < 0 || !d.Attempts[i].Creating:
 			refusal = fmt.Errorf("%w: the provider's answer came too late; start again", paytype.ErrUnavailable)

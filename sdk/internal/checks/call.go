@@ -145,6 +145,8 @@ func (call *statusCall) classify() {
 		call.Answer, call.verdict = schedule.NoAnswer, paytype.VerdictUnavailable
 	case has(paytype.StatusSucceeded):
 		call.Answer, call.verdict = schedule.Succeeded, paytype.Verdict(paytype.StatusSucceeded)
+	case slices.ContainsFunc(call.transactions, func(t paytype.Transaction) bool { return t.UnknownStatus && !rules.Final(t) }):
+		call.Answer, call.verdict = schedule.UnknownStatus, paytype.VerdictPending
 	case slices.ContainsFunc(call.transactions, func(t paytype.Transaction) bool { return !rules.Final(t) }):
 		call.Answer, call.verdict = schedule.Pending, paytype.VerdictPending
 	default:

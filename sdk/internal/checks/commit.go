@@ -62,6 +62,9 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 	}
 
 	return c.write(ctx, urgent, func(ctx context.Context) error {
+		if err := c.compareSettled(ctx, check, call); err != nil {
+			return err
+		}
 		// Claims go first and on their own: they are safe to repeat, and a single
 		// statement cannot leave a receiver waiting on an open transaction.
 		if len(notices) > 0 {
@@ -160,7 +163,13 @@ func (c *Checker) carryOut(ctx context.Context, p permit, call statusCall, plan 
 	}
 	return c.Pool.InTx(ctx, func(tx *store.Tx) (err error) {
 		if opensCase {
-			err = tx.AddUnconfirmed(ctx, unconfirmed(check, p.account.Merchant, call.EndedAt))
+			payment := unconfirmed(check, p.account.Merchant, call.EndedAt)
+			if call.Answer == schedule.UnknownStatus {
+				payment.Reason, err = paytype.ReasonUnknownStatus, tx.MarkCase(ctx, check, call.EndedAt)
+			}
+			if err == nil {
+				err = tx.AddUnconfirmed(ctx, payment)
+			}
 		} else if endsCase {
 			err = tx.WithdrawUnconfirmed(ctx, check)
 		}
@@ -202,11 +211,11 @@ func (call *statusCall) notices(ctx context.Context, account accounts.Account, c
 	for _, t := range call.transactions {
 		if rules.Final(t) {
 			notices = append(notices, &store.Notice{
-				Entry: entry(t.Ref, summarise(t)), Claim: store.NewClaim(t, account.Merchant, source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+				Entry: entry(t.Ref, summarise(t)), Claim: store.NewClaim(t, account.Stamp(), source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
 			})
 		}
 	}
-	if noteworthy && (len(notices) == 0 || call.Answer == schedule.Pending || call.err != nil) {
+	if noteworthy && (len(notices) == 0 || call.verdict == paytype.VerdictPending || call.err != nil) {
 		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
 	}
 	return notices

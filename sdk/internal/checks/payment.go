@@ -34,8 +34,8 @@ func (c *Checker) AskPayment(ctx context.Context, account accounts.Account, ref 
 		return p, err
 	}
 	d, err := c.Dossier(ctx, p.Merchant, reference)
-	if err == nil && reference == "" {
-		d.Policy, err = c.Pool.PolicyFor(ctx, d.Policy, p)
+	if err == nil && reference == "" && p.State == paytype.StateReceived {
+		p, err = c.Pool.WithTwin(ctx, p)
 	}
 	return d.Policy.Outlook(d.Order, p), err
 }

@@ -33,7 +33,7 @@ func (d *delivery) interpret() {
 			d.notice.Subject, d.notice.Hint = d.account.Subject(ref), true
 		}
 	case rules.Final(outcome) && !d.account.ConfirmWithProvider:
-		d.notice.Subject, d.notice.Claim = d.account.Subject(outcome.Ref), store.NewClaim(outcome, d.account.Merchant, paytype.SourceWebhook)
+		d.notice.Subject, d.notice.Claim = d.account.Subject(outcome.Ref), store.NewClaim(outcome, d.account.Stamp(), paytype.SourceWebhook)
 		d.notice.Detail = string(outcome.Status)
 	default:
 		d.notice.Subject, d.notice.Hint = d.account.Subject(outcome.Ref), true

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -41,55 +40,58 @@ func (d Desk) CheckCall(ctx context.Context, accountKey string) error {
 	return err
 }
 
+// Outcome is a refund after a person's decision.
+type Outcome struct {
+	store.Refund
+
+	// Repeat means that the decision added nothing to it.
+	Repeat bool
+}
+
 // Request reserves a whole payment, and has a worker call the provider.
-func (d Desk) Request(ctx context.Context, payment store.Subject, decision stage.Decision) (store.Refund, error) {
+func (d Desk) Request(ctx context.Context, payment store.Subject, decision stage.Decision, key string) (Outcome, error) {
 	if err := d.CheckCall(ctx, payment.AccountKey); err != nil {
-		return store.Refund{}, err
+		return Outcome{}, err
 	}
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRequested, decision)
-	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) { return b.Request(entry.Actor, entry.Detail, entry.At) })
+	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) {
+		return b.Request(key, entry.Actor, entry.Detail, entry.At)
+	})
 }
 
 // Record keeps a person's word that money went back.
-func (d Desk) Record(ctx context.Context, payment store.Subject, decision stage.Decision, word rules.Record) (store.Refund, error) {
+func (d Desk) Record(ctx context.Context, payment store.Subject, decision stage.Decision, word rules.Record) (Outcome, error) {
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRecorded, decision)
 	word.By, word.Why = entry.Actor, entry.Detail
 	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) { return b.Record(word, entry.At) })
 }
 
-// decide commits a refund and its audit row together. A repeat leaves no audit row.
-func (d Desk) decide(ctx context.Context, entry store.Entry, rule func(rules.Refundable) (store.Refund, error)) (r store.Refund, err error) {
+// decide commits a refund and its audit row together. A repeat writes nothing.
+func (d Desk) decide(ctx context.Context, entry store.Entry, rule func(rules.Refundable) (store.Refund, error)) (outcome Outcome, err error) {
 	for range lockTries {
 		err = d.Pool.InTx(ctx, func(tx *store.Tx) error {
 			locked, err := tx.LockRefunds(ctx, entry.Subject)
 			if err != nil {
 				return err
 			}
-			if r, err = rule(locked.Refundable); err != nil {
+			r, err := rule(locked.Refundable)
+			if err != nil {
 				return err
 			}
-			if entry.Subject = r.Subject; !slices.Contains(locked.Refunds, r) {
-				if err := tx.Log(ctx, entry); err != nil {
-					return err
-				}
+			outcome.Repeat = locked.Knows(r)
+			if outcome.Refund = r; slices.Contains(locked.Refunds, r) {
+				return nil
 			}
-			if r, err = locked.Save(ctx, r, entry.At, entry.At); err != nil || r.Kept == 0 || locked.Payment.State == paytype.StateCredited {
+			entry.Subject = r.Subject
+			if err := tx.Log(ctx, entry); err != nil {
 				return err
 			}
-			return refuseOutdatedWorker(ctx, tx)
+			outcome.Refund, err = locked.Save(ctx, r, entry.At, entry.At)
+			return err
 		})
 		if !store.Contended(err) {
 			break
 		}
 	}
-	return r, err
-}
-
-// refuseOutdatedWorker keeps a part from going back unseen by a worker that would credit the whole.
-func refuseOutdatedWorker(ctx context.Context, tx *store.Tx) error {
-	workers, err := tx.LiveWorkers(ctx, engine.DefaultLease)
-	if i := slices.IndexFunc(workers, store.Worker.Outdated); i >= 0 {
-		return fmt.Errorf("%w on %s, and would credit the whole payment: upgrade or stop it first", paytype.ErrWorkerOutdated, workers[i].Host)
-	}
-	return err
+	return outcome, err
 }

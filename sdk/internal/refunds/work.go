@@ -119,10 +119,18 @@ func (w *Worker) follow(ctx context.Context, tx *engine.Tx) (engine.Step, error)
 }
 
 // Tell runs the app's handler for a refund of a payment that it has credited.
+// An app that has none keeps the credit, which a person must then take back.
 func (w *Worker) Tell(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
 	_, r, found, err := take(ctx, tx)
 	if !found {
 		return engine.Step{}, err
+	}
+	if w.OnRefund == nil {
+		return engine.Step{}, tx.OpenCase(ctx, store.Finding{
+			Key: "unhandled:" + r.PublicID, Subject: r.Subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRefundUnhandled,
+			Amount: r.Amount, Currency: r.Currency, Since: w.Now(),
+			Detail: r.Money().String() + " went back to the payer, and the app has no OnRefund, so it keeps the credit: take that back, then dismiss this case",
+		})
 	}
 	return w.OnRefund.Step(tx, r.Subject, r), nil
 }

@@ -45,10 +45,19 @@ func CaseOf(p Payment) paytype.CaseKind {
 	}
 }
 
-// Released returns a held payment on its way to the success handler.
+// Released returns a held payment on its way to the success handler. Of one that was
+// taken for another's money, a release says only that it is not.
 func Released(p Payment) Payment {
-	p.State, p.Reason, p.Waived = paytype.StateReceived, "", p.Reason
-	return p
+	if p.Reason != paytype.ReasonSameMoney {
+		p.Waived = p.Reason
+		return Lifted(p)
+	}
+	p.OtherMoney = true
+	if p.Source == paytype.SourceLedger && !p.Assigned {
+		p.Reason = paytype.ReasonNoOrder
+		return p
+	}
+	return Lifted(p)
 }
 
 // Dismissed returns a payment whose case is closed with nothing done. A credit stands.

@@ -28,11 +28,11 @@ func AttemptReference(order, random string) string {
 }
 
 // RefuseStart returns [paytype.ErrAlreadyPaid] if a buyer must not be asked to pay.
-func (s Status) RefuseStart() error {
-	switch s.State {
-	case paytype.OrderPaid:
+func (d Dossier) RefuseStart() error {
+	switch foreseen := d.Policy.Foresee(d.Order).own(); {
+	case foreseen.credited():
 		return paytype.ErrAlreadyPaid
-	case paytype.OrderAttention:
+	case d.Unreadable || foreseen.awaitsPerson():
 		return fmt.Errorf("%w, or perhaps so: a payment waits for a person", paytype.ErrAlreadyPaid)
 	default:
 		return nil
@@ -42,7 +42,7 @@ func (s Status) RefuseStart() error {
 // RefuseCancel returns why an order cannot be withdrawn, if it cannot.
 func (o Order) RefuseCancel() error {
 	switch {
-	case o.Paid() || slices.ContainsFunc(o.Payments, Payment.Kept):
+	case o.Paid() || slices.ContainsFunc(o.own().Payments, Payment.Kept):
 		return paytype.ErrAlreadyPaid
 	case len(o.Attempts) == 0:
 		return fmt.Errorf("%w: it was never started or declared", paytype.ErrUnknownOrder)

@@ -1,6 +1,10 @@
 package rules
 
-import "github.com/payonce/payonce/sdk/paytype"
+import (
+	"slices"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
 
 // FindingOf returns which side has a row that needs a person for this reason.
 func FindingOf(reason paytype.Reason) paytype.FindingKind {
@@ -19,6 +23,7 @@ var nextSteps = map[paytype.Reason]string{
 	paytype.ReasonOnlyInStatement:       "Look it up in the provider's dashboard. If it is there, assign it to an order; if not, dismiss it.",
 	paytype.ReasonNoTransactionID:       "Find its transaction id (at Wave, the session id) in the provider's dashboard, and give that when you assign it.",
 	paytype.ReasonNeverConfirmed:        "Look it up in the provider's dashboard. If it is there, release it; if not, dismiss it.",
+	paytype.ReasonSameMoney:             "It has the id or the receipt of another payment. Dismiss it, or release it if it is other money.",
 	paytype.ReasonUnknownType:           "Ask the provider what this money is, then dismiss the case with the answer.",
 	paytype.ReasonNeverListed:           "Look it up in the provider's dashboard, and reconcile a statement that has it.",
 	paytype.ReasonAmbiguous:             "See in the provider's dashboard which payment this is. Dismiss any held copy, then this case.",
@@ -66,12 +71,20 @@ func FromBooks(reason paytype.Reason) bool {
 	return reason == paytype.ReasonNoOrder || reason == paytype.ReasonOnlyInStatement || reason == paytype.ReasonNoTransactionID
 }
 
-// BroughtMoney reports whether a payment in this state is a success.
+// BroughtMoney reports whether a payment in this state is a success, and not another's over again.
 func BroughtMoney(state paytype.State, reason paytype.Reason) bool {
-	if state == paytype.StateDismissed {
-		return reason != paytype.ReasonNeverConfirmed && reason != paytype.ReasonOnlyInStatement && reason != paytype.ReasonNoTransactionID
+	switch {
+	case reason == paytype.ReasonSameMoney:
+		return false
+	case state == paytype.StateDismissed:
+		return !slices.Contains(unconfirmedReasons, reason)
+	default:
+		return state != paytype.StateFailed && state != paytype.StateUnconfirmed
 	}
-	return state != paytype.StateFailed && state != paytype.StateUnconfirmed
+}
+
+var unconfirmedReasons = []paytype.Reason{
+	paytype.ReasonNeverConfirmed, paytype.ReasonUnknownStatus, paytype.ReasonOnlyInStatement, paytype.ReasonNoTransactionID,
 }
 
 // MayAssign reports whether a person may say whose a payment is: nothing else does, or

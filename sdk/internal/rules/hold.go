@@ -8,31 +8,27 @@ import (
 
 // Policy is the settings that decide between a hold and a credit.
 type Policy struct {
-	HoldUndeclared       bool
-	AllowSeveralPayments bool
+	// Undeclared is the worker's own setting for the payment's account.
+	Undeclared Undeclared
 
-	// StrictAccounts are the keys of accounts that hold undeclared payments themselves.
-	StrictAccounts []string `bun:"-"`
+	// Declares means that the installation does more than receive webhooks.
+	Declares bool
+
+	AllowSeveralPayments bool
 }
 
-// declaration returns the attempt that a payment is compared with, if any, and
-// whether the payment is the order's. A reference alone proves nothing where the
-// app declares every payment: two sites may share a wallet.
-func (c Policy) declaration(o Order, p Payment) (a Attempt, ours bool) {
-	if own, found := o.AttemptOf(p); found {
-		return own, true
+// declaration returns the attempt that a payment is compared with, if any.
+func (o Order) declaration(p Payment) Attempt {
+	own, found := o.AttemptOf(p)
+	if !found && p.Assigned {
+		return o.latest()
 	}
-	strict := c.HoldUndeclared || slices.Contains(c.StrictAccounts, p.AccountKey) || slices.ContainsFunc(o.Attempts, Attempt.Started)
-	if strict && !p.Assigned {
-		return Attempt{}, false
-	}
-	latest := o.latest()
-	return latest, true
+	return own
 }
 
 // Complete returns a payment under its order's reference, with what was declared for it.
-func (c Policy) Complete(o Order, p Payment) Payment {
-	a, _ := c.declaration(o, p)
+func (o Order) Complete(p Payment) Payment {
+	a := o.declaration(p)
 	own, isOwn := o.AttemptOf(p)
 	if isOwn && own.Started() {
 		p.AttemptReference = own.Reference
@@ -53,7 +49,7 @@ func (c Policy) Complete(o Order, p Payment) Payment {
 // Decide returns a success as credited, or as held with the reason.
 func (c Policy) Decide(o Order, p Payment) Payment {
 	reason := c.holdReason(o, p)
-	p = c.Complete(o, p)
+	p = o.Complete(p)
 	p.State, p.Reason = paytype.StateCredited, reason
 	if reason != "" {
 		p.State = paytype.StateHeld
@@ -64,18 +60,20 @@ func (c Policy) Decide(o Order, p Payment) Payment {
 // A release overrules what the person was shown. That includes the amount in
 // every case, but not that the order has been paid in full in the meantime.
 func (c Policy) holdReason(o Order, p Payment) paytype.Reason {
-	a, ours := c.declaration(o, p)
-	p = c.Complete(o, p)
+	a, ours := o.declaration(p), c.Owns(o, p)
+	p = o.Complete(p)
 	second := o.paidBesides(p.ID) && !c.AllowSeveralPayments
 	switch {
+	case p.Repeats():
+		return paytype.ReasonSameMoney
+	case !ours:
+		return paytype.ReasonUndeclared
 	case second && !o.stillDue(p) && p.Waived != paytype.ReasonOrderAlreadyPaid:
 		return paytype.ReasonOrderAlreadyPaid
 	case p.Currency == "":
 		return paytype.ReasonNoAmount
 	case p.Waived != "":
 		return ""
-	case !ours:
-		return paytype.ReasonUndeclared
 	case !a.WithdrawnAt.IsZero():
 		return paytype.ReasonWithdrawn
 	case amountDiffers(p):
@@ -110,7 +108,7 @@ func amountDiffers(p Payment) bool {
 func (c Policy) Reconsider(o Order, p Payment) Payment {
 	own, isOwn := o.AttemptOf(p)
 	byID, neverDeclared := isOwn && own.TransactionID != "", p.DeclaredCurrency == ""
-	next := c.Complete(o, p)
+	next := o.Complete(p)
 	switch {
 	// The ledger's word and a reference are not enough: another site may share the wallet.
 	case WithoutOrder(p) && !isOwn:
@@ -156,7 +154,7 @@ func (c Policy) Foresee(o Order) Order {
 			}
 		case paytype.StateCredited, paytype.StateHeld:
 		default:
-			o.Payments[i] = c.Complete(o, p)
+			o.Payments[i] = o.Complete(p)
 		}
 	}
 	return o

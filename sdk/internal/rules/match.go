@@ -204,8 +204,8 @@ func (o Ours) find(row LedgerRow) (m Match, ambiguous bool) {
 			m.Placeholder = p
 		case sameID:
 			byID = p
-		default:
-			ambiguous = ambiguous || byReceipt.ID != 0 && byReceipt.ID != p.ID
+		case byReceipt.ID == 0 || p.Reason != paytype.ReasonSameMoney:
+			ambiguous = ambiguous || byReceipt.ID != 0 && byReceipt.ID != p.ID && byReceipt.Reason != paytype.ReasonSameMoney
 			byReceipt = p
 		}
 	}
@@ -213,7 +213,9 @@ func (o Ours) find(row LedgerRow) (m Match, ambiguous bool) {
 	// and then its webhook brings it again.
 	twin := byID.Source == paytype.SourceLedger && byReceipt.ID != 0
 	switch {
-	case twin && byID.State == paytype.StateDismissed:
+	case byID.ID != 0 && byReceipt.Reason == paytype.ReasonSameMoney:
+		m.Payment = byID
+	case twin && (byID.State == paytype.StateDismissed || byID.Reason == paytype.ReasonSameMoney):
 		m.Payment = byReceipt
 	case twin, ambiguous && byID.ID == 0:
 		return m, true

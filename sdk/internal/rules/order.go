@@ -110,7 +110,7 @@ func (o Order) latest() Attempt {
 // Due returns the order's price: what was asked when money first came, since a
 // later attempt may be for the balance, and until then what was asked last.
 func (o Order) Due() paytype.Money {
-	for _, p := range o.Payments {
+	for _, p := range o.own().Payments {
 		if a, declared := o.AttemptOf(p); p.Kept() && declared && a.Live() {
 			return a.Money()
 		} else if p.Kept() && !declared && p.DeclaredCurrency != "" {
@@ -148,6 +148,7 @@ func (o Order) current(p Payment) bool {
 
 // Expires reports whether the app should now hear that the order went unpaid.
 func (o Order) Expires() bool {
+	o = o.own()
 	latest := o.latest()
 	paid := func(p Payment) bool { return p.Status == paytype.StatusSucceeded && (p.Kept() || o.current(p)) }
 	payable := func(a Attempt) bool {
@@ -159,9 +160,9 @@ func (o Order) Expires() bool {
 
 // Minds reports whether the app should hear that a payment failed. Closing an
 // attempt makes it fail, and that is no news.
-func (o Order) Minds(failure Payment) bool {
+func (c Policy) Minds(o Order, failure Payment) bool {
 	a, declared := o.AttemptOf(failure)
-	return !o.Paid() && (!declared || a.Live())
+	return c.Owns(o, failure) && !o.Paid() && (!declared || a.Live())
 }
 
 // Payable returns the offered attempts that a provider may still take money on.

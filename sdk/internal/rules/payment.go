@@ -49,6 +49,17 @@ type Payment struct {
 
 	// Assigned means that a person said which order the payment is for.
 	Assigned bool
+
+	// Undeclared is the setting of the process that claimed it.
+	Undeclared Undeclared
+
+	// Test means that the money is not real.
+	Test bool
+
+	// SameAs is the transaction whose money this probably is, and OtherMoney a
+	// person's word that it is not.
+	SameAs     string
+	OtherMoney bool
 }
 
 // Kept reports whether money came, and was neither dismissed nor wholly refunded.

@@ -2,8 +2,10 @@ package rules
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -14,14 +16,18 @@ type Refund struct {
 	ID        int64
 	PaymentID int64
 	Number    int
+	PublicID  string
 	Subject
 	Merchant string
+	Test     bool
 
-	Source   paytype.RefundSource
-	State    paytype.RefundState
-	Key      string
-	LedgerID string
-	Outside  bool
+	Source      paytype.RefundSource
+	State       paytype.RefundState
+	Key         string
+	LedgerID    string
+	Outside     bool
+	RequestKeys string
+	RefusalOpen bool
 
 	Amount      int64
 	Currency    string
@@ -49,7 +55,7 @@ func (r Refund) Open() bool {
 // wentBack keeps the first time that was learned.
 func (r Refund) wentBack(at time.Time) Refund {
 	if r.State == paytype.RefundRefused {
-		r.State = paytype.RefundPending
+		r.State, r.RefusalOpen = paytype.RefundPending, false
 	}
 	r.RefundedAt, r.Detail = cmp.Or(r.RefundedAt, at), ""
 	return r
@@ -64,7 +70,7 @@ type Refundable struct {
 // Priced returns a payment with the amount that a worker will give it, where its
 // provider reports none and no credit or hold has been committed.
 func (o Order) Priced(p Payment) Payment {
-	complete := Policy{}.Complete(o, p)
+	complete := o.Complete(p)
 	p.Amount, p.Currency, p.AmountUnverified = complete.Amount, complete.Currency, complete.AmountUnverified
 	return p
 }
@@ -97,17 +103,43 @@ func (b *Refundable) Keep(r Refund) {
 	}
 }
 
+// Knows reports whether r tells nothing new of the money: it stands as it did.
+func (b Refundable) Knows(r Refund) bool {
+	_, known := b.Find(func(was Refund) bool {
+		return was.Number == r.Number && was.State == r.State && was.RefundedAt.Equal(r.RefundedAt)
+	})
+	return known
+}
+
 // Requested returns the refund that the provider was asked for. A payment has at most one.
 func (b Refundable) Requested() (Refund, bool) {
 	return b.Find(func(r Refund) bool { return r.Source == paytype.RefundRequested })
 }
 
-func (b Refundable) newRefund(source paytype.RefundSource, amount paytype.Money, now time.Time) Refund {
-	p := b.Payment
-	return Refund{
-		PaymentID: p.ID, Number: len(b.Refunds) + 1, Subject: p.Subject, Merchant: p.Merchant,
-		Source: source, State: paytype.RefundPending, Amount: amount.Minor, Currency: amount.Currency, RequestedAt: now,
+// newRefund makes its id from the facts alone, so that a refund which a restore has
+// erased gets the same one, however it is learnt of again.
+func (b Refundable) newRefund(source paytype.RefundSource, amount paytype.Money, outside bool, now time.Time) Refund {
+	p, place := b.Payment, 1
+	for _, r := range b.Refunds {
+		if r.State != paytype.RefundRefused && r.Amount == amount.Minor && r.Outside == outside {
+			place++
+		}
 	}
+	id := sha256.Sum256(fmt.Appendf(nil, "%x %x %d %t %d", p.AccountKey, p.TransactionID, amount.Minor, outside, place))
+	return Refund{
+		PaymentID: p.ID, Number: len(b.Refunds) + 1, PublicID: fmt.Sprintf("rf_%x", id[:12]), Subject: p.Subject, Merchant: p.Merchant, Test: p.Test,
+		Source: source, State: paytype.RefundPending, Amount: amount.Minor, Currency: amount.Currency, Outside: outside, RequestedAt: now,
+	}
+}
+
+// wentBack returns a refund that was made without a call. If it is the one that the
+// provider refused before, it is that refund still, since it has its id.
+func (b Refundable) wentBack(r Refund, at time.Time) Refund {
+	if refused, found := b.Requested(); found && refused.State == paytype.RefundRefused && !r.Outside && r.Amount == refused.Amount {
+		refused.Key, refused.LedgerID, refused.Actor, refused.Why = r.Key, r.LedgerID, r.Actor, r.Why
+		r = refused
+	}
+	return r.wentBack(at)
 }
 
 func (b Refundable) money(minor int64) paytype.Money {
@@ -122,12 +154,30 @@ func (b Refundable) checkPaid() error {
 	if b.Payment.Status != paytype.StatusSucceeded {
 		return b.refusal("it is %s, and no money is known to have come", b.Payment.State)
 	}
+	if b.Payment.Repeats() {
+		return b.refusal("it is probably the same money as transaction %.80q; if it is other money, release it first", b.Payment.SameAs)
+	}
 	return nil
 }
 
 // Request returns the refund of a whole payment at the provider. One that is under
-// way or done comes back as it is, and one that is unanswered or refused starts over.
-func (b Refundable) Request(by, why string, now time.Time) (Refund, error) {
+// way or done comes back as it is, and one that is unanswered or refused starts over,
+// unless it was asked for under this key before.
+func (b Refundable) Request(key, by, why string, now time.Time) (Refund, error) {
+	was, _ := b.Requested()
+	var digest string
+	if key != "" {
+		digest = fmt.Sprintf("%.16x ", sha256.Sum256([]byte(key)))
+		if strings.Contains(was.RequestKeys, digest) {
+			return was, nil
+		}
+	}
+	r, err := b.request(by, why, now)
+	r.RequestKeys = was.RequestKeys + digest
+	return r, err
+}
+
+func (b Refundable) request(by, why string, now time.Time) (Refund, error) {
 	r, found := b.Requested()
 	switch err := b.checkPaid(); {
 	case err != nil:
@@ -143,13 +193,16 @@ func (b Refundable) Request(by, why string, now time.Time) (Refund, error) {
 	case b.Left() < b.Payment.Amount:
 		return Refund{}, b.refusal("part of it has gone back, and the provider refunds only whole payments; pay the other %s another way, and record that", b.money(b.Left()))
 	}
-	next := b.newRefund(paytype.RefundRequested, b.money(b.Payment.Amount), now)
+	next := b.newRefund(paytype.RefundRequested, b.money(b.Payment.Amount), false, now)
 	if found {
-		next.ID, next.Number, next.Cases = r.ID, r.Number, r.Cases
+		next.ID, next.Number, next.PublicID, next.Cases = r.ID, r.Number, r.PublicID, r.Cases
 	}
 	next.Actor, next.Why = by, why
 	return next, nil
 }
+
+// DefaultKey is that of a record which names none.
+const DefaultKey = "default"
 
 // Record is a person's word that money went back.
 type Record struct {
@@ -175,7 +228,12 @@ func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
 		return r.Outside == word.Outside && *word.Amount == r.Money()
 	}
 	if r, found := b.Find(func(r Refund) bool { return r.Key == word.Key }); found {
-		if !describes(r) {
+		switch {
+		// Without a key, only the same person can be repeating themselves.
+		case word.Key == DefaultKey && (!describes(r) || r.Actor != word.By && r.Source != paytype.RefundRequested):
+			return Refund{}, b.refusal("%s recorded a refund of %s on %s; if this is a further one, give it a key",
+				r.Actor, r.Money(), r.RefundedAt.UTC().Format("2006-01-02 at 15:04 UTC"))
+		case !describes(r):
 			return Refund{}, b.refusal("the key %.80q names another refund, of %s; give a new key for a further one", word.Key, r.Money())
 		}
 		return r, nil
@@ -202,9 +260,9 @@ func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
 	case amount.Currency != currency || amount.Minor > left:
 		return Refund{}, b.refusal("%s is asked, and %s is left", amount, b.money(left))
 	}
-	r := b.newRefund(paytype.RefundRecorded, amount, now)
-	r.Key, r.Outside, r.Actor, r.Why = word.Key, word.Outside, word.By, word.Why
-	return r.wentBack(now), nil
+	r := b.newRefund(paytype.RefundRecorded, amount, word.Outside, now)
+	r.Key, r.Actor, r.Why = word.Key, word.By, word.Why
+	return b.wentBack(r, now), nil
 }
 
 // ListedRefund is a refund's row on the provider's side.
@@ -232,10 +290,10 @@ func (b Refundable) Listed(row ListedRefund) (Refund, bool) {
 		if b.checkPaid() != nil || row.Gross.Currency != b.Payment.Currency || row.Gross.Minor <= 0 || row.Gross.Minor > b.Left() {
 			return Refund{}, false
 		}
-		r = b.newRefund(paytype.RefundFound, row.Gross, row.Now)
+		r = b.newRefund(paytype.RefundFound, row.Gross, false, row.Now)
 	}
 	r.LedgerID = row.RowID
-	return r.wentBack(row.At), true
+	return b.wentBack(r, row.At), true
 }
 
 // Apply returns a payment and one of its refunds once each has followed the other.

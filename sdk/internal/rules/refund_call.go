@@ -61,7 +61,8 @@ func (b Refundable) Answered(r Refund, answer error, now time.Time) (Refund, tim
 		r.Doubts--
 	}
 	if errors.Is(answer, paytype.ErrRefused) || turnedAway && r.Doubts == 0 {
-		r.State = paytype.RefundRefused
+		r.State, r.RefusalOpen = paytype.RefundRefused, true
+		r.Cases++
 		return r, time.Time{}
 	}
 

@@ -35,7 +35,10 @@ type Status struct {
 	Due, Received, Credited, Refunded paytype.Money
 
 	Attempts []AttemptStatus
+
+	// Payments include those that only name the order, and own leaves them out.
 	Payments []Payment
+	own      []Payment
 }
 
 // waits lists first what says least about whether the buyer has paid.
@@ -46,10 +49,16 @@ var waits = []paytype.Waiting{
 // Status computes the order's status.
 func (d Dossier) Status() Status {
 	foreseen := d.Policy.Foresee(d.Order)
-	s := Status{Due: foreseen.Due(), Attempts: d.attempts()}
+	s := Status{Due: foreseen.Due()}
 	for i, p := range foreseen.Payments {
 		s.Payments = append(s.Payments, notYetCredited(d.Payments[i], p))
 	}
+	// Of a reference that was never declared, such payments are all there is to tell.
+	if s.own = s.Payments; len(d.Attempts) > 0 {
+		s.own = slices.DeleteFunc(slices.Clone(s.Payments), d.foreign)
+		d.Order, foreseen = d.own(), foreseen.own()
+	}
+	s.Attempts = d.attempts()
 	s.sum(d.Refunds)
 	for _, wait := range waits {
 		if slices.ContainsFunc(s.Attempts, func(a AttemptStatus) bool { return a.Waiting == wait }) {
@@ -60,9 +69,9 @@ func (d Dossier) Status() Status {
 
 	has := func(fits func(Payment) bool) bool { return slices.ContainsFunc(foreseen.Payments, fits) }
 	switch {
-	case foreseen.Paid() || has(Payment.counts):
+	case foreseen.credited():
 		s.State = paytype.OrderPaid
-	case d.Unreadable || has(func(p Payment) bool { return p.Kept() || p.State == paytype.StateUnconfirmed }):
+	case d.Unreadable || foreseen.awaitsPerson():
 		s.State = paytype.OrderAttention
 	case s.Waiting != "":
 		s.State = paytype.OrderPending
@@ -82,10 +91,16 @@ func (d Dossier) Status() Status {
 	return s
 }
 
+func (o Order) credited() bool { return o.Paid() || slices.ContainsFunc(o.Payments, Payment.counts) }
+
+func (o Order) awaitsPerson() bool {
+	return slices.ContainsFunc(o.Payments, func(p Payment) bool { return p.Kept() || p.State == paytype.StateUnconfirmed })
+}
+
 func (s *Status) sum(refunds []Refund) {
 	currency := s.Due.Currency
-	for _, p := range s.Payments {
-		if p.Status != paytype.StatusSucceeded {
+	for _, p := range s.own {
+		if p.Status != paytype.StatusSucceeded || p.Repeats() {
 			continue
 		}
 		if currency = cmp.Or(currency, p.Currency); p.Currency != currency {
@@ -120,10 +135,10 @@ func (s Status) Deciding() (Payment, bool) {
 			return 0
 		}
 	}
-	if len(s.Payments) == 0 {
+	if len(s.own) == 0 {
 		return Payment{}, false
 	}
-	best := slices.MaxFunc(s.Payments, func(a, b Payment) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.ID, b.ID)) })
+	best := slices.MaxFunc(s.own, func(a, b Payment) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a.ID, b.ID)) })
 	return best, rank(best) >= 0
 }
 

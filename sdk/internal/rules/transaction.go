@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/payonce/payonce/sdk/internal/text"
@@ -53,4 +54,21 @@ func InCurrency(amount paytype.Money, expected string) paytype.Money {
 		amount.Currency = code
 	}
 	return amount
+}
+
+// Contradiction returns how a status call's answer differs from a settled payment, or "".
+// said is the answer in words.
+func Contradiction(p Payment, answer []paytype.Transaction, said string) string {
+	i := slices.IndexFunc(answer, func(t paytype.Transaction) bool { return t.Status == paytype.StatusSucceeded })
+	switch ours := (paytype.Money{Minor: p.Amount, Currency: p.Currency}); {
+	// A ledger's row may have an id that the status API does not know, and nobody knows how a refunded payment reads.
+	case p.Source == paytype.SourceLedger, p.givenBack():
+		return ""
+	case i < 0:
+		return "it is on record as paid, and the provider now says: " + said
+	case answer[i].Amount != nil && ours.Currency != "" && *answer[i].Amount != ours:
+		return fmt.Sprintf("it is on record for %s, and the provider says %s", ours, answer[i].Amount)
+	default:
+		return ""
+	}
 }

@@ -53,7 +53,7 @@ func (d Desk) adoptBatch(ctx context.Context, payments []PastPayment, named map[
 		if p.TransactionID == "" {
 			continue
 		}
-		claim := store.NewClaim(p.Transaction, account.Merchant, paytype.SourceImport)
+		claim := store.NewClaim(p.Transaction, account.Stamp(), paytype.SourceImport)
 		claim.State = paytype.StateCredited
 		notices = append(notices, &store.Notice{
 			Claim: claim, Unlogged: true, Entry: d.Entry(subject, paytype.EventPayment, "", "settled before payonce was adopted"),

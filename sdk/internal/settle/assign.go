@@ -3,6 +3,7 @@ package settle
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -56,7 +57,7 @@ func (d Desk) claimAssigned(ctx context.Context, tx *store.Tx, p store.Payment, 
 		return 0, err
 	}
 	entry := d.Entry(p.Subject, paytype.EventPayment, "", paytype.Money{Minor: p.Amount, Currency: p.Currency}.String())
-	entry.Actor, p.Source = by, paytype.SourcePerson
+	entry.Actor, p.Source, p.Reason = by, paytype.SourcePerson, paytype.ReasonNoOrder
 	id, won, err := tx.ClaimWithoutOrder(ctx, entry, p)
 	if err == nil && !won {
 		err = valid.Error("transaction "+p.TransactionID, "is on record already, so this is no new money: dismiss the case")
@@ -66,12 +67,14 @@ func (d Desk) claimAssigned(ctx context.Context, tx *store.Tx, p store.Payment, 
 
 // refuseTwin keeps a row from being credited when its money has since come under another id.
 func refuseTwin(ctx context.Context, tx *store.Tx, p store.Payment) error {
-	if p.Source != paytype.SourceLedger {
+	if p.Source != paytype.SourceLedger || p.Repeats() {
 		return nil
 	}
-	twin, found, err := tx.ReceiptTwin(ctx, p)
-	if found {
-		return valid.Error("the payment", fmt.Sprintf("has the receipt of transaction %q, so it is no new money: dismiss the case", twin))
+	twins, err := tx.Twins(ctx, p)
+	if i := slices.IndexFunc(twins, func(twin store.Payment) bool {
+		return twin.AccountKey == p.AccountKey && twin.TransactionID != p.TransactionID
+	}); i >= 0 {
+		return valid.Error("the payment", fmt.Sprintf("has the receipt of transaction %q, so it is no new money: dismiss the case", twins[i].TransactionID))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -76,7 +77,9 @@ func LockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment
 func (d Desk) Retry(ctx context.Context, r Ruling) error {
 	return d.Decide(ctx, r, paytype.VerdictRetried, func(tx *store.Tx, open *store.Case) (bool, error) {
 		if open.Origin == store.CaseRefund {
-			return d.settleRefund(ctx, tx, *open, store.Refund.Repeated)
+			return d.settleRefund(ctx, tx, *open, func(b rules.Refundable, _ store.Refund) (store.Refund, error) {
+				return b.Request("", r.By, text.Clean(r.Why, len(r.Why)), d.Now())
+			})
 		}
 		return tx.ReviveJob(ctx, open.RowID, d.Now())
 	})
@@ -110,7 +113,9 @@ func (d Desk) Dismiss(ctx context.Context, r Ruling) error {
 	return d.Decide(ctx, r, paytype.VerdictDismissed, func(tx *store.Tx, open *store.Case) (bool, error) {
 		switch {
 		case open.Origin == store.CaseRefund:
-			return d.settleRefund(ctx, tx, *open, store.Refund.Abandoned)
+			return d.settleRefund(ctx, tx, *open, func(_ rules.Refundable, asked store.Refund) (store.Refund, error) {
+				return asked.Abandoned(), nil
+			})
 		case open.Origin == store.CaseWork:
 			return tx.DropJob(ctx, open.RowID, d.Now())
 		case open.Origin == store.CaseFinding:

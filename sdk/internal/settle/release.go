@@ -40,8 +40,9 @@ func (d Desk) Release(ctx context.Context, r Ruling, given Supplement) error {
 		if p.State == paytype.StateUnconfirmed {
 			return true, d.claimByPerson(ctx, tx, p, r.By)
 		}
-		if err := tx.SavePayment(ctx, rules.Released(p)); err != nil {
-			return false, err
+		p = rules.Released(p)
+		if err := tx.SavePayment(ctx, p); err != nil || p.State == paytype.StateHeld {
+			return true, err
 		}
 		return true, d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
 	})
@@ -94,7 +95,7 @@ func (d Desk) claimByPerson(ctx context.Context, tx *store.Tx, p store.Payment, 
 	paid := paytype.Transaction{Status: paytype.StatusSucceeded, Amount: &paytype.Money{Minor: p.Amount, Currency: p.Currency}, Receipt: p.Receipt, PaidAt: p.PaidAt}
 	notice := &store.Notice{
 		Entry: d.Entry(p.Subject, paytype.EventPayment, "", paid.Amount.String()),
-		Claim: store.NewClaim(paid, p.Merchant, paytype.SourcePerson), Trace: telemetry.Parent(ctx),
+		Claim: store.NewClaim(paid, store.StampOf(p), paytype.SourcePerson), Trace: telemetry.Parent(ctx),
 	}
 	notice.Reference = cmp.Or(p.AttemptReference, p.Reference)
 	notice.Actor, notice.Claim.Waived, notice.Claim.Personal = by, p.Reason, p.Personal

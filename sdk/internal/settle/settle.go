@@ -23,7 +23,7 @@ type Settler struct {
 // Success credits a payment, or holds it.
 func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
 	now := s.Now()
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{At: now, Policy: s.Policy})
+	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{At: now, Policy: s.quickPolicy(ctx, tx.Job.AccountKey)})
 	switch {
 	case err != nil || !taken:
 		return engine.Step{}, err
@@ -33,11 +33,15 @@ func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 		return engine.Step{}, nil
 	}
 
-	policy, err := tx.PolicyFor(ctx, s.Policy, locked.Payment)
+	policy, err := s.policyFor(ctx, tx, locked)
 	if err != nil {
 		return engine.Step{}, err
 	}
-	p := policy.Decide(locked.Order, locked.Payment)
+	p, err := withTwin(ctx, tx.Tx, locked.Payment)
+	if err != nil {
+		return engine.Step{}, err
+	}
+	p = policy.Decide(locked.Order, p)
 	if p.State == paytype.StateHeld {
 		if err := s.Queue(ctx, tx.Tx, store.JobHeld, p.ID, p.Subject); err != nil {
 			return engine.Step{}, err
@@ -60,7 +64,7 @@ func (s *Settler) credit(ctx context.Context, tx *engine.Tx, p store.Payment) en
 // take locks a job's payment, and returns the policy that applies to it.
 func (s *Settler) take(ctx context.Context, tx *engine.Tx) (locked store.LockedPayment, policy rules.Policy, taken bool, err error) {
 	if locked, taken, err = tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{}); taken {
-		policy, err = tx.PolicyFor(ctx, s.Policy, locked.Payment)
+		policy, err = s.policyFor(ctx, tx, locked)
 	}
 	return locked, policy, taken, err
 }
@@ -71,8 +75,8 @@ func (s *Settler) Failure(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 	if err != nil || !taken {
 		return engine.Step{}, err
 	}
-	p := policy.Complete(locked.Order, locked.Payment)
-	if err := tx.SavePayment(ctx, p); err != nil || locked.HasSucceeded || !locked.Order.Minds(p) {
+	p := locked.Order.Complete(locked.Payment)
+	if err := tx.SavePayment(ctx, p); err != nil || locked.HasSucceeded || !policy.Minds(locked.Order, p) {
 		return engine.Step{}, err
 	}
 	return s.OnFailure.Step(tx, p.Subject, p), nil

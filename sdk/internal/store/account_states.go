@@ -25,7 +25,7 @@ func (q Queries) AnnounceAccountChange(ctx context.Context, account string) erro
 	_, err := q.exec(ctx, `
 		INSERT INTO payonce.account_changes
 		SELECT account, gen_random_uuid()::text, now() FROM (
-			SELECT unnest(ARRAY[name, key]) FROM payonce.accounts WHERE key IN (SELECT key FROM payonce.accounts WHERE ?0 IN (name, key))
+			SELECT unnest(names || key) FROM payonce.accounts WHERE key = ?0 OR names && ARRAY[?0]
 			UNION SELECT ?0
 		) named (account) ORDER BY account
 		ON CONFLICT (account) DO UPDATE SET mark = excluded.mark, changed_at = excluded.changed_at`, account)
@@ -74,11 +74,10 @@ func (q Queries) ClearAccountFailures(ctx context.Context, a Account) error {
 // AccountFailures returns the recent failures of accounts that are not retired, by name.
 func (q Queries) AccountFailures(ctx context.Context) ([]AccountFailure, error) {
 	return list[AccountFailure](ctx, q.raw(`
-		WITH latest AS (SELECT DISTINCT ON (key) * FROM payonce.accounts ORDER BY key, registered_at DESC),
-		known AS (SELECT DISTINCT unnest(ARRAY[name, key]) AS account, key FROM payonce.accounts)
-		SELECT DISTINCT ON (1) coalesce(latest.name, account) AS account, coalesce(latest.merchant, '') AS merchant, error, failed_at
-		FROM payonce.account_failures LEFT JOIN known USING (account) LEFT JOIN latest USING (key)
-		WHERE failed_at > now() - `+recentFailure+` AND latest.retired_at IS NULL
+		WITH known AS (SELECT *, unnest(names || key) AS account FROM payonce.accounts)
+		SELECT DISTINCT ON (1) coalesce(known.name, account) AS account, coalesce(known.merchant, '') AS merchant, error, failed_at
+		FROM payonce.account_failures LEFT JOIN known USING (account)
+		WHERE failed_at > now() - `+recentFailure+` AND known.retired_at IS NULL
 		ORDER BY 1, failed_at DESC`))
 }
 

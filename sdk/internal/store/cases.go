@@ -37,6 +37,8 @@ type Case struct {
 	Since            time.Time
 	Holds            int
 
+	Test bool
+
 	// AccountCurrency is empty unless the adapter names one.
 	AccountCurrency string
 
@@ -107,7 +109,7 @@ const allCases = `(
 	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id,
 		CASE state WHEN 'unconfirmed' THEN ` + caseReference + ` ELSE reference END AS reference,
 		CASE state WHEN 'credited' THEN 'flagged' ELSE state END AS kind, reason,
-		'' AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds, id AS payment_id, '' AS key,
+		CASE reason WHEN 'same_money' THEN same_as ELSE '' END AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds, id AS payment_id, '' AS key,
 		concat(state, reason, holds) AS opening, concat(transaction_id, floor(date_part('epoch', claimed_at))::bigint) AS identity, false AS silent
 	FROM payonce.payments c WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
 		AND NOT (state = 'unconfirmed' AND ` + namedAs + ` IN (SELECT ` + namedAs + ` FROM payonce.audit_log WHERE open))
@@ -138,7 +140,7 @@ const allCases = `(
 // namedAs is equal for rows about one transaction or, lacking its id, one reference.
 const namedAs = `ARRAY[account_key, transaction_id, CASE transaction_id WHEN '' THEN reference ELSE '' END]`
 
-const caseAccount = `FROM payonce.accounts a WHERE a.key = c.account_key ORDER BY a.registered_at DESC LIMIT 1`
+const caseAccount = `FROM payonce.accounts a WHERE a.key = c.account_key`
 
 const selectCases = `
 	SELECT origin, row_id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
@@ -146,6 +148,7 @@ const selectCases = `
 		(SELECT p.assigned FROM payonce.payments p WHERE p.id = c.payment_id) AS assigned,
 		(SELECT p.receipt FROM payonce.payments p WHERE p.id = c.payment_id) AS receipt,
 		(SELECT a.merchant ` + caseAccount + `) AS merchant, (SELECT a.currency ` + caseAccount + `) AS account_currency,
+		coalesce((SELECT p.test FROM payonce.payments p WHERE p.id = c.payment_id), (SELECT a.test ` + caseAccount + `)) AS test,
 		CASE WHEN row_id <= (SELECT last_id FROM payonce.plain_case_ids plain WHERE plain.origin = c.origin) THEN ''
 			ELSE left(encode(sha256(convert_to(concat(account_key, identity), 'UTF8')), 'hex'), 6) END AS seal
 	FROM ` + allCases + ` c`

@@ -16,6 +16,9 @@ type Check struct {
 	Lease    string
 	LeasedAt time.Time
 
+	// Settled means that someone asked about a transaction whose success was claimed before the call.
+	Settled bool
+
 	// HasCase means that a person was shown the payment for want of an answer.
 	HasCase bool
 
@@ -61,6 +64,7 @@ func (p CheckProgress) Open() bool { return !p.HintedAt.IsZero() || p.Asked || p
 // checkFields are the fields of a [Check], from c and [itsDeclaration].
 const checkFields = `c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,
 	c.hint_answers, c.errors, c.last_answer, c.due_at, c.revision, c.trace, c.lease, clock_timestamp() AS leased_at,
+	c.asked AND ` + checkSucceeded + ` AS settled,
 	c.case_at IS NOT NULL AS has_case, d.id IS NOT NULL AS declared, d.reference AS declaration_ref, d.order_reference, d.amount AS declaration_amount,
 	d.currency AS declaration_currency, d.data AS declaration_data, d.declared_at, d.expires_at, d.withdrawn_at,
 	d.lapsed_at IS NOT NULL AS lapsed,
@@ -73,6 +77,10 @@ const checkFields = `c.id, c.account_key, c.account, c.transaction_id, c.referen
 	) IS TRUE AS credited_since_declared,
 	c.asked AND (SELECT o.hinted_at FROM payonce.checks o
 		WHERE o.transaction_id = '' AND o.by_reference = d.reference AND o.account_key = c.account_key) IS NOT NULL AS order_hinted`
+
+// checkSucceeded is true if the success of check c's transaction is claimed.
+const checkSucceeded = `(SELECT true FROM payonce.processed_events e
+	WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key AND e.status = 'succeeded') IS NOT NULL`
 
 // itsDeclaration is the declaration of check c's attempt.
 const itsDeclaration = `LATERAL (

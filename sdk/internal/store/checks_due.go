@@ -81,7 +81,7 @@ type Candidate struct {
 	Class      CheckClass
 	DueAt      time.Time
 
-	// Needless means that its transaction has succeeded, or that nobody waits any more.
+	// Needless means that nobody waits any more, or that its transaction has succeeded and no operator has asked.
 	Needless bool
 }
 
@@ -100,8 +100,7 @@ const youngPollPatience = time.Minute
 
 const candidateFields = `c.id, c.account_key, c.due_at,
 	CASE WHEN class = 0 AND c.errors > 0 AND (c.asked_until > ?0) IS NOT TRUE THEN 3 ELSE class END AS class,
-	(SELECT true FROM payonce.processed_events e WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key
-		AND e.status = 'succeeded') IS NOT NULL OR (c.urgency = 1 AND NOT c.polling AND c.asked_until < ?0) IS TRUE AS needless`
+	` + checkSucceeded + ` AND NOT (c.asked AND c.asked_until IS NULL) OR (c.urgency = 1 AND NOT c.polling AND c.asked_until < ?0) IS TRUE AS needless`
 
 // Candidates returns each class in its order. window is how long an attempt is young.
 func (tx *Tx) Candidates(ctx context.Context, queries []CandidateQuery, now time.Time, window time.Duration) ([]Candidate, error) {

@@ -45,7 +45,7 @@ func (tx *Tx) TakeUnanswered(ctx context.Context, since, now time.Time, most int
 			RETURNING *
 		)
 		SELECT `+checkFields+`, coalesce(d.merchant,
-			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key ORDER BY registered_at DESC LIMIT 1)) AS merchant
+			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key)) AS merchant
 		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, since, most, now))
 }
 
@@ -57,6 +57,12 @@ func (q Queries) DropUnanswered(ctx context.Context, since time.Time, most int) 
 			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at) > ?0) IS NOT TRUE
 				AND (c.case_at IS NOT NULL OR NOT `+inDoubt+`)
 			LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))`, since, most)
+}
+
+// MarkCase records that a check's payment was shown to a person, until a better answer comes.
+func (tx *Tx) MarkCase(ctx context.Context, c Check, at time.Time) error {
+	_, err := tx.exec(ctx, `UPDATE payonce.checks SET case_at = ? WHERE id = ? AND lease = ?`, at, c.ID, c.Lease)
+	return err
 }
 
 // WithdrawUnconfirmed closes the case that a check got for want of an answer. A case

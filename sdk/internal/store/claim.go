@@ -4,13 +4,26 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
+// Stamp is what the claiming process knows of a payment's account.
+type Stamp struct {
+	Merchant   string
+	Undeclared rules.Undeclared
+	Test       bool
+}
+
+// StampOf returns the stamp that a payment carries.
+func StampOf(p Payment) Stamp {
+	return Stamp{Merchant: p.Merchant, Undeclared: p.Undeclared, Test: p.Test}
+}
+
 // Claim is a final outcome.
 type Claim struct {
-	Merchant       string
+	Stamp
 	Status         paytype.Status
 	State          paytype.State
 	Waived         paytype.Reason
@@ -24,9 +37,9 @@ type Claim struct {
 }
 
 // NewClaim turns a checked, final transaction into a claim.
-func NewClaim(t paytype.Transaction, merchant string, source paytype.Source) *Claim {
+func NewClaim(t paytype.Transaction, stamp Stamp, source paytype.Source) *Claim {
 	claim := &Claim{
-		Merchant:       merchant,
+		Stamp:          stamp,
 		Status:         t.Status,
 		State:          paytype.StateReceived,
 		Receipt:        text.Clean(t.Receipt, text.MaxKeyLength),

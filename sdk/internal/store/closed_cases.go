@@ -51,6 +51,7 @@ const selectClosed = `
 	SELECT c.id AS number, case_id, origin, row_id, payment_id, c.account_key, c.account, c.transaction_id, c.reference, kind, key,
 		c.reason, detail, c.amount, c.currency, c.declared_amount, c.declared_currency, since, verdict, actor, why, closed_at, reopened_at,
 		(SELECT a.merchant ` + caseAccount + `) AS merchant, (SELECT a.currency ` + caseAccount + `) AS account_currency,
+		coalesce(p.test, (SELECT a.test ` + caseAccount + `)) AS test,
 		coalesce(p.receipt, '') AS receipt, kind AS of_kind, p.state AS payment_state, p.reason AS payment_reason, p.refunded > 0 AND p.refunded >= p.amount AS given_back,
 		origin = 'work' AND NOT EXISTS (SELECT FROM payonce.dismissed_jobs WHERE id = row_id) AS work_gone,
 		CASE WHEN origin = 'finding' THEN NOT EXISTS (SELECT FROM payonce.findings WHERE id = row_id AND NOT open)

@@ -35,7 +35,7 @@ type DossierQuery struct {
 
 // Dossier reads an order with what is being asked about it. Run it in a snapshot.
 func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err error) {
-	keys, err := list[string](ctx, q.raw(`SELECT DISTINCT key FROM payonce.accounts WHERE merchant = ?`, of.Merchant))
+	keys, err := list[string](ctx, q.raw(`SELECT key FROM payonce.accounts WHERE merchant = ?`, of.Merchant))
 	if err != nil {
 		return d, err
 	}
@@ -50,7 +50,7 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	if err != nil {
 		return d, err
 	}
-	if d.Policy, err = q.policyOver(ctx, d.Payments); err != nil {
+	if err = q.readOutlook(ctx, &d); err != nil {
 		return d, err
 	}
 
@@ -85,13 +85,15 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	return d, err
 }
 
-// policyOver returns the rules that the workers will apply to some payments.
-func (q Queries) policyOver(ctx context.Context, payments []Payment) (rules.Policy, error) {
-	policy, err := q.PublishedPolicy(ctx)
-	if err != nil {
-		return policy, err
+// readOutlook adds what the workers will go by when they come to the order's payments.
+func (q Queries) readOutlook(ctx context.Context, d *Dossier) (err error) {
+	d.Policy, err = q.PublishedPolicy(ctx)
+	for i, p := range d.Payments {
+		if err == nil && p.State == paytype.StateReceived {
+			d.Payments[i], err = q.WithTwin(ctx, p)
+		}
 	}
-	return q.PolicyFor(ctx, policy, payments...)
+	return err
 }
 
 func (q Queries) readWorkers(ctx context.Context, d *Dossier, lease time.Duration) error {

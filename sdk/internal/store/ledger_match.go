@@ -112,8 +112,8 @@ func (tx *Tx) AddDetails(ctx context.Context, details []PaymentDetails) ([]int64
 func (tx *Tx) AddPlaceholder(ctx context.Context, p Payment) (int64, error) {
 	id, _, err := first[int64](ctx, tx.raw(`
 		INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
-			amount, currency, fee, receipt, personal, paid_at, claimed_at)
-		VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id`,
+			amount, currency, fee, receipt, personal, paid_at, claimed_at, undeclared, test)
+		VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?, 'hold', `+testAccount+`) RETURNING id`,
 		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.Source,
 		p.Amount, p.Currency, p.Fee, p.Receipt, p.Personal, p.PaidAt, p.ClaimedAt))
 	return id, err
@@ -123,24 +123,16 @@ func (tx *Tx) AddPlaceholder(ctx context.Context, p Payment) (int64, error) {
 // sees it as received. It reports false if the transaction was claimed before.
 func (tx *Tx) ClaimWithoutOrder(ctx context.Context, e Entry, p Payment) (int64, bool, error) {
 	verdicts, err := tx.Record(ctx, []*Notice{{Entry: e, Unlogged: true, Claim: &Claim{
-		Merchant: p.Merchant, Status: paytype.StatusSucceeded, State: paytype.StateHeld, Amount: p.Amount, Currency: p.Currency,
+		Stamp: StampOf(p), Status: paytype.StatusSucceeded, State: paytype.StateHeld, Amount: p.Amount, Currency: p.Currency,
 		Receipt: p.Receipt, Personal: p.Personal, Source: p.Source, PaidAt: p.PaidAt,
 	}}})
 	if err != nil || verdicts[0] != paytype.VerdictAccepted {
 		return 0, false, err
 	}
 	return first[int64](ctx, tx.raw(`
-		UPDATE payonce.payments SET reason = ?, holds = 1, fee = ?
+		UPDATE payonce.payments SET reason = ?, holds = 1, fee = ?, same_as = ?
 		WHERE transaction_id = ? AND account_key || '' = ? AND status = 'succeeded' RETURNING id`,
-		paytype.ReasonNoOrder, p.Fee, e.TransactionID, e.AccountKey))
-}
-
-// ReceiptTwin returns the id of another success of the account that has a payment's receipt.
-func (q Queries) ReceiptTwin(ctx context.Context, p Payment) (string, bool, error) {
-	return first[string](ctx, q.raw(`
-		SELECT transaction_id FROM `+allPayments+` p
-		WHERE receipt = ? AND receipt <> '' AND account_key || '' = ? AND status = 'succeeded' AND transaction_id <> ? LIMIT 1`,
-		p.Receipt, p.AccountKey, p.TransactionID))
+		p.Reason, p.Fee, p.SameAs, e.TransactionID, e.AccountKey))
 }
 
 // AddPersonal gives a locked payment the payer and metadata of a webhook.

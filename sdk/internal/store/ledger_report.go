@@ -63,7 +63,7 @@ func (l Ledger) UnlistedPayments(ctx context.Context, p rules.Period, after Unli
 			coalesce(paid_at, claimed_at) AS until, coalesce(paid_at, least(claimed_at, (SELECT declared_at FROM payonce.declarations d
 				WHERE d.transaction_id = p.transaction_id AND by_reference = '' AND d.account_key = ?0))) AS since
 		FROM `+allPayments+` p
-		WHERE account_key = ?0 AND (claimed_at, id) > (greatest(?3::timestamptz, ?4), ?5) AND status || '' = 'succeeded'
+		WHERE account_key = ?0 AND (claimed_at, id) > (greatest(?3::timestamptz, ?4), ?5) AND status || '' = 'succeeded' AND reason <> 'same_money'
 			AND coalesce(paid_at, claimed_at) >= ?1 AND coalesce(paid_at, claimed_at) < ?2 AND (paid_at IS NOT NULL OR source <> 'import')
 			AND coalesce((SELECT true FROM {rows} WHERE payment_id = p.id AND NOT outgoing),
 				(SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing)) IS NULL
@@ -80,7 +80,7 @@ func (l Ledger) UnlistedRefunds(ctx context.Context, p rules.Period, after Unlis
 		FROM payonce.refunds r, LATERAL (SELECT * FROM `+allPayments+` p WHERE id = r.payment_id LIMIT 1) p
 		WHERE r.account_key = ?0 AND r.state = 'done' AND NOT outside AND ledger_id = ''
 			AND (refunded_at, r.id) > (greatest(?1::timestamptz, ?3), ?4) AND refunded_at < ?2
-			AND (SELECT bool_or(refunds) FROM payonce.accounts WHERE key = ?0)
+			AND (SELECT refunds FROM payonce.accounts WHERE key = ?0)
 			AND (SELECT true FROM {rows} WHERE outgoing AND outcome = 'refunds' AND payment_id = r.payment_id AND gross = r.amount LIMIT 1) IS NULL
 		ORDER BY refunded_at, r.id LIMIT ?5`, p.Since, p.Until, bun.NullTime{Time: after.BookedAt}, after.ID, limit))
 }
@@ -95,6 +95,6 @@ func (q Queries) UsualCurrency(ctx context.Context, accountKey string) (string, 
 	currency, _, err := first[string](ctx, q.raw(`
 		(SELECT currency FROM `+allPayments+` p WHERE account_key = ?0 AND currency <> '' ORDER BY claimed_at DESC, id DESC LIMIT 1)
 		UNION ALL (SELECT currency FROM payonce.declarations WHERE account_key = ?0 ORDER BY id DESC LIMIT 1)
-		UNION ALL (SELECT currency FROM payonce.accounts WHERE key = ?0 ORDER BY registered_at DESC LIMIT 1) LIMIT 1`, accountKey))
+		UNION ALL (SELECT currency FROM payonce.accounts WHERE key = ?0) LIMIT 1`, accountKey))
 	return currency, err
 }

@@ -36,18 +36,18 @@ type Credit struct {
 }
 
 var lockStatement = "SELECT (payment)." + strings.ReplaceAll(paymentColumns, ", ", ", (payment).") + `, of_order, has_succeeded, just_credited
-	FROM payonce.lock_outcome($1, $2, $3, $4, $5, $6, $7, $8, $9)`
+	FROM payonce.lock_payment($1, $2, $3, $4, $5, $6, $7, $8, $9)`
 
 // LockPayment locks a payment FOR UPDATE, and then its order.
 func (tx *Tx) LockPayment(ctx context.Context, id int64, s Subject) (LockedPayment, bool, error) {
-	return tx.locked(ctx, tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, id, s.AccountKey, s.TransactionID, nil, nil, nil, nil, false, false))
+	return tx.locked(ctx, tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, id, s.AccountKey, s.TransactionID, nil, nil, nil, nil, "", false))
 }
 
 // TakePaymentJob is [Tx.TakeJob] and [Tx.LockPayment] together, in one round trip
 // if it credits. It reports false if the lease is lost or the payment is gone.
 func (tx *Tx) TakePaymentJob(ctx context.Context, j Job, timeout time.Duration, credit Credit) (LockedPayment, bool, error) {
 	return tx.locked(ctx, tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, tx.hotMode(), j.TargetID, j.AccountKey, j.TransactionID,
-		j.ID, j.Lease, milliseconds(timeout), timestamp(credit.At), credit.Policy.HoldUndeclared, credit.Policy.AllowSeveralPayments))
+		j.ID, j.Lease, milliseconds(timeout), timestamp(credit.At), string(credit.Policy.Undeclared), credit.Policy.AllowSeveralPayments))
 }
 
 func (tx *Tx) locked(ctx context.Context, row *sql.Row) (LockedPayment, bool, error) {
@@ -57,7 +57,7 @@ func (tx *Tx) locked(ctx context.Context, row *sql.Row) (LockedPayment, bool, er
 	err := row.Scan(&p.ID, &p.AccountKey, &p.Account, &p.TransactionID, &p.Reference, &p.Merchant, &p.Status, &p.State,
 		&p.Reason, &p.Waived, &p.Amount, &p.Currency, &p.AmountUnverified, &p.DeclaredAmount, &p.DeclaredCurrency,
 		&p.Receipt, &p.ProviderStatus, &p.Personal, &p.Source, &paidAt, &p.ClaimedAt, &creditedAt, &p.Holds,
-		&p.Fee, &p.Refunded, &p.AttemptReference, &p.Assigned, &order, &p.HasSucceeded, &p.JustCredited)
+		&p.Fee, &p.Refunded, &p.AttemptReference, &p.Assigned, &p.Undeclared, &p.Test, &p.SameAs, &p.OtherMoney, &order, &p.HasSucceeded, &p.JustCredited)
 	if errors.Is(err, sql.ErrNoRows) {
 		return LockedPayment{}, false, nil
 	}
@@ -76,7 +76,7 @@ func (tx *Tx) SavePayment(ctx context.Context, p Payment) error {
 			UPDATE payonce.payments
 			SET reference = ?1, state = ?2, reason = ?3, waived = ?4, amount = ?5, currency = ?6, amount_unverified = ?7,
 				declared_amount = ?8, declared_currency = ?9, credited_at = ?10, attempt_reference = ?11, assigned = ?12,
-				holds = holds + (?2 = 'held' AND state <> 'held')::integer
+				same_as = ?13, other_money = ?14, holds = holds + (?2 = 'held' AND (state <> 'held' OR reason <> ?3))::integer
 			WHERE id = ?0
 			RETURNING id, merchant, reference, state
 		)
@@ -84,6 +84,6 @@ func (tx *Tx) SavePayment(ctx context.Context, p Payment) error {
 		SELECT reference, merchant, 'paid', id FROM saved WHERE state = 'credited' AND reference <> ''
 		ON CONFLICT DO NOTHING`,
 		p.ID, p.Reference, p.State, p.Reason, p.Waived, p.Amount, p.Currency, p.AmountUnverified,
-		p.DeclaredAmount, p.DeclaredCurrency, bun.NullTime{Time: p.CreditedAt}, p.AttemptReference, p.Assigned)
+		p.DeclaredAmount, p.DeclaredCurrency, bun.NullTime{Time: p.CreditedAt}, p.AttemptReference, p.Assigned, p.SameAs, p.OtherMoney)
 	return err
 }

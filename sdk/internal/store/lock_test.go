@@ -15,7 +15,7 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// lock_outcome credits a plain success itself. Whenever it does, package rules
+// lock_payment credits a plain success itself. Whenever it does, package rules
 // must have decided the same, field for field.
 func TestTheShortcutInSQLAgreesWithTheRules(t *testing.T) {
 	t.Parallel()
@@ -25,18 +25,19 @@ func TestTheShortcutInSQLAgreesWithTheRules(t *testing.T) {
 	for seed := range uint64(1000) {
 		require.NoError(t, pool.InTx(t.Context(), func(tx *Tx) error {
 			s := situation{t: t, tx: tx, Rand: rand.New(rand.NewPCG(seed, 0)), name: fmt.Sprint("s", seed)}
-			policy := rules.Policy{HoldUndeclared: s.rarely(), AllowSeveralPayments: s.rarely()}
+			policy := rules.Policy{Undeclared: s.setting(), Declares: s.IntN(2) == 0, AllowSeveralPayments: s.rarely()}
+			s.check(tx.exec(t.Context(), `UPDATE payonce.installation SET declares = ?`, policy.Declares))
 			id, subject := s.build()
 
 			before, found, err := tx.LockPayment(t.Context(), id, subject)
 			require.True(t, found, err)
-			complete, err := tx.PolicyFor(t.Context(), policy, before.Payment)
+			before.Payment, err = tx.WithTwin(t.Context(), before.Payment)
 			require.NoError(t, err)
-			want := complete.Decide(before.Order, before.Payment)
+			want := policy.Decide(before.Order, before.Payment)
 			want.CreditedAt, reasons[want.Reason] = moment, true
 
 			after, _, err := tx.locked(t.Context(), tx.Bun.Tx.QueryRowContext(t.Context(), tx.lockSQL, id, subject.AccountKey, subject.TransactionID,
-				nil, nil, nil, sql.NullTime{Time: moment, Valid: true}, policy.HoldUndeclared, policy.AllowSeveralPayments))
+				nil, nil, nil, sql.NullTime{Time: moment, Valid: true}, string(policy.Undeclared), policy.AllowSeveralPayments))
 			if err != nil || !after.JustCredited {
 				return err
 			}
@@ -50,7 +51,7 @@ func TestTheShortcutInSQLAgreesWithTheRules(t *testing.T) {
 		}))
 	}
 	require.Greater(t, shortcuts, 50)
-	require.Len(t, reasons, 7, "the situations must reach a credit and every reason for a hold")
+	require.Len(t, reasons, 8, "the situations must reach a credit and every reason for a hold")
 }
 
 // A rule can depend only on these types' fields. Whoever adds one must teach
@@ -58,7 +59,7 @@ func TestTheShortcutInSQLAgreesWithTheRules(t *testing.T) {
 func TestTheSituationsCoverWhatRulesCanSee(t *testing.T) {
 	t.Parallel()
 	fields := func(of reflect.Type) int { return len(reflect.VisibleFields(of)) }
-	require.Equal(t, []int{3, 7, 20, 28}, []int{
+	require.Equal(t, []int{3, 7, 20, 32}, []int{
 		fields(reflect.TypeFor[rules.Policy]()), fields(reflect.TypeFor[Order]()), fields(reflect.TypeFor[Declaration]()), fields(reflect.TypeFor[Payment]()),
 	})
 }
@@ -75,6 +76,10 @@ type situation struct {
 
 func (s situation) rarely() bool { return s.IntN(8) == 0 }
 
+func (s situation) setting() rules.Undeclared {
+	return []rules.Undeclared{rules.CreditUndeclared, rules.CreditUndeclared, rules.DefaultUndeclared, rules.HoldUndeclared}[s.IntN(4)]
+}
+
 func mostly[T any](s situation, usual T, others ...T) T {
 	if s.rarely() {
 		return others[s.IntN(len(others))]
@@ -88,7 +93,6 @@ func (s situation) check(_ int64, err error) { require.NoError(s.t, err) }
 func (s situation) build() (int64, Subject) {
 	ctx, order := s.t.Context(), s.name+"-order"
 	subject := Subject{AccountKey: s.name, Account: s.name, TransactionID: s.name + "-paid", Reference: order}
-	require.NoError(s.t, s.tx.SetStrict(ctx, s.name, s.rarely()))
 
 	for i := range []int{0, 0, 1, 1, 1, 1, 2, 3}[s.IntN(8)] {
 		reference, startedFor := mostly(s, order, s.name+"-another"), ""
@@ -108,6 +112,7 @@ func (s situation) build() (int64, Subject) {
 		earlier := Payment{Subject: subject, State: mostly(s, paytype.StateCredited, paytype.StateHeld), Amount: 2500 << s.IntN(3), Currency: "XOF"}
 		earlier.TransactionID, earlier.Reference, earlier.Refunded = s.name+"-earlier", order, mostly(s, 0, 100, earlier.Amount)
 		earlier.DeclaredAmount, earlier.DeclaredCurrency = 7500, "XOF"
+		earlier.Receipt = mostly(s, "", subject.TransactionID)
 		earlier.ID = s.insert(earlier)
 		require.NoError(s.t, s.tx.SavePayment(ctx, earlier))
 	}
@@ -130,9 +135,9 @@ func (s situation) build() (int64, Subject) {
 func (s situation) insert(p Payment) (id int64) {
 	require.NoError(s.t, s.tx.raw(`
 		INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, waived, amount, currency,
-			declared_amount, declared_currency, assigned, refunded, source, claimed_at)
-		VALUES (?0, ?0, ?0, ?1, ?2, 'succeeded', ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 'webhook', ?11) RETURNING id`,
+			declared_amount, declared_currency, assigned, refunded, source, claimed_at, receipt, undeclared)
+		VALUES (?0, ?0, ?0, ?1, ?2, 'succeeded', ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, 'webhook', ?11, ?12, ?13) RETURNING id`,
 		p.AccountKey, p.TransactionID, p.Reference, p.State, p.Waived, p.Amount, p.Currency,
-		p.DeclaredAmount, p.DeclaredCurrency, p.Assigned, p.Refunded, moment).Scan(s.t.Context(), &id))
+		p.DeclaredAmount, p.DeclaredCurrency, p.Assigned, p.Refunded, moment, p.Receipt, s.setting()).Scan(s.t.Context(), &id))
 	return id
 }

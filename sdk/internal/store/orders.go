@@ -86,7 +86,7 @@ func (tx *Tx) briefDossier(ctx context.Context, of DossierQuery) (d Dossier, err
 		return d, err
 	}
 	if len(d.Payments) > 0 {
-		if d.Policy, err = tx.policyOver(ctx, d.Payments); err != nil {
+		if err = tx.readOutlook(ctx, &d); err != nil {
 			return d, err
 		}
 	}

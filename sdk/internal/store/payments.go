@@ -4,11 +4,9 @@ import (
 	"context"
 )
 
-// Columns are always named, so that a later migration can add one while this
-// release still runs.
 const paymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, holds, fee, refunded, attempt_reference, assigned`
+	`source, paid_at, claimed_at, credited_at, holds, fee, refunded, attempt_reference, assigned, undeclared, test, same_as, other_money`
 
 const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 	UNION ALL SELECT ` + paymentColumns + ` FROM payonce.archived_payments)`
@@ -16,6 +14,9 @@ const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 // notSuperseded hides the failure of a transaction that also succeeded.
 const notSuperseded = `(p.status = 'succeeded' OR (SELECT true FROM payonce.processed_events e
 	WHERE e.transaction_id = p.transaction_id AND e.account_key = p.account_key AND e.status = 'succeeded') IS NULL)`
+
+// testAccount is true if the money of account ?0 is not real.
+const testAccount = `(SELECT test FROM payonce.accounts WHERE key = ?0) IS TRUE`
 
 // DeletePayment removes an unconfirmed payment that a claim has replaced.
 func (tx *Tx) DeletePayment(ctx context.Context, id int64) error {
@@ -29,8 +30,8 @@ func (tx *Tx) AddUnconfirmed(ctx context.Context, p Payment) error {
 	_, err := tx.exec(ctx, `
 		WITH payment AS (
 			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
-				claimed_at, declared_amount, declared_currency, attempt_reference)
-			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8, ?9
+				claimed_at, declared_amount, declared_currency, attempt_reference, undeclared, test)
+			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8, ?9, 'hold', `+testAccount+`
 			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = ?2 AND account_key = ?0 AND status = 'succeeded')
 				AND NOT EXISTS (SELECT FROM payonce.payments
 					WHERE transaction_id = ?2 AND account_key = ?0 AND state = 'unconfirmed' AND (?2 <> '' OR (reference, attempt_reference) = (?3, ?9)))

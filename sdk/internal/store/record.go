@@ -90,9 +90,9 @@ func recordStatement(db *bun.DB) string {
 		FROM incoming
 	), payments AS (
 		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state,
-			waived, amount, currency, receipt, provider_status, personal, source, paid_at, claimed_at)
+			waived, amount, currency, receipt, provider_status, personal, source, paid_at, claimed_at, undeclared, test)
 		SELECT payment_id, account_key, account, merchant, transaction_id, reference, status, state,
-			waived, amount, currency, receipt, provider_status, personal, source, paid_at, at
+			waived, amount, currency, receipt, provider_status, personal, source, paid_at, at, undeclared, test
 		FROM decided WHERE payment_id IS NOT NULL
 	), jobs AS (
 		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, trace, due_at)

@@ -49,6 +49,8 @@ var incomingColumns = []incomingColumn{
 	incoming("trace", "text", func(r incomingRow) string { return r.Trace }),
 
 	incoming("merchant", "text", func(r incomingRow) string { return r.claim.Merchant }),
+	incoming("undeclared", "text", func(r incomingRow) string { return string(r.claim.Undeclared) }),
+	incoming("test", "bool", func(r incomingRow) bool { return r.claim.Test }),
 	incoming("status", "text", func(r incomingRow) string { return string(r.claim.Status) }),
 	incoming("state", "text", func(r incomingRow) string { return string(r.claim.State) }),
 	incoming("waived", "text", func(r incomingRow) string { return string(r.claim.Waived) }),

@@ -28,14 +28,15 @@ func (l *LockedRefunds) listClosedCases(ctx context.Context, p Payment, was, r R
 
 	waited := rules.CaseOf(l.Payment) != "" || l.Payment.State == paytype.StateDead
 	payment := waited && (p.State != l.Payment.State || p.Reason != l.Payment.Reason)
-	refund := done && was.State == paytype.RefundUnanswered
+	asked, _ := l.Requested()
+	refund := done && was.State == paytype.RefundUnanswered || was.RefusalOpen && !r.RefusalOpen || asked.RefusalOpen && done && r.Kept == 0
 	if !payment && !refund {
 		return nil
 	}
 	const most = 100
 	cases, err := l.tx.Cases(ctx, CaseFilter{AccountKeys: []string{p.AccountKey}, Names: []string{p.TransactionID}, Limit: most})
 	for _, c := range cases {
-		if payment && c.PaymentID == p.ID || refund && c.Origin == CaseRefund && c.RowID == r.ID {
+		if payment && c.PaymentID == p.ID || refund && c.Origin == CaseRefund && c.RowID == asked.ID {
 			if err := l.tx.addClosed(ctx, c.ID(), c, decision, 0); err != nil {
 				return err
 			}

@@ -38,6 +38,9 @@ func (tx *Tx) LockRefunds(ctx context.Context, s Subject) (*LockedRefunds, error
 		}
 	}
 	var err error
+	if l.Payment, err = tx.WithTwin(ctx, l.Payment); err != nil {
+		return nil, err
+	}
 	l.Refunds, err = tx.RefundsOf(ctx, l.Payment)
 	return l, err
 }
@@ -107,12 +110,28 @@ func (l *LockedRefunds) Write(ctx context.Context, r Refund, now time.Time) (Ref
 	if r.State != paytype.RefundDone || was.State == r.State {
 		return r, nil
 	}
+	if r.Kept == 0 {
+		if err := l.CloseRefusal(ctx); err != nil {
+			return r, err
+		}
+	}
 	if r.AfterCredit {
 		if err := l.tx.AddJob(ctx, Job{Subject: r.Subject, Kind: JobRefunded, TargetID: r.ID, DueAt: now}); err != nil {
 			return r, err
 		}
 	}
 	return r, l.tx.Log(ctx, Entry{Subject: r.Subject, At: now, Kind: paytype.EventRefund, Verdict: paytype.VerdictRefunded, Detail: r.Money().String()})
+}
+
+// CloseRefusal ends the case of a refund that the provider refused, if there is one.
+func (l *LockedRefunds) CloseRefusal(ctx context.Context) error {
+	r, _ := l.Requested()
+	if !r.RefusalOpen {
+		return nil
+	}
+	r.RefusalOpen = false
+	l.Keep(r)
+	return l.tx.writeRefund(ctx, &r)
 }
 
 // writePayment also takes a dead payment's job away, or puts it back: that job is its case.
@@ -145,14 +164,15 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 
 func (tx *Tx) writeRefund(ctx context.Context, r *Refund) error {
 	const changing = `state, key, ledger_id, kept, after_credit, actor, why, detail, calls, doubts, cases, suspended, suspended_error,
-		requested_at, refunded_at`
-	const values = `?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14`
+		requested_at, refunded_at, request_keys, refusal_open`
+	const values = `?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16`
 	return tx.raw(`
-		INSERT INTO payonce.refunds (`+changing+`, payment_id, number, account_key, source, outside, amount, currency)
-		VALUES (`+values+`, ?15, ?16, ?17, ?18, ?19, ?20, ?21)
+		INSERT INTO payonce.refunds (`+changing+`, payment_id, number, account_key, source, outside, amount, currency, public_id)
+		VALUES (`+values+`, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24)
 		ON CONFLICT (payment_id, number) DO UPDATE SET (`+changing+`) = (`+values+`) RETURNING id`,
 		r.State, r.Key, r.LedgerID, r.Kept, r.AfterCredit, r.Actor, r.Why, r.Detail, r.Calls, r.Doubts, r.Cases, r.Suspended, r.SuspendedError,
-		r.RequestedAt, bun.NullTime{Time: r.RefundedAt}, r.PaymentID, r.Number, r.AccountKey, r.Source, r.Outside, r.Amount, r.Currency).Scan(ctx, &r.ID)
+		r.RequestedAt, bun.NullTime{Time: r.RefundedAt}, r.RequestKeys, r.RefusalOpen,
+		r.PaymentID, r.Number, r.AccountKey, r.Source, r.Outside, r.Amount, r.Currency, r.PublicID).Scan(ctx, &r.ID)
 }
 
 // ListedRefund is a refund's row on the provider's side.

@@ -14,13 +14,13 @@ func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int6
 		OR (x.account_key, x.reference) IN (SELECT account_key, reference FROM open_work WHERE reference <> ''))`
 	const openWork = `open_work AS (
 		SELECT account_key, transaction_id, reference FROM payonce.jobs
-		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.checks
+		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.checks WHERE urgency > 0
 		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.audit_log WHERE open)`
 
 	payments, err := q.exec(ctx, `
 		WITH `+openWork+`, moved AS (
 			DELETE FROM payonce.payments WHERE id = ANY (ARRAY(
-				SELECT old.id FROM (SELECT DISTINCT key FROM payonce.accounts) keys, LATERAL (
+				SELECT old.id FROM payonce.accounts, LATERAL (
 					SELECT id FROM payonce.payments x
 					WHERE account_key = key AND claimed_at < ?0 AND coalesce(credited_at, claimed_at) < ?0
 						AND (state IN ('failed', 'dismissed', 'refunded') OR (state = 'credited' AND reason = '')) AND NOT `+hasOpenWork+`

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -23,6 +24,9 @@ func floorSQL(at, seconds string) string {
 // changeColumns are what a payment's part in the totals depends on.
 const changeColumns = `account_key, claimed_at, status, state, source, currency, amount, refunded, fee`
 
+// countedStatus keeps the same money from counting again.
+const countedStatus = `CASE reason WHEN 'same_money' THEN 'unconfirmed' ELSE status END`
+
 // sharesOf turns rows of a sign and [changeColumns] into rows like payment_totals'.
 // Only a success has money.
 func sharesOf(changes string) string {
@@ -38,7 +42,7 @@ const sumShares = `sum(payments) AS payments, sum(polled) AS polled, sum(fees_kn
 
 // paymentsWhere selects payments as changes.
 func paymentsWhere(condition string) string {
-	return `SELECT 1 AS sign, ` + changeColumns + ` FROM ` + allPayments + ` p WHERE ` + condition
+	return `SELECT 1 AS sign, ` + strings.Replace(changeColumns, "status", countedStatus+" AS status", 1) + ` FROM ` + allPayments + ` p WHERE ` + condition
 }
 
 // supersededWhere takes back the failure of a transaction that also succeeded, when

@@ -56,11 +56,11 @@ func (p *Pool) Totals(ctx context.Context, f TotalsFilter) (totals []Total, err 
 		recent += ` UNION ALL ` + supersededWhere(uncounted+` AND `+inScope)
 		// These are few, and a claim hides them without touching them.
 		others += ` UNION ALL SELECT 0, true, account_key, claimed_at, state, '', false, 1, 0, 0, 0, 0, 0 FROM ` + allPayments + ` p
-			WHERE reason <> '' AND status = 'unconfirmed' AND ` + inScope + ` AND ` + notSuperseded
+			WHERE reason <> '' AND ` + countedStatus + ` = 'unconfirmed' AND ` + inScope + ` AND ` + notSuperseded
 	}
 	if len(edges) > 0 {
 		others += ` UNION ALL SELECT 0, false, edge.* FROM unnest(?10::timestamptz[], ?11::timestamptz[]) edges (since, until),
-			(SELECT DISTINCT key FROM payonce.accounts WHERE ?0 OR key = ANY (?1)) keys, LATERAL (
+			(SELECT key FROM payonce.accounts WHERE ?0 OR key = ANY (?1)) keys, LATERAL (
 				` + sharesOf(paymentsWhere(`account_key = key AND claimed_at >= since AND claimed_at < until AND `+notSuperseded)) + ` OFFSET 0
 			) edge`
 	}

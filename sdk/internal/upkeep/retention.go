@@ -45,12 +45,21 @@ func (r Retention) retain(ctx context.Context) error {
 	archived, err := InBatches(ctx, r.Pool.Archive, now.Add(-r.ArchiveAfter), nil)
 	var purged int64
 	if err == nil && r.PurgeAfter > 0 {
-		purged, err = InBatches(ctx, r.Pool.Purge, now.Add(-r.PurgeAfter), nil)
+		purged, err = Purge(ctx, r.Pool, now.Add(-r.PurgeAfter), nil)
 	}
 	if archived+purged > 0 {
 		r.Logger.Info("old history was put away", "archived_rows", archived, "purged_rows", purged)
 	}
 	return err
+}
+
+// Purge erases the payloads and payers of the settled history before a time, and
+// returns the number of rows. It archives that history first, whatever ArchiveAfter is.
+func Purge(ctx context.Context, pool *store.Pool, before time.Time, progress func(int64)) (int64, error) {
+	if _, err := InBatches(ctx, pool.Archive, before, nil); err != nil {
+		return 0, err
+	}
+	return InBatches(ctx, pool.Purge, before, progress)
 }
 
 // InBatches repeats a batch until one comes back short, and returns the number of rows.

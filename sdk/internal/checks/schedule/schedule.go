@@ -3,6 +3,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/store"
@@ -13,7 +14,13 @@ const (
 	// a handler, a payment without a webhook is credited within 10 s.
 	PollInterval = 6 * time.Second
 
-	slowestPoll  = time.Hour
+	slowestPoll = time.Hour
+
+	// Past its deadline, an attempt that its provider has not closed can still be
+	// paid. It is asked about daily until it is latePolling old.
+	latePoll    = 24 * time.Hour
+	latePolling = 30 * latePoll
+
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 5 * time.Minute
 )
@@ -28,6 +35,7 @@ type Answer int
 const (
 	NoAnswer Answer = iota
 	Unsupported
+	UnknownStatus
 	Unreadable
 	NotFound
 	NotPayment
@@ -173,9 +181,14 @@ func (p Policy) afterPoll(check store.Check, call Call, plan *Plan) {
 		plan.Lapse = windowClosed && !check.Lapsed
 	}
 	if windowClosed && (call.Answer == Succeeded || !call.StartedAt.Before(deadline)) {
-		next.Polling = false
+		end := check.DeclaredAt.Add(latePolling)
+		next.Polling = call.StartedAt.Before(end) && slices.Contains([]Answer{Pending, NotFound, UnknownStatus}, call.Answer)
+		if next.Polling && next.HintedAt.IsZero() {
+			next.DueAt = call.EndedAt.Add(latePoll)
+			notAfter(&next.DueAt, end, call)
+		}
 		neverTold := call.Retired && !check.Lapsed && !check.CreditedSinceDeclared
-		plan.Unconfirmed = plan.Unconfirmed || call.Answer == Unreadable || neverTold
+		plan.Unconfirmed = plan.Unconfirmed || call.Answer == Unreadable || call.Answer == UnknownStatus || neverTold
 		return
 	}
 

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/uptrace/bun"
+)
+
+// Pulse is what tells whether a database has gone back in time.
+type Pulse struct {
+	// Fingerprint is the one on record, and Actual that of this database. They differ
+	// in a copy, and after a restore or a failover.
+	Fingerprint, Actual string
+
+	// AliveAt is when a process last ran here, to within a few seconds.
+	AliveAt, RestoredAt, Now time.Time
+}
+
+// timeline changes when Postgres recovers to a point in time, or a replica takes over.
+const timeline = `left(pg_walfile_name(pg_current_wal_lsn()), 8)`
+
+// HasTimeline is false where a hosted Postgres lacks those functions.
+func (q Queries) HasTimeline(ctx context.Context) (bool, error) {
+	_, err := q.exec(ctx, `SELECT CASE WHEN NOT pg_is_in_recovery() THEN `+timeline+` END`)
+	if Refused(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Pulse reports false on a replica, and while a restore is under way. The first
+// migration's row is never updated, so only loading a dump changes its xmin.
+func (q Queries) Pulse(ctx context.Context, withTimeline bool) (Pulse, bool, error) {
+	actual := `(SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()), m.xmin`
+	if withTimeline {
+		actual += `, ` + timeline
+	}
+	return first[Pulse](ctx, q.raw(`
+		SELECT fingerprint, concat_ws(' ', `+actual+`) AS actual, alive_at, restored_at, now()
+		FROM payonce.installation, payonce.migrations m WHERE version = 1 AND NOT pg_is_in_recovery()`))
+}
+
+// SavePulse reports false if another process has saved one since the earlier was read.
+func (q Queries) SavePulse(ctx context.Context, was, next Pulse) (bool, error) {
+	saved, err := q.exec(ctx, `UPDATE payonce.installation SET fingerprint = ?, alive_at = ?, restored_at = ? WHERE fingerprint = ? AND alive_at = ?`,
+		next.Fingerprint, next.AliveAt, bun.NullTime{Time: next.RestoredAt}, was.Fingerprint, was.AliveAt)
+	return saved == 1, err
+}
+
+const restorePrefix = "restore:"
+
+// RestoreKey is the key of the case of a restore that was noticed at a time.
+func RestoreKey(at time.Time) string { return restorePrefix + at.UTC().Format(time.RFC3339Nano) }
+
+// RestoredAt is zero unless the case is that of a restore.
+func (c Case) RestoredAt() time.Time {
+	at, _ := time.Parse(restorePrefix+time.RFC3339Nano, c.Key)
+	return at
+}
