@@ -79,7 +79,7 @@ func TestAnAttemptToPayTheBalanceDoesNotExcuseAnUnderpayment(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.expect("T1", "ORD-1", 10_000)
-	r.settle(paid("undeclared", "ORD-1"))
+	r.settle(paid("T1", "ORD-1"))
 	r.expect("balance", "ORD-1", 5000)
 	r.Drain()
 
@@ -151,6 +151,7 @@ func TestALateDeclarationFlagsWhatItContradicts(t *testing.T) {
 	declare()
 	require.Empty(t, r.cases(), "a dismissed flag stays dismissed")
 	require.Equal(t, 4, r.count(`payonce.payments WHERE state = 'credited'`))
+	r.expect("again", "ORD-3", 5000)
 	r.settle(paid("again", "ORD-3"))
 	r.onlyCase(sdk.CaseHeld, sdk.ReasonOrderAlreadyPaid)
 }

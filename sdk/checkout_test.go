@@ -60,12 +60,13 @@ func (p *till) ClosePayment(_ context.Context, q sdk.StatusQuery) error {
 	return p.closeErr
 }
 
-func newTill(t *testing.T) (*rig, *till) {
+func newTill(t *testing.T, adjust ...func(*rig)) (*rig, *till) {
 	t.Helper()
 	p := &till{}
-	return newRig(t, func(r *rig) {
+	return newRig(t, append(adjust, func(r *rig) {
 		p.stub, r.config.Accounts[0].Provider, r.config.PublicURL = r.a, p, "https://shop.example/webhooks/"
-	}), p
+		r.worker.OnRefund = func(context.Context, *sdk.Tx, sdk.Refund) error { return nil }
+	})...), p
 }
 
 func checkoutOf(francs int64) sdk.Checkout {

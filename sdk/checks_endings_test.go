@@ -43,6 +43,7 @@ func TestADeclarationOnAnAccountThatIsGoneEndsInACase(t *testing.T) {
 	require.NoError(t, r.Client.Dismiss(t.Context(), open.ID, support))
 	r.jump(365 * 24 * time.Hour)
 	require.Empty(t, r.cases(), "a dismissed case stays so")
+	r.jump(30 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 }
 
@@ -66,6 +67,7 @@ func TestRevokedKeysEndInCasesThatNewKeysSettle(t *testing.T) {
 	require.Equal(t, []string{"paid"}, r.credited())
 	require.Empty(t, r.cases())
 	require.Contains(t, r.told(), "expired ORD-1")
+	r.jump(30 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 }
 
@@ -80,6 +82,7 @@ func TestAnAnswerAfterAnOutageLeavesAnOlderCaseStanding(t *testing.T) {
 	r.a.fail(nil)
 	r.jump(time.Hour)
 
+	r.jump(30 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 	r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
 }
@@ -100,6 +103,7 @@ func TestAHintThatNamesOnlyTheOrderGoesThroughItsDeclarations(t *testing.T) {
 		r.jump(5 * time.Hour)
 	}
 	require.Equal(t, "ORD-2", r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed).Reference)
+	r.jump(30 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 }
 
@@ -143,6 +147,7 @@ func TestAnAttemptThatWasNeverOfferedEndsQuietly(t *testing.T) {
 	r.settle(hook{id: "T1", ref: "ORD-1-A"})
 	r.jump(25 * time.Hour)
 	require.Empty(t, r.cases())
+	r.jump(30 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 }
 
@@ -198,4 +203,51 @@ func TestAnUnconfirmedAttemptIsShownUnderItsOrderAndTakesOneRelease(t *testing.T
 	require.NoError(t, r.Client.Release(t.Context(), open.ID, sdk.Release{Decision: support, Amount: new(sdk.XOF(5000)), TransactionID: "T1"}))
 	r.Drain()
 	require.Equal(t, []string{"ORD-1"}, r.strings(`SELECT reference FROM credits`))
+}
+
+func TestAnAttemptThatIsNotClosedIsAskedAboutDailyFor30Days(t *testing.T) {
+	t.Parallel()
+	const day = 24 * time.Hour
+	r := newRig(t)
+	for id, status := range map[string]sdk.Status{"late": sdk.StatusPending, "never": sdk.StatusPending, "closed": sdk.StatusFailed} {
+		r.expect(id, id, 5000)
+		r.a.set(id, id, status, 0)
+	}
+	r.jump(day)
+	before := r.a.calls()
+	r.Advance(day + time.Hour)
+	require.Equal(t, before+2, r.a.calls())
+
+	r.a.set("late", "late", sdk.StatusSucceeded, 5000)
+	r.Advance(40 * day)
+	require.Equal(t, []string{"late"}, r.credited())
+	require.Equal(t, before+2+29, r.a.calls())
+	require.Empty(t, r.cases())
+}
+
+func TestAnAttemptThatEndsInAnUnknownWordIsACaseAndNeverUnpaid(t *testing.T) {
+	t.Parallel()
+	const day = 24 * time.Hour
+	r := newRig(t)
+	r.expect("T1", "O", 5000)
+	r.expect("T2", "P", 5000)
+	r.a.answerWith(func(_ context.Context, q sdk.StatusQuery) (sdk.Transaction, error) {
+		return sdk.Transaction{Ref: q.Ref, Status: sdk.StatusPending, ProviderStatus: "SETTLED_V2", UnknownStatus: true}, nil
+	})
+	r.jump(time.Hour)
+	r.jump(day)
+	require.Equal(t, []sdk.Reason{sdk.ReasonUnknownStatus, sdk.ReasonUnknownStatus}, r.reasons())
+	require.Contains(t, r.stands(sdk.OrderAttention, "").Attempts[0].Answer.Detail, "SETTLED_V2")
+	require.NotContains(t, r.told(), "expired O")
+
+	require.NoError(t, r.Client.Dismiss(t.Context(), r.timeline("P").Cases[0].ID, support))
+	r.jump(day)
+	r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonUnknownStatus)
+
+	// An upgrade of the adapter teaches it the word.
+	r.a.answerWith(nil)
+	r.a.set("T1", "O", sdk.StatusSucceeded, 5000)
+	r.jump(day)
+	require.Equal(t, []string{"T1"}, r.credited())
+	require.Empty(t, r.cases())
 }

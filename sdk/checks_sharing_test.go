@@ -181,6 +181,7 @@ func TestALedgerStandsInForPollsOfTheAttemptsThatItCovers(t *testing.T) {
 	require.Equal(t, []string{"expired ORD-1"}, r.told())
 	r.Advance(24 * time.Hour)
 	require.Equal(t, 1+2, r.a.calls(), "the abandoned cart costs a call at its window's end and one at its deadline")
+	r.jump(30 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/internal/scratch"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -58,24 +57,6 @@ func TestALocalNameIsTheAccountsCurrencyOrRefused(t *testing.T) {
 	require.NoError(t, r.Client.Release(ctx, open.ID, sdk.Release{Decision: support, Amount: new(in("CFA"))}))
 	r.Drain()
 	require.Equal(t, []sdk.Money{in("XAF"), in("XAF"), in("XAF")}, []sdk.Money{r.payment("T1").Amount, r.payment("past").Amount, r.timeline("T2").Events[0].Amount})
-}
-
-func TestAnAccountFromAfterABackupIsKnownAgainAfterItsRestore(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
-	later := r.open(func(c *sdk.Config) {
-		c.Accounts = []sdk.Account{{Name: "new", Merchant: "tenant", Provider: r.a, HoldUndeclared: true}}
-	})
-
-	// The first restore comes before the process has left its mark, the second after.
-	for range 2 {
-		require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
-		require.Equal(t, 200, send(later, "new", paid("T1", "")))
-		r.await(1, `payonce.accounts WHERE key = 'new'`)
-		r.Drain()
-		require.Equal(t, "tenant", r.onlyCase(sdk.CaseHeld, sdk.ReasonUndeclared).Merchant)
-	}
 }
 
 func TestACheckThatTheURLIsReachableIsAnswered(t *testing.T) {

@@ -135,8 +135,11 @@ func TestAnOrderWithMoneyOnItDoesNotExpire(t *testing.T) {
 	r := newRig(t, shortWindow)
 	r.expect("T1", "credited", 5000)
 	r.expect("T2", "held", 9000)
+	for id, reference := range map[string]string{"T3": "credited", "T4": "held"} {
+		require.NoError(t, r.Client.Expect(t.Context(), sdk.Declaration{Account: "b", TransactionID: id, Reference: reference, Amount: sdk.XOF(5000)}))
+	}
 	require.Equal(t, 200, send(r.Client, "b", paid("T3", "credited")))
-	require.Equal(t, 200, send(r.Client, "b", paid("T4", "held")))
+	require.Equal(t, 200, send(r.Client, "b", hook{id: "T4", amount: "100", status: sdk.StatusSucceeded}))
 	r.Advance(2 * time.Minute)
 
 	require.Equal(t, []string{"held amount_differs"}, r.told())
@@ -163,7 +166,7 @@ func TestDeclaringAReferenceAgainOpensANewWindow(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.expect("", "ORD-1", 5000)
-	r.jump(48 * time.Hour)
+	r.jump(31 * 24 * time.Hour)
 	require.Zero(t, r.count(`payonce.checks`))
 
 	r.expect("", "ORD-1", 5000)

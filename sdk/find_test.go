@@ -147,8 +147,8 @@ func TestWorkersIndexOlderRowsAndACommonNameGivesTheNewest(t *testing.T) {
 	r := newRig(t)
 	const rows = 3200
 	r.exec(fmt.Sprintf(`
-		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state, personal, source, claimed_at)
-		SELECT n, 'a', 'a', 'default', 'T' || n, 'ORD-' || n, 'succeeded', 'credited', '{"name":"Awa"}', 'webhook', now() FROM generate_series(1, %d) n`, rows))
+		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state, personal, source, claimed_at, undeclared)
+		SELECT n, 'a', 'a', 'default', 'T' || n, 'ORD-' || n, 'succeeded', 'credited', '{"name":"Awa"}', 'webhook', now(), 'default' FROM generate_series(1, %d) n`, rows))
 	r.expect("T0", "OLD-9000", 5000)
 	r.exec(`TRUNCATE payonce.declaration_terms; UPDATE payonce.search_backlog SET up_to = 1`)
 	require.Empty(t, r.found(sdk.FindQuery{Text: "old 9000"}))

@@ -193,6 +193,7 @@ func TestSettledHistoryMovesToTheArchiveAndOpenHistoryStays(t *testing.T) {
 	require.Equal(t, before, r.timeline("T1"))
 	require.Equal(t, cases, r.cases())
 
+	r.expect("second", "ORD-1", 5000)
 	r.deliver(paid("T1", "ORD-1"), failed("T1", "ORD-1"), paid("second", "ORD-1"))
 	r.await(1, `told WHERE about = 'order_already_paid'`)
 	require.Equal(t, 1, r.count(`credits WHERE reference = 'ORD-1'`))
@@ -218,4 +219,24 @@ func TestWorkersPurgeWhenAskedTo(t *testing.T) {
 
 	r.await(1, `payonce.archived_payments WHERE personal = '' AND transaction_id = 'old'`)
 	require.Equal(t, 1, r.count(`payonce.archived_payments WHERE personal <> ''`))
+}
+
+func TestPayersAreGoneAtPurgeAfterWhateverArchiveAfterIs(t *testing.T) {
+	t.Parallel()
+	const day = 24 * time.Hour
+	r := newRig(t, func(r *rig) { r.worker.PurgeAfter = 30 * day })
+	r.settle(paid("old", "O"))
+	r.jump(2 * day)
+	r.settle(paid("young", "P"))
+	r.jump(29 * day)
+
+	r.run(r.newWorker(r.Client, r.worker))
+	r.await(1, `payonce.archived_payments WHERE personal = ''`)
+	require.Empty(t, r.payment("old").Payer)
+	require.Nil(t, r.timeline("old").Events[0].Request.Body)
+	require.NotEmpty(t, r.payment("young").Payer)
+
+	_, err := r.Client.Purge(t.Context(), sdk.PurgeOptions{Before: r.Clock.Now()})
+	require.NoError(t, err)
+	require.Empty(t, r.payment("young").Payer)
 }

@@ -58,8 +58,8 @@ func TestCheckForeseesTheHoldOfAnUndeclaredUnderpayment(t *testing.T) {
 	p, err := r.Client.Check(t.Context(), "a", sdk.Ref{TransactionID: "B"})
 	require.NoError(t, err)
 	require.Equal(t, sdk.StateHeld, p.State)
-	require.Equal(t, sdk.ReasonAmountDiffers, p.Reason)
-	r.stands(sdk.OrderAttention, "")
+	require.Equal(t, sdk.ReasonUndeclared, p.Reason)
+	r.stands(sdk.OrderPending, sdk.WaitingForWorker)
 }
 
 func TestAFailedAttemptDoesNotHideALaterOne(t *testing.T) {
@@ -142,7 +142,7 @@ func TestAnOrderPaidInTwoPartsTakesOneReleaseEach(t *testing.T) {
 			r.expect("A", "O", 25000)
 			r.settle(part("A", "20000"))
 			release(sdk.ReasonAmountDiffers)
-			reason := sdk.ReasonAmountDiffers
+			reason := sdk.ReasonUndeclared
 			if declareBalance {
 				r.expect("B", "O", 5000)
 				reason = sdk.ReasonBalance
@@ -154,6 +154,7 @@ func TestAnOrderPaidInTwoPartsTakesOneReleaseEach(t *testing.T) {
 			status := r.stands(sdk.OrderPaid, "")
 			require.Equal(t, []sdk.Money{sdk.XOF(25000), sdk.XOF(25000), sdk.XOF(25000)}, []sdk.Money{status.Due, status.Received, status.Credited})
 
+			r.expect("C", "O", 5000)
 			r.settle(part("C", "5000"))
 			r.onlyCase(sdk.CaseHeld, sdk.ReasonOrderAlreadyPaid)
 		})
@@ -172,7 +173,7 @@ func TestAReferenceIsNoProofWhereUndeclaredPaymentsAreHeld(t *testing.T) {
 			r.expect("mine", "O", 5000)
 			r.Drain()
 			r.deliver(paid("theirs", "O"))
-			r.stands(sdk.OrderAttention, "")
+			require.Equal(t, sdk.StateHeld, r.stands(sdk.OrderPending, sdk.WaitingForWorker).Payments[0].State)
 			r.settle(paid("mine", "O"), paid("stray", "P"))
 
 			require.Equal(t, []string{"mine"}, r.credited())

@@ -165,6 +165,7 @@ func TestRetiringAnAccountEndsItsWaits(t *testing.T) {
 	t.Parallel()
 	r, source := newPlatform(t)
 	ctx := t.Context()
+	r.b.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
 	require.Equal(t, 200, send(r.Client, "shop", paid("T1", "ORD-1")))
 	r.Drain()
 	require.Equal(t, 200, send(r.Client, "shop", hook{id: "T2"}))
@@ -194,6 +195,7 @@ func TestRetiringAnAccountEndsItsWaits(t *testing.T) {
 
 	source.set("shop", nil)
 	r.b.set("T2", "ORD-2", sdk.StatusSucceeded, 5000)
+	require.NoError(t, r.Client.Expect(ctx, sdk.Declaration{Account: "shop", TransactionID: "T2", Reference: "ORD-2", Amount: sdk.XOF(5000)}))
 	require.Equal(t, 200, send(r.Client, "shop", hook{id: "T2"}))
 	r.Drain()
 	require.Equal(t, []string{"T1", "T2"}, r.credited())

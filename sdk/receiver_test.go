@@ -437,6 +437,7 @@ func TestAccountsLookedUpAtRunTime(t *testing.T) {
 	t.Parallel()
 	down := make(chan struct{}, 1)
 	r := newRig(t, func(r *rig) { r.config.AccountSource = tenants{r.b, down} })
+	r.b.set("T1", "ORD-1", sdk.StatusSucceeded, 5000)
 	r.b.set("T2", "ORD-1", sdk.StatusSucceeded, 5000)
 
 	require.Equal(t, 404, send(r.Client, "other", paid("T1", "ORD-1")))

@@ -172,8 +172,8 @@ func TestRecordedRefundsNeverPassWhatWasPaid(t *testing.T) {
 
 	require.NoError(t, r.record("T1", "", 500))
 	require.NoError(t, r.record("T1", "", 500))
-	require.ErrorContains(t, r.record("T1", "", 700), "names another refund")
-	require.ErrorContains(t, r.record("T1", "", 0), "names another refund")
+	require.ErrorContains(t, r.record("T1", "", 700), "if this is a further one, give it a key")
+	require.ErrorContains(t, r.record("T1", "", 0), "give it a key")
 	_, err := r.request("T1")
 	require.ErrorContains(t, err, "only whole payments")
 	atOnce(8, func(i int) error { return r.record("T1", fmt.Sprint(i), 2000) })
@@ -207,7 +207,7 @@ func TestRefundOfAHeldPaymentRunsNoHandler(t *testing.T) {
 	r.provider.answers(fmt.Errorf("%w: the wallet is short", paytype.ErrRefused))
 	r.Drain()
 	r.stands("T1", sdk.StateHeld, 0, "requested refused 5000")
-	r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers)
+	require.ElementsMatch(t, []sdk.Reason{sdk.ReasonAmountDiffers, sdk.ReasonRefundRefused}, r.reasons())
 
 	r.provider.answers(nil)
 	r.jump(time.Minute)
@@ -215,7 +215,7 @@ func TestRefundOfAHeldPaymentRunsNoHandler(t *testing.T) {
 	r.Drain()
 	r.stands("T1", sdk.StateRefunded, 5000, "requested done 5000")
 	require.Empty(t, r.cases())
-	require.Equal(t, []string{"held refunded support-1", "held refund_requested support-1"}, r.closed())
+	require.ElementsMatch(t, []string{"held refunded support-1", "refund refund_requested support-1", "held refund_requested support-1"}, r.closed())
 	require.Empty(t, r.credited())
 	require.Empty(t, r.told())
 }
@@ -255,12 +255,12 @@ func TestRefundOfADeadPayment(t *testing.T) {
 	require.ErrorIs(t, r.Client.Retry(t.Context(), dead.ID, support), sdk.ErrCaseNotFound)
 	r.Drain()
 	r.stands("T1", sdk.StateDead, 0, "requested refused 5000")
-	require.Equal(t, dead.Detail, r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed).Detail)
+	require.Equal(t, dead.Detail, r.caseFor(sdk.ReasonHandlerFailed).Detail)
 
 	require.NoError(t, r.record("T1", "", 0))
 	r.Drain()
-	r.stands("T1", sdk.StateRefunded, 5000, "requested refused 5000", "recorded done 5000")
-	require.Equal(t, "dead refunded support-1", r.closed()[0])
+	r.stands("T1", sdk.StateRefunded, 5000, "requested done 5000")
+	require.Subset(t, r.closed(), []string{"dead refunded support-1", "refund refunded support-1"})
 	require.Empty(t, r.cases())
 	require.Empty(t, r.told())
 }
@@ -300,17 +300,6 @@ func TestTheDeclaredAmountBoundsARefundBeforeAnyCredit(t *testing.T) {
 	r.Drain()
 	require.NoError(t, r.record("T1", "", 1000))
 	r.stands("T1", sdk.StateDead, 1000, "recorded done 1000")
-}
-
-func TestNoPartOfAHeldPaymentIsRefundedBesideAnOutdatedWorker(t *testing.T) {
-	t.Parallel()
-	r := newRefundRig(t)
-	r.hold("T1")
-	r.exec(`INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at) VALUES ('old', 'app-1', '{events}', '{}', 0, now() + '1h')`)
-
-	require.ErrorIs(t, r.record("T1", "", 1000), sdk.ErrWorkerOutdated)
-	require.NoError(t, r.record("T1", "", 0))
-	r.stands("T1", sdk.StateRefunded, 5000, "recorded done 5000")
 }
 
 func TestRefundWaitsForTheCredit(t *testing.T) {

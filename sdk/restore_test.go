@@ -3,7 +3,6 @@ package sdk_test
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"sync"
 	"testing"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/payonce/payonce/internal/scratch"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/sdktest"
 )
 
 // restoreUnderATask restores a backup while a task from after it is running, and
@@ -99,20 +99,58 @@ func TestWorkersFromBeforeAndAfterANewInstallationIDShareTheWork(t *testing.T) {
 	require.Len(t, r.tasksRun(), 20)
 }
 
-func TestAnAccountThatARestoreErasedStillHoldsItsNextUndeclaredPayment(t *testing.T) {
+func TestARestoreIsOneCaseAndLoosensNothing(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t, byDefault)
+	started := time.Now()
+	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
+	link := r.start(checkoutOf(5000))
+	later := r.open(func(c *sdk.Config) {
+		c.PublicURL, c.Accounts = "", []sdk.Account{{Name: "new", Merchant: "tenant", Provider: r.b, HoldUndeclared: true}}
+	})
+
+	for range 2 {
+		require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
+		r.deliver(paid(link.TransactionID, link.Reference))
+		require.Equal(t, 200, send(later, "new", paid("T2", "")))
+		r.await(1, `payonce.accounts WHERE key = 'new'`)
+		r.await(1, `payonce.installation WHERE restored_at IS NOT NULL`)
+		r.open()
+		r.Drain()
+
+		require.Empty(t, r.credited())
+		require.ElementsMatch(t, []sdk.Reason{sdk.ReasonUndeclared, sdk.ReasonUndeclared, sdk.ReasonRestored}, r.reasons())
+		restored := r.caseFor(sdk.ReasonRestored)
+		require.False(t, restored.Since.After(started.Add(time.Minute)) || restored.Until.Before(started), "%+v", restored)
+		require.Contains(t, restored.Detail, "record its refunds again")
+		require.NoError(t, r.Client.Dismiss(t.Context(), restored.ID, support))
+	}
+}
+
+func TestARestoreIsToldByTheNextProcessToStart(t *testing.T) {
+	t.Parallel()
+	config := sdk.Config{DatabaseURL: sdktest.NewServers(t).DatabaseURL, Accounts: []sdk.Account{{Name: "a", Provider: &stub{}}}}
+	cases := func() []sdk.Case {
+		client, err := sdk.Open(t.Context(), config)
+		require.NoError(t, err)
+		defer client.Close()
+		page, err := client.Cases(t.Context(), sdk.CaseQuery{Scope: sdk.OnlyMerchants(sdk.DefaultMerchant)})
+		require.NoError(t, err)
+		return page.Items
+	}
+	require.Empty(t, cases())
+	require.NoError(t, scratch.BackUp(t.Context(), config.DatabaseURL))
+	require.Empty(t, cases())
+	require.NoError(t, scratch.Restore(t.Context(), config.DatabaseURL))
+	require.Len(t, cases(), 1)
+	require.Len(t, cases(), 1)
+}
+
+func TestASnapshotOfTheDiskIsToldByARunningProcess(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
-	receiver := r.open(func(c *sdk.Config) {
-		c.Accounts = []sdk.Account{{Name: "seller", Provider: r.a, HoldUndeclared: true}}
-	})
-	require.Equal(t, http.StatusOK, send(receiver, "seller", paid("undone", "")))
-
-	time.Sleep(100 * time.Millisecond) // A real restore takes longer than this one.
-	require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
-	require.Equal(t, http.StatusOK, send(receiver, "seller", paid("T1", "")))
-	r.Drain()
-
-	require.Empty(t, r.credited())
-	r.onlyCase(sdk.CaseHeld, sdk.ReasonUndeclared)
+	r.exec(`UPDATE payonce.installation SET alive_at = alive_at - interval '1 hour'`)
+	r.await(1, `payonce.installation WHERE restored_at IS NOT NULL`)
+	restored := r.caseFor(sdk.ReasonRestored)
+	require.GreaterOrEqual(t, restored.Until.Sub(restored.Since), time.Hour)
 }

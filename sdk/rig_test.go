@@ -49,7 +49,7 @@ func newRig(t *testing.T, adjust ...func(*rig)) *rig {
 	r.config = sdk.Config{
 		DatabaseURL: r.servers.DatabaseURL,
 		Logger:      slog.New(slog.NewTextHandler(t.Output(), nil)),
-		Accounts:    []sdk.Account{{Name: "a", Provider: r.a, ChecksPerSecond: 1e6}, {Name: "b", Provider: r.b, ChecksPerSecond: 1e6}},
+		Accounts:    []sdk.Account{{Name: "a", Provider: r.a, ChecksPerSecond: 1e6, CreditUndeclared: true}, {Name: "b", Provider: r.b, ChecksPerSecond: 1e6, CreditUndeclared: true}},
 	}
 	r.worker = sdk.WorkerConfig{
 		RedisURL:  r.servers.RedisURL,
@@ -77,6 +77,13 @@ func newRig(t *testing.T, adjust ...func(*rig)) *rig {
 		CREATE TABLE credits (id serial, account text, transaction_id text, reference text, amount bigint);
 		CREATE TABLE told (id serial, what text, about text)`)
 	return r
+}
+
+// byDefault takes away the CreditUndeclared that lets most tests pay without declaring.
+func byDefault(r *rig) {
+	for i := range r.config.Accounts {
+		r.config.Accounts[i].CreditUndeclared = false
+	}
 }
 
 func onSuccess(handler sdk.PaymentHandler) func(*rig) {
@@ -265,6 +272,22 @@ func (r *rig) cases() []sdk.Case {
 	page, err := r.Client.Cases(r.t.Context(), sdk.CaseQuery{})
 	require.NoError(r.t, err)
 	return page.Items
+}
+
+func (r *rig) reasons() []sdk.Reason {
+	var reasons []sdk.Reason
+	for _, open := range r.cases() {
+		reasons = append(reasons, open.Reason)
+	}
+	return reasons
+}
+
+// caseFor returns the one open case that has a reason.
+func (r *rig) caseFor(reason sdk.Reason) sdk.Case {
+	r.t.Helper()
+	cases := slices.DeleteFunc(r.cases(), func(open sdk.Case) bool { return open.Reason != reason })
+	require.Len(r.t, cases, 1)
+	return cases[0]
 }
 
 // onlyCase returns the one open case, which must be as described.

@@ -1,6 +1,7 @@
 package sdk_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ type hook struct {
 
 	// auth is "" (authentic), "forged", "stale", "probe", "down" or "panic".
 	auth, token string
+
+	// receipt is by default made from the id.
+	receipt string
 }
 
 func paid(id, ref string) hook {
@@ -30,6 +34,7 @@ func failed(id, ref string) hook { return hook{id: id, ref: ref, status: sdk.Sta
 func (h hook) body() string {
 	return url.Values{
 		"id": {h.id}, "ref": {h.ref}, "amount": {h.amount}, "status": {string(h.status)}, "auth": {h.auth}, "token": {h.token},
+		"receipt": {h.receipt},
 	}.Encode()
 }
 
@@ -77,7 +82,7 @@ func (s *stub) ReadOutcome(r *sdk.Request) (sdk.Transaction, error) {
 	if err != nil {
 		return sdk.Transaction{}, err
 	}
-	t := sdk.Transaction{Ref: ref, Status: sdk.Status(form(r).Get("status")), Receipt: "R-" + ref.TransactionID, Payer: sdk.Payer{Phone: "+221700000001"}}
+	t := sdk.Transaction{Ref: ref, Status: sdk.Status(form(r).Get("status")), Receipt: cmp.Or(form(r).Get("receipt"), "R-"+ref.TransactionID), Payer: sdk.Payer{Phone: "+221700000001"}}
 	if t.Status == "" {
 		return sdk.Transaction{}, sdk.ErrUnsupported
 	}

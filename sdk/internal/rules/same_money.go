@@ -18,11 +18,12 @@ type Namesake struct {
 func (p Payment) Repeats() bool { return p.SameAs != "" && !p.OtherMoney }
 
 // Twins returns the namesakes that are probably the same money as p. Where the
-// aggregator is unknown, the amounts must not differ either.
+// aggregator is unknown, their amounts and references must not differ either.
 func Twins(p Payment, namesakes []Namesake) []Payment {
 	var twins []Payment
 	for _, other := range namesakes {
-		same := p.Currency == "" || other.Currency == "" || (p.Amount == other.Amount && p.Currency == other.Currency)
+		same := !bothKnownAndDiffer(p.asProviderKnows().Reference, other.asProviderKnows().Reference) &&
+			(p.Currency == "" || other.Currency == "" || (p.Amount == other.Amount && p.Currency == other.Currency))
 		if other.SameAggregator != nil {
 			same = *other.SameAggregator
 		}

@@ -37,7 +37,7 @@ func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 	if err != nil {
 		return engine.Step{}, err
 	}
-	p, err := withTwin(ctx, tx.Tx, locked.Payment)
+	p, err := withTwin(ctx, tx.Tx, locked)
 	if err != nil {
 		return engine.Step{}, err
 	}

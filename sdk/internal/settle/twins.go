@@ -2,15 +2,18 @@ package settle
 
 import (
 	"context"
+	"slices"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // withTwin returns a locked payment with the twin whose money it is, if there is one.
 // A twin that would give way to it is locked first: a worker that never saw this
 // payment may be crediting that one, or a person assigning it.
-func withTwin(ctx context.Context, tx *store.Tx, p store.Payment) (store.Payment, error) {
+func withTwin(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (store.Payment, error) {
+	p := locked.Payment
 	twins, err := tx.Twins(ctx, p)
 	if err != nil {
 		return p, err
@@ -19,7 +22,11 @@ func withTwin(ctx context.Context, tx *store.Tx, p store.Payment) (store.Payment
 		if p = p.Among([]store.Payment{twin}); p.Repeats() {
 			break
 		}
-		current, live, err := tx.TryLockPayment(ctx, twin.ID)
+		// Its worker waits for this order's lock, and will then see this payment.
+		if twin.State == paytype.StateReceived && slices.ContainsFunc(locked.Order.Payments, func(other store.Payment) bool { return other.ID == twin.ID }) {
+			continue
+		}
+		current, live, err := tx.LockTwin(ctx, twin.ID)
 		switch {
 		case err != nil:
 			return p, err

@@ -18,10 +18,9 @@ func (q Queries) Twins(ctx context.Context, p Payment) ([]Payment, error) {
 	return rules.Twins(p, namesakes), err
 }
 
-// TryLockPayment locks a payment without its order, and reports false if it is not
-// outside the archive. It fails as [Contended] rather than wait.
-func (tx *Tx) TryLockPayment(ctx context.Context, id int64) (Payment, bool, error) {
-	return first[Payment](ctx, tx.raw(`SELECT `+paymentColumns+` FROM payonce.payments WHERE id = ? FOR UPDATE NOWAIT`, id))
+// LockTwin locks a payment without its order, and reports false if it is in the archive.
+func (tx *Tx) LockTwin(ctx context.Context, id int64) (Payment, bool, error) {
+	return first[Payment](ctx, tx.raw(`SELECT `+paymentColumns+` FROM payonce.payments WHERE id = ? FOR UPDATE`, id))
 }
 
 // WithTwin returns a success that is not credited with the twin whose money it is, as a worker would find it.
