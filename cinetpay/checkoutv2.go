@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -43,9 +44,10 @@ type CheckoutV2Config struct {
 // The transaction id is cpm_trans_id, which the merchant chooses. The protocol
 // has no order reference: it comes from the declaration.
 type CheckoutV2 struct {
-	config CheckoutV2Config
-	masker *adapters.Masker
-	client *adapters.Client
+	config    CheckoutV2Config
+	simulated bool
+	masker    *adapters.Masker
+	client    *adapters.Client
 }
 
 var (
@@ -68,6 +70,10 @@ func NewCheckoutV2(config CheckoutV2Config) (*CheckoutV2, error) {
 	if err := adapters.ValidateConfig(config); err != nil {
 		return nil, fmt.Errorf("cinetpay: %w", err)
 	}
+	simulated, err := published.Check(config, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
+	}
 	secrets := []string{config.APIKey, config.SecretKey}
 	client, err := adapters.NewClient(adapters.ClientConfig{
 		BaseURL:    cmp.Or(config.BaseURL, "https://api-checkout.cinetpay.com"),
@@ -81,12 +87,16 @@ func NewCheckoutV2(config CheckoutV2Config) (*CheckoutV2, error) {
 	// An x-token covers no time, so it would let a reader replay its request.
 	token := []string{"x-token"}
 	masker := adapters.NewMasker(adapters.MaskConfig{Headers: token, Fields: token, Tokens: token, Secrets: secrets})
-	return &CheckoutV2{config: config, masker: masker, client: client}, nil
+	return &CheckoutV2{config: config, simulated: simulated, masker: masker, client: client}, nil
 }
 
-// Describe implements [paytype.Describer]. A site may take several currencies.
+// Describe implements [paytype.Describer]. A site may take several currencies. The API
+// has no sandbox, and shares no ids with API v1.
 func (c *CheckoutV2) Describe() paytype.Description {
-	return paytype.Description{Warnings: []string{"CinetPay appears to have switched off Checkout v2: ask it for API v1 keys, and use cinetpay.New"}}
+	return paytype.Description{
+		Aggregator: "cinetpay-v2", Mode: paytype.ModeLive, Simulated: c.simulated,
+		Warnings: []string{"CinetPay appears to have switched off Checkout v2: ask it for API v1 keys, and use cinetpay.New"},
+	}
 }
 
 // Methods implements [paytype.MethodLister]. A GET is CinetPay's probe.

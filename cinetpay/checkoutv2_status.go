@@ -14,11 +14,12 @@ import (
 )
 
 var (
-	waitingCodes = []string{"201", "623", "662", "663", "664"}
+	// After 604, a wrong one-time code, the payer may type another.
+	waitingCodes = []string{"201", "604", "623", "662", "663", "664"}
 
 	// failureCodes need no status beside them. Others, such as 603 or 624, may be
 	// about the call, and are a refusal only with REFUSED.
-	failureCodes = []string{"600", "602", "604", "606", "627", "635", "636", "641", "642", "807", "808", "809", "810", "811", "812"}
+	failureCodes = []string{"600", "602", "606", "627", "635", "636", "641", "642", "807", "808", "809", "810", "811", "812"}
 )
 
 // checkAnswer is read whatever the HTTP status, as CinetPay's own SDK does.
@@ -100,6 +101,10 @@ func (a *checkAnswer) transaction(q paytype.StatusQuery) (paytype.Transaction, e
 		transaction.Status, transaction.PaidAt = paytype.StatusSucceeded, a.Data.PaymentDate.Time()
 	case word == "REFUSED" && code != "00" && !slices.Contains(waitingCodes, code), word == "" && slices.Contains(failureCodes, code):
 		transaction.Status = paytype.StatusFailed
+	case word == "WAITING_FOR_CUSTOMER", word == "PENDING", word == "REFUSED", word == "":
+		transaction.UnknownStatus = code == "00" // the code says paid, and the word does not
+	default:
+		transaction.UnknownStatus = true
 	}
 	return transaction, nil
 }

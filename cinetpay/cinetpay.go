@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/internal/published"
+	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -31,7 +33,8 @@ type Config struct {
 	Tokens adapters.TokenSource `validate:"-"`
 
 	// Sandbox uses the sandbox instead of the live API. An APIKey that starts
-	// with "sk_test_" implies it.
+	// with "sk_test_" needs it, unless BaseURL is on loopback, and one with
+	// "sk_live_" is refused with it.
 	Sandbox bool
 
 	// BaseURL replaces the API's scheme and host.
@@ -44,15 +47,30 @@ type Config struct {
 	Timeout time.Duration `validate:"gte=0"`
 }
 
+var hosts = adapters.Hosts{Live: "api.cinetpay.co", Sandbox: "api.cinetpay.net"}
+
+func (c Config) environment() (origin string, mode paytype.Mode, err error) {
+	switch testKey := strings.HasPrefix(c.APIKey, "sk_test_"); {
+	case testKey && !c.Sandbox && !weburl.Loopback(c.BaseURL):
+		return "", "", errors.New("Config.APIKey is a test key, whose money is not real: use the live key or, to test, set Sandbox to true")
+	case c.Sandbox && strings.HasPrefix(c.APIKey, "sk_live_"):
+		return "", "", errors.New("Config.APIKey is a live key, but Sandbox is true: use the test key, or leave Sandbox out")
+	default:
+		return hosts.Origin(c.Sandbox || testKey, c.BaseURL)
+	}
+}
+
 // Provider is the [paytype.Provider] of API v1.
 //
 // A payment that the app creates itself must be declared, with CinetPay's
 // transaction_id as the transaction id and its notify_token as the token.
 type Provider struct {
-	config Config
-	tokens adapters.TokenSource
-	masker *adapters.Masker
-	client *adapters.Client
+	config    Config
+	mode      paytype.Mode
+	simulated bool
+	tokens    adapters.TokenSource
+	masker    *adapters.Masker
+	client    *adapters.Client
 }
 
 var (
@@ -75,12 +93,14 @@ func New(config Config) (*Provider, error) {
 	if config.APIKey == "" && config.Tokens == nil {
 		return nil, errors.New("cinetpay: Config.APIKey and APIPassword are required without Tokens")
 	}
-	origin := "https://api.cinetpay.co"
-	config.Sandbox = config.Sandbox || strings.HasPrefix(config.APIKey, "sk_test_")
-	if config.Sandbox {
-		origin = "https://api.cinetpay.net"
+	simulated, err := published.Check(config, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
 	}
-	origin = cmp.Or(config.BaseURL, origin)
+	origin, mode, err := config.environment()
+	if err != nil {
+		return nil, fmt.Errorf("cinetpay: %w", err)
+	}
 	secrets := []string{config.APIKey, config.APIPassword}
 	client, err := adapters.NewClient(adapters.ClientConfig{
 		BaseURL:    origin,
@@ -91,7 +111,7 @@ func New(config Config) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cinetpay: %w", err)
 	}
-	p := &Provider{config: config, tokens: config.Tokens, client: client}
+	p := &Provider{config: config, mode: mode, simulated: simulated, tokens: config.Tokens, client: client}
 	p.masker = adapters.NewMasker(adapters.MaskConfig{
 		Fields:     []string{"notify_token"},
 		Secrets:    secrets,
@@ -109,10 +129,11 @@ func (p *Provider) Tokens() adapters.TokenSource { return p.tokens }
 
 // Describe implements [paytype.Describer].
 func (p *Provider) Describe() paytype.Description {
-	if p.config.Sandbox {
-		return paytype.Description{Warnings: []string{"this account uses CinetPay's sandbox, whose payments are not real money"}}
+	description := paytype.Description{Aggregator: "cinetpay", Mode: p.mode, Simulated: p.simulated}
+	if p.mode == paytype.ModeTest {
+		description.Warnings = []string{"this account uses CinetPay's sandbox, whose payments are not real money"}
 	}
-	return paytype.Description{}
+	return description
 }
 
 // Methods implements [paytype.MethodLister]. A GET is CinetPay's probe.

@@ -8,7 +8,9 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -142,6 +144,53 @@ func TestCheckoutV2Refusals(t *testing.T) {
 	}
 	require.Equal(t, paytype.StatusPending, statusOf("00"))
 	require.Equal(t, paytype.StatusPending, statusOf("662"))
+}
+
+func TestOpenAndUnknownStates(t *testing.T) {
+	for state, unknown := range map[string]bool{
+		`"code":2001,"status":"INITIATED"`: false, `"code":2002,"status":"PENDING"`: false, `"code":2003,"status":"EXPIRED"`: false,
+		`"code":2003`: false, `"code":2009,"status":"OTP_EXPIRED"`: false, `"code":2007,"status":"USER_IS_BLOCKED"`: false,
+		`"code":2099`: true, `"code":2002,"status":"REVERSED"`: true, `"code":100,"status":"PENDING"`: true, `"code":2002,"status":"SUCCESS"`: true,
+	} {
+		got, err := v1(t, `{`+state+`,"transaction_id":"tx1"}`).FetchStatus(t.Context(), byID)
+		require.NoError(t, err, state)
+		require.Equal(t, paytype.StatusPending, got.Status, state)
+		require.Equal(t, unknown, got.UnknownStatus, state)
+	}
+	for state, unknown := range map[[2]string]bool{
+		{"662", "WAITING_FOR_CUSTOMER"}: false, {"623", "PENDING"}: false, {"201", ""}: false, {"604", "REFUSED"}: false,
+		{"662", "REVERSED"}: true, {"00", "PENDING"}: true, {"600", "ACCEPTED"}: true,
+	} {
+		got, err := v2(t, fmt.Sprintf(`{"code":%q,"data":{"status":%q}}`, state[0], state[1])).FetchStatus(t.Context(), byID)
+		require.NoError(t, err, state)
+		require.Equal(t, paytype.StatusPending, got.Status, state)
+		require.Equal(t, unknown, got.UnknownStatus, state)
+	}
+}
+
+func TestALinkCanBePaidOnItsThirdDay(t *testing.T) {
+	var days atomic.Int64
+	sim, err := simulator.Start(cinetpaytest.V1(), simulator.Options{Now: func() time.Time { return time.Now().AddDate(0, 0, int(days.Load())) }})
+	require.NoError(t, err)
+	defer sim.Close()
+	creation, err := sim.Provider().(paytype.Creator).CreatePayment(t.Context(), paytype.CreationRequest{
+		Reference: "ORD-1", Amount: paytype.XOF(7500), Description: "A ticket", Language: "en",
+		WebhookURL: "https://shop.example/webhooks/cinetpay", ReturnURL: "https://shop.example/", CancelURL: "https://shop.example/",
+		Payer: paytype.Buyer{FirstName: "Test", LastName: "Buyer", Email: "buyer@shop.example"},
+	})
+	require.NoError(t, err)
+	status := func() paytype.Status {
+		got, err := sim.Provider().FetchStatus(t.Context(), paytype.StatusQuery{Ref: paytype.Ref{TransactionID: creation.TransactionID}})
+		require.NoError(t, err)
+		require.False(t, got.UnknownStatus)
+		return got.Status
+	}
+	require.Equal(t, paytype.StatusPending, status())
+	days.Store(2)
+	require.Equal(t, paytype.StatusPending, status())
+	_, err = sim.Visit(t.Context(), creation.URL, simulator.Visit{Action: simulator.ActionPay})
+	require.NoError(t, err)
+	require.Equal(t, paytype.StatusSucceeded, status())
 }
 
 func TestCheckoutV2ReadsALocalNameAsTheOrdersCurrency(t *testing.T) {

@@ -9,8 +9,9 @@ import (
 
 func ExampleNew() {
 	provider, err := cinetpay.New(cinetpay.Config{
-		APIKey:      "sk_test_example", // this prefix selects the sandbox
+		APIKey:      "sk_test_example",
 		APIPassword: "example-password",
+		Sandbox:     true,
 	})
 	if err != nil {
 		fmt.Println(err)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -131,8 +133,22 @@ func (s *paymentState) transaction(q paytype.StatusQuery, asked string) (paytype
 		transaction.Status = paytype.StatusSucceeded
 	case s.is("2010", "FAILED"), s.is("2005", "INSUFFICIENT_BALANCE"):
 		transaction.Status = paytype.StatusFailed
+	default:
+		transaction.UnknownStatus = !s.open()
 	}
 	return transaction, nil
+}
+
+// openStates, by code, are those that CinetPay does not call final.
+var openStates = map[string]string{
+	"2001": "INITIATED", "2002": "PENDING", "2003": "EXPIRED", "2004": "OTP_ERROR",
+	"2006": "USER_NOT_FOUND", "2007": "USER_IS_BLOCKED", "2008": "OTP_EXPIRED",
+}
+
+// open goes by the word, as CinetPay does not publish every code.
+func (r result) open() bool {
+	word := cmp.Or(r.Status.Text(), openStates[r.Code.Text()])
+	return r.Code.Text() != "100" && slices.Contains(slices.Collect(maps.Values(openStates)), word)
 }
 
 func (p *Provider) login(ctx context.Context) (adapters.Token, error) {

@@ -2,17 +2,15 @@ package orangemoney
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -78,6 +76,8 @@ func (c SonatelConfig) validate() error {
 // Sonatel is the [paytype.Provider] of Orange Money in Senegal.
 type Sonatel struct {
 	config     SonatelConfig
+	mode       paytype.Mode
+	simulated  bool
 	payee      string                      // MerchantCode, also in the sandbox
 	signatures *adapters.SignatureVerifier // nil with a callback key
 	tokens     adapters.TokenSource        // nil without API credentials
@@ -93,16 +93,25 @@ var (
 	_ paytype.TransactionLister = (*Sonatel)(nil)
 )
 
+var sonatelHosts = adapters.Hosts{Live: "api.orange-sonatel.com", Sandbox: "api.sandbox.orange-sonatel.com"}
+
 // NewSonatel returns a provider, or an error that names the bad field.
 func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	if err := config.validate(); err != nil {
 		return nil, fmt.Errorf("orangemoney: %w", err)
 	}
-	origin, payee := "https://api.orange-sonatel.com", config.MerchantCode
-	if config.Sandbox {
-		origin, config.MerchantCode = "https://api.sandbox.orange-sonatel.com", ""
+	simulated, err := published.Check(config, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("orangemoney: %w", err)
 	}
-	origin = cmp.Or(config.BaseURL, origin)
+	origin, mode, err := sonatelHosts.Origin(config.Sandbox, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("orangemoney: %w", err)
+	}
+	payee := config.MerchantCode
+	if config.Sandbox {
+		config.MerchantCode = ""
+	}
 	secrets := slices.Concat(config.SigningSecrets, []string{config.CallbackKey, config.ClientSecret})
 	client, err := adapters.NewClient(adapters.ClientConfig{
 		BaseURL:    origin,
@@ -113,7 +122,7 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("orangemoney: %w", err)
 	}
-	s := &Sonatel{config: config, payee: payee, tokens: config.Tokens, client: client}
+	s := &Sonatel{config: config, mode: mode, simulated: simulated, payee: payee, tokens: config.Tokens, client: client}
 	// A wrong key is masked too: it may be the right one of another account.
 	s.masker = adapters.NewMasker(adapters.MaskConfig{Secrets: secrets, Params: []string{"key", "amp;key"}})
 	if s.tokens == nil && config.ClientID != "" {
@@ -139,7 +148,7 @@ func (s *Sonatel) Tokens() adapters.TokenSource { return s.tokens }
 
 // Describe implements [paytype.Describer].
 func (s *Sonatel) Describe() paytype.Description {
-	description := paytype.Description{Currency: sonatelCurrency}
+	description := paytype.Description{Aggregator: "sonatel", Mode: s.mode, Simulated: s.simulated, Currency: sonatelCurrency}
 	if s.tokens == nil {
 		description.NoStatusAPI = sonatelNeedsLogin
 		description.Warnings = append(description.Warnings, "Sonatel may not sign its callbacks yet, and never retries a refused one: "+
@@ -160,22 +169,7 @@ func (s *Sonatel) Verify(_ context.Context, r *paytype.Request) error {
 	if s.signatures != nil {
 		return s.signatures.Verify(r)
 	}
-	// Despite the scheme's name, the key is sent as it is, not in base64.
-	err := adapters.VerifyAuthorization(r, "Basic", s.config.CallbackKey)
-	if err == nil || r.URL == nil {
-		return err
-	}
-	// Sonatel escapes a URL's ampersands as in HTML.
-	query, _ := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, "&amp;", "&")) // other parameters are the app's
-	switch key := query.Get("key"); {
-	case key == "":
-		return fmt.Errorf("%w, and the URL has no key", err)
-	// A key pasted into a URL keeps its plus signs, which decode as spaces.
-	case !adapters.SecretMatches(key, s.config.CallbackKey, strings.ReplaceAll(s.config.CallbackKey, "+", " ")):
-		return fmt.Errorf("%w: the URL's key is not CallbackKey", paytype.ErrNotAuthentic)
-	default:
-		return nil
-	}
+	return s.verifyKey(r)
 }
 
 // ParseTransactionID implements [paytype.Provider].
@@ -204,8 +198,17 @@ func (s *Sonatel) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) {
 	return transaction, err
 }
 
-// Mask implements [paytype.Masker].
-func (s *Sonatel) Mask(r *paytype.Request) { s.masker.Mask(r) }
+// Mask implements [paytype.Masker]. Merchants guard unsigned callbacks with secrets
+// of their own in the URL, so neither its sub-path nor its query is kept.
+func (s *Sonatel) Mask(r *paytype.Request) {
+	s.masker.Mask(r)
+	if r.SubPath != "" {
+		r.SubPath = adapters.Masked
+	}
+	if r.URL != nil && r.URL.RawQuery != "" {
+		r.URL.RawQuery = adapters.Masked
+	}
+}
 
 func readSonatelCallback(body []byte) (*sonatelRow, error) {
 	if len(bytes.TrimSpace(body)) == 0 {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/payonce/payonce/adapters"
@@ -74,7 +73,7 @@ func (s *Sonatel) CreatePayment(ctx context.Context, r paytype.CreationRequest) 
 		return paytype.Creation{}, err
 	}
 	if r.WebhookURL != "" {
-		call.Header.Set("X-Callback-Url", s.callbackURL(r.WebhookURL))
+		call.Header.Set("X-Callback-Url", s.callbackURL(r.WebhookURL, r.Reference))
 	}
 	expiry := clock.Now(ctx).Add(validity)
 	var creation paytype.Creation
@@ -88,19 +87,6 @@ func (s *Sonatel) CreatePayment(ctx context.Context, r paytype.CreationRequest) 
 		return code.refusal(answer)
 	})
 	return creation, err
-}
-
-// callbackURL adds the key, since a callback to a QR code's own URL may come with
-// no Authorization header.
-func (s *Sonatel) callbackURL(webhookURL string) string {
-	address, err := url.Parse(webhookURL)
-	if err != nil || s.config.CallbackKey == "" {
-		return webhookURL
-	}
-	query := address.Query()
-	query.Set("key", s.config.CallbackKey)
-	address.RawQuery = query.Encode()
-	return address.String()
 }
 
 // sonatelQRCode is a new QR code, or a problem.

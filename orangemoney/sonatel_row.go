@@ -109,6 +109,9 @@ func (r *sonatelRow) transaction(config *SonatelConfig) (paytype.Transaction, er
 		transaction.PaidAt = cmp.Or(r.UpdatedAt.Time(), r.CreatedAt.Time())
 	case "FAILED", "CANCELLED", "REJECTED":
 		transaction.Status = paytype.StatusFailed
+	case "PRE_INITIATED", "INITIATED", "PENDING", "ACCEPTED":
+	default:
+		transaction.UnknownStatus = true
 	}
 	return transaction, nil
 }

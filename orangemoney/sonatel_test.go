@@ -85,7 +85,7 @@ func TestSonatelSignsWithAComma(t *testing.T) {
 	require.ErrorIs(t, err, paytype.ErrUnsupported)
 	require.Contains(t, p.Describe().NoStatusAPI, "ClientID")
 	require.Len(t, p.Describe().Warnings, 1)
-	require.Equal(t, paytype.Description{Currency: "XOF"}, sonatelAnswering(t, http.StatusOK, "[]").Describe())
+	require.Equal(t, paytype.Description{Aggregator: "sonatel", Mode: paytype.ModeLive, Currency: "XOF"}, sonatelAnswering(t, http.StatusOK, "[]").Describe())
 }
 
 func TestSonatelVariationsGiveTheSameResult(t *testing.T) {
@@ -131,6 +131,34 @@ func TestSonatelTakesTheKeyFromTheURLAndMasksIt(t *testing.T) {
 	require.ErrorIs(t, signed.Verify(t.Context(), &paytype.Request{URL: &url.URL{RawQuery: "key=test-secret"}}), paytype.ErrNotAuthentic)
 	_, err := p.ParseTransactionID(&paytype.Request{})
 	require.ErrorIs(t, err, paytype.ErrNotPayment, "an empty POST is a probe")
+}
+
+func TestSonatelMasksTheMerchantsOwnSecretsInTheURL(t *testing.T) {
+	r := &paytype.Request{SubPath: "Zq7path", URL: &url.URL{RawQuery: "token=Zq7query&Zq7bare"}, Body: []byte(sonatelRow)}
+	sonatelAnswering(t, http.StatusOK, "[]").Mask(r)
+	require.NotContains(t, r.SubPath+r.URL.RawQuery, "Zq7")
+	require.JSONEq(t, sonatelRow, string(r.Body))
+}
+
+func TestSonatelGivesEachQRCodeAKeyOfItsOwn(t *testing.T) {
+	sim, err := simulator.Start(orangemoneytest.SonatelStaticKey(), simulator.Options{})
+	require.NoError(t, err)
+	defer sim.Close()
+	creation, err := sim.Provider().(paytype.Creator).CreatePayment(t.Context(), paytype.CreationRequest{
+		Reference: "ORD-1", Amount: paytype.XOF(7500), ShopName: "Shop",
+		WebhookURL: "https://shop.example/webhooks/sonatel", ReturnURL: "https://shop.example/", CancelURL: "https://shop.example/",
+	})
+	require.NoError(t, err)
+	payment, err := sim.PaymentAt(creation.URL)
+	require.NoError(t, err)
+	require.NotContains(t, payment.Checkout.WebhookURL, sim.Credentials().WebhookSecret)
+
+	address, err := url.Parse(payment.Checkout.WebhookURL)
+	require.NoError(t, err)
+	for reference, want := range map[string]error{`"ORD-1"`: nil, `"ORD-2"`: paytype.ErrNotAuthentic, "null": paytype.ErrNotAuthentic} {
+		callback := &paytype.Request{URL: address, Body: []byte(strings.Replace(sonatelRow, `"ORD-1"`, reference, 1))}
+		require.ErrorIs(t, sim.Provider().Verify(t.Context(), callback), want, reference)
+	}
 }
 
 func TestSonatelReferenceInMetadata(t *testing.T) {
@@ -188,11 +216,13 @@ func TestSonatelAsksNoNewTokenForAMissingSubscription(t *testing.T) {
 func TestSonatelStatusWords(t *testing.T) {
 	for word, want := range map[string]paytype.Status{
 		"FAILED": paytype.StatusFailed, "CANCELLED": paytype.StatusFailed, "REJECTED": paytype.StatusFailed,
-		"ACCEPTED": paytype.StatusPending, "PRE_INITIATED": paytype.StatusPending, "SUCCESSFUL": paytype.StatusPending,
+		"ACCEPTED": paytype.StatusPending, "PRE_INITIATED": paytype.StatusPending, "INITIATED": paytype.StatusPending, "PENDING": paytype.StatusPending,
+		"SUCCESSFUL": paytype.StatusPending,
 	} {
 		sonatelBothPaths(t, "SUCCESS", word, func(got paytype.Transaction, err error) {
 			require.NoError(t, err)
 			require.Equal(t, want, got.Status, word)
+			require.Equal(t, word == "SUCCESSFUL", got.UnknownStatus, word)
 		})
 	}
 }

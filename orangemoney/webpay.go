@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -49,6 +50,7 @@ type WebPayConfig struct {
 // declaration's data as "order_id".
 type WebPay struct {
 	country     string
+	simulated   bool
 	merchantKey string
 	basic       string
 	tokens      adapters.TokenSource
@@ -73,7 +75,11 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 	if config.ClientID == "" && config.Tokens == nil {
 		return nil, errors.New("orangemoney: WebPayConfig.ClientID and ClientSecret are required without Tokens")
 	}
-	w := &WebPay{country: config.Country, merchantKey: config.MerchantKey, tokens: config.Tokens}
+	simulated, err := published.Check(config, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("orangemoney: %w", err)
+	}
+	w := &WebPay{country: config.Country, simulated: simulated, merchantKey: config.MerchantKey, tokens: config.Tokens}
 	if config.ClientID != "" {
 		w.basic = base64.StdEncoding.EncodeToString([]byte(config.ClientID + ":" + config.ClientSecret))
 	}
@@ -88,7 +94,6 @@ func NewWebPay(config WebPayConfig) (*WebPay, error) {
 		Tokens:     []string{"token"},
 		TokenShape: webPayTokenShape,
 	})
-	var err error
 	w.client, err = adapters.NewClient(adapters.ClientConfig{
 		BaseURL:    origin,
 		HTTPClient: config.HTTPClient,
@@ -110,10 +115,12 @@ var webPayCurrencies = map[string]string{"ci": "XOF", "ml": "XOF", "cm": "XAF", 
 
 // Describe implements [paytype.Describer].
 func (w *WebPay) Describe() paytype.Description {
+	description := paytype.Description{Aggregator: "webpay", Mode: paytype.ModeLive, Simulated: w.simulated, Currency: webPayCurrencies[w.country]}
 	if w.country == webPaySandbox {
-		return paytype.Description{Warnings: []string{"this account uses Orange's sandbox, whose payments are not real money"}}
+		description.Mode = paytype.ModeTest
+		description.Warnings = []string{"this account uses Orange's sandbox, whose payments are not real money"}
 	}
-	return paytype.Description{Currency: webPayCurrencies[w.country]}
+	return description
 }
 
 // Methods implements [paytype.MethodLister]. A GET is a probe.

@@ -56,9 +56,11 @@ func (w *WebPay) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytyp
 		if got := state.OrderID.Text(); got != "" && got != orderID {
 			return fmt.Errorf("%w: Orange answered about order_id %.40q, not %.40q", paytype.ErrUnavailable, got, orderID)
 		}
+		status, known := webPayStatuses[state.Status.Text()]
 		transaction = paytype.Transaction{
 			Ref:            paytype.Ref{TransactionID: q.TransactionID, Reference: cmp.Or(q.Reference, orderID)},
-			Status:         cmp.Or(webPayStatuses[state.Status.Text()], paytype.StatusPending),
+			Status:         cmp.Or(status, paytype.StatusPending),
+			UnknownStatus:  !known,
 			ProviderStatus: state.Status.Text(),
 			Receipt:        state.TxnID.Text(),
 		}

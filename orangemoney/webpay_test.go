@@ -52,6 +52,7 @@ func TestWebPayAnswers(t *testing.T) {
 		got, err := webPayAnswering(t, strings.Replace(webPayPaid, "SUCCESS", word, 1)).FetchStatus(t.Context(), webPayQuery)
 		require.NoError(t, err)
 		require.Equal(t, want, got.Status, word)
+		require.Equal(t, word == "SUCCESSFUL", got.UnknownStatus, word)
 	}
 	for body, want := range map[string]string{`{"code":50}`: "check Country", `{"code":42}`: "ClientID", `{"code":53}`: "rate limited", `{"status":"SUCCESS","order_id":"7"}`: `order_id "7"`} {
 		_, err := webPayAnswering(t, body).FetchStatus(t.Context(), webPayQuery)
@@ -86,7 +87,7 @@ func TestWebPayWrongCountryIsNotUnpaid(t *testing.T) {
 	_, err = p.FetchStatus(t.Context(), webPayQuery)
 	require.ErrorIs(t, err, paytype.ErrCredentials)
 	require.ErrorContains(t, err, "(code 60): check Country")
-	require.Equal(t, paytype.Description{Currency: "GNF"}, p.Describe())
+	require.Equal(t, paytype.Description{Aggregator: "webpay", Mode: paytype.ModeLive, Simulated: true, Currency: "GNF"}, p.Describe())
 }
 
 func TestWebPayAsksForWholeUnitsOfTheSandboxCurrency(t *testing.T) {

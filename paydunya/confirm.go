@@ -127,6 +127,9 @@ func (p *Provider) transaction(c *confirmation, q paytype.StatusQuery) (paytype.
 		transaction.Status = paytype.StatusSucceeded
 	case "cancelled", "failed":
 		transaction.Status = paytype.StatusFailed
+	case "pending":
+	default:
+		transaction.UnknownStatus = true
 	}
 	return transaction, nil
 }

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -41,7 +42,7 @@ type Config struct {
 	PrivateKey string `validate:"secret"`
 	Token      string `validate:"secret"`
 
-	// Mode has no default.
+	// Mode has no default, and must be that of PrivateKey.
 	Mode Mode `validate:"oneof=live test"`
 
 	// ReferenceKey is the key in an invoice's custom_data that holds the order's
@@ -65,10 +66,11 @@ type Config struct {
 // Provider is the [paytype.Provider] of one PayDunya application. The transaction
 // id is the invoice's token.
 type Provider struct {
-	config Config
-	hash   string
-	masker *adapters.Masker
-	client *adapters.Client
+	config    Config
+	simulated bool
+	hash      string
+	masker    *adapters.Masker
+	client    *adapters.Client
 }
 
 var (
@@ -87,6 +89,15 @@ var (
 // New returns a provider, or an error that names the bad field.
 func New(config Config) (*Provider, error) {
 	if err := adapters.ValidateConfig(config); err != nil {
+		return nil, fmt.Errorf("paydunya: %w", err)
+	}
+	for _, mode := range []Mode{ModeLive, ModeTest} {
+		if mode != config.Mode && strings.HasPrefix(config.PrivateKey, string(mode)+"_") {
+			return nil, fmt.Errorf("paydunya: Config.PrivateKey is a %s key, but Mode is %s: use the application's %[2]s keys, or set Mode to %[1]s", mode, config.Mode)
+		}
+	}
+	simulated, err := published.Check(config, config.BaseURL)
+	if err != nil {
 		return nil, fmt.Errorf("paydunya: %w", err)
 	}
 	config.ReferenceKey, config.Currency = cmp.Or(config.ReferenceKey, "order_id"), cmp.Or(config.Currency, "XOF")
@@ -109,13 +120,14 @@ func New(config Config) (*Provider, error) {
 		Tokens:     []string{"data[hash]", `"hash"`},
 		TokenShape: hashShape,
 	})
-	return &Provider{config: config, hash: hash, masker: masker, client: client}, nil
+	return &Provider{config: config, simulated: simulated, hash: hash, masker: masker, client: client}, nil
 }
 
 // Describe implements [paytype.Describer].
 func (p *Provider) Describe() paytype.Description {
-	description := paytype.Description{Currency: p.config.Currency}
+	description := paytype.Description{Aggregator: "paydunya", Mode: paytype.ModeLive, Simulated: p.simulated, Currency: p.config.Currency}
 	if p.config.Mode == ModeTest {
+		description.Mode = paytype.ModeTest
 		description.Warnings = []string{"this account uses PayDunya's sandbox, whose payments are not real money"}
 	}
 	return description

@@ -77,7 +77,16 @@ func TestADeclaredLiveInvoiceOnATestAccountIsNotUnpaid(t *testing.T) {
 	_, err = p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: byID.Ref, Amount: new(paytype.XOF(7500))})
 	require.ErrorIs(t, err, paytype.ErrMalformed)
 	require.Len(t, p.Describe().Warnings, 1)
-	require.Equal(t, paytype.Description{Currency: "XAF"}, live(t, "").Describe())
+	require.Equal(t, paytype.Description{Aggregator: "paydunya", Mode: paytype.ModeLive, Currency: "XAF"}, live(t, "").Describe())
+}
+
+func TestStatusWords(t *testing.T) {
+	for word, want := range map[string]paytype.Status{"cancelled": paytype.StatusFailed, "failed": paytype.StatusFailed, "Pending": paytype.StatusPending, "refunded": paytype.StatusPending} {
+		got, err := live(t, strings.Replace(paid, "completed", word, 1)).FetchStatus(t.Context(), byID)
+		require.NoError(t, err)
+		require.Equal(t, want, got.Status, word)
+		require.Equal(t, word == "refunded", got.UnknownStatus, word)
+	}
 }
 
 func TestRefusedAnswers(t *testing.T) {

@@ -48,14 +48,18 @@ func (s *session) transaction(eventType, currency string, declared *paytype.Mone
 		return paytype.Transaction{}, err
 	}
 	checkout, payment := s.CheckoutStatus.Text(), s.PaymentStatus.Text()
+	state, known := status(eventType, checkout, payment)
 	transaction := paytype.Transaction{
 		Ref:            ref,
-		Status:         status(eventType, checkout, payment),
+		Status:         state,
+		UnknownStatus:  !known,
 		ProviderStatus: cmp.Or(payment, checkout),
 		Receipt:        s.TransactionID.Text(),
 		Amount:         amount,
 	}
 	switch {
+	case !known && checkout != "" && payment != "":
+		transaction.ProviderStatus = checkout + "/" + payment
 	case transaction.Status == paytype.StatusSucceeded:
 		// when_completed is set on expiry too, where it is no time of payment.
 		transaction.PaidAt = s.WhenCompleted.Time()
@@ -65,20 +69,26 @@ func (s *session) transaction(eventType, currency string, declared *paytype.Mone
 	return transaction, nil
 }
 
-// status leaves unknown words and contradictions pending.
-func status(eventType, checkout, payment string) paytype.Status {
+// status does not know a pair of words that contradict each other, such as an
+// expired session whose payment succeeded.
+func status(eventType, checkout, payment string) (_ paytype.Status, known bool) {
 	if checkout == "" && eventType == eventCompleted {
 		checkout = "complete"
 	}
-	if checkout == "complete" && payment == "succeeded" && eventType != eventPaymentFailed {
-		return paytype.StatusSucceeded
-	}
 	knownCheckout := checkout == "" || checkout == "open" || checkout == "complete" || checkout == "expired" || checkout == "failed"
 	knownUnpaid := payment == "" || payment == "processing" || payment == "cancelled" || payment == "failed"
-	ended := eventType == eventPaymentFailed || payment == "failed" || checkout == "failed" || checkout == "expired" ||
-		checkout == "complete" && payment == "cancelled"
-	if knownCheckout && knownUnpaid && ended {
-		return paytype.StatusFailed
+	switch {
+	case checkout == "complete" && payment == "succeeded" && eventType != eventPaymentFailed:
+		return paytype.StatusSucceeded, true
+	case !knownCheckout || !knownUnpaid:
+		return paytype.StatusPending, false
+	case eventType == eventPaymentFailed:
+		return paytype.StatusFailed, true
+	case checkout == "open": // whatever became of the last try, it can still be paid
+		return paytype.StatusPending, true
+	case checkout == "expired", checkout == "failed", payment == "failed", checkout == "complete" && payment == "cancelled":
+		return paytype.StatusFailed, true
+	default:
+		return paytype.StatusPending, payment == "processing"
 	}
-	return paytype.StatusPending
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -68,6 +69,7 @@ type Config struct {
 // Provider is the [paytype.Provider] of one Wave wallet.
 type Provider struct {
 	config     Config
+	simulated  bool
 	signatures *adapters.SignatureVerifier
 	masker     *adapters.Masker
 	client     *adapters.Client
@@ -89,6 +91,10 @@ func New(config Config) (*Provider, error) {
 	if config.Mode == ModeBearer && config.APIKey == "" {
 		return nil, errors.New("wave: Config.APIKey is required in bearer mode, where only the status API is believed")
 	}
+	simulated, err := published.Check(config, config.BaseURL)
+	if err != nil {
+		return nil, fmt.Errorf("wave: %w", err)
+	}
 	config.WebhookSecrets = slices.Clone(config.WebhookSecrets)
 	secrets := append([]string{config.APIKey, config.RequestSigningSecret}, config.WebhookSecrets...)
 	signatures, err := adapters.NewSignatureVerifier(adapters.SignatureConfig{
@@ -109,14 +115,14 @@ func New(config Config) (*Provider, error) {
 		return nil, fmt.Errorf("wave: %w", err)
 	}
 	masker := adapters.NewMasker(adapters.MaskConfig{Secrets: secrets})
-	return &Provider{config: config, signatures: signatures, masker: masker, client: client}, nil
+	return &Provider{config: config, simulated: simulated, signatures: signatures, masker: masker, client: client}, nil
 }
 
 const signatureHeader = "Wave-Signature"
 
-// Describe implements [paytype.Describer].
+// Describe implements [paytype.Describer]. Wave has no sandbox.
 func (p *Provider) Describe() paytype.Description {
-	description := paytype.Description{Currency: p.config.Currency}
+	description := paytype.Description{Aggregator: "wave", Mode: paytype.ModeLive, Simulated: p.simulated, Currency: p.config.Currency}
 	if p.config.APIKey == "" {
 		description.NoStatusAPI = needsAPIKey
 		description.Warnings = []string{"wave.Config.APIKey is not set, so a payment whose webhook is lost or stale is not credited"}

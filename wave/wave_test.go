@@ -119,7 +119,7 @@ func TestALocalCurrencyNameNeedsTheWalletOrTheOrder(t *testing.T) {
 	require.Equal(t, new(paytype.XOF(7500)), got.Amount)
 	require.Equal(t, "XOF", p.Describe().Currency)
 	require.Contains(t, p.Describe().NoStatusAPI, "APIKey")
-	require.Zero(t, answering(t, http.StatusOK, "").Describe())
+	require.Equal(t, paytype.Description{Aggregator: "wave", Mode: paytype.ModeLive}, answering(t, http.StatusOK, "").Describe())
 }
 
 func TestUnreadableValuesAreRefused(t *testing.T) {
@@ -142,14 +142,21 @@ func TestSearchListsAPaymentBesideAnUnreadableSession(t *testing.T) {
 func TestStatusWords(t *testing.T) {
 	for words, want := range map[string]paytype.Status{
 		"open/processing": paytype.StatusPending, "open/cancelled": paytype.StatusPending, "complete/processing": paytype.StatusPending,
-		"open/succeeded": paytype.StatusPending, "expired/succeeded": paytype.StatusPending, "expired/new": paytype.StatusPending,
-		"new/failed": paytype.StatusPending, "new/succeeded": paytype.StatusPending,
+		"open/failed":    paytype.StatusPending,
+		"open/succeeded": simulator.StatusUnknown, "expired/succeeded": simulator.StatusUnknown, "expired/new": simulator.StatusUnknown,
+		"new/failed": simulator.StatusUnknown, "new/succeeded": simulator.StatusUnknown,
 		"expired/processing": paytype.StatusFailed, "complete/cancelled": paytype.StatusFailed, "failed/failed": paytype.StatusFailed,
 	} {
 		checkout, payment, _ := strings.Cut(words, "/")
 		bothPaths(t, strings.NewReplacer("complete", checkout, "succeeded", payment).Replace(session), func(got paytype.Transaction, err error) {
 			require.NoError(t, err)
-			require.Equal(t, want, got.Status, words)
+			require.Equal(t, want == simulator.StatusUnknown, got.UnknownStatus, words)
+			if got.UnknownStatus {
+				require.Equal(t, paytype.StatusPending, got.Status, words)
+				require.Equal(t, words, got.ProviderStatus)
+			} else {
+				require.Equal(t, want, got.Status, words)
+			}
 		})
 	}
 }

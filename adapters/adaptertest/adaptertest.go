@@ -43,6 +43,7 @@ type rule struct {
 var rules = []rule{
 	{"same-id", checkSameID},
 	{"features", checkFeatures},
+	{"description", checkDescription},
 	{"forged", checkForged},
 	{"altered", checkAltered},
 	{"stale", checkStale},

@@ -262,6 +262,14 @@ func brokenAnswers() []brokenAdapter {
 				t.Status = paytype.StatusFailed
 			}
 		})), "any other as paytype.StatusPending"},
+		{"unknown-status", "hides an unknown word", changed(bearer, func(a *adapter, was adapter) {
+			a.description.Aggregator = "wave"
+			editAnswer(func(_ paytype.StatusQuery, t *paytype.Transaction) { t.UnknownStatus = false })(a, was)
+		}), "set Transaction.UnknownStatus"},
+		{"same-id", "knows no open word", changed(bearer, editAnswer(func(_ paytype.StatusQuery, t *paytype.Transaction) {
+			t.UnknownStatus = t.Status == paytype.StatusPending
+		})), "only for a word on no list"},
+		{"description", "invents a mode", changed(bearer, func(a *adapter, _ adapter) { a.description.Mode = "sandbox" }), "paytype.ModeTest"},
 		{"unknown-status", "credits what is not failed", changed(signed, editOutcome(func(t *paytype.Transaction) {
 			if t.Status != paytype.StatusFailed {
 				t.Status = paytype.StatusSucceeded

@@ -118,6 +118,14 @@ func (b *bench) mask(r *paytype.Request) *paytype.Request {
 	return masked
 }
 
+// describe returns nothing if the adapter is no Describer.
+func (b *bench) describe() (described paytype.Description) {
+	if describer, ok := b.provider.(paytype.Describer); ok {
+		_ = b.guard("Describe", func() error { described = describer.Describe(); return nil })
+	}
+	return described
+}
+
 // result is what came of a status call.
 type result struct {
 	paytype.Transaction

@@ -51,7 +51,7 @@ func brokenKitAdapters() []brokenAdapter {
 		{"reversal", "counts it as paid", paid(func(s string) bool { return s == "succeeded" || s == "reversed" }), `ReadOutcome took the status "reversed"`},
 		{"reversal", "matches part of a word", paid(func(s string) bool { return strings.HasPrefix(s, "succeeded") }), `"succeeded_reversed"`},
 		{"reversal", "is believed from the API", changed(bearer, editAnswer(func(_ paytype.StatusQuery, t *paytype.Transaction) {
-			if t.ProviderStatus == "refunded" {
+			if t.ProviderStatus == "complete/refunded" {
 				t.Status = paytype.StatusSucceeded
 			}
 		})), `FetchStatus took the status "refunded"`},

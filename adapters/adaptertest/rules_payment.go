@@ -29,6 +29,9 @@ func (b *bench) reports(source string, got result, p simulator.Payment) {
 		// Some aggregators know of a payment only once it is paid.
 	case got.err != nil || got.Status != p.Status && !stillOpen:
 		b.faultf("report the aggregator's status as pending, succeeded or failed", "%s gave %v for a payment that is %s", source, got, p.Status)
+	case got.UnknownStatus:
+		b.faultf("list the words that mean still open, and set UnknownStatus only for a word on no list",
+			"%s set UnknownStatus for %q, the word of a payment that is %s", source, got.ProviderStatus, p.Status)
 	case final(got.Transaction) && got.TransactionID == "", got.Ref != paytype.Ref{} && !names(got.Ref, p):
 		b.faultf("give the aggregator's transaction id, the same on every path, or the payment is credited twice",
 			"%s gave %v for transaction %q of order %q", source, got, p.ID, p.Reference)
@@ -116,12 +119,26 @@ func checkUnknownStatus(b *bench) {
 		}
 	}
 	b.sim.SetFaults(simulator.Faults{UnknownStatus: true})
-	if got := b.fetch(byID(p)); got.err != nil || got.Status != paytype.StatusPending {
+	got := b.fetch(byID(p))
+	if got.err != nil || got.Status != paytype.StatusPending {
 		b.faultf(remedy, "FetchStatus gave %v for an unknown status word", got)
 	}
-	if listed, _ := b.list(b.ctx, poll(p)); slices.ContainsFunc(listed, final) {
+	listed, _ := b.list(b.ctx, poll(p))
+	if slices.ContainsFunc(listed, final) {
 		b.faultf(remedy, "ListTransactions took an unknown status word for a final one")
 	}
+	unmarked := func(t paytype.Transaction) bool { return t.Status == paytype.StatusPending && !t.UnknownStatus }
+	if b.describe().Aggregator != "" && slices.ContainsFunc(append(listed, got.Transaction), unmarked) {
+		b.faultf("set Transaction.UnknownStatus, or a payment that may be paid passes for unpaid", "an unknown status word was reported as plainly pending")
+	}
+}
+
+func checkDescription(b *bench) {
+	described := b.describe()
+	if !slices.Contains([]paytype.Mode{"", paytype.ModeLive, paytype.ModeTest}, described.Mode) {
+		b.faultf("use paytype.ModeLive or paytype.ModeTest", "Describe gave the mode %q", described.Mode)
+	}
+	b.keepsSecrets("Describe", described.Aggregator)
 }
 
 func checkAmounts(b *bench) {

@@ -29,6 +29,8 @@ type adapter struct {
 	methods []string
 	ack     func(*paytype.Request) string
 
+	description paytype.Description
+
 	// What the adapter was made with.
 	baseURL     string
 	credentials simulator.Credentials
@@ -38,6 +40,7 @@ func (a adapter) Verify(ctx context.Context, r *paytype.Request) error        { 
 func (a adapter) ParseTransactionID(r *paytype.Request) (paytype.Ref, error)  { return a.parse(r) }
 func (a adapter) ReadOutcome(r *paytype.Request) (paytype.Transaction, error) { return a.outcome(r) }
 func (a adapter) Mask(r *paytype.Request)                                     { a.mask(r) }
+func (a adapter) Describe() paytype.Description                               { return a.description }
 func (a adapter) Methods() []string                                           { return a.methods }
 
 func (a adapter) Acknowledge(r *paytype.Request) paytype.Acknowledgement {

@@ -58,7 +58,25 @@ func (p Protocol) Open(values Values) (paytype.Provider, error) {
 	if err != nil {
 		return nil, errors.New(p.withKeys(err.Error()))
 	}
+	if refusesSandbox(values) && modeOf(provider) == paytype.ModeTest {
+		return nil, errors.New("sandbox is false, but the key is a test key, whose money is not real: use the live key or, to test, set sandbox to true")
+	}
 	return provider, nil
+}
+
+// refusesSandbox tells "false" from no value, which a config's bool cannot.
+func refusesSandbox(values Values) bool {
+	return slices.ContainsFunc(values["sandbox"], func(text string) bool {
+		on, err := strconv.ParseBool(text)
+		return err == nil && !on
+	})
+}
+
+func modeOf(provider paytype.Provider) paytype.Mode {
+	if describer, ok := provider.(paytype.Describer); ok {
+		return describer.Describe().Mode
+	}
+	return ""
 }
 
 func (p Protocol) set(config reflect.Value, key string, texts []string) error {

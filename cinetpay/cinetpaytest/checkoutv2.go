@@ -12,6 +12,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -23,12 +24,12 @@ import (
 func CheckoutV2() simulator.Protocol {
 	return simulator.Protocol{
 		Name:          "cinetpay-v2",
-		Credentials:   simulator.Credentials{WebhookSecret: "cp2-hmac-0001-Wn4cJe9a", ClientID: "100200", APIKey: "cp2-key-0002-Ub6gPx1f"},
+		Credentials:   simulator.Credentials{WebhookSecret: published.CinetPayV2SecretKey, ClientID: "100200", APIKey: published.CinetPayV2APIKey},
 		ReportsAmount: true,
 		NewID:         func(simulator.Order, time.Time) string { return "TX" + simulator.RandomText("0123456789", 14) },
 		Open: func(p *simulator.Payment) {
 			p.Creation.TransactionID = p.ID
-			p.Receipt = "MP" + p.CreatedAt.UTC().Format("060102.1504.") + "A" + simulator.RandomText("0123456789", 5)
+			p.Receipt = simulator.OrangeReceipt("MP", p.CreatedAt)
 		},
 		Compose: composeV2,
 		Sign:    signV2,

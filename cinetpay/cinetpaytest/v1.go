@@ -9,6 +9,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -26,7 +27,7 @@ const (
 func V1() simulator.Protocol {
 	return simulator.Protocol{
 		Name:             "cinetpay",
-		Credentials:      simulator.Credentials{APIKey: "sk_test_cp1Key0001Zt5mRb8", APISecret: "cp1-pass-0002-Hd3sLy6u"},
+		Credentials:      simulator.Credentials{APIKey: published.CinetPayAPIKey, APISecret: published.CinetPayAPIPassword},
 		FindsByReference: true,
 		Redelivery:       simulator.Redelivery{Pauses: []time.Duration{time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 6 * time.Hour}},
 		LoginPath:        loginPath,

@@ -1,5 +1,5 @@
 // Package demopay adapts a made-up aggregator, with the three methods that every
-// adapter needs. Its webhook only names a charge; the status API decides.
+// adapter needs and a description. Its webhook only names a charge; the status API decides.
 package demopay
 
 import (
@@ -34,6 +34,11 @@ func New(config Config) (*Provider, error) {
 		return nil, err
 	}
 	return &Provider{config: config, client: client}, nil
+}
+
+// Describe is optional. It keeps another aggregator from taking over the account's payments.
+func (p *Provider) Describe() paytype.Description {
+	return paytype.Description{Aggregator: "demopay", Mode: paytype.ModeLive}
 }
 
 // Verify checks the secret that DemoPay sends with every webhook.
@@ -83,6 +88,9 @@ func readCharge(answer *adapters.Answer, id string) (t paytype.Transaction, err 
 		t.Status = paytype.StatusSucceeded
 	case "declined":
 		t.Status = paytype.StatusFailed
+	case "open":
+	default:
+		t.UnknownStatus = true
 	}
 	if t.Reference, err = charge.Order.ID("order"); err != nil {
 		return t, err

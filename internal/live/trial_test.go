@@ -71,7 +71,7 @@ func (tr *trial) run(ctx context.Context) (broken []string, err error) {
 	unpaid, err := tr.provider.FetchStatus(ctx, query)
 	// A payment that has no id before it is paid may not be listed either.
 	unlisted := created.TransactionID == "" && errors.Is(err, paytype.ErrNotFound)
-	tr.assume(unlisted || err == nil && unpaid.Status == paytype.StatusPending, "an unpaid payment is pending", "status %q, error %v", unpaid.ProviderStatus, err)
+	tr.assume(unlisted || err == nil && unpaid.Status == paytype.StatusPending && !unpaid.UnknownStatus, "an unpaid payment is pending, in a known word", "status %q, error %v", unpaid.ProviderStatus, err)
 
 	fmt.Fprintf(tr.out, "\nPay %s within %s at:\n\n    %s\n\n", request.Amount, tr.payWithin, created.URL)
 	if tr.onLink != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/orangemoney"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -52,7 +53,7 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 	}
 	return simulator.Protocol{
 		Name:             name,
-		Credentials:      simulator.Credentials{WebhookSecret: "snt-hook-0001-simulated", ClientID: "simulated-client", APISecret: "snt-oauth-0002-simulated"},
+		Credentials:      simulator.Credentials{WebhookSecret: published.SonatelWebhookSecret, ClientID: "simulated-client", APISecret: published.SonatelClientSecret},
 		ReportsAmount:    true,
 		FindsByReference: true,
 		HasNotIncome:     true,
@@ -87,7 +88,7 @@ func newSonatelID(order simulator.Order, now time.Time) string {
 	if order.NotIncome {
 		prefix = "CI"
 	}
-	return prefix + now.UTC().Format("060102.1504.") + simulator.RandomText("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 1) + simulator.RandomText("0123456789", 5)
+	return simulator.OrangeReceipt(prefix, now)
 }
 
 type sonatelAmount struct {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/orangemoney"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -28,7 +29,7 @@ const (
 func WebPay() simulator.Protocol {
 	return simulator.Protocol{
 		Name:              "webpay",
-		Credentials:       simulator.Credentials{ClientID: "simulated-client", APIKey: "owp-merch-0002-Rb4tYc8e", APISecret: "owp-oauth-0001-Kq7vXw2n"},
+		Credentials:       simulator.Credentials{ClientID: "simulated-client", APIKey: published.WebPayMerchantKey, APISecret: published.WebPayClientSecret},
 		NeverSaysNotFound: true,
 		LoginPath:         webPayLoginPath,
 		RateLimitBody:     `{"code":53,"message":"Too many requests","description":"Quota used up"}`,
@@ -38,7 +39,7 @@ func WebPay() simulator.Protocol {
 			if p.AttemptID != p.Reference {
 				p.Creation.Data = map[string]string{"order_id": p.AttemptID}
 			}
-			p.Receipt = "MP" + p.CreatedAt.UTC().Format("060102.1504.") + "A" + simulator.RandomText("0123456789", 5)
+			p.Receipt = simulator.OrangeReceipt("MP", p.CreatedAt)
 		},
 		Compose: composeWebPay,
 		API:     newWebPayAPI,

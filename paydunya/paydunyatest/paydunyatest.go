@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/paydunya"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -22,21 +23,23 @@ const alphanumeric = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz012345
 // custom_data as order_id. Money that is not income is a sandbox invoice, whose
 // IPN has the right hash. Errors come with HTTP 200, and IPNs are never retried.
 func Live() simulator.Protocol {
-	p := protocol("paydunya", paydunya.ModeLive)
+	p := protocol("paydunya", paydunya.ModeLive, published.PayDunyaLivePrivateKey)
 	p.HasNotIncome = true
 	return p
 }
 
 // Sandbox is [Live] with an account in test mode, whose sandbox invoices count.
-func Sandbox() simulator.Protocol { return protocol("paydunya-test", paydunya.ModeTest) }
+func Sandbox() simulator.Protocol {
+	return protocol("paydunya-test", paydunya.ModeTest, published.PayDunyaTestPrivateKey)
+}
 
-func protocol(name string, mode paydunya.Mode) simulator.Protocol {
+func protocol(name string, mode paydunya.Mode, privateKey string) simulator.Protocol {
 	return simulator.Protocol{
 		Name: name,
 		Credentials: simulator.Credentials{
-			WebhookSecret: "pdy-master-0001-Fs8kQz3d",
-			APIKey:        string(mode) + "_private_0002Yc5hTm7r",
-			APISecret:     "pdy-app-0003-Ga2wNv9e",
+			WebhookSecret: published.PayDunyaMasterKey,
+			APIKey:        privateKey,
+			APISecret:     published.PayDunyaToken,
 		},
 		ReportsAmount: true,
 		NewID: func(order simulator.Order, _ time.Time) string {

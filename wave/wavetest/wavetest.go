@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/wave"
 )
@@ -53,7 +54,7 @@ const (
 func protocol(name string, mode wave.Mode) simulator.Protocol {
 	return simulator.Protocol{
 		Name:             name,
-		Credentials:      simulator.Credentials{WebhookSecret: "wave_sn_WHS_simulated0001", APIKey: "wave_sn_prod_simulated0002"},
+		Credentials:      simulator.Credentials{WebhookSecret: published.WaveWebhookSecret, APIKey: published.WaveAPIKey},
 		ReportsAmount:    true,
 		FindsByReference: true,
 		HasNotIncome:     true,
