@@ -49,7 +49,8 @@ serves the provider's status API meanwhile.
   1. Run it with --settings, and start the app and its worker with those keys and
      that base URL. They are the same on every run, and public: use a test database.
   2. Run it with --url. It compares each answer with the right one, and exits with
-     6 if any differs. Given DATABASE_URL, it also waits for the credit.
+     6 if any differs. Given DATABASE_URL, it also waits for the credit. If the
+     app holds the payment because nobody declared it, the run releases it.
   3. Check that the app's own records show the order paid exactly once.
 
 webpay and cinetpay prove a webhook by a token that the app must know beforehand.

@@ -42,6 +42,9 @@ type simulation struct {
 	client *sdk.Client
 
 	results replay.Report
+
+	// released means that the app held the payment, and the run released it.
+	released bool
 }
 
 func (s *session) replay(ctx context.Context, plan replayPlan) (err error) {
@@ -87,10 +90,15 @@ func (r *simulation) protocolWithToken() simulator.Protocol {
 	return protocol
 }
 
-func (r *simulation) run(ctx context.Context) error {
+func (r *simulation) run(ctx context.Context) (err error) {
+	mayRelease := false
 	if r.declareURL != nil {
 		if r.results = append(r.results, r.declare(ctx)); !r.passed() {
 			return ctx.Err()
+		}
+	} else if r.client != nil {
+		if mayRelease, err = r.isNewToTheApp(ctx); err != nil {
+			return err
 		}
 	}
 	config := replay.Config{Target: simulator.ToURL(r.webhookURL.String()), Steps: r.steps, Copies: r.copies, OnWait: r.sayWaiting}
@@ -103,9 +111,7 @@ func (r *simulation) run(ctx context.Context) error {
 		return err
 	}
 	r.sayWaiting()
-	credit, err := r.awaitCredit(ctx)
-	r.results = append(r.results, credit)
-	return err
+	return r.followToCredit(ctx, mayRelease)
 }
 
 func (r *simulation) sayWaiting() {
@@ -151,6 +157,11 @@ func (r *simulation) print() {
 		out.line("Passed. Nothing was paid: the app's own records must show no credit for %s.", r.payment.Reference)
 	case r.client == nil:
 		out.line("Passed, without seeing the credit, which takes DATABASE_URL and --wait. The app's own records must show %s paid exactly once.", r.payment.Reference)
+		if r.declareURL == nil {
+			out.line("If the app holds undeclared payments, that is after a release: see payonce show %s.", r.payment.ID)
+		}
+	case r.released:
+		out.line("Passed. The app held the undeclared payment, so this run released it; declaring was not tested. The app's own records must show %s paid exactly once.", r.payment.Reference)
 	default:
 		out.line("Passed. The app's own records must show %s paid exactly once.", r.payment.Reference)
 	}

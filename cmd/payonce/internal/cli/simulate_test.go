@@ -42,7 +42,7 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func newLiveShop(t *testing.T, protocol simulator.Protocol, spoil func(*simulator.Credentials)) *liveShop {
+func newLiveShop(t *testing.T, protocol simulator.Protocol, spoil func(*simulator.Credentials), changes ...func(*sdk.Config)) *liveShop {
 	t.Helper()
 	s := &liveShop{shop: newShop(t), protocol: protocol.Name, api: freeAddress(t)}
 	settings := decode[struct {
@@ -58,7 +58,11 @@ func newLiveShop(t *testing.T, protocol simulator.Protocol, spoil func(*simulato
 	}
 	provider, err := protocol.NewProvider(settings.BaseURL, keys)
 	require.NoError(t, err)
-	s.client, err = sdk.Open(t.Context(), sdk.Config{DatabaseURL: s.servers.DatabaseURL, Logger: quiet, Accounts: []sdk.Account{{Name: "shop", Provider: provider}}})
+	config := sdk.Config{DatabaseURL: s.servers.DatabaseURL, Logger: quiet, Accounts: []sdk.Account{{Name: "shop", Provider: provider}}}
+	for _, change := range changes {
+		change(&config)
+	}
+	s.client, err = sdk.Open(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.client.Close()) })
 
@@ -133,6 +137,44 @@ func TestSimulateAPaymentThatTheAppDeclared(t *testing.T) {
 			s.simulate(s.environment, 0, "--reference", "ORD-1", "--transaction-id", "tx1", "--token", "token-1")
 		}
 		assert.Equal(t, []int64{5000}, s.credits("tx1"))
+	}
+}
+
+func TestSimulateReleasesItsOwnHeldPayment(t *testing.T) {
+	t.Parallel()
+	for name, holding := range map[string]func(*sdk.Config){
+		"by its setting":   func(c *sdk.Config) { c.Accounts[0].HoldUndeclared = true },
+		"by its PublicURL": func(c *sdk.Config) { c.PublicURL = "http://127.0.0.1:8080/webhooks" },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newLiveShop(t, wavetest.Signed(), nil, holding)
+			s.startWorker(s.client, s.worker)
+			run := decode[replayed](t, s.simulate(s.environment, 0, "--json"))
+			assert.Subset(t, run.Steps, []struct{ Step, Got string }{{"release", "held as undeclared, then released"}, {"credit", "credited"}})
+			assert.Equal(t, []int64{5000}, s.credits(run.TransactionID))
+			assert.Contains(t, s.simulate(s.environment, 0).stdout, "this run released it")
+
+			// What an earlier run left held is not this run's, and neither is a declared order.
+			assert.Contains(t, s.simulate(environment{}, 0, "--transaction-id", "tx-1").stdout, "after a release")
+			require.NoError(t, s.client.Expect(t.Context(), sdk.Declaration{Account: "shop", Reference: "ORD-2", TransactionID: "tx-0", Amount: sdk.XOF(5000)}))
+			for _, args := range [][]string{{"--transaction-id", "tx-1"}, {"--transaction-id", "tx-2", "--reference", "ORD-2"}} {
+				assert.Contains(t, s.simulate(s.environment, 6, args...).stdout, "no declaration fits")
+				assert.Empty(t, s.credits(args[1]))
+			}
+
+			s.handlerError.Store(new("no such table"))
+			assert.Contains(t, s.simulate(s.environment, 6).stdout, "no such table")
+		})
+	}
+}
+
+func TestSimulateLeavesAnAppThatOnlyReceivesAsItIs(t *testing.T) {
+	t.Parallel()
+	s := newLiveShop(t, wavetest.Signed(), nil)
+	s.startWorker(s.client, s.worker)
+	for range 2 {
+		assert.NotContains(t, s.simulate(s.environment, 0).stdout, "release")
 	}
 }
 
