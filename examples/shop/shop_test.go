@@ -144,7 +144,7 @@ func TestWaveSecretsAreTrimmedAndItsToleranceApplies(t *testing.T) {
 	t.Parallel()
 	sim := simulate(t, wavetest.Signed())
 	server := start(t, "server", "DATABASE_URL="+sdktest.NewServers(t).DatabaseURL,
-		"WAVE_WEBHOOK_SECRET=the-old-secret , "+sim.Credentials().WebhookSecret+",\n", "WAVE_SIGNATURE_TOLERANCE=2h")
+		"WAVE_WEBHOOK_SECRET=the-old-secret , "+sim.Credentials().WebhookSecret+",\n", "WAVE_SIGNATURE_TOLERANCE=2h", "WAVE_BASE_URL="+sim.URL())
 	server.awaitReady()
 	require.Equal(t, http.StatusOK, server.notify("wave", sim, paid(t, sim, "ORD-1"), simulator.WebhookOptions{Stale: true}))
 }

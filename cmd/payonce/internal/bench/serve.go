@@ -22,7 +22,7 @@ merchants:
   default:
     api_keys: ${API_KEY}
     accounts:
-      ` + signedAccount + `: {protocol: wave, webhook_secrets: "${WEBHOOK_SECRET}", hold_undeclared: false}
+      ` + signedAccount + `: {protocol: wave, webhook_secrets: "${WEBHOOK_SECRET}", base_url: "${PROVIDER_URL}", hold_undeclared: false}
 `
 
 // measureServe changes only the receiver. The worker is the library's on both sides.
@@ -44,7 +44,7 @@ func measureServe(ctx context.Context, l *lab) ([]section, error) {
 
 func runServeReceiver(ctx context.Context, config childConfig, ready readyFunc) error {
 	values := map[string]string{
-		"DATABASE_URL": config.DatabaseURL, "REDIS_URL": config.RedisURL,
+		"DATABASE_URL": config.DatabaseURL, "REDIS_URL": config.RedisURL, "PROVIDER_URL": config.ProviderURL,
 		"API_KEY": rand.Text() + rand.Text(), "WEBHOOK_SECRET": wavetest.Signed().Credentials.WebhookSecret,
 	}
 	file, err := serverconfig.Parse("the benchmark's config", []byte(serveFile), func(name string) string { return values[name] })

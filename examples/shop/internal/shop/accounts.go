@@ -68,6 +68,7 @@ func openSonatel(env *Env) (sdk.Provider, error) {
 		CallbackKey:  env.Optional("SONATEL_CALLBACK_KEY"),
 		MerchantCode: env.Optional("SONATEL_MERCHANT_CODE"),
 		ReferenceKey: env.Optional("SONATEL_REFERENCE_KEY"),
+		Sandbox:      env.Flag("SONATEL_SANDBOX"),
 		BaseURL:      env.Optional("SONATEL_BASE_URL"),
 	}
 	secret := env.Optional("SONATEL_SIGNING_SECRET")
@@ -97,6 +98,7 @@ func openCinetPay(env *Env) (sdk.Provider, error) {
 	return cinetpay.New(cinetpay.Config{
 		APIKey:      env.Required("CINETPAY_API_KEY"),
 		APIPassword: env.Required("CINETPAY_API_PASSWORD"),
+		Sandbox:     env.Flag("CINETPAY_SANDBOX"),
 		BaseURL:     env.Optional("CINETPAY_BASE_URL"),
 	})
 }
