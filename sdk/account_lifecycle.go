@@ -92,7 +92,7 @@ func (c *Client) discoverAccount(ctx context.Context, name string) error {
 		return nil
 	}
 	workers, err := c.general.LiveWorkers(ctx, engine.DefaultLease)
-	if err != nil || !slices.ContainsFunc(workers, func(w store.Worker) bool { return slices.Contains(w.Lanes, store.LaneFollowUps) }) {
+	if err != nil || !slices.ContainsFunc(workers, func(w store.Worker) bool { return slices.Contains(w.Lanes, store.LaneEvents) }) {
 		return err
 	}
 	if err := c.general.AddJob(ctx, store.Job{Subject: store.Subject{Account: name}, Kind: store.JobFindAccount, DueAt: c.config.Now()}); err != nil {

@@ -286,16 +286,6 @@ func TestAFailedStartEndsQuietly(t *testing.T) {
 	require.Equal(t, "T5", r.start(checkoutOf(5000)).TransactionID)
 }
 
-func TestStartAndCancelRefuseWhileAnOutdatedWorkerLives(t *testing.T) {
-	t.Parallel()
-	r, _ := newTill(t)
-	r.exec(`INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at) VALUES ('w', 'old-1', '{events}', '{}', 0, now() + interval '1 hour')`)
-	_, err := r.Client.Start(t.Context(), checkoutOf(5000))
-	require.ErrorIs(t, err, sdk.ErrWorkerOutdated)
-	require.ErrorContains(t, err, "old-1")
-	require.ErrorIs(t, r.Client.Cancel(t.Context(), orderO), sdk.ErrWorkerOutdated)
-}
-
 func TestARefundedOrderCanBeStartedAgain(t *testing.T) {
 	t.Parallel()
 	for _, francs := range []int64{5000, 7000} {

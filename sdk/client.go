@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -88,12 +89,15 @@ func (c *Client) newChecker(pool *store.Pool) *checks.Checker {
 	return checks.New(checks.Config{Env: c.env, Pool: pool, Policy: schedule.Policy{Deadline: c.config.CheckDeadline, Window: c.config.PaymentWindow}})
 }
 
+// incurable are the errors of opening that no wait will end.
+var incurable = []error{ErrSchemaOutdated, ErrSchemaTooNew, ErrWorkerOutdated, ErrInvalid}
+
 func (c *Client) awaitDatabase(ctx context.Context) error {
 	report := engine.Trouble{Logger: c.config.Logger, Doing: "reach Postgres"}
 	var cause error
 	for {
 		err := c.prepare(ctx)
-		if err == nil || errors.Is(err, ErrSchemaOutdated) || errors.Is(err, ErrInvalid) {
+		if err == nil || slices.ContainsFunc(incurable, func(kind error) bool { return errors.Is(err, kind) }) {
 			return err
 		}
 		if store.Refused(err) && !store.Contended(err) {
@@ -114,8 +118,11 @@ func (c *Client) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A newer schema is fine: migrations only add, so that a deploy can roll.
-	if needed := len(store.Migrations(c.config.Schema)); version < needed {
+	needed := len(store.Migrations(c.config.Schema))
+	if version > needed {
+		return fmt.Errorf("%w: schema %q is at version %d and this release knows %d; upgrade this program", ErrSchemaTooNew, c.config.Schema, version, needed)
+	}
+	if version < needed {
 		if c.config.ManualMigrations {
 			return fmt.Errorf("%w: schema %q is at version %d and this release needs %d", ErrSchemaOutdated, c.config.Schema, version, needed)
 		}

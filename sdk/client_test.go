@@ -115,7 +115,27 @@ func TestMigrationsCanBeAppliedByHand(t *testing.T) {
 
 	_, err = db.ExecContext(t.Context(), `INSERT INTO payments.migrations VALUES (999)`)
 	require.NoError(t, err)
-	require.NoError(t, openAndClose(t.Context(), config), "an older release must run on a newer schema")
+	require.ErrorIs(t, openAndClose(t.Context(), config), sdk.ErrSchemaTooNew)
+}
+
+func TestTheMigrationRefusesBesideALiveWorkerOfAnEarlierRelease(t *testing.T) {
+	t.Parallel()
+	config := sdk.Config{DatabaseURL: sdktest.NewServers(t).DatabaseURL}
+	db, err := sql.Open("pgx", config.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+	migrations, err := sdk.Migrations("")
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), migrations[0].SQL+`; INSERT INTO payonce.workers VALUES ('w', 'old-host', '{}', '{}', 0, now() + interval '1 hour')`)
+	require.NoError(t, err)
+
+	err = openAndClose(t.Context(), config)
+	require.ErrorIs(t, err, sdk.ErrWorkerOutdated)
+	require.ErrorContains(t, err, "old-host")
+
+	_, err = db.ExecContext(t.Context(), `UPDATE payonce.workers SET seen_at = now() - interval '16 seconds'`)
+	require.NoError(t, err)
+	require.NoError(t, openAndClose(t.Context(), config))
 }
 
 // Databases in the field have run these. A change to the schema is a new migration.

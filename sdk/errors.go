@@ -30,8 +30,8 @@ var (
 	// ErrRefused means that the provider understood and said no. The text gives its reason.
 	ErrRefused = paytype.ErrRefused
 
-	// ErrWorkerOutdated means that a worker from before [Client.Start] existed is
-	// alive, and would credit by its old rules. Upgrade or stop it.
+	// ErrWorkerOutdated means that [Open] cannot migrate the database, because a
+	// worker of an earlier release is alive. Stop it first.
 	ErrWorkerOutdated = paytype.ErrWorkerOutdated
 
 	// ErrDeclarationConflict means that the attempt was declared before with
@@ -45,6 +45,9 @@ var (
 	// ErrSchemaOutdated means that [Config.ManualMigrations] is set and a
 	// migration has not been applied.
 	ErrSchemaOutdated = errors.New("the database schema is out of date")
+
+	// ErrSchemaTooNew means that a later release has migrated the database.
+	ErrSchemaTooNew = errors.New("the database schema is newer than this release")
 )
 
 // Permanent marks a handler's or a task's error as one that no retry will cure:

@@ -179,19 +179,11 @@ type Inspection struct {
 	// Stranded counts the payments that wait for the success handler and have no job,
 	// which only damage to the database brings about. Workers repair them.
 	Stranded int
-
-	// OpenAttempts counts the attempts of [Client.Start] that can still be paid, or whose
-	// payment is not settled. A version from before Start would not know their orders.
-	OpenAttempts int
 }
 
-// Inspect reads every payment outside the archive and every started attempt, so it
-// is for a daily check, not for a page.
+// Inspect reads every payment outside the archive, so it is for a daily check, not for a page.
 func (c *Client) Inspect(ctx context.Context) (found Inspection, err error) {
-	if found.Stranded, err = c.general.CountStranded(ctx); err == nil {
-		found.OpenAttempts, err = c.general.CountOpenAttempts(ctx)
-	}
-	if err != nil {
+	if found.Stranded, err = c.general.CountStranded(ctx); err != nil {
 		return Inspection{}, fmt.Errorf("inspect: %w", err)
 	}
 	return found, nil

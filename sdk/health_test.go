@@ -139,32 +139,3 @@ func TestHealthNamesTheWorstFewOfTenThousandAccounts(t *testing.T) {
 	require.Equal(t, []int{10000, 10000, 2000}, []int{h.FailingCount, h.UnloadedCount, h.WrongSecretCount})
 	require.Equal(t, []string{"shop-7777", "shop-42"}, []string{h.FailingAccounts[0].Account, h.WrongSecrets[0].Account})
 }
-
-func TestStartedAttemptsAreCountedUntilTheyEnd(t *testing.T) {
-	t.Parallel()
-	for _, withoutIDs := range []bool{false, true} {
-		r, p := newTill(t)
-		p.withoutIDs = withoutIDs
-		open := func() int {
-			found, err := r.Client.Inspect(t.Context())
-			require.NoError(t, err)
-			return found.OpenAttempts
-		}
-		start := func(reference string) string {
-			order := checkoutOf(5000)
-			order.Reference = reference
-			return r.start(order).Reference
-		}
-		r.expect("declared", "ORD-1", 5000)
-		whole, short, abandoned := start("whole"), start("short"), start("abandoned")
-		r.a.set("T3", abandoned, sdk.StatusPending, 5000)
-		r.deliver(paid("T1", whole), hook{id: "T2", ref: short, status: sdk.StatusSucceeded, amount: "100"})
-		require.Equal(t, 3, open())
-		r.Drain()
-		require.Equal(t, 2, open())
-		r.jump(48 * time.Hour)
-		require.Equal(t, 1, open())
-		r.release(r.caseOf("T2"))
-		require.Zero(t, open())
-	}
-}

@@ -32,7 +32,7 @@ const (
 	taskIdlePause  = 250 * time.Millisecond
 )
 
-var handlerLanes = []store.Lane{{Name: store.LaneEvents, Window: 512, Batch: 32}, {Name: store.LaneFollowUps, Window: 128, Batch: 8}}
+var handlerLanes = []store.Lane{{Name: store.LaneEvents, Window: 512, Batch: 32}}
 
 // Worker runs the app's handlers and heavy tasks, asks providers for statuses,
 // and archives old history. Any number may run, in any processes.

@@ -29,7 +29,7 @@ type Provider interface {
 
 	// FetchStatus asks the aggregator about a payment, by transaction id if
 	// the query has one. By reference it returns the successful transaction if
-	// there is one, otherwise the latest. It must return when ctx ends.
+	// there is one, else one of unknown status, else the latest. It must return when ctx ends.
 	//
 	// It returns [ErrNotFound], [ErrNotPayment], [ErrMalformed],
 	// [ErrUnsupported], [ErrCredentials] or a [*RateLimitError]. Any other

@@ -89,7 +89,7 @@ var errNoWorker = fmt.Errorf("%w: no worker is running, and only workers have th
 
 func (r *run) findWorker(ctx context.Context) error {
 	workers, err := r.Pool.LiveWorkers(ctx, engine.DefaultLease)
-	if err == nil && !slices.ContainsFunc(workers, func(w store.Worker) bool { return slices.Contains(w.Lanes, store.LaneFollowUps) }) {
+	if err == nil && !slices.ContainsFunc(workers, func(w store.Worker) bool { return slices.Contains(w.Lanes, store.LaneEvents) }) {
 		return errNoWorker
 	}
 	return err

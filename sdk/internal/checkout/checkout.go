@@ -3,7 +3,6 @@ package checkout
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/engine"
@@ -36,9 +35,6 @@ func (c Counter) underLock(
 		d, err := tx.LockDossier(ctx, store.DossierQuery{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: engine.DefaultLease}, refuse)
 		if err != nil {
 			return err
-		}
-		if d.OutdatedWorker != "" {
-			return fmt.Errorf("%w on %s, and knows nothing of attempts: upgrade or stop it first", paytype.ErrWorkerOutdated, d.OutdatedWorker)
 		}
 		return fn(ctx, tx, d)
 	})

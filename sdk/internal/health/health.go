@@ -148,7 +148,7 @@ func (r *Reader) workers(ctx context.Context) error {
 		// Every worker with handlers also runs the status checks.
 		if slices.Contains(w.Lanes, store.LaneEvents) {
 			r.report.Crediting = true
-			w.Lanes = append(slices.DeleteFunc(w.Lanes, func(lane string) bool { return lane == store.LaneFollowUps }), store.LaneChecks)
+			w.Lanes = append(w.Lanes, store.LaneChecks)
 		}
 		if r.Merchants == nil {
 			r.report.Workers = append(r.report.Workers, w)

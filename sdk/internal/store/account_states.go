@@ -85,7 +85,7 @@ func (q Queries) AccountFailures(ctx context.Context) ([]AccountFailure, error) 
 func (q Queries) FindingAccount(ctx context.Context, name string) (bool, error) {
 	_, open, err := first[int](ctx, q.raw(`
 		SELECT 1 FROM payonce.jobs WHERE state IN ('waiting', 'queued', 'running') AND lane = ? AND kind = ? AND account = ? LIMIT 1`,
-		LaneFollowUps, JobFindAccount, name))
+		LaneEvents, JobFindAccount, name))
 	return open, err
 }
 

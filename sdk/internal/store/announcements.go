@@ -33,7 +33,7 @@ func (q Queries) AnnounceCases(ctx context.Context, now time.Time, batch int) (i
 		)
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, due_at)
 		SELECT ?2, ?3, id, account_key, account, transaction_id, reference, ?0
-		FROM announced JOIN open USING (origin, row_id, opening) ORDER BY since`, now, batch, JobCase, laneOf(JobCase))
+		FROM announced JOIN open USING (origin, row_id, opening) ORDER BY since`, now, batch, JobCase, LaneEvents)
 }
 
 // AnnouncedCase returns an announcement's case, if that is still open.

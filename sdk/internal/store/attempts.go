@@ -20,7 +20,7 @@ func (tx *Tx) CloseAttempts(ctx context.Context, attempts []Declaration, now tim
 		)
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, due_at)
 		SELECT ?2, ?3, id, account_key, account, transaction_id, coalesce(nullif(order_reference, ''), reference), ?1 FROM closed`,
-		array(attemptIDs(attempts)), now, JobClose, LaneFollowUps)
+		array(attemptIDs(attempts)), now, JobClose, LaneEvents)
 	return err
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,9 +13,6 @@ import (
 type Dossier struct {
 	rules.Dossier
 	Cases []Case
-
-	// OutdatedWorker is the host of a live worker that knows only schema 1, if any.
-	OutdatedWorker string
 }
 
 // DossierQuery names an order or, without a Reference, transactions that have none.
@@ -98,14 +94,7 @@ func (q Queries) readOutlook(ctx context.Context, d *Dossier) (err error) {
 
 func (q Queries) readWorkers(ctx context.Context, d *Dossier, lease time.Duration) error {
 	workers, err := q.LiveWorkers(ctx, lease)
-	for _, w := range workers {
-		if slices.Contains(w.Lanes, LaneEvents) {
-			d.WorkerAlive = true
-			if w.Outdated() {
-				d.OutdatedWorker = cmp.Or(w.Host, w.ID)
-			}
-		}
-	}
+	d.WorkerAlive = slices.ContainsFunc(workers, func(w Worker) bool { return slices.Contains(w.Lanes, LaneEvents) })
 	return err
 }
 

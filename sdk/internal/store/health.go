@@ -85,22 +85,3 @@ func (q Queries) WaitingPayments(ctx context.Context, now time.Time) ([]Waiting,
 				WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key AND e.status = 'succeeded') IS NULL
 		) waiting GROUP BY 1`, now))
 }
-
-// CountOpenAttempts counts the started attempts that can still be paid, and those
-// whose payment is neither credited nor otherwise settled.
-func (q Queries) CountOpenAttempts(ctx context.Context) (int, error) {
-	count, _, err := first[int](ctx, q.raw(`
-		SELECT count(*) FROM payonce.declarations d, LATERAL (
-			SELECT bool_or(state IN ('received', 'held', 'dead', 'unconfirmed', 'refunding')) AS unsettled, bool_or(status = 'succeeded') AS paid
-			FROM (
-				SELECT account_key, state, status FROM `+allPayments+` p WHERE transaction_id = d.transaction_id AND d.transaction_id <> ''
-				UNION ALL
-				SELECT account_key, state, status FROM `+allPayments+` p
-				WHERE d.transaction_id = '' AND reference IN (d.reference, d.order_reference) AND reference <> '' AND d.reference IN (reference, attempt_reference)
-				OFFSET 0
-			) p WHERE p.account_key = d.account_key
-		) payments
-		WHERE d.order_reference <> ''
-			AND (unsettled OR (paid IS NOT TRUE AND lapsed_at IS NULL AND (link <> '' OR leased_until > now())))`))
-	return count, err
-}

@@ -25,24 +25,9 @@ const (
 	JobTask      = "task"
 )
 
-// A worker only receives work that it can run, because it serves only some lanes.
-// Heavy tasks have a lane per type.
-const (
-	// LaneEvents carries the kinds of job that every release knows.
-	LaneEvents = "events"
-
-	// LaneFollowUps carries the kinds that schema 2 added.
-	LaneFollowUps = "follow-ups"
-)
-
-func laneOf(kind string) string {
-	switch kind {
-	case JobSuccess, JobFailure, JobHeld, JobExpired, JobReconcile, JobReprocess:
-		return LaneEvents
-	default:
-		return LaneFollowUps
-	}
-}
+// LaneEvents carries every kind of job but tasks, which have a lane per type. A
+// worker only receives work that it can run, because it serves only some lanes.
+const LaneEvents = "events"
 
 const taskLanePrefix = "task:"
 
@@ -81,12 +66,12 @@ func (j Job) Name() string {
 	return j.Kind
 }
 
-// AddJob inserts a waiting job, by default in the lane of its kind.
+// AddJob inserts a waiting job, by default in [LaneEvents].
 func (q Queries) AddJob(ctx context.Context, j Job) error {
 	_, err := q.execHot(ctx, `
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		j.Kind, cmp.Or(j.Lane, laneOf(j.Kind)), j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
+		j.Kind, cmp.Or(j.Lane, LaneEvents), j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
 	return err
 }
 

@@ -3,9 +3,14 @@ package store
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Each version is a folder, whose files run in the order of their names.
@@ -29,6 +34,9 @@ CREATE TABLE IF NOT EXISTS payonce.migrations (
 INSERT INTO payonce.migrations (version) VALUES (%[2]d);
 
 `
+
+// workerAlive is the code with which a migration refuses to run beside an older worker.
+const workerAlive = "55006"
 
 // Migrations returns the SQL of each version for a schema; the first is version
 // 1. Each records itself, and fails if it was applied before.
@@ -76,7 +84,11 @@ func (p *Pool) Migrate(ctx context.Context) error {
 		}
 		scripts := Migrations(p.schema)
 		for i := applied; i < len(scripts); i++ {
-			if _, err := tx.Bun.Tx.ExecContext(ctx, scripts[i]); err != nil {
+			_, err := tx.Bun.Tx.ExecContext(ctx, scripts[i])
+			if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && refusal.Code == workerAlive {
+				return fmt.Errorf("%w %s", paytype.ErrWorkerOutdated, refusal.Detail)
+			}
+			if err != nil {
 				return fmt.Errorf("apply migration %d: %w", i+1, err)
 			}
 		}

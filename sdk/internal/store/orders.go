@@ -86,11 +86,8 @@ func (tx *Tx) briefDossier(ctx context.Context, of DossierQuery) (d Dossier, err
 		return d, err
 	}
 	if len(d.Payments) > 0 {
-		if err = tx.readOutlook(ctx, &d); err != nil {
-			return d, err
-		}
+		err = tx.readOutlook(ctx, &d)
 	}
-	err = tx.readWorkers(ctx, &d, of.WorkerLease)
 	return d, err
 }
 

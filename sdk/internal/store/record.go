@@ -105,7 +105,7 @@ func recordStatement(db *bun.DB) string {
 		FROM decided WHERE hint AND NOT needless_hint
 	), books AS (
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, payload, trace, due_at)
-		SELECT CASE verdict WHEN 'announced' THEN '` + JobAnnounced + `' ELSE '` + JobVouched + `' END, '` + LaneFollowUps + `',
+		SELECT CASE verdict WHEN 'announced' THEN '` + JobAnnounced + `' ELSE '` + JobVouched + `' END, '` + LaneEvents + `',
 			coalesce(held_id, 0), account_key, account, transaction_id, reference, convert_to(personal, 'UTF8'), trace, at
 		FROM (
 			SELECT *, (SELECT p.id FROM payonce.payments p WHERE p.transaction_id = decided.transaction_id

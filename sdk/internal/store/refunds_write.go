@@ -77,7 +77,7 @@ func (l *LockedRefunds) Save(ctx context.Context, r Refund, now, due time.Time) 
 	if was.Open() {
 		_, err = l.tx.exec(ctx, `
 			DELETE FROM payonce.jobs WHERE id = ANY (ARRAY(SELECT id FROM payonce.jobs
-				WHERE state IN ('waiting', 'dead') AND lane = ? AND kind = ? AND target_id = ? FOR UPDATE SKIP LOCKED))`, LaneFollowUps, JobRefund, r.ID)
+				WHERE state IN ('waiting', 'dead') AND lane = ? AND kind = ? AND target_id = ? FOR UPDATE SKIP LOCKED))`, LaneEvents, JobRefund, r.ID)
 	}
 	if err == nil && r.Open() && !due.IsZero() {
 		// A job that is under way will see what was just written.
@@ -85,7 +85,7 @@ func (l *LockedRefunds) Save(ctx context.Context, r Refund, now, due time.Time) 
 			INSERT INTO payonce.jobs (lane, kind, target_id, account_key, account, transaction_id, reference, due_at)
 			SELECT ?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7
 			WHERE NOT EXISTS (SELECT FROM payonce.jobs WHERE state IN ('queued', 'running') AND lane = ?0 AND kind = ?1 AND target_id = ?2)`,
-			LaneFollowUps, JobRefund, r.ID, r.AccountKey, r.Account, r.TransactionID, r.Reference, due)
+			LaneEvents, JobRefund, r.ID, r.AccountKey, r.Account, r.TransactionID, r.Reference, due)
 	}
 	return r, err
 }

@@ -20,7 +20,7 @@ const LaneChecks = "checks"
 func (q Queries) Backlogs(ctx context.Context, now time.Time) ([]Backlog, error) {
 	return list[Backlog](ctx, q.raw(`
 		SELECT lane, count(*), min(due_at) AS oldest_due FROM (
-			SELECT CASE lane WHEN 'follow-ups' THEN 'events' ELSE lane END AS lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
+			SELECT lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
 			UNION ALL SELECT 'checks', due_at FROM payonce.checks WHERE lease = ''
 			UNION ALL SELECT 'checks', due_at FROM payonce.check_requests
 		) work WHERE due_at <= ? GROUP BY lane ORDER BY lane`, now))

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 	"time"
 )
 
@@ -13,11 +12,6 @@ type Worker struct {
 	Lanes     []string `bun:",array"`
 	ClockSkew time.Duration
 	SeenAt    time.Time
-}
-
-// Outdated reports whether the worker credits payments, and knows only schema 1.
-func (w Worker) Outdated() bool {
-	return slices.Contains(w.Lanes, LaneEvents) && !slices.Contains(w.Lanes, LaneFollowUps)
 }
 
 // HeldJob is a job that a worker has started.

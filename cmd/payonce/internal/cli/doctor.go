@@ -66,7 +66,7 @@ func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(diagnose(health, s.schemaName(), len(migrations)), strandedFinding(inspection), rollbackFinding(inspection)), nil
+	return append(diagnose(health, s.schemaName(), len(migrations)), strandedFinding(inspection)), nil
 }
 
 func (s *session) reportFindings(findings []finding, strict bool) error {

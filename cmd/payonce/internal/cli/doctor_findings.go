@@ -172,14 +172,6 @@ func strandedFinding(i sdk.Inspection) finding {
 	return finding{"stranded", severityOK, "every payment that waits has its job", ""}
 }
 
-// rollbackFinding is no warning: open attempts are a shop's normal state.
-func rollbackFinding(i sdk.Inspection) finding {
-	if i.OpenAttempts > 0 {
-		return finding{"rollback", severityOK, count(i.OpenAttempts, "started attempt") + " not ended, so do not roll back to a version without Start", ""}
-	}
-	return finding{"rollback", severityOK, "no started attempt is open", ""}
-}
-
 func ledgerFinding(a sdk.FailingAccount) finding {
 	f := finding{"ledgers", severityWarning, fmt.Sprintf("the ledger of %s cannot be read: %s", a.Account, a.LastError),
 		"declared payments are still polled; money without an order is found once it can be read again"}
