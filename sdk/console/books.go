@@ -112,10 +112,18 @@ func (v *visit) readDifferences(page *booksPage) error {
 	q := v.caseQuery(list)
 	q.Limit = largestGroup
 	cases, err := v.client.Cases(v.r.Context(), q)
-	rows := slices.DeleteFunc(v.caseRows(cases.Items, list), func(c caseView) bool { return c.Kind != sdk.CaseDifference && !rules.FromBooks(c.Reason) })
+	if err != nil {
+		return err
+	}
+	var rows []caseView
+	for i, c := range cases.Items {
+		if c.Kind == sdk.CaseDifference || rules.FromBooks(c.Reason) {
+			rows = append(rows, v.caseView(c, trailAt(list, i)))
+		}
+	}
 	page.Differences = rows[:min(len(rows), differencesOnBooks)]
 	if len(rows) > differencesOnBooks || cases.Next != "" {
 		page.CasesURL = v.mount.link("/cases", "account", q.Account)
 	}
-	return err
+	return nil
 }

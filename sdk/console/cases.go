@@ -56,6 +56,9 @@ type caseView struct {
 	detail
 	Name, URL string
 
+	// Expected is the amount that the order calls for, if that is known.
+	Expected sdk.Money
+
 	// Summary fits a table; Advice says how to decide.
 	Summary, Advice string
 
@@ -64,7 +67,7 @@ type caseView struct {
 }
 
 func (v *visit) caseView(c sdk.Case, trail string) caseView {
-	view := caseView{Case: c, Name: cmp.Or(c.Reference, c.TransactionID, c.Receipt, c.ID)}
+	view := caseView{Case: c, Expected: c.DeclaredAmount, Name: cmp.Or(c.Reference, c.TransactionID, c.Receipt, c.ID)}
 	view.URL = v.orderLink(view.Name, c.Merchant, "trail", trail)
 	// The search finds no case by its id but an unreadable webhook, with its payload.
 	if c.Reference == "" && c.TransactionID == "" && c.Kind != sdk.CaseUnreadable {
@@ -102,12 +105,14 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 }
 
 // caseRows returns the rows of the list that the parameters select.
-func (v *visit) caseRows(cases []sdk.Case, list url.Values) []caseView {
-	var views []caseView
+func (v *visit) caseRows(cases []sdk.Case, list url.Values) (views []caseView, err error) {
+	views = make([]caseView, len(cases))
 	for i, c := range cases {
-		views = append(views, v.caseView(c, trailAt(list, i)))
+		if views[i], err = v.pricedView(c, trailAt(list, i)); err != nil {
+			return nil, err
+		}
 	}
-	return views
+	return views, nil
 }
 
 func (v *visit) caseQuery(list url.Values) sdk.CaseQuery {
@@ -137,11 +142,15 @@ func (v *visit) cases() error {
 	if err != nil {
 		return err
 	}
+	rows, err := v.caseRows(list.Items, v.r.URL.Query())
+	if err != nil {
+		return err
+	}
 	page := &casesPage{
 		frame: frame{Title: v.say("nav.cases"), Section: "cases"},
 		Kinds: []choice{{Label: v.say("filter.all"), URL: v.filtered("/cases", "kind", ""), Chosen: q.Kind == "", Count: total(counts)}},
-		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(list.Items),
-		Cases: v.caseRows(list.Items, v.r.URL.Query()), Pager: v.pager(list.Previous, list.Next),
+		Kind:  q.Kind, Filtered: v.isFiltered(), Group: v.groupButtons(rows),
+		Cases: rows, Pager: v.pager(list.Previous, list.Next),
 	}
 	for _, k := range rules.CaseKinds() {
 		if counts[k] > 0 || k == q.Kind {
@@ -176,8 +185,9 @@ func (v *visit) oneCase() error {
 		var closed sdk.ClosedCase
 		closed, err = v.closedCase()
 		c, page.Closed = closed.Case, new(v.closedView(closed))
-	} else {
-		page.Open = new(v.caseView(c, v.param("trail")))
+	} else if err == nil {
+		page.Open = new(caseView)
+		*page.Open, err = v.pricedView(c, v.param("trail"))
 	}
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 type closedView struct {
 	sdk.ClosedCase
 	Name, URL, Summary string
+	Expected           sdk.Money
 	detail
 
 	// WhyNot says what keeps a dismissal from being undone.
@@ -22,7 +23,7 @@ type closedView struct {
 
 func (v *visit) closedView(c sdk.ClosedCase) closedView {
 	open := v.caseView(c.Case, "")
-	view := closedView{ClosedCase: c, Name: open.Name, URL: v.mount.link("/cases/" + c.ID), Summary: open.Summary, detail: open.detail}
+	view := closedView{ClosedCase: c, Name: open.Name, URL: v.mount.link("/cases/" + c.ID), Summary: open.Summary, Expected: open.Expected, detail: open.detail}
 	switch {
 	case c.Obstacle == "" && v.access.can(permissionFor(ActionReopen, c.Case)):
 		view.Buttons = []button{{Label: v.say("action.reopen"), URL: v.mount.link("/cases/" + c.ID + "/reopen")}}

@@ -50,10 +50,14 @@ func (v *visit) offer(action Action) error {
 	if err != nil {
 		return err
 	}
+	view, err := v.pricedView(c, v.param("trail"))
+	if err != nil {
+		return err
+	}
 	var answers facts
 	switch action {
 	case ActionRelease:
-		answers, err = f.releaseFacts(c)
+		answers = f.releaseFacts(view)
 	case ActionAssign:
 		answers, err = f.assignmentFacts(c)
 	default:
@@ -70,7 +74,7 @@ func (v *visit) offer(action Action) error {
 	case !done:
 		return f.show("decide", &decidePage{
 			frame: frame{Title: v.say(wording(action, c) + ".title"), Section: "cases"},
-			Case:  v.caseView(c, v.param("trail")), Action: action, Wording: wording(action, c), Form: f,
+			Case:  view, Action: action, Wording: wording(action, c), Form: f,
 		})
 	}
 	if name := cmp.Or(answers.Reference, c.Reference, c.TransactionID, answers.TransactionID); name != "" {

@@ -81,6 +81,16 @@ func (f *form) choice(name string, values ...string) string {
 	return input.Value
 }
 
+// ask adds a menu that the form's other answers call for. With anew, what was
+// posted for it is dropped.
+func (f *form) ask(name string, anew bool, values ...string) {
+	input := f.required(name, "")
+	if anew || input.Value == "" {
+		input.Value, input.Error = "", f.visit.say("error.choose")
+	}
+	f.offer(input, values...)
+}
+
 // offer makes an input a menu.
 func (f *form) offer(input *field, values ...string) {
 	for _, value := range values {

@@ -15,22 +15,22 @@ const largestGroup = 500
 var groupActions = []Action{ActionRetry, ActionReprocess, ActionCheck, ActionRelease, ActionDismiss}
 
 // inGroup reports whether an action needs no look at this one case.
-func inGroup(action Action, c sdk.Case) bool {
+func (l locale) inGroup(action Action, c caseView) bool {
 	switch action {
 	case ActionCheck:
 		return c.Kind == sdk.CaseUnconfirmed
 	case ActionRelease:
-		return c.Kind == sdk.CaseHeld && plainRelease(c) && slices.Contains(actionsFor(c), action)
+		return c.Kind == sdk.CaseHeld && l.plainRelease(c) && slices.Contains(actionsFor(c.Case), action)
 	default:
-		return permissionFor(action, c) == action && slices.Contains(actionsFor(c), action)
+		return permissionFor(action, c.Case) == action && slices.Contains(actionsFor(c.Case), action)
 	}
 }
 
 // groupButtons lead to the actions that fit several of a list's cases.
-func (v *visit) groupButtons(cases []sdk.Case) []button {
+func (v *visit) groupButtons(cases []caseView) []button {
 	var buttons []button
 	for _, action := range groupActions {
-		others := slices.DeleteFunc(slices.Clone(cases), func(c sdk.Case) bool { return !inGroup(action, c) })
+		others := slices.DeleteFunc(slices.Clone(cases), func(c caseView) bool { return !v.inGroup(action, c) })
 		if v.access.can(action) && len(others) > 1 {
 			buttons = append(buttons, button{Label: v.say("action."+string(action)) + "…", URL: v.filtered("/group/" + string(action))})
 		}
@@ -85,12 +85,16 @@ func (v *visit) group() error {
 		Action: action, Back: v.filtered("/cases"), More: list.Next != "", Form: f,
 	}
 	ticked := slices.Compact(slices.Sorted(slices.Values(v.r.PostForm["case"])))
-	for _, c := range list.Items {
-		if !inGroup(action, c) {
+	for _, open := range list.Items {
+		c, err := v.pricedView(open, "")
+		if err != nil {
+			return err
+		}
+		if !v.inGroup(action, c) {
 			page.Apart++
 			continue
 		}
-		page.Members = append(page.Members, groupMember{caseView: v.caseView(c, ""), Chosen: !f.posted || slices.Contains(ticked, c.ID)})
+		page.Members = append(page.Members, groupMember{caseView: c, Chosen: !f.posted || slices.Contains(ticked, c.ID)})
 	}
 	decision := f.decision()
 	if f.posted && len(ticked) == 0 {

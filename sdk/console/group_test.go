@@ -89,6 +89,33 @@ func TestAGroupReleasesNothingOdd(t *testing.T) {
 	assert.Equal(t, []int64{700}, s.credits("UNSURE"))
 }
 
+func TestAGroupReleasesNothingThatItsOwnFormWouldAskAbout(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for order, francs := range map[string]int64{"MORE": 500_000, "LESS": 100, "EXACT": 5000} {
+		s.expect(orange, "OURS-"+order, order, 5000)
+		s.notify(wave, paid("T-"+order, order, francs))
+	}
+	s.expect(wave, "T-1", "REPRICED", 500_000)
+	require.NoError(t, s.Client.Cancel(t.Context(), sdk.OrderRef{Merchant: "boutique", Reference: "REPRICED"}))
+	s.expect(wave, "T-2", "REPRICED", 5000)
+	s.notify(wave, paid("T-1", "REPRICED", 500_000))
+
+	for _, list := range []string{"/", "/cases", "/payments", "/group/dismiss"} {
+		for _, order := range []string{"MORE", "REPRICED"} {
+			assert.Contains(t, s.open(prefix+list).text(), order+" 500 000 FCFA expected 5 000 FCFA", list)
+		}
+	}
+	everything := ticked(s.open(prefix + "/group/dismiss"))
+	require.Len(t, everything["case"], 4)
+	assert.Contains(t, s.submit(s.open(prefix+"/group/release"), everything).text(), "Done for 1 case")
+	assert.Equal(t, []int64{5000}, s.credits("EXACT"))
+	for _, order := range []string{"MORE", "LESS", "REPRICED"} {
+		assert.Contains(t, s.submit(s.formFor(order, "Release"), because("x")).text(), "although the order is for 5 000 FCFA", order)
+		assert.Empty(t, s.credits(order), order)
+	}
+}
+
 func TestAGroupCreditsNoOrderTwice(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

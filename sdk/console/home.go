@@ -54,7 +54,10 @@ func (v *visit) home() error {
 	}
 	page := &homePage{
 		frame:  frame{Title: v.say("nav.home"), Section: "home"},
-		Alerts: v.alerts(health), Cases: v.caseRows(cases.Items, nil), OpenCases: total(health.Cases),
+		Alerts: v.alerts(health), OpenCases: total(health.Cases),
+	}
+	if page.Cases, err = v.caseRows(cases.Items, nil); err != nil {
+		return err
 	}
 	if v.access.AllMerchants {
 		page.Health = &health

@@ -29,7 +29,7 @@ func TestHomeShowsCasesThenEachAccountsHealth(t *testing.T) {
 	s.Advance(5 * time.Minute)
 
 	home := s.open(prefix)
-	assert.Regexp(t, "Needs your attention 1 .*ORD-1 20 000 FCFA On hold Not the expected amount.*wave-sn boutique · 3 payments 26 000 FCFA", home.text())
+	assert.Regexp(t, "Needs your attention 1 .*ORD-1 20 000 FCFA expected 25 000 FCFA On hold Not the expected amount.*wave-sn boutique · 3 payments 26 000 FCFA", home.text())
 	assert.Contains(t, home.text(), "Rescued by polling 33.3% Duplicates 40% Rejected 20% Last webhook 5 min ago")
 	assert.Contains(t, plain(home.find(`role="img" aria-label="([^"]*)"`)), "The busiest day was 14 Mar, with 3 payments")
 	assert.Equal(t, 30, strings.Count(s.open(home.link("30\u00a0days")).html, "<g>"))

@@ -58,6 +58,7 @@ var actionMessages = map[string]message{
 	"field.reference":      {"Order number", "Numéro de commande"},
 	"field.refunded":       {"Amount given back", "Montant rendu"},
 	"field.channel":        {"How it went back", "Mode de remboursement"},
+	"field.repeat":         {"Is yours the same refund?", "S’agit-il du même remboursement ?"},
 	"field.order":          {"Order number", "Numéro de commande"},
 	"field.from":           {"First day", "Premier jour"},
 	"field.until":          {"Last day", "Dernier jour"},
@@ -79,6 +80,7 @@ var actionMessages = map[string]message{
 	"hint.columns":         {"For an unknown layout, such as: id=Token, time=Date, gross=Montant", "Pour un format inconnu, par exemple : id=Token, time=Date, gross=Montant"},
 
 	"error.required": {"Fill in this field.", "Ce champ est obligatoire."},
+	"error.choose":   {"Choose one to go on.", "Faites un choix pour continuer."},
 	"error.too_long": {"Use at most {1} characters.", "Ne dépassez pas {1} caractères."},
 	"error.amount":   {"Enter an amount such as 25\u00a0000 or 25000\u00a0F, in the payment’s currency, with no point or comma between thousands.", "Saisissez un montant comme 25\u00a0000 ou 25000\u00a0F, dans la devise du paiement, sans point ni virgule entre les milliers."},
 	"error.no_name":  {"Give an order number or a transaction id.", "Indiquez un numéro de commande ou un identifiant de transaction."},
@@ -140,6 +142,14 @@ var actionMessages = map[string]message{
 
 	"channel.provider": {"Through the provider", "Par le prestataire"},
 	"channel.outside":  {"In cash or another way", "En espèces ou autrement"},
+
+	"record.earlier":  {"Nothing was recorded yet. This payment already has:", "Rien n’a encore été saisi. Ce paiement compte déjà :"},
+	"record.by":       {"A refund of {1}, by {2} on {3}: “{4}”", "Un remboursement de {1}, par {2} le {3} : « {4} »"},
+	"record.found":    {"A refund of {1}, found in the provider’s books on {2}.", "Un remboursement de {1}, trouvé dans le relevé du prestataire le {2}."},
+	"record.known":    {"This refund was already on record, and counts once.", "Ce remboursement était déjà enregistré, et ne compte qu’une fois."},
+	"record.continue": {"Continue", "Continuer"},
+	"repeat.same":     {"That is the same one", "C’est le même"},
+	"repeat.another":  {"No, record another", "Non, en saisir un autre"},
 
 	"mode.try":  {"Only show it", "L’afficher seulement"},
 	"mode.keep": {"Keep it, and open cases", "L’enregistrer et ouvrir les dossiers"},

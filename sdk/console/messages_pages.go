@@ -125,6 +125,8 @@ var pageMessages = map[string]message{
 	"column.ours":        {"In our books", "Chez nous"},
 	"column.time":        {"Time", "Date"},
 	"column.closed":      {"Closed", "Clos"},
+	"amount.expected":    {"expected {1}", "attendu : {1}"},
+	"amount.ours":        {"ours: {1}", "chez nous : {1}"},
 
 	"filter.all":             {"All", "Tous"},
 	"filter.kind":            {"Kind of case", "Type de dossier"},

@@ -10,7 +10,7 @@ var termMessages = map[string]message{
 	"case.dead":        {"Needs a retry", "À relancer"},
 	"case.unreadable":  {"Unreadable", "Illisible"},
 	"case.next":        {"Next case", "Dossier suivant"},
-	"case.refund":      {"Refund in doubt", "Remboursement incertain"},
+	"case.refund":      {"Refund not done", "Remboursement à suivre"},
 	"case.difference":  {"Difference", "Écart"},
 	"case.see_order":   {"See the order", "Voir la commande"},
 
@@ -47,6 +47,12 @@ var termMessages = map[string]message{
 	"reason.refund_exceeds":          {"A refund of more than was left", "Remboursement supérieur au solde"},
 	"reason.other_payee":             {"Payments to another merchant code", "Paiements vers un autre code marchand"},
 	"reason.handler_committed":       {"The app’s handler committed by itself", "L’application a validé elle-même sa transaction"},
+	"reason.unknown_status":          {"The provider’s status is not understood", "Statut du prestataire non reconnu"},
+	"reason.same_money":              {"Probably the same money as another payment", "Probablement le même argent qu’un autre paiement"},
+	"reason.contradicted":            {"The provider contradicts this payment", "Paiement contredit par le prestataire"},
+	"reason.refund_refused":          {"The refund was refused", "Remboursement refusé"},
+	"reason.refund_unhandled":        {"Refunded, but still credited in your app", "Remboursé, mais toujours crédité dans votre application"},
+	"reason.restored":                {"Restored from a backup: a period may be missing", "Sauvegarde restaurée : une période peut manquer"},
 
 	"source.webhook": {"A signed webhook", "Un webhook signé"},
 	"source.hint":    {"A webhook, then a status check", "Un webhook, puis un contrôle"},

@@ -70,6 +70,7 @@ func (v *visit) with(name, value string) string {
 	query := v.r.URL.Query()
 	query.Del("lang")
 	query.Del("late")
+	query.Del("known")
 	query.Del(name)
 	if value != "" {
 		query.Set(name, value)

@@ -32,10 +32,24 @@ func (v *visit) notice(timeline sdk.Timeline) *notice {
 		}
 		n := &notice{Tone: toneNeutral, Text: v.say("notice.last", v.term("verdict", string(e.Verdict))), Event: e, Fresh: v.now().Sub(e.At) < freshDecision}
 		n.Late = v.param("late") != "" && !slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool { return c.ID == v.param("late") })
-		if text, ok := v.lookup("done." + string(e.Verdict)); ok && n.Fresh && !setBack {
+		if r, asked := refundAskedBy(e, timeline); asked {
+			n.Tone, n.Text = refundTones[r.State], v.say("notice.refund_"+string(r.State))
+		} else if text, ok := v.lookup("done." + string(e.Verdict)); ok && n.Fresh && !setBack {
 			n.Tone, n.Text = toneGood, text
 		}
 		return n
 	}
 	return nil
+}
+
+// refundAskedBy returns the refund that a decision asked the provider for. A retry
+// is taken for one while that refund is open, since the history does not say what was retried.
+func refundAskedBy(e sdk.Event, timeline sdk.Timeline) (sdk.Refund, bool) {
+	for _, r := range slices.Backward(timeline.Refunds) {
+		if r.Source == sdk.RefundRequested && r.TransactionID == e.TransactionID {
+			open := r.State == sdk.RefundPending || r.State == sdk.RefundUnanswered
+			return r, e.Verdict == sdk.VerdictRefundRequested || (e.Verdict == sdk.VerdictRetried && open)
+		}
+	}
+	return sdk.Refund{}, false
 }

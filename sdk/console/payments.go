@@ -59,7 +59,10 @@ func (v *visit) payments() error {
 	if page.Totals, err = v.client.Totals(v.r.Context(), q); err != nil {
 		return err
 	}
-	page.Payments, page.Pager, page.Download = v.paymentRows(list.Items), v.pager(list.Previous, list.Next), v.filtered("/payments.csv")
+	if page.Payments, err = v.paymentRows(list.Items); err != nil {
+		return err
+	}
+	page.Pager, page.Download = v.pager(list.Previous, list.Next), v.filtered("/payments.csv")
 	if list.Previous == "" {
 		page.Pager.First = ""
 	}

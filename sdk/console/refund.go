@@ -3,7 +3,6 @@ package console
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -23,13 +22,9 @@ func (v *visit) paymentView(p sdk.Payment, refunds []sdk.Refund) paymentView {
 	if p.Payer.Phone != "" {
 		view.PayerURL = v.orderLink(p.Payer.Phone, p.Merchant)
 	}
-	recorded := 0
 	for _, r := range refunds {
 		if r.AccountKey == p.AccountKey && r.TransactionID == p.TransactionID {
 			view.Refunds = append(view.Refunds, r)
-			if r.Key != "" {
-				recorded++
-			}
 		}
 	}
 	if !view.holdsMoney() {
@@ -42,9 +37,7 @@ func (v *visit) paymentView(p sdk.Payment, refunds []sdk.Refund) paymentView {
 		view.Buttons = append(view.Buttons, button{Label: v.say("action.refund"), URL: link("/refund")})
 	}
 	if v.access.can(ActionRecordRefund) && !view.has(func(r sdk.Refund) bool { return r.Source == sdk.RefundRequested && r.State == sdk.RefundPending }) {
-		// The key follows from what the page shows, so a form that is sent twice,
-		// or by two colleagues, records one refund.
-		view.Buttons = append(view.Buttons, button{Label: v.say("action.record_refund"), URL: link("/record-refund", "key", "console-"+strconv.Itoa(recorded+1))})
+		view.Buttons = append(view.Buttons, button{Label: v.say("action.record_refund"), URL: link("/record-refund")})
 	}
 	return view
 }
@@ -70,6 +63,9 @@ type refundPage struct {
 	Payment paymentView
 	Back    string
 	Form    *form
+
+	// Earlier are the refunds that the one being recorded may repeat.
+	Earlier []sdk.Refund
 }
 
 // refundPage begins a form about the payment that the address names.
@@ -89,24 +85,15 @@ func (v *visit) refundPage(action Action) (*refundPage, error) {
 	p := timeline.Payments[i]
 	page := &refundPage{
 		frame:  frame{Title: v.say("action." + string(action) + ".title"), Section: "payments"},
-		Action: action, Payment: v.paymentView(p, timeline.Refunds), Back: v.orderLink(cmp.Or(p.Reference, id), p.Merchant, "trail", v.param("trail")),
+		Action: action, Payment: v.paymentView(p, timeline.Refunds), Back: v.orderOf(p),
 	}
 	page.Payment.Buttons = nil
 	page.Form, err = v.newForm()
 	return page, err
 }
 
-// finish sends a refund's form, and leads to the order once that has worked.
-func (page *refundPage) finish(act func() (sdk.Refund, error)) error {
-	done, err := page.Form.submit(func() error { _, err := act(); return err })
-	switch {
-	case err != nil:
-		return err
-	case done:
-		return page.Form.visit.redirect(page.Back)
-	default:
-		return page.Form.show("refund", page)
-	}
+func (v *visit) orderOf(p sdk.Payment, query ...string) string {
+	return v.orderLink(cmp.Or(p.Reference, p.TransactionID), p.Merchant, append(query, "trail", v.param("trail"))...)
 }
 
 // refund offers to have the provider give a whole payment back.
@@ -120,22 +107,13 @@ func (v *visit) refund() error {
 		return v.redirect(page.Back)
 	}
 	request := sdk.RefundRequest{Decision: page.Form.decision(), Account: p.AccountKey, TransactionID: p.TransactionID}
-	return page.finish(func() (sdk.Refund, error) { return v.client.Refund(v.r.Context(), request) })
-}
-
-// recordRefund offers to put on record that money has gone back.
-func (v *visit) recordRefund() error {
-	page, err := v.refundPage(ActionRecordRefund)
-	if err != nil {
+	done, err := page.Form.submit(func() error { _, err := v.client.Refund(v.r.Context(), request); return err })
+	switch {
+	case err != nil:
 		return err
-	}
-	p, f := page.Payment, page.Form
-	record := sdk.RefundRecord{Account: p.AccountKey, TransactionID: p.TransactionID, Key: v.param("key")}
-	if !f.posted && record.Key != "" && p.has(func(r sdk.Refund) bool { return r.Key == record.Key }) {
+	case done:
 		return v.redirect(page.Back)
+	default:
+		return page.Form.show("refund", page)
 	}
-	record.Amount = f.amount(f.required("refunded", ""), cmp.Or(p.Amount.Currency, p.DeclaredAmount.Currency, "XOF"))
-	record.OutsideProvider = f.choice("channel", "provider", "outside") == "outside"
-	record.Decision = f.decision()
-	return page.finish(func() (sdk.Refund, error) { return v.client.RecordRefund(v.r.Context(), record) })
 }

@@ -1,8 +1,11 @@
 package console_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -62,7 +65,7 @@ func TestARefundGoesBackOnce(t *testing.T) {
 	form := s.formFor("ORD-1", "Refund")
 	assert.Contains(t, form.text(), "Send back 20 000 FCFA")
 	for range 2 {
-		assert.Contains(t, s.follow(s.submit(form, because("Too little"))).text(), "The refund was requested. By treasurer-1")
+		assert.Contains(t, s.follow(s.submit(form, because("Too little"))).text(), "By treasurer-1")
 		s.Drain()
 	}
 	assert.EqualValues(t, 1, s.provider.refunds.Load())
@@ -72,24 +75,96 @@ func TestARefundGoesBackOnce(t *testing.T) {
 	assert.NotRegexp(t, "/refund|/record-refund|/release", order.html)
 }
 
+func inCash(amount, repeat string) url.Values {
+	return url.Values{"refunded": {amount}, "channel": {"outside"}, "why": {"One item was missing"}, "repeat": {repeat}}
+}
+
+func (s *shop) refunded(order string) int64 {
+	s.t.Helper()
+	status, err := s.Client.OrderStatus(s.t.Context(), sdk.OrderRef{Merchant: "boutique", Reference: order})
+	require.NoError(s.t, err)
+	return status.Refunded.Minor
+}
+
 func TestARecordedRefundCountsOnceForEachForm(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.notify(wave, paid("T-1", "ORD-1", 25000))
 	s.signIn(treasurer)
-	record := func(form page, amount, channel string) page {
-		return s.submit(form, url.Values{"refunded": {amount}, "channel": {channel}, "why": {"One item was missing"}})
-	}
-	first := s.formFor("ORD-1", "Record a refund")
-	assert.Contains(t, record(first, "5000", "").text(), "Fill in this field")
-	assert.Regexp(t, "Nothing was done.*25000 XOF is left", record(first, "30 000 F", "outside").text())
-	s.follow(record(first, "5 000 F", "outside"))
-	s.follow(record(first, "5 000 F", "outside"))
-	s.follow(s.open(first.action()))
-	order := s.follow(record(s.formFor("ORD-1", "Record a refund"), "5000", "outside"))
+	form := s.formFor("ORD-1", "Record a refund")
+	assert.Contains(t, s.submit(form, because("x")).text(), "Fill in this field")
+	assert.Regexp(t, "Nothing was done.*25000 XOF is left", s.submit(form, inCash("30 000 F", "")).text())
+	assert.Contains(t, s.follow(s.submit(form, inCash("5 000 F", ""))).text(), "The refund was recorded.")
+	assert.Contains(t, s.follow(s.submit(form, inCash("5 000 F", ""))).text(), "already on record, and counts once")
+	reloaded := s.open(form.action())
+	assert.Contains(t, s.submit(reloaded, inCash("5 000 F", "")).text(), "Is yours the same refund?")
+	require.EqualValues(t, 5000, s.refunded("ORD-1"))
 
+	order := s.follow(s.submit(s.formFor("ORD-1", "Record a refund"), inCash("3000", "")))
 	assert.Contains(t, order.text(), "In cash or another way · treasurer-1")
-	assert.Contains(t, order.answer(), "10 000 FCFA has been given back")
+	assert.Contains(t, order.answer(), "8 000 FCFA has been given back")
 	require.NotContains(t, order.html, `/refund?`, "the provider refunds only whole payments")
-	assert.Contains(t, s.open(prefix).text(), "Refunded 10 000 FCFA")
+	assert.Contains(t, s.open(prefix).text(), "Refunded 8 000 FCFA")
+}
+
+func TestTheSecondToRecordARefundSeesTheFirstAndChooses(t *testing.T) {
+	t.Parallel()
+	colleague := treasurer
+	colleague.User = "treasurer-2"
+	for name, c := range map[string]struct {
+		openedBefore bool
+		amount       string
+		total        int64
+	}{"opened before": {true, "5000", 10000}, "opened after": {false, "5000", 10000}, "another amount": {true, "3000", 8000}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t)
+			s.notify(wave, paid("T-1", "ORD-1", 25000))
+			s.signIn(treasurer)
+			form := s.formFor("ORD-1", "Record a refund")
+			s.follow(s.submit(form, inCash("5000", "")))
+
+			s.signIn(colleague)
+			if !c.openedBefore {
+				form = s.formFor("ORD-1", "Record a refund")
+			}
+			asked := s.submit(s.submit(form, because("A slip")), inCash(c.amount, ""))
+			assert.Contains(t, asked.text(), "A refund of 5 000 FCFA, by treasurer-1 on 14 Mar 2026 at 10:30")
+			assert.NotContains(t, asked.text(), "key")
+			assert.Regexp(t, "already on record.*by treasurer-1", s.follow(s.submit(asked, inCash(c.amount, "same"))).text())
+			require.EqualValues(t, 5000, s.refunded("ORD-1"))
+
+			for range 2 {
+				s.follow(s.submit(asked, inCash(c.amount, "another")))
+			}
+			assert.Equal(t, c.total, s.refunded("ORD-1"))
+
+			s.signIn(treasurer)
+			assert.Contains(t, s.submit(asked, inCash(c.amount, "another")).text(), "by treasurer-2 on", "an answer is for the refunds that were shown")
+			assert.Equal(t, c.total, s.refunded("ORD-1"))
+		})
+	}
+}
+
+func TestOfRefundsRecordedAtOnceOneIsToldThatItIsRecorded(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 25000))
+	s.signIn(treasurer)
+	form := s.formFor("ORD-1", "Record a refund")
+	answers := make([]page, 6)
+	var posts sync.WaitGroup
+	for i := range answers {
+		word := inCash(fmt.Sprint(5000+i%2), "")
+		word.Set("why", fmt.Sprint("At counter ", i))
+		posts.Go(func() { answers[i] = s.submit(form, word) })
+	}
+	posts.Wait()
+	asked := slices.DeleteFunc(answers, func(p page) bool { return p.status == http.StatusSeeOther })
+	require.Len(t, asked, 5)
+	for _, p := range asked {
+		assert.Contains(t, p.text(), "Is yours the same refund?")
+		assert.NotContains(t, p.text(), "key")
+	}
+	assert.InDelta(t, 5000, s.refunded("ORD-1"), 1)
 }

@@ -2,15 +2,14 @@ package console
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// releaseFacts adds what a release needs and the case lacks. The declared amount
+// releaseFacts adds what a release needs and the case lacks. The expected amount
 // is not suggested: the person must read what was paid from the provider.
-func (f *form) releaseFacts(c sdk.Case) (facts, error) {
+func (f *form) releaseFacts(c caseView) facts {
 	var r facts
 	if c.Amount.Currency == "" {
 		expected := cmp.Or(c.Currency, "XOF")
@@ -24,34 +23,29 @@ func (f *form) releaseFacts(c sdk.Case) (facts, error) {
 	if c.TransactionID == "" {
 		r.TransactionID = f.required("transaction_id", "").Value
 	}
+	credit := *cmp.Or(r.Amount, &c.Amount)
+	if doubt := f.visit.releaseDoubt(c, credit); doubt != "" {
+		f.confirm(credit.String()+" for "+c.Expected.String(), doubt)
+	}
+	return r
+}
 
-	due, err := f.visit.priceOf(c)
+// releaseDoubt returns what a person must confirm to release a case for an amount,
+// or "". The only difference that needs no confirmation is a provider's amount
+// that falls short of the payment's own declaration: the case is about just that.
+func (l locale) releaseDoubt(c caseView, credit sdk.Money) string {
 	switch {
-	case due.Currency == "":
-	case r.Amount != nil && *r.Amount != due:
-		f.confirm(r.Amount.String(), f.visit.say("confirm.amount", f.visit.money(*r.Amount), f.visit.money(due)))
-	case exceeds(c.Amount, due):
-		f.confirm(c.Amount.String(), f.visit.say("confirm.amount", f.visit.money(c.Amount), f.visit.money(due)))
+	case c.Expected.Currency == "", credit.Currency == "", credit == c.Expected:
+		return ""
+	case credit == c.Amount && c.Expected == c.DeclaredAmount && !exceeds(credit, c.Expected):
+		return ""
+	default:
+		return l.say("confirm.amount", l.money(credit), l.money(c.Expected))
 	}
-	return r, err
-}
-
-// priceOf returns what a case's order costs, even if it was declared for another attempt.
-func (v *visit) priceOf(c sdk.Case) (sdk.Money, error) {
-	if c.DeclaredAmount.Currency != "" || strings.TrimSpace(c.Reference) == "" {
-		return c.DeclaredAmount, nil
-	}
-	order, err := v.client.OrderStatus(v.r.Context(), sdk.OrderRef{Merchant: c.Merchant, Reference: c.Reference})
-	return order.Due, err
-}
-
-// exceeds reports whether paid is known, and may be worth more than due.
-func exceeds(paid, due sdk.Money) bool {
-	return paid.Currency != "" && due.Currency != "" && (paid.Currency != due.Currency || paid.Minor > due.Minor)
 }
 
 // plainRelease reports whether a case can be released with no more than a reason,
 // and without crediting its order again.
-func plainRelease(c sdk.Case) bool {
-	return c.Amount.Currency != "" && c.TransactionID != "" && !exceeds(c.Amount, c.DeclaredAmount) && c.Reason != sdk.ReasonOrderAlreadyPaid
+func (l locale) plainRelease(c caseView) bool {
+	return c.Amount.Currency != "" && c.TransactionID != "" && l.releaseDoubt(c, c.Amount) == "" && c.Reason != sdk.ReasonOrderAlreadyPaid
 }

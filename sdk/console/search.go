@@ -70,23 +70,33 @@ type orderRow struct {
 
 func (v *visit) candidates(text string, scope sdk.Scope) (candidates, error) {
 	found, err := v.client.Find(v.r.Context(), sdk.FindQuery{Text: text, Scope: scope})
-	list := candidates{Payments: v.paymentRows(found.Payments), More: found.More}
+	if err != nil {
+		return candidates{}, err
+	}
+	list := candidates{More: found.More}
 	for _, o := range found.Orders {
 		list.Orders = append(list.Orders, orderRow{DeclaredOrder: o, URL: v.orderLink(o.Reference, o.Merchant)})
 	}
+	list.Payments, err = v.paymentRows(found.Payments)
 	return list, err
 }
 
 type paymentRow struct {
 	sdk.Payment
 	Name, URL string
+	Expected  sdk.Money
 }
 
-func (v *visit) paymentRows(payments []sdk.Payment) []paymentRow {
-	var rows []paymentRow
+func (v *visit) paymentRows(payments []sdk.Payment) (rows []paymentRow, err error) {
 	for _, p := range payments {
 		name := cmp.Or(p.Reference, p.TransactionID)
-		rows = append(rows, paymentRow{Payment: p, Name: name, URL: v.orderLink(name, p.Merchant)})
+		row := paymentRow{Payment: p, Name: name, URL: v.orderLink(name, p.Merchant), Expected: p.DeclaredAmount}
+		if p.State == sdk.StateHeld || p.State == sdk.StateUnconfirmed {
+			if row.Expected, err = v.expected(sdk.OrderRef{Merchant: p.Merchant, Reference: p.Reference}, p.DeclaredAmount, p.Reason); err != nil {
+				return nil, err
+			}
+		}
+		rows = append(rows, row)
 	}
-	return rows
+	return rows, nil
 }

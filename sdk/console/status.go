@@ -46,7 +46,26 @@ func (o order) firstCase(fits func(sdk.Case) bool) sdk.Case {
 	return sdk.Case{}
 }
 
-func (l locale) answer(o order) answer {
+func (l locale) answer(o order) answer { return l.withRefund(o, l.stateAnswer(o)) }
+
+// withRefund adds a refund that was asked for and has not gone back. It comes
+// before whatever else is to be done, and no such order gets a green tick.
+func (l locale) withRefund(o order, a answer) answer {
+	for _, r := range slices.Backward(o.timeline.Refunds) {
+		open := o.firstCase(func(c sdk.Case) bool {
+			return c.Kind == sdk.CaseRefund && c.AccountKey == r.AccountKey && c.TransactionID == r.TransactionID
+		})
+		if r.Source != sdk.RefundRequested || r.State == sdk.RefundDone || (r.State == sdk.RefundRefused && open.ID == "") {
+			continue
+		}
+		key := "answer.refund_" + string(r.State)
+		advice, _ := l.lookup(key + ".advice")
+		return answer{Tone: refundTones[r.State], Sentence: a.Sentence + " " + l.say(key, l.money(r.Amount)), Advice: advice, about: open}
+	}
+	return a
+}
+
+func (l locale) stateAnswer(o order) answer {
 	switch o.State {
 	case sdk.OrderPaid:
 		return l.paidAnswer(o)
@@ -60,7 +79,7 @@ func (l locale) answer(o order) answer {
 		return a
 	case sdk.OrderRefunded:
 		if len(o.payments(sdk.StateRefunding)) > 0 {
-			return answer{Tone: toneBusy, Sentence: l.say("answer.refunding", l.amount(o.Received)), about: o.caseOfKind(sdk.CaseRefund)}
+			return answer{Tone: toneBusy, Sentence: l.say("answer.refunding", l.amount(o.Received))}
 		}
 		return answer{Tone: toneNeutral, Sentence: l.say("answer.refunded", l.amount(o.Received))}
 	case sdk.OrderCancelled:
@@ -169,6 +188,8 @@ func (l locale) attentionAnswer(o order) answer {
 		return answer{Tone: toneWarning, Sentence: l.say("answer.unconfirmed"), about: o.caseOf(unconfirmed[0])}
 	case unreadable.ID != "":
 		return answer{Tone: toneBad, Sentence: l.say("answer.unreadable"), about: unreadable}
+	case len(o.payments(sdk.StateRefunding)) > 0:
+		return answer{Tone: toneBusy, Sentence: l.say("answer.refunding", l.amount(o.Received))}
 	default:
 		return answer{Tone: toneWarning, Sentence: l.say("answer.attention"), about: o.firstCase(func(sdk.Case) bool { return true })}
 	}

@@ -27,6 +27,9 @@ type timelinePage struct {
 	AskURL, RefreshURL string
 	Buttons            []button
 
+	// Known is the refund that the visitor's form would have repeated.
+	Known string
+
 	// Case is the one that the answer speaks of.
 	Case       *caseView
 	OtherCases []caseView
@@ -123,7 +126,9 @@ func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
 }
 
 func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error) {
-	v.tell(page, timeline)
+	if err := v.tell(page, timeline); err != nil {
+		return err
+	}
 	if page.Dismissed, err = v.dismissals(timeline); err != nil {
 		return err
 	}
@@ -133,15 +138,22 @@ func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error)
 	return err
 }
 
-func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
+func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
 	o := order{OrderStatus: *timeline.Status, timeline: timeline}
 	page.Title = cmp.Or(o.Reference, page.Title)
 	page.Answer, page.Notice, page.Attempts = v.answer(o), v.notice(timeline), v.attemptViews(o.Attempts)
+	if i := slices.IndexFunc(timeline.Refunds, func(r sdk.Refund) bool { return r.ID == v.param("known") }); i >= 0 {
+		page.Known, page.Notice = v.refundStory(timeline.Refunds[i]), nil
+	}
 	page.Forged = o.State != sdk.OrderPaid && slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Verdict == sdk.VerdictNotAuthentic })
 
 	about := page.Answer.about
 	for _, open := range timeline.Cases {
-		if c := v.caseView(open, v.param("trail")); c.ID == about.ID {
+		c, err := v.pricedView(open, v.param("trail"))
+		if err != nil {
+			return err
+		}
+		if c.ID == about.ID {
 			page.Case, page.Buttons = &c, c.Buttons
 			page.Answer.Advice = cmp.Or(page.Answer.Advice, c.Advice)
 		} else {
@@ -151,7 +163,7 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	for _, p := range timeline.Payments {
 		view := v.paymentView(p, timeline.Refunds)
 		// The ways to give it back stand beside the other ways to close its case.
-		if p.State != sdk.StateCredited && p.AccountKey == about.AccountKey && p.TransactionID == about.TransactionID {
+		if (p.State != sdk.StateCredited || about.Kind == sdk.CaseRefund) && p.AccountKey == about.AccountKey && p.TransactionID == about.TransactionID {
 			page.Buttons, view.Buttons = append(page.Buttons, view.Buttons...), nil
 		}
 		page.Payments = append(page.Payments, view)
@@ -176,6 +188,7 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) {
 	for _, event := range timeline.Events {
 		page.Events = append(page.Events, v.eventView(event))
 	}
+	return nil
 }
 
 func (l locale) eventView(e sdk.Event) eventView {

@@ -35,6 +35,10 @@ var tones = map[sdk.Verdict]tone{
 	sdk.VerdictWrongMethod: toneBad, sdk.VerdictUnknownAccount: toneBad, sdk.VerdictRefused: toneBad,
 }
 
+var refundTones = map[sdk.RefundState]tone{
+	sdk.RefundPending: toneBusy, sdk.RefundUnanswered: toneWarning, sdk.RefundRefused: toneBad, sdk.RefundDone: toneGood,
+}
+
 type badge struct {
 	Label string
 	Tone  tone
