@@ -53,9 +53,9 @@ func (v *visit) recordRefund() error {
 		return v.redirect(v.orderOf(p.Payment, "known", p.Refunds[i].ID))
 	}
 
-	stale := record.Key != p.recordKey()
+	stale, asked := record.Key != p.recordKey(), v.r.PostForm.Has("repeat")
 	page.Earlier = slices.DeleteFunc(slices.Clone(p.Refunds), func(r sdk.Refund) bool {
-		return r.RefundedAt.IsZero() || (!stale && r.Amount != *record.Amount)
+		return r.RefundedAt.IsZero() || (!stale && !asked && r.Amount != *record.Amount)
 	})
 	if len(page.Earlier) > 0 {
 		if v.r.PostForm.Get("repeat") == "same" {

@@ -76,7 +76,11 @@ func TestARefundGoesBackOnce(t *testing.T) {
 }
 
 func inCash(amount, repeat string) url.Values {
-	return url.Values{"refunded": {amount}, "channel": {"outside"}, "why": {"One item was missing"}, "repeat": {repeat}}
+	form := url.Values{"refunded": {amount}, "channel": {"outside"}, "why": {"One item was missing"}}
+	if repeat != "" {
+		form.Set("repeat", repeat)
+	}
+	return form
 }
 
 func (s *shop) refunded(order string) int64 {
