@@ -53,7 +53,7 @@ func newShop(t *testing.T, onSuccess sdk.PaymentHandler) *shop {
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, sim.Close()) })
 		s.providers[name] = sim
-		config.Accounts = append(config.Accounts, sdk.Account{Name: name, Merchant: "boutique", Provider: sim.Provider(), ChecksPerSecond: 1e6})
+		config.Accounts = append(config.Accounts, sdk.Account{Name: name, Merchant: "boutique", Provider: sim.Provider(), ChecksPerSecond: 1e6, CreditUndeclared: true})
 	}
 	s.App = sdktest.NewApp(t, config, sdk.WorkerConfig{OnSuccess: onSuccess})
 	_, err := s.DB.ExecContext(t.Context(), `CREATE TABLE credits (reference text, francs bigint)`)

@@ -33,7 +33,7 @@ type settledPage struct {
 	Buttons []button
 }
 
-// ask has the workers ask the providers about every attempt of an order.
+// ask has the workers ask the providers about every attempt and payment of an order.
 func (v *visit) ask() error {
 	if !v.access.can(ActionCheck) {
 		return errNotAllowed
@@ -62,14 +62,24 @@ func (v *visit) ask() error {
 }
 
 func (v *visit) askAbout(status sdk.OrderStatus, decision sdk.Decision) (asked int, err error) {
-	if status.Reference != "" {
-		return v.client.RequestOrderCheck(v.r.Context(), status.OrderRef, decision)
+	askFor := func(account, transactionID string) {
+		asked++
+		err = errors.Join(err, v.client.RequestCheck(v.r.Context(), account, sdk.Ref{TransactionID: transactionID}, decision))
 	}
-	// A transaction that belongs to no order.
-	for _, a := range status.Attempts {
-		if a.State != sdk.AttemptPaid {
-			asked++
-			err = errors.Join(err, v.client.RequestCheck(v.r.Context(), a.Account, sdk.Ref{TransactionID: a.TransactionID}, decision))
+	if status.Reference != "" {
+		asked, err = v.client.RequestOrderCheck(v.r.Context(), status.OrderRef, decision)
+	} else {
+		// A transaction that belongs to no order.
+		for _, a := range status.Attempts {
+			if a.State != sdk.AttemptPaid {
+				askFor(a.Account, a.TransactionID)
+			}
+		}
+	}
+	// The provider may contradict a settled payment. An imported one was never its word.
+	for _, p := range status.Payments {
+		if p.BroughtMoney() && p.TransactionID != "" && p.Source != sdk.SourceImport {
+			askFor(p.AccountKey, p.TransactionID)
 		}
 	}
 	return asked, err

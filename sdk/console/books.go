@@ -25,9 +25,9 @@ type booksPage struct {
 	Compare []button
 
 	sdk.Books
-	Trouble string
-	Rows    []bookRow
-	Counts  map[sdk.DayState]int
+	Trouble, TestMoney string
+	Rows               []bookRow
+	Counts             map[sdk.DayState]int
 
 	Differences []caseView
 	CasesURL    string
@@ -77,6 +77,9 @@ func (v *visit) books() error {
 		}}
 	}
 	if err := v.readDays(page, clock.Midnight(month, 0, v.location), last.Day()); err != nil {
+		return err
+	}
+	if page.TestMoney, err = v.testMoneyOf(account); err != nil {
 		return err
 	}
 	if err := v.readDifferences(page); err != nil {

@@ -45,10 +45,16 @@ func permissionFor(action Action, c sdk.Case) Action {
 
 // wording returns the start of the catalogue's keys for an action on a case.
 func wording(action Action, c sdk.Case) string {
-	if c.Kind == sdk.CaseRefund {
+	switch {
+	case c.Reason == sdk.ReasonRefundRefused && action == ActionDismiss:
+		return "action.refund_drop"
+	case c.Kind == sdk.CaseRefund:
 		return "action.refund_" + string(action)
+	case c.Reason == sdk.ReasonSameMoney && action == ActionRelease:
+		return "action.other_money"
+	default:
+		return "action." + string(action)
 	}
-	return "action." + string(action)
 }
 
 type caseView struct {
@@ -78,16 +84,26 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	if c.Reason != "" {
 		view.Summary = v.term("reason", string(c.Reason))
 	}
-	switch c.Kind {
-	case sdk.CaseDead:
+	switch {
+	// The SDK's detail says in English what the advice says here.
+	case c.Reason == sdk.ReasonUndeclared, c.Reason == sdk.ReasonRefundUnhandled:
+	case c.Reason == sdk.ReasonSameMoney:
+		view.Text = v.say("detail.same_money", c.SameAs)
+	case c.Reason == sdk.ReasonRestored:
+		view.Name, view.Summary = v.say("case.database"), v.say("summary.restored", v.moment(c.Since), v.moment(c.Until))
+		// It is about every account, and opened when the period ended.
+		view.Account, view.Test, view.Since = "", false, c.Until
+	case c.Kind == sdk.CaseDead:
 		view.detail = v.failure(c.Detail)
-	case sdk.CaseDifference:
+	case c.Kind == sdk.CaseDifference:
 		view.detail = v.difference(c.Detail)
 	default:
 		view.detail = v.providerAnswer(c.Detail)
 	}
+	// The advice for a hold does not fit a payment that has been credited.
+	flaggedHold := c.Kind == sdk.CaseFlagged && (c.Reason == sdk.ReasonAmountDiffers || c.Reason == sdk.ReasonOrderAlreadyPaid)
 	var known bool
-	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || (c.Kind == sdk.CaseFlagged && c.Reason != sdk.ReasonHandlerCommitted) {
+	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || flaggedHold {
 		view.Advice, _ = v.lookup("advice." + string(c.Kind))
 	}
 
@@ -96,8 +112,8 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 			view.Buttons = append(view.Buttons, button{
 				Label: v.say(wording(action, c)),
 				URL:   v.mount.link("/cases/"+c.ID+"/"+string(action), "order", cmp.Or(c.Reference, c.TransactionID), "merchant", c.Merchant, "trail", trail),
-				// Crediting an order a second time is rarely what is wanted.
-				Primary: len(view.Buttons) == 0 && action != ActionDismiss && c.Reason != sdk.ReasonOrderAlreadyPaid,
+				// Crediting an order or a sum a second time is rarely what is wanted.
+				Primary: len(view.Buttons) == 0 && action != ActionDismiss && c.Reason != sdk.ReasonOrderAlreadyPaid && c.Reason != sdk.ReasonSameMoney,
 			})
 		}
 	}

@@ -24,6 +24,7 @@ type closedView struct {
 func (v *visit) closedView(c sdk.ClosedCase) closedView {
 	open := v.caseView(c.Case, "")
 	view := closedView{ClosedCase: c, Name: open.Name, URL: v.mount.link("/cases/" + c.ID), Summary: open.Summary, Expected: open.Expected, detail: open.detail}
+	view.Case = open.Case
 	switch {
 	case c.Obstacle == "" && v.access.can(permissionFor(ActionReopen, c.Case)):
 		view.Buttons = []button{{Label: v.say("action.reopen"), URL: v.mount.link("/cases/" + c.ID + "/reopen")}}

@@ -50,6 +50,9 @@ func (v *visit) offer(action Action) error {
 	if err != nil {
 		return err
 	}
+	if err := f.warnOfRestore(action); err != nil {
+		return err
+	}
 	view, err := v.pricedView(c, v.param("trail"))
 	if err != nil {
 		return err

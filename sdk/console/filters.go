@@ -35,6 +35,13 @@ func (v *visit) accounts() ([]sdk.AccountInfo, error) {
 	return v.client.Accounts(v.r.Context(), v.access.scope())
 }
 
+// narrowed returns the accounts of a name or key and of a merchant. "" does not narrow.
+func narrowed(accounts []sdk.AccountInfo, name, merchant string) []sdk.AccountInfo {
+	return slices.DeleteFunc(slices.Clone(accounts), func(a sdk.AccountInfo) bool {
+		return (name != "" && name != a.Name && name != a.Key) || (merchant != "" && merchant != a.Merchant)
+	})
+}
+
 // accountPickers returns a choice of account and, if there are several, one of merchant.
 func (v *visit) accountPickers() ([]picker, error) {
 	accounts, err := v.accounts()

@@ -107,7 +107,7 @@ func newShop(t *testing.T) *shop {
 	s := &shop{t: t, provider: &provider{}}
 	config := sdk.Config{Logger: slog.New(slog.DiscardHandler), CheckDeadline: 2 * time.Minute, PaymentWindow: time.Minute}
 	for name, merchant := range map[string]string{wave: "boutique", orange: "boutique", rival: "rival"} {
-		config.Accounts = append(config.Accounts, sdk.Account{Name: name, Merchant: merchant, Provider: s.provider, ChecksPerSecond: 1e6})
+		config.Accounts = append(config.Accounts, sdk.Account{Name: name, Merchant: merchant, Provider: s.provider, ChecksPerSecond: 1e6, CreditUndeclared: true})
 	}
 	s.App = sdktest.NewApp(t, config, sdk.WorkerConfig{
 		OnSuccess: s.credit,

@@ -39,6 +39,9 @@ type form struct {
 	// Error is about the whole form, and Cause is the SDK's refusal in its own words.
 	Error, Cause string
 
+	// Restores are the open cases of a database that may lack a period.
+	Restores []caseView
+
 	// URL is where it is posted.
 	URL string
 

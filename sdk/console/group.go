@@ -22,7 +22,7 @@ func (l locale) inGroup(action Action, c caseView) bool {
 	case ActionRelease:
 		return c.Kind == sdk.CaseHeld && l.plainRelease(c) && slices.Contains(actionsFor(c.Case), action)
 	default:
-		return permissionFor(action, c.Case) == action && slices.Contains(actionsFor(c.Case), action)
+		return c.Reason != sdk.ReasonRestored && permissionFor(action, c.Case) == action && slices.Contains(actionsFor(c.Case), action)
 	}
 }
 
@@ -68,6 +68,9 @@ func (v *visit) group() error {
 	}
 	f, err := v.newForm()
 	if err != nil {
+		return err
+	}
+	if err := f.warnOfRestore(action); err != nil {
 		return err
 	}
 	q := v.caseQuery(v.r.URL.Query())

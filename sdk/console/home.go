@@ -22,7 +22,8 @@ type homePage struct {
 	Cases     []caseView
 	OpenCases int
 
-	Sums []periodSum
+	Sums      []periodSum
+	TestMoney string
 
 	Periods  []choice
 	Accounts []accountView
@@ -40,6 +41,7 @@ type accountView struct {
 	sdk.AccountStats
 	activity
 	Chart chart
+	Test  bool
 }
 
 func (v *visit) home() error {
@@ -85,22 +87,23 @@ func (v *visit) drawAccounts(page *homePage) error {
 	if err != nil {
 		return err
 	}
+	page.TestMoney = v.testMoney(accounts)
 	if page.Filtered = v.isFiltered(); page.Filtered || len(accounts) > accountsPerPage {
 		page.Pickers = v.pickersOf(accounts)
 	}
-	name, merchant := v.param("account"), v.param("merchant")
 	var keys []string
-	for _, a := range accounts {
-		if (name == "" || name == a.Name) && (merchant == "" || merchant == a.Merchant) {
-			keys = append(keys, a.Key)
-		}
+	for _, a := range narrowed(accounts, v.param("account"), v.param("merchant")) {
+		keys = append(keys, a.Key)
 	}
 	if keys, page.Pager = v.pageOf(keys); len(keys) == 0 {
 		return nil
 	}
 	stats, err := v.client.Stats(v.r.Context(), sdk.StatsQuery{Scope: v.access.scope(), Accounts: keys, Days: days, Location: v.location})
 	for _, account := range stats {
-		page.Accounts = append(page.Accounts, accountView{AccountStats: account, activity: sumActivity(account), Chart: v.chart(account)})
+		test := slices.ContainsFunc(accounts, func(a sdk.AccountInfo) bool {
+			return a.Test && a.Name == account.Account && a.Merchant == account.Merchant
+		})
+		page.Accounts = append(page.Accounts, accountView{AccountStats: account, activity: sumActivity(account), Chart: v.chart(account), Test: test})
 	}
 	return err
 }

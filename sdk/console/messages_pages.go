@@ -127,6 +127,11 @@ var pageMessages = map[string]message{
 	"column.closed":      {"Closed", "Clos"},
 	"amount.expected":    {"expected {1}", "attendu : {1}"},
 	"amount.ours":        {"ours: {1}", "chez nous : {1}"},
+	"test.badge":         {"Test", "Test"},
+	"test.order":         {"Test money: a payment marked “Test” is not real.", "Argent de test : un paiement marqué « Test » n’est pas réel."},
+	"test.all":           {"Test money: none of these sums is real.", "Argent de test : aucune de ces sommes n’est réelle."},
+	"test.some.one":      {"These sums include any test money of {1} account: {2}.", "Ces sommes incluent l’éventuel argent de test de {1} compte : {2}."},
+	"test.some.other":    {"These sums include any test money of {1} accounts: {2}.", "Ces sommes incluent l’éventuel argent de test de {1} comptes : {2}."},
 
 	"filter.all":             {"All", "Tous"},
 	"filter.kind":            {"Kind of case", "Type de dossier"},
@@ -152,8 +157,8 @@ var pageMessages = map[string]message{
 	"sum.net":                {"Net", "Net"},
 	"sum.unknown_fees.one":   {"Fee not known for {1} payment", "Frais inconnus pour {1} paiement"},
 	"sum.unknown_fees.other": {"Fees not known for {1} payments", "Frais inconnus pour {1} paiements"},
-	"sum.counted.one":        {"of which {1} is in the sums: failed, unconfirmed and imported ones are not", "dont {1} dans les totaux, qui excluent les échecs, les non confirmés et les imports"},
-	"sum.counted.other":      {"of which {1} are in the sums: failed, unconfirmed and imported ones are not", "dont {1} dans les totaux, qui excluent les échecs, les non confirmés et les imports"},
+	"sum.counted.one":        {"of which {1} is in the sums: failed, unconfirmed, imported and twice-reported ones are not", "dont {1} dans les totaux, qui excluent les échecs, les non confirmés, les imports et les sommes signalées deux fois"},
+	"sum.counted.other":      {"of which {1} are in the sums: failed, unconfirmed, imported and twice-reported ones are not", "dont {1} dans les totaux, qui excluent les échecs, les non confirmés, les imports et les sommes signalées deux fois"},
 
 	"books.title":          {"Reconciliation", "Rapprochement"},
 	"books.of":             {"Reconciliation, {1}", "Rapprochement, {1}"},

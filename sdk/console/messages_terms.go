@@ -13,6 +13,7 @@ var termMessages = map[string]message{
 	"case.refund":      {"Refund not done", "Remboursement à suivre"},
 	"case.difference":  {"Difference", "Écart"},
 	"case.see_order":   {"See the order", "Voir la commande"},
+	"case.database":    {"The database", "La base de données"},
 
 	"state.unpaid":      {"Unpaid", "Non payé"},
 	"state.received":    {"Received", "Reçu"},
@@ -141,7 +142,7 @@ var termMessages = map[string]message{
 	"refund.done":       {"Done", "Effectué"},
 	"refund.refused":    {"Refused", "Refusé"},
 	"refund.of":         {"Refund of {1}", "Remboursement de {1}"},
-	"refund.credited":   {"This payment was credited, so your app will be told of the refund.", "Ce paiement a été crédité : votre application sera prévenue du remboursement."},
+	"refund.credited":   {"This payment was credited: your app is told of the refund, or else a case asks you to take the credit back.", "Ce paiement a été crédité : votre application sera prévenue du remboursement ; à défaut, un dossier vous demandera de retirer le crédit."},
 
 	"attempt.open":      {"Open", "En cours"},
 	"attempt.paid":      {"Paid", "Payée"},

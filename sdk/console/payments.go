@@ -16,6 +16,7 @@ type paymentsPage struct {
 	Payments           []paymentRow
 	Totals             sdk.Totals
 	Download           string
+	TestMoney          string
 	Pager              pager
 }
 
@@ -39,11 +40,12 @@ func (v *visit) pager(previous, next string) pager {
 
 func (v *visit) payments() error {
 	page := &paymentsPage{frame: frame{Title: v.say("nav.payments"), Section: "payments"}, From: v.param("from"), Until: v.param("until"), Filtered: v.isFiltered()}
-	var err error
-	if page.Pickers, err = v.accountPickers(); err != nil {
+	accounts, err := v.accounts()
+	if err != nil {
 		return err
 	}
-	page.Pickers = append(page.Pickers, v.statePicker())
+	page.Pickers = append(v.pickersOf(accounts), v.statePicker())
+	page.TestMoney = v.testMoney(narrowed(accounts, v.param("account"), v.param("merchant")))
 
 	q, err := v.paymentQuery()
 	if errors.Is(err, errReversedDates) {

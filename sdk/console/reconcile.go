@@ -151,7 +151,8 @@ type reportPage struct {
 	Answer  answer
 	Buttons []button
 	sdk.BooksReport
-	Rows []findingRow
+	Rows      []findingRow
+	TestMoney string
 }
 
 type findingRow struct {
@@ -159,7 +160,7 @@ type findingRow struct {
 	Name, URL string
 }
 
-func (v *visit) showReport(request sdk.Reconciliation, report sdk.BooksReport) error {
+func (v *visit) showReport(request sdk.Reconciliation, report sdk.BooksReport) (err error) {
 	page := &reportPage{
 		frame:       frame{Title: v.say("report.title", request.Account, v.date(request.From), v.date(request.Until.Add(-1))), Section: "books"},
 		BooksReport: report, Answer: answer{Tone: toneGood, Sentence: v.say("report.agrees")},
@@ -181,6 +182,9 @@ func (v *visit) showReport(request sdk.Reconciliation, report sdk.BooksReport) e
 			row.URL = v.orderLink(row.Name, "")
 		}
 		page.Rows = append(page.Rows, row)
+	}
+	if page.TestMoney, err = v.testMoneyOf(request.Account); err != nil {
+		return err
 	}
 	return v.render(http.StatusOK, "report", page)
 }

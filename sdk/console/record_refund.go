@@ -22,11 +22,11 @@ func (p paymentView) recordKey() string {
 	return "console-" + strconv.Itoa(n)
 }
 
-// madeBy reports whether a refund is what this very record left. One that the
-// provider told of first keeps its own author.
+// madeBy reports whether a refund is what this very record left. One that was
+// requested keeps its own author.
 func madeBy(record sdk.RefundRecord, r sdk.Refund) bool {
 	return r.Key == record.Key && r.Amount == *record.Amount && r.OutsideProvider == record.OutsideProvider &&
-		(r.Source != sdk.RefundRecorded || (r.By == record.By && r.Why == record.Why))
+		(r.Source == sdk.RefundRequested || (r.By == record.By && r.Why == record.Why))
 }
 
 // recordRefund offers to put on record that money has gone back. Where that may be
@@ -77,8 +77,10 @@ func (v *visit) sendRecord(page *refundPage, record sdk.RefundRecord) error {
 	switch {
 	case err != nil:
 		return err
-	case done && madeBy(record, made):
+	case done && !made.Repeat:
 		return v.redirect(page.Back)
+	case done && made.Source == sdk.RefundFound && madeBy(record, made):
+		return v.redirect(v.orderOf(page.Payment.Payment, "known", made.ID))
 	}
 	// A colleague's form may have taken the key since the refunds were read.
 	if now, err := v.refundPage(ActionRecordRefund); err != nil {

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -17,12 +18,12 @@ type paymentView struct {
 	PayerURL string
 }
 
-func (v *visit) paymentView(p sdk.Payment, refunds []sdk.Refund) paymentView {
+func (v *visit) paymentView(p sdk.Payment, timeline sdk.Timeline) paymentView {
 	view := paymentView{Payment: p}
 	if p.Payer.Phone != "" {
 		view.PayerURL = v.orderLink(p.Payer.Phone, p.Merchant)
 	}
-	for _, r := range refunds {
+	for _, r := range timeline.Refunds {
 		if r.AccountKey == p.AccountKey && r.TransactionID == p.TransactionID {
 			view.Refunds = append(view.Refunds, r)
 		}
@@ -33,13 +34,22 @@ func (v *visit) paymentView(p sdk.Payment, refunds []sdk.Refund) paymentView {
 	link := func(page string, query ...string) string {
 		return v.mount.link(page, append(query, "account", p.AccountKey, "id", p.TransactionID, "trail", v.param("trail"))...)
 	}
-	if v.access.can(ActionRefund) && p.Amount.Minor > 0 && !view.has(reserves) && v.client.CanRefund(v.r.Context(), p.AccountKey) {
+	// A refund that stands in a case is asked for again from there.
+	inCase := refundCase(timeline, p.AccountKey, p.TransactionID).ID != ""
+	if v.access.can(ActionRefund) && !inCase && p.Amount.Minor > 0 && !view.has(reserves) && v.client.CanRefund(v.r.Context(), p.AccountKey) {
 		view.Buttons = append(view.Buttons, button{Label: v.say("action.refund"), URL: link("/refund")})
 	}
 	if v.access.can(ActionRecordRefund) && !view.has(func(r sdk.Refund) bool { return r.Source == sdk.RefundRequested && r.State == sdk.RefundPending }) {
 		view.Buttons = append(view.Buttons, button{Label: v.say("action.record_refund"), URL: link("/record-refund")})
 	}
 	return view
+}
+
+// refundCase returns the case of a payment's refund, if one is open.
+func refundCase(timeline sdk.Timeline, accountKey, transactionID string) sdk.Case {
+	return order{timeline: timeline}.firstCase(func(c sdk.Case) bool {
+		return c.Kind == sdk.CaseRefund && c.AccountKey == accountKey && c.TransactionID == transactionID
+	})
 }
 
 func reserves(r sdk.Refund) bool { return r.State != sdk.RefundRefused }
@@ -50,11 +60,7 @@ func (p paymentView) has(fits func(sdk.Refund) bool) bool {
 
 // holdsMoney reports whether a refund is worth offering. The SDK has the last word.
 func (p paymentView) holdsMoney() bool {
-	// Totals count the payments that brought money, but leave imported ones out.
-	var counted sdk.Totals
-	p.Source = ""
-	counted.Add(p.Payment)
-	return counted.Payments > 0 && p.TransactionID != "" && p.State != sdk.StateRefunded && (p.Amount.Currency == "" || p.Refunded.Minor < p.Amount.Minor)
+	return p.BroughtMoney() && p.TransactionID != "" && p.State != sdk.StateRefunded && (p.Amount.Currency == "" || p.Refunded.Minor < p.Amount.Minor)
 }
 
 type refundPage struct {
@@ -85,15 +91,28 @@ func (v *visit) refundPage(action Action) (*refundPage, error) {
 	p := timeline.Payments[i]
 	page := &refundPage{
 		frame:  frame{Title: v.say("action." + string(action) + ".title"), Section: "payments"},
-		Action: action, Payment: v.paymentView(p, timeline.Refunds), Back: v.orderOf(p),
+		Action: action, Payment: v.paymentView(p, timeline), Back: v.orderOf(p),
 	}
 	page.Payment.Buttons = nil
-	page.Form, err = v.newForm()
-	return page, err
+	if page.Form, err = v.newForm(); err != nil {
+		return nil, err
+	}
+	return page, page.Form.warnOfRestore(action)
 }
 
 func (v *visit) orderOf(p sdk.Payment, query ...string) string {
 	return v.orderLink(cmp.Or(p.Reference, p.TransactionID), p.Merchant, append(query, "trail", v.param("trail"))...)
+}
+
+// requestKey returns the key of the payment's next request. It changes with each
+// one, so a form that was opened before a refusal does not ask again after it.
+func (p paymentView) requestKey() string {
+	for _, r := range p.Refunds {
+		if r.Source == sdk.RefundRequested {
+			return "console-after-" + strconv.FormatInt(r.RequestedAt.UnixMicro(), 10)
+		}
+	}
+	return "console-first"
 }
 
 // refund offers to have the provider give a whole payment back.
@@ -103,10 +122,12 @@ func (v *visit) refund() error {
 		return err
 	}
 	p := page.Payment
-	if p.has(func(r sdk.Refund) bool { return r.Source == sdk.RefundRequested && reserves(r) }) {
+	request := sdk.RefundRequest{Decision: page.Form.decision(), Account: p.AccountKey, TransactionID: p.TransactionID, Key: p.requestKey()}
+	stale := page.Form.posted && cmp.Or(v.param("form"), paymentView{}.requestKey()) != request.Key
+	if stale || p.has(func(r sdk.Refund) bool { return r.Source == sdk.RefundRequested && reserves(r) }) {
 		return v.redirect(page.Back)
 	}
-	request := sdk.RefundRequest{Decision: page.Form.decision(), Account: p.AccountKey, TransactionID: p.TransactionID}
+	page.Form.URL = v.with("form", request.Key)
 	done, err := page.Form.submit(func() error { _, err := v.client.Refund(v.r.Context(), request); return err })
 	switch {
 	case err != nil:

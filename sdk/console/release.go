@@ -35,6 +35,9 @@ func (f *form) releaseFacts(c caseView) facts {
 // that falls short of the payment's own declaration: the case is about just that.
 func (l locale) releaseDoubt(c caseView, credit sdk.Money) string {
 	switch {
+	// The usual rules then weigh its amount.
+	case c.Reason == sdk.ReasonSameMoney:
+		return l.say("confirm.other_money", c.SameAs)
 	case c.Expected.Currency == "", credit.Currency == "", credit == c.Expected:
 		return ""
 	case credit == c.Amount && c.Expected == c.DeclaredAmount && !exceeds(credit, c.Expected):

@@ -21,6 +21,24 @@ type answer struct {
 type order struct {
 	sdk.OrderStatus
 	timeline sdk.Timeline
+
+	// strays are the held payments that only name the order. Payments leaves them out.
+	strays []sdk.Payment
+}
+
+func newOrder(timeline sdk.Timeline) order {
+	o := order{OrderStatus: *timeline.Status, timeline: timeline}
+	o.Payments = nil
+	for _, p := range timeline.Status.Payments {
+		switch stray := p.Reason == sdk.ReasonUndeclared || p.Reason == sdk.ReasonSameMoney; {
+		case stray && p.State == sdk.StateHeld:
+			o.strays = append(o.strays, p)
+		// Of a reference that was never declared, such a payment is all there is to tell.
+		case !stray || o.Due.Currency == "":
+			o.Payments = append(o.Payments, p)
+		}
+	}
+	return o
 }
 
 // payments returns those in a state, oldest first.
@@ -39,30 +57,15 @@ func (o order) caseOfKind(kind sdk.CaseKind) sdk.Case {
 	return o.firstCase(func(c sdk.Case) bool { return c.Kind == kind })
 }
 
+func (o order) caseOfReason(reason sdk.Reason) sdk.Case {
+	return o.firstCase(func(c sdk.Case) bool { return c.Reason == reason })
+}
+
 func (o order) firstCase(fits func(sdk.Case) bool) sdk.Case {
 	if i := slices.IndexFunc(o.timeline.Cases, fits); i >= 0 {
 		return o.timeline.Cases[i]
 	}
 	return sdk.Case{}
-}
-
-func (l locale) answer(o order) answer { return l.withRefund(o, l.stateAnswer(o)) }
-
-// withRefund adds a refund that was asked for and has not gone back. It comes
-// before whatever else is to be done, and no such order gets a green tick.
-func (l locale) withRefund(o order, a answer) answer {
-	for _, r := range slices.Backward(o.timeline.Refunds) {
-		open := o.firstCase(func(c sdk.Case) bool {
-			return c.Kind == sdk.CaseRefund && c.AccountKey == r.AccountKey && c.TransactionID == r.TransactionID
-		})
-		if r.Source != sdk.RefundRequested || r.State == sdk.RefundDone || (r.State == sdk.RefundRefused && open.ID == "") {
-			continue
-		}
-		key := "answer.refund_" + string(r.State)
-		advice, _ := l.lookup(key + ".advice")
-		return answer{Tone: refundTones[r.State], Sentence: a.Sentence + " " + l.say(key, l.money(r.Amount)), Advice: advice, about: open}
-	}
-	return a
 }
 
 func (l locale) stateAnswer(o order) answer {
@@ -153,7 +156,8 @@ func (l locale) creditedAnswer(o order, last sdk.Payment) answer {
 		amount = l.money(o.Credited)
 	}
 	a := answer{Tone: toneGood, Sentence: l.say("answer.credited", amount, l.moment(cmp.Or(last.CreditedAt, last.ReceivedAt))), Advice: l.say("answer.credited.advice")}
-	switch dead, flagged := o.caseOfKind(sdk.CaseDead), o.caseOfKind(sdk.CaseFlagged); {
+	flagged := o.firstCase(func(c sdk.Case) bool { return c.Kind == sdk.CaseFlagged && c.Reason != sdk.ReasonRefundUnhandled })
+	switch dead := o.caseOfKind(sdk.CaseDead); {
 	case last.Source == sdk.SourceImport:
 		a.Sentence = l.say("answer.paid_before")
 	case dead.ID != "":
@@ -184,12 +188,16 @@ func (l locale) attentionAnswer(o order) answer {
 	case len(held) > 0:
 		p := held[0]
 		return answer{Tone: toneWarning, Sentence: l.say("answer.held", l.amount(p.Amount), l.because(p.Reason, p.DeclaredAmount)), about: o.caseOf(p)}
+	case len(unconfirmed) > 0 && unconfirmed[0].Reason == sdk.ReasonUnknownStatus:
+		return answer{Tone: toneWarning, Sentence: l.say("answer.unknown_status"), about: o.caseOf(unconfirmed[0])}
 	case len(unconfirmed) > 0:
 		return answer{Tone: toneWarning, Sentence: l.say("answer.unconfirmed"), about: o.caseOf(unconfirmed[0])}
 	case unreadable.ID != "":
 		return answer{Tone: toneBad, Sentence: l.say("answer.unreadable"), about: unreadable}
 	case len(o.payments(sdk.StateRefunding)) > 0:
 		return answer{Tone: toneBusy, Sentence: l.say("answer.refunding", l.amount(o.Received))}
+	case len(o.strays) > 0:
+		return answer{Tone: toneWarning, Sentence: l.say("answer.nothing_credited"), about: o.caseOf(o.strays[0])}
 	default:
 		return answer{Tone: toneWarning, Sentence: l.say("answer.attention"), about: o.firstCase(func(sdk.Case) bool { return true })}
 	}

@@ -38,6 +38,9 @@ type timelinePage struct {
 	// Forged means that a webhook about an order that is not paid was refused.
 	Forged bool
 
+	// Test means that one of the payments is not real.
+	Test bool
+
 	Attempts  []attemptView
 	Payments  []paymentView
 	Events    []eventView
@@ -139,7 +142,7 @@ func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error)
 }
 
 func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
-	o := order{OrderStatus: *timeline.Status, timeline: timeline}
+	o := newOrder(timeline)
 	page.Title = cmp.Or(o.Reference, page.Title)
 	page.Answer, page.Notice, page.Attempts = v.answer(o), v.notice(timeline), v.attemptViews(o.Attempts)
 	if i := slices.IndexFunc(timeline.Refunds, func(r sdk.Refund) bool { return r.ID == v.param("known") }); i >= 0 {
@@ -161,12 +164,12 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
 		}
 	}
 	for _, p := range timeline.Payments {
-		view := v.paymentView(p, timeline.Refunds)
+		view := v.paymentView(p, timeline)
 		// The ways to give it back stand beside the other ways to close its case.
 		if (p.State != sdk.StateCredited || about.Kind == sdk.CaseRefund) && p.AccountKey == about.AccountKey && p.TransactionID == about.TransactionID {
 			page.Buttons, view.Buttons = append(page.Buttons, view.Buttons...), nil
 		}
-		page.Payments = append(page.Payments, view)
+		page.Payments, page.Test = append(page.Payments, view), page.Test || p.Test
 	}
 
 	switch {

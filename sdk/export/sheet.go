@@ -17,7 +17,7 @@ import (
 var columns = []string{
 	"received_at", "time_zone", "merchant", "account", "transaction_id", "reference", "receipt", "state", "reason",
 	"amount", "currency", "amount_unverified", "declared_amount", "declared_currency", "paid_at", "credited_at", "source",
-	"fee", "refunded", "net",
+	"fee", "refunded", "net", "test",
 }
 
 // formulaStart also looks after a comma or a semicolon: a spreadsheet that splits
@@ -45,14 +45,14 @@ func newSheet(w io.Writer, french bool, zone *time.Location) sheet {
 
 func (s sheet) writePayment(p sdk.Payment) error {
 	if !p.BroughtMoney() {
-		// No money came, so nothing may be added up.
+		// No money came, or it counts under another payment, so nothing may be added up.
 		p.Amount, p.Refunded, p.Fee, p.Net = sdk.Money{}, sdk.Money{}, sdk.Money{}, sdk.Money{}
 	}
 	return s.Write([]string{
 		s.time(p.ReceivedAt), inert(s.zone.String()), inert(p.Merchant), inert(p.Account), inert(p.TransactionID), inert(p.Reference),
 		inert(p.Receipt), string(p.State), string(p.Reason), s.number(p.Amount), p.Amount.Currency, strconv.FormatBool(p.AmountUnverified),
 		s.number(p.DeclaredAmount), p.DeclaredAmount.Currency, s.time(p.PaidAt), s.time(p.CreditedAt), string(p.Source),
-		s.number(p.Fee), s.number(p.Refunded), s.number(p.Net),
+		s.number(p.Fee), s.number(p.Refunded), s.number(p.Net), strconv.FormatBool(p.Test),
 	})
 }
 
