@@ -67,7 +67,7 @@ func TestBrowserAsksAboutASecondChargeAndRefundsIt(t *testing.T) {
 	assert.Regexp(t, "wave-sn · 5 000 FCFA Payée.*Selon le prestataire : payé.*Réponse du 14 mars 2026 à 10:30", b.Text())
 
 	decide(b, "Rembourser", "Débité deux fois")
-	assert.Contains(t, b.Text(), "Le remboursement a été demandé. Par support-1")
+	assert.Contains(t, b.Text(), "Le remboursement a été demandé, et n’est pas encore effectué. Par support-1")
 	assert.Equal(t, []int64{5000}, s.credits("ORD-1"))
 	assert.Len(t, s.providers[wave].Refunds(second.ID), 1)
 	b.Press("À traiter")

@@ -5,11 +5,13 @@ package e2e_test
 import (
 	"flag"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -35,7 +37,8 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 	s.notify(orange, s.pay(orange, "CMD-10001", 10_750_607))
 	s.Clock.Add(26 * time.Hour)
 	s.underpay(long)
-	s.notify(wave, s.pay(wave, "CMD-10002", 987_654_321))
+	large := s.pay(wave, "CMD-10002", 987_654_321)
+	s.notify(wave, large)
 	s.leaveUnconfirmed("CMD-10003")
 	s.notify(wave, s.pay(wave, "CMD-10452", 12500))
 	s.notify(orange, s.pay(orange, "CMD-10452", 12500))
@@ -52,6 +55,8 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 		s.send(wave, s.pay(wave, fmt.Sprint("REFUSED-", i), 500), simulator.WebhookOptions{Forged: true}, s.Client.AccountHandler(wave), "/")
 		s.Advance(30 * time.Second)
 	}
+	s.expect(orange, s.create(orange, "CMD-10006", 5000), 5000)
+	s.notify(wave, s.pay(wave, "CMD-10006", 500_000))
 	s.admin.Store(true)
 	b := s.browse()
 
@@ -71,10 +76,25 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 		require.Contains(t, b.Text(), "STRAY-1 ")
 		inspect("report", language)
 	}
+	for _, language := range []string{"en", "fr"} {
+		b.Open(button(b, "CMD-10002", "Record a refund") + "&lang=" + language)
+		_, err = s.Client.RecordRefund(t.Context(), sdk.RefundRecord{
+			Decision: sdk.Decision{By: "support-2", Why: "At the counter"}, Account: wave, TransactionID: large.Creation.TransactionID,
+			Amount: new(sdk.XOF(5000)), OutsideProvider: true, Key: language,
+		})
+		require.NoError(t, err)
+		b.Fill("refunded", "5000")
+		b.Fill("channel", "outside")
+		b.Fill("why", "One item was missing")
+		require.Equal(t, http.StatusUnprocessableEntity, b.Load(chromedp.Click(chromedp.CSS("button.primary"))))
+		require.Contains(t, b.Text(), "support-2")
+		inspect("record-again", language)
+	}
 	for name, path := range map[string]string{
 		"home": "/?days=90", "cases": "/cases?", "closed": "/closed?", "payments": "/payments?", "refused": "/refused?", "check": "/check?",
 		"search": "/search?q=10452", "nothing": "/search?q=nobody", "group": "/group/dismiss?", "books": "/books?", "reconcile": "/reconcile?",
 		"order-long": "/search?q=" + long, "order-twice": "/search?q=CMD-10452", "order-dead": "/search?q=" + outOfStock, "order-dismissed": "/search?q=CMD-10005",
+		"order-named": "/search?q=CMD-10006", "order-refunded": "/search?q=CMD-10002",
 		"release": button(b, "CMD-10003", "Release"), "confirm": button(b, "CMD-10004", "Release"), "dismiss": button(b, long, "Dismiss"),
 		"refund": button(b, "CMD-10004", "Refund"), "record": button(b, "CMD-10452", "Record a refund"), "assign": button(b, "STRAY-1", "Assign to an order"),
 		"reopen": button(b, "CMD-10005", "Reopen") + "?", "case": "/cases/" + cases.Items[0].ID + "?",

@@ -66,6 +66,7 @@ func TestAFormSentTwiceDoesNotReleaseASecondHold(t *testing.T) {
 	s := newShop(t)
 	s.underpay(wave, "ORD-1")
 	form := s.formFor("ORD-1", "Release")
+	s.expect(orange, "T-2", "ORD-1", 25000)
 	s.notify(orange, paid("T-2", "ORD-1", 25000))
 	s.follow(s.submit(form, because("Close enough")))
 	s.Drain()

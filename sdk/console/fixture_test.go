@@ -99,13 +99,14 @@ type shop struct {
 	console  http.Handler
 	access   atomic.Pointer[console.Access]
 
+	databaseURL      string
 	appDown, smsDown atomic.Bool
 }
 
-func newShop(t *testing.T) *shop {
+func newShop(t *testing.T, more ...sdk.Account) *shop {
 	t.Helper()
-	s := &shop{t: t, provider: &provider{}}
-	config := sdk.Config{Logger: slog.New(slog.DiscardHandler), CheckDeadline: 2 * time.Minute, PaymentWindow: time.Minute}
+	s := &shop{t: t, provider: &provider{}, databaseURL: sdktest.NewServers(t).DatabaseURL}
+	config := sdk.Config{DatabaseURL: s.databaseURL, Accounts: more, Logger: slog.New(slog.DiscardHandler), CheckDeadline: 2 * time.Minute, PaymentWindow: time.Minute}
 	for name, merchant := range map[string]string{wave: "boutique", orange: "boutique", rival: "rival"} {
 		config.Accounts = append(config.Accounts, sdk.Account{Name: name, Merchant: merchant, Provider: s.provider, ChecksPerSecond: 1e6, CreditUndeclared: true})
 	}

@@ -67,7 +67,7 @@ var orderMessages = map[string]message{
 	"answer.unknown":                  {"No order or payment is on record under this name.", "Aucune commande ni aucun paiement n’est enregistré sous ce nom."},
 	"answer.unknown.advice":           {"The history shows what has mentioned it, and any answer from a provider.", "L’historique montre ce qui l’a mentionné, et l’éventuelle réponse d’un prestataire."},
 	"answer.difference":               {"The provider’s books and ours differ. {1}: {2}.", "Le relevé du prestataire et nos comptes diffèrent. {1} : {2}."},
-	"answer.nothing_credited":         {"Nothing was credited.", "Rien n’a été crédité."},
+	"answer.nothing_credited":         {"Nothing was credited to this order.", "Rien n’a été crédité à cette commande."},
 	"answer.unknown_status":           {"The buyer may have paid: the provider gave a status that is not understood, so nothing was credited.", "L’acheteur a peut-être payé : le prestataire a indiqué un statut non reconnu, et rien n’a été crédité."},
 	"answer.stray_undeclared":         {"A payment of {1} names this order but does not pay it: your app was not expecting it, so it is on hold.", "Un paiement de {1} cite cette commande sans la régler : votre application ne l’attendait pas, il est donc bloqué."},
 	"answer.stray_undeclared.advice":  {"If the customer says that they paid, compare their receipt with the payment on hold before they pay again.", "Si le client dit avoir payé, comparez son reçu au paiement bloqué avant de le faire payer de nouveau."},

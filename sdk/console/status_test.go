@@ -28,6 +28,7 @@ func TestOneButtonAsksAboutEveryAttemptOfACreditedOrder(t *testing.T) {
 	s.expect(wave, "T-3", "ORD-1", 5000)
 	s.notify(wave, paid("T-3", "ORD-1", 5000))
 	s.provider.paid.Store("T-1", paid("T-1", "ORD-1", 5000))
+	s.provider.paid.Store("T-3", paid("T-3", "ORD-1", 5000))
 
 	assert.Regexp(t, "T-1 Being asked.*T-2 Being asked", s.follow(s.ask("ORD-1")).text())
 	s.Drain()
@@ -45,9 +46,9 @@ func TestOneButtonAsksAboutEveryAttemptOfACreditedOrder(t *testing.T) {
 func TestAskingPromisesOnlyAnswersThatCome(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.underpay(wave, "DISMISSED")
-	s.submit(s.formFor("DISMISSED", "Dismiss"), because("A mistake"))
-	assert.Contains(t, s.ask("DISMISSED").answer(), "nothing left to ask")
+	_, err := s.Client.MarkSettled(t.Context(), []sdk.PastPayment{{Account: wave, TransactionID: "T-0", Reference: "IMPORTED"}})
+	require.NoError(t, err)
+	assert.Contains(t, s.ask("IMPORTED").answer(), "nothing to ask")
 
 	s.leaveUnconfirmed(sdk.Ref{TransactionID: "NO-ORDER"})
 	s.submit(s.formFor("NO-ORDER", "Dismiss"), because("Not in the dashboard"))
@@ -80,6 +81,7 @@ func TestAnOrderPaidInPartsSaysWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.underpay(wave, "ORD-1")
+	s.expect(orange, "T-2", "ORD-1", 25000)
 	s.notify(orange, paid("T-2", "ORD-1", 5000))
 	assert.Contains(t, s.search("ORD-1").answer(), "paid the 25 000 FCFA due in 2 parts")
 
