@@ -36,7 +36,7 @@ func (l locale) withStrays(o order, a answer) answer {
 	}
 	// Nobody is about to pay a paid order again.
 	if a.about.ID == "" && (o.State != sdk.OrderPaid || key == "answer.stray_same_money") {
-		a.Advice = strings.TrimSpace(l.say(key+".advice") + " " + a.Advice)
+		a.Advice = strings.TrimSpace(a.Advice + " " + l.say(key+".advice"))
 	}
 	return a
 }

@@ -19,8 +19,8 @@ type notice struct {
 	Text string
 	sdk.Event
 
-	// Fresh means that it is news, and Late that the visitor's form came after it.
-	Fresh, Late bool
+	// Fresh means that it is news.
+	Fresh bool
 }
 
 func (v *visit) notice(timeline sdk.Timeline) *notice {
@@ -31,7 +31,6 @@ func (v *visit) notice(timeline sdk.Timeline) *notice {
 			continue
 		}
 		n := &notice{Tone: toneNeutral, Text: v.say("notice.last", v.term("verdict", string(e.Verdict))), Event: e, Fresh: v.now().Sub(e.At) < freshDecision}
-		n.Late = v.param("late") != "" && !slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool { return c.ID == v.param("late") })
 		if r, asked := refundAskedBy(e, timeline); asked {
 			n.Tone, n.Text = refundTones[r.State], v.say("notice.refund_"+string(r.State))
 		} else if text, ok := v.lookup("done." + string(e.Verdict)); ok && n.Fresh && !setBack {

@@ -27,6 +27,9 @@ type timelinePage struct {
 	AskURL, RefreshURL string
 	Buttons            []button
 
+	// Late means that the visitor's form came after its case had closed.
+	Late bool
+
 	// Known is the refund that the visitor's form would have repeated.
 	Known string
 
@@ -148,6 +151,7 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
 	if i := slices.IndexFunc(timeline.Refunds, func(r sdk.Refund) bool { return r.ID == v.param("known") }); i >= 0 {
 		page.Known, page.Notice = v.refundStory(timeline.Refunds[i]), nil
 	}
+	page.Late = v.param("late") != "" && !slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool { return c.ID == v.param("late") })
 	page.Forged = o.State != sdk.OrderPaid && slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Verdict == sdk.VerdictNotAuthentic })
 
 	about := page.Answer.about
