@@ -152,7 +152,7 @@ var actionMessages = map[string]message{
 	"channel.provider": {"Through the provider", "Par le prestataire"},
 	"channel.outside":  {"In cash or another way", "En espèces ou autrement"},
 
-	"record.earlier": {"Yours is not recorded yet. This payment already has:", "Le vôtre n’est pas encore saisi. Ce paiement compte déjà :"},
+	"record.earlier":  {"Yours is not recorded yet. This payment already has:", "Le vôtre n’est pas encore saisi. Ce paiement compte déjà :"},
 	"record.by":       {"A refund of {1}, by {2} on {3}: “{4}”", "Un remboursement de {1}, par {2} le {3} : « {4} »"},
 	"record.found":    {"A refund of {1}, found in the provider’s books on {2}.", "Un remboursement de {1}, trouvé dans le relevé du prestataire le {2}."},
 	"record.known":    {"This refund was already on record, and counts once.", "Ce remboursement était déjà enregistré, et ne compte qu’une fois."},

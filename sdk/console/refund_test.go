@@ -83,9 +83,10 @@ func inCash(amount, repeat string) url.Values {
 	return form
 }
 
-func (s *shop) refunded(order string) int64 {
+// refunded returns what has gone back of ORD-1.
+func (s *shop) refunded() int64 {
 	s.t.Helper()
-	status, err := s.Client.OrderStatus(s.t.Context(), sdk.OrderRef{Merchant: "boutique", Reference: order})
+	status, err := s.Client.OrderStatus(s.t.Context(), sdk.OrderRef{Merchant: "boutique", Reference: "ORD-1"})
 	require.NoError(s.t, err)
 	return status.Refunded.Minor
 }
@@ -102,7 +103,7 @@ func TestARecordedRefundCountsOnceForEachForm(t *testing.T) {
 	assert.Contains(t, s.follow(s.submit(form, inCash("5 000 F", ""))).text(), "already on record, and counts once")
 	reloaded := s.open(form.action())
 	assert.Contains(t, s.submit(reloaded, inCash("5 000 F", "")).text(), "Is yours the same refund?")
-	require.EqualValues(t, 5000, s.refunded("ORD-1"))
+	require.EqualValues(t, 5000, s.refunded())
 
 	order := s.follow(s.submit(s.formFor("ORD-1", "Record a refund"), inCash("3000", "")))
 	assert.Contains(t, order.text(), "In cash or another way · treasurer-1")
@@ -136,16 +137,16 @@ func TestTheSecondToRecordARefundSeesTheFirstAndChooses(t *testing.T) {
 			assert.Contains(t, asked.text(), "A refund of 5 000 FCFA, by treasurer-1 on 14 Mar 2026 at 10:30")
 			assert.NotContains(t, asked.text(), "key")
 			assert.Regexp(t, "already on record.*by treasurer-1", s.follow(s.submit(asked, inCash(c.amount, "same"))).text())
-			require.EqualValues(t, 5000, s.refunded("ORD-1"))
+			require.EqualValues(t, 5000, s.refunded())
 
 			for range 2 {
 				s.follow(s.submit(asked, inCash(c.amount, "another")))
 			}
-			assert.Equal(t, c.total, s.refunded("ORD-1"))
+			assert.Equal(t, c.total, s.refunded())
 
 			s.signIn(treasurer)
 			assert.Contains(t, s.submit(asked, inCash(c.amount, "another")).text(), "by treasurer-2 on", "an answer is for the refunds that were shown")
-			assert.Equal(t, c.total, s.refunded("ORD-1"))
+			assert.Equal(t, c.total, s.refunded())
 		})
 	}
 }
@@ -170,5 +171,5 @@ func TestOfRefundsRecordedAtOnceOneIsToldThatItIsRecorded(t *testing.T) {
 		assert.Contains(t, p.text(), "Is yours the same refund?")
 		assert.NotContains(t, p.text(), "key")
 	}
-	assert.InDelta(t, 5000, s.refunded("ORD-1"), 1)
+	assert.InDelta(t, 5000, s.refunded(), 1)
 }
