@@ -15,7 +15,7 @@ func (s *session) hashPasswordCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "hash-password",
 		Short: "Make a password_hash for a user of serve's console",
-		Long: `Read a password of at least 12 characters, from the terminal or from the first
+		Long: `Read a password of at least 15 characters, from the terminal or from the first
 line of standard input, and print its bcrypt hash.`,
 		Example: "  payonce hash-password",
 		Args:    cobra.NoArgs,

@@ -105,6 +105,6 @@ func TestHashPasswordReadsOneLine(t *testing.T) {
 	for _, input := range []string{"", "short\n", strings.Repeat("é", 37)} {
 		code, printed = hash(input)
 		assert.Equal(t, 2, code)
-		assert.Contains(t, printed, "at least 12 characters")
+		assert.Contains(t, printed, "at least 15 characters")
 	}
 }

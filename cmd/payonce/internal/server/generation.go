@@ -35,7 +35,8 @@ type generation struct {
 	working    sync.WaitGroup
 }
 
-func (s *Server) open(ctx context.Context, c config.Config) (*generation, error) {
+// open takes the config that c replaces, or c itself at a start.
+func (s *Server) open(ctx context.Context, was, c config.Config) (*generation, error) {
 	c.Client.Logger, c.Client.Now, c.Client.MeterProvider = s.Logger, s.Now, s.meters
 	client, err := sdk.Open(ctx, c.Client)
 	if err != nil {
@@ -51,6 +52,10 @@ func (s *Server) open(ctx context.Context, c config.Config) (*generation, error)
 	}
 	if err == nil && s.Role != RoleWorker {
 		g.web, err = s.routes(g)
+	}
+	// Last, so that a config that is refused signs nobody out.
+	if err == nil {
+		err = was.Console.EndLapsedSessions(ctx, client, c.Console.Config)
 	}
 	if err != nil {
 		return nil, errors.Join(err, client.Close())
@@ -76,8 +81,12 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 	if len(c.Console.Users) == 0 {
 		return mux, nil
 	}
+	sessions, err := g.client.Sessions(c.Console.Secret, c.Console.Lifetime)
+	if err != nil {
+		return nil, err
+	}
 	gate := &signin.Gate{
-		Config: c.Console.Config, Prefix: consolePrefix, Secure: strings.HasPrefix(c.Client.PublicURL, "https:"),
+		Config: c.Console.Config, Sessions: sessions, Prefix: consolePrefix, Secure: strings.HasPrefix(c.Client.PublicURL, "https:"),
 		TrustedProxies: c.Client.TrustedProxies, Throttle: s.throttle, Logger: s.Logger, Now: s.Now,
 	}
 	gate.Mount(mux)

@@ -67,7 +67,7 @@ func (s *Server) keepOld(err error) {
 // openAfter waits for Postgres without limit only if there is nothing to fall back on.
 func (s *Server) openAfter(ctx context.Context, old *generation, c config.Config) (*generation, error) {
 	if old == nil {
-		return s.open(ctx, c)
+		return s.open(ctx, c, c)
 	}
 	ctx, cancel := context.WithTimeout(ctx, reloadPatience)
 	defer cancel()
@@ -81,7 +81,7 @@ func (s *Server) openAfter(ctx context.Context, old *generation, c config.Config
 			return nil, fmt.Errorf("the new redis_url does not answer: %w", err)
 		}
 	}
-	return s.open(ctx, c)
+	return s.open(ctx, was, c)
 }
 
 func ping(ctx context.Context, redisURL string) error {

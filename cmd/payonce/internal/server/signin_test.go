@@ -13,6 +13,8 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
+	"github.com/payonce/payonce/internal/faultproxy"
 )
 
 const password = "un mot de passe assez long é"
@@ -67,19 +69,102 @@ func TestASessionIsOneUsersAndEnds(t *testing.T) {
 	page := r.open(cookie, "/payments").body
 	assert.Contains(t, page, "OURS-1")
 	assert.NotContains(t, page, "THEIRS-1")
-	assert.Equal(t, http.StatusSeeOther, r.open(strings.Replace(cookie, "reader", "helper", 1), "/").status)
+	assert.Equal(t, http.StatusSeeOther, r.open(cookie+"A", "/").status)
 
 	r.skip(8*time.Hour - time.Minute)
 	r.reload(p)
 	assert.Equal(t, http.StatusOK, r.open(cookie, "/").status)
 	r.skip(time.Minute)
 	assert.Equal(t, http.StatusSeeOther, r.open(cookie, "/").status)
+}
 
-	cookie = r.signIn("reader")
+// elsewhere starts a second web process, and returns the status that it gives a cookie.
+func (r *rig) elsewhere() func(cookie string) int {
+	listener := listen(r.t)
+	receive(r.t, r.launch(&server.Server{Role: server.RoleWeb, Web: listener}).ready)
+	return func(cookie string) int {
+		return send(r.t, "GET", "http://"+listener.Addr().String()+"/console/payments", "", "Cookie", cookie).status
+	}
+}
+
+func TestSigningOutEndsTheSessionInEveryProcess(t *testing.T) {
+	t.Parallel()
+	r := newConsoleRig(t)
+	p := r.start(server.RoleWeb)
+	other := r.elsewhere()
+	replaced, phone := r.signIn("helper"), r.signIn("helper")
+	again := r.submit("/console/sign-in", url.Values{"user": {"helper"}, "password": {password}}, "Cookie", replaced)
+	cookie, _, _ := strings.Cut(again.header.Get("Set-Cookie"), ";")
+	require.Equal(t, []int{200, 303}, []int{other(cookie), other(replaced)})
+
 	assert.Contains(t, r.submit("/console/sign-out", nil, "Cookie", cookie).header.Get("Set-Cookie"), "Max-Age=0")
-	r.hashPassword()
+	assert.Equal(t, []int{303, 303}, []int{r.open(cookie, "/").status, other(cookie)})
 	r.reload(p)
-	assert.Equal(t, http.StatusSeeOther, r.open(cookie, "/").status, "a new hash ends the sessions")
+	restarted := r.elsewhere()
+	assert.Equal(t, []int{303, 303}, []int{r.open(cookie, "/").status, restarted(cookie)})
+	assert.Equal(t, http.StatusOK, restarted(phone), "the user's other browser stays signed in")
+}
+
+func TestASessionThatAConfigEndedNeverComesBack(t *testing.T) {
+	t.Parallel()
+	r := newConsoleRig(t)
+	p := r.start(server.RoleWeb)
+	notReloaded, file := r.elsewhere(), r.file
+	hash, err := signin.Hash("another long password")
+	require.NoError(t, err)
+	for change, changed := range map[string]string{
+		"a new password": strings.Replace(file, "${HASH}", hash, 1),
+		"a removed user": strings.Replace(file, "reader:", "another:", 1),
+		"a new secret":   strings.Replace(file, "session_secret: 0", "session_secret: 1", 1),
+		"no console":     twoMerchants,
+	} {
+		cookie := r.signIn("reader")
+		require.Equal(t, http.StatusOK, notReloaded(cookie))
+		for _, r.file = range []string{changed, file} {
+			r.reload(p)
+			assert.Equal(t, http.StatusSeeOther, notReloaded(cookie), change)
+		}
+	}
+
+	removed, stays := r.signIn("reader"), r.signIn("helper")
+	r.file = strings.Replace(file, "reader:", "another:", 1)
+	r.elsewhere()
+	assert.Equal(t, []int{303, 200}, []int{notReloaded(removed), notReloaded(stays)}, "a start does what a reload does")
+}
+
+func TestWithoutPostgresNobodyIsAdmittedOrToldThatTheyAreSignedOut(t *testing.T) {
+	t.Parallel()
+	r := newConsoleRig(t)
+	postgres := faultproxy.New(t, r.getenv("DATABASE_URL"))
+	r.set("DATABASE_URL", postgres.URL())
+	r.start(server.RoleWeb)
+	cookie := r.signIn("reader")
+
+	postgres.Refuse()
+	assert.Equal(t, 5, r.open(cookie, "/").status/100)
+	in, out := r.submit("/console/sign-in", url.Values{"user": {"reader"}, "password": {password}}), r.submit("/console/sign-out", nil, "Cookie", cookie)
+	assert.Equal(t, []int{503, 503}, []int{in.status, out.status})
+	assert.Empty(t, in.header.Get("Set-Cookie")+out.header.Get("Set-Cookie"))
+	assert.Contains(t, out.body, "You are still signed in")
+	assert.Contains(t, out.body, `action="/console/sign-out"`)
+
+	postgres.Restore()
+	r.await("a sign-out", func() bool { return r.submit("/console/sign-out", nil, "Cookie", cookie).status == http.StatusSeeOther })
+	assert.Equal(t, http.StatusSeeOther, r.open(cookie, "/").status)
+}
+
+func TestANewPasswordHasFifteenCharactersAndAnOldOneStillWorks(t *testing.T) {
+	t.Parallel()
+	for candidate, good := range map[string]bool{strings.Repeat("é", 14): false, strings.Repeat("é", 15): true, strings.Repeat("\xe9", 15): false} {
+		_, err := signin.Hash(candidate)
+		assert.Equal(t, good, err == nil, "%q", candidate)
+	}
+	r := newConsoleRig(t)
+	old, err := bcrypt.GenerateFromPassword([]byte("twelve chars"), 10)
+	require.NoError(t, err)
+	r.set("HASH", string(old))
+	r.start(server.RoleWeb)
+	assert.Equal(t, http.StatusSeeOther, r.submit("/console/sign-in", url.Values{"user": {"reader"}, "password": {"twelve chars"}}).status)
 }
 
 func TestSigningInLeadsOnlyIntoTheConsole(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/language"
 
 	"github.com/payonce/payonce/internal/forwarded"
+	"github.com/payonce/payonce/sdk"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 type Config struct {
 	Users []User
 
-	// Secret signs sessions.
+	// Secret keys the digests under which sessions are stored.
 	Secret   string
 	Lifetime time.Duration
 }
@@ -46,6 +47,7 @@ type Gate struct {
 	// Secure keeps the cookie to HTTPS.
 	Secure bool
 
+	Sessions       *sdk.Sessions
 	TrustedProxies []netip.Prefix
 	Throttle       *Throttle
 	Logger         *slog.Logger
@@ -62,7 +64,7 @@ func (g *Gate) Mount(mux *http.ServeMux) {
 	sameOrigin := http.NewCrossOriginProtection()
 	mux.HandleFunc("GET "+g.signInPath(), func(w http.ResponseWriter, r *http.Request) { g.show(w, r, http.StatusOK) })
 	mux.Handle("POST "+g.signInPath(), sameOrigin.Handler(http.MaxBytesHandler(http.HandlerFunc(g.signIn), largestForm)))
-	mux.Handle("POST "+g.SignOutPath(), sameOrigin.Handler(http.HandlerFunc(g.signOut)))
+	mux.Handle("POST "+g.SignOutPath(), sameOrigin.Handler(http.MaxBytesHandler(http.HandlerFunc(g.signOut), largestForm)))
 }
 
 // Redirect sends a stranger to the sign-in page, which leads back.
@@ -93,8 +95,12 @@ func (g *Gate) signIn(w http.ResponseWriter, r *http.Request) {
 		g.Logger.Warn("a sign-in failed", "user", name, "from", from)
 		g.show(w, r, http.StatusUnauthorized)
 	default:
+		if err := g.startSession(w, r, user); err != nil {
+			g.Logger.Error("a sign-in could not be stored", "user", name, "error", err)
+			g.show(w, r, http.StatusServiceUnavailable)
+			return
+		}
 		g.Logger.Info("signed in", "user", name, "from", from)
-		g.setCookie(w, r, g.session(user, g.Now().Unix()), int(g.Lifetime.Seconds()))
 		http.Redirect(w, r, g.destination(r.PostFormValue("next")), http.StatusSeeOther)
 	}
 }
@@ -108,7 +114,13 @@ func (g *Gate) destination(next string) string {
 	return (&url.URL{Path: path.Clean(page.Path), RawQuery: page.RawQuery}).String()
 }
 
+// signOut leaves the cookie if the session could not be ended, for another try.
 func (g *Gate) signOut(w http.ResponseWriter, r *http.Request) {
+	if err := g.endSession(r); err != nil {
+		g.Logger.Error("a sign-out could not be stored", "error", err)
+		g.show(w, r, http.StatusServiceUnavailable)
+		return
+	}
 	g.setCookie(w, r, "", -1)
 	http.Redirect(w, r, g.signInPath(), http.StatusSeeOther)
 }
@@ -132,7 +144,11 @@ func (g *Gate) show(w http.ResponseWriter, r *http.Request, status int) {
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'")
 	w.WriteHeader(status)
 	_ = page.Execute(w, struct { // a visitor who left needs no answer
-		French, Wrong, Throttled bool
-		Action, Next, User       string
-	}{index == 1, status == http.StatusUnauthorized, status == http.StatusTooManyRequests, g.signInPath(), r.FormValue("next"), r.PostFormValue("user")})
+		French, SigningOut, Wrong, Throttled, Unavailable bool
+		Action, Next, User                                string
+	}{
+		French: index == 1, SigningOut: r.URL.Path == g.SignOutPath(),
+		Wrong: status == http.StatusUnauthorized, Throttled: status == http.StatusTooManyRequests, Unavailable: status == http.StatusServiceUnavailable,
+		Action: r.URL.Path, Next: r.FormValue("next"), User: r.PostFormValue("user"),
+	})
 }

@@ -2,6 +2,7 @@ package signin
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"unicode/utf8"
@@ -13,7 +14,7 @@ import (
 
 const (
 	hashCost         = 12
-	shortestPassword = 12
+	shortestPassword = 15
 
 	// bcrypt reads no further.
 	longestPassword = 72
@@ -43,8 +44,11 @@ func EveryAction() []console.Action { return slices.Concat(slices.Collect(maps.V
 
 // Hash returns a [User.PasswordHash], or why the password will not do.
 func Hash(password string) (string, error) {
+	if !utf8.ValidString(password) {
+		return "", errors.New("the password is not valid UTF-8, so no browser could send it")
+	}
 	if utf8.RuneCountInString(password) < shortestPassword || len(password) > longestPassword {
-		return "", errors.New("the password must have at least 12 characters, and at most 72 bytes")
+		return "", fmt.Errorf("the password must have at least %d characters, and at most %d bytes", shortestPassword, longestPassword)
 	}
 	hash, err := bcrypt.GenerateFromPassword([]byte(password), hashCost)
 	return string(hash), err
