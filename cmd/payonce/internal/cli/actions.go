@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"strings"
 
@@ -82,11 +83,19 @@ no amount or no transaction id, take them from the provider's dashboard.`,
 		Example: `  payonce release ORD-1042 --why "the customer paid the rest in cash"
   payonce release payment-87-3f9a1c --amount 5000 --why "seen in the provider's dashboard"`,
 	})
+	command.Args = cobra.MatchAll(command.Args, currencyHasAmount)
 	flags := command.Flags()
 	flags.StringVar(&amount, "amount", "", "the amount paid, such as 5000 or 12.50, if the payment has none")
 	flags.StringVar(&currency, "currency", "", "the currency of --amount, as a code or a local name such as FCFA (default: the case's, or XOF)")
 	flags.StringVar(&transactionID, "transaction-id", "", "the provider's id, if the payment has none")
 	return command
+}
+
+func currencyHasAmount(command *cobra.Command, _ []string) error {
+	if changed := command.Flags().Changed; changed("currency") && !changed("amount") {
+		return errors.New("--currency needs --amount")
+	}
+	return nil
 }
 
 // spacedThousands matches "25 000", with any kind of space.

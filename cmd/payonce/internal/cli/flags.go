@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -35,15 +37,29 @@ func (s *session) addScopeFlags(command *cobra.Command, scope *scope) {
 	completeFlag(command, "account", s.completeAccounts)
 }
 
-// checkScope keeps an unset shell variable from selecting everything, and a
-// mistyped merchant from looking like one with no payments.
+// checkFlags refuses a value that would be dropped or altered. Above all, an unset
+// shell variable must not mean a flag's default, which is often "everything".
+func checkFlags(flags *pflag.FlagSet, line []string) error {
+	given := map[string]string{}
+	return flags.ParseAll(line, func(flag *pflag.Flag, value string) error {
+		earlier, repeated := given[flag.Name]
+		given[flag.Name] = value
+		switch {
+		case strings.TrimSpace(value) == "":
+			return fmt.Errorf("--%s is empty", flag.Name)
+		case !utf8.ValidString(value) && flag.Name != "file" && flag.Name != "config":
+			return fmt.Errorf("--%s is not valid UTF-8", flag.Name)
+		case repeated && earlier != value && slices.Contains([]string{"string", "day", "zone"}, flag.Value.Type()):
+			return fmt.Errorf("--%s is given twice", flag.Name)
+		default:
+			return nil
+		}
+	})
+}
+
+// checkScope keeps a mistyped merchant from looking like one with no payments.
 func checkScope(command *cobra.Command, client *sdk.Client) error {
 	flags := command.Flags()
-	for _, name := range []string{"account", "merchant"} {
-		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
-			return fail(exitUsage, "--%s is empty", name)
-		}
-	}
 	if !flags.Changed("merchant") {
 		return nil
 	}

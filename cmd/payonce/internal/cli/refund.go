@@ -43,7 +43,7 @@ names several payments, they are listed and nothing is done.`,
 		Example: `  payonce refund cos-18qq25rgr100a --why "paid twice"
   payonce refund ORD-1042 --record --why "refunded in the provider's portal"
   payonce refund ORD-1042 --record --amount 2000 --outside --key item-2 --why "cash, at the till"`,
-		Args: cobra.MatchAll(cobra.ExactArgs(1), o.check),
+		Args: cobra.MatchAll(cobra.ExactArgs(1), o.check, currencyHasAmount),
 		RunE: s.connected(func(ctx context.Context, client *sdk.Client, args []string) error {
 			return s.refund(ctx, client, args[0], o)
 		}),
@@ -62,15 +62,10 @@ names several payments, they are listed and nothing is done.`,
 }
 
 func (o *refundOptions) check(command *cobra.Command, _ []string) error {
-	switch changed := command.Flags().Changed; {
-	case !o.record && slices.ContainsFunc([]string{"amount", "currency", "key", "outside"}, changed):
-		return errors.New("--amount, --currency, --key and --outside need --record: providers refund only whole payments")
-	// An unset shell variable must not mean the whole payment.
-	case changed("amount") && o.amount == "", changed("key") && o.key == "":
-		return errors.New("--amount or --key is empty")
-	default:
-		return nil
+	if !o.record && slices.ContainsFunc([]string{"amount", "currency", "outside"}, command.Flags().Changed) {
+		return errors.New("--amount, --currency and --outside need --record: providers refund only whole payments")
 	}
+	return nil
 }
 
 func (s *session) refund(ctx context.Context, client *sdk.Client, id string, o refundOptions) error {

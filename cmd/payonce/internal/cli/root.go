@@ -46,7 +46,7 @@ func Run(ctx context.Context, process Process) int {
 	root.SetIn(process.Stdin)
 	root.SetOut(process.Stdout)
 	root.SetErr(process.Stderr)
-	s.noteStart(root)
+	s.noteStart(root, process.Args)
 
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
@@ -112,15 +112,18 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-func (s *session) noteStart(command *cobra.Command) {
+func (s *session) noteStart(command *cobra.Command, line []string) {
 	if run := command.RunE; run != nil {
 		command.RunE = func(command *cobra.Command, args []string) error {
+			if err := checkFlags(command.Flags(), line); err != nil {
+				return err
+			}
 			s.started = true
 			return run(command, args)
 		}
 	}
 	for _, child := range command.Commands() {
-		s.noteStart(child)
+		s.noteStart(child, line)
 	}
 }
 

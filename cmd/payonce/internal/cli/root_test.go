@@ -39,6 +39,21 @@ func TestWrongCommandLineNeedsNoDatabase(t *testing.T) {
 	}
 }
 
+func TestAFlagThatWouldBeDroppedOrAlteredIsRefused(t *testing.T) {
+	t.Parallel()
+	for want, args := range map[string][]string{
+		"--amount is empty":         {"release", "ORD-1", "--why", "x", "--amount", ""},
+		"--error is empty":          {"retry", "--all", "--error="},
+		"--schema is empty":         {"--schema", "", "migrate"},
+		"--time-zone is empty":      {"export", "--time-zone", ""},
+		"--why is not valid UTF-8":  {"dismiss", "ORD-1", "--why", "rembours\xe9"},
+		"--amount is given twice":   {"refund", "ORD-1", "--record", "--why", "x", "--amount", "1", "--amount", "2"},
+		"--currency needs --amount": {"refund", "ORD-1", "--record", "--why", "x", "--currency", "EUR"},
+	} {
+		assert.Contains(t, environment{}.run(t, 2, args...).stderr, want)
+	}
+}
+
 func TestCompletion(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

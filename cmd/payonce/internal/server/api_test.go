@@ -148,7 +148,7 @@ func TestABadRequestIsAProblemThatNamesItsCause(t *testing.T) {
 		{"POST /v1/checkouts", edit("XOF", "FCFA"), 422, "invalid", "amount.currency must be an upper-case ISO 4217 code"},
 		{"POST /v1/checkouts", edit("https:", "http:"), 422, "invalid", "return_url "},
 		{"POST /v1/checkouts", edit("{", `{"colour": "red", `), 422, "invalid", "colour"},
-		{"POST /v1/checkouts", edit("ORD-2", `a\u0000`), 422, "invalid", "reference "},
+		{"POST /v1/checkouts", edit("ORD-2", `a\u0000`), 422, "invalid", "reference: contains a NUL"},
 		{"POST /v1/checkouts", edit(`"minor": 5000`, `"minor": 5000, "decimal": "50.00"`), 422, "invalid", "amount.decimal: must be left out, or be 5000"},
 		{"POST /v1/checkouts", edit(`"minor": 5000,`, ""), 422, "invalid", "amount.minor: is required"},
 		{"POST /v1/checkouts", edit(`"account": "shop",`, ""), 422, "invalid", "account: is required"},

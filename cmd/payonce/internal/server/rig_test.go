@@ -208,14 +208,19 @@ var noRedirects = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// send takes headers as names and values in turn, and leaves out empty ones.
+// send takes headers as names and values in turn, and leaves out empty ones. A later
+// value replaces an earlier one, unless its name is in lower case.
 func send(t *testing.T, method, url, body string, headers ...string) reply {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	require.NoError(t, err)
 	for pair := range slices.Chunk(headers, 2) {
-		if pair[1] != "" {
-			request.Header.Set(pair[0], pair[1])
+		switch name, value := pair[0], pair[1]; {
+		case value == "":
+		case name == strings.ToLower(name):
+			request.Header.Add(name, value)
+		default:
+			request.Header.Set(name, value)
 		}
 	}
 	response, err := noRedirects.Do(request)

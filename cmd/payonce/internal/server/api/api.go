@@ -44,6 +44,7 @@ type api struct {
 func Mount(mux *http.ServeMux, config Config) {
 	routes := http.NewServeMux()
 	a := &api{Config: config, huma: humago.New(routes, description()), keys: digests(config.Keys)}
+	a.huma.UseMiddleware(refuseUnclear)
 	a.addCheckouts()
 	a.addOrders()
 	a.addRefunds()

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -43,8 +44,11 @@ type whole int64
 
 func (w *whole) UnmarshalJSON(number []byte) error {
 	francs, err := sdk.ParseMoney(string(number), "XOF") // a currency without decimals
+	if err != nil {
+		return errors.New("must be a whole number")
+	}
 	*w = whole(francs.Minor)
-	return err
+	return nil
 }
 
 type checkout struct {
@@ -90,7 +94,7 @@ type declaration struct {
 	Account       string            `json:"account"`
 	Reference     string            `json:"reference" doc:"The shop's order number"`
 	Amount        amount            `json:"amount"`
-	TransactionID string            `json:"transaction_id,omitempty" doc:"The provider's id. Leave it out only if there is none until someone pays"`
+	TransactionID *string           `json:"transaction_id,omitempty" minLength:"1" doc:"The provider's id. Leave it out only if there is none until someone pays"`
 	Token         string            `json:"token,omitempty" doc:"The per-payment secret that some providers return"`
 	Data          map[string]string `json:"data,omitempty" doc:"What else the provider's page says to declare. No secrets"`
 	ExpiresAt     time.Time         `json:"expires_at,omitzero" doc:"By default, after payment_window"`
@@ -107,6 +111,6 @@ func (a *api) declare(ctx context.Context, caller merchant, in *struct{ Body dec
 	}
 	return declared{d.Reference}, a.Client.Expect(ctx, sdk.Declaration{
 		Account: d.Account, Reference: d.Reference, Amount: d.Amount.money(),
-		TransactionID: d.TransactionID, Token: d.Token, Data: d.Data, ExpiresAt: d.ExpiresAt,
+		TransactionID: orZero(d.TransactionID), Token: d.Token, Data: d.Data, ExpiresAt: d.ExpiresAt,
 	})
 }

@@ -18,6 +18,8 @@ func description() huma.Config {
 	}
 	config.Security = []map[string][]string{{"apiKey": {}}}
 	config.RejectUnknownQueryParameters = true
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decodeBody}
+	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 
 	// huma's documentation page loads scripts from elsewhere, and its hook adds a
 	// link to every answer.

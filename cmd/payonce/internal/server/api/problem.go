@@ -59,8 +59,15 @@ func newProblem(status int, code, detail string) *Problem {
 	return &Problem{Status: status, Title: http.StatusText(status), Code: cmp.Or(code, statusCodes[status], "invalid"), Detail: detail}
 }
 
-// huma has no other place to choose the type of its errors.
+func fieldProblem(status int, field, message string) *Problem {
+	problem := newProblem(status, "", field+": "+message)
+	problem.Errors = []FieldProblem{{Field: field, Message: message}}
+	return problem
+}
+
+// huma has no other place for these two choices.
 func init() {
+	huma.ValidateStrictCasing = true
 	huma.NewError = func(status int, detail string, causes ...error) huma.StatusError {
 		var fields []FieldProblem
 		for _, cause := range causes {
@@ -81,6 +88,9 @@ var missingField = regexp.MustCompile(`^expected required property (\w+) to be p
 // newFieldProblem rewords those of huma's messages that name no field or no cure.
 func newFieldProblem(d *huma.ErrorDetail) FieldProblem {
 	location, message := d.Location, d.Message
+	if field, cause, decoding := strings.Cut(message, fieldEnd); decoding {
+		location, message = field, cause
+	}
 	switch missing := missingField.FindStringSubmatch(message); {
 	case missing != nil:
 		location, message = location+"."+missing[1], "is required"

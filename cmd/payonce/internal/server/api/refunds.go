@@ -27,7 +27,7 @@ type refundOrder struct {
 	Why             string  `json:"why" doc:"For the audit log"`
 	By              string  `json:"by,omitempty" doc:"Who decided, for the audit log"`
 	Amount          *amount `json:"amount,omitempty" doc:"Only to record. By default, all that is left"`
-	OutsideProvider bool    `json:"outside_provider,omitempty" doc:"Only to record: it went back in cash, say"`
+	OutsideProvider *bool   `json:"outside_provider,omitempty" doc:"Only to record: it went back in cash, say"`
 }
 
 type refundCall struct {
@@ -49,9 +49,9 @@ func (a *api) refund(ctx context.Context, caller merchant, in *refundCall) (wire
 		}
 		refund, err = a.Client.RecordRefund(ctx, sdk.RefundRecord{
 			Decision: decision, Account: r.Account, TransactionID: r.TransactionID,
-			Amount: part, Key: in.Key, OutsideProvider: r.OutsideProvider,
+			Amount: part, Key: in.Key, OutsideProvider: orZero(r.OutsideProvider),
 		})
-	case r.Amount != nil || r.OutsideProvider:
+	case r.Amount != nil || orZero(r.OutsideProvider):
 		err = &paytype.FieldError{Field: "action", Limit: "must be record with amount or outside_provider; a request is for the whole payment"}
 	default:
 		refund, err = a.Client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: r.Account, TransactionID: r.TransactionID})

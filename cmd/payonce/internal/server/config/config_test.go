@@ -114,6 +114,12 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 		{"$2a$10$", "", ":19: console.users.awa.password_hash must be a bcrypt hash"},
 		{"[shop]", "[shoq]", ":20: console.users.awa.merchants[0] must be a merchant of this file"},
 		{"[support]", "[admin]", ":21: console.users.awa.roles[0] must be read, support or refunds"},
+		{"${WAVE_BASE_URL:-}", "!hush", ":14: merchants.shop.accounts.wave.base_url begins with ! or &"},
+		{"${WAVE_BASE_URL:-}", "&hush", ":14: merchants.shop.accounts.wave.base_url begins with ! or &"},
+		{"${WAVE_BASE_URL:-}", "${file:" + os.DevNull + "}", ":14: merchants.shop.accounts.wave.base_url needs the file"},
+		{"base_url: ${WAVE_BASE_URL:-}", "checks_per_second: 0", ":14: merchants.shop.accounts.wave.checks_per_second must be above 0"},
+		{"merchants:\n  shop", "purge_after: 0s\nmerchants:\n  shop", ":4: purge_after must be above 0"},
+		{"      url: https://shop.example/payonce\n      secrets: [\"${EVENT_SECRET}\"]\n", "", ":7: merchants.shop.events is empty"},
 		{"console:", "---\nconsole:", ":15: a second document begins"},
 		{file, "# nothing\n", "is empty"},
 	} {

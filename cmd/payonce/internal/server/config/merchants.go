@@ -52,7 +52,9 @@ func readMerchants(v value) (merchants []Merchant, accounts []sdk.Account) {
 		if len(merchant.APIKeys) == 0 && s.get("api_keys").sound() {
 			s.get("api_keys").fail("is required; %s", makeSecret)
 		}
-		merchant.Events = readEndpoint(s.get("events"))
+		if endpoint := s.get("events"); s.has("events") {
+			merchant.Events = readEndpoint(endpoint)
+		}
 
 		listed := s.get("accounts").entries()
 		if len(listed) == 0 {
@@ -83,6 +85,7 @@ func (v value) strongSecret() string {
 
 func readEndpoint(v value) events.Endpoint {
 	if v.node == nil {
+		v.fail("is empty; give it a url and secrets, or remove it if the shop takes no events")
 		return events.Endpoint{}
 	}
 	s := v.section()

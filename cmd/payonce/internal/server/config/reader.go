@@ -45,10 +45,18 @@ func (v value) child(name string, line int, node *yaml.Node) value {
 	if node != nil && node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if node != nil && node.Tag == "!!null" {
-		node = nil
+	child := value{v.r, node, strings.TrimPrefix(v.path+name, "."), line}
+	if node == nil {
+		return child
 	}
-	return value{v.r, node, strings.TrimPrefix(v.path+name, "."), line}
+	// YAML takes the first word of such a value for a tag or an anchor, and drops it.
+	if (node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!")) || (node.Anchor != "" && node.Tag == "!!null") {
+		child.fail("begins with ! or &; put quotes around it")
+	}
+	if node.Tag == "!!null" {
+		child.node = nil
+	}
+	return child
 }
 
 // entry is a key of a mapping, and its value.
@@ -103,6 +111,10 @@ func (s *section) get(key string) value {
 	return s.child("."+key, s.line, nil)
 }
 
+func (s *section) has(key string) bool {
+	return slices.ContainsFunc(s.given, func(e entry) bool { return e.key == key })
+}
+
 // wordPattern tells a mistyped key from a secret that slipped into a key's place.
 var wordPattern = regexp.MustCompile(`^[A-Za-z_-]{1,24}$`)
 
@@ -142,6 +154,10 @@ func (v value) expand(placeholder string) string {
 		content, err := os.ReadFile(match[1])
 		if err != nil {
 			v.fail("cannot be read: %v", err)
+		}
+		// In a list, an emptied file ends a rotation.
+		if strings.TrimSpace(string(content)) == "" && !strings.HasSuffix(v.path, "]") {
+			v.fail("needs the file %s, which is empty", match[1])
 		}
 		return string(content)
 	}
@@ -214,12 +230,21 @@ func (v value) flag(fallback bool) bool {
 	return parsed(v, fallback, "true or false", strconv.ParseBool)
 }
 
-func (v value) integer() int { return parsed(v, 0, "a whole number", strconv.Atoi) }
+// positive refuses 0, which the SDK would take for its default.
+func positive[T int | float64 | time.Duration](v value, fallback T, wants string, parse func(string) (T, error)) T {
+	result := parsed(v, fallback, wants, parse)
+	if result == 0 && v.text() != "" {
+		v.fail("must be above 0; leave it out for the default")
+	}
+	return result
+}
+
+func (v value) integer() int { return positive(v, 0, "a whole number", strconv.Atoi) }
 
 func (v value) number() float64 {
-	return parsed(v, 0, "a number", func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
+	return positive(v, 0, "a number", func(text string) (float64, error) { return strconv.ParseFloat(text, 64) })
 }
 
 func (v value) duration(fallback time.Duration) time.Duration {
-	return parsed(v, fallback, "a duration in s, m or h, such as 30m or 2160h", time.ParseDuration)
+	return positive(v, fallback, "a duration in s, m or h, such as 30m or 2160h", time.ParseDuration)
 }
