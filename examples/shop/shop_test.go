@@ -101,6 +101,31 @@ func TestSonatelOrderInMetadataWithTheKeyInTheURL(t *testing.T) {
 	awaitRows(t, servers.DatabaseURL, credits, credit("sonatel", declared))
 }
 
+func TestAShopThatDeclaresCreditsAnUndeclaredPaymentOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	for _, asked := range []bool{false, true} {
+		servers, sim := sdktest.NewServers(t), simulate(t, wavetest.Signed())
+		env := append(sim.Env(), "DATABASE_URL="+servers.DatabaseURL, "REDIS_URL="+servers.RedisURL)
+		if asked {
+			env = append(env, "CREDIT_UNDECLARED=true")
+		}
+		worker, server := start(t, "worker", env...), start(t, "server", env...)
+		server.awaitReady()
+		declared, undeclared := paid(t, sim, "ORD-1"), paid(t, sim, "ORD-2")
+		require.Equal(t, http.StatusCreated, server.order("wave", declared))
+		require.Equal(t, http.StatusOK, server.notify("wave", sim, declared, genuine))
+		require.Equal(t, http.StatusOK, server.notify("wave", sim, undeclared, genuine))
+		want := []string{credit("wave", declared)}
+		if asked {
+			want = append(want, credit("wave", undeclared))
+		} else {
+			worker.awaitLog("needs a person account=wave reference=ORD-2 reason=undeclared")
+		}
+		awaitRows(t, servers.DatabaseURL, credits, want...)
+		terminate(t, server, worker)
+	}
+}
+
 func TestOrders(t *testing.T) {
 	t.Parallel()
 	servers := sdktest.NewServers(t)
@@ -177,6 +202,7 @@ func TestBadEnvironmentFailsAtOnceAndNamesTheVariable(t *testing.T) {
 	refused("server", "LISTEN_ADDR", "LISTEN_ADDR=127.0.0.1")
 	refused("server", "METRICS_ADDR", "METRICS_ADDR=127.0.0.1")
 	refused("worker", "REDIS_URL")
+	refused("server", "CREDIT_UNDECLARED", "CREDIT_UNDECLARED=always")
 	refused("worker", "HOLD_UNDECLARED", "HOLD_UNDECLARED=always")
 	refused("server", "SONATEL_MERCHANT_CODE", append(simulate(t, orangemoneytest.SonatelStaticKey()).Env(), "SONATEL_MERCHANT_CODE=12a456")...)
 }

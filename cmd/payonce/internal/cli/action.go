@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,8 +29,9 @@ type action struct {
 	kinds           []sdk.CaseKind
 	apply           func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error
 
-	// sequel says what the workers do next, if anything.
-	sequel string
+	// sequel says what the workers do next, if anything, and sequelOf where a reason changes that.
+	sequel   string
+	sequelOf map[sdk.Reason]string
 
 	// repeatable actions only run work again. They need no reason, and may be
 	// taken in bulk.
@@ -128,7 +130,7 @@ func (s *session) act(ctx context.Context, client *sdk.Client, a *action, args [
 		s.stdout.line("Dry run: %s would be %s.", count(len(cases), "case"), a.pastTense)
 	case len(done) > 0:
 		s.printCases(s.stdout, done)
-		s.stdout.line("%s", joinNonEmpty(" ", fmt.Sprintf("%s %s by %s.", count(len(done), "case"), a.pastTense, decision.By), a.sequel))
+		s.stdout.line("%s", joinNonEmpty(" ", fmt.Sprintf("%s %s by %s.", count(len(done), "case"), a.pastTense, decision.By), cmp.Or(a.sequelOf[done[0].Reason], a.sequel)))
 	}
 	if len(done) > 0 && a.sequel != "" {
 		s.noteIdleWorkers(ctx, client)

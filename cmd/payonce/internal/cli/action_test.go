@@ -17,9 +17,11 @@ func TestNoActionCreditsASettledPaymentAgain(t *testing.T) {
 	t.Parallel()
 	provider := &plainProvider{}
 	s := newShop(t, sdk.Account{Name: "plain", Provider: provider, ChecksPerSecond: 1e6})
+	for id, reference := range map[string]string{"tx-dead": "DEAD", "tx-task": "TASK", "tx-plain": "PLAIN"} {
+		s.declare(id, reference, 5000)
+	}
+	require.NoError(t, s.Client.Expect(t.Context(), sdk.Declaration{Account: "plain", TransactionID: "tx-odd", Reference: "ODD", Amount: sdk.XOF(5000)}))
 	s.payAndDie("tx-dead", "DEAD", "out of stock")
-	s.declare("tx-held", "HELD", 9000)
-	s.pay("tx-held", "HELD", 5000)
 	s.taskError.Store(new("mail server is down"))
 	s.pay("tx-task", "TASK", 5000)
 	s.taskError.Store(nil)
@@ -28,6 +30,8 @@ func TestNoActionCreditsASettledPaymentAgain(t *testing.T) {
 	provider.broken.Store(false)
 	s.notify("plain", paid("tx-odd", "ODD", sdk.XOF(5000)))
 	s.pay("tx-plain", "PLAIN", 5000)
+	s.declare("tx-held", "HELD", 9000)
+	s.pay("tx-held", "HELD", 5000)
 
 	transactions := []string{"tx-dead", "tx-held", "tx-task", "tx-odd", "tx-plain"}
 	names := append([]string{"DEAD", "HELD"}, transactions...)
@@ -56,7 +60,7 @@ func TestNoActionCreditsASettledPaymentAgain(t *testing.T) {
 	}
 	s.run(t, 0, "retry", "--all")
 	s.run(t, 0, "reprocess", "--all")
-	assert.Contains(t, s.run(t, 0, "check", "test", "tx-plain").stdout, "already settled")
+	s.run(t, 7, "check", "test", "tx-plain")
 	s.run(t, 7, "check", "test", "PLAIN", "--reference")
 	s.Drain()
 
@@ -73,7 +77,7 @@ func TestDecisionsAreOnRecord(t *testing.T) {
 	s.payAndDie("tx-3", "ORD-3", "out of stock")
 
 	assert.Contains(t, s.run(t, 2, "dismiss", "tx-2").stderr, "--why is required")
-	assert.Contains(t, s.run(t, 2, "dismiss", "tx-2", "--why", " ").stderr, "--why is required")
+	assert.Contains(t, s.run(t, 2, "dismiss", "tx-2", "--why", " ").stderr, "--why is empty")
 	assert.Contains(t, s.run(t, 3, "retry", "tx-2").stderr, "is held, not dead")
 	s.run(t, 0, "dismiss", "tx-2", "--dry-run")
 	s.run(t, 0, "dismiss", "tx-2", "--by", "support-1", "--why", "refunded")
@@ -197,7 +201,12 @@ func TestCheck(t *testing.T) {
 	s.SetStatus(paid("tx-2b", "TWO", sdk.XOF(5000)))
 	assert.Contains(t, check(0, "test", "TWO").stdout, "not found\nThe provider's answer: succeeded\nPaid and credited")
 	s.SetStatus(paid("tx-3", "UNSEEN", sdk.XOF(300)))
-	assert.Equal(t, "credited", decode[shown](t, check(0, "test", "UNSEEN", "--reference", "--json")).Outcome)
+	assert.Equal(t, "held", decode[shown](t, check(0, "test", "UNSEEN", "--reference", "--json")).Outcome)
+
+	assert.NotContains(t, check(0, "test", "tx-1").stdout, "contradicts")
+	s.SetStatus(paid("tx-1", "ONE", sdk.XOF(50)))
+	assert.Regexp(t, `(?s)The provider's answer: succeeded.*The provider contradicts.*a case is open.*says 50 XOF.*Next: .*payonce dismiss finding-`, check(0, "test", "tx-1").stdout)
+	assert.Contains(t, s.run(t, 0, "show", "ONE").firstLine(), "The provider contradicts")
 	assert.Contains(t, check(7, "locked", "tx-9").stderr, "credentials refused")
 	check(3, "wave", "tx-1")
 }

@@ -16,14 +16,15 @@ import (
 func (s *session) retryCommand() *cobra.Command {
 	return s.actionCommand(&action{
 		name: "retry", pastTense: "retried", kinds: []sdk.CaseKind{sdk.CaseDead, sdk.CaseRefund}, repeatable: true,
-		sequel: "A worker will run the work again.",
+		sequel:   "A worker will run the work again.",
+		sequelOf: map[sdk.Reason]string{sdk.ReasonRefundRefused: "A worker will ask the provider again to send the money back."},
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			return client.Retry(ctx, c.ID, d)
 		},
 	}, &cobra.Command{
 		Use:   "retry {<id> | --all}",
-		Short: "Run a dead handler or task again",
-		Long:  "Give a dead handler or task a new round of attempts. Work that has completed is\nnever dead, so a retry cannot credit twice.",
+		Short: "Run a dead handler or task again, or ask again for a refund",
+		Long:  "Give a dead handler or task a new round of attempts. Work that has completed is\nnever dead, so a retry cannot credit twice. Given the case of a refund that was\nrefused or not answered, have the provider asked again: that moves money.",
 		Example: `  payonce retry ORD-1042 --why "stock service is back"
   payonce retry --all --error "connection refused" --dry-run`,
 	})
@@ -54,7 +55,7 @@ func (s *session) dismissCommand() *cobra.Command {
 	}, &cobra.Command{
 		Use:     "dismiss <id> --why <reason>",
 		Short:   "Close a case without crediting anything",
-		Long:    "Close a case without crediting or running anything. It refunds nobody:\nsee payonce refund. Dismissing an unanswered refund says that no money went back.\npayonce reopen undoes any other dismissal.",
+		Long:    "Close a case without crediting or running anything. It refunds nobody:\nsee payonce refund. Dismissing the case of a refund says that no money went back.\npayonce reopen undoes any other dismissal.",
 		Example: `  payonce dismiss payment-87-3f9a1c --why "a test payment"`,
 	})
 }
@@ -63,7 +64,8 @@ func (s *session) releaseCommand() *cobra.Command {
 	var amount, currency, transactionID string
 	command := s.actionCommand(&action{
 		name: "release", pastTense: "released", kinds: []sdk.CaseKind{sdk.CaseHeld, sdk.CaseUnconfirmed},
-		sequel: "A worker will credit it, unless its order has been paid in the meantime.",
+		sequel:   "A worker will credit it, unless its order has been paid in the meantime.",
+		sequelOf: map[sdk.Reason]string{sdk.ReasonSameMoney: "It now counts as other money; the usual rules credit it, or hold it in a new case."},
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			release := sdk.Release{Decision: d, TransactionID: transactionID}
 			if amount != "" {
@@ -79,7 +81,8 @@ func (s *session) releaseCommand() *cobra.Command {
 		Use:   "release <id> --why <reason>",
 		Short: "Credit a held or unconfirmed payment",
 		Long: `Send a held or unconfirmed payment to the app's success handler, once. If it has
-no amount or no transaction id, take them from the provider's dashboard.`,
+no amount or no transaction id, take them from the provider's dashboard.
+Releasing one that is held as same_money says only that it is other money.`,
 		Example: `  payonce release ORD-1042 --why "the customer paid the rest in cash"
   payonce release payment-87-3f9a1c --amount 5000 --why "seen in the provider's dashboard"`,
 	})

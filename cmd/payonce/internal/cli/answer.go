@@ -15,6 +15,7 @@ const (
 	outcomePending    = "pending"
 	outcomeExpired    = "expired"
 	outcomeUnpaid     = "unpaid"
+	outcomeRestored   = "restored"
 )
 
 // answer is what support tells the customer, and what to do about it. Next quotes
@@ -34,18 +35,26 @@ var urgency = []sdk.State{sdk.StateDead, sdk.StateHeld, sdk.StateReceived, sdk.S
 
 // answerFor answers about the timeline that id led to.
 func (s *session) answerFor(t sdk.Timeline, id string) answer {
+	if i := slices.IndexFunc(t.Cases, func(c sdk.Case) bool { return c.Reason == sdk.ReasonRestored }); i >= 0 {
+		return answer{Outcome: outcomeRestored, Text: s.restoredText(t.Cases[i]), Next: stepFor(t.Cases[i])}
+	}
 	if t.Status == nil {
 		return answer{Outcome: outcomeUnknown, Text: "This name leads to several orders.", Next: "payonce show <order reference>"}
 	}
 	// The status also knows which payments the workers are about to hold.
-	t.Payments = slices.Clone(t.Status.Payments)
+	t.Payments = slices.DeleteFunc(slices.Clone(t.Status.Payments), func(p sdk.Payment) bool { return onlyNames(*t.Status, p) && !isNamed(p, id) })
 	slices.Reverse(t.Payments)
 	a := s.unpaidAnswer(t)
-	if p, found := mostRelevant(t, id); found {
-		a = withRefunds(s.paymentAnswer(t, p), t, p)
+	p, found := mostRelevant(t, id)
+	if found {
+		a = withDoubts(withRefunds(s.paymentAnswer(t, p), t, p), t, p, id)
 		a.Outcome = string(p.State)
 		a.Text += besides(*t.Status, p)
 	}
+	if !found || !onlyNames(*t.Status, p) {
+		a = withStrays(a, t)
+	}
+	a.Text += testNote(p.Test)
 	a.Order = newOrderStatusJSON(*t.Status)
 	return a
 }
@@ -53,11 +62,13 @@ func (s *session) answerFor(t sdk.Timeline, id string) answer {
 // besides says what else a payment's order has come to.
 func besides(order sdk.OrderStatus, p sdk.Payment) string {
 	others := slices.DeleteFunc(slices.Clone(order.Payments), func(other sdk.Payment) bool {
-		return other.State == sdk.StateFailed || (other.Account == p.Account && other.TransactionID == p.TransactionID)
+		return other.State == sdk.StateFailed || onlyNames(order, other) || (other.Account == p.Account && other.TransactionID == p.TransactionID)
 	})
 	credited := slices.IndexFunc(others, func(other sdk.Payment) bool { return other.State == sdk.StateCredited })
 	inParts := len(others) > 0 && order.Received.Minor <= order.Due.Minor && order.Refunded.Minor == 0 && order.Received.Minor > p.Amount.Minor
 	switch {
+	case onlyNames(order, p):
+		return fmt.Sprintf(" It is not counted for the order that it names, whose state is %s.", order.State)
 	case inParts && order.Credited == order.Due:
 		return fmt.Sprintf(" The order was paid in parts, and all %s is credited.", order.Due)
 	case inParts:
@@ -73,10 +84,14 @@ func besides(order sdk.OrderStatus, p sdk.Payment) string {
 	}
 }
 
+func isNamed(p sdk.Payment, id string) bool {
+	return (id == p.TransactionID || id == p.Receipt) && id != p.Reference
+}
+
 // mostRelevant prefers the payment that id names to the others of its order.
 func mostRelevant(t sdk.Timeline, id string) (sdk.Payment, bool) {
 	for _, p := range t.Payments {
-		if (id == p.TransactionID || id == p.Receipt) && id != p.Reference && slices.Contains(urgency, p.State) {
+		if isNamed(p, id) && slices.Contains(urgency, p.State) {
 			return p, true
 		}
 	}
@@ -103,11 +118,15 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 			Next: "fix the cause, then: payonce retry " + c.ID,
 		}
 	case sdk.StateHeld:
-		id := caseOf(t, p, sdk.CaseHeld).ID
+		held := caseOf(t, p, sdk.CaseHeld)
+		id := held.ID
 		if id == "" {
 			return answer{Text: fmt.Sprintf("Paid, but not credited: a worker will hold %s, because %s.", describe(p), explainReason(p)), Next: "if this lasts, run payonce doctor"}
 		}
-		if order := t.Status; len(order.Payments) > 1 && order.Received == order.Due {
+		if p.Reason == sdk.ReasonSameMoney {
+			return answer{Text: fmt.Sprintf("Probably not new money: %s is held and in no sum, because it has the id or the receipt of %s.", describe(p), held.SameAs), Next: stepFor(held)}
+		}
+		if order := t.Status; len(order.Payments) > 1 && order.Received == order.Due && p.Reason != sdk.ReasonUndeclared {
 			return answer{
 				Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
 				Next: fmt.Sprintf("the parts add up, so credit it with payonce release %s --why ...", id),
@@ -124,6 +143,12 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		}
 		return answer{Text: fmt.Sprintf("Paid, and not credited yet: %s waits for a worker.", describe(p)), Next: "if this lasts, run payonce doctor"}
 	case sdk.StateUnconfirmed:
+		if p.Reason == sdk.ReasonUnknownStatus {
+			return answer{
+				Text: fmt.Sprintf("Perhaps paid: the attempt through %s ended in a status that the adapter does not know.", p.Account),
+				Next: stepFor(caseOf(t, p, sdk.CaseUnconfirmed)),
+			}
+		}
 		return answer{
 			Text: unconfirmedText(about(t, p), p),
 			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", caseOf(t, p, sdk.CaseUnconfirmed).ID),
@@ -196,6 +221,10 @@ func explainReason(p sdk.Payment) string {
 		return "its amount is unknown"
 	case sdk.ReasonUndeclared:
 		return "the app never declared it"
+	case sdk.ReasonSameMoney:
+		return "it is probably the same money as an earlier payment"
+	case sdk.ReasonNoOrder:
+		return "it came without an order"
 	case sdk.ReasonBalance:
 		return "it pays the balance of an order that was credited in part"
 	case sdk.ReasonWithdrawn:
@@ -222,7 +251,7 @@ func caseOf(t sdk.Timeline, p sdk.Payment, kind sdk.CaseKind) sdk.Case {
 	for _, c := range slices.Backward(t.Cases) {
 		// OnHeld or OnFailure may be dead too.
 		otherHandler := p.State == sdk.StateDead && c.Reason != sdk.ReasonHandlerFailed
-		if c.Kind == kind && c.Account == p.Account && c.TransactionID == p.TransactionID && !otherHandler {
+		if c.Kind == kind && c.Account == p.Account && c.TransactionID == p.TransactionID && !otherHandler && c.Reason != sdk.ReasonRefundUnhandled {
 			return c
 		}
 	}

@@ -11,7 +11,10 @@ import (
 func withBooks(a answer, t sdk.Timeline, id string) answer {
 	named := func(transactionID string) bool { return len(t.Payments) <= 1 || transactionID == id }
 	i := slices.IndexFunc(t.Cases, func(c sdk.Case) bool {
-		return differenceWords[c.Reason] != "" && c.Reason != sdk.ReasonNeverConfirmed && (named(c.TransactionID) || c.Kind == sdk.CaseDifference)
+		// The answer has these already.
+		told := c.Reason == sdk.ReasonNeverConfirmed || c.Reason == sdk.ReasonSameMoney ||
+			(t.Status != nil && id == t.Status.Reference && onlyNames(*t.Status, sdk.Payment{Reason: c.Reason}))
+		return differenceWords[c.Reason] != "" && !told && (named(c.TransactionID) || c.Kind == sdk.CaseDifference)
 	})
 	announcement, announced := lastEvent(t, sdk.EventWebhook, sdk.VerdictAnnounced)
 	switch {

@@ -15,6 +15,7 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 	s := newShop(t)
 	s.declare("tx-most", "PARTS", 25000)
 	s.pay("tx-most", "PARTS", 20000)
+	s.declare("tx-rest", "PARTS", 25000)
 	s.pay("tx-rest", "PARTS", 5000)
 	s.declare("tx-failed", "AGAIN", 5000)
 	s.Notify(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-failed", Reference: "AGAIN"}, Status: sdk.StatusFailed})
@@ -28,7 +29,7 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 	s.declare("tx-less", "LESS", 25000)
 	s.pay("tx-less", "LESS", 24000)
 	s.run(t, 0, "release", "tx-less", "--why", "a discount")
-	s.pay("tx-back", "BACK", 5000)
+	s.buy("tx-back", "BACK")
 	s.run(t, 0, "refund", "tx-back", "--record", "--outside", "--why", "cash")
 	s.Clock.Add(time.Minute)
 	s.Drain()
@@ -43,7 +44,7 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 		{"BACK", "credited", "refunded", "Refunded: 5000 XOF", ""},
 		{"AGAIN", "pending", "pending", "no worker runs to ask the provider", "the customer may have paid"},
 		{"GONE", "unpaid", "cancelled", "the app cancelled the order", "payonce check"},
-		{"tx-short", "held", "attention", "a worker will hold 100 XOF", "payonce doctor"},
+		{"tx-short", "held", "pending", "a worker will hold 100 XOF", "payonce doctor"},
 	} {
 		document := decode[struct {
 			Outcome, Answer, Next string

@@ -34,7 +34,8 @@ func (s *session) checkCommand() *cobra.Command {
 		Use:   "check <account> <id>",
 		Short: "Have a worker ask the provider about a payment",
 		Long: `Have a worker ask the provider about a payment now, and wait for the answer. A
-success is claimed like a webhook, so it is credited once.
+success is claimed like a webhook, so it is credited once. A settled payment is
+asked about too: if the provider contradicts it, a case opens.
 
 <id> is a transaction id, a case id, or an order reference, which asks about each
 of the order's attempts on the account. One that payonce has never seen is taken
@@ -82,15 +83,13 @@ func (s *session) check(ctx context.Context, client *sdk.Client, account, id str
 		if err := watch.read(ctx); err != nil {
 			return err
 		}
-		if !watch.confirmed() {
-			if err := client.RequestCheck(ctx, account, ref, decision); err != nil {
-				return err
-			}
-			asked = append(asked, watch)
+		if err := client.RequestCheck(ctx, account, ref, decision); err != nil {
+			return err
 		}
+		asked = append(asked, watch)
 	}
 
-	result := checkJSON{Account: account, TransactionID: refs[0].TransactionID, Reference: refs[0].Reference, Requested: len(asked) > 0}
+	result := checkJSON{Account: account, TransactionID: refs[0].TransactionID, Reference: refs[0].Reference, Requested: true}
 	if len(refs) > 1 {
 		result.TransactionID, result.Reference = "", id
 	}
@@ -116,16 +115,16 @@ func (s *session) check(ctx context.Context, client *sdk.Client, account, id str
 	case s.json:
 		printJSON(s.stdout, result)
 	case unanswered != nil:
-	case result.Reply != nil:
+	default:
 		for _, watch := range asked {
 			if watch.reply != nil {
 				s.stdout.line("The provider's answer: %s", cmp.Or(watch.reply.Detail, string(watch.reply.Verdict)))
 			}
 		}
-		s.stdout.line("%s", result.Text)
-	default:
-		s.stdout.line("This transaction is already settled, so the provider was not asked.")
-		s.stdout.line("%s", result.Text)
+		if result.Reply == nil {
+			s.stdout.line("The workers recorded no answer from the provider.")
+		}
+		s.printAnswer(result.answer)
 	}
 	return unanswered
 }

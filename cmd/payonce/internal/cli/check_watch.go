@@ -50,14 +50,3 @@ func (w *checkWatch) read(ctx context.Context) (err error) {
 	w.seen, w.replies = true, replies
 	return nil
 }
-
-// confirmed reports whether the transaction's success is claimed. The workers
-// make no call about such a transaction.
-func (w *checkWatch) confirmed() bool {
-	return w.ref.TransactionID != "" && slices.ContainsFunc(w.timeline.Payments, func(p sdk.Payment) bool {
-		return p.TransactionID == w.ref.TransactionID && (p.State == sdk.StateCredited || slices.Contains(uncreditedStates, p.State))
-	})
-}
-
-// uncreditedStates are those of money that came in and that the app may yet credit.
-var uncreditedStates = []sdk.State{sdk.StateReceived, sdk.StateHeld, sdk.StateDead}

@@ -36,6 +36,8 @@ func (s *session) open(ctx context.Context) (*sdk.Client, error) {
 		return nil, ctx.Err()
 	case errors.Is(err, sdk.ErrSchemaOutdated):
 		return nil, fail(exitDatabase, "%w; check DATABASE_URL and --schema, then run payonce migrate", err)
+	case errors.Is(err, sdk.ErrSchemaTooNew):
+		return nil, fail(exitDatabase, "%w", err)
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fail(exitDatabase, "Postgres did not answer within %s: %s", s.connectTimeout, connectionFault(config.DatabaseURL, err))
 	default:

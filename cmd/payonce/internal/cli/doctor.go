@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-
-	"github.com/payonce/payonce/sdk"
 )
 
 type doctorJSON struct {
@@ -47,10 +45,6 @@ exits with 0, unless --strict is given.`,
 }
 
 func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
-	migrations, err := sdk.Migrations(s.schemaName())
-	if err != nil {
-		return nil, err
-	}
 	client, err := s.open(ctx)
 	if err != nil && exitCode(err) == exitDatabase {
 		return []finding{openFinding(err)}, nil
@@ -66,7 +60,7 @@ func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(diagnose(health, s.schemaName(), len(migrations)), strandedFinding(inspection)), nil
+	return append(diagnose(health, s.schemaName()), strandedFinding(inspection)), nil
 }
 
 func (s *session) reportFindings(findings []finding, strict bool) error {

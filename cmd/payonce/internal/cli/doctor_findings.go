@@ -38,29 +38,21 @@ type finding struct {
 }
 
 func openFinding(err error) finding {
-	if errors.Is(err, sdk.ErrSchemaOutdated) {
+	if errors.Is(err, sdk.ErrSchemaOutdated) || errors.Is(err, sdk.ErrSchemaTooNew) {
 		detail, advice, _ := strings.Cut(errorText(err), "; ")
 		return finding{"schema", severityProblem, detail, advice}
 	}
 	return finding{"database", severityProblem, errorText(err), "check DATABASE_URL and that Postgres is up; while the app cannot reach it, webhooks are answered 503"}
 }
 
-func diagnose(h sdk.Health, schema string, knownVersion int) []finding {
+func diagnose(h sdk.Health, schema string) []finding {
 	return slices.Concat(
-		[]finding{schemaFinding(h, schema, knownVersion), durabilityFinding(h), workersFinding(h)},
+		[]finding{{"schema", severityOK, fmt.Sprintf("%s is at version %d", schema, h.SchemaVersion), ""}, durabilityFinding(h), workersFinding(h)},
 		backlogFindings(h), clockFindings(h), providerFindings(h),
 		withRest(mapped(h.FailingLedgers, ledgerFinding), h.FailingLedgerCount),
 		withRest(mapped(h.UntoldShops, untoldFinding), h.UntoldShopCount),
 		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h), []finding{casesFinding(h)},
 	)
-}
-
-func schemaFinding(h sdk.Health, schema string, knownVersion int) finding {
-	detail := fmt.Sprintf("%s is at version %d", schema, h.SchemaVersion)
-	if h.SchemaVersion > knownVersion {
-		return finding{"schema", severityWarning, fmt.Sprintf("%s, and this command knows version %d", detail, knownVersion), "install the release of payonce that the app uses"}
-	}
-	return finding{"schema", severityOK, detail, ""}
 }
 
 func durabilityFinding(h sdk.Health) finding {

@@ -12,11 +12,10 @@ import (
 func TestDiagnose(t *testing.T) {
 	t.Parallel()
 	for want, spoil := range map[string]func(h *sdk.Health){
-		"warning: payonce is at version 2, and this command knows version 1": func(h *sdk.Health) { h.SchemaVersion = 2 },
-		"warning: this machine is 5s behind Postgres":                        func(h *sdk.Health) { h.ClockSkew = -5 * time.Second },
-		"problem: app-1 is 6m0s ahead of Postgres":                           func(h *sdk.Health) { h.Workers[0].ClockSkew = 6 * time.Minute },
-		"warning: events: 3 due, the oldest for 2m0s":                        func(h *sdk.Health) { h.Backlogs[0].Age = 2 * time.Minute },
-		"problem: events: 3 due, the oldest for 1h0m0s":                      func(h *sdk.Health) { h.Backlogs[0].Age = time.Hour },
+		"warning: this machine is 5s behind Postgres":   func(h *sdk.Health) { h.ClockSkew = -5 * time.Second },
+		"problem: app-1 is 6m0s ahead of Postgres":      func(h *sdk.Health) { h.Workers[0].ClockSkew = 6 * time.Minute },
+		"warning: events: 3 due, the oldest for 2m0s":   func(h *sdk.Health) { h.Backlogs[0].Age = 2 * time.Minute },
+		"problem: events: 3 due, the oldest for 1h0m0s": func(h *sdk.Health) { h.Backlogs[0].Age = time.Hour },
 		"problem: task:sms: 3 due, the oldest for 1s, and no live worker serves this queue": func(h *sdk.Health) {
 			h.Backlogs[0].Queue = "task:sms"
 		},
@@ -34,7 +33,7 @@ func TestDiagnose(t *testing.T) {
 		}
 		spoil(&health)
 		var got []string
-		for _, f := range diagnose(health, "payonce", 1) {
+		for _, f := range diagnose(health, "payonce") {
 			if f.Status != severityOK {
 				got = append(got, string(f.Status)+": "+f.Detail)
 				assert.NotEmpty(t, f.Advice)

@@ -76,6 +76,7 @@ var operatorTerms = strings.NewReplacer(
 	"RefundRecord.Amount.Minor", "--amount",
 	"RefundRecord.Amount", "--amount",
 	"RefundRecord.Key", "--key",
+	"RefundRequest.Key", "--key",
 	"RefundRecord.", "",
 	"RefundRequest.", "",
 	"Decision.By", "--by",
@@ -86,6 +87,8 @@ var operatorTerms = strings.NewReplacer(
 	"CaseQuery.Search", "the id",
 )
 
+var keyTerms = strings.NewReplacer("give it a key", "give it a --key", "give a new key", "give a new --key")
+
 var lineBreak = regexp.MustCompile(`\s*\n\s*`)
 
 // errorText returns one line; drivers and cobra write several. Only a refused
@@ -94,6 +97,9 @@ func errorText(err error) string {
 	text := lineBreak.ReplaceAllString(strings.TrimSpace(err.Error()), " ")
 	if errors.Is(err, sdk.ErrInvalid) {
 		return operatorTerms.Replace(text)
+	}
+	if errors.Is(err, sdk.ErrNotRefundable) {
+		return keyTerms.Replace(text)
 	}
 	return text
 }

@@ -14,6 +14,7 @@ func TestFindListsPaymentsAndUnpaidOrders(t *testing.T) {
 	payment := paid("tx-1", "ORD-1042", sdk.XOF(25000))
 	payment.Payer = sdk.Payer{Name: "Awa Koné", Phone: "+2250700000000"}
 	s.Notify(payment)
+	s.Drain()
 	s.declare("tx-2", "WEB-1042", 7000)
 	s.Drain()
 

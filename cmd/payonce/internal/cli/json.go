@@ -58,6 +58,7 @@ type paymentJSON struct {
 	PaidAt           *time.Time        `json:"paid_at"`
 	ReceivedAt       *time.Time        `json:"received_at"`
 	CreditedAt       *time.Time        `json:"credited_at"`
+	Test             bool              `json:"test"`
 }
 
 func newPaymentJSON(p sdk.Payment) paymentJSON {
@@ -68,7 +69,7 @@ func newPaymentJSON(p sdk.Payment) paymentJSON {
 		Fee: newMoneyJSON(p.Fee), Refunded: newMoneyJSON(p.Refunded), Net: newMoneyJSON(p.Net),
 		Receipt: p.Receipt, ProviderStatus: p.ProviderStatus, Metadata: p.Metadata, Source: p.Source,
 		Payer:  payerJSON{Name: p.Payer.Name, Phone: p.Payer.Phone, Email: p.Payer.Email},
-		PaidAt: newTimeJSON(p.PaidAt), ReceivedAt: newTimeJSON(p.ReceivedAt), CreditedAt: newTimeJSON(p.CreditedAt),
+		PaidAt: newTimeJSON(p.PaidAt), ReceivedAt: newTimeJSON(p.ReceivedAt), CreditedAt: newTimeJSON(p.CreditedAt), Test: p.Test,
 	}
 }
 
@@ -84,12 +85,16 @@ type caseJSON struct {
 	Amount         *moneyJSON   `json:"amount"`
 	DeclaredAmount *moneyJSON   `json:"declared_amount"`
 	Since          time.Time    `json:"since"`
+	Until          *time.Time   `json:"until"`
+	SameAs         string       `json:"same_as"`
+	Test           bool         `json:"test"`
 }
 
 func newCaseJSON(c sdk.Case) caseJSON {
 	return caseJSON{
 		ID: c.ID, Kind: c.Kind, Account: c.Account, Merchant: c.Merchant, TransactionID: c.TransactionID, Reference: c.Reference,
 		Reason: c.Reason, Detail: c.Detail, Amount: newMoneyJSON(c.Amount), DeclaredAmount: newMoneyJSON(c.DeclaredAmount), Since: c.Since.UTC(),
+		Until: newTimeJSON(c.Until), SameAs: c.SameAs, Test: c.Test,
 	}
 }
 

@@ -93,9 +93,10 @@ func (s *session) listCasesCommand() *cobra.Command {
 
   held         paid, and kept from the app for a reason          release
   unconfirmed  a webhook came; the provider never confirmed it   check, release
-  flagged      credited; a later declaration contradicts it      dismiss
+  flagged      credited and in doubt, or a restored database     dismiss
+  difference   the provider says otherwise                       dismiss
   dead         a handler or task used up its attempts            retry
-  refund       a refund that the provider has not answered       retry, refund --record
+  refund       a refund that was refused, or not answered        retry, refund --record
   unreadable   an authentic webhook that could not be read       reprocess`,
 		Example: "  payonce list cases\n  payonce list cases --kind dead --account wave",
 		Args:    cobra.NoArgs,
@@ -117,6 +118,7 @@ func (s *session) listCasesCommand() *cobra.Command {
 			default:
 				s.printCases(s.stdout, cases)
 				s.stderr.line("Open in all: %s.", countsByKind(counts))
+				s.noteSteps(cases)
 				s.noteMore(more)
 			}
 			return nil
@@ -143,7 +145,7 @@ func (s *session) printPayments(payments []sdk.Payment) {
 	s.stdout.table(
 		[]string{s.timeHeader("RECEIVED"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE", "FEE", "REFUNDED", "NET"},
 		mapped(payments, func(p sdk.Payment) []string {
-			amount := amountCell(p.Amount)
+			amount := moneyCell(p.Amount, p.Test)
 			if p.AmountUnverified {
 				amount += " (unverified)"
 			}
@@ -169,7 +171,7 @@ func (s *session) printCases(to *printer, cases []sdk.Case) {
 			}
 			return []string{
 				c.ID, string(c.Kind), s.timeCell(c.Since), c.Account, c.TransactionID, c.Reference,
-				amountCell(c.Amount), amountCell(c.DeclaredAmount), joinNonEmpty(": ", string(c.Reason), shorten(c.Detail)),
+				moneyCell(c.Amount, c.Test), amountCell(c.DeclaredAmount), joinNonEmpty(": ", string(c.Reason), shorten(c.Detail)),
 			}
 		}))
 }

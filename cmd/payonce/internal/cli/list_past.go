@@ -88,7 +88,7 @@ func (s *session) printClosedCases(to *printer, cases []sdk.ClosedCase) {
 			}
 			return []string{
 				c.ID, joinNonEmpty(": ", string(c.Kind), c.Work), s.timeCell(c.ClosedAt), c.Account, c.TransactionID, c.Reference,
-				amountCell(c.Amount), decision, c.By, shorten(c.Why),
+				moneyCell(c.Amount, c.Test), decision, c.By, shorten(c.Why),
 			}
 		}))
 }

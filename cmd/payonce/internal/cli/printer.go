@@ -98,6 +98,22 @@ func amountCell(m sdk.Money) string {
 	return m.String()
 }
 
+// moneyCell is amountCell for a row that may be about test money.
+func moneyCell(m sdk.Money, test bool) string {
+	if test {
+		return joinNonEmpty(" ", amountCell(m), "(test)")
+	}
+	return amountCell(m)
+}
+
+// testNote follows a sentence.
+func testNote(test bool) string {
+	if test {
+		return " It is test money."
+	}
+	return ""
+}
+
 func (s *session) timeCell(t time.Time) string {
 	if t.IsZero() {
 		return ""

@@ -20,17 +20,15 @@ func (s *session) purgeCommand() *cobra.Command {
 	var confirmed bool
 	command := &cobra.Command{
 		Use:   "purge --before <day> --yes",
-		Short: "Erase archived payloads and payer details",
-		Long: `Erase the payloads, headers, addresses and payer details of archived history,
-for good. Amounts, verdicts and claims stay, so a replay is still a duplicate.
-
-Only the archive is touched. The workers move settled history there, by default
-after 90 days.`,
+		Short: "Erase old payloads and payer details",
+		Long: `Erase the payloads, headers, addresses and payer details of settled history,
+archived or not, for good. Amounts, verdicts and claims stay, so a replay is still
+a duplicate.`,
 		Example: "  payonce purge --before 2026-01-01 --yes",
 		Args:    cobra.NoArgs,
 		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
 			if !confirmed {
-				return fail(exitUsage, "a purge cannot be undone; add --yes to erase the archived payloads from before %s", &before)
+				return fail(exitUsage, "a purge cannot be undone; add --yes to erase the payloads from before %s", &before)
 			}
 			progress := s.startProgress()
 			options := sdk.PurgeOptions{
@@ -44,7 +42,7 @@ after 90 days.`,
 			case s.json:
 				printJSON(s.stdout, purgeJSON{Before: options.Before.UTC(), Rows: rows})
 			default:
-				s.stdout.line("Purged %s from before %s (%s).", count(rows, "archived row"), &before, s.zone)
+				s.stdout.line("Purged %s from before %s (%s).", count(rows, "row"), &before, s.zone)
 			}
 			return nil
 		}),

@@ -185,6 +185,7 @@ var differenceWords = map[sdk.Reason]string{
 	sdk.ReasonOnlyInStatement:       "Only the statement tells of this payment",
 	sdk.ReasonNoTransactionID:       "This payment's row lacks the id that its webhook carries",
 	sdk.ReasonNeverConfirmed:        "The provider lists this payment, and has not confirmed it",
+	sdk.ReasonSameMoney:             "This row is probably the same money as another payment",
 	sdk.ReasonUnknownType:           "Money came in on a row of unknown type",
 	sdk.ReasonNeverListed:           "A webhook announced money that the ledger does not list",
 	sdk.ReasonAmbiguous:             "This row fits several payments, or one that has a row already",

@@ -55,7 +55,7 @@ names several payments, they are listed and nothing is done.`,
 	flags.BoolVar(&o.record, "record", false, "the money has gone back already; only record it")
 	flags.StringVar(&o.amount, "amount", "", "with --record, how much went back (default: all that is left)")
 	flags.StringVar(&o.currency, "currency", "", "the currency of --amount (default: the payment's, or XOF)")
-	flags.StringVar(&o.key, "key", "", "with --record, a name that tells a further refund of the payment from a repeat")
+	flags.StringVar(&o.key, "key", "", "a name for this refund, under which a repeat never moves money or counts again")
 	flags.BoolVar(&o.outside, "outside", false, "with --record, it went back in cash or as a new transfer, so the provider lists no refund")
 	s.addJSONFlag(command)
 	return command
@@ -73,7 +73,7 @@ func (s *session) refund(ctx context.Context, client *sdk.Client, id string, o r
 	if err != nil {
 		return err
 	}
-	p, known, err := s.resolvePayment(ctx, client, o.scope, id)
+	p, err := s.resolvePayment(ctx, client, o.scope, id)
 	if err != nil {
 		return err
 	}
@@ -81,12 +81,12 @@ func (s *session) refund(ctx context.Context, client *sdk.Client, id string, o r
 	if o.record {
 		refund, err = recordRefund(ctx, client, p, decision, o)
 	} else {
-		refund, err = client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: p.AccountKey, TransactionID: p.TransactionID})
+		refund, err = client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: p.AccountKey, TransactionID: p.TransactionID, Key: o.key})
 	}
 	if err != nil {
 		return err
 	}
-	repeated := slices.ContainsFunc(known, func(r sdk.Refund) bool { return r.ID == refund.ID && r.State == sdk.RefundDone })
+	repeated := refund.Repeat
 	var unfinished error
 	if !o.record {
 		unfinished = s.awaitRefund(ctx, client, &refund, o.wait)
@@ -96,17 +96,28 @@ func (s *session) refund(ctx context.Context, client *sdk.Client, id string, o r
 	case s.json:
 		printJSON(s.stdout, refundResultJSON{Refund: newRefundJSON(refund), Repeated: repeated})
 	case unfinished != nil:
-	case refund.State != sdk.RefundDone:
-		s.stdout.line("Recorded %s. It takes effect once a worker has credited or held the payment.", refund.Amount)
 	case repeated:
-		s.stdout.line("Known already, and not counted again: %s of %s went back on %s %s.", refund.Amount, p.TransactionID, s.timeCell(refund.RefundedAt), s.zone)
+		s.printRepeat(refund, o.record)
+	case refund.State != sdk.RefundDone:
+		s.stdout.line("Recorded %s. It takes effect once a worker has credited or held the payment.%s", refund.Amount, testNote(refund.Test))
 	default:
-		s.stdout.line("Refunded: %s of %s went back, and %s is kept.", refund.Amount, p.TransactionID, refund.Kept)
+		s.stdout.line("Refunded: %s of %s went back, and %s is kept.%s", refund.Amount, p.TransactionID, refund.Kept, testNote(refund.Test))
 	}
 	if o.record && (refund.AfterCredit || refund.State != sdk.RefundDone) {
 		s.noteIdleWorkers(ctx, client)
 	}
 	return unfinished
+}
+
+func (s *session) printRepeat(r sdk.Refund, recording bool) {
+	first := map[sdk.RefundSource]string{
+		sdk.RefundRequested: "asked for by " + r.By, sdk.RefundRecorded: "recorded by " + r.By, sdk.RefundFound: "found in the provider's books",
+	}[r.Source]
+	s.stdout.line("Known already, so this repeat is not counted again: %s of %s went back on %s %s, as %s.%s",
+		r.Amount, r.TransactionID, s.timeCell(r.RefundedAt), s.zone, first, testNote(r.Test))
+	if recording {
+		s.stdout.line("To record a further refund, run this again with a new --key.")
+	}
 }
 
 func recordRefund(ctx context.Context, client *sdk.Client, p sdk.Payment, d sdk.Decision, o refundOptions) (sdk.Refund, error) {
@@ -121,12 +132,12 @@ func recordRefund(ctx context.Context, client *sdk.Client, p sdk.Payment, d sdk.
 	return client.RecordRefund(ctx, record)
 }
 
-// resolvePayment returns the one paid payment that id names, and its order's refunds.
+// resolvePayment returns the one paid payment that id names.
 // Refunded payments count too: a repeated command must not move on to the next one.
-func (s *session) resolvePayment(ctx context.Context, client *sdk.Client, scope scope, id string) (sdk.Payment, []sdk.Refund, error) {
+func (s *session) resolvePayment(ctx context.Context, client *sdk.Client, scope scope, id string) (sdk.Payment, error) {
 	timeline, name, err := findTimeline(ctx, client, scope, id)
 	if err != nil {
-		return sdk.Payment{}, nil, err
+		return sdk.Payment{}, err
 	}
 	typed := strings.TrimSpace(id)
 	var named []sdk.Payment
@@ -135,22 +146,27 @@ func (s *session) resolvePayment(ctx context.Context, client *sdk.Client, scope 
 			return c.ID == typed && c.AccountKey == p.AccountKey && c.TransactionID == p.TransactionID
 		})
 		byName := (name == id || name == typed) && (name == p.TransactionID || name == p.Receipt || slices.Contains(timeline.Orders, name))
+		if inCase && p.Reason == sdk.ReasonSameMoney {
+			return sdk.Payment{}, fail(exitNotFound, "nothing to refund: %s is probably the same money as an earlier payment; see payonce show %s", describe(p), typed)
+		}
 		if (inCase || byName) && p.BroughtMoney() {
 			named = append(named, p)
 		}
 	}
 	switch {
+	case len(named) == 1 && timeline.Status != nil && onlyNames(*timeline.Status, named[0]) && typed == timeline.Status.Reference:
+		return sdk.Payment{}, fail(exitAmbiguous, "%q has no payment of its own, so nothing was done; one that only names it may be another site's, and takes its transaction id, %q", id, named[0].TransactionID)
 	case len(named) == 1:
-		return named[0], timeline.Refunds, nil
+		return named[0], nil
 	case len(named) > 1:
 		s.stderr.table([]string{"MERCHANT", "ACCOUNT", "TRANSACTION", "AMOUNT", "STATE", "REFUNDED"}, mapped(named, func(p sdk.Payment) []string {
 			return []string{p.Merchant, p.Account, p.TransactionID, amountCell(p.Amount), string(p.State), amountCell(p.Refunded)}
 		}))
-		return sdk.Payment{}, nil, fail(exitAmbiguous, "%q names %d payments, so nothing was done; give a transaction id or a case id, with --account if need be", id, len(named))
+		return sdk.Payment{}, fail(exitAmbiguous, "%q names %d payments, so nothing was done; give a transaction id or a case id, with --account if need be", id, len(named))
 	case isKnown(timeline):
-		return sdk.Payment{}, nil, fail(exitNotFound, "nothing to refund: %q names no payment that is known to be paid; see payonce show", id)
+		return sdk.Payment{}, fail(exitNotFound, "nothing to refund: %q names no payment that is known to be paid; see payonce show", id)
 	default:
-		return sdk.Payment{}, nil, fail(exitNotFound, "nothing to refund: %q was not found", id)
+		return sdk.Payment{}, fail(exitNotFound, "nothing to refund: %q was not found", id)
 	}
 }
 
@@ -158,6 +174,9 @@ func (s *session) resolvePayment(ctx context.Context, client *sdk.Client, scope 
 func (s *session) awaitRefund(ctx context.Context, client *sdk.Client, refund *sdk.Refund, wait time.Duration) error {
 	if refund.State == sdk.RefundDone {
 		return nil
+	}
+	if refund.State == sdk.RefundRefused {
+		return fail(exitFailed, "not refunded: the request of this --key was refused (%s), and is not sent again; a new --key asks again", refund.Detail)
 	}
 	health, err := client.Health(ctx)
 	if err != nil {
@@ -181,7 +200,7 @@ func (s *session) awaitRefund(ctx context.Context, client *sdk.Client, refund *s
 	case sdk.RefundDone:
 		return nil
 	case sdk.RefundRefused:
-		return fail(exitFailed, "not refunded (%s); if you pay it back another way, run this again with --record", refund.Detail)
+		return fail(exitFailed, "not refunded (%s), and a case is open; if you pay it back another way, run this again with --record", refund.Detail)
 	case sdk.RefundUnanswered:
 		return fail(exitNoAnswer, "the provider gave no answer (%s), and may have paid; do not pay it another way: the workers go on asking, and a case is open", refund.Detail)
 	default:

@@ -28,13 +28,14 @@ type refundJSON struct {
 	Detail          string           `json:"detail"`
 	RequestedAt     *time.Time       `json:"requested_at"`
 	RefundedAt      *time.Time       `json:"refunded_at"`
+	Test            bool             `json:"test"`
 }
 
 func newRefundJSON(r sdk.Refund) refundJSON {
 	return refundJSON{
 		ID: r.ID, Account: r.Account, AccountKey: r.AccountKey, Merchant: r.Merchant, TransactionID: r.TransactionID, Reference: r.Reference,
 		State: r.State, Source: r.Source, Amount: newMoneyJSON(r.Amount), Kept: newMoneyJSON(r.Kept), Key: r.Key, OutsideProvider: r.OutsideProvider,
-		By: r.By, Why: r.Why, Detail: r.Detail, RequestedAt: newTimeJSON(r.RequestedAt), RefundedAt: newTimeJSON(r.RefundedAt),
+		By: r.By, Why: r.Why, Detail: r.Detail, RequestedAt: newTimeJSON(r.RequestedAt), RefundedAt: newTimeJSON(r.RefundedAt), Test: r.Test,
 	}
 }
 
@@ -97,7 +98,7 @@ func (s *session) printRefunds(refunds []sdk.Refund) {
 				source += " (outside)"
 			}
 			return []string{
-				s.timeCell(r.RequestedAt), r.Account, r.TransactionID, r.Reference, amountCell(r.Amount),
+				s.timeCell(r.RequestedAt), r.Account, r.TransactionID, r.Reference, moneyCell(r.Amount, r.Test),
 				joinNonEmpty(": ", string(r.State), shorten(r.Detail)), source, r.Key, joinNonEmpty(": ", r.By, shorten(r.Why)),
 			}
 		}))
@@ -119,6 +120,9 @@ func withRefunds(a answer, t sdk.Timeline, p sdk.Payment) answer {
 			a.Next = fmt.Sprintf("look in the provider's portal; if it went back, payonce refund %s --record --why ...; if not, payonce retry %s", id, id)
 		case r.State == sdk.RefundRefused && p.Refunded.Minor < p.Amount.Minor:
 			a.Text += fmt.Sprintf(" A refund did not go through (%s).", shorten(r.Detail))
+			if c := caseOf(t, p, sdk.CaseRefund); c.ID != "" {
+				a.Next = stepFor(c)
+			}
 		}
 	}
 	return a

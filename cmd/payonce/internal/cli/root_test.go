@@ -118,6 +118,11 @@ func TestPrintedSQLMigrates(t *testing.T) {
 
 	env.run(t, 0, "list", "--schema", "billing")
 	assert.NotContains(t, environment{}.run(t, 0, "migrate", "--sql", "--after", "1").stdout, "version 1\n")
+
+	_, err = db.ExecContext(t.Context(), `INSERT INTO billing.migrations (version) VALUES (99)`)
+	require.NoError(t, err)
+	assert.NotContains(t, env.run(t, 5, "list", "--schema", "billing").stderr, "DATABASE_URL")
+	assert.Regexp(t, `problem +schema .*version 99.*\n.*upgrade this program`, env.run(t, 6, "doctor", "--schema", "billing").stdout)
 }
 
 func TestAnInterruptExitsWith130(t *testing.T) {

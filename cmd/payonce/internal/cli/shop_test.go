@@ -138,6 +138,13 @@ func (s *shop) pay(id, reference string, francs int64) {
 	s.Drain()
 }
 
+// buy is a payment of 5,000 XOF that the shop has declared.
+func (s *shop) buy(id, reference string) {
+	s.t.Helper()
+	s.declare(id, reference, 5000)
+	s.pay(id, reference, 5000)
+}
+
 func (s *shop) payAndDie(id, reference, message string) {
 	s.t.Helper()
 	s.handlerError.Store(&message)

@@ -42,6 +42,8 @@ func TestShowAnswersInOneLine(t *testing.T) {
 	t.Parallel()
 	provider := &plainProvider{}
 	s := newShop(t, sdk.Account{Name: "plain", Provider: provider, ChecksPerSecond: 1e6})
+	s.pay("tx-flagged", "FLAGGED", 500)
+	s.declare("tx-flagged", "FLAGGED", 5000)
 	s.declare("tx-expired", "EXPIRED", 5000)
 	s.SetStatus(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-expired", Reference: "EXPIRED"}, Status: sdk.StatusPending})
 	s.post("plain", `{"TransactionID": "tx-hint", "Reference": "UNCONFIRMED"}`)
@@ -49,21 +51,22 @@ func TestShowAnswersInOneLine(t *testing.T) {
 	s.Clock.Add(25 * time.Hour)
 	s.Drain()
 
-	s.pay("tx-ok", "OK", 5000)
-	s.pay("tx-first", "TWICE", 5000)
+	s.buy("tx-ok", "OK")
+	s.declare("tx-second", "TWICE", 5000)
+	s.buy("tx-first", "TWICE")
 	s.pay("tx-second", "TWICE", 5000)
 	s.declare("tx-short", "SHORT", 5000)
 	s.pay("tx-short", "SHORT", 500)
-	s.pay("tx-flagged", "FLAGGED", 500)
-	s.declare("tx-flagged", "FLAGGED", 5000)
+	s.declare("tx-dead", "DEAD", 5000)
 	s.payAndDie("tx-dead", "DEAD", "out of stock")
 	s.taskError.Store(new("mail server is down"))
-	s.pay("tx-mail", "MAIL", 5000)
+	s.buy("tx-mail", "MAIL")
 	s.Notify(sdk.Transaction{Ref: sdk.Ref{TransactionID: "tx-failed", Reference: "FAILED"}, Status: sdk.StatusFailed, ProviderStatus: "no_funds"})
 	s.declare("tx-pending", "PENDING", 5000)
 	provider.broken.Store(true)
 	s.notify("plain", paid("tx-odd", "ODD", sdk.XOF(5000)))
 	s.Drain()
+	s.declare("tx-new", "NEW", 5000)
 	s.Notify(paid("tx-new", "NEW", sdk.XOF(5000)))
 
 	for _, c := range []struct{ id, outcome, says, next string }{
@@ -154,7 +157,7 @@ func TestOutsideTextCannotReachTheTerminal(t *testing.T) {
 	assert.Equal(t, hostile, decode[listed](t, s.run(t, 0, "list", "--json")).Payments[0].Reference)
 }
 
-func TestPurgeErasesOnlyArchivedPayloads(t *testing.T) {
+func TestPurgeErasesOldPayloadsThatAreNotYetArchived(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	payWithPhone := func(id string) {
@@ -164,18 +167,13 @@ func TestPurgeErasesOnlyArchivedPayloads(t *testing.T) {
 		s.Drain()
 	}
 	payWithPhone("old")
-	s.Clock.Add(100 * 24 * time.Hour)
+	s.Clock.Add(30 * 24 * time.Hour)
 	payWithPhone("new")
-	tomorrow := s.Clock.Now().AddDate(0, 0, 1).Format(time.DateOnly)
+	before := s.Clock.Now().AddDate(0, 0, -1).Format(time.DateOnly)
 
-	assert.Contains(t, s.run(t, 2, "purge", "--before", tomorrow).stderr, "--yes")
+	assert.Contains(t, s.run(t, 2, "purge", "--before", before).stderr, "--yes")
 	assert.Contains(t, s.run(t, 0, "show", "old", "--payloads").stdout, "+221700000001")
-	// A running worker archives at once, in the background.
-	s.startWorker(s.Client, s.worker)
-	var purged int
-	for deadline := time.Now().Add(time.Minute); purged < 2 && time.Now().Before(deadline); {
-		purged += decode[struct{ Rows int }](t, s.try(t.Context(), "purge", "--before", tomorrow, "--yes", "--json")).Rows
-	}
+	purged := decode[struct{ Rows int }](t, s.run(t, 0, "purge", "--before", before, "--yes", "--json")).Rows
 	assert.Equal(t, 2, purged, "the payment and its webhook")
 	assert.NotContains(t, s.run(t, 0, "show", "old", "--payloads", "--json").stdout, "+221700000001")
 	assert.Contains(t, s.run(t, 0, "show", "new", "--payloads").stdout, "+221700000001")
@@ -219,6 +217,7 @@ func TestShowNeverAnswersForAnotherOrder(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, sdk.Account{Name: "plain", Provider: &plainProvider{}})
 	s.notify("plain", paid("77", "PAID", sdk.XOF(900)))
+	s.Drain()
 	s.declare("77", "SAME-ID", 5000)
 	s.declare("tx-2", "R-77", 5000)
 	s.Drain()

@@ -69,12 +69,12 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 	mux.Handle(config.WebhooksPath+"/", g.client.Handler(config.WebhooksPath))
 	mux.Handle("GET /healthz", g.health)
 
-	callers := api.Config{Client: g.client, Keys: map[string][]string{}, Accounts: map[string]string{}, Logger: s.Logger}
+	callers := api.Config{Client: g.client, Keys: map[string][]string{}, Accounts: map[string]sdk.Account{}, Logger: s.Logger}
 	for _, merchant := range c.Merchants {
 		callers.Keys[merchant.Name] = merchant.APIKeys
 	}
 	for _, account := range c.Client.Accounts {
-		callers.Accounts[account.Name] = account.Merchant
+		callers.Accounts[account.Name] = account
 	}
 	api.Mount(mux, callers)
 

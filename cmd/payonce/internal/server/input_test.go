@@ -40,7 +40,7 @@ func TestInputThatWouldBeAlteredIsRefusedWithItsCause(t *testing.T) {
 		{refunds, record(""), []string{"idempotency-key", "another"}, 422, "Idempotency-Key", "twice"},
 		{refunds, record(""), []string{"Idempotency-Key", "cl\xe9"}, 422, "Idempotency-Key", "UTF-8"},
 		{"POST /v1/declarations", declaration("null"), nil, 422, "transaction_id", "must not be null"},
-		{"POST /v1/declarations", declaration(`""`), nil, 422, "transaction_id", "length"},
+		{"POST /v1/declarations", declaration(`""`), nil, 422, "transaction_id", "or empty"},
 		{"POST /v1/declarations", declaration(`"T", "data": {"a": null}`), nil, 422, "data.a", "expected string"},
 		{checkouts, edit("NEW", "CMD-\xe9"), nil, 400, "reference", "invalid UTF-8"},
 		{checkouts, edit("NEW", `CMD-\ud83d`), nil, 400, "reference", "surrogate"},

@@ -328,6 +328,7 @@ type event struct {
 	body   []byte
 
 	Type string
+	Test bool
 	Data json.RawMessage
 }
 

@@ -20,6 +20,7 @@ import (
 // a secret that failed to load must not quietly turn webhooks away.
 func accounts(env *Env) []sdk.Account {
 	var on []sdk.Account
+	creditUndeclared := env.Flag("CREDIT_UNDECLARED")
 	for _, account := range []struct {
 		name, firstVariable string
 		open                func(*Env) (sdk.Provider, error)
@@ -43,7 +44,7 @@ func accounts(env *Env) []sdk.Account {
 			env.Err = errors.Join(env.Err, fmt.Errorf("account %s: %w", account.name, err))
 			continue
 		}
-		on = append(on, sdk.Account{Name: account.name, Provider: provider, ReadLedger: readLedger})
+		on = append(on, sdk.Account{Name: account.name, Provider: provider, ReadLedger: readLedger, CreditUndeclared: creditUndeclared})
 	}
 	return on
 }

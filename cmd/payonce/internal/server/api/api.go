@@ -28,8 +28,8 @@ type Config struct {
 	// Keys has each merchant's API keys.
 	Keys map[string][]string
 
-	// Accounts has each account's merchant, by the account's name.
-	Accounts map[string]string
+	// Accounts are by name.
+	Accounts map[string]sdk.Account
 
 	Logger *slog.Logger
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func (a *api) addCheckouts() {
@@ -94,10 +95,30 @@ type declaration struct {
 	Account       string            `json:"account"`
 	Reference     string            `json:"reference" doc:"The shop's order number"`
 	Amount        amount            `json:"amount"`
-	TransactionID *string           `json:"transaction_id,omitempty" minLength:"1" doc:"The provider's id. Leave it out only if there is none until someone pays"`
+	TransactionID transactionID     `json:"transaction_id,omitzero" doc:"The provider's id. Leave it out only if there is none until someone pays"`
 	Token         string            `json:"token,omitempty" doc:"The per-payment secret that some providers return"`
 	Data          map[string]string `json:"data,omitempty" doc:"What else the provider's page says to declare. No secrets"`
 	ExpiresAt     time.Time         `json:"expires_at,omitzero" doc:"By default, after payment_window"`
+}
+
+// transactionID tells an id that is null or empty from one that was left out.
+type transactionID struct {
+	text  string
+	blank bool
+}
+
+func (transactionID) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Type: huma.TypeString} }
+
+func (id *transactionID) UnmarshalJSON(value []byte) error {
+	err := decodeText(value, &id.text)
+	id.blank = id.text == ""
+	return err
+}
+
+// givesNoID reports whether a payment has no id until someone pays it.
+func givesNoID(account sdk.Account) bool {
+	provider, describes := account.Provider.(paytype.Describer)
+	return describes && provider.Describe().Aggregator == "sonatel"
 }
 
 type declared struct {
@@ -109,8 +130,12 @@ func (a *api) declare(ctx context.Context, caller merchant, in *struct{ Body dec
 	if err := a.owns(caller, d.Account); err != nil {
 		return declared{}, err
 	}
+	// Without an id, any payment that names the reference is taken for the order's.
+	if d.TransactionID.blank && !givesNoID(a.Accounts[d.Account]) {
+		return declared{}, &paytype.FieldError{Field: "transaction_id", Limit: "must not be null or empty: give the id that the provider returned"}
+	}
 	return declared{d.Reference}, a.Client.Expect(ctx, sdk.Declaration{
 		Account: d.Account, Reference: d.Reference, Amount: d.Amount.money(),
-		TransactionID: orZero(d.TransactionID), Token: d.Token, Data: d.Data, ExpiresAt: d.ExpiresAt,
+		TransactionID: d.TransactionID.text, Token: d.Token, Data: d.Data, ExpiresAt: d.ExpiresAt,
 	})
 }

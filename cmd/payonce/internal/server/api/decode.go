@@ -13,7 +13,7 @@ import (
 // A request's field is a pointer where leaving it out widens what the call does.
 // A null there is more likely a shop's unset variable than its choice.
 var strictFields = json.WithUnmarshalers(json.JoinUnmarshalers(
-	json.UnmarshalFromFunc(refuseNull[amount]), json.UnmarshalFromFunc(refuseNull[string]), json.UnmarshalFromFunc(refuseNull[bool]),
+	json.UnmarshalFromFunc(refuseNull[amount]), json.UnmarshalFromFunc(refuseNull[bool]),
 	json.UnmarshalFunc(decodeText),
 ))
 
@@ -55,11 +55,4 @@ func decodeText(value []byte, text *string) error {
 		return err
 	}
 	return errors.New("contains a NUL byte")
-}
-
-func orZero[T any](field *T) (value T) {
-	if field != nil {
-		value = *field
-	}
-	return value
 }

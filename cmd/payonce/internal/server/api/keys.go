@@ -59,7 +59,7 @@ func (a *api) authenticated(next http.Handler) http.Handler {
 
 // owns answers the same for another merchant's account as for none.
 func (a *api) owns(caller merchant, account string) error {
-	if a.Accounts[account] != string(caller) {
+	if a.Accounts[account].Merchant != string(caller) {
 		return fmt.Errorf("%w %.64q", sdk.ErrUnknownAccount, account)
 	}
 	return nil

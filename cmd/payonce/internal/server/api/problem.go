@@ -139,7 +139,6 @@ var refusals = []struct {
 	{sdk.ErrPaymentNotFound, http.StatusNotFound, "unknown_payment"},
 	{sdk.ErrAlreadyPaid, http.StatusConflict, "already_paid"},
 	{sdk.ErrWithdrawn, http.StatusConflict, "withdrawn"},
-	{sdk.ErrWorkerOutdated, http.StatusServiceUnavailable, "unavailable"},
 	{sdk.ErrNotRefundable, http.StatusConflict, "not_refundable"},
 	{sdk.ErrRefused, http.StatusUnprocessableEntity, "provider_refused"},
 	{sdk.ErrCredentials, http.StatusBadGateway, "provider_credentials"},

@@ -31,12 +31,13 @@ type refundOrder struct {
 }
 
 type refundCall struct {
-	Key  string `header:"Idempotency-Key" required:"true" maxLength:"200" doc:"Tells a payment's refunds apart"`
+	Key  string `header:"Idempotency-Key" required:"true" maxLength:"200" doc:"Names the refund. Sent again, it returns that refund as it stands and moves no money, even after a refusal"`
 	Body refundOrder
 }
 
 func (a *api) refund(ctx context.Context, caller merchant, in *refundCall) (wire.Refund, error) {
 	r := in.Body
+	outside := r.OutsideProvider != nil && *r.OutsideProvider
 	// The prefix keeps a shop from signing as a user of the console.
 	decision := sdk.Decision{Scope: caller.scope(), By: "api:" + cmp.Or(r.By, string(caller)), Why: r.Why}
 	var refund sdk.Refund
@@ -49,12 +50,12 @@ func (a *api) refund(ctx context.Context, caller merchant, in *refundCall) (wire
 		}
 		refund, err = a.Client.RecordRefund(ctx, sdk.RefundRecord{
 			Decision: decision, Account: r.Account, TransactionID: r.TransactionID,
-			Amount: part, Key: in.Key, OutsideProvider: orZero(r.OutsideProvider),
+			Amount: part, Key: in.Key, OutsideProvider: outside,
 		})
-	case r.Amount != nil || orZero(r.OutsideProvider):
+	case r.Amount != nil || outside:
 		err = &paytype.FieldError{Field: "action", Limit: "must be record with amount or outside_provider; a request is for the whole payment"}
 	default:
-		refund, err = a.Client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: r.Account, TransactionID: r.TransactionID})
+		refund, err = a.Client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: r.Account, TransactionID: r.TransactionID, Key: in.Key})
 	}
 	return wire.NewRefund(refund), err
 }

@@ -120,6 +120,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 		{"base_url: ${WAVE_BASE_URL:-}", "checks_per_second: 0", ":14: merchants.shop.accounts.wave.checks_per_second must be above 0"},
 		{"merchants:\n  shop", "purge_after: 0s\nmerchants:\n  shop", ":4: purge_after must be above 0"},
 		{"      url: https://shop.example/payonce\n      secrets: [\"${EVENT_SECRET}\"]\n", "", ":7: merchants.shop.events is empty"},
+		{"console:", "      trial: {protocol: cinetpay, api_key: sk_test_hush, api_password: hush, sandbox: false, base_url: 'http://127.0.0.1:1'}\nconsole:", ":15: merchants.shop.accounts.trial is refused: sandbox is false, but the key is a test key"},
 		{"console:", "---\nconsole:", ":15: a second document begins"},
 		{file, "# nothing\n", "is empty"},
 	} {

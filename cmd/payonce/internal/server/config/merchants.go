@@ -110,10 +110,9 @@ func readEndpoint(v value) events.Endpoint {
 
 func readAccount(e entry, merchant string) sdk.Account {
 	s := e.section()
+	key, hold := s.get("key").text(), s.get("hold_undeclared").flag(true)
 	account := sdk.Account{
-		Name: e.key, Merchant: merchant,
-		Key:                 s.get("key").text(),
-		HoldUndeclared:      s.get("hold_undeclared").flag(true),
+		Name: e.key, Merchant: merchant, Key: key, HoldUndeclared: hold, CreditUndeclared: !hold,
 		ConfirmWithProvider: s.get("confirm_with_provider").flag(false),
 		ReadLedger:          s.get("read_ledger").flag(false),
 		ChecksPerSecond:     s.get("checks_per_second").number(),

@@ -32,6 +32,7 @@ const (
 type Event[Data any] struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp" doc:"When it happened"`
+	Test      bool      `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 	Data      Data      `json:"data"`
 }
 
@@ -79,12 +80,13 @@ func (p Publisher) Handle(config sdk.WorkerConfig) sdk.WorkerConfig {
 
 func (p Publisher) payment(eventType string) sdk.PaymentHandler {
 	return func(ctx context.Context, tx *sdk.Tx, payment sdk.Payment) error {
-		return publish(ctx, p, tx, payment.Merchant, eventType, wire.NewPayment(payment), payment.AccountKey, payment.TransactionID)
+		return publish(ctx, p, tx, payment.Merchant, Event[wire.Payment]{Type: eventType, Test: payment.Test, Data: wire.NewPayment(payment)},
+			payment.AccountKey, payment.TransactionID)
 	}
 }
 
 func (p Publisher) refund(ctx context.Context, tx *sdk.Tx, r sdk.Refund) error {
-	return publish(ctx, p, tx, r.Merchant, PaymentRefunded, wire.NewRefund(r), r.AccountKey, r.TransactionID, cmp.Or(r.Key, r.ID))
+	return publish(ctx, p, tx, r.Merchant, Event[wire.Refund]{Type: PaymentRefunded, Test: r.Test, Data: wire.NewRefund(r)}, r.ID)
 }
 
 // expiry counts the attempts, because an order that is started again can expire again.
@@ -93,13 +95,17 @@ func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 	if err != nil {
 		return err
 	}
-	data := wire.ExpiredOrder{Reference: o.Reference, Account: o.Account, Amount: wire.NewMoney(o.Amount)}
-	return publish(ctx, p, tx, o.Merchant, OrderExpired, data, o.Merchant, o.Reference, strconv.Itoa(len(status.Attempts)))
+	account, err := p.Client.FindAccount(ctx, sdk.OnlyMerchants(o.Merchant), o.Account)
+	if err != nil {
+		return err
+	}
+	data := wire.ExpiredOrder{Reference: o.Reference, Account: o.Account, Amount: wire.NewMoney(o.Amount), Test: account.Test}
+	return publish(ctx, p, tx, o.Merchant, Event[wire.ExpiredOrder]{Type: OrderExpired, Test: data.Test, Data: data},
+		o.Merchant, o.Reference, strconv.Itoa(len(status.Attempts)))
 }
 
-// openCase counts the case's earlier closings, so that a shop does not skip one that
-// opens again. It uses the case's own id, which a restore can change, only if
-// nothing else names it.
+// openCase names a case by its facts where a payment can have only one such case at a
+// time. It counts the earlier closings, so that a shop does not skip one that opens again.
 func (p Publisher) openCase(ctx context.Context, tx *sdk.Tx, c sdk.Case) error {
 	if p.Endpoints[c.Merchant].URL == "" {
 		// For an unknown merchant, an error would only be a second case that nobody is told of.
@@ -110,8 +116,16 @@ func (p Publisher) openCase(ctx context.Context, tx *sdk.Tx, c sdk.Case) error {
 	if err != nil {
 		return err
 	}
-	return publish(ctx, p, tx, c.Merchant, CaseOpened, wire.NewCase(c),
-		c.AccountKey, name, string(c.Kind), string(c.Reason), c.Work, strconv.Itoa(closings))
+	about := []string{c.AccountKey, name, string(c.Kind), string(c.Reason), c.Work, strconv.Itoa(closings)}
+	if !isPaymentsState(c) {
+		// An id alone can be given out again after a restore.
+		about = append(about, c.ID, fmt.Sprint(c.Since.UnixMicro(), c.Until.UnixMicro()))
+	}
+	return publish(ctx, p, tx, c.Merchant, Event[wire.Case]{Type: CaseOpened, Test: c.Test, Data: wire.NewCase(c)}, about...)
+}
+
+func isPaymentsState(c sdk.Case) bool {
+	return c.TransactionID != "" && !c.Unreadable && (c.Kind == sdk.CaseHeld || c.Kind == sdk.CaseUnconfirmed || c.Reason == sdk.ReasonHandlerFailed)
 }
 
 func (p Publisher) countClosed(ctx context.Context, query sdk.CaseQuery) (count int, err error) {
@@ -126,7 +140,7 @@ func (p Publisher) countClosed(ctx context.Context, query sdk.CaseQuery) (count 
 
 // publish enqueues an event. about must name the fact, with nothing random or
 // serial, so that a database restored from a backup gives the same id again.
-func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant, eventType string, data Data, about ...string) error {
+func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant string, event Event[Data], about ...string) error {
 	endpoint, known := p.Endpoints[merchant]
 	if !known {
 		// Crediting it here would leave its shop untold for good.
@@ -135,11 +149,12 @@ func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant, e
 	if endpoint.URL == "" {
 		return nil
 	}
-	body, err := json.Marshal(Event[Data]{Type: eventType, Timestamp: p.Now().UTC(), Data: data})
+	event.Timestamp = p.Now().UTC()
+	body, err := json.Marshal(event)
 	if err != nil {
 		return err
 	}
-	payload, err := json.Marshal(Stored{ID: newID(eventType, about), Type: eventType, Body: body})
+	payload, err := json.Marshal(Stored{ID: newID(event.Type, about), Type: event.Type, Body: body})
 	if err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ type Payment struct {
 	PaidAt           time.Time         `json:"paid_at,omitzero" doc:"The provider's time"`
 	ReceivedAt       time.Time         `json:"received_at,omitzero"`
 	CreditedAt       time.Time         `json:"credited_at,omitzero"`
+	Test             bool              `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 }
 
 // Payer is who paid, as far as the provider says.
@@ -57,7 +58,7 @@ func NewPayment(p sdk.Payment) Payment {
 		Amount: NewMoney(p.Amount), AmountUnverified: p.AmountUnverified, DeclaredAmount: NewMoney(p.DeclaredAmount),
 		Fee: NewMoney(p.Fee), Refunded: NewMoney(p.Refunded),
 		Receipt: p.Receipt, ProviderStatus: p.ProviderStatus, Payer: Payer{Name: p.Payer.Name, Phone: p.Payer.Phone}, Metadata: p.Metadata,
-		PaidAt: p.PaidAt.UTC(), ReceivedAt: p.ReceivedAt.UTC(), CreditedAt: p.CreditedAt.UTC(),
+		PaidAt: p.PaidAt.UTC(), ReceivedAt: p.ReceivedAt.UTC(), CreditedAt: p.CreditedAt.UTC(), Test: p.Test,
 	}
 }
 
@@ -70,9 +71,12 @@ type Case struct {
 	Reference      string    `json:"reference,omitempty"`
 	Reason         string    `json:"reason,omitempty"`
 	Detail         string    `json:"detail,omitempty"`
+	SameAs         string    `json:"same_as,omitempty" doc:"Under same_money, the earlier payment's transaction id"`
 	Amount         *Money    `json:"amount,omitempty"`
 	DeclaredAmount *Money    `json:"declared_amount,omitempty"`
 	Since          time.Time `json:"since"`
+	Until          time.Time `json:"until,omitzero" doc:"Under restored, the end of the period that may be missing"`
+	Test           bool      `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 }
 
 // NewCase converts a case.
@@ -80,6 +84,7 @@ func NewCase(c sdk.Case) Case {
 	return Case{
 		ID: c.ID, Kind: string(c.Kind), Account: c.Account, TransactionID: c.TransactionID, Reference: c.Reference,
 		Reason: string(c.Reason), Detail: c.Detail, Amount: NewMoney(c.Amount), DeclaredAmount: NewMoney(c.DeclaredAmount), Since: c.Since.UTC(),
+		Until: c.Until.UTC(), SameAs: c.SameAs, Test: c.Test,
 	}
 }
 
@@ -96,6 +101,7 @@ type Refund struct {
 	Detail          string    `json:"detail,omitempty" doc:"Why the provider refused, or did not answer"`
 	RequestedAt     time.Time `json:"requested_at"`
 	RefundedAt      time.Time `json:"refunded_at,omitzero"`
+	Test            bool      `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 }
 
 // NewRefund converts a refund.
@@ -103,7 +109,7 @@ func NewRefund(r sdk.Refund) Refund {
 	return Refund{
 		ID: r.ID, Account: r.Account, TransactionID: r.TransactionID, Reference: r.Reference, State: string(r.State),
 		Amount: NewMoney(r.Amount), Kept: NewMoney(r.Kept), OutsideProvider: r.OutsideProvider, Detail: r.Detail,
-		RequestedAt: r.RequestedAt.UTC(), RefundedAt: r.RefundedAt.UTC(),
+		RequestedAt: r.RequestedAt.UTC(), RefundedAt: r.RefundedAt.UTC(), Test: r.Test,
 	}
 }
 
@@ -112,6 +118,7 @@ type ExpiredOrder struct {
 	Reference string `json:"reference"`
 	Account   string `json:"account" doc:"Of the attempt that lapsed last"`
 	Amount    *Money `json:"amount"`
+	Test      bool   `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 }
 
 // List converts each item, and is never nil.
