@@ -15,7 +15,7 @@ import (
 // Case is something that stays open until a person acts.
 type Case struct {
 	// ID names the case in [Client.Release], [Client.Retry], [Client.Reprocess]
-	// and [Client.Dismiss].
+	// and [Client.Dismiss]. Each opening of a case has its own.
 	ID   string
 	Kind CaseKind
 
@@ -97,29 +97,15 @@ type CaseQuery struct {
 
 // Cases lists what awaits a person, oldest first.
 func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
-	keys, from, err := c.caseQuery(ctx, q)
+	filter, err := c.caseFilter(ctx, q)
 	if err != nil {
 		return Page[Case]{}, err
-	}
-	limit := cmp.Or(q.Limit, defaultPageSize)
-	filter := store.CaseFilter{
-		AccountKeys: keys, Kind: q.Kind, Limit: limit + 1,
-		After: store.Case{Since: from.At, Origin: from.Origin, RowID: from.ID},
-	}
-	if q.Search != "" {
-		filter.Names = []string{q.Search}
-		filter.Origin, filter.RowID = store.ParseCaseID(q.Search)
 	}
 	rows, err := c.general.Cases(ctx, filter)
 	if err != nil {
 		return Page[Case]{}, fmt.Errorf("list cases: %w", err)
 	}
-	rows = slices.DeleteFunc(rows, func(row store.Case) bool {
-		return q.Search != "" && !slices.Contains([]string{row.ID(), row.TransactionID, row.Reference, row.Receipt}, q.Search)
-	})
-	return newPage(rows, limit,
-		newCase,
-		func(row store.Case) cursor { return cursor{At: row.Since, ID: row.RowID, Origin: row.Origin} }), nil
+	return newPage(rows, filter.Limit-1, newCase, func(row store.Case) cursor { return cursor{At: row.Since, ID: row.Number} }), nil
 }
 
 // CountCases counts the open cases by kind, in a scope and, unless it is "", of one account.
@@ -128,39 +114,47 @@ func (c *Client) CountCases(ctx context.Context, scope Scope, account string) (m
 	if err != nil {
 		return nil, err
 	}
-	counts, err := c.general.CountCasesOf(ctx, keys)
+	rows, err := c.general.CountCases(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("count cases: %w", err)
+	}
+	slices.Sort(keys)
+	counts := make(map[CaseKind]int)
+	for _, row := range rows {
+		if _, visible := slices.BinarySearch(keys, row.AccountKey); visible {
+			counts[row.Kind] += row.Count
+		}
 	}
 	return counts, nil
 }
 
-// caseQuery checks a query, and returns its accounts' keys and its cursor.
-func (c *Client) caseQuery(ctx context.Context, q CaseQuery) ([]string, cursor, error) {
+// caseFilter checks a query. Its Limit is one more than the page's size.
+func (c *Client) caseFilter(ctx context.Context, q CaseQuery) (store.CaseFilter, error) {
 	if err := valid.Struct(q); err != nil {
-		return nil, cursor{}, err
+		return store.CaseFilter{}, err
 	}
 	from, err := parseCursor(q.Cursor)
 	if err != nil {
-		return nil, cursor{}, err
+		return store.CaseFilter{}, err
 	}
-	keys, err := c.keysInScope(ctx, q.Scope, q.Account)
-	return keys, from, err
+	filter := store.CaseFilter{Kind: q.Kind, PastTime: from.At, PastNumber: from.ID, Limit: cmp.Or(q.Limit, defaultPageSize) + 1}
+	if q.Search != "" {
+		filter.Names = []string{q.Search}
+	}
+	filter.AccountKeys, err = c.keysInScope(ctx, q.Scope, q.Account)
+	return filter, err
 }
 
 func newCase(row store.Case) Case {
 	c := Case{
-		ID: row.ID(), Kind: row.Kind,
+		ID: row.ID, Work: row.Work, Kind: row.Kind,
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
 		TransactionID: row.TransactionID, Reference: row.Reference, Receipt: row.Receipt,
-		Reason: row.Reason, Detail: row.Detail, Assigned: row.Assigned, Unreadable: row.Origin == store.CaseWebhook, Since: row.Since,
+		Reason: row.Reason, Detail: row.Detail, Assigned: row.Assigned, Unreadable: row.Unreadable(), Since: row.Since,
 		Test: row.Test, Until: row.RestoredAt(),
 		Currency:       row.ExpectedCurrency(),
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
-	}
-	if row.Origin == store.CaseWork {
-		c.Work = row.Key
 	}
 	switch row.Reason {
 	case ReasonUndeclared:

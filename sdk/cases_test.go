@@ -230,3 +230,17 @@ func TestDeadWorkIsFoundUnderTheDeclaredReference(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []sdk.Case{dead}, found.Items)
 }
+
+func TestEachOpeningOfACaseHasItsOwnID(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) { r.worker.HoldUndeclared = true })
+	r.settle(paid("T1", "O"))
+	held := r.onlyCase(sdk.CaseHeld, sdk.ReasonUndeclared)
+	require.NoError(t, r.Client.Release(t.Context(), held.ID, sdk.Release{Decision: support}))
+	r.Drain()
+	r.expect("T1", "O", 9000)
+	r.Drain()
+
+	require.ErrorIs(t, r.Client.Dismiss(t.Context(), held.ID, support), sdk.ErrCaseNotFound)
+	require.NotEqual(t, held.ID, r.onlyCase(sdk.CaseFlagged, sdk.ReasonAmountDiffers).ID)
+}

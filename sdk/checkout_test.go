@@ -397,3 +397,20 @@ func TestAFieldHasOneNameWhoeverRefusesIt(t *testing.T) {
 	}
 	require.Empty(t, p.created)
 }
+
+func TestAStartedPaymentHasItsOrderAndAmountFromTheClaimOn(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t, onSuccess(func(context.Context, *sdk.Tx, sdk.Payment) error { return sdk.Permanent(errors.New("broken")) }))
+	link := r.start(checkoutOf(130_000))
+	r.deliver(hook{id: link.TransactionID, ref: link.Reference, status: sdk.StatusSucceeded})
+	for _, state := range []sdk.State{sdk.StateReceived, sdk.StateDead} {
+		found, err := r.Client.Find(t.Context(), sdk.FindQuery{Text: "O"})
+		require.NoError(t, err)
+		require.Empty(t, found.Orders)
+		p := found.Payments[0]
+		require.Equal(t, []any{state, "O", sdk.XOF(130_000), true}, []any{p.State, p.Reference, p.Amount, p.AmountUnverified})
+		require.Equal(t, sdk.XOF(130_000), r.received())
+		r.Drain()
+	}
+	require.Equal(t, sdk.XOF(130_000), r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed).Amount)
+}

@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -22,8 +21,7 @@ const (
 	ObstacleOvertaken    = paytype.ObstacleOvertaken
 )
 
-// ClosedCase is a case as it stood when a person closed it. A case that was closed
-// several times is listed once for each.
+// ClosedCase is a case as it stood when a person closed it.
 type ClosedCase struct {
 	Case
 
@@ -42,31 +40,26 @@ type ClosedCase struct {
 // ClosedCases lists the cases that people have closed, latest first, at any age.
 // One that ended by itself, as when a declaration lifts a hold, is only in its [Timeline].
 func (c *Client) ClosedCases(ctx context.Context, q CaseQuery) (Page[ClosedCase], error) {
-	keys, from, err := c.caseQuery(ctx, q)
+	filter, err := c.caseFilter(ctx, q)
 	if err != nil {
 		return Page[ClosedCase]{}, err
 	}
-	limit := cmp.Or(q.Limit, defaultPageSize)
-	rows, err := c.desk().Closed(ctx, store.ClosedFilter{
-		AccountKeys: keys, Kind: q.Kind, Name: q.Search, BeforeTime: from.At, BeforeNumber: from.ID, Limit: limit + 1,
-	})
+	rows, err := c.general.ClosedCases(ctx, filter)
 	if err != nil {
 		return Page[ClosedCase]{}, fmt.Errorf("list closed cases: %w", err)
 	}
-	return newPage(rows, limit, newClosedCase, func(row store.ClosedCase) cursor { return cursor{At: row.ClosedAt, ID: row.Number} }), nil
+	return newPage(rows, filter.Limit-1, newClosedCase, func(row store.ClosedCase) cursor { return cursor{At: row.ClosedAt, ID: row.Number} }), nil
 }
 
 func newClosedCase(row store.ClosedCase) ClosedCase {
-	closed := ClosedCase{
+	return ClosedCase{
 		Case: newCase(row.Case), Verdict: row.Verdict, By: row.Actor, Why: row.Why,
 		ClosedAt: row.ClosedAt, ReopenedAt: row.ReopenedAt, Obstacle: row.Obstacle(),
 	}
-	closed.ID = row.CaseID
-	return closed
 }
 
 // Reopen undoes the dismissal of a case, given its ID in [Client.ClosedCases]. The
-// case waits for a person again, perhaps under a new ID; nothing is credited or run.
+// case waits for a person again, under a new ID; nothing is credited or run.
 // Read [ClosedCase.Why] first: the money may have been given back without a record.
 //
 // A repeat gets [ErrCaseNotFound], and a case with any other [Obstacle] [ErrInvalid].

@@ -90,5 +90,5 @@ func TestAFloodOfAuthenticCopiesIsCappedAndCounted(t *testing.T) {
 
 	require.NoError(t, receiver.Close())
 	require.Equal(t, []string{"391"}, r.strings(`SELECT sum(requests) FROM payonce.audit_log`))
-	require.Equal(t, 100, r.count(`payonce.audit_log WHERE open`), "a count is no case")
+	require.Equal(t, 100, r.count(`payonce.cases`), "a count is no case")
 }

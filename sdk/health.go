@@ -179,11 +179,18 @@ type Inspection struct {
 	// Stranded counts the payments that wait for the success handler and have no job,
 	// which only damage to the database brings about. Workers repair them.
 	Stranded int
+
+	// CaseMismatches counts the payments, jobs and refunds that wait for a person in
+	// no case, and the cases of those that wait no more. Only damage leaves one.
+	CaseMismatches int
 }
 
 // Inspect reads every payment outside the archive, so it is for a daily check, not for a page.
 func (c *Client) Inspect(ctx context.Context) (found Inspection, err error) {
-	if found.Stranded, err = c.general.CountStranded(ctx); err != nil {
+	if found.Stranded, err = c.general.CountStranded(ctx); err == nil {
+		found.CaseMismatches, err = c.general.CountCaseMismatches(ctx)
+	}
+	if err != nil {
 		return Inspection{}, fmt.Errorf("inspect: %w", err)
 	}
 	return found, nil

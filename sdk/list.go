@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/store"
-	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -94,9 +93,8 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 
 // cursor is the row past which a page begins.
 type cursor struct {
-	At     time.Time `json:"t"`
-	ID     int64     `json:"i"`
-	Origin string    `json:"o,omitempty"`
+	At time.Time `json:"t"`
+	ID int64     `json:"i"`
 
 	// Back leads towards the start of the list.
 	Back bool `json:"b,omitempty"`
@@ -114,7 +112,7 @@ func parseCursor(encoded string) (cursor, error) {
 		return c, nil
 	}
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
-	if err != nil || json.Unmarshal(data, &c) != nil || text.CheckKey(c.Origin) != nil || c.At.Year() < 1970 {
+	if err != nil || json.Unmarshal(data, &c) != nil || c.At.Year() < 1970 {
 		return cursor{}, valid.Error("the cursor", "does not come from a page")
 	}
 	return c, nil

@@ -36,6 +36,11 @@ type OrderStatus struct {
 
 	// Cases are what awaits a person, also on a paid order.
 	Cases []Case
+
+	// Refunds are those of the payments, and Tasks those that have not run to their
+	// end. Both are oldest first.
+	Refunds []Refund
+	Tasks   []OpenTask
 }
 
 // Attempt is one attempt to pay an order.
@@ -82,6 +87,12 @@ func newOrderStatus(order OrderRef, d store.Dossier) OrderStatus {
 	}
 	for _, row := range d.Cases {
 		status.Cases = append(status.Cases, newCase(row))
+	}
+	for _, row := range d.Refunds {
+		status.Refunds = append(status.Refunds, newRefund(row))
+	}
+	for _, row := range d.Tasks {
+		status.Tasks = append(status.Tasks, newOpenTask(row, d.Cases))
 	}
 	return status
 }

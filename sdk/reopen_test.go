@@ -110,34 +110,3 @@ func TestWhatHasChangedSinceADismissalCannotBeReopened(t *testing.T) {
 	}
 	require.Empty(t, r.cases())
 }
-
-func TestThePreviousReleasesDismissalsAreListedAndReopened(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, failingForSome)
-	r.openEveryKind()
-	r.settle(hook{status: sdk.StatusSucceeded, amount: "x"})
-	require.NoError(t, r.Client.Retry(t.Context(), r.caseOf("dead-handler").ID, support))
-	r.jump(time.Second)
-	task := r.caseOf("dead-task")
-	before := slices.DeleteFunc(r.cases(), func(c sdk.Case) bool { return c == task })
-	r.dismissAll()
-	// That release leaves only the audit log.
-	r.exec(`TRUNCATE payonce.closed_cases, payonce.dismissed_jobs`)
-
-	closed := r.closedCases(sdk.CaseQuery{})
-	require.Len(t, closed, 8)
-	for _, c := range closed {
-		err := r.Client.Reopen(t.Context(), c.ID, support)
-		switch {
-		case c.Verdict == sdk.VerdictRetried:
-			require.Equal(t, "success", c.Work)
-		case c.TransactionID == "dead-task":
-			require.Equal(t, task.Detail, c.Detail)
-			require.ErrorContains(t, err, "payload")
-		default:
-			require.NoError(t, err, c)
-			require.Equal(t, "about "+c.TransactionID, c.Why)
-		}
-	}
-	require.ElementsMatch(t, sketch(before), sketch(r.cases()))
-}

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/hibiken/asynq"
 	"github.com/stretchr/testify/require"
 
@@ -22,7 +24,7 @@ import (
 
 const (
 	// patience bounds waits for things that must happen. It measures nothing.
-	patience = 60 * time.Second
+	patience = 20 * time.Second
 
 	shortLease = 1500 * time.Millisecond
 )
@@ -38,6 +40,9 @@ type rig struct {
 	config  sdk.Config
 	worker  sdk.WorkerConfig
 	a, b    *stub
+
+	// damaged means that the test has changed rows behind the SDK's back.
+	damaged bool
 
 	mu       sync.Mutex
 	taskKeys []string
@@ -73,6 +78,11 @@ func newRig(t *testing.T, adjust ...func(*rig)) *rig {
 	}
 	r.App = sdktest.NewApp(t, r.config, r.worker)
 	r.config.Now = r.Clock.Now
+	t.Cleanup(func() {
+		if found, err := r.Client.Inspect(context.Background()); err == nil && !r.damaged {
+			assert.Zero(t, found.CaseMismatches, "every row that waits for a person has its case")
+		}
+	})
 	r.exec(`
 		CREATE TABLE credits (id serial, account text, transaction_id text, reference text, amount bigint);
 		CREATE TABLE told (id serial, what text, about text)`)

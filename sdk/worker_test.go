@@ -106,7 +106,7 @@ func TestABrokenHandlerLeavesNothingAndIsRetriedOnSchedule(t *testing.T) {
 			require.EqualValues(t, 6, attempts.Load())
 			require.Empty(t, r.credited())
 			require.Empty(t, r.tasksRun())
-			require.Zero(t, r.count(`payonce.order_marks`))
+			require.Zero(t, r.count(`payonce.orders WHERE paid`))
 			require.Equal(t, sdk.StateDead, r.payment("T1").State)
 			require.Equal(t, 6, r.count(`payonce.audit_log WHERE kind = 'attempt'`))
 			dead := r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed)

@@ -192,11 +192,5 @@ func (b *Book) InCurrency(ctx context.Context, name string, amount paytype.Money
 // Fixed returns the accounts that the config lists.
 func (b *Book) Fixed() []Account { return b.Accounts }
 
-// IsFixed reports whether looking a key up asks no source.
-func (b *Book) IsFixed(key string) bool {
-	_, listed := b.byKey[key]
-	return listed || b.Source == nil
-}
-
 // Dynamic reports whether there may be others.
 func (b *Book) Dynamic() bool { return b.Source != nil }

@@ -80,8 +80,8 @@ func (w *restoreWatch) openCase(ctx context.Context, tx *store.Tx, from, until t
 	}
 	const layout = "2006-01-02 15:04:05 UTC"
 	w.logger.Error("the database was restored or replaced, and may lack a period", "from", from, "until", until)
-	return tx.OpenCase(ctx, store.Finding{
-		Key: store.RestoreKey(until), Subject: subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRestored, Since: from,
+	return tx.OpenCase(ctx, store.Case{
+		Finding: store.RestoreKey(until), Subject: subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRestored, Since: from,
 		Detail: fmt.Sprintf("the database was restored, copied or failed over, and may lack what happened on any account from %s to %s. "+
 			"Before you release or refund anything, reconcile that period and record its refunds again, oldest first: "+
 			"a new refund just like a forgotten one would be taken for it. Then dismiss this case.", from.UTC().Format(layout), until.UTC().Format(layout)),

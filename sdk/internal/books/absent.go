@@ -50,7 +50,7 @@ func (b book) absents(
 	return found, err
 }
 
-func (a absent) needsCase() bool { return a.absence == rules.AbsentForGood && a.known.ID == 0 }
+func (a absent) needsCase() bool { return a.absence == rules.AbsentForGood && a.known.Finding == "" }
 
 // openAbsent opens a case for each movement of a period that the provider will not list.
 func (b book) openAbsent(ctx context.Context, p rules.Period, known rules.Coverage) error {
@@ -89,8 +89,8 @@ func (b book) openPage(ctx context.Context, tx *store.Tx, s sort, page []absent)
 		if !a.needsCase() {
 			continue
 		}
-		err := b.openCase(ctx, tx, store.Finding{
-			Key: a.key, Subject: a.Subject, Reason: s.reason, Detail: "no row around " + a.Until.UTC().Format("2006-01-02 15:04 UTC"),
+		err := b.openCase(ctx, tx, store.Case{
+			Finding: a.key, Subject: a.Subject, Reason: s.reason, Detail: "no row around " + a.Until.UTC().Format("2006-01-02 15:04 UTC"),
 			Amount: a.Amount, Currency: a.Currency,
 		})
 		if err != nil {

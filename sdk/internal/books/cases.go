@@ -55,13 +55,13 @@ func (b book) keepCase(ctx context.Context, tx *store.Tx, f finding) (string, er
 	if f.row.ProviderType != "" {
 		detail += ", " + f.row.ProviderType
 	}
-	return key, b.openCase(ctx, tx, store.Finding{
-		Key: key, Subject: b.subject(cmp.Or(f.ref().TransactionID, f.row.ProviderID), f.ref().Reference), Reason: f.Reason, Detail: detail,
+	return key, b.openCase(ctx, tx, store.Case{
+		Finding: key, Subject: b.subject(cmp.Or(f.ref().TransactionID, f.row.ProviderID), f.ref().Reference), Reason: f.Reason, Detail: detail,
 		Amount: f.theirs().Minor, Currency: f.theirs().Currency, DeclaredAmount: f.ours().Minor, DeclaredCurrency: f.ours().Currency,
 	})
 }
 
-func (b book) openCase(ctx context.Context, tx *store.Tx, c store.Finding) error {
+func (b book) openCase(ctx context.Context, tx *store.Tx, c store.Case) error {
 	c.Kind, c.Since = paytype.CaseDifference, b.Now()
 	if err := tx.OpenCase(ctx, c); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (b book) closeCases(ctx context.Context, tx *store.Tx, keys ...string) erro
 		return err
 	}
 	for key, c := range cases {
-		if err := tx.CloseCase(ctx, b.account.Key, key); err != nil {
+		if err := tx.EndFinding(ctx, b.account.Key, key); err != nil {
 			return err
 		}
 		if err := tx.Log(ctx, b.Entry(c.Subject, paytype.EventLedger, paytype.VerdictAgrees, string(c.Reason))); err != nil {

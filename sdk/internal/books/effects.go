@@ -172,7 +172,7 @@ func (k Keeper) lift(ctx context.Context, tx *store.Tx, p store.Payment, word st
 
 // Vouched is the job of a webhook that came for a payment held without an order.
 func (k Keeper) Vouched(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{})
+	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout)
 	if err != nil || !taken {
 		return engine.Step{}, err
 	}

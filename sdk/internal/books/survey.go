@@ -64,7 +64,7 @@ func (s *survey) theirs(ctx context.Context, p rules.Period) error {
 		if err != nil {
 			return err
 		}
-		caseIDs, err := s.q.CaseIDs(ctx, store.CasePayment, payments)
+		caseIDs, err := s.q.PaymentCaseIDs(ctx, payments)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -24,7 +23,7 @@ type Counter struct {
 }
 
 // underLock runs fn in one transaction, on an order that no worker can credit meanwhile.
-// It waits for the lock only if refuse has no objection to the order as it stands.
+// It does not if refuse objects to the order.
 func (c Counter) underLock(
 	ctx context.Context, merchant, reference string, refuse func(store.Dossier) error, fn func(context.Context, *store.Tx, store.Dossier) error,
 ) error {
@@ -32,7 +31,7 @@ func (c Counter) underLock(
 	ctx, cancel := context.WithTimeout(ctx, 2*store.Timeout)
 	defer cancel()
 	return c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		d, err := tx.LockDossier(ctx, store.DossierQuery{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: engine.DefaultLease}, refuse)
+		d, err := tx.LockDossier(ctx, merchant, reference, refuse)
 		if err != nil {
 			return err
 		}
@@ -43,9 +42,6 @@ func (c Counter) underLock(
 // Cancel withdraws all of an order's attempts.
 func (c Counter) Cancel(ctx context.Context, merchant, reference string) error {
 	return c.underLock(ctx, merchant, reference, store.Dossier.RefuseCancel, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
-		if err := d.RefuseCancel(); err != nil {
-			return err
-		}
 		return c.withdraw(ctx, tx, d.Order, paytype.Money{})
 	})
 }

@@ -99,9 +99,6 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 // begin commits the attempt, unless another one serves.
 func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool, err error) {
 	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, store.Dossier.RefuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
-		if err := d.RefuseStart(); err != nil {
-			return err
-		}
 		if err := s.withdraw(ctx, tx, d.Order, s.request.Amount); err != nil {
 			return err
 		}
@@ -211,7 +208,9 @@ func (s *start) offer(ctx context.Context, link Link) error {
 		return err
 	}
 	var refusal error
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, store.Dossier.RefuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+	// Even a paid order is waited for, to have this attempt closed.
+	wait := func(store.Dossier) error { return nil }
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, wait, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
 		i := slices.IndexFunc(d.Attempts, func(a store.Declaration) bool { return a.Reference == s.attempt.Reference })
 		switch refusal = d.RefuseStart(); {
 		case refusal != nil:

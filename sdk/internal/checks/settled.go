@@ -22,10 +22,10 @@ func (c *Checker) compareSettled(ctx context.Context, check store.Check, call st
 	key := "contradicted:" + p.TransactionID
 	detail := rules.Contradiction(p, call.transactions, call.summary())
 	if detail == "" {
-		return c.Pool.CloseCase(ctx, p.AccountKey, key)
+		return c.Pool.EndFinding(ctx, p.AccountKey, key)
 	}
-	return c.Pool.OpenCase(ctx, store.Finding{
-		Key: key, Subject: p.Subject, Kind: paytype.CaseDifference, Reason: paytype.ReasonContradicted,
+	return c.Pool.OpenCase(ctx, store.Case{
+		Finding: key, Subject: p.Subject, Kind: paytype.CaseDifference, Reason: paytype.ReasonContradicted,
 		Detail: detail, Amount: p.Amount, Currency: p.Currency, Since: call.EndedAt,
 	})
 }

@@ -50,8 +50,8 @@ func (e *Engine) recordEscape(job store.Job, now time.Time, run escaped) {
 			if err := tx.Log(ctx, store.Entry{Subject: job.Subject, At: now, Kind: paytype.EventAttempt, Verdict: paytype.VerdictFlagged, Detail: detail}); err != nil {
 				return err
 			}
-			return tx.OpenCase(ctx, store.Finding{
-				Key: key, Subject: job.Subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonHandlerCommitted,
+			return tx.OpenCase(ctx, store.Case{
+				Finding: key, Subject: job.Subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonHandlerCommitted,
 				Detail: detail, Since: now, Silent: job.Kind == store.JobCase,
 			})
 		})

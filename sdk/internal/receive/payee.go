@@ -26,8 +26,8 @@ func (c *Receiver) showPayee(ctx context.Context, d *delivery) error {
 	if d.payee == nil {
 		return nil
 	}
-	return c.Lookups.OpenCase(ctx, store.Finding{
-		Key: "payee:" + text.Clean(d.payee.Payee, maxPayeeLength), Subject: d.account.Subject(paytype.Ref{}),
+	return c.Lookups.OpenCase(ctx, store.Case{
+		Finding: "payee:" + text.Clean(d.payee.Payee, maxPayeeLength), Subject: d.account.Subject(paytype.Ref{}),
 		Kind: paytype.CaseDifference, Reason: paytype.ReasonOtherPayee, Detail: d.notice.Detail, Since: d.notice.At,
 	})
 }

@@ -29,7 +29,8 @@ func (c *Receiver) Reprocess(ctx context.Context, tx *engine.Tx) (engine.Step, e
 	d.notice.Entry = c.Entry(stored.Subject, paytype.EventReprocess, "", "")
 	d.interpret()
 	if d.notice.Verdict == paytype.VerdictUnreadable {
-		if _, err := tx.SetWebhookOpen(ctx, job.TargetID, true); err != nil {
+		again := store.Case{Subject: stored.Subject, Kind: paytype.CaseUnreadable, Detail: d.notice.Detail, Since: stored.At, WebhookIDs: []int64{job.TargetID}}
+		if err := tx.OpenCase(ctx, again); err != nil {
 			return engine.Step{}, err
 		}
 	}

@@ -104,8 +104,13 @@ func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) 
 			return err
 		}
 	}
-	_, err = locked.Save(ctx, r, now, again)
-	return err
+	if r, err = locked.Save(ctx, r, now, again); err != nil || !was.NeedsCall() {
+		return err
+	}
+	if r.State == paytype.RefundUnanswered || r.State == paytype.RefundRefused {
+		return locked.ShowRefund(ctx, r)
+	}
+	return nil
 }
 
 // follow applies a refund that needs no call now, or lets it wait on for its payment.
@@ -126,8 +131,8 @@ func (w *Worker) Tell(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
 		return engine.Step{}, err
 	}
 	if w.OnRefund == nil {
-		return engine.Step{}, tx.OpenCase(ctx, store.Finding{
-			Key: "unhandled:" + r.PublicID, Subject: r.Subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRefundUnhandled,
+		return engine.Step{}, tx.OpenCase(ctx, store.Case{
+			Finding: "unhandled:" + r.PublicID, Subject: r.Subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRefundUnhandled,
 			Amount: r.Amount, Currency: r.Currency, Since: w.Now(),
 			Detail: r.Money().String() + " went back to the payer, and the app has no OnRefund, so it keeps the credit: take that back, then dismiss this case",
 		})

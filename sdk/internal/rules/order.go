@@ -15,22 +15,22 @@ type Attempt struct {
 	Merchant   string
 	Amount     int64
 	Currency   string
-	TokenHash  string
+	TokenHash  string `json:"token_hash"`
 	Data       string
-	DeclaredAt time.Time
-	ExpiresAt  time.Time
+	DeclaredAt time.Time `json:"declared_at"`
+	ExpiresAt  time.Time `json:"expires_at"`
 
 	// LapsedAt is when the provider confirmed it unpaid, after ExpiresAt.
-	LapsedAt time.Time
+	LapsedAt time.Time `json:"lapsed_at"`
 
 	// WithdrawnAt is when the app stopped wanting money on it, and ClosedAt when
 	// a job was queued to close it at the provider.
-	WithdrawnAt time.Time
-	ClosedAt    time.Time
+	WithdrawnAt time.Time `json:"withdrawn_at"`
+	ClosedAt    time.Time `json:"closed_at"`
 
 	// The rest is set only if Start made it. Link is empty until Start returns it.
-	OrderReference string
-	PayerHash      string
+	OrderReference string `json:"order_reference"`
+	PayerHash      string `json:"payer_hash"`
 	Link           string
 	Creating       bool
 }
@@ -51,6 +51,7 @@ func (a Attempt) Live() bool { return a.Offered() && a.WithdrawnAt.IsZero() }
 func (a Attempt) Money() paytype.Money { return paytype.Money{Minor: a.Amount, Currency: a.Currency} }
 
 // Order is what is stored about a merchant's reference. Its lists are oldest first.
+// Under a payment's lock, Payments is left out of an unpaid order of at most one attempt.
 type Order struct {
 	Merchant  string
 	Reference string
@@ -59,10 +60,10 @@ type Order struct {
 
 	// PaidBy is the payment that first paid the order. It is zero for an order
 	// that was paid before payonce was adopted.
-	MarkedPaid bool
-	PaidBy     int64
+	MarkedPaid bool  `json:"paid"`
+	PaidBy     int64 `json:"paid_by"`
 
-	MarkedExpired bool
+	MarkedExpired bool `json:"expired"`
 }
 
 // Names returns the transaction ids and references that providers know the order by.

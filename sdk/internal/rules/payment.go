@@ -11,13 +11,13 @@ import (
 
 // Subject is the payment that a row is about.
 type Subject struct {
-	AccountKey    string
+	AccountKey    string `json:"account_key"`
 	Account       string
-	TransactionID string
+	TransactionID string `json:"transaction_id"`
 	Reference     string
 }
 
-// Payment is one outcome of a transaction.
+// Payment is one outcome of a transaction. Like an [Order], it comes from Postgres as JSON too.
 type Payment struct {
 	ID int64
 	Subject
@@ -28,24 +28,23 @@ type Payment struct {
 	Waived           paytype.Reason
 	Amount           int64
 	Currency         string
-	AmountUnverified bool
-	DeclaredAmount   int64
-	DeclaredCurrency string
+	AmountUnverified bool   `json:"amount_unverified"`
+	DeclaredAmount   int64  `json:"declared_amount"`
+	DeclaredCurrency string `json:"declared_currency"`
 	Receipt          string
-	ProviderStatus   string
+	ProviderStatus   string `json:"provider_status"`
 	Personal         string
 	Source           paytype.Source
-	PaidAt           time.Time
-	ClaimedAt        time.Time
-	CreditedAt       time.Time
-	Holds            int
+	PaidAt           time.Time `json:"paid_at"`
+	ClaimedAt        time.Time `json:"claimed_at"`
+	CreditedAt       time.Time `json:"credited_at"`
 
 	// Fee is nil until the provider's books have named it.
 	Fee      *int64
 	Refunded int64
 
 	// AttemptReference is what the provider calls the attempt, if Start made it.
-	AttemptReference string
+	AttemptReference string `json:"attempt_reference"`
 
 	// Assigned means that a person said which order the payment is for.
 	Assigned bool
@@ -58,8 +57,8 @@ type Payment struct {
 
 	// SameAs is the transaction whose money this probably is, and OtherMoney a
 	// person's word that it is not.
-	SameAs     string
-	OtherMoney bool
+	SameAs     string `json:"same_as"`
+	OtherMoney bool   `json:"other_money"`
 }
 
 // Kept reports whether money came, and was neither dismissed nor wholly refunded.

@@ -27,15 +27,14 @@ type Refund struct {
 	LedgerID    string
 	Outside     bool
 	RequestKeys string
-	RefusalOpen bool
 
 	Amount      int64
 	Currency    string
 	Kept        int64
 	AfterCredit bool
 
-	Actor, Why, Detail   string
-	Calls, Doubts, Cases int
+	Actor, Why, Detail string
+	Calls, Doubts      int
 
 	Suspended      paytype.State
 	SuspendedError string
@@ -55,7 +54,7 @@ func (r Refund) Open() bool {
 // wentBack keeps the first time that was learned.
 func (r Refund) wentBack(at time.Time) Refund {
 	if r.State == paytype.RefundRefused {
-		r.State, r.RefusalOpen = paytype.RefundPending, false
+		r.State = paytype.RefundPending
 	}
 	r.RefundedAt, r.Detail = cmp.Or(r.RefundedAt, at), ""
 	return r
@@ -195,7 +194,7 @@ func (b Refundable) request(by, why string, now time.Time) (Refund, error) {
 	}
 	next := b.newRefund(paytype.RefundRequested, b.money(b.Payment.Amount), false, now)
 	if found {
-		next.ID, next.Number, next.PublicID, next.Cases = r.ID, r.Number, r.PublicID, r.Cases
+		next.ID, next.Number, next.PublicID = r.ID, r.Number, r.PublicID
 	}
 	next.Actor, next.Why = by, why
 	return next, nil

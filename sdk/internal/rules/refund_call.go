@@ -61,14 +61,12 @@ func (b Refundable) Answered(r Refund, answer error, now time.Time) (Refund, tim
 		r.Doubts--
 	}
 	if errors.Is(answer, paytype.ErrRefused) || turnedAway && r.Doubts == 0 {
-		r.State, r.RefusalOpen = paytype.RefundRefused, true
-		r.Cases++
+		r.State = paytype.RefundRefused
 		return r, time.Time{}
 	}
 
 	if r.State == paytype.RefundPending && (r.Doubts > 0 || r.Calls > quietCalls) {
 		r.State = paytype.RefundUnanswered
-		r.Cases++
 	}
 	if r.Calls > len(refundPauses) {
 		return r, time.Time{}

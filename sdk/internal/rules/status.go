@@ -12,7 +12,6 @@ type Dossier struct {
 	Order
 	Policy Policy
 
-	// Refunds may be left out while none is done.
 	Refunds []Refund
 
 	// Checks are the questions that are open with providers, and Answers the

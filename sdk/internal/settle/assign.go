@@ -13,41 +13,38 @@ import (
 
 // Assign says which order a payment is for, and leaves the rest to the usual rules.
 func (d Desk) Assign(ctx context.Context, r Ruling, reference, transactionID string) error {
-	return d.Decide(ctx, r, paytype.VerdictAssigned, func(tx *store.Tx, open *store.Case) (bool, error) {
-		p, found, err := LockCase(ctx, tx, *open)
-		if err != nil || !found {
-			return false, err
-		}
+	return d.decide(ctx, r, paytype.VerdictAssigned, func(closed *closing) (err error) {
+		tx, open, p := closed.Tx, &closed.Case, closed.Payment
 		if !rules.MayAssign(p.Reason, p.Assigned) {
-			return false, valid.Error("the payment", fmt.Sprintf("is %s as %s, which another order would not cure", p.State, p.Reason))
+			return valid.Error("the payment", fmt.Sprintf("is %s as %s, which another order would not cure", p.State, p.Reason))
 		}
 		switch {
 		case p.TransactionID == "" && transactionID == "":
-			return false, valid.Error("Assignment.TransactionID", "is required, because the payment's row lacks the id that its webhook would carry")
+			return valid.Error("Assignment.TransactionID", "is required, because the payment's row lacks the id that its webhook would carry")
 		case p.TransactionID == "":
 			p.TransactionID = transactionID
 		case transactionID != "" && transactionID != p.TransactionID:
-			return false, valid.Error("Assignment.TransactionID", "differs from the payment's")
+			return valid.Error("Assignment.TransactionID", "differs from the payment's")
 		}
 		if err := refuseTwin(ctx, tx, p); err != nil {
-			return false, err
+			return err
 		}
 		if declared, found, err := tx.DeclaredOrder(ctx, p.Subject); err != nil {
-			return false, err
+			return err
 		} else if found && declared != reference {
-			return false, valid.Error("the payment", fmt.Sprintf("was declared for order %q", declared))
+			return valid.Error("the payment", fmt.Sprintf("was declared for order %q", declared))
 		}
 		p = rules.Assigned(p, reference)
 		open.Subject = p.Subject
 		if open.Kind == paytype.CaseUnconfirmed {
 			if p.ID, err = d.claimAssigned(ctx, tx, p, r.By); err != nil {
-				return false, err
+				return err
 			}
 		}
 		if err := tx.SavePayment(ctx, p); err != nil {
-			return false, err
+			return err
 		}
-		return true, d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
+		return d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
 	})
 }
 

@@ -1,6 +1,7 @@
 package settle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -29,104 +30,114 @@ type Ruling struct {
 
 func (r Ruling) notFound() error { return fmt.Errorf("%w: %.64q", paytype.ErrCaseNotFound, r.CaseID) }
 
-// Action closes a case. It reports false if someone else did so first. It may
-// correct the case's Subject, under which the decision is filed.
-type Action func(tx *store.Tx, open *store.Case) (bool, error)
+// closing is a case that has just been closed, with what it is about under lock.
+type closing struct {
+	*store.Tx
 
-// Decide commits an action and its audit row together, if the rules allow the
+	// The action may correct Case's Subject, under which the decision is filed.
+	Case store.Case
+
+	// Payment is zero for dead work. Refunds is nil unless the case is a refund's.
+	Payment store.Payment
+	Refunds *store.LockedRefunds
+}
+
+// decide closes a case and commits what follows from that, if the rules allow the
 // verdict for that kind of case.
-func (d Desk) Decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act Action) error {
+func (d Desk) decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act func(*closing) error) error {
 	open, found, err := d.Pool.Case(ctx, r.AccountKeys, r.CaseID)
 	switch {
 	case err != nil:
 		return fmt.Errorf("read case %s: %w", r.CaseID, err)
 	case !found:
 		return r.notFound()
-	case !rules.MayDecide(open.Kind, open.Origin == store.CaseWebhook, verdict):
+	case !rules.MayDecide(open.Kind, open.Unreadable(), verdict):
 		return valid.Error("case "+r.CaseID, fmt.Sprintf("is %s and cannot be %s", open.Kind, verdict))
 	}
 	return d.Pool.InTx(ctx, func(tx *store.Tx) error {
-		acted, err := act(tx, &open)
-		if err != nil {
+		closed, decision := &closing{Tx: tx, Case: open}, d.DecisionEntry(open.Subject, verdict, r.Decision)
+		if err := closed.lock(ctx); err != nil {
 			return fmt.Errorf("case %s: %w", r.CaseID, err)
 		}
-		if !acted {
-			return r.notFound()
+		if done, err := tx.CloseCase(ctx, open, decision); err != nil || !done {
+			return cmp.Or(err, r.notFound())
 		}
-		if open.Origin == store.CaseWebhook && open.PaymentID != 0 {
-			if _, err := tx.CloseWebhooks(ctx, open); err != nil {
+		if err := act(closed); err != nil {
+			return fmt.Errorf("case %s: %w", r.CaseID, err)
+		}
+		if decision.Subject = closed.Case.Subject; decision.Subject != open.Subject {
+			if err := tx.RenameCase(ctx, closed.Case); err != nil {
 				return err
 			}
 		}
-		if err := tx.ForgetAnnouncement(ctx, open); err != nil {
-			return err
-		}
-		return tx.RecordClosure(ctx, open, d.DecisionEntry(open.Subject, verdict, r.Decision))
+		return tx.Log(ctx, decision)
 	})
 }
 
-// LockCase locks a case's payment. It reports false if the payment has moved on
-// since the case was read.
-func LockCase(ctx context.Context, tx *store.Tx, open store.Case) (store.Payment, bool, error) {
-	locked, found, err := tx.LockPayment(ctx, open.PaymentID, open.Subject)
-	unchanged := locked.Holds == open.Holds && locked.Reason == open.Reason && rules.CaseOf(locked.Payment) == open.Kind
-	return locked.Payment, found && unchanged, err
+func (d *closing) lock(ctx context.Context) (err error) {
+	switch c := d.Case; {
+	case c.JobID != 0:
+		err = d.LockJob(ctx, c)
+	case c.RefundID != 0:
+		d.Refunds, err = d.LockRefunds(ctx, c.Subject)
+	case c.PaymentID != 0:
+		var locked store.LockedPayment
+		locked, _, err = d.LockPayment(ctx, c.PaymentID, c.Subject)
+		d.Payment = locked.Payment
+	}
+	return err
 }
 
-// Retry gives dead work a new round of attempts.
+// Retry gives dead work a new round of attempts, or has a refund asked for again.
 func (d Desk) Retry(ctx context.Context, r Ruling) error {
-	return d.Decide(ctx, r, paytype.VerdictRetried, func(tx *store.Tx, open *store.Case) (bool, error) {
-		if open.Origin == store.CaseRefund {
-			return d.settleRefund(ctx, tx, *open, func(b rules.Refundable, _ store.Refund) (store.Refund, error) {
-				return b.Request("", r.By, text.Clean(r.Why, len(r.Why)), d.Now())
-			})
+	return d.decide(ctx, r, paytype.VerdictRetried, func(tx *closing) error {
+		now := d.Now()
+		if tx.Refunds == nil {
+			return tx.ReviveJob(ctx, tx.Case, now)
 		}
-		return tx.ReviveJob(ctx, open.RowID, d.Now())
+		again, err := tx.Refunds.Request("", r.By, text.Clean(r.Why, len(r.Why)), now)
+		if err == nil {
+			_, err = tx.Refunds.Save(ctx, again, now, now)
+		}
+		return err
 	})
 }
 
-// Reprocess has a worker read an unreadable webhook again.
+// Reprocess has a worker read a case's unreadable webhooks again.
 func (d Desk) Reprocess(ctx context.Context, r Ruling) error {
-	return d.Decide(ctx, r, paytype.VerdictReprocessed, func(tx *store.Tx, open *store.Case) (bool, error) {
-		closed, err := tx.CloseWebhooks(ctx, *open)
-		if err != nil {
-			return false, err
-		}
-		for _, id := range closed {
+	return d.decide(ctx, r, paytype.VerdictReprocessed, func(tx *closing) error {
+		for _, id := range tx.Case.WebhookIDs {
 			stored, err := tx.Webhook(ctx, id)
 			if err != nil {
-				return false, err
+				return err
 			}
 			if stored.Body == nil {
-				return false, valid.Error("the webhook", "was not kept, because its adapter is not a Masker or it was purged")
+				return valid.Error("the webhook", "was not kept, because its adapter is not a Masker or it was purged")
 			}
-			if err := d.Queue(ctx, tx, store.JobReprocess, id, open.Subject); err != nil {
-				return false, err
+			if err := d.Queue(ctx, tx.Tx, store.JobReprocess, id, tx.Case.Subject); err != nil {
+				return err
 			}
 		}
-		return len(closed) > 0, nil
+		if tx.Payment.ID == 0 {
+			return nil
+		}
+		// The payment is still unconfirmed, in a case of its own.
+		return tx.KeepCase(ctx, tx.Payment)
 	})
 }
 
 // Dismiss closes any case without crediting or running anything.
 func (d Desk) Dismiss(ctx context.Context, r Ruling) error {
-	return d.Decide(ctx, r, paytype.VerdictDismissed, func(tx *store.Tx, open *store.Case) (bool, error) {
-		switch {
-		case open.Origin == store.CaseRefund:
-			return d.settleRefund(ctx, tx, *open, func(_ rules.Refundable, asked store.Refund) (store.Refund, error) {
-				return asked.Abandoned(), nil
-			})
-		case open.Origin == store.CaseWork:
-			return tx.DropJob(ctx, open.RowID, d.Now())
-		case open.Origin == store.CaseFinding:
-			return tx.SetFindingOpen(ctx, open.RowID, false)
-		case open.PaymentID == 0:
-			return tx.SetWebhookOpen(ctx, open.RowID, false)
+	return d.decide(ctx, r, paytype.VerdictDismissed, func(tx *closing) (err error) {
+		switch now := d.Now(); {
+		case tx.Case.JobID != 0:
+			err = tx.DropJob(ctx, tx.Case)
+		case tx.Refunds != nil:
+			asked, _ := tx.Refunds.Requested()
+			_, err = tx.Refunds.Save(ctx, asked.Abandoned(), now, now)
+		case tx.Payment.ID != 0:
+			err = tx.SavePayment(ctx, rules.Dismissed(tx.Payment))
 		}
-		p, found, err := LockCase(ctx, tx, *open)
-		if err != nil || !found {
-			return false, err
-		}
-		return true, tx.SavePayment(ctx, rules.Dismissed(p))
+		return err
 	})
 }

@@ -20,31 +20,28 @@ type Supplement struct {
 
 // Release sends a held or unconfirmed payment to the success handler.
 func (d Desk) Release(ctx context.Context, r Ruling, given Supplement) error {
-	return d.Decide(ctx, r, paytype.VerdictReleased, func(tx *store.Tx, open *store.Case) (bool, error) {
-		p, found, err := LockCase(ctx, tx, *open)
-		if err != nil || !found {
-			return false, err
-		}
+	return d.decide(ctx, r, paytype.VerdictReleased, func(closed *closing) error {
+		tx, open, p := closed.Tx, &closed.Case, closed.Payment
 		if err := given.complete(&p, open.ExpectedCurrency()); err != nil {
-			return false, err
+			return err
 		}
 		if err := refuseOrderless(ctx, tx, p); err != nil {
-			return false, err
+			return err
 		}
 		if open.TransactionID == "" {
 			if err := refuseForeignID(ctx, tx, p); err != nil {
-				return false, err
+				return err
 			}
 		}
 		open.Subject = p.Subject
 		if p.State == paytype.StateUnconfirmed {
-			return true, d.claimByPerson(ctx, tx, p, r.By)
+			return d.claimByPerson(ctx, tx, p, r.By)
 		}
 		p = rules.Released(p)
 		if err := tx.SavePayment(ctx, p); err != nil || p.State == paytype.StateHeld {
-			return true, err
+			return err
 		}
-		return true, d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
+		return d.Queue(ctx, tx, store.JobSuccess, p.ID, p.Subject)
 	})
 }
 

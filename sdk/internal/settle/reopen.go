@@ -17,43 +17,26 @@ var obstacles = map[paytype.Obstacle]string{
 	paytype.ObstacleOvertaken:    "what it was about has changed since",
 }
 
-// Closed lists closed cases.
-func (d Desk) Closed(ctx context.Context, f store.ClosedFilter) ([]store.ClosedCase, error) {
-	// On a read-only database, what is already there can still be listed.
-	if err := d.Pool.AdoptDecisions(ctx); err != nil && d.Pool.Writable(ctx) {
-		return nil, err
-	}
-	return d.Pool.ClosedCases(ctx, f)
-}
-
 // Reopen undoes a dismissal. It queues nothing.
 func (d Desk) Reopen(ctx context.Context, r Ruling) error {
-	if err := d.Pool.AdoptDecisions(ctx); err != nil {
-		return fmt.Errorf("read case %s: %w", r.CaseID, err)
-	}
 	return d.Pool.InTx(ctx, func(tx *store.Tx) error {
 		closed, err := r.lockClosed(ctx, tx)
 		if err != nil {
 			return err
 		}
+		var p store.Payment
 		if closed.PaymentID != 0 {
-			if err := reopenPayment(ctx, tx, r, closed); err != nil {
+			if p, err = r.lockPayment(ctx, tx, closed); err != nil {
 				return err
 			}
 		}
-		switch closed.Origin {
-		case store.CaseWork:
-			err = tx.RestoreJob(ctx, closed.Case)
-		case store.CaseWebhook:
-			err = tx.ReopenWebhook(ctx, closed.RowID)
-		case store.CaseFinding:
-			_, err = tx.SetFindingOpen(ctx, closed.RowID, true)
-		}
-		if err != nil {
+		if err := tx.Reopen(ctx, closed.Case, d.Now()); err != nil {
 			return err
 		}
-		if err := tx.MarkReopened(ctx, closed, d.Now()); err != nil {
-			return err
+		if p.ID != 0 {
+			if err := tx.SavePayment(ctx, rules.Reopened(p, closed.Kind, closed.Reason)); err != nil {
+				return err
+			}
 		}
 		return tx.Log(ctx, d.DecisionEntry(closed.Subject, paytype.VerdictReopened, r.Decision))
 	})
@@ -74,20 +57,17 @@ func (r Ruling) lockClosed(ctx context.Context, tx *store.Tx) (store.ClosedCase,
 	}
 }
 
-func reopenPayment(ctx context.Context, tx *store.Tx, r Ruling, closed store.ClosedCase) error {
+func (r Ruling) lockPayment(ctx context.Context, tx *store.Tx, closed store.ClosedCase) (store.Payment, error) {
 	if err := tx.UnarchivePayment(ctx, closed.PaymentID); err != nil {
-		return err
+		return store.Payment{}, err
 	}
 	locked, found, err := tx.LockPayment(ctx, closed.PaymentID, closed.Subject)
-	if err != nil {
-		return err
+	if err == nil {
+		// A refund may have come between the first look and the lock.
+		_, err = r.lockClosed(ctx, tx)
 	}
-	// A refund may have come between the first look and the lock.
-	if _, err := r.lockClosed(ctx, tx); err != nil {
-		return err
+	if err == nil && !found {
+		err = r.notFound()
 	}
-	if !found {
-		return r.notFound()
-	}
-	return tx.SavePayment(ctx, rules.Reopened(locked.Payment, closed.Kind, closed.Reason))
+	return locked.Payment, err
 }

@@ -22,19 +22,14 @@ type Settler struct {
 
 // Success credits a payment, or holds it.
 func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	now := s.Now()
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{At: now, Policy: s.quickPolicy(ctx, tx.Job.AccountKey)})
-	switch {
-	case err != nil || !taken:
+	locked, policy, taken, err := s.take(ctx, tx)
+	if err != nil || !taken {
 		return engine.Step{}, err
-	case locked.JustCredited:
-		return s.credit(ctx, tx, locked.Payment), nil
-	case locked.State != paytype.StateReceived:
-		return engine.Step{}, nil
 	}
-
-	policy, err := s.policyFor(ctx, tx, locked)
-	if err != nil {
+	if locked.UnconfirmedID != 0 {
+		err = tx.DeletePayment(ctx, locked.UnconfirmedID)
+	}
+	if err != nil || locked.State != paytype.StateReceived {
 		return engine.Step{}, err
 	}
 	p, err := withTwin(ctx, tx.Tx, locked)
@@ -48,11 +43,13 @@ func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 		}
 		return s.needsPerson(ctx, tx, p, paytype.VerdictHeld)
 	}
-	p.CreditedAt = now
-	if err := tx.SavePayment(ctx, p); err != nil {
+	// The credit is saved before the handler's writes. Were it after, a handler that
+	// commits by itself and then dies would credit twice.
+	p.CreditedAt = s.Now()
+	if err := tx.SaveOutcome(ctx, p); err != nil {
 		return engine.Step{}, err
 	}
-	return s.credit(ctx, tx, p), tx.CloseAttempts(ctx, locked.Order.Needless(p), now)
+	return s.credit(ctx, tx, p), tx.CloseAttempts(ctx, locked.Order.Needless(p), p.CreditedAt)
 }
 
 func (s *Settler) credit(ctx context.Context, tx *engine.Tx, p store.Payment) engine.Step {
@@ -63,8 +60,8 @@ func (s *Settler) credit(ctx context.Context, tx *engine.Tx, p store.Payment) en
 
 // take locks a job's payment, and returns the policy that applies to it.
 func (s *Settler) take(ctx context.Context, tx *engine.Tx) (locked store.LockedPayment, policy rules.Policy, taken bool, err error) {
-	if locked, taken, err = tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{}); taken {
-		policy, err = s.policyFor(ctx, tx, locked)
+	if locked, taken, err = tx.TakePaymentJob(ctx, tx.Job, tx.Timeout); taken {
+		policy, err = s.policyFor(ctx, locked)
 	}
 	return locked, policy, taken, err
 }
@@ -76,7 +73,10 @@ func (s *Settler) Failure(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 		return engine.Step{}, err
 	}
 	p := locked.Order.Complete(locked.Payment)
-	if err := tx.SavePayment(ctx, p); err != nil || locked.HasSucceeded || !policy.Minds(locked.Order, p) {
+	if err := tx.SaveOutcome(ctx, p); err != nil || !policy.Minds(locked.Order, p) {
+		return engine.Step{}, err
+	}
+	if succeeded, err := tx.Succeeded(ctx, p.Subject); err != nil || succeeded {
 		return engine.Step{}, err
 	}
 	return s.OnFailure.Step(tx, p.Subject, p), nil
@@ -84,16 +84,22 @@ func (s *Settler) Failure(ctx context.Context, tx *engine.Tx) (engine.Step, erro
 
 // Held tells the app of a payment that still waits for a person.
 func (s *Settler) Held(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout, store.Credit{})
+	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout)
 	if err != nil || !taken {
 		return engine.Step{}, err
 	}
-	if state := locked.State; state == paytype.StateHeld || (state == paytype.StateUnconfirmed && !locked.HasSucceeded) {
-		p := locked.Payment
-		p.Reference = locked.Order.Reference
-		return s.OnHeld.Step(tx, p.Subject, p), nil
+	waits := locked.State == paytype.StateHeld
+	if locked.State == paytype.StateUnconfirmed {
+		var succeeded bool
+		succeeded, err = tx.Succeeded(ctx, locked.Subject)
+		waits = !succeeded
 	}
-	return engine.Step{}, nil
+	if err != nil || !waits {
+		return engine.Step{}, err
+	}
+	p := locked.Payment
+	p.Reference = locked.Order.Reference
+	return s.OnHeld.Step(tx, p.Subject, p), nil
 }
 
 // Reconsider looks again at a payment that was decided before it was declared.

@@ -14,6 +14,9 @@ import (
 // payment may be crediting that one, or a person assigning it.
 func withTwin(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (store.Payment, error) {
 	p := locked.Payment
+	if !locked.HasNamesakes {
+		return p, nil
+	}
 	twins, err := tx.Twins(ctx, p)
 	if err != nil {
 		return p, err
@@ -26,7 +29,7 @@ func withTwin(ctx context.Context, tx *store.Tx, locked store.LockedPayment) (st
 		if twin.State == paytype.StateReceived && slices.ContainsFunc(locked.Order.Payments, func(other store.Payment) bool { return other.ID == twin.ID }) {
 			continue
 		}
-		current, live, err := tx.LockTwin(ctx, twin.ID)
+		current, live, err := tx.LockRow(ctx, twin.ID)
 		switch {
 		case err != nil:
 			return p, err

@@ -60,26 +60,29 @@ func (q Queries) EndLease(ctx context.Context, reference string) error {
 	return err
 }
 
-// SaveAttempt ends a started attempt's lease, and stores what its provider returned.
+// saveAttempt ends a started attempt's lease, and stores what its provider returned.
+const saveAttempt = `
+	UPDATE payonce.declarations
+	SET leased_until = NULL, transaction_id = ?1, token_hash = ?2, data = ?3, link = ?4, declared_at = ?5, expires_at = ?6
+	WHERE ` + startedAttempt
+
+// SaveAttempt saves a started attempt whose link no buyer will have.
 func (tx *Tx) SaveAttempt(ctx context.Context, d Declaration) error {
-	_, err := tx.execHot(ctx, `
-		UPDATE payonce.declarations
-		SET leased_until = NULL, transaction_id = ?1, token_hash = ?2, data = ?3, link = ?4, declared_at = ?5, expires_at = ?6
-		WHERE `+startedAttempt, d.Reference, d.TransactionID, d.TokenHash, d.Data, d.Link, d.DeclaredAt, d.ExpiresAt)
+	_, err := tx.exec(ctx, saveAttempt, d.Reference, d.TransactionID, d.TokenHash, d.Data, d.Link, d.DeclaredAt, d.ExpiresAt)
 	return err
 }
 
 // OfferAttempt saves an attempt whose link is about to be given out, asks for
 // polling from firstPoll, and opens its locked order again.
 func (tx *Tx) OfferAttempt(ctx context.Context, d Declaration, firstPoll time.Time, trace string) error {
-	if err := tx.SaveAttempt(ctx, d); err != nil {
-		return err
-	}
 	_, err := tx.execHot(ctx, `
-		WITH reopened AS (DELETE FROM payonce.order_marks WHERE reference = ? AND merchant = ?)
+		WITH saved AS (`+saveAttempt+`), reopened AS (
+			UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false WHERE reference = ?7 AND merchant = ?8 AND (paid OR expired)
+		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		VALUES (?, ?, ?, ?, 'declaration', ?, ?)`,
-		d.OrderReference, d.Merchant, d.AccountKey, d.Account, d.TransactionID, d.Reference, firstPoll, trace)
+		VALUES (?9, ?10, ?1, ?0, 'declaration', ?11, ?12)`,
+		d.Reference, d.TransactionID, d.TokenHash, d.Data, d.Link, d.DeclaredAt, d.ExpiresAt,
+		d.OrderReference, d.Merchant, d.AccountKey, d.Account, firstPoll, trace)
 	return err
 }
 

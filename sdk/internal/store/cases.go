@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
-	"regexp"
-	"strconv"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -12,21 +9,11 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// The tables that a case can stand in.
-const (
-	CasePayment = "payment"
-	CaseWork    = "work"
-	CaseWebhook = "webhook"
-	CaseRefund  = "refund"
-	CaseFinding = "finding"
-)
-
-// Case is a row that awaits a person.
+// Case is one opening of something that awaits a person. Its table describes the fields.
 type Case struct {
-	Origin string
-	RowID  int64
+	Number int64
+	ID     string
 	Subject
-	Merchant         string
 	Kind             paytype.CaseKind
 	Reason           paytype.Reason
 	Detail           string
@@ -35,42 +22,19 @@ type Case struct {
 	DeclaredAmount   int64
 	DeclaredCurrency string
 	Since            time.Time
-	Holds            int
 
-	Test bool
+	PaymentID, JobID, RefundID int64
+	WebhookIDs                 []int64 `bun:",array"`
+	Work, Finding              string
+	Silent                     bool
 
-	// AccountCurrency is empty unless the adapter names one.
-	AccountCurrency string
-
-	// PaymentID is the payment that waits in this case, or zero.
-	PaymentID int64
-
-	// Receipt is that payment's.
-	Receipt string
-
-	// Assigned means that a person has said which order the payment is for.
-	Assigned bool
-
-	// Key is a finding's key, or dead work's name.
-	Key string
-
-	// Seal is a digest of what the case is about. Rows from before schema 2 have none.
-	Seal string
+	// These are read from its account and its payment.
+	Merchant, AccountCurrency, Receipt string
+	Assigned, Test                     bool
 }
 
-// ID gives each hold of a payment its own name, so that a decision about one
-// cannot close the next. The seal keeps it from naming another row, which has
-// the same number after a restore from backup.
-func (c Case) ID() string {
-	id := fmt.Sprintf("%s-%d", c.Origin, c.RowID)
-	if c.Holds > 1 && c.Origin == CasePayment {
-		id += fmt.Sprintf(".%d", c.Holds)
-	}
-	if c.Seal != "" {
-		id += "-" + c.Seal
-	}
-	return id
-}
+// Unreadable reports whether the case stands for a webhook that could not be read.
+func (c Case) Unreadable() bool { return len(c.WebhookIDs) > 0 }
 
 // ExpectedCurrency is that of the payment, else of its order, else of its account, or "".
 func (c Case) ExpectedCurrency() string {
@@ -82,120 +46,57 @@ func (c Case) ExpectedCurrency() string {
 	return c.AccountCurrency
 }
 
-var caseID = regexp.MustCompile(`^(payment|work|webhook|refund|finding)-(\d{1,18})(\.\d+)?(-[0-9a-f]+)?$`)
+// caseFields are those of a [Case], from [casesInFull].
+const caseFields = `c.number, c.id, c.account_key, c.account, c.transaction_id, c.reference, c.kind, c.reason, c.detail, c.amount, c.currency,
+	c.declared_amount, c.declared_currency, c.since, c.payment_id, c.job_id, c.refund_id, c.webhook_ids, c.work, c.finding, c.silent,
+	a.merchant, a.currency AS account_currency, p.receipt, p.assigned, coalesce(p.test, a.test) AS test`
 
-// ParseCaseID returns an empty origin for anything but a case's ID.
-func ParseCaseID(id string) (origin string, rowID int64) {
-	parts := caseID.FindStringSubmatch(id)
-	if parts == nil {
-		return "", 0
-	}
-	rowID, _ = strconv.ParseInt(parts[2], 10, 64)
-	return parts[1], rowID
-}
+const casesInFull = `payonce.cases c LEFT JOIN payonce.accounts a ON a.key = c.account_key
+	LEFT JOIN LATERAL (SELECT * FROM ` + allPayments + ` p WHERE id = c.payment_id LIMIT 1) p ON true`
 
-// caseReference prefers the declared order, which the provider may not have sent, or may not know.
-const caseReference = `coalesce((SELECT coalesce(nullif(d.order_reference, ''), d.reference) FROM payonce.declarations d
-	WHERE (d.transaction_id, d.by_reference) IN ((c.transaction_id, ''), ('', c.reference)) AND d.account_key = c.account_key
-	ORDER BY d.by_reference LIMIT 1), c.reference)`
+const selectOpenCases = `SELECT ` + caseFields + ` FROM ` + casesInFull + ` WHERE closed_at IS NULL`
 
-// Cases are derived from the rows themselves, so none can go missing or stale.
-//
-// An unconfirmed payment and the unreadable webhooks that named it are one case,
-// under the id of the first webhook. A row's opening differs each time that it
-// comes to stand in a new case, and its identity differs from that of any other
-// row that may be given its number.
-const allCases = `(
-	SELECT 'payment' AS origin, id AS row_id, account_key, account, transaction_id,
-		CASE state WHEN 'unconfirmed' THEN ` + caseReference + ` ELSE reference END AS reference,
-		CASE state WHEN 'credited' THEN 'flagged' ELSE state END AS kind, reason,
-		CASE reason WHEN 'same_money' THEN same_as ELSE '' END AS detail, amount, currency, declared_amount, declared_currency, claimed_at AS since, holds, id AS payment_id, '' AS key,
-		concat(state, reason, holds) AS opening, concat(transaction_id, floor(date_part('epoch', claimed_at))::bigint) AS identity, false AS silent
-	FROM payonce.payments c WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
-		AND NOT (state = 'unconfirmed' AND ` + namedAs + ` IN (SELECT ` + namedAs + ` FROM payonce.audit_log WHERE open))
-	UNION ALL
-	SELECT 'work', c.id, c.account_key, c.account, c.transaction_id, ` + caseReference + `, 'dead',
-		CASE c.kind WHEN 'success' THEN 'handler_failed' ELSE '' END, c.last_error, p.amount, p.currency, 0, '', c.due_at, 0, p.id,
-		CASE c.kind WHEN 'task' THEN substr(c.lane, 6) ELSE c.kind END,
-		date_part('epoch', c.due_at)::text, concat(c.transaction_id, c.kind, c.target_id, c.task_key), c.kind = 'case' OR c.target_id < 0
-	FROM payonce.jobs c LEFT JOIN payonce.payments p ON c.kind = 'success' AND p.id = c.target_id WHERE c.state = 'dead'
-	UNION ALL
-	SELECT 'webhook', c.id, c.account_key, c.account, c.transaction_id, ` + caseReference + `, coalesce(p.state, 'unreadable'),
-		coalesce(p.reason, ''), c.detail, p.amount, p.currency, p.declared_amount, p.declared_currency, c.at, p.holds, p.id, '',
-		'', concat(c.transaction_id, floor(date_part('epoch', c.at))::bigint), false
-	FROM (
-		SELECT id, account_key, account, transaction_id, reference, detail, at, ` + namedAs + ` AS name,
-			row_number() OVER (PARTITION BY ` + namedAs + ` ORDER BY id) AS copy
-		FROM payonce.audit_log WHERE open
-	) c LEFT JOIN (
-		SELECT *, ` + namedAs + ` AS name FROM payonce.payments WHERE reason <> '' AND state = 'unconfirmed'
-	) p USING (name) WHERE p.id IS NULL OR c.copy = 1
-	UNION ALL` + refundCases + `
-	UNION ALL
-	SELECT 'finding', id, account_key, account, transaction_id, ` + caseReference + `, kind, reason, detail, amount, currency,
-		declared_amount, declared_currency, since, 0, 0, key, reason, concat(key, transaction_id), silent
-	FROM payonce.findings c WHERE open
-)`
-
-// namedAs is equal for rows about one transaction or, lacking its id, one reference.
-const namedAs = `ARRAY[account_key, transaction_id, CASE transaction_id WHEN '' THEN reference ELSE '' END]`
-
-const caseAccount = `FROM payonce.accounts a WHERE a.key = c.account_key`
-
-const selectCases = `
-	SELECT origin, row_id, account_key, account, transaction_id, reference, kind, reason, detail, amount, currency,
-		declared_amount, declared_currency, since, holds, payment_id, key,
-		(SELECT p.assigned FROM payonce.payments p WHERE p.id = c.payment_id) AS assigned,
-		(SELECT p.receipt FROM payonce.payments p WHERE p.id = c.payment_id) AS receipt,
-		(SELECT a.merchant ` + caseAccount + `) AS merchant, (SELECT a.currency ` + caseAccount + `) AS account_currency,
-		coalesce((SELECT p.test FROM payonce.payments p WHERE p.id = c.payment_id), (SELECT a.test ` + caseAccount + `)) AS test,
-		CASE WHEN row_id <= (SELECT last_id FROM payonce.plain_case_ids plain WHERE plain.origin = c.origin) THEN ''
-			ELSE left(encode(sha256(convert_to(concat(account_key, identity), 'UTF8')), 'hex'), 6) END AS seal
-	FROM ` + allCases + ` c`
-
-// CaseFilter selects cases; zero fields other than AccountKeys do not narrow.
+// CaseFilter selects open or closed cases; zero fields other than AccountKeys do not narrow.
 type CaseFilter struct {
 	AccountKeys []string
 	Kind        paytype.CaseKind
 
-	// If either is set, a case must be the one that Origin and RowID name, or have
-	// one of Names as its transaction id, its reference or the id of its ledger's row.
-	Origin string
-	RowID  int64
-	Names  []string
+	// Names are ids of cases, transaction ids, references, or ids of a ledger's rows.
+	Names []string
 
-	// After is the last case of the previous page.
-	After Case
-
-	Limit int
+	// PastTime and PastNumber are the last case of the previous page.
+	PastTime   time.Time
+	PastNumber int64
+	Limit      int
 }
 
-// Cases returns the oldest cases first.
+// filtered adds a filter to a query. past compares a case with ?4 and ?5, and orders the page.
+func (q Queries) filtered(query string, f CaseFilter, past string) *bun.RawQuery {
+	return q.raw(query+`
+		AND c.account_key = ANY (?0) AND (?1 IN ('', c.kind) OR (?1 = 'unreadable' AND webhook_ids <> '{}'))
+		AND (?2 OR c.id = ANY (?3) OR c.transaction_id = ANY (?3) OR c.reference = ANY (?3)
+			OR closed_at IS NULL AND payment_id = ANY (ARRAY(SELECT id FROM payonce.payments WHERE `+listedAs("?3")+`)))
+		AND `+past+` LIMIT ?6`,
+		array(f.AccountKeys), f.Kind, f.Names == nil, array(f.Names), bun.NullTime{Time: f.PastTime}, f.PastNumber, f.Limit)
+}
+
+// listedAs is true of a payment that only a row tells of, if one of the names is that
+// row's. It may have no other.
+func listedAs(names string) string {
+	return `(receipt = ANY (` + names + `) AND receipt <> '' AND source = 'ledger')`
+}
+
+// Cases returns open cases, oldest first.
 func (q Queries) Cases(ctx context.Context, f CaseFilter) ([]Case, error) {
-	return list[Case](ctx, q.raw(selectCases+`
-		WHERE account_key || '' = ANY (?0) AND (?1 IN ('', kind) OR (?1 = 'unreadable' AND origin = 'webhook'))
-			AND (?4 OR (origin = ?2 AND row_id = ?3) OR transaction_id = ANY (?5) OR reference = ANY (?5)
-				OR payment_id = ANY (ARRAY(SELECT id FROM payonce.payments WHERE `+listedAs("?5")+`)))
-			AND (since, origin, row_id) > (coalesce(?6::timestamptz, '-infinity'), ?7, ?8)
-		ORDER BY since, origin, row_id LIMIT ?9`,
-		array(f.AccountKeys), f.Kind, f.Origin, f.RowID, f.Origin == "" && f.Names == nil, array(f.Names),
-		bun.NullTime{Time: f.After.Since}, f.After.Origin, f.After.RowID, f.Limit))
+	return list[Case](ctx, q.filtered(selectOpenCases, f, `(since, number) > (coalesce(?4::timestamptz, '-infinity'), ?5) ORDER BY since, number`))
 }
 
-// Case returns the open case that has an ID, among those of some accounts.
+// Case returns the open case that has an id, among those of some accounts.
 func (q Queries) Case(ctx context.Context, accountKeys []string, id string) (Case, bool, error) {
-	origin, rowID := ParseCaseID(id)
-	if origin == "" {
-		return Case{}, false, nil
-	}
-	c, found, err := first[Case](ctx, q.raw(selectCases+` WHERE origin = ? AND row_id = ? AND account_key || '' = ANY (?)`, origin, rowID, array(accountKeys)))
-	if !found || c.ID() != id {
-		return Case{}, false, err
-	}
-	return c, true, nil
+	return first[Case](ctx, q.raw(selectOpenCases+` AND c.id = ? AND c.account_key = ANY (?)`, id, array(accountKeys)))
 }
 
-// CaseCount is the number of an account's cases of one kind.
+// CaseCount is the number of an account's open cases of one kind.
 type CaseCount struct {
 	AccountKey string
 	Kind       paytype.CaseKind
@@ -204,64 +105,32 @@ type CaseCount struct {
 
 // CountCases counts the open cases.
 func (q Queries) CountCases(ctx context.Context) ([]CaseCount, error) {
-	return list[CaseCount](ctx, q.raw(`SELECT account_key, kind, count(*) FROM `+allCases+` c GROUP BY 1, 2`))
+	return list[CaseCount](ctx, q.raw(`SELECT account_key, kind, count(*) FROM payonce.cases WHERE closed_at IS NULL GROUP BY 1, 2`))
 }
 
-// CountCasesOf counts some accounts' open cases by kind.
-func (q Queries) CountCasesOf(ctx context.Context, accountKeys []string) (map[paytype.CaseKind]int, error) {
-	rows, err := list[CaseCount](ctx, q.raw(`SELECT kind, count(*) FROM `+allCases+` c WHERE account_key || '' = ANY (?) GROUP BY 1`, array(accountKeys)))
-	counts := make(map[paytype.CaseKind]int, len(rows))
-	for _, row := range rows {
-		counts[row.Kind] = row.Count
+// PaymentCaseIDs returns the ids of the open cases in which some payments wait.
+func (q Queries) PaymentCaseIDs(ctx context.Context, paymentIDs []int64) (map[int64]string, error) {
+	cases, err := list[Case](ctx, q.raw(`SELECT id, payment_id FROM payonce.cases WHERE closed_at IS NULL AND payment_id = ANY (?)`, array(paymentIDs)))
+	ids := make(map[int64]string, len(cases))
+	for _, c := range cases {
+		ids[c.PaymentID] = c.ID
 	}
-	return counts, err
+	return ids, err
 }
 
-// ReviveJob gives a dead job a new round of attempts. It reports false if the
-// job is not dead.
-func (tx *Tx) ReviveJob(ctx context.Context, id int64, now time.Time) (bool, error) {
-	return tx.closeDeadJob(ctx, `
-		UPDATE payonce.jobs SET state = 'waiting', attempts = 0, outages = 0, due_at = ?2
-		WHERE id = ?0 AND state = 'dead'`, id, paytype.StateReceived, now)
-}
-
-// DropJob gives a dead job up, and keeps what [Tx.RestoreJob] needs.
-// It reports false if the job is not dead.
-func (tx *Tx) DropJob(ctx context.Context, id int64, now time.Time) (bool, error) {
-	return tx.closeDeadJob(ctx, `DELETE FROM payonce.jobs WHERE id = ?0 AND state = 'dead'`, id, paytype.StateDismissed, now)
-}
-
-func (tx *Tx) closeDeadJob(ctx context.Context, change string, id int64, paymentState paytype.State, now time.Time) (bool, error) {
-	_, found, err := first[int64](ctx, tx.raw(`
-		WITH job AS (`+change+` RETURNING *), kept AS (
-			INSERT INTO payonce.dismissed_jobs (id, kind, lane, target_id, transaction_id, reference, task_key, payload)
-			SELECT id, kind, lane, target_id, transaction_id, reference, task_key, payload FROM job WHERE ?1 = 'dismissed'
-		), payment AS (
-			UPDATE payonce.payments SET state = ?1, reason = CASE ?1 WHEN 'received' THEN '' ELSE reason END
-			WHERE id = (SELECT target_id FROM job WHERE kind = 'success') AND state = 'dead'
+// CountCaseMismatches derives the open cases from the rows that they are about, and counts
+// the rows that wait for a person in no case, and the cases whose row waits no more.
+func (q Queries) CountCaseMismatches(ctx context.Context) (int, error) {
+	count, _, err := first[int](ctx, q.raw(`
+		WITH waiting AS (
+			SELECT id AS payment_id, 0::bigint AS job_id, 0::bigint AS refund_id FROM payonce.payments
+			WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')
+			UNION ALL SELECT 0, id, 0 FROM payonce.jobs WHERE state = 'dead'
+			UNION ALL SELECT 0, 0, id FROM payonce.refunds WHERE state = 'unanswered'
+		), shown AS (
+			SELECT CASE job_id WHEN 0 THEN payment_id ELSE 0 END, job_id, refund_id FROM payonce.cases
+			WHERE closed_at IS NULL AND payment_id + job_id + refund_id > 0 AND reason <> 'refund_refused'
 		)
-		SELECT target_id FROM job`, id, paymentState, now))
-	return found, err
-}
-
-// SetWebhookOpen opens or closes the case of an unreadable webhook. It reports
-// false if it was so already.
-func (tx *Tx) SetWebhookOpen(ctx context.Context, id int64, open bool) (bool, error) {
-	changed, err := tx.exec(ctx, `UPDATE payonce.audit_log SET open = ?1 WHERE id = ?0 AND open <> ?1`, id, open)
-	return changed == 1, err
-}
-
-// CloseWebhooks closes the unreadable webhooks that a case stands for, and returns their ids.
-func (tx *Tx) CloseWebhooks(ctx context.Context, c Case) ([]int64, error) {
-	return list[int64](ctx, tx.raw(`
-		UPDATE payonce.audit_log SET open = false
-		WHERE open AND (id = ?0 OR (?1 AND `+namedAs+` = (SELECT `+namedAs+` FROM payonce.audit_log WHERE id = ?0)))
-		RETURNING id`, c.RowID, c.PaymentID != 0))
-}
-
-// Webhook returns an audit row that is not archived.
-func (q Queries) Webhook(ctx context.Context, id int64) (Entry, error) {
-	var e Entry
-	err := q.raw(`SELECT `+entryColumns+` FROM payonce.audit_log WHERE id = ?`, id).Scan(ctx, &e)
-	return e, err
+		SELECT count(*) FROM ((TABLE waiting EXCEPT ALL TABLE shown) UNION ALL (TABLE shown EXCEPT ALL TABLE waiting)) mismatches`))
+	return count, err
 }

@@ -73,7 +73,8 @@ func (tx *Tx) WithdrawUnconfirmed(ctx context.Context, c Check) error {
 			DELETE FROM payonce.payments WHERE transaction_id = ?1 AND account_key || '' = ?0 AND state = 'unconfirmed'
 				AND (?1 <> '' OR ?2 = coalesce(nullif(attempt_reference, ''), reference))
 				AND claimed_at = (SELECT case_at FROM payonce.checks WHERE id = ?3 AND lease = ?4)
-		)
+			RETURNING id
+		), `+endingCasesOf(`TABLE withdrawn`)+`
 		UPDATE payonce.checks SET case_at = NULL WHERE id = ?3 AND lease = ?4`,
 		c.AccountKey, c.TransactionID, c.Reference, c.ID, c.Lease)
 	return err
@@ -87,12 +88,13 @@ func (q Queries) WithdrawOrderCases(ctx context.Context, paid []Check) error {
 		return nil
 	}
 	_, err := q.execHot(ctx, `
-		DELETE FROM payonce.payments WHERE state || '' = 'unconfirmed' AND id = ANY (ARRAY(
+		WITH withdrawn AS (DELETE FROM payonce.payments WHERE state || '' = 'unconfirmed' AND id = ANY (ARRAY(
 			SELECT hinted.id FROM unnest(?::text[], ?::text[], ?::timestamptz[]) AS paid (key, name, declared_at), LATERAL (
 				SELECT id FROM payonce.payments
 				WHERE reference = name AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = key AND state = 'unconfirmed'
 					AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > declared_at OFFSET 0
-			) hinted))`,
+			) hinted)) RETURNING id
+		), `+endingCasesOf(`TABLE withdrawn`)+` SELECT`,
 		array(column(paid, func(c Check) string { return c.AccountKey })), array(column(paid, func(c Check) string { return c.DeclarationRef })),
 		times(column(paid, func(c Check) time.Time { return c.DeclaredAt })))
 	return err

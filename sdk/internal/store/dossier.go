@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,10 +10,11 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Dossier is what an order's status is computed from, and the order's open cases.
+// Dossier is what an order's status is computed from, and the order's open cases and tasks.
 type Dossier struct {
 	rules.Dossier
 	Cases []Case
+	Tasks []OpenTask
 }
 
 // DossierQuery names an order or, without a Reference, transactions that have none.
@@ -31,31 +33,34 @@ type DossierQuery struct {
 
 // Dossier reads an order with what is being asked about it. Run it in a snapshot.
 func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err error) {
-	keys, err := list[string](ctx, q.raw(`SELECT key FROM payonce.accounts WHERE merchant = ?`, of.Merchant))
-	if err != nil {
-		return d, err
+	const most = 100
+	var head struct {
+		Snapshot    string
+		Keys        []string `bun:",array"`
+		WorkerAlive bool
 	}
-	if of.Reference != "" {
-		d.Order, err = q.Order(ctx, of.Merchant, of.Reference)
-	} else {
+	err = q.raw(`
+		SELECT payonce.order_snapshot(?0, ?1, 'none')::text AS snapshot, ARRAY(SELECT key FROM payonce.accounts WHERE merchant = ?0) AS keys,
+			EXISTS (SELECT FROM payonce.workers WHERE seen_at > now() - make_interval(secs => ?2) AND ?3 = ANY (lanes)) AS worker_alive`,
+		of.Merchant, of.Reference, of.WorkerLease.Seconds(), LaneEvents).Scan(ctx, &head)
+	if err == nil {
+		d, _, err = q.dossier(ctx, head.Snapshot)
+	}
+	if err == nil && of.Reference == "" {
 		d.Payments, err = list[Payment](ctx, q.raw(`
 			SELECT * FROM `+allPayments+` p
 			WHERE (transaction_id = ANY (?0) OR `+listedAs("?0")+`) AND merchant = ?1 AND `+notSuperseded+` ORDER BY id + 0`,
 			array(of.TransactionIDs), of.Merchant))
+		err = cmp.Or(err, q.foreseeTwins(ctx, d.Payments))
+	}
+	if err == nil && len(d.Payments) > 0 {
+		d.Refunds, err = q.RefundsOf(ctx, d.Payments...)
 	}
 	if err != nil {
 		return d, err
 	}
-	if err = q.readOutlook(ctx, &d); err != nil {
-		return d, err
-	}
-
-	if slices.ContainsFunc(d.Payments, func(p Payment) bool { return p.Refunded > 0 }) {
-		if d.Refunds, err = q.RefundsOf(ctx, d.Payments...); err != nil {
-			return d, err
-		}
-	}
-
+	keys := head.Keys
+	d.WorkerAlive = head.WorkerAlive
 	ids, references := d.Names()
 	ids = slices.Concat(ids, of.TransactionIDs, column(d.Payments, func(p Payment) string { return p.TransactionID }))
 	if d.Checks, err = q.openChecks(ctx, keys, nonEmpty(ids), nonEmpty(references), of.Now); err != nil {
@@ -66,7 +71,7 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	if d.Answers, err = q.latestAnswers(ctx, keys, ids, references); err != nil {
 		return d, err
 	}
-	if d.Cases, err = q.Cases(ctx, CaseFilter{AccountKeys: keys, Names: append(append([]string{}, ids...), references...), Limit: 100}); err != nil {
+	if d.Cases, err = q.Cases(ctx, CaseFilter{AccountKeys: keys, Names: append(append([]string{}, ids...), references...), Limit: most}); err != nil {
 		return d, err
 	}
 	// One order's reference may be another's transaction id.
@@ -77,25 +82,11 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 		d.Cases = of.Cases
 	}
 	d.Unreadable = slices.ContainsFunc(d.Cases, func(c Case) bool { return c.Kind == paytype.CaseUnreadable })
-	err = q.readWorkers(ctx, &d, of.WorkerLease)
-	return d, err
-}
-
-// readOutlook adds what the workers will go by when they come to the order's payments.
-func (q Queries) readOutlook(ctx context.Context, d *Dossier) (err error) {
-	d.Policy, err = q.PublishedPolicy(ctx)
-	for i, p := range d.Payments {
-		if err == nil && p.State == paytype.StateReceived {
-			d.Payments[i], err = q.WithTwin(ctx, p)
-		}
+	if of.Reference != "" {
+		d.Tasks, err = q.openTasks(ctx, keys, references, most)
+		d.Tasks = slices.DeleteFunc(d.Tasks, func(t OpenTask) bool { return !slices.Contains(references, t.Reference) })
 	}
-	return err
-}
-
-func (q Queries) readWorkers(ctx context.Context, d *Dossier, lease time.Duration) error {
-	workers, err := q.LiveWorkers(ctx, lease)
-	d.WorkerAlive = slices.ContainsFunc(workers, func(w Worker) bool { return slices.Contains(w.Lanes, LaneEvents) })
-	return err
+	return d, err
 }
 
 func nonEmpty(names []string) []string {

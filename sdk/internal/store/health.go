@@ -66,6 +66,9 @@ func (q Queries) RefusalRuns(ctx context.Context, since time.Time, atLeast int) 
 		since, atLeast, rules.LongRun))
 }
 
+// namedAs is equal for rows about one transaction or, lacking its id, one reference.
+const namedAs = `ARRAY[account_key, transaction_id, CASE transaction_id WHEN '' THEN reference ELSE '' END]`
+
 // Waiting is an account's payments that wait for a worker.
 type Waiting struct {
 	AccountKey string

@@ -139,10 +139,10 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 // WebhookHistory returns an unreadable webhook whose case is open, on its own.
 func (q Queries) WebhookHistory(ctx context.Context, accounts []Account, caseID string) (History, error) {
 	open, found, err := q.Case(ctx, Keys(accounts), caseID)
-	if err != nil || !found {
+	if err != nil || !found || !open.Unreadable() {
 		return History{}, err
 	}
-	entry, err := q.Webhook(ctx, open.RowID)
+	entry, err := q.Webhook(ctx, open.WebhookIDs[0])
 	return History{Cases: []Case{open}, Entries: []Entry{entry}}, err
 }
 
@@ -156,4 +156,11 @@ func sameMerchants(accounts []Account, mentions []mention) []Account {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(accounts), func(a Account) bool { return !merchants[a.Merchant] })
+}
+
+// Webhook returns an audit row that is not archived.
+func (q Queries) Webhook(ctx context.Context, id int64) (Entry, error) {
+	var e Entry
+	err := q.raw(`SELECT `+entryColumns+` FROM payonce.audit_log WHERE id = ?`, id).Scan(ctx, &e)
+	return e, err
 }

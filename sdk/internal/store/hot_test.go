@@ -17,6 +17,8 @@ import (
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
+var moment = time.Date(2026, time.March, 14, 10, 30, 0, 0, time.UTC)
+
 func migratedPool(t *testing.T) *Pool {
 	lease, err := scratch.NewDatabase(t.Context())
 	require.NoError(t, err)
@@ -107,7 +109,7 @@ type planNode struct {
 // mayBeReadWhole names what grows slowly or not at all, and the accounts' rows for
 // the two statements that look for work among all accounts.
 func mayBeReadWhole(statement string) []string {
-	few := []string{"workers", "audit_log_id_idx", "accounts_pkey", "accounts_merchant_idx"}
+	few := []string{"workers", "accounts_pkey", "accounts_merchant_idx"}
 	switch {
 	case strings.Contains(statement, "UNION SELECT account_key"):
 		return append(few, "ledger_reads")
@@ -152,7 +154,7 @@ func runHotStatements(t *testing.T, pool *Pool) {
 
 		pool.InTx(ctx, func(tx *Tx) error {
 			return errors.Join(
-				errorOf(tx.LockDossier(ctx, DossierQuery{Reference: "O"}, nil)), tx.BeginAttempt(ctx, attempt, time.Minute),
+				errorOf(tx.LockDossier(ctx, "m", "O", Dossier.RefuseStart)), tx.BeginAttempt(ctx, attempt, time.Minute),
 				tx.OfferAttempt(ctx, Declaration{}, moment, ""), tx.SavePayment(ctx, Payment{}), errorOf(tx.TakeJob(ctx, job, time.Minute)),
 				tx.LapseDeclaration(ctx, subject, moment), errorOf(tx.LockGate(ctx, "other")), tx.SpendGate(ctx, "k", moment))
 		}),

@@ -20,7 +20,7 @@ func (q Queries) AdoptWaitingPayments(ctx context.Context, orders []PaidOrder) (
 			RETURNING p.id
 		), needless AS (
 			DELETE FROM payonce.jobs WHERE state = 'dead' AND kind = 'success' AND target_id IN (SELECT id FROM adopted)
-		)
+		), `+endingCasesOf(`TABLE adopted`)+`
 		SELECT count(*) FROM adopted`,
 		array(column(orders, func(o PaidOrder) string { return o.Reference })),
 		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),
@@ -34,16 +34,16 @@ func (q Queries) MarkOrdersPaid(ctx context.Context, orders []PaidOrder) (int, e
 	// A transaction that the SDK claimed itself marks its order when it is credited.
 	marked, _, err := first[int](ctx, q.raw(`
 		WITH marked AS (
-			INSERT INTO payonce.order_marks (reference, merchant, mark, payment_id)
-			SELECT o.reference, o.merchant, 'paid', p.id
+			INSERT INTO payonce.orders (reference, merchant, paid, paid_by)
+			SELECT DISTINCT ON (1, 2) o.reference, o.merchant, true, coalesce(p.id, 0)
 			FROM unnest(?::text[], ?::text[], ?::text[], ?::text[]) AS o (reference, merchant, account_key, transaction_id)
 			LEFT JOIN payonce.payments p ON p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.source = 'import'
 			WHERE o.reference <> '' AND (o.transaction_id = '' OR p.id IS NOT NULL)
-			ORDER BY 1, 2
-			ON CONFLICT DO NOTHING
-			RETURNING payment_id
+			ORDER BY 1, 2, p.id
+			ON CONFLICT (reference, merchant) DO UPDATE SET paid = true, paid_by = excluded.paid_by WHERE NOT orders.paid
+			RETURNING paid_by
 		)
-		SELECT count(*) FROM marked WHERE payment_id IS NULL`,
+		SELECT count(*) FROM marked WHERE paid_by = 0`,
 		array(column(orders, func(o PaidOrder) string { return o.Reference })),
 		array(column(orders, func(o PaidOrder) string { return o.Merchant })),
 		array(column(orders, func(o PaidOrder) string { return o.AccountKey })),

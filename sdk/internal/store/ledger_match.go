@@ -116,7 +116,11 @@ func (tx *Tx) AddPlaceholder(ctx context.Context, p Payment) (int64, error) {
 		VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?, 'hold', `+testAccount+`) RETURNING id`,
 		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.Source,
 		p.Amount, p.Currency, p.Fee, p.Receipt, p.Personal, p.PaidAt, p.ClaimedAt))
-	return id, err
+	if err != nil {
+		return 0, err
+	}
+	p.ID, p.State = id, paytype.StateUnconfirmed
+	return id, tx.KeepCase(ctx, p)
 }
 
 // ClaimWithoutOrder claims a success and holds it, in one commit, so that no worker
@@ -129,10 +133,14 @@ func (tx *Tx) ClaimWithoutOrder(ctx context.Context, e Entry, p Payment) (int64,
 	if err != nil || verdicts[0] != paytype.VerdictAccepted {
 		return 0, false, err
 	}
-	return first[int64](ctx, tx.raw(`
-		UPDATE payonce.payments SET reason = ?, holds = 1, fee = ?, same_as = ?
-		WHERE transaction_id = ? AND account_key || '' = ? AND status = 'succeeded' RETURNING id`,
+	held, _, err := first[Payment](ctx, tx.raw(`
+		UPDATE payonce.payments SET reason = ?, fee = ?, same_as = ?
+		WHERE transaction_id = ? AND account_key || '' = ? AND status = 'succeeded' RETURNING `+paymentColumns,
 		p.Reason, p.Fee, p.SameAs, e.TransactionID, e.AccountKey))
+	if err != nil {
+		return 0, false, err
+	}
+	return held.ID, true, tx.KeepCase(ctx, held)
 }
 
 // AddPersonal gives a locked payment the payer and metadata of a webhook.

@@ -20,8 +20,8 @@ type OpenTask struct {
 
 // CaseID finds a dead task's case among those that were read with it.
 func (t OpenTask) CaseID(cases []Case) string {
-	if i := slices.IndexFunc(cases, func(c Case) bool { return c.Origin == CaseWork && c.RowID == t.ID }); i >= 0 {
-		return cases[i].ID()
+	if i := slices.IndexFunc(cases, func(c Case) bool { return c.JobID == t.ID }); i >= 0 {
+		return cases[i].ID
 	}
 	return ""
 }

@@ -2,11 +2,13 @@ package store
 
 import (
 	"context"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const paymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, holds, fee, refunded, attempt_reference, assigned, undeclared, test, same_as, other_money`
+	`source, paid_at, claimed_at, credited_at, fee, refunded, attempt_reference, assigned, undeclared, test, same_as, other_money`
 
 const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 	UNION ALL SELECT ` + paymentColumns + ` FROM payonce.archived_payments)`
@@ -20,30 +22,45 @@ const testAccount = `(SELECT test FROM payonce.accounts WHERE key = ?0) IS TRUE`
 
 // DeletePayment removes an unconfirmed payment that a claim has replaced.
 func (tx *Tx) DeletePayment(ctx context.Context, id int64) error {
-	_, err := tx.exec(ctx, `DELETE FROM payonce.payments WHERE id = ? AND status = 'unconfirmed'`, id)
+	_, err := tx.exec(ctx, `
+		WITH gone AS (DELETE FROM payonce.payments WHERE id = ? AND status = 'unconfirmed' RETURNING id), `+endingCasesOf(`TABLE gone`)+` SELECT`, id)
 	return err
 }
 
 // AddUnconfirmed shows a hint that came to nothing to a person, and tells the
 // app, unless the transaction has succeeded or is shown already.
 func (tx *Tx) AddUnconfirmed(ctx context.Context, p Payment) error {
-	_, err := tx.exec(ctx, `
-		WITH payment AS (
+	const named = `transaction_id = ?2 AND account_key = ?0`
+	var added bool
+	err := tx.raw(`
+		WITH shown AS (
+			SELECT id FROM payonce.payments WHERE `+named+` AND state = 'unconfirmed' AND (?2 <> '' OR (reference, attempt_reference) = (?3, ?9))
+		), payment AS (
 			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
 				claimed_at, declared_amount, declared_currency, attempt_reference, undeclared, test)
 			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8, ?9, 'hold', `+testAccount+`
-			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = ?2 AND account_key = ?0 AND status = 'succeeded')
-				AND NOT EXISTS (SELECT FROM payonce.payments
-					WHERE transaction_id = ?2 AND account_key = ?0 AND state = 'unconfirmed' AND (?2 <> '' OR (reference, attempt_reference) = (?3, ?9)))
+			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE `+named+` AND status = 'succeeded') AND NOT EXISTS (TABLE shown)
 			RETURNING id
 		), logged AS (
 			INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 			SELECT ?6, ?0, ?1, ?2, ?3, 'payment', 'unconfirmed', ?5 FROM payment
+		), told AS (
+			INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
+			SELECT 'held', id, ?0, ?1, ?2, ?3, ?6 FROM payment
 		)
-		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
-		SELECT 'held', id, ?0, ?1, ?2, ?3, ?6 FROM payment`,
+		SELECT coalesce((TABLE payment), (SELECT min(id) FROM shown), 0), EXISTS (TABLE payment)`,
 		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.ClaimedAt, p.DeclaredAmount, p.DeclaredCurrency,
-		p.AttemptReference)
+		p.AttemptReference).Scan(ctx, &p.ID, &added)
+	if err != nil || p.ID == 0 {
+		return err
+	}
+	if p.State = paytype.StateUnconfirmed; added {
+		return tx.KeepCase(ctx, p)
+	}
+	shown, _, err := tx.LockRow(ctx, p.ID)
+	if shown.State == paytype.StateUnconfirmed {
+		_, err = tx.joinWebhookCases(ctx, shown)
+	}
 	return err
 }
 

@@ -14,13 +14,6 @@ func (q Queries) PublishPolicy(ctx context.Context, p rules.Policy) error {
 	return err
 }
 
-// PublishedPolicy returns the rules of the worker that started last, or the defaults.
-func (q Queries) PublishedPolicy(ctx context.Context) (rules.Policy, error) {
-	policy, _, err := first[rules.Policy](ctx, q.raw(`
-		SELECT CASE WHEN hold_undeclared THEN 'hold' ELSE '' END AS undeclared, declares, allow_several_payments FROM payonce.installation`))
-	return policy, err
-}
-
 // MarkDeclaring records that the installation does more than receive webhooks.
 func (q Queries) MarkDeclaring(ctx context.Context) error {
 	_, err := q.exec(ctx, `UPDATE payonce.installation SET declares = true WHERE NOT declares`)

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/uptrace/bun"
@@ -64,7 +65,8 @@ type processedEvent struct {
 
 // recordStatement is built once per pool. Its rows come as arrays, so a batch
 // of any size has the same text, and payloads never pass through SQL literals.
-func recordStatement(db *bun.DB) string {
+// Few batches have an unreadable webhook, so only theirs pay for opening its case.
+func recordStatement(db *bun.DB, unreadable bool) string {
 	// Sorted keys keep concurrent batches from deadlocking. The claim unnests its own
 	// four arrays: a second reader of incoming would make Postgres store those wide rows.
 	claim := db.NewInsert().
@@ -77,6 +79,12 @@ func recordStatement(db *bun.DB) string {
 		On("CONFLICT (transaction_id, account_key, status) DO NOTHING").
 		Returning("transaction_id, account_key, status")
 
+	var returning, cases string
+	if unreadable {
+		returning, cases = `RETURNING *`, `, `+opening(`kind, detail, since, webhook_ids`, `
+			SELECT account_key, account, transaction_id, reference, 'unreadable', detail, at, ARRAY[id] FROM audit
+			WHERE kind = 'webhook' AND verdict = 'unreadable' AND method <> '' ORDER BY id`)
+	}
 	return `
 	WITH incoming AS (
 		SELECT generate_series(1, cardinality($1::` + incomingColumns[0].sqlType + `[])) AS position, ` + selectIncoming() + `
@@ -89,11 +97,18 @@ func recordStatement(db *bun.DB) string {
 				AND e.account_key = incoming.account_key AND e.status = 'succeeded') IS NOT NULL AS needless_hint
 		FROM incoming
 	), payments AS (
-		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state,
-			waived, amount, currency, receipt, provider_status, personal, source, paid_at, claimed_at, undeclared, test)
-		SELECT payment_id, account_key, account, merchant, transaction_id, reference, status, state,
-			waived, amount, currency, receipt, provider_status, personal, source, paid_at, at, undeclared, test
-		FROM decided WHERE payment_id IS NOT NULL
+		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, attempt_reference, status, state,
+			waived, amount, currency, amount_unverified, receipt, provider_status, personal, source, paid_at, claimed_at, undeclared, test)
+		SELECT payment_id, account_key, account, merchant, transaction_id, coalesce(of_order, reference), coalesce(started_as, ''), status, state,
+			waived, coalesce(price, amount), coalesce(price_currency, currency), price IS NOT NULL, receipt, provider_status, personal, source, paid_at, at, undeclared, test
+		FROM decided LEFT JOIN LATERAL (
+			SELECT coalesce(nullif(d.order_reference, ''), d.reference), CASE WHEN d.order_reference <> '' THEN d.reference END,
+				CASE WHEN prices THEN d.amount END, CASE WHEN prices THEN d.currency END
+			FROM payonce.attempt_of(account_key, transaction_id, reference) d, LATERAL (
+				SELECT decided.currency = '' AND status = 'succeeded' AND (d.transaction_id <> '' OR d.order_reference <> '') AS prices
+			) rule
+		) attempt (of_order, started_as, price, price_currency) ON state <> 'credited'
+		WHERE payment_id IS NOT NULL
 	), jobs AS (
 		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, trace, due_at)
 		SELECT CASE status WHEN 'succeeded' THEN 'success' ELSE 'failure' END,
@@ -114,21 +129,21 @@ func recordStatement(db *bun.DB) string {
 		) repeats WHERE verdict = 'announced' OR held_id IS NOT NULL
 	), audit AS (
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail,
-			actor, requests, open, method, target, client_addr, headers, body, body_size, body_sha256)
+			actor, requests, method, target, client_addr, headers, body, body_size, body_sha256)
 		SELECT at, account_key, account, transaction_id, reference, kind,
 			CASE WHEN payment_id IS NOT NULL THEN 'accepted'
 				WHEN needless_hint AND verdict = 'hint' THEN 'duplicate' ELSE verdict END,
-			detail, actor, requests, kind = 'webhook' AND verdict = 'unreadable' AND method <> '',
-			method, target, client_addr, headers, body, body_size, body_sha256
-		FROM decided WHERE payment_id IS NOT NULL OR NOT unlogged
-	)
+			detail, actor, requests, method, target, client_addr, headers, body, body_size, body_sha256
+		FROM decided WHERE payment_id IS NOT NULL OR NOT unlogged ` + returning + `
+	)` + cases + `
 	SELECT position, payment_id IS NOT NULL FROM decided
 	WHERE payment_id IS NOT NULL OR (needless_hint AND verdict = 'hint')`
 }
 
 // Record commits the notices in one statement and returns their verdicts. It is
 // the only place where a claim is made. It appends and takes no row lock, so it
-// never waits for a handler.
+// never waits for a handler. A declared payment gets its order and, where the provider
+// reports none, its amount. A declaration can race the claim, so the worker looks again.
 func (q Queries) Record(ctx context.Context, notices []*Notice) ([]paytype.Verdict, error) {
 	verdicts := make([]paytype.Verdict, len(notices))
 	batch := make([]incomingRow, len(notices))
@@ -150,7 +165,11 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]paytype.Verdi
 	for _, c := range incomingColumns {
 		args = append(args, c.values(batch))
 	}
-	rows, err := q.native.QueryContext(ctx, q.recordSQL, args...)
+	statement := q.recordSQL
+	if slices.Contains(verdicts, paytype.VerdictUnreadable) {
+		statement = q.recordUnreadableSQL
+	}
+	rows, err := q.native.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}

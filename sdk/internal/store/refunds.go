@@ -16,15 +16,8 @@ type Refund = rules.Refund
 const allRefunds = `(
 	SELECT r.id, r.payment_id, r.number, r.account_key, p.account, p.transaction_id, p.reference, p.merchant, r.source, r.state,
 		r.key, r.ledger_id, r.outside, r.amount, r.currency, r.kept, r.after_credit, r.actor, r.why, r.detail, r.calls, r.doubts,
-		r.cases, r.suspended, r.suspended_error, r.requested_at, r.refunded_at, r.public_id, r.request_keys, r.refusal_open, p.test
+		r.suspended, r.suspended_error, r.requested_at, r.refunded_at, r.public_id, r.request_keys, p.test
 	FROM payonce.refunds r, LATERAL (SELECT * FROM ` + allPayments + ` p WHERE id = r.payment_id LIMIT 1) p)`
-
-// refundCases is part of allCases.
-const refundCases = `
-	SELECT 'refund', id, account_key, account, transaction_id, reference, 'refund',
-		CASE WHEN refusal_open THEN 'refund_refused' ELSE '' END, detail, amount, currency, 0, '', requested_at, cases, 0, '',
-		cases::text, concat(transaction_id, ' ', cases), false
-	FROM ` + allRefunds + ` r WHERE state = 'unanswered' OR refusal_open`
 
 // RefundsOf returns the refunds of some payments, oldest first.
 func (q Queries) RefundsOf(ctx context.Context, payments ...Payment) ([]Refund, error) {

@@ -94,7 +94,7 @@ func (l *LockedRefunds) Save(ctx context.Context, r Refund, now, due time.Time) 
 func (l *LockedRefunds) Write(ctx context.Context, r Refund, now time.Time) (Refund, error) {
 	was, _ := l.Find(func(old Refund) bool { return old.Number == r.Number })
 	p, r := rules.Apply(l.Payment, r)
-	if err := l.listClosedCases(ctx, p, was, r, now); err != nil {
+	if err := l.closeSettledCases(ctx, p, was, r, now); err != nil {
 		return r, err
 	}
 	if err := l.writePayment(ctx, p, &r, now); err != nil {
@@ -110,28 +110,12 @@ func (l *LockedRefunds) Write(ctx context.Context, r Refund, now time.Time) (Ref
 	if r.State != paytype.RefundDone || was.State == r.State {
 		return r, nil
 	}
-	if r.Kept == 0 {
-		if err := l.CloseRefusal(ctx); err != nil {
-			return r, err
-		}
-	}
 	if r.AfterCredit {
 		if err := l.tx.AddJob(ctx, Job{Subject: r.Subject, Kind: JobRefunded, TargetID: r.ID, DueAt: now}); err != nil {
 			return r, err
 		}
 	}
 	return r, l.tx.Log(ctx, Entry{Subject: r.Subject, At: now, Kind: paytype.EventRefund, Verdict: paytype.VerdictRefunded, Detail: r.Money().String()})
-}
-
-// CloseRefusal ends the case of a refund that the provider refused, if there is one.
-func (l *LockedRefunds) CloseRefusal(ctx context.Context) error {
-	r, _ := l.Requested()
-	if !r.RefusalOpen {
-		return nil
-	}
-	r.RefusalOpen = false
-	l.Keep(r)
-	return l.tx.writeRefund(ctx, &r)
 }
 
 // writePayment also takes a dead payment's job away, or puts it back: that job is its case.
@@ -144,8 +128,10 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 		r.SuspendedError, _, err = first[string](ctx, l.tx.raw(`DELETE FROM payonce.jobs WHERE `+deadSuccess+` RETURNING last_error`, p.ID))
 	case p.State == paytype.StateDead && p.State != was.State:
 		_, err = l.tx.exec(ctx, `
-			INSERT INTO payonce.jobs (kind, state, target_id, account_key, account, transaction_id, reference, last_error, due_at)
-			VALUES ('success', 'dead', ?, ?, ?, ?, ?, ?, ?)`, p.ID, p.AccountKey, p.Account, p.TransactionID, p.Reference, r.SuspendedError, now)
+			WITH job AS (
+				INSERT INTO payonce.jobs (kind, state, target_id, account_key, account, transaction_id, reference, last_error, due_at)
+				VALUES ('success', 'dead', ?, ?, ?, ?, ?, ?, ?) RETURNING *
+			), `+openingDeadWork("job")+` SELECT`, p.ID, p.AccountKey, p.Account, p.TransactionID, p.Reference, r.SuspendedError, now)
 	}
 	if err != nil {
 		return err
@@ -156,22 +142,24 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 	}
 	l.Payment = p
 	_, err = l.tx.exec(ctx, `
-		UPDATE `+table+` SET state = ?1, reason = ?2, waived = ?3, refunded = ?4, amount = ?5, currency = ?6, amount_unverified = ?7,
-			holds = holds + (?1 = 'held' AND state <> 'held')::integer
+		UPDATE `+table+` SET state = ?1, reason = ?2, waived = ?3, refunded = ?4, amount = ?5, currency = ?6, amount_unverified = ?7
 		WHERE id = ?0`, p.ID, p.State, p.Reason, p.Waived, p.Refunded, p.Amount, p.Currency, p.AmountUnverified)
-	return err
+	if err != nil {
+		return err
+	}
+	return l.tx.KeepCase(ctx, p)
 }
 
 func (tx *Tx) writeRefund(ctx context.Context, r *Refund) error {
-	const changing = `state, key, ledger_id, kept, after_credit, actor, why, detail, calls, doubts, cases, suspended, suspended_error,
-		requested_at, refunded_at, request_keys, refusal_open`
-	const values = `?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16`
+	const changing = `state, key, ledger_id, kept, after_credit, actor, why, detail, calls, doubts, suspended, suspended_error,
+		requested_at, refunded_at, request_keys`
+	const values = `?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14`
 	return tx.raw(`
 		INSERT INTO payonce.refunds (`+changing+`, payment_id, number, account_key, source, outside, amount, currency, public_id)
-		VALUES (`+values+`, ?17, ?18, ?19, ?20, ?21, ?22, ?23, ?24)
+		VALUES (`+values+`, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22)
 		ON CONFLICT (payment_id, number) DO UPDATE SET (`+changing+`) = (`+values+`) RETURNING id`,
-		r.State, r.Key, r.LedgerID, r.Kept, r.AfterCredit, r.Actor, r.Why, r.Detail, r.Calls, r.Doubts, r.Cases, r.Suspended, r.SuspendedError,
-		r.RequestedAt, bun.NullTime{Time: r.RefundedAt}, r.RequestKeys, r.RefusalOpen,
+		r.State, r.Key, r.LedgerID, r.Kept, r.AfterCredit, r.Actor, r.Why, r.Detail, r.Calls, r.Doubts, r.Suspended, r.SuspendedError,
+		r.RequestedAt, bun.NullTime{Time: r.RefundedAt}, r.RequestKeys,
 		r.PaymentID, r.Number, r.AccountKey, r.Source, r.Outside, r.Amount, r.Currency, r.PublicID).Scan(ctx, &r.ID)
 }
 

@@ -55,6 +55,6 @@ func RestoreKey(at time.Time) string { return restorePrefix + at.UTC().Format(ti
 
 // RestoredAt is zero unless the case is that of a restore.
 func (c Case) RestoredAt() time.Time {
-	at, _ := time.Parse(restorePrefix+time.RFC3339Nano, c.Key)
+	at, _ := time.Parse(restorePrefix+time.RFC3339Nano, c.Finding)
 	return at
 }

@@ -7,7 +7,7 @@ import (
 
 // Archive moves one batch of settled history from before a time to the archive,
 // and returns the number of rows. Each move is one statement, so a crash leaves
-// every row in exactly one place. Claims, order marks and declarations stay.
+// every row in exactly one place. Claims, orders and declarations stay.
 func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int64, error) {
 	const hasOpenWork = `(
 		(x.account_key, x.transaction_id) IN (SELECT account_key, transaction_id FROM open_work WHERE transaction_id <> '')
@@ -15,7 +15,7 @@ func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int6
 	const openWork = `open_work AS (
 		SELECT account_key, transaction_id, reference FROM payonce.jobs
 		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.checks WHERE urgency > 0
-		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.audit_log WHERE open)`
+		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.cases WHERE closed_at IS NULL AND webhook_ids <> '{}')`
 
 	payments, err := q.exec(ctx, `
 		WITH `+openWork+`, moved AS (
@@ -39,7 +39,8 @@ func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int6
 			DELETE FROM payonce.audit_log WHERE id = ANY (ARRAY(
 				SELECT old.id FROM (SELECT key FROM payonce.accounts UNION SELECT '') keys, LATERAL (
 					SELECT id FROM payonce.audit_log x
-					WHERE account_key = key AND at < ?0 AND NOT open AND NOT `+hasOpenWork+`
+					WHERE account_key = key AND at < ?0 AND NOT `+hasOpenWork+`
+						AND id NOT IN (SELECT unnest(webhook_ids) FROM payonce.cases WHERE closed_at IS NULL)
 						AND id NOT IN (SELECT target_id FROM payonce.jobs WHERE kind = 'reprocess')
 						AND (SELECT bool_or(p.account_key = x.account_key AND (x.transaction_id <> '' OR p.reference = x.reference))
 							FROM payonce.payments p WHERE p.transaction_id = x.transaction_id) IS NOT TRUE
@@ -70,12 +71,9 @@ func (q Queries) Purge(ctx context.Context, before time.Time, batch int) (int64,
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < ?0 AND personal <> '' ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED))
 			RETURNING id
 		), tasks AS (
-			DELETE FROM payonce.dismissed_jobs WHERE id = ANY (ARRAY(
-				SELECT j.id FROM payonce.dismissed_jobs j
-				JOIN payonce.closed_cases c ON c.origin = 'work' AND c.row_id = j.id AND c.verdict = 'dismissed' AND c.reopened_at IS NULL
-				WHERE j.kind = 'task' AND c.closed_at < ?0 AND EXISTS (SELECT FROM payonce.archived_audit_log WHERE id = c.decision_id)
-				LIMIT ?1 FOR UPDATE SKIP LOCKED))
-			RETURNING id
+			UPDATE payonce.cases SET job_kind = '', job_payload = NULL WHERE number = ANY (ARRAY(
+				SELECT number FROM payonce.cases WHERE closed_at < ?0 AND job_kind = 'task' LIMIT ?1 FOR UPDATE SKIP LOCKED))
+			RETURNING number
 		)
 		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
 	return purged, err

@@ -75,7 +75,7 @@ type dialect struct {
 	use    Use
 
 	// The statements that run for every payment.
-	recordSQL, lockSQL string
+	recordSQL, recordUnreadableSQL, lockSQL string
 
 	// pooled is set behind a pooler such as PgBouncer, where a prepared
 	// statement may not be there for the next transaction.
@@ -91,7 +91,8 @@ func (d Database) Open(size int, use Use) *Pool {
 	native.SetMaxIdleConns(size)
 	native.SetConnMaxIdleTime(5 * time.Minute)
 	db := bun.NewDB(native, pgdialect.New())
-	dialect.recordSQL = qualify(recordStatement(db), d.schema)
+	dialect.recordSQL = qualify(recordStatement(db, false), d.schema)
+	dialect.recordUnreadableSQL = qualify(recordStatement(db, true), d.schema)
 	dialect.lockSQL = qualify(lockStatement, d.schema)
 	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
 }

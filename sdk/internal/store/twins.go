@@ -18,8 +18,8 @@ func (q Queries) Twins(ctx context.Context, p Payment) ([]Payment, error) {
 	return rules.Twins(p, namesakes), err
 }
 
-// LockTwin locks a payment without its order, and reports false if it is in the archive.
-func (tx *Tx) LockTwin(ctx context.Context, id int64) (Payment, bool, error) {
+// LockRow locks a payment without its order, and reports false if it is in the archive.
+func (tx *Tx) LockRow(ctx context.Context, id int64) (Payment, bool, error) {
 	return first[Payment](ctx, tx.raw(`SELECT `+paymentColumns+` FROM payonce.payments WHERE id = ? FOR UPDATE`, id))
 }
 

@@ -27,7 +27,7 @@ type Story struct {
 // Read finds an order by any of its names. Run it in a snapshot.
 func Read(ctx context.Context, snapshot store.Queries, accounts []store.Account, name string, now time.Time) (Story, error) {
 	h, err := snapshot.History(ctx, accounts, name, mostEntries+1)
-	if origin, _ := store.ParseCaseID(name); err == nil && origin == store.CaseWebhook && len(h.Entries)+len(h.Declarations) == 0 {
+	if err == nil && len(h.Entries)+len(h.Declarations)+len(h.Payments) == 0 && len(h.Cases) == 1 && h.Cases[0].ID == name {
 		h, err = snapshot.WebhookHistory(ctx, accounts, name)
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
-const announceInterval = time.Second
+const announceInterval = 30 * time.Second
 
 // Announcer tells the app of each case that opens.
 type Announcer struct {
@@ -18,7 +18,7 @@ type Announcer struct {
 	OnCase stage.Hook[store.Case]
 }
 
-// Run looks for new cases until ctx ends.
+// Run looks for the cases that were left to it, until ctx ends.
 func (a Announcer) Run(ctx context.Context) {
 	repeat(ctx, a.Logger, "look for new cases", announceInterval, func(ctx context.Context) error {
 		_, err := a.QueueNew(ctx)
@@ -26,7 +26,7 @@ func (a Announcer) Run(ctx context.Context) {
 	})
 }
 
-// QueueNew gives each new case its job, and reports whether there were any.
+// QueueNew gives a job to each case that a worker without the handler came to, and reports whether there were any.
 func (a Announcer) QueueNew(ctx context.Context) (bool, error) {
 	if a.OnCase == nil {
 		return false, nil
@@ -46,7 +46,7 @@ func (a Announcer) Announce(ctx context.Context, tx *engine.Tx) (engine.Step, er
 	}
 	// During the deploy that adds the handler, the case is left to a worker that has it.
 	if a.OnCase == nil {
-		return engine.Step{}, tx.ForgetAnnouncement(ctx, open)
+		return engine.Step{}, tx.MarkUnheard(ctx, open)
 	}
 	return a.OnCase.Step(tx, open.Subject, open), nil
 }

@@ -1,8 +1,6 @@
 ALTER TABLE payonce.refunds
     ADD COLUMN public_id    text NOT NULL DEFAULT '',       -- made from the facts, so a restore gives it out again
-    ADD COLUMN request_keys text NOT NULL DEFAULT '',       -- digests of the keys under which it was asked for
-    ADD COLUMN refusal_open boolean NOT NULL DEFAULT false; -- the provider's refusal waits for a person
-CREATE INDEX ON payonce.refunds (account_key) WHERE refusal_open;
+    ADD COLUMN request_keys text NOT NULL DEFAULT '';       -- digests of the keys under which it was asked for
 
 -- Earlier refunds keep their ids, which were a digest of names quoted as Go's %q does.
 CREATE FUNCTION payonce.go_quote(name text) RETURNS text LANGUAGE sql IMMUTABLE AS $$

@@ -1,0 +1,68 @@
+package store
+
+import (
+	"context"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// endingCasesOf ends the open cases of some payments, as part of a WITH. One that
+// also stands for unreadable webhooks goes on, for those alone.
+func endingCasesOf(paymentIDs string) string {
+	theirs := `payment_id = ANY (ARRAY(` + paymentIDs + `)) AND closed_at IS NULL`
+	return `ended AS (DELETE FROM payonce.cases WHERE ` + theirs + ` AND webhook_ids = '{}'),
+		unread AS (UPDATE payonce.cases SET payment_id = 0, kind = 'unreadable', reason = '' WHERE ` + theirs + ` AND webhook_ids <> '{}')`
+}
+
+// KeepCase makes the case of a payment that was just written, and is locked or new, fit it.
+// Another reason is another case, so that a decision about one cannot close the next.
+func (tx *Tx) KeepCase(ctx context.Context, p Payment) error {
+	wanted := Case{
+		Subject: p.Subject, Kind: rules.CaseOf(p), Reason: p.Reason, Since: p.ClaimedAt, PaymentID: p.ID,
+		Amount: p.Amount, Currency: p.Currency, DeclaredAmount: p.DeclaredAmount, DeclaredCurrency: p.DeclaredCurrency,
+	}
+	if p.Reason == paytype.ReasonSameMoney {
+		wanted.Detail = p.SameAs
+	}
+	if p.State == paytype.StateDead {
+		return nil // its case is its job's
+	}
+	kept, err := tx.exec(ctx, `
+		UPDATE payonce.cases SET reference = ?3, amount = ?4, currency = ?5, declared_amount = ?6, declared_currency = ?7
+		WHERE payment_id = ?0 AND closed_at IS NULL AND kind = ?1 AND reason = ?2`,
+		p.ID, wanted.Kind, p.Reason, p.Reference, p.Amount, p.Currency, p.DeclaredAmount, p.DeclaredCurrency)
+	if err != nil || kept > 0 {
+		return err
+	}
+	if _, err := tx.exec(ctx, `WITH `+endingCasesOf(`SELECT ?0::bigint`)+` SELECT`, p.ID); err != nil || wanted.Kind == "" {
+		return err
+	}
+	if wanted.Kind == paytype.CaseUnconfirmed {
+		if joined, err := tx.joinWebhookCases(ctx, p); err != nil || joined {
+			return err
+		}
+	}
+	return tx.OpenCase(ctx, wanted)
+}
+
+// joinWebhookCases makes one case of an unconfirmed payment and the unreadable webhooks
+// that named it, under the id of the first. It reports false if there are none.
+func (tx *Tx) joinWebhookCases(ctx context.Context, p Payment) (bool, error) {
+	joined, err := tx.exec(ctx, `
+		WITH named AS (
+			SELECT number, webhook_ids FROM payonce.cases
+			WHERE transaction_id = ?2 AND account_key = ?1 AND (?2 <> '' OR (reference = ?3 AND ?3 <> '')) AND closed_at IS NULL
+				AND (kind = 'unreadable' OR payment_id = ?0)
+			FOR UPDATE
+		), oldest AS (
+			SELECT min(number) AS number FROM named HAVING bool_or(webhook_ids <> '{}')
+		), others AS (
+			DELETE FROM payonce.cases WHERE number IN (SELECT number FROM named) AND number > (TABLE oldest)
+		)
+		UPDATE payonce.cases SET payment_id = ?0, kind = 'unconfirmed', reason = ?4, amount = ?5, currency = ?6, declared_amount = ?7, declared_currency = ?8,
+			webhook_ids = ARRAY(SELECT unnest(webhook_ids) FROM named ORDER BY 1)
+		WHERE number = (TABLE oldest)`,
+		p.ID, p.AccountKey, p.TransactionID, p.Reference, p.Reason, p.Amount, p.Currency, p.DeclaredAmount, p.DeclaredCurrency)
+	return joined > 0, err
+}

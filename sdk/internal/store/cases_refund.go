@@ -1,0 +1,52 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// closeSettledCases closes the cases that a refund settles, in the name of whoever made
+// it, as the payment becomes p and the refund goes from was to r.
+func (l *LockedRefunds) closeSettledCases(ctx context.Context, p Payment, was, r Refund, now time.Time) error {
+	done := r.State == paytype.RefundDone && was.State != r.State
+	decision := Entry{At: now, Verdict: paytype.VerdictRefundRequested, Actor: r.Actor, Detail: r.Why}
+	if done || !r.RefundedAt.IsZero() {
+		decision.Verdict = paytype.VerdictRefunded
+	}
+	var errs []error
+	if done && l.Payment.State == paytype.StateRefunding {
+		_, err := l.tx.exec(ctx, `
+			UPDATE payonce.cases SET verdict = ? WHERE transaction_id = ? AND payment_id = ? AND closed_at >= ? AND verdict = 'refund_requested'`,
+			decision.Verdict, p.TransactionID, p.ID, r.RequestedAt)
+		errs = append(errs, err)
+	}
+	if p.State != l.Payment.State || p.Reason != l.Payment.Reason {
+		_, err := l.tx.closeCases(ctx, decision, `payment_id = ?4`, p.ID)
+		errs = append(errs, err)
+	}
+	asked, found := l.Requested()
+	goesOn := asked.Number == r.Number && r.State != was.State && r.State != paytype.RefundRefused
+	if found && (goesOn || done && r.Kept == 0) {
+		_, err := l.tx.closeCases(ctx, decision, `refund_id = ?4`, asked.ID)
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// ShowRefund makes the case of a refund fit the provider's latest answer: a refusal, or none.
+func (l *LockedRefunds) ShowRefund(ctx context.Context, r Refund) error {
+	c := Case{Subject: r.Subject, Kind: paytype.CaseRefund, Detail: r.Detail, Amount: r.Amount, Currency: r.Currency, Since: r.RequestedAt, RefundID: r.ID}
+	if r.State == paytype.RefundRefused {
+		c.Reason = paytype.ReasonRefundRefused
+	}
+	kept, err := l.tx.exec(ctx, `
+		WITH ended AS (DELETE FROM payonce.cases WHERE refund_id = ?0 AND closed_at IS NULL AND reason <> ?1)
+		UPDATE payonce.cases SET detail = ?2 WHERE refund_id = ?0 AND closed_at IS NULL AND reason = ?1`, r.ID, c.Reason, c.Detail)
+	if err != nil || kept > 0 {
+		return err
+	}
+	return l.tx.OpenCase(ctx, c)
+}
