@@ -345,7 +345,7 @@ func TestStartWaitsForTheLockThatHandlersTake(t *testing.T) {
 	r, p := newTill(t)
 	handler, err := r.DB.BeginTx(t.Context(), nil)
 	require.NoError(t, err)
-	_, err = handler.ExecContext(t.Context(), `SELECT payonce.lock_order('default', 'O')`)
+	_, err = handler.ExecContext(t.Context(), `SELECT payonce.order_snapshot('default', 'O', 'wait')`)
 	require.NoError(t, err)
 	started := make(chan error, 1)
 	go func() {

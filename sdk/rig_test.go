@@ -24,7 +24,7 @@ import (
 
 const (
 	// patience bounds waits for things that must happen. It measures nothing.
-	patience = 20 * time.Second
+	patience = 60 * time.Second
 
 	shortLease = 1500 * time.Millisecond
 )

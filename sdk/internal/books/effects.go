@@ -128,8 +128,10 @@ func (b book) dropPlaceholder(ctx context.Context, tx *store.Tx, f finding) erro
 
 func (b book) hold(ctx context.Context, tx *store.Tx, f finding) error {
 	p := b.paymentOf(f)
-	// It is held already. Should a webhook vouch for it, the worker's own setting applies.
-	p.Undeclared, p.Test = rules.CreditUndeclared, b.account.Test
+	p.Undeclared, p.Test = rules.HoldUndeclared, b.account.Test
+	if account, unknown := b.Accounts.Keyed(ctx, p.AccountKey); unknown == nil {
+		p.Undeclared = account.Stamp().Undeclared
+	}
 	twins, err := tx.Twins(ctx, p)
 	if err != nil {
 		return err

@@ -94,6 +94,12 @@ func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) 
 	}
 	now := w.Now()
 	r, again := locked.Answered(was, answer, now)
+	if answer == nil && r.State == paytype.RefundRefused {
+		return tx.OpenCase(ctx, store.Case{
+			Finding: "late:" + r.PublicID, Subject: r.Subject, Kind: paytype.CaseDifference, Reason: paytype.ReasonRefundExceeds,
+			Amount: r.Amount, Currency: r.Currency, Since: now, Detail: "the provider sent this refund after all, when money had gone back another way",
+		})
+	}
 	if answer != nil && was.NeedsCall() {
 		verdict := paytype.VerdictUnanswered
 		if r.State == paytype.RefundRefused {

@@ -72,10 +72,10 @@ func (c Policy) holdReason(o Order, p Payment) paytype.Reason {
 		return paytype.ReasonOrderAlreadyPaid
 	case p.Currency == "":
 		return paytype.ReasonNoAmount
+	case !a.WithdrawnAt.IsZero() && (p.Waived == "" || p.onlyConfirmed()):
+		return paytype.ReasonWithdrawn
 	case p.Waived != "":
 		return ""
-	case !a.WithdrawnAt.IsZero():
-		return paytype.ReasonWithdrawn
 	case amountDiffers(p):
 		return paytype.ReasonAmountDiffers
 	case second:
@@ -112,6 +112,9 @@ func (c Policy) Reconsider(o Order, p Payment) Payment {
 	switch {
 	// The ledger's word and a reference are not enough: another site may share the wallet.
 	case WithoutOrder(p) && !isOwn:
+		return p
+	// What is left of it is not what was declared.
+	case p.State == paytype.StateHeld && p.Refunded > 0:
 		return p
 	// Another attempt, such as one for the balance, says nothing about this payment.
 	case p.State == paytype.StateHeld && (byID || neverDeclared || (isOwn && p.Reason == paytype.ReasonUndeclared)):

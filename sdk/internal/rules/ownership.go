@@ -35,7 +35,12 @@ func (o Order) Vouches(p Payment) bool {
 	_, declared := o.AttemptOf(p)
 	// A hint that names no transaction may mean any attempt of its reference.
 	named := p.TransactionID == "" && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return p.asProviderKnows().covers(a.Subject) })
-	return declared || named || p.Assigned || p.Waived != ""
+	return declared || named || p.Assigned || (p.Waived != "" && (len(o.Attempts) == 0 || !p.onlyConfirmed()))
+}
+
+// onlyConfirmed reports whether a person's release said only that the money came.
+func (p Payment) onlyConfirmed() bool {
+	return slices.Contains(unconfirmedReasons, p.Waived)
 }
 
 // foreign reports whether a payment only names the order, and is not the order's.

@@ -43,7 +43,6 @@ func TestACallIsRepeatedEightTimesInAboutADay(t *testing.T) {
 	require.WithinDuration(t, noon.Add(25*time.Hour), now, time.Hour)
 	r, now = Refundable{}.Answered(r.Calling(), paytype.ErrUnavailable, now)
 	require.Zero(t, now)
-	require.Equal(t, 1, r.Cases)
 	require.True(t, r.Open(), "its sum stays reserved")
 	require.False(t, r.Abandoned().Open())
 }

@@ -27,8 +27,8 @@ func Twins(p Payment, namesakes []Namesake) []Payment {
 		if other.SameAggregator != nil {
 			same = *other.SameAggregator
 		}
-		// A later one that was taken for p has been ruled on, one way or the other.
-		ruledOn := other.Repeats() || (other.OtherMoney && other.ID > p.ID)
+		// A later copy has been ruled on, and so has one that gave way to p.
+		ruledOn := ((other.Repeats() || other.OtherMoney) && p.ID != 0 && other.ID > p.ID) || (other.Repeats() && other.SameAs == p.TransactionID)
 		if same && !ruledOn && !p.OtherMoney {
 			twins = append(twins, other.Payment)
 		}

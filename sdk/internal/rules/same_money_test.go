@@ -32,7 +32,7 @@ func TestTheSameMoneyTwice(t *testing.T) {
 		{"one not yet stored is the later", sameAs(pay(0), one, pay(1)), "T1"},
 		{"a payment does not follow its own copy", sameAs(pay(1), one, pay(2, aCopy)), ""},
 		{"nor one that was found to be other money", sameAs(pay(1), one, pay(2, credited, otherMoney)), ""},
-		{"a third follows the original", sameAs(pay(3), one, pay(2, aCopy), first), "T1"},
+		{"a third follows the original", sameAs(pay(3), one, first, pay(2, aCopy)), "T1"},
 		{"other money can have a copy too", sameAs(pay(3), one, pay(2, credited, otherMoney)), "T2"},
 		{"a person said that it is other money", sameAs(pay(2, otherMoney), one, first), ""},
 		{"the original was refunded", sameAs(pay(2), one, pay(1, credited, refunded(price))), "T1"},
@@ -48,4 +48,10 @@ func TestTheSameMoneyTwice(t *testing.T) {
 
 func TestARowThatGivesWayBecomesTheCopy(t *testing.T) {
 	require.Equal(t, pay(2, fromLedger, aCopy), Displaced(pay(2, orderless), pay(1)))
+}
+
+func TestACopyOfACopyIsTheSameMoneyToo(t *testing.T) {
+	second := pay(2, aCopy)
+	third := pay(3, otherAccount, func(p *Payment) { p.TransactionID = second.TransactionID })
+	require.True(t, third.Among(Twins(third, []Namesake{{Payment: second, SameAggregator: new(true)}})).Repeats())
 }

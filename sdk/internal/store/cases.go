@@ -24,7 +24,7 @@ type Case struct {
 	Since            time.Time
 
 	PaymentID, JobID, RefundID int64
-	WebhookIDs                 []int64 `bun:",array"`
+	WebhookIDs                 []int64 `bun:"webhook_ids,array"`
 	Work, Finding              string
 	Silent                     bool
 

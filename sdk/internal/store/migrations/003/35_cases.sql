@@ -115,7 +115,6 @@ CREATE INDEX ON payonce.cases (transaction_id);
 CREATE INDEX ON payonce.cases (reference);
 CREATE UNIQUE INDEX ON payonce.cases (finding, account_key) WHERE finding <> '';
 CREATE INDEX ON payonce.cases (payment_id) WHERE closed_at IS NULL;
-CREATE INDEX ON payonce.cases (since, number) WHERE closed_at IS NULL;
 CREATE INDEX ON payonce.cases (closed_at, number) WHERE closed_at IS NOT NULL;
 
 DROP TABLE payonce.findings, payonce.announcements, payonce.plain_case_ids, payonce.closed_cases, payonce.dismissed_jobs;
