@@ -56,6 +56,22 @@ type Account struct {
 	ReadLedger bool
 }
 
+// differsFrom names a field in which two routes to one wallet disagree, if any.
+func (a Account) differsFrom(other Account) string {
+	switch {
+	case a.Merchant != other.Merchant:
+		return "Merchant"
+	case a.HoldUndeclared != other.HoldUndeclared:
+		return "HoldUndeclared"
+	case a.CreditUndeclared != other.CreditUndeclared:
+		return "CreditUndeclared"
+	case a.ReadLedger != other.ReadLedger:
+		return "ReadLedger"
+	default:
+		return ""
+	}
+}
+
 // AccountSource looks accounts up at run time, as a platform does for its
 // tenants. It is called concurrently and, unless [Config.AccountCacheLifetime] is
 // set, for every request.

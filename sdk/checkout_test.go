@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"testing"
 	"time"
@@ -413,4 +414,38 @@ func TestAStartedPaymentHasItsOrderAndAmountFromTheClaimOn(t *testing.T) {
 		r.Drain()
 	}
 	require.Equal(t, sdk.XOF(130_000), r.onlyCase(sdk.CaseDead, sdk.ReasonHandlerFailed).Amount)
+}
+
+func TestACheckoutAndAnOrdersStatusTakeFewRoundTrips(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t)
+	client, proxy := r.openBehindProxy()
+	// The least of several leaves out connecting, preparing and the client's own chores.
+	fewest := func(call func(i int)) int {
+		least := math.MaxInt
+		for i := range 10 {
+			before := proxy.RoundTrips()
+			call(i)
+			least = min(least, proxy.RoundTrips()-before)
+		}
+		return least
+	}
+	var link sdk.Link
+	order := checkoutOf(5000)
+	starting := fewest(func(i int) {
+		var err error
+		order.Reference = fmt.Sprint("ORD-", i)
+		link, err = client.Start(t.Context(), order)
+		require.NoError(t, err)
+	})
+	r.settle(paid(link.TransactionID, link.Reference))
+	require.NoError(t, refundRig{rig: r}.record(link.TransactionID, "", 1000))
+	reading := fewest(func(int) {
+		status, err := client.OrderStatus(t.Context(), sdk.OrderRef{Reference: order.Reference})
+		require.NoError(t, err)
+		require.Len(t, status.Refunds, 1)
+	})
+	t.Log(starting, reading)
+	require.True(t, 0 < starting && starting <= 12, "a checkout takes %d", starting)
+	require.True(t, 0 < reading && reading <= 8, "a status takes %d", reading)
 }

@@ -97,6 +97,7 @@ func (c Config) database() (store.Database, error) {
 	if err != nil {
 		return store.Database{}, valid.Error("Config.DatabaseURL", err.Error())
 	}
+	database.Now = c.Now
 	return database, nil
 }
 
@@ -136,14 +137,8 @@ func (c Config) checked() (Config, error) {
 		if accounts.Account(account).LacksLedger() {
 			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].ReadLedger", i), accounts.NoLedger)
 		}
-		if other, seen := byKey[account.Key]; seen && other.Merchant != account.Merchant {
-			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].Merchant", i), "differs from that of another account with the same Key")
-		} else if seen && other.HoldUndeclared != account.HoldUndeclared {
-			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].HoldUndeclared", i), "differs from that of another account with the same Key")
-		} else if seen && other.CreditUndeclared != account.CreditUndeclared {
-			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].CreditUndeclared", i), "differs from that of another account with the same Key")
-		} else if seen && other.ReadLedger != account.ReadLedger {
-			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].ReadLedger", i), "differs from that of another account with the same Key")
+		if other, seen := byKey[account.Key]; seen && account.differsFrom(other) != "" {
+			return Config{}, valid.Error(fmt.Sprintf("Config.Accounts[%d].%s", i, account.differsFrom(other)), "differs from that of another account with the same Key")
 		}
 		byKey[account.Key] = account
 	}

@@ -41,6 +41,9 @@ type OrderStatus struct {
 	// end. Both are oldest first.
 	Refunds []Refund
 	Tasks   []OpenTask
+
+	// HandlerDue means that the workers have more to do for the order, which may add tasks.
+	HandlerDue bool
 }
 
 // Attempt is one attempt to pay an order.
@@ -72,6 +75,7 @@ type Attempt struct {
 func newOrderStatus(order OrderRef, d store.Dossier) OrderStatus {
 	s := d.Status()
 	status := OrderStatus{OrderRef: order, State: s.State, Waiting: s.Waiting, Due: s.Due, Received: s.Received, Credited: s.Credited, Refunded: s.Refunded}
+	status.HandlerDue = d.HandlerDue
 	for _, a := range s.Attempts {
 		attempt := Attempt{
 			Account: a.Account, TransactionID: a.TransactionID, Reference: a.Reference, Amount: a.Money(),

@@ -40,7 +40,8 @@ func restoreUnderATask(t *testing.T) (r *rig, endTask func()) {
 	receive(t, entered)
 
 	require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
-	r.deliver(paid("T1", ""), paid("T2", ""))
+	r.await(1, `payonce.cases`)
+	r.deliver(paid("T2", ""), paid("T1", ""))
 	require.Equal(t, taskID, r.strings(`SELECT id FROM payonce.jobs WHERE transaction_id = 'T2'`))
 	return r, endTask
 }

@@ -16,6 +16,9 @@ type link struct {
 	ctx    context.Context // done once the link is cut
 	cancel context.CancelFunc
 	sprung atomic.Pointer[trap] // set while the next reply is to be lost
+
+	// replied is set from a reply until the next request.
+	replied atomic.Bool
 }
 
 func newLink(p *Proxy, client *net.TCPConn) *link {
@@ -70,6 +73,9 @@ func (l *link) forwardRequests(server *net.TCPConn) {
 			return
 		}
 		chunk := buffer[:n]
+		if l.replied.Swap(false) {
+			l.proxy.roundTrips.Add(1)
+		}
 		if l.sprung.Load() == nil {
 			l.sprung.Store(l.proxy.spring(l, earlier, chunk))
 		}
@@ -93,6 +99,7 @@ func (l *link) forwardReplies(server *net.TCPConn) {
 			close(t.fired)
 			return
 		}
+		l.replied.Store(true)
 		if _, err := l.client.Write(buffer[:n]); err != nil {
 			return
 		}

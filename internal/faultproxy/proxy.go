@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -29,6 +30,8 @@ type Proxy struct {
 	target   string
 	listener net.Listener
 	workers  sync.WaitGroup
+
+	roundTrips atomic.Int64
 
 	mu      sync.Mutex
 	mode    mode
@@ -169,3 +172,6 @@ func (p *Proxy) admit(l *link) {
 		delete(p.links, l)
 	})
 }
+
+// RoundTrips counts the requests that have followed a reply on their connection.
+func (p *Proxy) RoundTrips() int { return int(p.roundTrips.Load()) }

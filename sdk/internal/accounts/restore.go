@@ -54,6 +54,10 @@ func (w *restoreWatch) look(ctx context.Context) error {
 			if saved, err = tx.SavePulse(ctx, found, next); !saved {
 				return err
 			}
+			// The backup may hold sessions that have ended since.
+			if err := tx.RemoveAllSessions(ctx); err != nil {
+				return err
+			}
 			return w.openCase(ctx, tx, found.AliveAt, found.Now)
 		})
 	case found.Fingerprint == "" || found.Now.Sub(found.AliveAt) >= pulseInterval:

@@ -16,14 +16,14 @@ const SilentTask = -1
 
 // opening is the one way to open cases, as part of a WITH: each gets its job for OnCase.
 // rows selects account_key, account, transaction_id and reference, and then the other columns.
-func opening(columns, rows string) string {
+func opening(columns, rows, dueAt string) string {
 	return `opened AS (
 		INSERT INTO payonce.cases (account_key, account, transaction_id, reference, ` + columns + `)
 		SELECT account_key, account, transaction_id,
 			coalesce((SELECT coalesce(nullif(d.order_reference, ''), d.reference) FROM payonce.attempt_of(c.account_key, c.transaction_id, c.reference) d), reference), ` + columns + `
 		FROM (` + rows + `) c (account_key, account, transaction_id, reference, ` + columns + `)
 		ON CONFLICT DO NOTHING RETURNING *
-	), announced AS (` + announcing(`opened`, `since`) + `)`
+	), announced AS (` + announcing(`opened`, dueAt) + `)`
 }
 
 func announcing(cases, dueAt string) string {
@@ -32,12 +32,12 @@ func announcing(cases, dueAt string) string {
 }
 
 // openingDeadWork opens the cases of some rows of jobs that are dead.
-func openingDeadWork(jobs string) string {
+func (q Queries) openingDeadWork(jobs string) string {
 	return opening(`kind, reason, detail, amount, currency, since, payment_id, job_id, work, silent`, `
 		SELECT j.account_key, j.account, j.transaction_id, j.reference, 'dead', CASE j.kind WHEN 'success' THEN 'handler_failed' ELSE '' END,
 			j.last_error, coalesce(p.amount, 0), coalesce(p.currency, ''), j.due_at, coalesce(p.id, 0), j.id,
 			CASE j.kind WHEN 'task' THEN substr(j.lane, 6) ELSE j.kind END, j.kind = 'case' OR j.target_id < 0
-		FROM `+jobs+` j LEFT JOIN payonce.payments p ON j.kind = 'success' AND p.id = j.target_id WHERE j.state = 'dead'`)
+		FROM `+jobs+` j LEFT JOIN payonce.payments p ON j.kind = 'success' AND p.id = j.target_id WHERE j.state = 'dead'`, string(timeLiteral(q.now())))
 }
 
 // OpenCase opens a case under a new id. One whose Finding is open or was dismissed
@@ -47,10 +47,10 @@ func (q Queries) OpenCase(ctx context.Context, c Case) error {
 	const description = `?4::text, ?5::text, ?6::text, ?7::bigint, ?8::text, ?9::bigint, ?10::text`
 	_, err := q.exec(ctx, `
 		WITH `+opening(described+`, since, payment_id, job_id, refund_id, webhook_ids, work, finding, silent`,
-		`SELECT ?0, ?1, ?2, ?3, `+description+`, ?11::timestamptz, ?12, ?13, ?14, ?15::bigint[], ?16, ?17, ?18`)+`
+		`SELECT ?0, ?1, ?2, ?3, `+description+`, ?11::timestamptz, ?12, ?13, ?14, ?15::bigint[], ?16, ?17, ?18`, `?19`)+`
 		UPDATE payonce.cases SET (`+described+`) = (`+description+`) WHERE finding = ?17 AND finding <> '' AND account_key = ?0 AND closed_at IS NULL`,
 		c.AccountKey, c.Account, c.TransactionID, c.Reference, c.Kind, c.Reason, c.Detail, c.Amount, c.Currency, c.DeclaredAmount, c.DeclaredCurrency,
-		c.Since, c.PaymentID, c.JobID, c.RefundID, array(c.WebhookIDs), c.Work, c.Finding, c.Silent)
+		c.Since, c.PaymentID, c.JobID, c.RefundID, array(c.WebhookIDs), c.Work, c.Finding, c.Silent, q.now())
 	return err
 }
 

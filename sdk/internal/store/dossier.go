@@ -15,6 +15,9 @@ type Dossier struct {
 	rules.Dossier
 	Cases []Case
 	Tasks []OpenTask
+
+	// HandlerDue means that a job other than a task is still to run.
+	HandlerDue bool
 }
 
 // DossierQuery names an order or, without a Reference, transactions that have none.
@@ -83,7 +86,7 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	}
 	d.Unreadable = slices.ContainsFunc(d.Cases, func(c Case) bool { return c.Kind == paytype.CaseUnreadable })
 	if of.Reference != "" {
-		d.Tasks, err = q.openTasks(ctx, keys, references, most)
+		d.Tasks, d.HandlerDue, err = q.openTasks(ctx, keys, append(ids, references...), most)
 		d.Tasks = slices.DeleteFunc(d.Tasks, func(t OpenTask) bool { return !slices.Contains(references, t.Reference) })
 	}
 	return d, err

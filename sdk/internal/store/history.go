@@ -129,7 +129,7 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 		array(keys), array(names), limit)); err != nil {
 		return History{}, err
 	}
-	if h.Tasks, err = q.openTasks(ctx, keys, names, limit); err != nil {
+	if h.Tasks, _, err = q.openTasks(ctx, keys, names, limit); err != nil {
 		return History{}, err
 	}
 	h.Cases, err = q.Cases(ctx, CaseFilter{AccountKeys: keys, Names: names, Limit: limit})

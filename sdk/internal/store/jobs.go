@@ -127,7 +127,7 @@ func (q Queries) SetBack(ctx context.Context, j Job, s Setback) error {
 		), payment AS (
 			UPDATE payonce.payments SET state = 'dead', reason = 'handler_failed'
 			WHERE ?2 AND state = 'received' AND id = (SELECT target_id FROM job WHERE kind = 'success')
-		), `+openingDeadWork("job")+`
+		), `+q.openingDeadWork("job")+`
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 		SELECT ?9, account_key, account, transaction_id, reference,
 			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, ?7, ?8

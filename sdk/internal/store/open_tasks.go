@@ -10,12 +10,12 @@ import (
 type OpenTask struct {
 	ID int64
 	Subject
-	Lane      string
-	Payload   []byte
-	Attempts  int
-	LastError string
-	DueAt     time.Time
-	Dead      bool
+	Kind, Lane string
+	Payload    []byte
+	Attempts   int
+	LastError  string
+	DueAt      time.Time
+	Dead       bool
 }
 
 // CaseID finds a dead task's case among those that were read with it.
@@ -26,13 +26,21 @@ func (t OpenTask) CaseID(cases []Case) string {
 	return ""
 }
 
-func (q Queries) openTasks(ctx context.Context, keys, names []string, limit int) ([]OpenTask, error) {
-	return list[OpenTask](ctx, q.raw(`
-		SELECT id, account_key, account, transaction_id, reference, lane, payload, attempts, last_error, due_at, state = 'dead' AS dead
+// openTasks also reports whether any other job under the names is still to run.
+func (q Queries) openTasks(ctx context.Context, keys, names []string, limit int) (tasks []OpenTask, others bool, err error) {
+	jobs, err := list[OpenTask](ctx, q.raw(`
+		SELECT id, account_key, account, transaction_id, reference, kind, lane, payload, attempts, last_error, due_at, state = 'dead' AS dead
 		FROM payonce.jobs
-		WHERE kind = 'task' AND account_key = ANY (?0) AND (transaction_id = ANY (?1) OR reference = ANY (?1))
+		WHERE account_key = ANY (?0) AND (transaction_id = ANY (?1) OR reference = ANY (?1))
 		ORDER BY id LIMIT ?2`,
 		array(keys), array(names), limit))
+	for _, job := range jobs {
+		if job.Kind == JobTask {
+			tasks = append(tasks, job)
+		}
+		others = others || (job.Kind != JobTask && !job.Dead)
+	}
+	return tasks, others, err
 }
 
 // ShopEventPrefix begins the type of a task that tells a shop what happened.

@@ -83,7 +83,7 @@ func recordStatement(db *bun.DB, unreadable bool) string {
 	if unreadable {
 		returning, cases = `RETURNING *`, `, `+opening(`kind, detail, since, webhook_ids`, `
 			SELECT account_key, account, transaction_id, reference, 'unreadable', detail, at, ARRAY[id] FROM audit
-			WHERE kind = 'webhook' AND verdict = 'unreadable' AND method <> '' ORDER BY id`)
+			WHERE kind = 'webhook' AND verdict = 'unreadable' AND method <> '' ORDER BY id`, `since`)
 	}
 	return `
 	WITH incoming AS (

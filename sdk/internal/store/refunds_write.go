@@ -131,7 +131,7 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 			WITH job AS (
 				INSERT INTO payonce.jobs (kind, state, target_id, account_key, account, transaction_id, reference, last_error, due_at)
 				VALUES ('success', 'dead', ?, ?, ?, ?, ?, ?, ?) RETURNING *
-			), `+openingDeadWork("job")+` SELECT`, p.ID, p.AccountKey, p.Account, p.TransactionID, p.Reference, r.SuspendedError, now)
+			), `+l.tx.openingDeadWork("job")+` SELECT`, p.ID, p.AccountKey, p.Account, p.TransactionID, p.Reference, r.SuspendedError, now)
 	}
 	if err != nil {
 		return err

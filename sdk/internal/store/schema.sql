@@ -555,6 +555,15 @@ CREATE TABLE payonce.search_backlog (
     up_to               bigint NOT NULL
 );
 
+CREATE TABLE payonce.sessions (
+    token_digest        bytea NOT NULL,
+    secret_digest       bytea NOT NULL,
+    holder              text COLLATE "C" NOT NULL,
+    started_at          timestamptz NOT NULL,
+    expires_at          timestamptz NOT NULL,
+    PRIMARY KEY (token_digest)
+);
+
 CREATE TABLE payonce.tally (
     payments_counted    bigint NOT NULL DEFAULT 0,
     entries_counted     bigint NOT NULL DEFAULT 0,

@@ -38,3 +38,9 @@ func (q Queries) RemoveSessionsExcept(ctx context.Context, secretDigest []byte, 
 	_, err := q.exec(ctx, `DELETE FROM payonce.sessions WHERE secret_digest = ? AND holder <> ALL (?)`, secretDigest, array(holders))
 	return err
 }
+
+// RemoveAllSessions signs everyone out.
+func (q Queries) RemoveAllSessions(ctx context.Context) error {
+	_, err := q.exec(ctx, `DELETE FROM payonce.sessions`)
+	return err
+}

@@ -36,6 +36,9 @@ const connectTimeout = 5 * time.Second
 type Database struct {
 	config *pgx.ConnConfig
 	schema string
+
+	// Now is the clock of due times.
+	Now func() time.Time
 }
 
 // Parse reads a Postgres URL or keyword string. Its error never quotes the URL.
@@ -52,7 +55,7 @@ func Parse(url, schema string) (Database, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	return Database{config: config, schema: schema}, nil
+	return Database{config: config, schema: schema, Now: time.Now}, nil
 }
 
 // Pool is a set of connections. Work that must not starve has its own.
@@ -73,6 +76,7 @@ type Queries struct {
 type dialect struct {
 	schema string
 	use    Use
+	now    func() time.Time
 
 	// The statements that run for every payment.
 	recordSQL, recordUnreadableSQL, lockSQL string
@@ -84,7 +88,7 @@ type dialect struct {
 
 // Open returns a pool of at most size connections, without connecting.
 func (d Database) Open(size int, use Use) *Pool {
-	dialect := &dialect{schema: d.schema, use: use}
+	dialect := &dialect{schema: d.schema, use: use, now: d.Now}
 	dialect.pooled.Store(true)
 	native := sql.OpenDB(connector{d.config, dialect})
 	native.SetMaxOpenConns(size)

@@ -44,7 +44,7 @@ func (p *Pool) RepairStranded(ctx context.Context, after, last int64, now time.T
 				RETURNING *
 			), stale AS (
 				DELETE FROM payonce.cases WHERE closed_at IS NULL AND payment_id IN (SELECT target_id FROM added)
-			), `+openingDeadWork("added")+`
+			), `+tx.openingDeadWork("added")+`
 			INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 			SELECT ?1, account_key, account, transaction_id, reference, 'attempt', 'interrupted', ?2 FROM added
 			RETURNING account_key, account, transaction_id, reference`,

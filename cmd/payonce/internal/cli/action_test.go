@@ -110,7 +110,7 @@ func TestAmbiguousIDDoesNothing(t *testing.T) {
 	// An order may be named like a case, or nearly.
 	s.pay("tx-lookalike", held[0].ID, 5000)
 	s.run(t, 4, "release", held[0].ID, "--why", "x")
-	s.run(t, 3, "release", "payment-0"+held[0].ID[len("payment-"):], "--why", "x")
+	s.run(t, 3, "release", held[0].ID+"0", "--why", "x")
 	assert.Equal(t, held, s.cases())
 
 	s.run(t, 0, "release", "--case", held[0].ID, "--why", "x")

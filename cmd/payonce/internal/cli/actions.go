@@ -41,7 +41,7 @@ func (s *session) reprocessCommand() *cobra.Command {
 		Use:   "reprocess {<id> | --all}",
 		Short: "Read a stored unreadable webhook again",
 		Long:  "Have a worker read an unreadable webhook again, once the adapter is fixed. A\npayment that has been settled since is a duplicate.",
-		Example: `  payonce reprocess webhook-311-c04b7e
+		Example: `  payonce reprocess case-c04b7e91a6f3
   payonce reprocess --all --account paydunya --why "adapter upgraded"`,
 	})
 }
@@ -56,7 +56,7 @@ func (s *session) dismissCommand() *cobra.Command {
 		Use:     "dismiss <id> --why <reason>",
 		Short:   "Close a case without crediting anything",
 		Long:    "Close a case without crediting or running anything. It refunds nobody:\nsee payonce refund. Dismissing the case of a refund says that no money went back.\npayonce reopen undoes any other dismissal.",
-		Example: `  payonce dismiss payment-87-3f9a1c --why "a test payment"`,
+		Example: `  payonce dismiss case-3f9a1c07b2d4 --why "a test payment"`,
 	})
 }
 
@@ -84,7 +84,7 @@ func (s *session) releaseCommand() *cobra.Command {
 no amount or no transaction id, take them from the provider's dashboard.
 Releasing one that is held as same_money says only that it is other money.`,
 		Example: `  payonce release ORD-1042 --why "the customer paid the rest in cash"
-  payonce release payment-87-3f9a1c --amount 5000 --why "seen in the provider's dashboard"`,
+  payonce release case-3f9a1c07b2d4 --amount 5000 --why "seen in the provider's dashboard"`,
 	})
 	command.Args = cobra.MatchAll(command.Args, currencyHasAmount)
 	flags := command.Flags()

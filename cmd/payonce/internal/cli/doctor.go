@@ -60,7 +60,7 @@ func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(diagnose(health, s.schemaName()), strandedFinding(inspection)), nil
+	return append(diagnose(health, s.schemaName()), strandedFinding(inspection), mismatchFinding(inspection)), nil
 }
 
 func (s *session) reportFindings(findings []finding, strict bool) error {

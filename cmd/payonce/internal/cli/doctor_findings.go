@@ -164,6 +164,14 @@ func strandedFinding(i sdk.Inspection) finding {
 	return finding{"stranded", severityOK, "every payment that waits has its job", ""}
 }
 
+func mismatchFinding(i sdk.Inspection) finding {
+	if i.CaseMismatches > 0 {
+		return finding{"unshown", severityProblem, count(i.CaseMismatches, "row") + " where the open cases disagree with the payments, jobs and refunds that wait for a person",
+			"compare payonce list cases with payonce list --state held; then find out what changed payonce's tables"}
+	}
+	return finding{"unshown", severityOK, "all that waits for a person has its case", ""}
+}
+
 func ledgerFinding(a sdk.FailingAccount) finding {
 	f := finding{"ledgers", severityWarning, fmt.Sprintf("the ledger of %s cannot be read: %s", a.Account, a.LastError),
 		"declared payments are still polled; money without an order is found once it can be read again"}

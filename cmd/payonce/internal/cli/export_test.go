@@ -138,7 +138,7 @@ func TestExportAndListTellFeesRefundsAndNetApart(t *testing.T) {
 	require.NoError(t, err)
 
 	o := s.run(t, 0, "export")
-	assert.Contains(t, o.stdout, ",source,fee,refunded,net\n")
+	assert.Contains(t, o.stdout, ",source,fee,refunded,net,test\n")
 	assert.Equal(t, []string{"50", "50", ""}, column(t, o, ',', "fee"))
 	assert.Equal(t, []string{"5000", "0", "0"}, column(t, o, ',', "refunded"))
 	assert.Equal(t, []string{"-50", "4950", ""}, column(t, o, ',', "net"))

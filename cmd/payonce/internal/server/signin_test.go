@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
 	"github.com/payonce/payonce/internal/faultproxy"
+	"github.com/payonce/payonce/internal/scratch"
 )
 
 const password = "un mot de passe assez long é"
@@ -103,6 +104,18 @@ func TestSigningOutEndsTheSessionInEveryProcess(t *testing.T) {
 	restarted := r.elsewhere()
 	assert.Equal(t, []int{303, 303}, []int{r.open(cookie, "/").status, restarted(cookie)})
 	assert.Equal(t, http.StatusOK, restarted(phone), "the user's other browser stays signed in")
+}
+
+func TestARestoreBringsNoSessionBack(t *testing.T) {
+	t.Parallel()
+	r := newConsoleRig(t)
+	p := r.start(server.RoleWeb)
+	cookie := r.signIn("helper")
+	require.NoError(t, scratch.BackUp(t.Context(), r.getenv("DATABASE_URL")))
+	r.submit("/console/sign-out", nil, "Cookie", cookie)
+	require.NoError(t, scratch.Restore(t.Context(), r.getenv("DATABASE_URL")))
+	r.reload(p)
+	assert.Equal(t, http.StatusSeeOther, r.open(cookie, "/").status)
 }
 
 func TestASessionThatAConfigEndedNeverComesBack(t *testing.T) {

@@ -84,9 +84,7 @@ func (a *api) order(ctx context.Context, caller merchant, in *orderQuery) (order
 	if status.State == sdk.OrderUnknown {
 		return order{}, fmt.Errorf("%w %q", sdk.ErrUnknownOrder, in.Reference)
 	}
-	// Read second, so that a credit that the status shows has its event here.
-	timeline, err := a.Client.Timeline(ctx, sdk.TimelineQuery{Scope: caller.scope(), Search: in.Reference})
-	return newOrder(status, timeline), err
+	return newOrder(status), nil
 }
 
 func (a *api) cancel(ctx context.Context, caller merchant, in *OrderPath) (order, error) {
@@ -96,18 +94,17 @@ func (a *api) cancel(ctx context.Context, caller merchant, in *OrderPath) (order
 	return a.order(ctx, caller, &orderQuery{OrderPath: *in})
 }
 
-func newOrder(s sdk.OrderStatus, timeline sdk.Timeline) order {
+func newOrder(s sdk.OrderStatus) order {
 	o := order{
 		Reference: s.Reference, State: string(s.State), Waiting: string(s.Waiting),
 		Due: wire.NewMoney(s.Due), Received: wire.NewMoney(s.Received), Credited: wire.NewMoney(s.Credited), Refunded: wire.NewMoney(s.Refunded),
 		Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
-		Refunds: wire.List(timeline.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
-		UndeliveredEvents: wire.List(slices.DeleteFunc(timeline.Tasks, func(t sdk.OpenTask) bool { return !t.TellsShop() }), newUndeliveredEvent),
+		Refunds: wire.List(s.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
+		UndeliveredEvents: wire.List(slices.DeleteFunc(s.Tasks, func(t sdk.OpenTask) bool { return !t.TellsShop() }), newUndeliveredEvent),
 	}
 	// A handler that is still to run, or has given up, has not made its event.
-	handlerWaits := slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Kind == sdk.EventAttempt && e.Verdict == sdk.VerdictWaiting })
-	handlerDied := slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseDead })
-	o.EventsDelivered = len(o.UndeliveredEvents) == 0 && !handlerWaits && !handlerDied
+	handlerDied := slices.ContainsFunc(s.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseDead })
+	o.EventsDelivered = len(o.UndeliveredEvents) == 0 && !s.HandlerDue && !handlerDied
 	return o
 }
 
