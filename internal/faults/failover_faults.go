@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/internal/scratch"
 )
 
@@ -122,6 +123,14 @@ func restoreBackup(ctx context.Context, w *world, random *rand.Rand) error {
 			return err
 		}
 	}
+	// The next backup must have this restore's case.
+	err = recovers(ctx, "open a case about the restore", func() bool {
+		var cases int
+		return w.db.QueryRow(ctx, checker.RestoreCases).Scan(&cases) == nil && cases >= w.restores
+	})
+	if err != nil {
+		return err
+	}
 	if errors.Is(syscall.Kill(w.journal().Culprit(reference), 0), syscall.ESRCH) {
 		// Another fault has killed the task's worker.
 		return errMissed
@@ -154,6 +163,7 @@ func (w *world) restore(ctx context.Context) error {
 	if err := scratch.Restore(ctx, w.postgres.URL()); err != nil {
 		return err
 	}
+	w.restores++
 	after, err := credits()
 	for _, id := range before {
 		if _, kept := slices.BinarySearch(after, id); !kept {

@@ -61,6 +61,9 @@ func run(ctx context.Context, o options, dir string, result *outcome) (err error
 	if err != nil {
 		return err
 	}
+	if err := judge.SetRestores(ctx, w.restores); err != nil {
+		return err
+	}
 	differences, unsettled := closeBooks(ctx, w, judge, started.Add(-time.Minute), o.settle)
 	w.stopApp()
 	if err := w.rereadLedger(ctx, judge); err != nil {

@@ -65,6 +65,9 @@ type world struct {
 	// undoneCredits are the ids of credits that a restore took back. Their tasks may have run.
 	undoneCredits map[string]bool
 
+	// restores counts those that were made, with or without an effect.
+	restores int
+
 	closers []func() error
 }
 

@@ -31,6 +31,7 @@ func newAccount(protocol simulator.Protocol, merchant, url string) (sdk.Account,
 	provider, err := protocol.NewProvider(url, protocol.Credentials)
 	return sdk.Account{
 		Name: protocol.Name, Merchant: merchant, Provider: provider, ReadLedger: protocol.Books.Lists, ChecksPerSecond: 1000, CheckConcurrency: 64,
+		CreditUndeclared: true, // the app declares only some of its payments
 	}, err
 }
 

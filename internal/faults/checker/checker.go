@@ -79,6 +79,8 @@ CREATE TABLE evidence.answers (
 	account text COLLATE "C", transaction_id text, body_sha256 bytea, forged boolean, status_code integer);
 CREATE TABLE evidence.task_runs (credit_id text, idempotency_key text);
 CREATE TABLE evidence.differences (account text COLLATE "C", transaction_id text COLLATE "C", what text);
+CREATE TABLE evidence.restores (made integer);
+INSERT INTO evidence.restores VALUES (0);
 
 CREATE VIEW evidence.cases AS
 	SELECT account, transaction_id, reason AS why, state <> 'credited' AS withholds_credit, state AS detail
@@ -89,7 +91,7 @@ CREATE VIEW evidence.cases AS
 	UNION ALL
 	SELECT account, transaction_id, 'unreadable', false, detail FROM payonce.audit_log WHERE open
 	UNION ALL
-	SELECT account, transaction_id, kind || ' ' || reason, false, detail FROM payonce.findings WHERE open;
+	SELECT account, transaction_id, kind || ' ' || reason, false, detail FROM payonce.findings WHERE open AND reason <> 'restored';
 
 CREATE VIEW evidence.unsettled AS
 	SELECT * FROM evidence.ledger l
@@ -128,6 +130,15 @@ func (c *Checker) SetLedger(ctx context.Context, ledger []Payment) error {
 			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait, p.Refunds, p.AskedBack}, nil
 		}))
 }
+
+// SetRestores says how often the database was restored from a backup.
+func (c *Checker) SetRestores(ctx context.Context, made int) error {
+	_, err := c.db.Exec(ctx, `UPDATE evidence.restores SET made = $1`, made)
+	return err
+}
+
+// RestoreCases is a query that counts the open cases about a restore, which are about no payment.
+const RestoreCases = `SELECT count(*) FROM payonce.findings WHERE open AND reason = 'restored'`
 
 func (c *Checker) load(ctx context.Context, table string, columns []string, rows pgx.CopyFromSource) error {
 	if _, err := c.db.CopyFrom(ctx, pgx.Identifier{"evidence", table}, columns, rows); err != nil {

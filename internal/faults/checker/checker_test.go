@@ -43,13 +43,13 @@ const soundRun = `
 	INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, amount, currency, token_hash, data, declared_at, expires_at, lapsed_at)
 	VALUES ('a', 'a', 'm', '', 'ORD-3', 600, 'XOF', '', '', now(), now(), NULL), ('a', 'a', 'm', 'left', 'ORD-5', 500, 'XOF', '', '', now(), now(), now());
 	INSERT INTO credits VALUES ('c1', 'a', 'plain', 'ORD-1', 500, 'XOF'), ('c2', 'a', 'first', 'ORD-2', 500, 'XOF');
-	INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, reason, source, claimed_at)
-	VALUES ('a', 'a', 'm', 'second', 'ORD-2', 'succeeded', 'held', 'order_already_paid', 'webhook', now()),
-		('a', 'a', 'm', 'short', 'ORD-3', 'succeeded', 'held', 'amount_differs', 'webhook', now());
+	INSERT INTO payonce.payments (undeclared, account_key, account, merchant, transaction_id, reference, status, state, reason, source, claimed_at)
+	VALUES ('credit', 'a', 'a', 'm', 'second', 'ORD-2', 'succeeded', 'held', 'order_already_paid', 'webhook', now()),
+		('credit', 'a', 'a', 'm', 'short', 'ORD-3', 'succeeded', 'held', 'amount_differs', 'webhook', now());
 	INSERT INTO debits VALUES ('a', 'parts', 100), ('a', 'parts', 100);
 	INSERT INTO credits VALUES ('c0', 'a', 'parts', 'ORD-6', 500, 'XOF');
-	INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, state, source, claimed_at, refunded)
-	VALUES ('a', 'a', 'm', 'back', 'ORD-7', 'succeeded', 'refunded', 'webhook', now(), 500);
+	INSERT INTO payonce.payments (undeclared, account_key, account, merchant, transaction_id, reference, status, state, source, claimed_at, refunded)
+	VALUES ('credit', 'a', 'a', 'm', 'back', 'ORD-7', 'succeeded', 'refunded', 'webhook', now(), 500);
 	INSERT INTO payonce.jobs (kind, account_key, account, transaction_id, reference, state, due_at)
 	VALUES ('success', 'a', 'a', 'killer', 'ORD-4', 'dead', now());
 	INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, body_sha256)
@@ -100,8 +100,8 @@ func TestEveryRuleCanFail(t *testing.T) {
 	const (
 		withTask  = `INSERT INTO evidence.task_runs VALUES ('c3', 'k3');`
 		undoPlain = `DELETE FROM credits WHERE id = 'c1'; DELETE FROM evidence.task_runs WHERE credit_id = 'c1';`
-		paymentIn = `INSERT INTO payonce.payments (account_key, account, merchant, transaction_id, reference, status, source, claimed_at, state)
-			VALUES ('a', 'a', 'm', 'stuck', '', 'succeeded', 'webhook', now(), `
+		paymentIn = `INSERT INTO payonce.payments (undeclared, account_key, account, merchant, transaction_id, reference, status, source, claimed_at, state)
+			VALUES ('credit', 'a', 'a', 'm', 'stuck', '', 'succeeded', 'webhook', now(), `
 		deadJobFor = `INSERT INTO payonce.jobs (account_key, account, reference, state, due_at, kind, transaction_id) VALUES ('a', 'a', '', 'dead', now(), `
 	)
 	tested := map[string]bool{}
@@ -127,6 +127,7 @@ func TestEveryRuleCanFail(t *testing.T) {
 		{"waiting without cause", `UPDATE payonce.audit_log SET open = true`},
 		{"waiting without cause", `DELETE FROM credits WHERE id = 'c2'; DELETE FROM evidence.task_runs WHERE credit_id = 'c2';
 			DELETE FROM evidence.ledger WHERE transaction_id = 'first'`},
+		{"restore without its one case", `UPDATE evidence.restores SET made = 1`},
 		{"received without a job", paymentIn + `'received')`},
 		{"waiting unseen", paymentIn + `'dead')`},
 		{"waiting unseen", `DELETE FROM payonce.accounts`},

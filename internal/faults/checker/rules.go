@@ -35,6 +35,9 @@ var rules = []rule{
 				SELECT reference FROM evidence.ledger JOIN (SELECT account, transaction_id FROM credits) c USING (account, transaction_id)
 				WHERE wait = 'order_already_paid'))`},
 
+	{"restore without its one case", `
+		SELECT concat_ws(' ', cases, 'cases for', made, 'restores') FROM evidence.restores, (` + RestoreCases + `) found (cases) WHERE cases <> made`},
+
 	{"unexplained", `
 		SELECT concat_ws(' ', account, transaction_id, what) FROM evidence.differences LEFT JOIN evidence.ledger USING (account, transaction_id)
 		WHERE coalesce(wait, '') NOT IN ('no_order', 'undone')`},
