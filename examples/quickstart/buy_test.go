@@ -28,6 +28,7 @@ type site struct {
 	t       *testing.T
 	url     string
 	db      *sql.DB
+	dbURL   string
 	sandbox *sandbox.Sandbox
 }
 
@@ -41,7 +42,7 @@ func openSite(t *testing.T, program, protocol string) site {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	addr := listener.Addr().String()
-	s := site{t: t, url: "http://" + addr, db: db}
+	s := site{t: t, url: "http://" + addr, db: db, dbURL: servers.DatabaseURL}
 	s.sandbox, err = sandbox.Start(sandbox.Config{WebhooksURL: s.url + "/webhooks", Accounts: []sandbox.Account{{Name: "wave", Protocol: protocol}}})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.sandbox.Close()) })

@@ -26,24 +26,19 @@ func TestRepeatedWebhookCreditsOnceAndForgedOneNever(t *testing.T) {
 	s := openSite(t, os.Args[0], "wave")
 	sim := s.sandbox.Simulator("wave")
 
-	webhook := func(reference string, options simulator.WebhookOptions) simulator.Webhook {
-		payment, err := sim.Create(simulator.Order{Reference: reference, Amount: sdk.XOF(7500)})
-		require.NoError(t, err)
-		options.Status = sdk.StatusSucceeded
-		w, err := sim.Webhook(payment.ID, options)
-		require.NoError(t, err)
-		return w
-	}
+	order := s.start("ORD-1")
+	_, err := sim.Pay(order.ID)
+	require.NoError(t, err)
 	target := simulator.ToURL(s.url + "/webhooks/wave")
-	forged := webhook("ORD-FORGED", simulator.WebhookOptions{Forged: true})
+	forged := s.webhook(s.start("ORD-FORGED"), simulator.WebhookOptions{Status: sdk.StatusSucceeded, Forged: true})
 	code, err := target(t.Context(), forged)
 	require.NoError(t, err)
 	require.Equal(t, http.StatusUnauthorized, code)
 
-	for _, delivery := range sim.Deliver(t.Context(), target, simulator.Plan{Copies: 10, Concurrency: 10}, webhook("ORD-1", simulator.WebhookOptions{})) {
+	for _, delivery := range sim.Deliver(t.Context(), target, simulator.Plan{Copies: 10, Concurrency: 10}, s.webhook(order, simulator.WebhookOptions{})) {
 		require.Equal(t, []int{http.StatusOK}, delivery.StatusCodes)
 	}
-	s.requireCredits("ORD-1 7500")
+	s.requireCredits("ORD-1 2500")
 }
 
 func TestRefusesToStartWithoutASecret(t *testing.T) {

@@ -29,11 +29,14 @@ var (
 
 // openBooks opens a shop early on a UTC day, with every ledger on or off.
 func openBooks(t *testing.T, ledgers bool, protocols ...simulator.Protocol) (*shop, *account) {
-	logs := slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})
-	s := openShopWith(t, logs, func(a *sdk.Account) {
+	return openBooksWith(t, func(a *sdk.Account) {
 		_, lists := a.Provider.(sdk.LedgerReader)
 		a.ReadLedger = ledgers && lists
 	}, protocols...)
+}
+
+func openBooksWith(t *testing.T, adjust func(*sdk.Account), protocols ...simulator.Protocol) (*shop, *account) {
+	s := openShopWith(t, slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}), adjust, protocols...)
 	s.Clock.Add(s.today().Add(26 * time.Hour).Sub(s.Clock.Now()))
 	// The first pass after the jump may be one of several pages.
 	s.Advance(10 * time.Second)
@@ -103,6 +106,14 @@ func (s *shop) onlyCase(kind sdk.CaseKind, reason sdk.Reason) sdk.Case {
 	require.Len(s.t, cases, 1)
 	require.Equal(s.t, fmt.Sprint(kind, " ", reason), fmt.Sprint(cases[0].Kind, " ", cases[0].Reason))
 	return cases[0]
+}
+
+func (s *shop) caseReasons() (found []sdk.Reason) {
+	s.t.Helper()
+	for _, c := range s.cases() {
+		found = append(found, c.Reason)
+	}
+	return found
 }
 
 func (s *shop) story(search string) sdk.Timeline {
@@ -219,7 +230,12 @@ func TestAHoldOnTheLedgersWordLifts(t *testing.T) {
 		require.Len(t, s.cases(), 2)
 		s.requireCredits()
 
+		// A webhook is no proof that the payment is ours, but it gives the hold another reason.
 		a.notify(notified)
+		s.requireCredits()
+		require.ElementsMatch(t, []sdk.Reason{sdk.ReasonUndeclared, sdk.ReasonNoOrder}, s.caseReasons())
+		a.declare(notified)
+		s.Drain()
 		s.requireCredits(notified)
 		a.declare(declared)
 		s.Drain()
@@ -227,6 +243,29 @@ func TestAHoldOnTheLedgersWordLifts(t *testing.T) {
 		a.notify(notified)
 		s.requireSettled(notified, declared)
 	})
+}
+
+func TestAWebhookLiftsTheLedgersHoldWhereUndeclaredMoneyIsCredited(t *testing.T) {
+	t.Parallel()
+	for _, protocol := range protocols() {
+		if !protocol.Books.Lists {
+			continue
+		}
+		t.Run(protocol.Name, func(t *testing.T) {
+			t.Parallel()
+			s, a := openBooksWith(t, func(a *sdk.Account) { a.ReadLedger, a.CreditUndeclared = true, true }, protocol)
+			p := a.create(simulator.Order{Reference: "ORD-1", Amount: price})
+			a.pay(p)
+			s.skip(12 * time.Minute)
+			s.onlyCase(sdk.CaseHeld, sdk.ReasonNoOrder)
+			s.requireCredits()
+
+			a.notify(p)
+			s.requireCredits(p)
+			a.notify(p)
+			s.requireSettled(p)
+		})
+	}
 }
 
 func TestAnotherSitesPaymentIsNotOursByItsReference(t *testing.T) {
@@ -483,6 +522,7 @@ func TestARowWithoutAnIDGivesWayToItsWebhook(t *testing.T) {
 	s.reconcile(a.statement(s.today(), row))
 	c := s.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNoTransactionID)
 
+	a.declare(p)
 	a.notify(p)
 	err := s.Client.Assign(t.Context(), c.ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-9", TransactionID: row.ID})
 	require.ErrorContains(t, err, "no new money")
@@ -677,7 +717,7 @@ func TestMoneyWhoseRefundIsRefusedIsStillWithoutAnOrder(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, s.reconcile(a.day(s.today())).Findings)
 
-	s.onlyCase(sdk.CaseHeld, sdk.ReasonNoOrder)
+	require.ElementsMatch(t, []sdk.Reason{sdk.ReasonNoOrder, sdk.ReasonRefundRefused}, s.caseReasons())
 	require.Equal(t, []sdk.Reason{sdk.ReasonNoOrder}, reasons(s.reconcile(a.day(s.today()))))
 }
 

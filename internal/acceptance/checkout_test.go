@@ -110,7 +110,11 @@ func TestAbandonedLinkExpiresUnderItsOrdersName(t *testing.T) {
 		s.requireSettled()
 
 		require.Equal(t, []string{longReference}, s.column(`SELECT reference FROM expiries`))
+
+		// An attempt that its provider has not closed is asked about for 30 days, and no longer.
+		s.skip(30 * 24 * time.Hour)
 		require.Empty(t, s.column(`SELECT reference FROM payonce.checks`))
+		require.Equal(t, []string{longReference}, s.column(`SELECT reference FROM expiries`))
 		s.requireSettled(a.startAndPay(longReference))
 	})
 }

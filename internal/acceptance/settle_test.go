@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/cinetpay/cinetpaytest"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -99,25 +98,13 @@ func TestNotificationBeforeTheDeclarationCreditsOnce(t *testing.T) {
 		}
 		require.Equal(t, want, a.post(a.webhook(p, simulator.WebhookOptions{})))
 		s.Drain()
+		s.requireCredits()
 
 		a.declare(p)
 		s.Advance(10 * time.Second)
-		// Checkout v2 names no order, so its credit has none and a person is told.
-		nameless := a.name == cinetpaytest.CheckoutV2().Name
-		if nameless {
-			p.Reference = ""
-		}
 		s.requireCredits(p)
 		a.notify(p)
-		if !nameless {
-			s.requireSettled(p)
-			return
-		}
-		s.skip(48 * time.Hour)
-		s.requireCredits(p)
-		cases := s.cases()
-		require.Len(t, cases, 1)
-		require.Equal(t, sdk.ReasonReferenceDiffers, cases[0].Reason)
+		s.requireSettled(p)
 	})
 }
 
