@@ -5,12 +5,11 @@ import (
 	"context"
 	"io"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/payonce/payonce/cmd/payonce/internal/bench"
+	"github.com/payonce/payonce/cmd/payonce/bench"
 )
 
 // Process is all that a command sees of the outside.
@@ -100,7 +99,7 @@ handlers, it asks the workers to do.
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand(), s.reopenCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand())
-	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command(doctorOutput))
+	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command(bench.Extension{}))
 	return root
 }
 
@@ -125,12 +124,4 @@ func (s *session) noteStart(command *cobra.Command, line []string) {
 	for _, child := range command.Commands() {
 		s.noteStart(child, line)
 	}
-}
-
-// doctorOutput lets the benchmark run doctor on its own database.
-func doctorOutput(ctx context.Context, databaseURL string) string {
-	var output strings.Builder
-	env := map[string]string{"DATABASE_URL": databaseURL}
-	Run(ctx, Process{Args: []string{"doctor"}, Getenv: func(name string) string { return env[name] }, Stdout: &output, Stderr: &output})
-	return output.String()
 }
