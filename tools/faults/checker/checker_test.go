@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/internal/faults/app"
-	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/internal/scratch"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/tools/faults/app"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 func newDatabase(t *testing.T) *pgxpool.Pool {
@@ -159,5 +159,5 @@ func TestEveryRuleCanFail(t *testing.T) {
 func TestImportsNothingOfTheProject(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if and .Module .Module.Main}}{{.ImportPath}}{{end}}", ".").Output()
 	require.NoError(t, err)
-	assert.Equal(t, []string{"github.com/payonce/payonce/internal/faults/checker"}, strings.Fields(string(out)))
+	assert.Equal(t, []string{"github.com/payonce/payonce/tools/faults/checker"}, strings.Fields(string(out)))
 }

@@ -20,10 +20,10 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/internal/faultproxy"
-	"github.com/payonce/payonce/internal/faults/app"
-	"github.com/payonce/payonce/internal/faults/supervisor"
-	"github.com/payonce/payonce/internal/faults/traffic"
 	"github.com/payonce/payonce/internal/scratch"
+	"github.com/payonce/payonce/tools/faults/app"
+	"github.com/payonce/payonce/tools/faults/supervisor"
+	"github.com/payonce/payonce/tools/faults/traffic"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 const (

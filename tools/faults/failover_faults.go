@@ -13,9 +13,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/payonce/payonce/internal/faults/app"
-	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/internal/scratch"
+	"github.com/payonce/payonce/tools/faults/app"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 const undonePerRestore = 24

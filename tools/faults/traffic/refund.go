@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 var support = sdk.Decision{By: "support", Why: "the customer asked"}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 func printReport(out io.Writer, s *schedule, r checker.Report, took time.Duration) {

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 // outcome is a run, as a line of a tally.

@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 // reconcile compares each account's books since a time with its simulator's own.

@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/faults/checker"
-	"github.com/payonce/payonce/internal/faults/traffic"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
+	"github.com/payonce/payonce/tools/faults/checker"
+	"github.com/payonce/payonce/tools/faults/traffic"
 	"github.com/payonce/payonce/wave/wavetest"
 )
 

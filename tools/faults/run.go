@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/payonce/payonce/internal/faults/app"
-	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/tools/faults/app"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 const (

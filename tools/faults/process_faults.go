@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/payonce/payonce/internal/faults/app"
-	"github.com/payonce/payonce/internal/faults/checker"
-	"github.com/payonce/payonce/internal/faults/supervisor"
+	"github.com/payonce/payonce/tools/faults/app"
+	"github.com/payonce/payonce/tools/faults/checker"
+	"github.com/payonce/payonce/tools/faults/supervisor"
 )
 
 func killReceiver(ctx context.Context, w *world, random *rand.Rand) error {

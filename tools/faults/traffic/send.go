@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/faults/checker"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/internal/faults/checker"
+	"github.com/payonce/payonce/tools/faults/checker"
 )
 
 // Journal is a directory in which workers note what they did outside the

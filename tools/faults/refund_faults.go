@@ -6,7 +6,7 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/tools/faults/app"
 )
 
 // upsetRefund has a mishap befall the worker that refunds an order.

@@ -19,7 +19,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/tools/faults/app"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/tools/faults/app"
 )
 
 // upsetCheckout has a mishap befall an order that is then paid with no webhook.

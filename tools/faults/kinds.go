@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/faults/app"
+	"github.com/payonce/payonce/tools/faults/app"
 )
 
 var kinds = []kind{
