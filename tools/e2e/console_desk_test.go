@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/internal/e2e/browser"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/tools/e2e/browser"
 )
 
 func search(b browser.Tab, text string) {

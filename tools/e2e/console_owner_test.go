@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/e2e/browser"
+	"github.com/payonce/payonce/tools/e2e/browser"
 )
 
 func TestBrowserShowsTheTickOnlyWhenAllIsWell(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/sandbox"
-	"github.com/payonce/payonce/internal/e2e/browser"
 	"github.com/payonce/payonce/sdk/sdktest"
+	"github.com/payonce/payonce/tools/e2e/browser"
 )
 
 // runExampleShop runs examples/shop's server and worker against a sandbox.

@@ -1,4 +1,4 @@
-module github.com/payonce/payonce/internal/e2e
+module github.com/payonce/payonce/tools/e2e
 
 go 1.26.0
 

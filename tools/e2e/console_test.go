@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
-	"github.com/payonce/payonce/internal/e2e/browser"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/tools/e2e/browser"
 )
 
 const prefix = "/admin/payonce"
