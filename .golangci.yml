@@ -69,6 +69,16 @@ linters:
             - {pkg: "github.com/hibiken/asynq", desc: *adapters}
             - {pkg: "github.com/redis/go-redis", desc: *adapters}
             - {pkg: "go.opentelemetry.io", desc: *adapters}
+        leaves:
+          files: ["${config-path}/internal/**", "!${config-path}/internal/compat/**"]
+          list-mode: lax
+          allow: ["github.com/payonce/payonce/internal"]
+          deny:
+            - {pkg: "github.com/payonce/payonce", desc: internal holds only leaves}
+        product:
+          files: ["!${config-path}/tools/**"]
+          deny:
+            - {pkg: "github.com/payonce/payonce/tools", desc: the product imports none of this project's own tools}
     misspell:
       ignore-rules: [succes, marchand, paiement, adresse, connexion, exemple, activit, decembre, commandes, attendent, partiel, correspondant] # French
     nolintlint:
