@@ -126,7 +126,7 @@ func (s *shop) story(search string) sdk.Timeline {
 // stored is all that a reconciliation may add to.
 func (s *shop) stored() []string {
 	var counts []string
-	for _, table := range []string{"ledger_rows", "ledger_periods", "ledger_drafts", "findings", "payments", "refunds", "processed_events", "audit_log", "jobs"} {
+	for _, table := range []string{"ledger_rows", "ledger_periods", "ledger_drafts", "cases", "payments", "refunds", "processed_events", "audit_log", "jobs"} {
 		counts = append(counts, s.column(`SELECT '`+table+` ' || count(*) FROM payonce.`+table)...)
 	}
 	return counts

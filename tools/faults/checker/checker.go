@@ -69,7 +69,8 @@ type TaskRun struct {
 // Checker holds the evidence about one database.
 type Checker struct{ db *pgxpool.Pool }
 
-// A payment is waiting only in the rows that an operator's list of cases shows.
+// What waits is derived from payments and jobs, apart from the SDK's table of cases.
+// Any other open row of that table is a case too.
 const evidenceSchema = `
 CREATE SCHEMA evidence;
 CREATE TABLE evidence.ledger (
@@ -82,16 +83,20 @@ CREATE TABLE evidence.differences (account text COLLATE "C", transaction_id text
 CREATE TABLE evidence.restores (made integer);
 INSERT INTO evidence.restores VALUES (0);
 
-CREATE VIEW evidence.cases AS
+CREATE VIEW evidence.waiting AS
 	SELECT account, transaction_id, reason AS why, state <> 'credited' AS withholds_credit, state AS detail
 	FROM payonce.payments WHERE state IN ('held', 'unconfirmed') OR (state = 'credited' AND reason <> '')
 	UNION ALL
 	SELECT account, transaction_id, CASE kind WHEN 'success' THEN 'dead' ELSE 'dead ' || kind END, kind = 'success', last_error
-	FROM payonce.jobs WHERE state = 'dead'
+	FROM payonce.jobs WHERE state = 'dead';
+
+CREATE VIEW evidence.cases AS
+	SELECT * FROM evidence.waiting
 	UNION ALL
-	SELECT account, transaction_id, 'unreadable', false, detail FROM payonce.audit_log WHERE open
-	UNION ALL
-	SELECT account, transaction_id, kind || ' ' || reason, false, detail FROM payonce.findings WHERE open AND reason <> 'restored';
+	SELECT account, transaction_id, kind || ' ' || reason, false, detail FROM payonce.cases
+	WHERE closed_at IS NULL AND reason <> 'restored'
+	  AND (finding <> '' OR refund_id <> 0 OR kind = 'unreadable'
+		OR (account, transaction_id) NOT IN (SELECT account, transaction_id FROM evidence.waiting));
 
 CREATE VIEW evidence.unsettled AS
 	SELECT * FROM evidence.ledger l
@@ -138,7 +143,7 @@ func (c *Checker) SetRestores(ctx context.Context, made int) error {
 }
 
 // RestoreCases is a query that counts the open cases about a restore, which are about no payment.
-const RestoreCases = `SELECT count(*) FROM payonce.findings WHERE open AND reason = 'restored'`
+const RestoreCases = `SELECT count(*) FROM payonce.cases WHERE closed_at IS NULL AND reason = 'restored'`
 
 func (c *Checker) load(ctx context.Context, table string, columns []string, rows pgx.CopyFromSource) error {
 	if _, err := c.db.CopyFrom(ctx, pgx.Identifier{"evidence", table}, columns, rows); err != nil {

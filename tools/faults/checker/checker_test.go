@@ -38,7 +38,7 @@ func newDatabase(t *testing.T) *pgxpool.Pool {
 // soundRun is the app's and the SDK's side of a run that breaks no rule.
 const soundRun = `
 	DROP SCHEMA IF EXISTS evidence CASCADE;
-	TRUNCATE credits, debits, payonce.findings, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations, payonce.check_requests;
+	TRUNCATE credits, debits, payonce.cases, payonce.payments, payonce.jobs, payonce.audit_log, payonce.accounts, payonce.declarations, payonce.check_requests;
 	INSERT INTO payonce.accounts (key, name, merchant) VALUES ('a', 'a', 'm');
 	INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, amount, currency, token_hash, data, declared_at, expires_at, lapsed_at)
 	VALUES ('a', 'a', 'm', '', 'ORD-3', 600, 'XOF', '', '', now(), now(), NULL), ('a', 'a', 'm', 'left', 'ORD-5', 500, 'XOF', '', '', now(), now(), now());
@@ -52,6 +52,8 @@ const soundRun = `
 	VALUES ('credit', 'a', 'a', 'm', 'back', 'ORD-7', 'succeeded', 'refunded', 'webhook', now(), 500);
 	INSERT INTO payonce.jobs (kind, account_key, account, transaction_id, reference, state, due_at)
 	VALUES ('success', 'a', 'a', 'killer', 'ORD-4', 'dead', now());
+	INSERT INTO payonce.cases (account_key, account, reference, since, kind, transaction_id)
+	VALUES ('a', 'a', '', now(), 'held', 'second'), ('a', 'a', '', now(), 'held', 'short'), ('a', 'a', '', now(), 'dead', 'killer');
 	INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, body_sha256)
 	VALUES (now(), 'a', 'a', 'plain', '', 'webhook', 'accepted', 'x'), (now(), 'a', 'a', 'plain', '', 'webhook', 'duplicate', 'x');`
 
@@ -102,12 +104,14 @@ func TestEveryRuleCanFail(t *testing.T) {
 		undoPlain = `DELETE FROM credits WHERE id = 'c1'; DELETE FROM evidence.task_runs WHERE credit_id = 'c1';`
 		paymentIn = `INSERT INTO payonce.payments (undeclared, account_key, account, merchant, transaction_id, reference, status, source, claimed_at, state)
 			VALUES ('credit', 'a', 'a', 'm', 'stuck', '', 'succeeded', 'webhook', now(), `
-		deadJobFor = `INSERT INTO payonce.jobs (account_key, account, reference, state, due_at, kind, transaction_id) VALUES ('a', 'a', '', 'dead', now(), `
+		caseOfPlain = `INSERT INTO payonce.cases (account_key, account, reference, since, kind, transaction_id) VALUES ('a', 'a', '', now(), 'dead', 'plain');`
+		deadJobFor  = `INSERT INTO payonce.jobs (account_key, account, reference, state, due_at, kind, transaction_id) VALUES ('a', 'a', '', 'dead', now(), `
 	)
 	tested := map[string]bool{}
 	for _, tc := range []struct{ rule, damage string }{
 		{"lost", undoPlain},
-		{"lost", `UPDATE payonce.payments SET state = 'dismissed' WHERE transaction_id = 'short'`},
+		{"lost", `UPDATE payonce.payments SET state = 'dismissed' WHERE transaction_id = 'short';
+			UPDATE payonce.cases SET closed_at = now() WHERE transaction_id = 'short'`},
 		{"lost", `UPDATE evidence.ledger SET wait = 'undone' WHERE transaction_id = 'plain';` + undoPlain},
 		{"unexplained", `INSERT INTO evidence.differences VALUES ('a', 'plain', 'only_ours')`},
 		{"unexplained", `INSERT INTO evidence.differences VALUES ('a', '', 'totals')`},
@@ -122,14 +126,15 @@ func TestEveryRuleCanFail(t *testing.T) {
 		{"wrong amount or order", `UPDATE credits SET amount = 5 WHERE id = 'c1'`},
 		{"wrong amount or order", `UPDATE credits SET reference = 'ORD-9' WHERE id = 'c1'`},
 		{"credited but meant to wait", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'short', 'ORD-3', 500, 'XOF')`},
-		{"waiting without cause", undoPlain + deadJobFor + `'success', 'plain')`},
-		{"waiting without cause", deadJobFor + `'task', 'plain')`},
-		{"waiting without cause", `UPDATE payonce.audit_log SET open = true`},
+		{"waiting without cause", undoPlain + caseOfPlain + deadJobFor + `'success', 'plain')`},
+		{"waiting without cause", caseOfPlain + deadJobFor + `'task', 'plain')`},
+		{"waiting without cause", caseOfPlain},
 		{"waiting without cause", `DELETE FROM credits WHERE id = 'c2'; DELETE FROM evidence.task_runs WHERE credit_id = 'c2';
 			DELETE FROM evidence.ledger WHERE transaction_id = 'first'`},
 		{"restore without its one case", `UPDATE evidence.restores SET made = 1`},
 		{"received without a job", paymentIn + `'received')`},
 		{"waiting unseen", paymentIn + `'dead')`},
+		{"waiting unseen", `UPDATE payonce.cases SET closed_at = now()`},
 		{"waiting unseen", `DELETE FROM payonce.accounts`},
 		{"wait that nothing follows", `UPDATE payonce.declarations SET lapsed_at = NULL`},
 		{"wait that nothing follows", `UPDATE payonce.declarations SET reference = 'ORD-9'`},

@@ -62,11 +62,14 @@ var rules = []rule{
 		SELECT concat_ws(' ', account, transaction_id) FROM payonce.payments p
 		WHERE state = 'received' AND NOT EXISTS (SELECT FROM payonce.jobs WHERE kind = 'success' AND target_id = p.id)`},
 
-	// Lists find a case by its reason or its dead job, and through its account.
+	// Lists show the open rows of the table of cases, through their accounts.
 	{"waiting unseen", `
 		SELECT concat_ws(' ', account, transaction_id, state) FROM payonce.payments p
 		WHERE (state IN ('held', 'unconfirmed') AND reason = '')
 		   OR (state = 'dead' AND NOT EXISTS (SELECT FROM payonce.jobs WHERE kind = 'success' AND target_id = p.id))
+		UNION ALL
+		SELECT concat_ws(' ', account, transaction_id, why, 'has no case') FROM evidence.waiting
+		WHERE (account, transaction_id) NOT IN (SELECT account, transaction_id FROM payonce.cases WHERE closed_at IS NULL)
 		UNION ALL
 		SELECT concat_ws(' ', account, transaction_id, 'has no account') FROM evidence.cases
 		WHERE account NOT IN (SELECT name FROM payonce.accounts)`},
