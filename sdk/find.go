@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/reports"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -52,8 +53,7 @@ type DeclaredOrder struct {
 }
 
 // Find returns candidates for a person to choose from, archived ones included.
-// A payment is found by its exact names at once, and by the rest once it is
-// credited or held. A purged payer is not found.
+// A payment is found as soon as it is stored. A purged payer is not found.
 func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 	if err := valid.Struct(q); err != nil {
 		return Candidates{}, err
@@ -63,11 +63,8 @@ func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 		return Candidates{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultCandidates)
-	var found store.Matches
-	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) error {
-		return found.Search(ctx, store.Search{
-			Queries: snapshot, AccountKeys: store.Keys(accounts), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
-		}, strings.TrimSpace(q.Text))
+	found, err := reports.Search(ctx, c.general, reports.Query{
+		Text: strings.TrimSpace(q.Text), AccountKeys: store.Keys(accounts), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
 	})
 	if err != nil {
 		return Candidates{}, fmt.Errorf("search: %w", err)
@@ -75,7 +72,7 @@ func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 	return newCandidates(found, limit), nil
 }
 
-func newCandidates(m store.Matches, limit int) Candidates {
+func newCandidates(m reports.Matches, limit int) Candidates {
 	type orderKey struct{ merchant, reference string }
 	found := Candidates{More: len(m.Payments) > limit}
 	shown := make(map[orderKey]bool)
@@ -87,7 +84,7 @@ func newCandidates(m store.Matches, limit int) Candidates {
 			shown[orderKey{row.Merchant, row.Reference}] = true
 		}
 	}
-	for _, d := range m.Declarations {
+	for _, d := range m.Attempts {
 		order := orderKey{d.Merchant, d.Order()}
 		switch {
 		case shown[order]:

@@ -65,7 +65,7 @@ func TestFindUnderstandsWhatACustomerSays(t *testing.T) {
 		"metadata": "", "ORD-9999": "", "%": "", `' | !:* \`: "", "ɛ中": "", strings.Repeat("1 ", 127): "",
 	}
 	for _, indexed := range []int{0, 4} {
-		require.Equal(t, indexed, r.count("payonce.payment_terms"))
+		require.Equal(t, indexed, r.count("payonce.search_terms WHERE kind = 'payment'"))
 		for text, want := range says {
 			assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
 		}
@@ -122,7 +122,7 @@ func TestFindReachesTheArchiveAndForgetsAPurgedPayer(t *testing.T) {
 	for text, want := range map[string]string{"awa": "", awa.Phone: "", awa.Email: "", "ord 1": "ORD-1"} {
 		assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
 	}
-	assert.Zero(t, r.count(`payonce.payment_terms WHERE terms::text ~ 'awa|00000000'`))
+	assert.Zero(t, r.count(`payonce.search_terms WHERE terms::text ~ 'awa|00000000'`))
 }
 
 func TestFindFollowsAPaymentThatChangesOnceIndexed(t *testing.T) {
@@ -134,7 +134,7 @@ func TestFindFollowsAPaymentThatChangesOnceIndexed(t *testing.T) {
 	r.exec(`UPDATE payonce.payments SET reference = 'ORD-31' WHERE transaction_id = 'T1'; DELETE FROM payonce.payments WHERE transaction_id = 'T2'`)
 
 	for _, indexed := range []int{2, 1} {
-		require.Equal(t, indexed, r.count("payonce.payment_terms"))
+		require.Equal(t, indexed, r.count("payonce.search_terms WHERE kind = 'payment'"))
 		for text, want := range map[string]string{"ord 31": "ORD-31", "ord 1": "", "awa": "ORD-31"} {
 			assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
 		}
@@ -150,12 +150,11 @@ func TestWorkersIndexOlderRowsAndACommonNameGivesTheNewest(t *testing.T) {
 		INSERT INTO payonce.payments (id, account_key, account, merchant, transaction_id, reference, status, state, personal, source, claimed_at, undeclared)
 		SELECT n, 'a', 'a', 'default', 'T' || n, 'ORD-' || n, 'succeeded', 'credited', '{"name":"Awa"}', 'webhook', now(), 'default' FROM generate_series(1, %d) n`, rows))
 	r.expect("T0", "OLD-9000", 5000)
-	r.exec(`TRUNCATE payonce.declaration_terms; UPDATE payonce.search_backlog SET up_to = 1`)
-	require.Empty(t, r.found(sdk.FindQuery{Text: "old 9000"}))
+	r.exec(`SELECT payonce.rebuild_reports()`)
+	require.Equal(t, "[OLD-9000]", r.found(sdk.FindQuery{Text: "old 9000"}))
 
 	r.run(r.newWorker(r.Client, r.worker))
-	r.await(rows, "payonce.payment_terms")
-	r.await(1, "payonce.declaration_terms")
+	r.await(rows+1, "payonce.search_terms WHERE terms IS NOT NULL")
 	assert.Equal(t, "[OLD-9000]", r.found(sdk.FindQuery{Text: "old 9000"}))
 	assert.Equal(t, "ORD-3200 ORD-3199 more", r.found(sdk.FindQuery{Text: "awa", Limit: 2, Account: "a"}))
 	assert.Equal(t, "ORD-1", r.found(sdk.FindQuery{Text: "awa 1"}))

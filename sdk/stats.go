@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/reports"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -83,8 +84,8 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	keys := store.Keys(accounts)
 
 	var (
-		totals   []store.Total
-		verdicts []store.VerdictCount
+		totals   []reports.Total
+		verdicts []reports.VerdictCount
 		latest   []store.LastWebhook
 		cases    []store.CaseCount
 		failing  []store.ProviderHealth
@@ -92,10 +93,13 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(generalConnections / 2)
 	reads.Go(func() (err error) {
-		totals, err = c.general.Totals(readCtx, store.TotalsFilter{AccountKeys: keys, Bounds: bounds})
+		totals, err = reports.Totals(readCtx, c.general, reports.Filter{AccountKeys: keys, Bounds: bounds, WithoutFailed: true})
 		return err
 	})
-	reads.Go(func() (err error) { verdicts, err = c.general.CountWebhooks(readCtx, keys, bounds[0]); return err })
+	reads.Go(func() (err error) {
+		verdicts, err = reports.CountWebhooks(readCtx, c.general, keys, bounds[0])
+		return err
+	})
 	reads.Go(func() (err error) { latest, err = c.general.LastWebhooks(readCtx, keys); return err })
 	reads.Go(func() (err error) { cases, err = c.general.CountCases(readCtx); return err })
 	reads.Go(func() (err error) { failing, err = c.general.ProviderHealth(readCtx); return err })
@@ -115,7 +119,7 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	}
 	sums := make(map[*DayStats]Totals)
 	for _, row := range totals {
-		d := &byKey[row.AccountKey].Days[row.Period]
+		d := &byKey[row.AccountKey].Days[row.Interval]
 		sum := sums[d]
 		sum.add(row)
 		sums[d] = sum

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/reports"
 	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -65,7 +66,7 @@ type MerchantTotals struct {
 // its Limit and Cursor. A long period costs little more than a short one.
 func (c *Client) Totals(ctx context.Context, q PaymentQuery) (Totals, error) {
 	var totals Totals
-	err := c.sum(ctx, q, periodOf(q), false, func(_ store.Account, row store.Total) { totals.add(row) })
+	err := c.sum(ctx, q, periodOf(q), false, func(_ store.Account, row reports.Total) { totals.add(row) })
 	return totals, err
 }
 
@@ -89,14 +90,14 @@ func (c *Client) TotalsByDay(ctx context.Context, q PaymentQuery, zone *time.Loc
 		return nil, nil
 	}
 	bounds[0] = period[0]
-	err := c.sum(ctx, q, append(bounds, period[1]), false, func(_ store.Account, row store.Total) { days[row.Period].add(row) })
+	err := c.sum(ctx, q, append(bounds, period[1]), false, func(_ store.Account, row reports.Total) { days[row.Interval].add(row) })
 	return days, err
 }
 
 // TotalsByMerchant is [Client.Totals] for each merchant that has such payments, by name.
 func (c *Client) TotalsByMerchant(ctx context.Context, q PaymentQuery) ([]MerchantTotals, error) {
 	byName := make(map[string]Totals)
-	err := c.sum(ctx, q, periodOf(q), true, func(account store.Account, row store.Total) {
+	err := c.sum(ctx, q, periodOf(q), true, func(account store.Account, row reports.Total) {
 		totals := byName[account.Merchant]
 		totals.add(row)
 		byName[account.Merchant] = totals
@@ -123,11 +124,11 @@ func periodOf(q PaymentQuery) []time.Time {
 	return []time.Time{from, middle(from, q.Until, latest)}
 }
 
-func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, byAccount bool, add func(store.Account, store.Total)) error {
+func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, byAccount bool, add func(store.Account, reports.Total)) error {
 	if err := valid.Struct(q); err != nil {
 		return err
 	}
-	filter := store.TotalsFilter{Bounds: bounds, Unpaid: true}
+	filter := reports.Filter{Bounds: bounds}
 	byKey := make(map[string]store.Account)
 	if byAccount || q.Scope.merchants != nil || q.Account != "" {
 		accounts, err := c.inScope(ctx, q.Scope, q.Account)
@@ -139,7 +140,7 @@ func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, by
 			byKey[account.Key] = account
 		}
 	}
-	rows, err := c.general.Totals(ctx, filter)
+	rows, err := reports.Totals(ctx, c.general, filter)
 	if err != nil {
 		return fmt.Errorf("add up payments: %w", err)
 	}
@@ -153,10 +154,10 @@ func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, by
 
 // Add counts one more payment, as [Client.Totals] does.
 func (t *Totals) Add(p Payment) {
-	row := store.Total{
+	row := reports.Total{
 		State: p.State, Currency: p.Amount.Currency, Imported: p.Source == SourceImport,
 		Unconfirmed: !p.BroughtMoney(),
-		Payments:    1, Amount: p.Amount.Minor, Refunded: p.Refunded.Minor, Fees: p.Fee.Minor,
+		Count:       1, Amount: p.Amount.Minor, Refunded: p.Refunded.Minor, Fees: p.Fee.Minor,
 	}
 	if p.Source == SourcePoll {
 		row.Polled = 1
@@ -167,15 +168,15 @@ func (t *Totals) Add(p Payment) {
 	t.add(row)
 }
 
-func (t *Totals) add(row store.Total) {
-	t.Listed += row.Payments
+func (t *Totals) add(row reports.Total) {
+	t.Listed += row.Count
 	if row.Imported {
-		t.Imported += row.Payments
+		t.Imported += row.Count
 	}
 	if row.Imported || row.Unconfirmed || row.State == StateFailed {
 		return
 	}
-	t.Payments += row.Payments
+	t.Payments += row.Count
 	t.Polled += row.Polled
 	if row.Currency == "" {
 		return
@@ -185,8 +186,8 @@ func (t *Totals) add(row store.Total) {
 		t.Sums = slices.Insert(t.Sums, i, Sums{Received: none, Credited: none, Refunded: none, Fees: none})
 	}
 	s := &t.Sums[i]
-	s.Payments += row.Payments
-	s.UnknownFees += row.Payments - row.FeesKnown
+	s.Payments += row.Count
+	s.UnknownFees += row.Count - row.FeesKnown
 	raise(&s.Received, row.Amount)
 	raise(&s.Refunded, row.Refunded)
 	raise(&s.Fees, row.Fees)

@@ -132,7 +132,7 @@ func TestTotalsEqualTheListWhateverHappensBetweenCounts(t *testing.T) {
 			require.Equal(t, r.addUp(q), r.totals(q), "step %d: %+v", step, q)
 		}
 	}
-	require.NotZero(t, r.count(`payonce.payment_totals`))
+	require.NotZero(t, r.count(`payonce.totals`))
 
 	// Bounds on the payments' own instants cut their quarters of an hour.
 	page, err := r.Client.Payments(t.Context(), sdk.PaymentQuery{Limit: 20})
@@ -159,37 +159,6 @@ func TestTotalsEqualTheListWhateverHappensBetweenCounts(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, few, many[:len(few)])
 	require.Equal(t, r.count(`payonce.audit_log WHERE account_key = 'a' AND verdict = 'duplicate'`), few[0].Webhooks[sdk.VerdictDuplicate])
-}
-
-func TestCountingWaitsForWritersThatMayHaveMissedIt(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	count := r.counter()
-	r.deliver(paid("T1", ""))
-	slow, err := r.DB.BeginTx(t.Context(), nil)
-	require.NoError(t, err)
-	_, err = slow.ExecContext(t.Context(), `UPDATE payonce.payments SET state = 'credited'`)
-	require.NoError(t, err)
-	r.deliver(paid("T2", ""))
-	count()
-	count()
-	require.Zero(t, r.count(`payonce.payment_totals`))
-	require.NoError(t, slow.Commit())
-
-	// One that begins later holds nothing up, and notes its change.
-	later, err := r.DB.BeginTx(t.Context(), nil)
-	require.NoError(t, err)
-	_, err = later.ExecContext(t.Context(), `UPDATE payonce.payments SET fee = 7`)
-	require.NoError(t, err)
-	count()
-	require.Equal(t, 1, r.count(`payonce.tally WHERE payments_counted = 2`))
-	require.NoError(t, later.Commit())
-	for range 2 {
-		sums := r.totals(sdk.PaymentQuery{}).Sums[0]
-		require.Equal(t, []sdk.Money{sdk.XOF(5000), sdk.XOF(9986)}, []sdk.Money{sums.Credited, sums.Net})
-		count()
-	}
-	require.Zero(t, r.count(`payonce.payment_changes`))
 }
 
 func TestPaymentsPageBothWays(t *testing.T) {

@@ -149,7 +149,7 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 		if w.config.OnCase != nil {
 			parts.Go(func() { w.announcer.Run(ctx) })
 		}
-		parts.Go(func() { upkeep.Totals{Env: w.client.env, Pool: w.control}.Run(ctx) })
+		parts.Go(func() { upkeep.Reports{Env: w.client.env, Pool: w.control}.Run(ctx) })
 		parts.Go(func() {
 			upkeep.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
 		})

@@ -22,7 +22,7 @@ const (
 	retentionPause = 50 * time.Millisecond
 )
 
-// Retention indexes, archives and purges old history, and forgets expired links.
+// Retention archives and purges old history, and forgets expired links.
 type Retention struct {
 	stage.Env
 	Pool *store.Pool
@@ -33,10 +33,9 @@ type Retention struct {
 
 // Run works until ctx ends.
 func (r Retention) Run(ctx context.Context) {
-	repeat(ctx, r.Logger, "index or archive old history", retentionInterval, func(ctx context.Context) error {
-		_, indexErr := InBatches(ctx, r.Pool.IndexBacklog, time.Time{}, nil)
+	repeat(ctx, r.Logger, "archive old history", retentionInterval, func(ctx context.Context) error {
 		_, linksErr := InBatches(ctx, r.Pool.ForgetLinks, r.Now().Add(-linkGrace), nil)
-		return errors.Join(indexErr, linksErr, r.retain(ctx))
+		return errors.Join(linksErr, r.retain(ctx))
 	})
 }
 

@@ -33,28 +33,3 @@ RETURNS SETOF payonce.payments LANGUAGE sql STABLE AS $$
         WHERE receipt = ANY (ARRAY[of_transaction, of_receipt]) AND receipt <> ''
     ) p WHERE id + 0 <> of_id AND merchant = of_merchant AND status || '' = 'succeeded'
 $$;
-
--- The same money again is in no sum, like a payment that was never confirmed.
-CREATE OR REPLACE FUNCTION payonce.note_payment_change() RETURNS trigger
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF TG_OP = 'DELETE' THEN
-        -- A payment that moves to the archive, or back, is in the other table by now.
-        -- EXECUTE keeps no plan that was made while that table was empty.
-        EXECUTE 'SELECT * FROM payonce.payments WHERE id = $1 UNION ALL SELECT * FROM payonce.archived_payments WHERE id = $1'
-        INTO NEW USING OLD.id;
-    END IF;
-    IF OLD.reason = 'same_money' THEN OLD.status := 'unconfirmed'; END IF;
-    IF NEW.reason = 'same_money' THEN NEW.status := 'unconfirmed'; END IF;
-    IF (OLD.claimed_at, OLD.amount, OLD.refunded, OLD.fee, OLD.account_key, OLD.status, OLD.state, OLD.source, OLD.currency,
-        OLD.transaction_id, OLD.reference, OLD.receipt, OLD.personal) IS DISTINCT FROM
-       (NEW.claimed_at, NEW.amount, NEW.refunded, NEW.fee, NEW.account_key, NEW.status, NEW.state, NEW.source, NEW.currency,
-        NEW.transaction_id, NEW.reference, NEW.receipt, NEW.personal) THEN
-        INSERT INTO payonce.payment_changes
-        SELECT OLD.id, OLD.claimed_at, OLD.amount, OLD.refunded, OLD.fee, -1, OLD.account_key, OLD.status, OLD.state, OLD.source, OLD.currency
-        UNION ALL
-        SELECT NEW.id, NEW.claimed_at, NEW.amount, NEW.refunded, NEW.fee, 1, NEW.account_key, NEW.status, NEW.state, NEW.source, NEW.currency
-        WHERE NEW.id IS NOT NULL;
-    END IF;
-    RETURN NULL;
-END $$;

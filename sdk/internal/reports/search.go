@@ -1,0 +1,174 @@
+package reports
+
+import (
+	"context"
+	"slices"
+
+	"github.com/payonce/payonce/sdk/internal/store"
+)
+
+// manyMatches is the number of matches beyond which the newest are found sooner
+// by reading backwards than by sorting them all.
+const manyMatches = 3000
+
+// mostUnindexed bounds the rows that a search reads one by one. There are more only
+// while the index is rebuilt, or when no worker has run for long.
+const mostUnindexed = 30_000
+
+// Query is what somebody typed, and where to look for it.
+type Query struct {
+	Text        string
+	AccountKeys []string
+	Limit       int
+
+	// Narrow means that the accounts are not all that there are.
+	Narrow bool
+}
+
+// Matches are rows in order of rank. An attempt may be in several ranks.
+type Matches struct {
+	Payments []store.Payment
+	Attempts []store.Declaration
+}
+
+// Search returns what the text may mean, the closest reading first. An exact name
+// is found without the index.
+func Search(ctx context.Context, pool *store.Pool, query Query) (Matches, error) {
+	s := search{Query: query}
+	err := read(ctx, pool, byIndex, func(q store.Queries) error {
+		s.db = q
+		return s.run(ctx)
+	})
+	return s.found, err
+}
+
+type search struct {
+	Query
+	db    store.Queries
+	found Matches
+
+	// unindexed has the terms of the rows that are new or have changed, by id.
+	unindexed map[source]map[int64][]string
+}
+
+func (s *search) run(ctx context.Context) error {
+	if err := s.addPayments(ctx, `(transaction_id = ?2 OR (reference = ?2 AND reference <> '') OR (receipt = ?2 AND receipt <> ''))`, s.Text); err != nil {
+		return err
+	}
+	if err := s.addAttempts(ctx, `(transaction_id = ?2 OR reference = ?2 OR (order_reference = ?2 AND order_reference <> ''))`, s.Text); err != nil {
+		return err
+	}
+	typed := words(s.Text)
+	if len(typed) == 0 {
+		return nil
+	}
+	if err := s.readUnindexed(ctx); err != nil {
+		return err
+	}
+	ranks, guesses := readings(typed[:min(len(typed), mostWords)])
+	for _, rank := range ranks {
+		if len(s.found.Payments) >= s.Limit {
+			return nil
+		}
+		if err := s.addMatching(ctx, rank); err != nil {
+			return err
+		}
+	}
+	if len(s.found.Payments)+len(s.found.Attempts) > 0 {
+		return nil
+	}
+	return s.addMatching(ctx, guesses)
+}
+
+func (s *search) readUnindexed(ctx context.Context) error {
+	s.unindexed = make(map[source]map[int64][]string)
+	for _, from := range []source{paymentSource, attemptSource} {
+		rows, err := store.List[searchable](ctx, s.db.Raw(from.rows+` WHERE account_key || '' = ANY (?0) AND id = ANY (
+			ARRAY(SELECT id FROM payonce.changed_rows WHERE kind = ?1 AND id IS NOT NULL ORDER BY id DESC LIMIT ?2) ||
+			ARRAY(`+from.waiting()+` LIMIT ?2))`, store.Array(s.AccountKeys), from.kind, mostUnindexed))
+		if err != nil {
+			return err
+		}
+		s.unindexed[from] = make(map[int64][]string, len(rows))
+		for _, row := range rows {
+			s.unindexed[from][row.ID] = row.terms()
+		}
+	}
+	return nil
+}
+
+// addMatching adds the newest rows that fit one of the readings.
+func (s *search) addMatching(ctx context.Context, wanted rank) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	ids, err := s.matching(ctx, paymentSource, wanted)
+	if err == nil && len(ids) > 0 {
+		err = s.addPayments(ctx, `id = ANY (?2)`, store.Array(ids))
+	}
+	if err != nil {
+		return err
+	}
+	if ids, err = s.matching(ctx, attemptSource, wanted); err != nil || len(ids) == 0 {
+		return err
+	}
+	return s.addAttempts(ctx, `id = ANY (?2)`, store.Array(ids))
+}
+
+func (s *search) matching(ctx context.Context, from source, wanted rank) ([]int64, error) {
+	ids, err := s.newestIndexed(ctx, from, wanted)
+	// The index may hold a row as it was.
+	ids = slices.DeleteFunc(ids, func(id int64) bool { return s.unindexed[from][id] != nil })
+	for id, terms := range s.unindexed[from] {
+		if wanted.matches(terms) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// newestIndexed chooses the plan itself: the planner cannot tell a rare term from an
+// absent one, and would read the whole table for either.
+func (s *search) newestIndexed(ctx context.Context, from source, wanted rank) ([]int64, error) {
+	query := wanted.tsquery()
+	if s.Narrow {
+		accounts := make([]string, len(s.AccountKeys))
+		for i, key := range s.AccountKeys {
+			accounts[i] = ofAccount(key)
+		}
+		query = "(" + query + ")&" + reading{accounts}.tsquery()
+	}
+	const matches = `terms @@ (SELECT ?1::tsquery)`
+	// Twice the limit leaves room for the rows that are not shown: superseded failures, and attempts of one order.
+	room := 2 * s.Limit
+	ids, err := store.List[int64](ctx, s.db.Raw(`SELECT id FROM payonce.search_terms WHERE kind = ?0 AND `+matches+` LIMIT ?2`,
+		from.kind, query, manyMatches))
+	if len(ids) == manyMatches {
+		return store.List[int64](ctx, s.db.Raw(`SELECT id FROM payonce.search_terms WHERE kind = ?0 AND (`+matches+`) IS TRUE ORDER BY id DESC LIMIT ?2`,
+			from.kind, query, room))
+	}
+	slices.Sort(ids)
+	return ids[max(len(ids)-room, 0):], err
+}
+
+// addPayments adds the newest payments that meet a condition, whose argument is ?2.
+func (s *search) addPayments(ctx context.Context, condition string, arg any) error {
+	rows, err := store.List[store.Payment](ctx, s.db.Raw(`
+		SELECT * FROM `+store.AllPayments+` p WHERE `+condition+` AND account_key || '' = ANY (?0) AND `+store.NotSuperseded+`
+		ORDER BY id + 0 DESC LIMIT ?1`, store.Array(s.AccountKeys), s.Limit, arg))
+	for _, row := range rows {
+		if !slices.ContainsFunc(s.found.Payments, func(known store.Payment) bool { return known.ID == row.ID }) {
+			s.found.Payments = append(s.found.Payments, row)
+		}
+	}
+	return err
+}
+
+// addAttempts is addPayments for attempts.
+func (s *search) addAttempts(ctx context.Context, condition string, arg any) error {
+	rows, err := store.List[store.Declaration](ctx, s.db.Raw(`
+		SELECT `+store.DeclarationColumns+` FROM payonce.declarations WHERE `+condition+` AND account_key || '' = ANY (?0)
+		ORDER BY id + 0 DESC LIMIT ?1`, store.Array(s.AccountKeys), s.Limit, arg))
+	s.found.Attempts = append(s.found.Attempts, rows...)
+	return err
+}
