@@ -101,7 +101,7 @@ func (l *lab) seedYear(ctx context.Context, name string, shops int) (y year, err
 	if err := tables.Wait(); err != nil {
 		return y, err
 	}
-	err = y.db.ExecAll(ctx, fmt.Sprintf(`SELECT setval('payonce.payments_id_seq', %d), setval('payonce.audit_log_id_seq', %[1]d)`, rows))
+	err = y.db.ExecAll(ctx, fmt.Sprintf(`SELECT setval('payonce.payments_id_seq', %d), setval('payonce.audit_log_id_seq', %[1]d)`, rows), rebuildReports)
 	if err != nil {
 		return y, err
 	}
@@ -115,10 +115,16 @@ func (l *lab) seedYear(ctx context.Context, name string, shops int) (y year, err
 	return y, err
 }
 
+// rebuildReports leaves a seeded history to the workers, as an upgrade does.
+const rebuildReports = `TRUNCATE payonce.changed_rows; SELECT payonce.rebuild_reports()`
+
 // countHistory runs a worker until the stored sums have every payment and webhook.
 func (l *lab) countHistory(ctx context.Context, db *bench.Database) (time.Duration, error) {
-	var payments, entries int64
-	err := db.QueryRowContext(ctx, `SELECT (SELECT max(id) FROM payonce.payments), (SELECT max(id) FROM payonce.audit_log)`).Scan(&payments, &entries)
+	// The periods that have not ended stay stale.
+	const left = `(SELECT count(*) FROM payonce.changed_rows) + (SELECT count(*) FROM payonce.search_terms WHERE terms IS NULL)
+		+ (SELECT count(*) FROM payonce.stale_periods WHERE starts_at < now() - CASE kind WHEN 'payment' THEN interval '15 min' ELSE '1 day' END)`
+	var work int
+	err := db.QueryRowContext(ctx, `SELECT `+left).Scan(&work)
 	if err != nil {
 		return 0, err
 	}
@@ -129,7 +135,7 @@ func (l *lab) countHistory(ctx context.Context, db *bench.Database) (time.Durati
 	}
 	defer r.Stop()
 	started := time.Now()
-	err = r.Await(ctx, `SELECT payments_counted + entries_counted FROM payonce.tally`, int(payments+entries), time.Microsecond)
+	err = r.Await(ctx, fmt.Sprintf(`SELECT %d - (%s)`, work, left), work, 10*time.Microsecond)
 	return time.Since(started), err
 }
 
