@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/sdk/internal/reports"
+	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -63,6 +64,16 @@ func TestASuccessHidesAFailureOfAnotherPeriod(t *testing.T) {
 	r.claim("1", monday.Add(day), paytype.StateCredited)
 	r.requireTotals("tuesday: 1 credited, 1000 less 0")
 	require.Zero(t, r.count(`payonce.totals WHERE state = 'failed'`))
+}
+
+func TestAnUnconfirmedHintIsListedAndFoundUntilItsSuccess(t *testing.T) {
+	r := newRig(t)
+	hint := store.Payment{Subject: webhook("1", monday, "")[0].Subject, ClaimedAt: monday}
+	require.NoError(t, r.pool.InTx(t.Context(), func(tx *store.Tx) error { return tx.AddUnconfirmed(t.Context(), hint) }))
+	require.Equal(t, []string{"ORD-1"}, r.search("ord 1"))
+	r.requireTotals("monday: 1 unconfirmed, 0 less 0")
+	r.claim("1", monday.Add(day), paytype.StateReceived)
+	r.requireTotals("tuesday: 1 received, 1000 less 0")
 }
 
 func TestTotalsFollowEveryChange(t *testing.T) {

@@ -1,6 +1,8 @@
 -- Totals and search terms are caches. A writer notes what it touched in changed_rows,
 -- in its own transaction, so whoever sees a change also sees the note. The table has
 -- no index and writers only append to it, so none waits for another.
+-- Triggers note changes. An insert of payments or webhooks writes its own note, which
+-- costs the claim a third of what a trigger would.
 CREATE TABLE payonce.changed_rows (
     id             bigint,                    -- set if the row's search terms are out of date
     at             timestamptz,               -- set if the period of this time is
@@ -76,34 +78,19 @@ CREATE INDEX ON payonce.search_terms (kind, id) WHERE terms IS NULL;
 CREATE INDEX ON payonce.search_terms USING gin (terms) WITH (gin_pending_list_limit = 512) WHERE kind = 'payment' AND terms IS NOT NULL;
 CREATE INDEX ON payonce.search_terms USING gin (terms) WITH (gin_pending_list_limit = 512) WHERE kind = 'attempt' AND terms IS NOT NULL;
 
-CREATE FUNCTION payonce.note_new_payments() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO payonce.changed_rows
-    SELECT id, payonce.counted_at(claimed_at, paid_at), 'payment', account_key, CASE status WHEN 'succeeded' THEN transaction_id END FROM added;
-    RETURN NULL;
-END $$;
-CREATE TRIGGER note_new AFTER INSERT ON payonce.payments REFERENCING NEW TABLE AS added
-    FOR EACH STATEMENT EXECUTE FUNCTION payonce.note_new_payments();
-
-CREATE FUNCTION payonce.note_new_webhooks() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO payonce.changed_rows (at, kind, account_key) SELECT at, kind, account_key FROM added WHERE kind = 'webhook' AND account_key <> '';
-    RETURN NULL;
-END $$;
-CREATE TRIGGER note_new AFTER INSERT ON payonce.audit_log REFERENCING NEW TABLE AS added
-    FOR EACH STATEMENT EXECUTE FUNCTION payonce.note_new_webhooks();
-
 CREATE FUNCTION payonce.note_changed_payment() RETURNS trigger LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    renamed boolean := (OLD.account_key, OLD.transaction_id, OLD.reference, OLD.receipt, OLD.amount, OLD.personal)
+        IS DISTINCT FROM (NEW.account_key, NEW.transaction_id, NEW.reference, NEW.receipt, NEW.amount, NEW.personal);
 BEGIN
     -- A move to the archive changes no answer.
     IF TG_OP = 'DELETE' AND EXISTS (SELECT FROM payonce.archived_payments WHERE id = OLD.id) THEN
         RETURN NULL;
     END IF;
     INSERT INTO payonce.changed_rows (id, at, kind, account_key)
-    SELECT CASE WHEN (OLD.account_key, OLD.transaction_id, OLD.reference, OLD.receipt, OLD.amount, OLD.personal)
-            IS DISTINCT FROM (NEW.account_key, NEW.transaction_id, NEW.reference, NEW.receipt, NEW.amount, NEW.personal) THEN OLD.id END,
-        payonce.counted_at(OLD.claimed_at, OLD.paid_at), 'payment', OLD.account_key
-    UNION SELECT NULL, payonce.counted_at(NEW.claimed_at, NEW.paid_at), 'payment', NEW.account_key WHERE TG_OP = 'UPDATE';
+    SELECT CASE WHEN renamed THEN OLD.id END, payonce.counted_at(OLD.claimed_at, OLD.paid_at), 'payment', OLD.account_key
+    UNION
+    SELECT CASE WHEN renamed THEN NEW.id END, payonce.counted_at(NEW.claimed_at, NEW.paid_at), 'payment', NEW.account_key WHERE TG_OP <> 'DELETE';
     RETURN NULL;
 END $$;
 -- A period stays stale while it has a received payment, so a plain credit has nothing to note.
