@@ -111,9 +111,11 @@ func (tx *Tx) AddDetails(ctx context.Context, details []PaymentDetails) ([]int64
 // AddPlaceholder shows a row that cannot be claimed as an unconfirmed payment, and returns its id.
 func (tx *Tx) AddPlaceholder(ctx context.Context, p Payment) (int64, error) {
 	id, _, err := first[int64](ctx, tx.raw(`
-		INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
-			amount, currency, fee, receipt, personal, paid_at, claimed_at, undeclared, test)
-		VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?, 'hold', `+testAccount+`) RETURNING id`,
+		WITH payment AS (
+			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
+				amount, currency, fee, receipt, personal, paid_at, claimed_at, undeclared, test)
+			VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?, 'hold', `+testAccount+`) RETURNING *
+		) `+noteNewPayments+`payment RETURNING id`,
 		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.Source,
 		p.Amount, p.Currency, p.Fee, p.Receipt, p.Personal, p.PaidAt, p.ClaimedAt))
 	if err != nil {

@@ -17,6 +17,10 @@ const allPayments = `(SELECT ` + paymentColumns + ` FROM payonce.payments
 const notSuperseded = `(p.status = 'succeeded' OR (SELECT true FROM payonce.processed_events e
 	WHERE e.transaction_id = p.transaction_id AND e.account_key = p.account_key AND e.status = 'succeeded') IS NULL)`
 
+// noteNewPayments tells totals and the search of the rows that follow it. Every insert of payments needs it.
+const noteNewPayments = `INSERT INTO payonce.changed_rows (kind, id, account_key, at, transaction_id)
+	SELECT 'payment', id, account_key, payonce.counted_at(claimed_at, paid_at), CASE status WHEN 'succeeded' THEN transaction_id END FROM `
+
 // testAccount is true if the money of account ?0 is not real.
 const testAccount = `(SELECT test FROM payonce.accounts WHERE key = ?0) IS TRUE`
 
@@ -40,7 +44,8 @@ func (tx *Tx) AddUnconfirmed(ctx context.Context, p Payment) error {
 				claimed_at, declared_amount, declared_currency, attempt_reference, undeclared, test)
 			SELECT ?0, ?1, ?2, ?3, ?4, 'unconfirmed', 'unconfirmed', ?5, 'hint', ?6, ?7, ?8, ?9, 'hold', `+testAccount+`
 			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE `+named+` AND status = 'succeeded') AND NOT EXISTS (TABLE shown)
-			RETURNING id
+			RETURNING *
+		), noted AS (`+noteNewPayments+`payment
 		), logged AS (
 			INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 			SELECT ?6, ?0, ?1, ?2, ?3, 'payment', 'unconfirmed', ?5 FROM payment

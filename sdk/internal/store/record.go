@@ -114,6 +114,9 @@ func recordStatement(db *bun.DB, unreadable bool) string {
 		SELECT CASE status WHEN 'succeeded' THEN 'success' ELSE 'failure' END,
 			payment_id, account_key, account, transaction_id, reference, trace, at
 		FROM decided WHERE payment_id IS NOT NULL AND state <> 'credited'
+	), noted AS (
+		` + noteNewPayments + `(SELECT *, payment_id AS id, at AS claimed_at FROM decided) p WHERE id IS NOT NULL
+		UNION ALL SELECT kind, NULL, account_key, at, NULL FROM decided WHERE kind = 'webhook' AND account_key <> ''
 	), hints AS (
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
 		SELECT account_key, account, transaction_id, reference, 'hint', at, trace
