@@ -65,7 +65,7 @@ func alone(ctx context.Context, pool *store.Pool, step step, batch int) (done in
 		if err := tx.Raw(`SELECT pg_try_advisory_xact_lock(hashtextextended('payonce.reports', 0))`).Scan(ctx, &mine); err != nil || !mine {
 			return err
 		}
-		if _, err := tx.Exec(ctx, byHash); err != nil {
+		if _, err := tx.Exec(ctx, byIndex); err != nil {
 			return err
 		}
 		done, err = step(ctx, tx, batch)

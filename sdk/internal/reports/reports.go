@@ -10,16 +10,13 @@ import (
 	"github.com/payonce/payonce/sdk/internal/store"
 )
 
-// byIndex is for statements whose tables may have no statistics yet.
-const byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`
+// byIndex is for statements whose tables may have no statistics yet, or very old ones.
+const byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`
 
-// byHash also keeps sums from sorting their rows, whose number the planner cannot guess.
-const byHash = byIndex + `; SET LOCAL enable_sort = off`
-
-// read lets fn see one moment, under some planner settings.
-func read(ctx context.Context, pool *store.Pool, settings string, fn func(store.Queries) error) error {
+// read lets fn see the caches, the notes and the rows at one moment.
+func read(ctx context.Context, pool *store.Pool, fn func(store.Queries) error) error {
 	return pool.InSnapshot(ctx, func(q store.Queries) error {
-		if _, err := q.Exec(ctx, settings); err != nil {
+		if _, err := q.Exec(ctx, byIndex); err != nil {
 			return err
 		}
 		return fn(q)

@@ -35,7 +35,7 @@ type Matches struct {
 // is found without the index.
 func Search(ctx context.Context, pool *store.Pool, query Query) (Matches, error) {
 	s := search{Query: query}
-	err := read(ctx, pool, byIndex, func(q store.Queries) error {
+	err := read(ctx, pool, func(q store.Queries) error {
 		s.db = q
 		return s.run(ctx)
 	})

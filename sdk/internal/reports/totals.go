@@ -113,7 +113,7 @@ func (s series) sum(ctx context.Context, pool *store.Pool, f Filter) (totals []T
 				CASE WHEN ?all_accounts THEN '' ELSE account_key END AS account_key, ` + groups + `, ` + sums + `
 			FROM parts WHERE NOT (?without_failed AND state = 'failed') GROUP BY 1, 2, ` + groups + `
 		) sums WHERE count <> 0`
-	err = read(ctx, pool, byHash, func(q store.Queries) error {
+	err = read(ctx, pool, func(q store.Queries) error {
 		totals, err = store.List[Total](ctx, q.Raw(query, &args))
 		return err
 	})
