@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks"
@@ -22,65 +21,63 @@ import (
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
-// The sizes of a client's pools. Connections are opened when first needed.
-const (
-	orderConnections   = 4
-	askConnections     = 4
-	lookupConnections  = 2
-	generalConnections = 4
-	booksConnections   = 4
-)
-
 // Client is an installation of payonce: it receives webhooks, declares payments,
 // and answers an operator's questions. It needs Postgres only, and is safe for
 // concurrent use.
 type Client struct {
-	config   Config
-	database store.Database
-
-	// Each use has connections of its own, so that none can starve another: orders
-	// for declaring, asks for return pages, lookups for what the receiver must read
-	// before it can answer, and general for reports and decisions.
-	orders, asks, lookups, general *store.Pool
-
-	// books serves ledgers and reconciliations, whose statements are long.
-	books *store.Pool
+	config Config
+	*connections
+	limits connectionLimits
 
 	env      stage.Env
 	receiver *receive.Receiver
 	checker  *checks.Checker
 	names    queue.Names
 
-	mu    sync.Mutex
-	pools []*store.Pool
+	mounted sync.Once
+	closed  atomic.Bool
+
+	mu           sync.Mutex
+	mostHandlers int
 }
 
 // Open checks the config, connects and applies missing migrations. Any number of
 // processes may do so at once. While Postgres cannot be reached, Open logs that
 // and waits, until ctx ends; ctx has no effect afterwards.
-func Open(ctx context.Context, config Config) (*Client, error) {
+func Open(ctx context.Context, config Config) (*Client, error) { return open(ctx, config, nil) }
+
+// OpenSuccessor is [Open] for a client that will replace c in this process, as when
+// a config is reloaded. If their DatabaseURL and Schema are the same, the two share
+// one [Config.MaxConnections]. Each must be closed.
+func (c *Client) OpenSuccessor(ctx context.Context, config Config) (*Client, error) {
+	return open(ctx, config, c)
+}
+
+func open(ctx context.Context, config Config, old *Client) (*Client, error) {
 	config, err := config.checked()
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: config, env: stage.Env{Logger: config.Logger, Now: config.Now}}
-	if c.database, err = config.database(); err != nil {
+	database, err := config.database()
+	if err != nil {
 		return nil, err
 	}
+	c := &Client{config: config, env: stage.Env{Logger: config.Logger, Now: config.Now}}
 	if c.env.Telemetry, err = telemetry.New(config.TracerProvider, config.MeterProvider, config.MetricAccounts, config.Now); err != nil {
 		return nil, fmt.Errorf("create metrics: %w", err)
 	}
-
-	c.general, c.lookups = c.openPool(generalConnections, store.ForSDK), c.openPool(lookupConnections, store.ForRoutine)
-	c.env.Vault = store.Vault{Pool: c.openPool(1, store.ForSDK)}
-	if err := c.awaitDatabase(ctx); err != nil {
-		return nil, errors.Join(err, c.closePools(), c.env.Telemetry.Close())
+	if old != nil && old.config.DatabaseURL == config.DatabaseURL && old.config.Schema == config.Schema && old.join() {
+		c.connections = old.connections
+	} else {
+		c.connections = newConnections(database)
 	}
-	c.orders, c.asks = c.openPool(orderConnections, store.ForRoutine), c.openPool(askConnections, store.ForRoutine)
-	c.books = c.openPool(booksConnections, store.ForRoutine)
-	c.receiver = receive.New(receive.Config{
-		Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.openPool(receive.Connections, store.ForRoutine), Lookups: c.lookups,
-	})
+
+	c.env.Vault = store.Vault{Pool: c.vault}
+	if err := c.awaitDatabase(ctx); err != nil {
+		c.leave()
+		return nil, errors.Join(err, c.env.Telemetry.Close())
+	}
+	c.receiver = receive.New(receive.Config{Env: c.env, TrustedProxies: config.TrustedProxies, Commits: c.commits, Lookups: c.lookups})
 	c.checker = c.newChecker(c.asks)
 	return c, nil
 }
@@ -130,6 +127,9 @@ func (c *Client) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := c.budgetForClient(ctx); err != nil {
+		return err
+	}
 	if err := c.general.WarnIfNotDurable(ctx, c.config.Logger); err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (c *Client) prepare(ctx context.Context) error {
 	}
 	c.env.Accounts, err = accounts.NewBook(ctx, accounts.Config{
 		Accounts: c.config.fixedAccounts(), Source: c.config.accountSource(), CacheLifetime: c.config.AccountCacheLifetime,
-		Declares: c.config.PublicURL != "", Pool: c.lookups, Logger: c.config.Logger, Now: c.config.Now,
+		Declares: c.config.PublicURL != "", Pool: c.accounts, Logger: c.config.Logger, Now: c.config.Now,
 	})
 	return err
 }
@@ -148,34 +148,10 @@ func (c *Client) prepare(ctx context.Context) error {
 func (c *Client) Close() error {
 	c.receiver.Close()
 	c.env.Accounts.Close()
-	return errors.Join(c.closePools(), c.env.Telemetry.Close())
-}
-
-func (c *Client) openPool(size int, use store.Use) *store.Pool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	pool := c.database.Open(size, use)
-	c.pools = append(c.pools, pool)
-	return pool
-}
-
-func (c *Client) closePools() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var closing errgroup.Group
-	for _, pool := range c.pools {
-		closing.Go(pool.Close)
+	if !c.closed.Swap(true) {
+		c.leave()
 	}
-	// Closing a connection waits for its statement, which a handler that timed
-	// out may still be running.
-	closed := make(chan error, 1)
-	go func() { closed <- closing.Wait() }()
-	select {
-	case err := <-closed:
-		return err
-	case <-time.After(time.Second):
-		return nil
-	}
+	return c.env.Telemetry.Close()
 }
 
 // Migration is one version of the database schema.

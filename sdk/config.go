@@ -23,6 +23,11 @@ type Config struct {
 	// connections, so that no slow handler can use up the receiver's.
 	DatabaseURL string `validate:"required"`
 
+	// MaxConnections bounds the connections of the client and its workers together.
+	// The default is 14 with a worker, or 6 more than a larger
+	// [WorkerConfig.Concurrency], and 8 without. The least is 7 with a worker, and 4 without.
+	MaxConnections int `validate:"omitempty,gte=4"`
+
 	// Schema holds the SDK's tables. Each schema is a separate installation.
 	// The default is "payonce".
 	Schema string `validate:"schema"`

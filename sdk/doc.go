@@ -20,7 +20,6 @@
 // It credits orders in a worker, in the same process or another:
 //
 //	worker, err := client.NewWorker(sdk.WorkerConfig{
-//		RedisURL: redisURL,
 //		OnSuccess: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 //			_, err := tx.ExecContext(ctx, `UPDATE orders SET received = received + ?
 //				WHERE merchant = ? AND reference = ? AND currency = ?`,

@@ -22,7 +22,7 @@ func (w *Worker) wire() {
 		OnExpired: hook(w, w.config.OnExpired, newOrder),
 	}
 	w.announcer = upkeep.Announcer{Env: w.client.env, Pool: w.control, OnCase: w.caseHook()}
-	refunder := &refunds.Worker{Env: w.client.env, Pool: w.handlers, OnRefund: hook(w, w.config.OnRefund, newRefund)}
+	refunder := &refunds.Worker{Env: w.client.env, Pool: w.client.calls, OnRefund: hook(w, w.config.OnRefund, newRefund)}
 	preparations := map[string]engine.Preparation{
 		store.JobSuccess:     settler.Success,
 		store.JobFailure:     settler.Failure,
@@ -37,12 +37,12 @@ func (w *Worker) wire() {
 		store.JobReprocess:   w.client.receiver.Reprocess,
 	}
 	w.router = engine.Router{
-		Preparations: preparations, Pool: w.handlers, Tasks: w.config.Tasks,
+		Preparations: preparations, Pool: w.client.handlers, Tasks: w.config.Tasks,
 		HandlerTimeout: w.config.HandlerTimeout, TaskTimeout: w.config.TaskTimeout, Telemetry: w.client.env.Telemetry,
 		Calls: map[string]func(context.Context, store.Job) error{
 			store.JobRefund: refunder.Advance,
 			store.JobClose: func(ctx context.Context, job store.Job) error {
-				return w.client.counter(w.checks).Close(ctx, job, job.Attempts < min(2, len(w.client.config.RetrySchedule)))
+				return w.client.counter(w.client.calls).Close(ctx, job, job.Attempts < min(2, len(w.client.config.RetrySchedule)))
 			},
 		},
 	}

@@ -44,7 +44,8 @@ func TestWithRedisDownAndThenEmptyEverythingCompletesAndAttemptsStand(t *testing
 		r.deliver(paid(fmt.Sprint("during-", i), ""))
 	}
 	r.Clock.Add(30 * time.Second)
-	require.Len(t, r.credited(), 10)
+	r.await(20, `credits`)
+	require.Empty(t, r.tasksRun())
 	require.NoError(t, r.redis().FlushDB(t.Context()).Err())
 	redis.Restore()
 

@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"context"
 	"net/http"
 	"strings"
 )
@@ -17,6 +18,7 @@ func (c *Client) Handler(prefix string) http.Handler {
 	if public := c.config.PublicURL; public != "" && !strings.HasSuffix(strings.TrimRight(public, "/")+"/", prefix) {
 		c.config.Logger.Warn("Config.PublicURL does not end with the handler's prefix, so webhooks may miss it", "prefix", prefix)
 	}
+	c.mount()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var name, subPath string
 		if route, ok := strings.CutPrefix("/"+strings.TrimPrefix(r.URL.Path, "/"), prefix); ok {
@@ -29,5 +31,17 @@ func (c *Client) Handler(prefix string) http.Handler {
 // AccountHandler returns the receiver for one account at whatever path it is
 // mounted on, such as a URL that the aggregator already has.
 func (c *Client) AccountHandler(name string) http.Handler {
+	c.mount()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { c.receiver.Receive(w, r, name, "") })
+}
+
+// mount opens the receiver's connections, before other work or another process can fill Postgres.
+func (c *Client) mount() {
+	c.mounted.Do(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), readyTimeout)
+		defer cancel()
+		if err := c.commits.Fill(ctx); err != nil {
+			c.config.Logger.Warn("cannot open the receiver's connections yet", "error", err)
+		}
+	})
 }

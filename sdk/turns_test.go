@@ -14,7 +14,6 @@ import (
 
 func TestAnAccountsPaymentPassesAnothersBacklog(t *testing.T) {
 	t.Parallel()
-	// One backlog fits in Redis, so that the payment is queued too. The other does not.
 	for _, backlog := range []int{150, 650} {
 		t.Run(fmt.Sprint(backlog), func(t *testing.T) {
 			t.Parallel()
@@ -32,7 +31,7 @@ func TestAnAccountsPaymentPassesAnothersBacklog(t *testing.T) {
 			r.Clock.Add(time.Second)
 
 			r.run(r.newWorker(r.Client, r.worker))
-			r.await(1, `payonce.workers w JOIN payonce.jobs j ON j.id = ANY (w.jobs) WHERE account = 'b'`)
+			r.await(1, `payonce.workers w JOIN payonce.jobs j ON j.id = ANY (w.held_jobs) WHERE account = 'b'`)
 			proceed <- struct{}{}
 			r.await(1, `told WHERE about = 'neighbour'`)
 			require.Equal(t, 2, r.count(`told`))

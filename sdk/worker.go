@@ -20,19 +20,8 @@ import (
 	"github.com/payonce/payonce/sdk/internal/upkeep"
 )
 
-const (
-	controlConnections = 4
-
-	// eventDispatches is how many dispatches of handlers a worker opens at once.
-	// The next is ready when one has begun, and the rest are left to other workers.
-	eventDispatches = 2
-
-	// Looking at empty queues is most of what an idle worker costs.
-	eventIdlePause = 100 * time.Millisecond
-	taskIdlePause  = 250 * time.Millisecond
-)
-
-var handlerLanes = []store.Lane{{Name: store.LaneEvents, Window: 512, Batch: 32}}
+// taskIdlePause is how often asynq looks at an empty queue.
+const taskIdlePause = 250 * time.Millisecond
 
 // Worker runs the app's handlers and heavy tasks, asks providers for statuses,
 // and archives old history. Any number may run, in any processes.
@@ -45,9 +34,7 @@ type Worker struct {
 	router    engine.Router
 	announcer upkeep.Announcer
 
-	// Handlers have connections of their own, so that stuck ones stop nothing else.
-	// So do status checks, so that a burst of them delays no job.
-	handlers, checks, control, pulse *store.Pool
+	control *store.Pool
 
 	tasksMounted atomic.Bool
 	running      atomic.Pointer[engine.Engine]
@@ -59,11 +46,10 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Worker{
-		client: c, config: config, lease: engine.DefaultLease,
-		handlers: c.openPool(config.Concurrency, store.ForApp), checks: c.openPool(checks.Connections, store.ForRoutine),
-		control: c.openPool(controlConnections, store.ForRoutine), pulse: c.openPool(1, store.ForRoutine),
+	if config.Concurrency, err = c.budgetForWorker(config.Concurrency); err != nil {
+		return nil, err
 	}
+	w := &Worker{client: c, config: config, lease: engine.DefaultLease, control: c.control}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
 		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
 	}
@@ -77,12 +63,9 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 // newEngine returns an engine for one call of Run or Drain.
 func (w *Worker) newEngine() *engine.Engine {
 	config := w.client.config
-	lanes := slices.Clone(w.taskLanes)
-	if w.config.OnSuccess != nil {
-		lanes = append(lanes, handlerLanes...)
-	}
 	return engine.New(engine.Config{
-		Control: w.control, Pulse: w.pulse, Lanes: lanes, Execute: w.router.Execute, Concurrency: w.config.Concurrency,
+		Control: w.control, Pulse: w.client.pulse, Waker: w.client.waker, Handlers: w.config.OnSuccess != nil, TaskLanes: w.taskLanes,
+		Execute: w.router.Execute, Concurrency: w.config.Concurrency,
 		RetrySchedule: config.RetrySchedule, Lease: w.lease, Now: config.Now, Logger: config.Logger,
 	})
 }
@@ -97,12 +80,15 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	}
 	defer w.running.Store(nil)
 
-	rdb, err := w.config.openRedis()
-	if err != nil {
-		return err
+	var q *queue.Queue
+	if len(w.taskLanes) > 0 {
+		rdb, err := w.config.openRedis()
+		if err != nil {
+			return err
+		}
+		q = queue.New(rdb, w.client.names, w.client.config.Logger)
+		defer q.Close()
 	}
-	q := queue.New(rdb, w.client.names, w.client.config.Logger)
-	defer q.Close()
 	stopGauges, err := w.client.env.Telemetry.Observe(w.gauges)
 	if err != nil {
 		return fmt.Errorf("create metrics: %w", err)
@@ -119,6 +105,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	return w.serve(ctx, jobs, q)
 }
 
+// serve takes a nil queue if the worker has no tasks.
 func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue) error {
 	var parts sync.WaitGroup
 	ctx, stop := context.WithCancel(ctx)
@@ -126,24 +113,22 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 	defer jobs.Stop(w.config.ShutdownTimeout)
 	defer stop()
 
-	// Handlers and tasks have a server each, so that slow tasks delay no payment.
-	listen := func(lanes []store.Lane, concurrency int, idlePause time.Duration) error {
-		return q.Serve(ctx, queue.Server{
-			Lanes: lanes, Concurrency: concurrency, IdlePause: idlePause,
+	for _, lanes := range w.taskPools() {
+		err := q.Serve(ctx, queue.Server{
+			Lanes: lanes, Concurrency: w.config.TaskConcurrency, IdlePause: taskIdlePause,
 			Grace: w.config.ShutdownTimeout + 10*time.Second, Handler: queue.Handler(jobs.Process),
 		})
-	}
-	for _, lanes := range w.taskPools() {
-		if err := listen(lanes, w.config.TaskConcurrency, taskIdlePause); err != nil {
+		if err != nil {
 			return err
 		}
+	}
+	if q != nil {
+		parts.Go(func() { jobs.Relay(ctx, q) })
 	}
 	if w.config.OnSuccess != nil {
-		if err := listen(handlerLanes, eventDispatches, eventIdlePause); err != nil {
-			return err
-		}
-		parts.Go(func() { w.checker().Run(ctx) })
-		parts.Go(func() { w.client.keeper().Run(ctx) })
+		parts.Go(func() { jobs.Run(ctx) })
+		parts.Go(func() { w.checker().Run(ctx, w.client.waker) })
+		parts.Go(func() { w.client.keeper().Run(ctx, w.client.waker) })
 		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
 		parts.Go(func() { (&upkeep.Sweep{Env: w.client.env, Pool: w.control}).Run(ctx) })
 		if w.config.OnCase != nil {
@@ -154,7 +139,8 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 			upkeep.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
 		})
 	}
-	parts.Go(func() { jobs.Relay(ctx, q) })
+	parts.Go(func() { jobs.Listen(ctx, w.client.listener) })
+	parts.Go(func() { jobs.Poll(ctx) })
 	<-ctx.Done()
 	return nil
 }
@@ -222,5 +208,5 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 }
 
 func (w *Worker) checker() *checks.Checker {
-	return w.client.newChecker(w.checks)
+	return w.client.newChecker(w.client.checks)
 }

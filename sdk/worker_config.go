@@ -38,7 +38,7 @@ type Order struct {
 // WorkerConfig describes a [Worker]. It needs OnSuccess, Tasks or both: a worker
 // takes only the work that it has handlers for.
 type WorkerConfig struct {
-	// RedisURL is a redis:// or rediss:// URL.
+	// RedisURL is a redis:// or rediss:// URL. Only Tasks need it.
 	RedisURL string
 
 	// Redis replaces RedisURL, for Sentinel or custom TLS.
@@ -79,8 +79,8 @@ type WorkerConfig struct {
 	AllowSeveralPayments bool
 
 	// Concurrency is how many payment and order handlers run at once, each on a
-	// connection. The default is 10.
-	Concurrency int `validate:"gt=0"`
+	// connection. The default is 8, or fewer if [Config.MaxConnections] has no room for them.
+	Concurrency int `validate:"gte=0"`
 
 	// TaskConcurrency is how many heavy tasks run at once. The default is 10.
 	TaskConcurrency int `validate:"gt=0"`
@@ -116,7 +116,6 @@ func (c WorkerConfig) Validate() error {
 
 // checked returns a validated copy with the defaults filled in.
 func (c WorkerConfig) checked() (WorkerConfig, error) {
-	c.Concurrency = cmp.Or(c.Concurrency, 10)
 	c.TaskConcurrency = cmp.Or(c.TaskConcurrency, 10)
 	c.HandlerTimeout = cmp.Or(c.HandlerTimeout, 15*time.Second)
 	c.TaskTimeout = cmp.Or(c.TaskTimeout, 5*time.Minute)
@@ -127,8 +126,10 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 	switch {
 	case c.OnSuccess == nil && (len(c.Tasks) == 0 || c.OnFailure != nil || c.OnHeld != nil || c.OnCase != nil || c.OnExpired != nil || c.OnRefund != nil):
 		return WorkerConfig{}, valid.Error("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
-	case (c.RedisURL == "") == (c.Redis == nil):
-		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "or Redis is required, and not both")
+	case c.RedisURL != "" && c.Redis != nil:
+		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "and Redis must not both be set")
+	case len(c.Tasks) > 0 && c.RedisURL == "" && c.Redis == nil:
+		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "or Redis is required for Tasks")
 	}
 	if err := valid.Struct(c); err != nil {
 		return WorkerConfig{}, err
@@ -141,6 +142,9 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 		if valid.IsNil(handler) {
 			return WorkerConfig{}, valid.Error(field, "is required")
 		}
+	}
+	if c.RedisURL == "" && c.Redis == nil {
+		return c, nil
 	}
 	rdb, err := c.openRedis()
 	if err != nil {

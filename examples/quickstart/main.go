@@ -30,7 +30,7 @@ func main() {
 	client := must(sdk.Open(context.Background(), sdk.Config{
 		DatabaseURL: os.Getenv("DATABASE_URL"), PublicURL: site + "/webhooks", Accounts: []sdk.Account{{Name: "wave", Provider: provider}},
 	}))
-	worker := must(client.NewWorker(sdk.WorkerConfig{RedisURL: os.Getenv("REDIS_URL"), OnSuccess: credit}))
+	worker := must(client.NewWorker(sdk.WorkerConfig{OnSuccess: credit}))
 	go func() { log.Fatal(worker.Run(context.Background())) }()
 
 	http.Handle("/webhooks/", client.Handler("/webhooks"))

@@ -21,7 +21,7 @@ func (s *shop) exec(query string) {
 // seemToWork stands for the heartbeat of a worker, which a test app has none of.
 func (s *shop) seemToWork() {
 	s.t.Helper()
-	s.exec(`INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at) VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
+	s.exec(`INSERT INTO payonce.workers (id, host, lanes, held_jobs, clock_skew, seen_at) VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
 }
 
 func TestAnOwnerSeesHowManyOfHerPaymentsWait(t *testing.T) {

@@ -75,7 +75,7 @@ var pageMessages = map[string]message{
 	"alert.no_worker":            {"No worker is running", "Aucun worker n’est actif"},
 	"alert.no_worker.advice":     {"Payments are recorded, but none is credited until a worker starts.", "Les paiements sont bien enregistrés, mais aucun ne sera crédité tant qu’un worker n’aura pas démarré."},
 	"alert.backlog":              {"The “{1}” queue is {2} behind", "La file « {1} » a {2} de retard"},
-	"alert.backlog.advice":       {"Check that Redis is up and that a worker serves this queue.", "Vérifiez que Redis répond et qu’un worker traite cette file."},
+	"alert.backlog.advice":       {"Check that a worker serves this queue and, for tasks, that Redis is up.", "Vérifiez qu’un worker traite cette file et, pour les tâches, que Redis répond."},
 	"alert.not_durable":          {"A crash of Postgres could lose payments", "Une panne de Postgres pourrait faire perdre des paiements"},
 	"alert.not_durable.advice":   {"Turn on fsync and synchronous_commit.", "Activez fsync et synchronous_commit."},
 	"alert.skew":                 {"A server’s clock is off by {1}", "L’horloge d’un serveur est décalée de {1}"},

@@ -55,7 +55,7 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 	if config.DatabaseURL == "" {
 		config.DatabaseURL = NewServers(t).DatabaseURL
 	}
-	if workerConfig.RedisURL == "" && workerConfig.Redis == nil {
+	if len(workerConfig.Tasks) > 0 && workerConfig.RedisURL == "" && workerConfig.Redis == nil {
 		// Draining never connects to Redis.
 		workerConfig.RedisURL = "redis://unused.invalid"
 	}

@@ -41,7 +41,7 @@ func button(b browser.Tab, order, label string) string {
 func (s *shop) seemToWork() {
 	s.t.Helper()
 	_, err := s.DB.ExecContext(s.t.Context(), `
-		INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at) VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
+		INSERT INTO payonce.workers (id, host, lanes, held_jobs, clock_skew, seen_at) VALUES ('w', 'worker-1', '{events}', '{}', 0, now() + interval '1 hour')`)
 	require.NoError(s.t, err)
 }
 

@@ -50,7 +50,9 @@ type Keeper struct {
 }
 
 // Run gives each account that has work a goroutine, until ctx ends.
-func (k Keeper) Run(ctx context.Context) {
+func (k Keeper) Run(ctx context.Context, waker *store.Waker) {
+	woken, unsubscribe := waker.Subscribe(store.TopicBooks)
+	defer unsubscribe()
 	var serving sync.Map
 	var servers sync.WaitGroup
 	defer servers.Wait()
@@ -85,7 +87,7 @@ func (k Keeper) Run(ctx context.Context) {
 				}
 			})
 		}
-		if !engine.Sleep(ctx, pause) {
+		if !engine.Sleep(ctx, pause) || (len(keys) == 0 && !engine.Await(ctx, woken)) {
 			return
 		}
 	}

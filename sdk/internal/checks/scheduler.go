@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// The pauses between two ticks, without and with checks to make.
+	// While there are checks to make, the pauses between two looks and two ticks.
 	idlePace = 150 * time.Millisecond
 	busyPace = 20 * time.Millisecond
 
@@ -37,12 +37,17 @@ type scheduler struct {
 	cursor, nextCursor store.CheckCursor
 	markedAt, lookAt   time.Time
 
+	// unfolded means that the last look may have left requests.
+	unfolded bool
+
 	calls, probes atomic.Int64
 	running       sync.WaitGroup
 }
 
 // Run makes the calls as they fall due, until ctx ends. It is called at most once.
-func (c *Checker) Run(ctx context.Context) {
+func (c *Checker) Run(ctx context.Context, waker *store.Waker) {
+	woken, unsubscribe := waker.Subscribe(store.TopicChecks)
+	defer unsubscribe()
 	c.urgentAnswers, c.routineAnswers = c.newCommitter(true), c.newCommitter(false)
 	defer c.urgentAnswers.Close()
 	defer c.routineAnswers.Close()
@@ -57,6 +62,8 @@ func (c *Checker) Run(ctx context.Context) {
 		select {
 		case due := <-swept:
 			s.ready.add(due)
+		case <-woken:
+			s.lookAt = started
 		default:
 		}
 		err := s.look(ctx)
@@ -75,10 +82,19 @@ func (c *Checker) Run(ctx context.Context) {
 		pause := busyPace
 		if err != nil {
 			pause = idlePace
-		} else if s.ready.empty() {
-			pause = max(time.Until(s.lookAt), busyPace)
 		}
 		if !engine.Sleep(ctx, pause) {
+			return
+		}
+		if err != nil || !s.ready.empty() || s.unfolded || s.lookAt.Equal(started) {
+			continue
+		}
+		select {
+		case due := <-swept:
+			s.ready.add(due)
+		case <-woken:
+			s.lookAt = time.Time{}
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -130,6 +146,7 @@ func (s *scheduler) look(ctx context.Context) error {
 		s.ready.add(folded.Due)
 		s.lookAt = time.Now().Add(2 * busyPace)
 	}
+	s.unfolded = folded.Full()
 	if time.Since(s.markedAt) >= cursorLag {
 		if s.cursor.DueAt = s.nextCursor.DueAt; !folded.Full() {
 			s.cursor.RequestID = s.nextCursor.RequestID

@@ -33,9 +33,11 @@ func (c *Checker) keepSweeping(ctx context.Context, found chan<- []store.DueAcco
 			if err = errors.Join(err, sweepErr); sweepErr == nil {
 				sweepAt = started.Add(min(sweepRest*time.Since(started), slowestSweepPace))
 			}
-			select {
-			case found <- due:
-			case <-ctx.Done():
+			if len(due) > 0 {
+				select {
+				case found <- due:
+				case <-ctx.Done():
+				}
 			}
 		}
 		if err == nil && time.Now().After(tidyAt) {

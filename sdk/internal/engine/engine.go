@@ -1,6 +1,5 @@
-// Package engine runs the jobs in Postgres: it relays due ones to a queue, starts
-// what arrives, keeps leases, and decides what a failure costs. It does not know
-// what a job does.
+// Package engine runs the jobs in Postgres: it starts due ones, keeps their leases,
+// and decides what a failure costs. It does not know what a job does.
 package engine
 
 import (
@@ -23,6 +22,8 @@ const (
 
 	beatsPerLease = 6
 
+	callConcurrency = 16
+
 	// statementTimeout bounds each of the engine's own statements.
 	statementTimeout = 5 * time.Second
 )
@@ -35,14 +36,17 @@ type Config struct {
 	// that nothing else can delay them.
 	Control, Pulse *store.Pool
 
-	Lanes []store.Lane
+	Waker *store.Waker
+
+	// Handlers means that it runs the jobs of [store.LaneEvents]. TaskLanes are its others.
+	Handlers  bool
+	TaskLanes []store.Lane
 
 	// Execute runs a job. A job of [store.LaneEvents] completes itself in its
 	// own transaction; the engine completes tasks. Execute returns when ctx ends.
 	Execute func(ctx context.Context, job store.Job) error
 
-	// Concurrency bounds the running jobs of [store.LaneEvents]. The callers of
-	// Process bound tasks.
+	// Concurrency bounds the running handlers. The callers of Process bound tasks.
 	Concurrency int
 
 	RetrySchedule []time.Duration
@@ -56,7 +60,8 @@ type Engine struct {
 	Config
 	worker store.Worker
 
-	slots *slots
+	// Calls to providers have slots of their own, so that hanging ones delay no credit.
+	handlers, calls *slots
 
 	// suspectTurn lets one suspect run at a time.
 	suspectTurn chan struct{}
@@ -71,18 +76,22 @@ type Engine struct {
 	running sync.WaitGroup
 }
 
-// New returns an Engine that is ready to Process.
+// New returns an Engine that is ready to run.
 func New(config Config) *Engine {
 	host, _ := os.Hostname()
 	e := &Engine{
 		Config:      config,
 		worker:      store.Worker{ID: rand.Text(), Host: host},
-		slots:       newSlots(config.Concurrency),
+		handlers:    newSlots(config.Concurrency),
+		calls:       newSlots(callConcurrency),
 		suspectTurn: make(chan struct{}, 1),
 		leased:      make(map[store.HeldJob]struct{}),
 	}
-	for _, lane := range config.Lanes {
+	for _, lane := range config.TaskLanes {
 		e.worker.Lanes = append(e.worker.Lanes, lane.Name)
+	}
+	if config.Handlers {
+		e.worker.Lanes = append(e.worker.Lanes, store.LaneEvents)
 	}
 	e.stopping, e.stop = context.WithCancel(context.Background())
 	e.aborted, e.abort = context.WithCancelCause(context.Background())
@@ -101,49 +110,28 @@ func (e *Engine) Stop(grace time.Duration) {
 	e.abort(errAborted)
 }
 
-// Process starts a dispatch's jobs. It returns when a task has ended, or when
-// every other job has begun, so that one stuck handler holds up no dispatch.
-func (e *Engine) Process(ctx context.Context, d store.Dispatch) {
-	if !e.admit() {
-		e.recall(d)
-		return
+// RunDue runs jobs and tasks that are due now, without a queue, and reports whether
+// there were any.
+func (e *Engine) RunDue(ctx context.Context) (busy bool, err error) {
+	defer context.AfterFunc(ctx, func() { e.Stop(0) })()
+	defer e.running.Wait()
+	dispatches, _, err := e.Control.DispatchTasks(ctx, e.TaskLanes, nil, e.Now(), rand.Text())
+	if err != nil {
+		return false, err
 	}
-	defer e.running.Done()
-	e.start(ctx, func(ctx context.Context, lease string) ([]store.Job, error) {
-		return e.Control.StartJobs(ctx, d, lease)
-	}).Wait()
-}
-
-// start runs the jobs that take moves to a new lease. A task has ended when it
-// returns. The others are in line, and the result waits until they have begun.
-func (e *Engine) start(ctx context.Context, take func(ctx context.Context, lease string) ([]store.Job, error)) *sync.WaitGroup {
-	var jobs []store.Job
-	lease := rand.Text()
-	e.persist(e.stopping, "start jobs", func(ctx context.Context) (err error) {
-		jobs, err = take(ctx, lease)
-		return err
-	})
-	e.hold(jobs)
-
-	// asynq's deadline and lease mean nothing here, but an app's middleware may
-	// have added values.
-	ctx = context.WithoutCancel(ctx)
-	var inLine sync.WaitGroup
-	for _, job := range jobs {
-		switch {
-		case job.Kind == store.JobTask:
-			e.aloneIfSuspect(job, func() { e.finish(job, e.execute(ctx, job)) })
-		case isSuspect(job):
-			e.running.Go(func() {
-				e.aloneIfSuspect(job, func() { e.runInSlot(ctx, job, e.slots.request(job.AccountKey), func() {}) })
-			})
-		default:
-			inLine.Add(1)
-			ticket := e.slots.request(job.AccountKey)
-			e.running.Go(func() { e.runInSlot(ctx, job, ticket, inLine.Done) })
+	for _, d := range dispatches {
+		e.Process(ctx, d)
+	}
+	busy = len(dispatches) > 0
+	for _, r := range e.runners() {
+		started, _, err := r.startDue(ctx)
+		if err != nil {
+			return busy, err
 		}
+		busy = busy || started > 0
 	}
-	return &inLine
+	e.running.Wait()
+	return busy, ctx.Err()
 }
 
 // aloneIfSuspect makes a suspect wait for its turn.
@@ -158,18 +146,17 @@ func (e *Engine) aloneIfSuspect(job store.Job, run func()) {
 	run()
 }
 
-func (e *Engine) runInSlot(ctx context.Context, job store.Job, t *ticket, leftLine func()) {
+func (e *Engine) runInSlot(ctx context.Context, job store.Job, slots *slots, t *ticket) {
 	select {
 	case <-t.granted:
 	case <-e.stopping.Done():
 	}
-	leftLine()
 	growStack()
 	err := Postpone(errAborted)
 	if e.stopping.Err() == nil {
 		err = e.execute(ctx, job)
 	}
-	defer e.slots.giveBack(t, errors.Is(err, errTimedOut))
+	defer slots.giveBack(t, errors.Is(err, errTimedOut) || errors.Is(err, context.DeadlineExceeded))
 	e.finish(job, err)
 }
 

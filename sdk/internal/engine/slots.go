@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"sync"
+
+	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 // slots shares the places for running handlers among accounts. A free one goes to
@@ -13,7 +15,11 @@ type slots struct {
 	accounts   map[string]*share
 
 	// line is the accounts that have a ticket waiting.
-	line []*share
+	line    []*share
+	waiting int
+
+	// runningLow is signalled when it is time to fetch more jobs.
+	runningLow chan struct{}
 }
 
 // share is an account that holds or wants slots.
@@ -34,7 +40,7 @@ type ticket struct {
 }
 
 func newSlots(size int) *slots {
-	return &slots{size: size, free: size, accounts: make(map[string]*share)}
+	return &slots{size: size, free: size, accounts: make(map[string]*share), runningLow: make(chan struct{}, 1)}
 }
 
 func (s *slots) request(accountKey string) *ticket {
@@ -46,6 +52,7 @@ func (s *slots) request(accountKey string) *ticket {
 		s.accounts[accountKey] = account
 	}
 	t := &ticket{share: account, granted: make(chan struct{})}
+	s.waiting++
 	if account.waiting = append(account.waiting, t); len(account.waiting) == 1 {
 		s.line = append(s.line, account)
 	}
@@ -63,6 +70,7 @@ func (s *slots) giveBack(t *ticket, timedOut bool) {
 		account.held--
 		account.hanging = timedOut
 	default:
+		s.waiting--
 		if account.waiting = remove(account.waiting, t); len(account.waiting) == 0 {
 			s.line = remove(s.line, account)
 		}
@@ -71,6 +79,9 @@ func (s *slots) giveBack(t *ticket, timedOut bool) {
 		delete(s.accounts, account.key)
 	}
 	s.grant()
+	if s.waiting == 0 || s.waiting == s.size {
+		store.Signal(s.runningLow)
+	}
 }
 
 func (s *slots) grant() {
@@ -85,6 +96,7 @@ func (s *slots) grant() {
 			return
 		}
 		s.free--
+		s.waiting--
 		next.held++
 		close(next.waiting[0].granted)
 		s.line = remove(s.line, next)
@@ -101,15 +113,17 @@ func (a *share) before(b *share) bool {
 	return b.hanging && !a.hanging
 }
 
-// inLine returns the keys of the accounts that wait for a slot.
-func (s *slots) inLine() []string {
+// demand returns the keys of the accounts that have enough jobs waiting, and whether
+// a slot is free.
+func (s *slots) demand() (stocked []string, free bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	keys := make([]string, len(s.line))
-	for i, account := range s.line {
-		keys[i] = account.key
+	for _, account := range s.line {
+		if account.hanging || len(account.waiting) > s.size/len(s.line) {
+			stocked = append(stocked, account.key)
+		}
 	}
-	return keys
+	return stocked, s.free > 0
 }
 
 func remove[T comparable](list []T, item T) []T {

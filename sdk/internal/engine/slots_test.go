@@ -29,7 +29,9 @@ func TestAFreeSlotGoesToTheAccountThatHoldsFewest(t *testing.T) {
 	s := newSlots(4)
 	a, b, c := requests(s, "a", 9), requests(s, "b", 3), requests(s, "c", 1)
 	require.Equal(t, 4, granted(a...))
-	require.Equal(t, []string{"a", "b", "c"}, s.inLine())
+	stocked, free := s.demand()
+	require.Equal(t, []string{"a", "b"}, stocked)
+	require.False(t, free)
 	s.giveBack(a[0], false)
 	s.giveBack(a[1], false)
 	require.Equal(t, []int{4, 1, 1}, []int{granted(a...), granted(b...), granted(c...)})
@@ -41,7 +43,8 @@ func TestAFreeSlotGoesToTheAccountThatHoldsFewest(t *testing.T) {
 	}
 	require.Equal(t, newSlots(4).free, s.free)
 	require.Empty(t, s.accounts)
-	require.Empty(t, s.inLine())
+	require.Empty(t, s.line)
+	require.Zero(t, s.waiting)
 }
 
 func TestAnAccountThatTimesOutGetsHalfUntilOneEndsInTime(t *testing.T) {

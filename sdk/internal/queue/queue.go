@@ -1,4 +1,4 @@
-// Package queue carries dispatches over asynq. A dispatch only says which jobs
+// Package queue carries heavy tasks over asynq. A dispatch only says which tasks
 // to start; attempts, due times and leases stay in Postgres. So asynq never
 // retries, and losing or repeating one of its tasks does no harm.
 package queue
@@ -25,8 +25,8 @@ const closeTimeout = 2 * time.Second
 // Names are an installation's queue names and task type.
 type Names struct{ Installation string }
 
-// Queue returns the asynq queue of a lane.
-func (n Names) Queue(lane string) string { return "payonce:" + n.Installation + ":" + lane }
+// Queue returns the asynq queue of a lane. The version keeps its tasks from a worker of an older schema.
+func (n Names) Queue(lane string) string { return "payonce:" + n.Installation + ":v3:" + lane }
 
 // Queues returns the lanes' queues with equal priorities, as asynq takes them.
 func (n Names) Queues(lanes []store.Lane) map[string]int {

@@ -34,8 +34,8 @@ type Config struct {
 	stage.Env
 	TrustedProxies []netip.Prefix
 
-	// Commits must have [Connections] connections that nothing else uses. Lookups
-	// serves what else must be done before a request can be answered.
+	// Commits must have [Connections] connections that it shares only with Lookups,
+	// which serves what else must be done before a request can be answered.
 	Commits, Lookups *store.Pool
 }
 

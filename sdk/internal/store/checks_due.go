@@ -153,7 +153,7 @@ type CheckLease struct {
 func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
 	return list[Check](ctx, tx.hot(`
 		WITH spent AS (
-			UPDATE payonce.check_gates g SET next_call_at = s.next_call_at, turn = s.turn
+			UPDATE payonce.check_gates g SET free_at = s.next_call_at, turn = s.turn
 			FROM unnest(?5::tid[], ?6::timestamptz[], ?7::integer[]) AS s (place, next_call_at, turn) WHERE g.ctid = s.place
 		), ended AS (
 			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(

@@ -34,8 +34,8 @@ type Trouble struct {
 	ProbeAt time.Time
 }
 
-const gateFields = `ctid::text AS place, account_key, next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger,
-	last_error, failures, probe_at`
+const gateFields = `ctid::text AS place, account_key, free_at AS next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger,
+	last_error, failed_calls AS failures, probe_at`
 
 // LockGates serialises the leasing of each account's checks, and leaves out the
 // accounts that another process is serving just now.
@@ -100,7 +100,7 @@ func (tx *Tx) countInFlight(ctx context.Context, gates []Gate) error {
 
 // SpendGate records when the account may call next.
 func (tx *Tx) SpendGate(ctx context.Context, accountKey string, nextCallAt time.Time) error {
-	_, err := tx.execHot(ctx, `UPDATE payonce.check_gates SET next_call_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
+	_, err := tx.execHot(ctx, `UPDATE payonce.check_gates SET free_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
 	return err
 }
 
@@ -114,12 +114,12 @@ type CallReport struct {
 // ReportCall keeps the report for operators and schedulers, and applies its pause.
 func (q Queries) ReportCall(ctx context.Context, accountKey string, r CallReport) error {
 	_, err := q.exec(ctx, `
-		INSERT INTO payonce.check_gates AS g (account_key, last_error, credentials_refused, paused_until, failures, probe_at)
+		INSERT INTO payonce.check_gates AS g (account_key, last_error, credentials_refused, paused_until, failed_calls, probe_at)
 		VALUES (?0, ?1, ?2, ?3, ?4, ?5)
 		ON CONFLICT (account_key) DO UPDATE SET last_error = ?1, credentials_refused = ?2, paused_until = greatest(g.paused_until, ?3),
-			failures = CASE WHEN ?4 > 0 THEN greatest(g.failures, ?4) ELSE 0 END,
+			failed_calls = CASE WHEN ?4 > 0 THEN greatest(g.failed_calls, ?4) ELSE 0 END,
 			probe_at = CASE WHEN ?4 > 0 THEN greatest(g.probe_at, ?5) END
-		WHERE g.last_error <> ?1 OR g.paused_until < ?3 OR g.failures <> ?4 OR excluded.probe_at IS NOT NULL`,
+		WHERE g.last_error <> ?1 OR g.paused_until < ?3 OR g.failed_calls <> ?4 OR excluded.probe_at IS NOT NULL`,
 		accountKey, r.LastError, r.CredentialsRefused, orEver(r.PauseUntil), r.Failures, bun.NullTime{Time: r.ProbeAt})
 	return err
 }
@@ -128,8 +128,8 @@ func (q Queries) ReportCall(ctx context.Context, accountKey string, r CallReport
 // slows nothing down: during a deploy, another worker may be able to ask.
 func (q Queries) NoteUnaskable(ctx context.Context, accountKey string) error {
 	_, err := q.exec(ctx, `
-		INSERT INTO payonce.check_gates AS g (account_key, failures)
-		SELECT ?0, 1 WHERE NOT EXISTS (SELECT FROM payonce.check_gates WHERE account_key = ?0 AND failures > 0)
-		ON CONFLICT (account_key) DO UPDATE SET failures = greatest(g.failures, 1)`, accountKey)
+		INSERT INTO payonce.check_gates AS g (account_key, failed_calls)
+		SELECT ?0, 1 WHERE NOT EXISTS (SELECT FROM payonce.check_gates WHERE account_key = ?0 AND failed_calls > 0)
+		ON CONFLICT (account_key) DO UPDATE SET failed_calls = greatest(g.failed_calls, 1)`, accountKey)
 	return err
 }

@@ -22,7 +22,7 @@ func (q Queries) RemoveStaleWaiters(ctx context.Context) error {
 
 // unansweredChecks are those that have been open since ?0, and get no answer.
 const unansweredChecks = `payonce.checks c LEFT JOIN ` + itsDeclaration + ` ON true
-	WHERE c.since <= ?0 AND (c.errors > 0 OR c.account_key IN (SELECT account_key FROM payonce.check_gates WHERE failures > 0))`
+	WHERE c.since <= ?0 AND (c.errors > 0 OR c.account_key IN (SELECT account_key FROM payonce.check_gates WHERE failed_calls > 0))`
 
 // inDoubt is true of a check that money may be waiting behind since ?0: a hint, an
 // attempt that expired and was never confirmed unpaid, or an operator's request.

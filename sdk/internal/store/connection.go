@@ -8,7 +8,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
@@ -24,32 +23,46 @@ const (
 
 	// A table can outgrow a prepared statement's plan long before it is analysed.
 	planLifetime = 15 * time.Second
+
+	// A connection that was idle for longer is tried before it is used.
+	trustedIdleTime = time.Second
 )
 
-// connector opens a pool's connections.
-type connector struct {
-	config *pgx.ConnConfig
-	*dialect
-}
+// connector lends database/sql a connection of the pool's budget, for one use.
+type connector struct{ pool *Pool }
 
 func (connector) Driver() driver.Driver { return stdlib.GetDefaultDriver() }
 
 func (cr connector) Connect(ctx context.Context) (driver.Conn, error) {
-	c := new(connection)
-	config := cr.config.Copy()
+	c, err := cr.pool.budget.borrow(ctx, cr.pool)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (b *Budget) connect(ctx context.Context, use Use) (*connection, error) {
+	c := &connection{budget: b}
+	config := b.database.config.Copy()
 	config.OnPgError = func(conn *pgconn.PgConn, err *pgconn.PgError) bool {
 		c.refusedWrite = c.refusedWrite || err.Code == readOnlyTransaction
-		return cr.config.OnPgError(conn, err)
+		return b.database.config.OnPgError(conn, err)
+	}
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.Code == newWork {
+			c.added = withTopic(c.added, Topic(notice.Message))
+		}
 	}
 	opened, err := stdlib.GetConnector(*config).Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c.Conn = opened.(*stdlib.Conn)
-	if err := c.setUp(ctx, cr.use); err != nil {
-		return nil, errors.Join(err, c.Close())
+	b.open.Add(1)
+	if err := c.setUp(ctx, use); err != nil {
+		c.disconnect()
+		return nil, err
 	}
-	cr.pooled.Store(c.pooled)
 	return c, nil
 }
 
@@ -57,13 +70,24 @@ func (cr connector) Connect(ctx context.Context) (driver.Conn, error) {
 // once it is read-only. It never asks for the right to write.
 type connection struct {
 	*stdlib.Conn
+	budget       *Budget
 	pooled       bool
 	refusedWrite bool
+
+	// pool is the borrower, and use what the session is set up for.
+	pool *Pool
+	use  Use
+
+	// initial are the settings that the session began with.
+	initial   settings
+	idleSince time.Time
+
+	// added is the work that the borrower has added.
+	added []Topic
 
 	// retireAt is zero for a connection that may stay.
 	retireAt time.Time
 
-	// replanAt is zero for a connection whose plans are not the SDK's alone.
 	replanAt time.Time
 
 	// corrections start each transaction behind a pooler whose sessions have
@@ -84,18 +108,55 @@ func (c *connection) setUp(ctx context.Context, use Use) error {
 	if err != nil {
 		return err
 	}
-	if c.pooled = backend != c.wire().PID(); c.pooled {
-		c.corrections, c.retireAt = current.corrections(use, true), time.Now().Add(pooledLifetime)
-	} else {
-		err = c.run(ctx, current.corrections(use, false)+string(use))
-		if use == ForRoutine {
-			c.replanAt = time.Now().Add(planLifetime)
-		}
+	c.initial, c.pooled, c.replanAt = current, backend != c.wire().PID(), time.Now().Add(planLifetime)
+	if c.pooled {
+		c.retireAt = time.Now().Add(pooledLifetime)
 	}
 	if current["transaction_read_only"] == "on" {
 		c.retireAt = time.Now().Add(readOnlyLifetime)
 	}
-	return err
+	return c.adapt(ctx, use)
+}
+
+// adapt leaves nothing of the last use's settings, nor of any that a handler made.
+func (c *connection) adapt(ctx context.Context, use Use) error {
+	c.use = use
+	if c.pooled {
+		c.corrections = c.initial.corrections(use, true)
+		return nil
+	}
+	return c.run(ctx, "RESET ROLE; RESET ALL;"+c.initial.corrections(use, false)+string(use))
+}
+
+// reuse readies an idle connection. After an error it must be closed.
+func (c *connection) reuse(ctx context.Context, use Use) error {
+	now := time.Now()
+	switch {
+	case !c.retireAt.IsZero() && now.After(c.retireAt):
+		return driver.ErrBadConn
+	case use != c.use:
+		if err := c.adapt(ctx, use); err != nil {
+			return err
+		}
+	}
+	switch {
+	case use == ForRoutine && !c.pooled && now.After(c.replanAt):
+		c.replanAt = now.Add(planLifetime)
+		return c.run(ctx, "DISCARD PLANS")
+	case now.Sub(c.idleSince) > trustedIdleTime:
+		return c.ping(ctx)
+	default:
+		return nil
+	}
+}
+
+// ping makes a round trip that, unlike an empty statement, is no transaction.
+func (c *connection) ping(ctx context.Context) error {
+	if c.pooled {
+		return c.wire().Ping(ctx)
+	}
+	pipeline := c.wire().StartPipeline(ctx)
+	return errors.Join(pipeline.Sync(), pipeline.Close())
 }
 
 func (c *connection) wire() *pgconn.PgConn { return c.Conn.Conn().PgConn() }
@@ -106,21 +167,28 @@ func (c *connection) run(ctx context.Context, statements string) error {
 
 func (c *connection) inTransaction() bool { return c.unbegun || c.wire().TxStatus() != 'I' }
 
-func (c *connection) ResetSession(ctx context.Context) error {
-	if c.refusedWrite || (!c.retireAt.IsZero() && time.Now().After(c.retireAt)) {
-		return driver.ErrBadConn
+// Close gives the connection back. Its transaction has ended, so this is when
+// workers can see what it added.
+func (c *connection) Close() error {
+	if len(c.added) > 0 {
+		c.budget.database.Waker.wakeAll(c.added...)
+		c.added = nil
 	}
-	if err := c.Conn.ResetSession(ctx); err != nil || c.replanAt.IsZero() || time.Now().Before(c.replanAt) {
-		return err
+	if !c.refusedWrite && c.watch == nil && !c.wire().IsClosed() && !c.wire().IsBusy() && !c.inTransaction() {
+		c.budget.giveBack(c.pool, c)
+		return nil
 	}
-	c.replanAt = time.Now().Add(planLifetime)
-	if c.run(ctx, "DISCARD PLANS") != nil {
-		return driver.ErrBadConn
+	c.disconnect()
+	if c.refusedWrite {
+		// The others lead to the same server, and the statement is about to be tried again.
+		c.budget.closeIdle(func(*connection) bool { return true })
 	}
+	c.budget.giveBack(c.pool, nil)
 	return nil
 }
 
-func (c *connection) Close() error {
+func (c *connection) disconnect() {
+	defer c.budget.open.Add(-1)
 	if c.pooled && c.refusedWrite {
 		// A pooler would keep the read-only session for its next client, but it
 		// drops one that is left inside a transaction.
@@ -128,7 +196,7 @@ func (c *connection) Close() error {
 		defer cancel()
 		_ = c.run(ctx, "BEGIN")
 	}
-	return c.Conn.Close()
+	_ = c.Conn.Close()
 }
 
 func (c *connection) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {

@@ -3,18 +3,16 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/uptrace/bun"
 )
 
-// Dispatch is a group of jobs that travels as one asynq task, named by its lease.
+// Dispatch is a group of tasks that travels as one asynq task, named by its lease.
 type Dispatch struct {
 	Lane   string
 	Lease  string
 	JobIDs []int64 `bun:"job_ids,array"`
 }
 
-// Lane is a queue of jobs and how it is dispatched.
+// Lane is a queue of tasks and how it is dispatched.
 type Lane struct {
 	Name string
 
@@ -26,10 +24,10 @@ type Lane struct {
 	Batch int
 }
 
-// DispatchJobs marks the lanes' jobs that are due now as queued, overlooking any that
+// DispatchTasks marks the lanes' jobs that are due now as queued, overlooking any that
 // were due before the lane's time in since. leasePrefix must be new. It also
 // returns, by lane, the due time of the oldest job that it saw and that has not started.
-func (q Queries) DispatchJobs(ctx context.Context, lanes []Lane, since map[string]time.Time, now time.Time, leasePrefix string) ([]Dispatch, map[string]time.Time, error) {
+func (q Queries) DispatchTasks(ctx context.Context, lanes []Lane, since map[string]time.Time, now time.Time, leasePrefix string) ([]Dispatch, map[string]time.Time, error) {
 	type row struct {
 		Dispatch
 		Oldest time.Time
@@ -37,7 +35,7 @@ func (q Queries) DispatchJobs(ctx context.Context, lanes []Lane, since map[strin
 	rows, err := list[row](ctx, q.hot(`
 		SELECT lane, job_lease AS lease, job_ids, oldest
 		FROM unnest(?::text[], ?::int[], ?::int[], ?::timestamptz[]) WITH ORDINALITY AS lanes (lane, window_size, batch_size, since, position),
-			payonce.dispatch_since(lane, since, ?, window_size, batch_size, ? || '-' || position || '-')`,
+			payonce.dispatch_tasks(lane, since, ?, window_size, batch_size, ? || '-' || position || '-')`,
 		array(column(lanes, func(l Lane) string { return l.Name })),
 		array(column(lanes, func(l Lane) int64 { return int64(l.Window) })),
 		array(column(lanes, func(l Lane) int64 { return int64(l.Batch) })),
@@ -53,49 +51,6 @@ func (q Queries) DispatchJobs(ctx context.Context, lanes []Lane, since map[strin
 		}
 	}
 	return dispatches, oldest, err
-}
-
-// Turn is an account's oldest jobs that have not started.
-type Turn struct {
-	AccountKey string
-	JobIDs     []int64 `bun:"job_ids,array"`
-}
-
-// TurnQuery selects the accounts whose turn is next.
-type TurnQuery struct {
-	Lane string
-
-	// Since and By bound the due times. A zero Since is no bound.
-	Since, By time.Time
-
-	// After is the last key that had its turn.
-	After string
-
-	// Skipped accounts are listed without jobs.
-	Skipped []string
-
-	MostAccounts, MostJobs int
-}
-
-// NextTurns lists the accounts that have work in a lane, by key.
-func (q Queries) NextTurns(ctx context.Context, t TurnQuery) ([]Turn, error) {
-	return list[Turn](ctx, q.hot(`
-		SELECT of_account AS account_key, job_ids FROM payonce.next_in_turn(?, ?, ?, coalesce(?::timestamptz, '-infinity'), ?, ?, ?)`,
-		t.Lane, t.After, array(t.Skipped), bun.NullTime{Time: t.Since}, t.By, t.MostAccounts, t.MostJobs))
-}
-
-// StartTurns starts those of the jobs that are still due, ahead of their dispatch.
-// Should that arrive, it finds them gone.
-func (q Queries) StartTurns(ctx context.Context, lane string, ids []int64, dueBy time.Time, lease string) ([]Job, error) {
-	// The || '' leaves the planner only the primary key.
-	return list[Job](ctx, q.hot(`
-		UPDATE payonce.jobs SET state = 'running', lease = ?0, leased_at = now(), ran_alone = false
-		WHERE id = ANY (ARRAY(
-			SELECT id FROM payonce.jobs
-			WHERE id = ANY (?1) AND lane || '' = ?2 AND ((state || '' IN ('waiting', 'queued') AND due_at <= ?3) OR lease = ?0)
-			FOR UPDATE SKIP LOCKED))
-		RETURNING `+jobColumns,
-		lease, array(ids), lane, dueBy))
 }
 
 // QueuedDispatches returns the lanes' dispatches that no worker has started within minAge.
@@ -121,9 +76,9 @@ func (q Queries) RecallDispatches(ctx context.Context, dispatches []Dispatch) er
 	return err
 }
 
-// StartJobs moves a dispatch's jobs to a new lease and returns them. Only one
+// StartTasks moves a dispatch's jobs to a new lease and returns them. Only one
 // lease can win them, and repeating the call after a lost reply is safe.
-func (q Queries) StartJobs(ctx context.Context, d Dispatch, lease string) ([]Job, error) {
+func (q Queries) StartTasks(ctx context.Context, d Dispatch, lease string) ([]Job, error) {
 	return list[Job](ctx, q.hot(`
 		UPDATE payonce.jobs SET state = 'running', lease = ?0, leased_at = now(), ran_alone = false
 		WHERE id = ANY (?1) AND lease IN (?2, ?0)

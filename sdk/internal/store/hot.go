@@ -18,7 +18,20 @@ func (q Queries) hot(query string, args ...any) *bun.RawQuery {
 	if q.pooled.Load() {
 		return q.raw(query, args...)
 	}
-	return q.raw(query, placeholders(len(args))...).Conn(bound{q.native, parameters(args)})
+	return q.raw(q.ownPlan(query), placeholders(len(args))...).Conn(bound{q.native, parameters(args)})
+}
+
+// ownPlan gives a prepared statement a text for each use, so that a connection which
+// changes hands runs no plan that was made under other settings.
+func (d *dialect) ownPlan(query string) string {
+	switch d.use {
+	case ForRoutine:
+		return query + " -- routine"
+	case ForSDK:
+		return query + " -- sdk"
+	default:
+		return query
+	}
 }
 
 // fewRows is the largest batch whose statement is prepared. A larger one may grow a

@@ -141,8 +141,8 @@ func runHotStatements(t *testing.T, pool *Pool) {
 		errorOfThree(pool.FindToken(ctx, "k", "hash")), errorOf(pool.Record(ctx, []*Notice{{Entry: Entry{Subject: subject}}})),
 
 		pool.AddJob(ctx, job), pool.CompleteTask(ctx, job, moment, ""), pool.Heartbeat(ctx, Worker{}, nil, moment),
-		errorOfThree(pool.DispatchJobs(ctx, nil, nil, moment, "")), errorOf(pool.StartJobs(ctx, Dispatch{}, "")),
-		errorOf(pool.NextTurns(ctx, TurnQuery{})), errorOf(pool.StartTurns(ctx, "", nil, moment, "")),
+		errorOfThree(pool.DispatchTasks(ctx, nil, nil, moment, "")), errorOf(pool.StartTasks(ctx, Dispatch{}, "")),
+		errorOf(pool.StartJobs(ctx, JobRequest{})), errorOf(pool.OldestWaiting(ctx, moment)), errorOf(pool.EarliestWork(ctx, moment, nil)),
 
 		errorOf(pool.CheckNews(ctx, moment, CheckCursor{})), errorOf(pool.FoldCheckRequests(ctx, moment, 0)),
 		pool.FinishChecks(ctx, FinishedCheck{}), pool.WithdrawOrderCases(ctx, []Check{{}}),

@@ -75,6 +75,42 @@ func (q Queries) AddJob(ctx context.Context, j Job) error {
 	return err
 }
 
+// JobRequest asks for due jobs of [LaneEvents], an equal number from each account.
+type JobRequest struct {
+	// Calls selects the jobs that call a provider, or else the others.
+	Calls bool
+	Lease string
+
+	// Since and By bound the due times.
+	Since, By time.Time
+
+	// Accounts are served in the order of their keys, beginning at From.
+	From    string
+	Skipped []string
+
+	// Each account gets one job, even if that makes more than MostJobs.
+	MostAccounts, MostJobs int
+}
+
+// StartJobs leases jobs, and returns them oldest first.
+func (q Queries) StartJobs(ctx context.Context, r JobRequest) ([]Job, error) {
+	return list[Job](ctx, q.hot(`SELECT `+jobColumns+` FROM payonce.start_jobs(?, ?, ?, ?, ?, ?, ?, ?) ORDER BY due_at, id`,
+		r.Calls, r.Lease, r.Since, r.By, r.From, array(r.Skipped), r.MostAccounts, r.MostJobs))
+}
+
+// StartedJobs returns what a call of [Queries.StartJobs] leased, if its reply was lost.
+func (q Queries) StartedJobs(ctx context.Context, lease string) ([]Job, error) {
+	return list[Job](ctx, q.raw(`
+		SELECT `+jobColumns+` FROM payonce.jobs WHERE state = 'running' AND lane = ? AND lease = ? ORDER BY due_at, id`, LaneEvents, lease))
+}
+
+// OldestWaiting returns the earliest due time in [LaneEvents], or else latest.
+func (q Queries) OldestWaiting(ctx context.Context, latest time.Time) (time.Time, error) {
+	oldest, _, err := first[time.Time](ctx, q.hot(`
+		SELECT least(min(due_at), ?::timestamptz) FROM payonce.jobs WHERE state = 'waiting' AND lane = ?`, latest, LaneEvents))
+	return oldest, err
+}
+
 // MarkAlone records that no other suspect runs beside the job, so that it takes
 // the blame if its worker vanishes.
 func (q Queries) MarkAlone(ctx context.Context, j Job) error {
@@ -148,7 +184,7 @@ func (tx *Tx) LockLostJobs(ctx context.Context, lease time.Duration) ([]LostJob,
 	return list[LostJob](ctx, tx.raw(`
 		SELECT `+jobColumns+`, ran_alone FROM payonce.jobs
 		WHERE state = 'running' AND leased_at < now() - make_interval(secs => ?0)
-			AND id NOT IN (SELECT unnest(jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => ?0))
+			AND id NOT IN (SELECT unnest(held_jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => ?0))
 		LIMIT 500 FOR UPDATE SKIP LOCKED`,
 		lease.Seconds()))
 }

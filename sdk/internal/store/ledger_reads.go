@@ -131,10 +131,11 @@ func (q Queries) DraftPage(ctx context.Context, readID string, page int64) ([]ru
 
 // DueBooks returns the accounts that have a page to read or a row to match.
 func (q Queries) DueBooks(ctx context.Context, now time.Time) ([]string, error) {
-	return list[string](ctx, q.hot(`
-		SELECT account_key FROM payonce.ledger_reads r WHERE `+readIsDue+`
-		UNION SELECT account_key FROM (SELECT account_key FROM payonce.ledger_rows WHERE due_at <= ?0 ORDER BY due_at LIMIT 10000) due`, now))
+	return list[string](ctx, q.hot(dueBooks, now))
 }
+
+const dueBooks = `SELECT account_key FROM payonce.ledger_reads r WHERE ` + readIsDue + `
+	UNION SELECT account_key FROM (SELECT account_key FROM payonce.ledger_rows WHERE due_at <= ?0 ORDER BY due_at LIMIT 10000) due`
 
 // LeaseRead leases one of an account's due readings, the tail first.
 func (q Queries) LeaseRead(ctx context.Context, accountKey string, now time.Time, lease string, d time.Duration) (LedgerRead, bool, error) {

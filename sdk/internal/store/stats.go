@@ -15,8 +15,7 @@ type Backlog struct {
 // LaneChecks names the status checks in a [Backlog].
 const LaneChecks = "checks"
 
-// Backlogs returns the work that is due and not yet running. Both lanes of
-// handlers count as [LaneEvents].
+// Backlogs returns the work that is due and not yet running.
 func (q Queries) Backlogs(ctx context.Context, now time.Time) ([]Backlog, error) {
 	return list[Backlog](ctx, q.raw(`
 		SELECT lane, count(*), min(due_at) AS oldest_due FROM (

@@ -39,6 +39,9 @@ type Database struct {
 
 	// Now is the clock of due times.
 	Now func() time.Time
+
+	// Waker hears of the work that any of those pools adds.
+	Waker *Waker
 }
 
 // Parse reads a Postgres URL or keyword string. Its error never quotes the URL.
@@ -55,13 +58,17 @@ func Parse(url, schema string) (Database, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
-	return Database{config: config, schema: schema, Now: time.Now}, nil
+	return Database{config: config, schema: schema, Now: time.Now, Waker: newWaker()}, nil
 }
 
-// Pool is a set of connections. Work that must not starve has its own.
+// Pool is one purpose's way to a [Budget].
 type Pool struct {
 	Queries
-	db *bun.DB
+	db     *bun.DB
+	budget *Budget
+
+	// The budget's lock guards these: how many connections it may have, and has.
+	most, held int
 }
 
 // Queries runs statements, on a [Pool] or in a [Tx].
@@ -86,19 +93,42 @@ type dialect struct {
 	pooled atomic.Bool
 }
 
-// Open returns a pool of at most size connections, without connecting.
-func (d Database) Open(size int, use Use) *Pool {
-	dialect := &dialect{schema: d.schema, use: use, now: d.Now}
-	dialect.pooled.Store(true)
-	native := sql.OpenDB(connector{d.config, dialect})
-	native.SetMaxOpenConns(size)
-	native.SetMaxIdleConns(size)
-	native.SetConnMaxIdleTime(5 * time.Minute)
-	db := bun.NewDB(native, pgdialect.New())
-	dialect.recordSQL = qualify(recordStatement(db, false), d.schema)
-	dialect.recordUnreadableSQL = qualify(recordStatement(db, true), d.schema)
-	dialect.lockSQL = qualify(lockStatement, d.schema)
-	return &Pool{Queries: Queries{conn: db, native: native, dialect: dialect}, db: db}
+// Pool returns a pool that takes at most so many connections at once, without connecting.
+func (b *Budget) Pool(most int, use Use) *Pool {
+	p := &Pool{budget: b, most: most}
+	native := sql.OpenDB(connector{p})
+	// The budget keeps the idle connections.
+	native.SetMaxIdleConns(0)
+	p.db = bun.NewDB(native, pgdialect.New())
+	p.Queries = Queries{conn: p.db, native: native, dialect: &dialect{schema: b.database.schema, use: use, now: b.database.Now}}
+	p.pooled.Store(true)
+	p.recordSQL = p.ownPlan(qualify(recordStatement(p.db, false), p.schema))
+	p.recordUnreadableSQL = p.ownPlan(qualify(recordStatement(p.db, true), p.schema))
+	p.lockSQL = qualify(lockStatement, p.schema)
+	return p
+}
+
+// Open returns a pool with a budget of its own.
+func (d Database) Open(size int, use Use) *Pool { return d.Share(size).Pool(size, use) }
+
+// SetMost changes how many connections the pool takes at once.
+func (p *Pool) SetMost(most int) {
+	p.budget.mu.Lock()
+	defer p.budget.mu.Unlock()
+	p.most = most
+	p.budget.grant()
+}
+
+// Fill opens the connections of a reserved budget that are not open yet.
+func (p *Pool) Fill(ctx context.Context) error {
+	for p.budget.open.Load() < int64(p.budget.limit) {
+		conn, err := p.db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+	}
+	return nil
 }
 
 func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
@@ -107,8 +137,11 @@ func timestamp(t time.Time) pgtype.Timestamptz {
 	return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
 }
 
-// Close closes the pool's connections.
-func (p *Pool) Close() error { return p.db.Close() }
+// Close closes the pool and its budget.
+func (p *Pool) Close() error {
+	p.budget.Close()
+	return p.db.Close()
+}
 
 // Tx is a READ COMMITTED transaction: each statement sees what was committed
 // before the locks that the transaction already holds.

@@ -25,10 +25,10 @@ type HeldJob struct {
 func (q Queries) Heartbeat(ctx context.Context, w Worker, jobs []HeldJob, clock time.Time) error {
 	_, err := q.execHot(ctx, `
 		WITH forgotten AS (DELETE FROM payonce.workers WHERE seen_at < now() - interval '1 day' AND id <> ?0)
-		INSERT INTO payonce.workers (id, host, lanes, jobs, clock_skew, seen_at)
+		INSERT INTO payonce.workers (id, host, lanes, held_jobs, clock_skew, seen_at)
 		VALUES (?0, ?1, ?2, ARRAY(SELECT id FROM payonce.jobs WHERE id = ANY (?3) AND lease = ANY (?5)),
 			extract(epoch FROM ?4::timestamptz - now()) * 1e9, now())
-		ON CONFLICT (id) DO UPDATE SET jobs = excluded.jobs, clock_skew = excluded.clock_skew, seen_at = now()`,
+		ON CONFLICT (id) DO UPDATE SET held_jobs = excluded.held_jobs, clock_skew = excluded.clock_skew, seen_at = now()`,
 		w.ID, w.Host, array(w.Lanes), array(column(jobs, func(j HeldJob) int64 { return j.ID })), clock,
 		array(column(jobs, func(j HeldJob) string { return j.Lease })))
 	return err

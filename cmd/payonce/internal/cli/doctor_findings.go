@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// Work that is lost with Redis runs again within 30 s, so less is no sign.
+	// Work that is lost with a worker or with Redis runs again within 30 s, so less is no sign.
 	slowBacklog  = time.Minute
 	stuckBacklog = 10 * time.Minute
 

@@ -9,7 +9,7 @@ import (
 func (s *session) examineRedis(ctx context.Context) finding {
 	url := s.getenv("REDIS_URL")
 	if url == "" {
-		return finding{"redis", severitySkipped, "REDIS_URL is not set", "set it to the workers' to check the eviction policy"}
+		return finding{"redis", severitySkipped, "REDIS_URL is not set", "if the workers run tasks or send events, set it to theirs to check the eviction policy"}
 	}
 	options, err := redis.ParseURL(url)
 	if err != nil {
@@ -23,7 +23,7 @@ func (s *session) examineRedis(ctx context.Context) finding {
 	defer cancel()
 	if err := client.Ping(ctx).Err(); err != nil {
 		return finding{"redis", severityProblem, "cannot use Redis: " + connectionFault(url, err),
-			"check REDIS_URL and that Redis is up; until then work waits in Postgres, and none is lost"}
+			"check REDIS_URL and that Redis is up; until then payments are credited, and tasks and events wait in Postgres"}
 	}
 
 	// Hosted Redis often forbids CONFIG GET, and seldom INFO.
@@ -33,7 +33,7 @@ func (s *session) examineRedis(ctx context.Context) finding {
 	case "":
 		return finding{"redis", severityWarning, "Redis does not tell its eviction policy", "check with its host that maxmemory-policy is noeviction"}
 	default:
-		return finding{"redis", severityWarning, "maxmemory-policy is " + policy + ": when memory is short, queued work is evicted and so delayed",
+		return finding{"redis", severityWarning, "maxmemory-policy is " + policy + ": when memory is short, queued tasks are evicted and so delayed",
 			"set maxmemory-policy to noeviction, or give the workers a Redis that is not a cache"}
 	}
 }

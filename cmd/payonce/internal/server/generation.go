@@ -19,7 +19,7 @@ import (
 const consolePrefix = "/console"
 
 // generation is one config at work. A reload opens a new one beside the old, as a
-// rolling deploy would, so nothing in it ever changes.
+// rolling deploy would, so nothing in it ever changes. The two share their connections.
 type generation struct {
 	config config.Config
 	client *sdk.Client
@@ -36,9 +36,9 @@ type generation struct {
 }
 
 // open takes the config that c replaces, or c itself at a start.
-func (s *Server) open(ctx context.Context, was, c config.Config) (*generation, error) {
+func (s *Server) open(ctx context.Context, was, c config.Config, openClient func(context.Context, sdk.Config) (*sdk.Client, error)) (*generation, error) {
 	c.Client.Logger, c.Client.Now, c.Client.MeterProvider = s.Logger, s.Now, s.meters
-	client, err := sdk.Open(ctx, c.Client)
+	client, err := openClient(ctx, c.Client)
 	if err != nil {
 		return nil, err
 	}

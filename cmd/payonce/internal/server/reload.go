@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
+	"github.com/payonce/payonce/sdk"
 )
 
 // reloadPatience is how long a new config's servers have to answer.
@@ -67,7 +68,7 @@ func (s *Server) keepOld(err error) {
 // openAfter waits for Postgres without limit only if there is nothing to fall back on.
 func (s *Server) openAfter(ctx context.Context, old *generation, c config.Config) (*generation, error) {
 	if old == nil {
-		return s.open(ctx, c, c)
+		return s.open(ctx, c, c, sdk.Open)
 	}
 	ctx, cancel := context.WithTimeout(ctx, reloadPatience)
 	defer cancel()
@@ -76,12 +77,12 @@ func (s *Server) openAfter(ctx context.Context, old *generation, c config.Config
 		return nil, errors.New("listen, metrics_listen and schema change only with a restart")
 	}
 	// A worker waits out any fault of Redis, so it would never refuse a wrong address.
-	if s.Role != RoleWeb && c.Worker.RedisURL != was.Worker.RedisURL {
+	if s.Role != RoleWeb && c.Worker.RedisURL != "" && c.Worker.RedisURL != was.Worker.RedisURL {
 		if err := ping(ctx, c.Worker.RedisURL); err != nil {
 			return nil, fmt.Errorf("the new redis_url does not answer: %w", err)
 		}
 	}
-	return s.open(ctx, was, c)
+	return s.open(ctx, was, c, old.client.OpenSuccessor)
 }
 
 func ping(ctx context.Context, redisURL string) error {

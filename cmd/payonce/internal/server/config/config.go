@@ -108,6 +108,7 @@ func read(file *section) Config {
 		Client: sdk.Config{
 			PublicURL:        parsed(file.get("public_url"), "", publicForm, webhooksURL),
 			DatabaseURL:      file.get("database_url").required(),
+			MaxConnections:   file.get("max_connections").integer(),
 			Schema:           file.get("schema").text(),
 			ManualMigrations: file.get("manual_migrations").flag(false),
 			PaymentWindow:    file.get("payment_window").duration(0),
@@ -132,7 +133,9 @@ func read(file *section) Config {
 	c.Console = readConsole(file.get("console"), c.Merchants)
 	switch {
 	case len(c.Merchants) > 0:
-		file.get("redis_url").required()
+		if slices.ContainsFunc(c.Merchants, func(m Merchant) bool { return m.Events.URL != "" }) {
+			file.get("redis_url").required()
+		}
 		worker := c.Worker
 		worker.OnSuccess = func(context.Context, *sdk.Tx, sdk.Payment) error { return nil }
 		file.blame(worker.Validate())

@@ -1,1 +1,92 @@
 UPDATE payonce.jobs SET lane = 'events' WHERE lane = 'follow-ups';
+
+-- No worker is alive, and what Redis holds is forgotten.
+UPDATE payonce.jobs SET state = 'waiting', lease = '', ran_alone = false WHERE state IN ('queued', 'running');
+
+-- An older worker that was missed must start nothing and blame nothing. These names
+-- are what it needs to dispatch jobs, to take them back, and to lease or give up checks.
+DROP FUNCTION payonce.dispatch_jobs, payonce.next_in_turn;
+ALTER FUNCTION payonce.dispatch_since RENAME TO dispatch_tasks;
+ALTER TABLE payonce.workers RENAME COLUMN jobs TO held_jobs;
+ALTER TABLE payonce.check_gates RENAME COLUMN next_call_at TO free_at;
+ALTER TABLE payonce.check_gates RENAME COLUMN failures TO failed_calls;
+
+-- Finds each account's next jobs, however long another's backlog is. The || '' keeps
+-- other statements from choosing this index.
+DROP INDEX payonce.jobs_lane_account_key_due_at_idx;
+CREATE INDEX jobs_by_account ON payonce.jobs ((kind IN ('close', 'refund')), account_key, due_at)
+WHERE state || '' = 'waiting' AND lane || '' = 'events';
+
+-- Leases the oldest due jobs of the accounts from a key on, an equal number of each:
+-- either calls to providers, or the others. While a long transaction keeps finished
+-- jobs in the index, due_since steps over them.
+CREATE FUNCTION payonce.start_jobs(
+    calls boolean, new_lease text, due_since timestamptz, due_by timestamptz,
+    from_key text, skipped text[], most_accounts integer, most_jobs integer)
+RETURNS SETOF payonce.jobs
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    of_account text;
+    accounts   text[] := '{}';
+    chosen     bigint[] := '{}';
+BEGIN
+    WHILE cardinality(accounts) < most_accounts LOOP
+        SELECT account_key INTO of_account FROM payonce.jobs
+        WHERE state || '' = 'waiting' AND lane || '' = 'events' AND (kind IN ('close', 'refund')) = calls
+          AND account_key >= from_key AND due_at BETWEEN due_since AND due_by
+        ORDER BY account_key LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        IF of_account <> ALL (skipped) THEN
+            accounts := accounts || of_account;
+        END IF;
+        from_key := of_account || chr(1);
+    END LOOP;
+
+    FOREACH of_account IN ARRAY accounts LOOP
+        chosen := chosen || ARRAY(
+            SELECT id FROM payonce.jobs
+            WHERE state || '' = 'waiting' AND lane || '' = 'events' AND (kind IN ('close', 'refund')) = calls
+              AND account_key = of_account AND due_at BETWEEN due_since AND due_by
+            ORDER BY due_at LIMIT greatest(most_jobs / (cardinality(accounts) + cardinality(skipped)), 1)
+            FOR UPDATE SKIP LOCKED);
+    END LOOP;
+
+    IF cardinality(chosen) > 0 THEN
+        -- A lease that a crash undoes completes nothing, so it need not wait for the disk.
+        PERFORM set_config('synchronous_commit', 'off', true);
+        RETURN QUERY
+            UPDATE payonce.jobs SET state = 'running', lease = new_lease, leased_at = now(), ran_alone = false
+            WHERE id = ANY (chosen) RETURNING *;
+    END IF;
+END $$;
+
+-- These tell a session that it has added work, whatever its statement was. Its process
+-- wakes the workers once the transaction has ended. INFO reaches every client, and no log.
+CREATE FUNCTION payonce.report_jobs() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    topic text;
+BEGIN
+    IF TG_LEVEL = 'ROW' THEN
+        RAISE INFO USING ERRCODE = 'PW001', MESSAGE = CASE NEW.lane WHEN 'events' THEN 'jobs' ELSE 'tasks' END;
+        RETURN NULL;
+    END IF;
+    FOR topic IN SELECT DISTINCT CASE lane WHEN 'events' THEN 'jobs' ELSE 'tasks' END FROM added LOOP
+        RAISE INFO USING ERRCODE = 'PW001', MESSAGE = topic;
+    END LOOP;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER added AFTER INSERT ON payonce.jobs REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
+CREATE TRIGGER revived AFTER UPDATE OF state ON payonce.jobs
+    FOR EACH ROW WHEN (OLD.state IN ('running', 'dead') AND NEW.state = 'waiting') EXECUTE FUNCTION payonce.report_jobs();
+
+CREATE FUNCTION payonce.report_check_requests() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM added) THEN
+        RAISE INFO USING ERRCODE = 'PW001', MESSAGE = 'checks';
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER added AFTER INSERT ON payonce.check_requests REFERENCING NEW TABLE AS added
+    FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_check_requests();

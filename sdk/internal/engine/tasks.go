@@ -9,14 +9,9 @@ import (
 )
 
 const (
-	// The relay's pause after it has sent something, and after it has not.
+	// The relay's pause after it has sent something, and while tasks wait for room.
 	relayBusyPause = 50 * time.Millisecond
-	relayIdlePause = 150 * time.Millisecond
-
-	relayBackoff = time.Second
-
-	// commitLag is how long after its due time a new job usually shows at the latest.
-	commitLag = 2 * time.Second
+	relayFullPause = 150 * time.Millisecond
 )
 
 // Queue carries dispatches to the engines that serve their lane.
@@ -37,33 +32,53 @@ type relay struct {
 	since          map[string]time.Time
 	sweeps, audits pace
 
-	turns    pace
-	lastTurn map[string]string
+	// unstarted means that the last look saw a due task that had not started.
+	unstarted bool
 }
 
-// Relay moves due jobs to the queue, and recalls those that it loses, until ctx ends.
+// Process runs a dispatch's tasks, and returns when they have ended.
+func (e *Engine) Process(ctx context.Context, d store.Dispatch) {
+	if !e.admit() {
+		e.recall(d)
+		return
+	}
+	defer e.running.Done()
+	var tasks []store.Job
+	lease := rand.Text()
+	e.persist(e.stopping, "start tasks", func(ctx context.Context) (err error) {
+		tasks, err = e.Control.StartTasks(ctx, d, lease)
+		return err
+	})
+	e.hold(tasks)
+
+	// asynq's deadline and lease mean nothing here, but an app's middleware may
+	// have added values.
+	ctx = context.WithoutCancel(ctx)
+	for _, task := range tasks {
+		e.aloneIfSuspect(task, func() { e.finish(task, e.execute(ctx, task)) })
+	}
+}
+
+// Relay moves due tasks to the queue, and recalls those that it loses, until ctx ends.
 func (e *Engine) Relay(ctx context.Context, queue Queue) {
-	report := Trouble{Logger: e.Logger, Doing: "dispatch work"}
-	r := relay{Engine: e, audits: pace{least: e.Lease / beatsPerLease}, lastTurn: make(map[string]string)}
+	woken, unsubscribe := e.Waker.Subscribe(store.TopicTasks)
+	defer unsubscribe()
+	report := Trouble{Logger: e.Logger, Doing: "dispatch tasks"}
+	r := relay{Engine: e, audits: pace{least: e.Lease / beatsPerLease}}
 	for ctx.Err() == nil {
 		sent, err := r.relayDue(ctx, queue)
-		if err == nil && r.turns.due() {
-			err = r.turns.run(func() error {
-				took, err := r.takeTurns(ctx)
-				sent = sent || took
-				return err
-			})
-		}
 		if err == nil && r.audits.due() {
 			err = r.audits.run(func() error { return e.recallLost(ctx, queue) })
 		}
 		switch report.Observe(ctx, err); {
 		case err != nil:
-			Sleep(ctx, relayBackoff)
+			Sleep(ctx, errorPause)
 		case sent:
 			Sleep(ctx, relayBusyPause)
+		case r.unstarted:
+			Sleep(ctx, relayFullPause)
 		default:
-			Sleep(ctx, relayIdlePause)
+			Await(ctx, woken)
 		}
 	}
 }
@@ -75,12 +90,15 @@ func (r *relay) relayDue(ctx context.Context, queue Queue) (sent bool, err error
 	var dispatches []store.Dispatch
 	dispatch := func(since map[string]time.Time) error {
 		now := r.Now()
-		marked, oldest, err := r.Control.DispatchJobs(ctx, r.Lanes, since, now, rand.Text())
+		marked, oldest, err := r.Control.DispatchTasks(ctx, r.TaskLanes, since, now, rand.Text())
 		if err != nil {
 			return err
 		}
-		for _, lane := range r.Lanes {
-			if at, found := oldest[lane.Name]; !found || at.After(now.Add(-commitLag)) {
+		r.unstarted = false
+		for _, lane := range r.TaskLanes {
+			at, found := oldest[lane.Name]
+			r.unstarted = r.unstarted || (found && !at.After(now))
+			if !found || at.After(now.Add(-commitLag)) {
 				oldest[lane.Name] = now.Add(-commitLag)
 			}
 		}
@@ -109,7 +127,7 @@ func (r *relay) relayDue(ctx context.Context, queue Queue) (sent bool, err error
 func (e *Engine) recallLost(ctx context.Context, queue Queue) error {
 	var queued []store.Dispatch
 	err := bounded(ctx, func(ctx context.Context) (err error) {
-		queued, err = e.Control.QueuedDispatches(ctx, e.Lanes, e.Lease/3)
+		queued, err = e.Control.QueuedDispatches(ctx, e.TaskLanes, e.Lease/3)
 		return err
 	})
 	if err != nil {
@@ -134,19 +152,4 @@ func (e *Engine) recall(dispatches ...store.Dispatch) {
 	if err != nil {
 		e.Logger.Warn("could not recall dispatches", "error", err)
 	}
-}
-
-// RunDue runs the jobs that are due now without a queue, and reports whether
-// there were any.
-func (e *Engine) RunDue(ctx context.Context) (bool, error) {
-	dispatches, _, err := e.Control.DispatchJobs(ctx, e.Lanes, nil, e.Now(), rand.Text())
-	if err != nil {
-		return false, err
-	}
-	defer context.AfterFunc(ctx, func() { e.Stop(0) })()
-	for _, d := range dispatches {
-		e.Process(ctx, d)
-	}
-	e.running.Wait()
-	return len(dispatches) > 0, ctx.Err()
 }
