@@ -89,7 +89,10 @@ func backlogFindings(h sdk.Health) []finding {
 				f.Advice = fmt.Sprintf("start a worker that has %q in its Tasks", taskType)
 			}
 		case b.Age >= slowBacklog:
-			f.Status, f.Advice = severityWarning, "check that the workers reach Redis; then look for slow handlers, or add workers"
+			f.Status, f.Advice = severityWarning, "look for slow handlers, or add workers"
+			if isTask {
+				f.Advice = "check that the workers reach Redis; then look for slow tasks, or add workers"
+			}
 			if b.Queue == queueChecks {
 				f.Advice = "check that the workers have every account and that no provider is failing; then raise ChecksPerSecond"
 			}
