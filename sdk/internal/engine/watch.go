@@ -60,15 +60,16 @@ func (e *Engine) wakeDue(ctx context.Context) (time.Duration, error) {
 		pause = slowPoll
 	}
 	for _, due := range work {
+		if !e.Handlers && due.Topic != store.TopicTasks {
+			continue
+		}
 		if due.At.After(now) {
 			pause = min(pause, due.At.Sub(now))
 			continue
 		}
 		e.Waker.Wake(due.Topic)
 		// Due work hides what falls due after it.
-		if e.Handlers || due.Topic == store.TopicTasks {
-			pause = min(pause, slowPoll/4)
-		}
+		pause = min(pause, slowPoll/4)
 	}
 	return pause, nil
 }

@@ -90,3 +90,12 @@ BEGIN
 END $$;
 CREATE TRIGGER added AFTER INSERT ON payonce.check_requests REFERENCING NEW TABLE AS added
     FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_check_requests();
+
+-- A check is due again at once if a request came during its call.
+CREATE FUNCTION payonce.report_check() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE INFO USING ERRCODE = 'PW001', MESSAGE = 'checks';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER due_again AFTER UPDATE OF lease ON payonce.checks
+    FOR EACH ROW WHEN (NEW.lease = '' AND NEW.due_at < now() + interval '1 second') EXECUTE FUNCTION payonce.report_check();
