@@ -275,7 +275,7 @@ func TestStuckHandlersDelayNoAnswer(t *testing.T) {
 		entered <- struct{}{}
 		<-release
 		return credit(ctx, tx, p)
-	}), func(r *rig) { r.worker.HandlerTimeout = time.Hour })
+	}), func(r *rig) { r.worker.Concurrency, r.worker.HandlerTimeout = 10, time.Hour })
 	r.run(r.newWorker(r.Client, r.worker))
 	for i := range 10 {
 		r.deliver(paid(fmt.Sprint(i), fmt.Sprint("ORD-", i)))
