@@ -143,7 +143,12 @@ func TestReleasedMigrationsNeverChange(t *testing.T) {
 	t.Parallel()
 	migrations, err := sdk.Migrations("")
 	require.NoError(t, err)
-	require.Equal(t, "dfa01e1d718227f6a39c285ee82eef3fd94e98294926117cf5fce6e0f23ad09d", fmt.Sprintf("%x", sha256.Sum256([]byte(migrations[0].SQL))))
+	for i, sum := range []string{
+		"dfa01e1d718227f6a39c285ee82eef3fd94e98294926117cf5fce6e0f23ad09d",
+		"7572d16a0296f23e24bed2f57d874fee70cf3b10760cc34f5cce230ce17e908e",
+	} {
+		require.Equal(t, sum, fmt.Sprintf("%x", sha256.Sum256([]byte(migrations[i].SQL))), "migration %d", i+1)
+	}
 }
 
 // signalWriter signals each log line.
