@@ -6,47 +6,76 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/internal/compat/api"
+	"github.com/payonce/payonce/tools/compat/api"
 )
 
-// releases are the commits that users may be running. Add each new release.
-var releases = []string{
-	"21021fbc6af9d85b669d36228e5c711fc544040a",
+// releases are the commits that users may be running, oldest first. Add each new release.
+var releases = []struct {
+	commit string
+	schema int
+}{
+	{"21021fbc6af9d85b669d36228e5c711fc544040a", 1},
+	{"7e32e2d002dc10377ef42d8ce523718208d7b761", 2},
 }
 
+// announced matches the breaks that CHANGELOG.md tells of, as the API and command-line checks word them.
+var announced = regexp.MustCompile(strings.Join([]string{
+	`^sdk\.Inspection\.OpenAttempts:`,
+	`^payonce bench --(all|serve|checkout|stored|memory|flood|copies|neighbours|long-transaction|totals|accounts|polling|reconcile)\b`,
+	`^payonce bench --(abandoned|ledger|cart|replays|tenants|tick)\b`,
+	`^payonce bench --(backlog|account-count|copy-count|declared|open-attempts|unknown-hints|hanging-tenants|tenant-count|window|transaction-age)\b`,
+}, "|"))
+
 // version is a source tree and the programs built from it.
-type version struct{ dir, cli, app string }
+type version struct {
+	dir, cli, app string
+
+	// schema is zero for today's code.
+	schema int
+}
 
 func TestReleases(t *testing.T) {
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
-	trees := map[string]string{}
-	for _, commit := range releases {
-		trees[commit] = extract(t, root, commit)
-	}
-	today := build(t, root, root)
+	today := build(t, root, root, 0)
 
-	for commit, dir := range trees {
-		t.Run(commit[:7], func(t *testing.T) {
-			released := build(t, root, dir)
-			for name, test := range map[string]func(t *testing.T, released, today version){
-				"API": testAPI, "CommandLine": testCommandLine, "Examples": testExamples, "Migrations": testMigrations,
-				"Upgrade": testUpgrade, "NewSchema": testNewSchema, "Rollback": testRollback, "SideBySide": testSideBySide,
+	for _, release := range releases {
+		t.Run(release.commit[:7], func(t *testing.T) {
+			t.Parallel()
+			released := build(t, root, extract(t, root, release.commit), release.schema)
+			for _, check := range []struct {
+				name      string
+				minSchema int
+				test      func(t *testing.T, released, today version)
+			}{
+				{"OpenWork", 1, testOpenWork},
+				{"OrdersAndBooks", 2, testOrdersAndBooks},
+				{"ServerEvents", 2, testServerEvents},
+				{"Decisions", 1, testDecisions},
+				{"OldProcesses", 1, testOldProcesses},
+				{"Migrations", 1, testMigrations},
+				{"API", 1, testAPI},
+				{"CommandLine", 1, testCommandLine},
+				{"Examples", 1, testExamples},
 			} {
-				t.Run(name, func(t *testing.T) {
-					t.Parallel()
-					test(t, released, today)
-				})
+				if release.schema >= check.minSchema {
+					t.Run(check.name, func(t *testing.T) {
+						t.Parallel()
+						check.test(t, released, today)
+					})
+				}
 			}
 		})
 	}
@@ -57,25 +86,20 @@ func testAPI(t *testing.T, released, today version) {
 	require.NoError(t, err)
 	after, err := api.Load(t.Context(), today.dir)
 	require.NoError(t, err)
-	for _, change := range api.Breaks(before, after) {
-		t.Error(change)
+	shown := shownWords(t, released, identifier)
+	require.True(t, shown["OnSuccess"] && shown["NewWorker"], "the docs were not understood")
+	for _, change := range api.Breaks(before, after, func(name string) bool { return shown[name] }) {
+		if !announced.MatchString(change) {
+			t.Error(change)
+		}
 	}
 }
 
 func testMigrations(t *testing.T, released, today version) {
-	files, err := filepath.Glob(filepath.Join(released.dir, "sdk/internal/store/migrations/*.sql"))
-	require.NoError(t, err)
-	inFolders, err := filepath.Glob(filepath.Join(released.dir, "sdk/internal/store/migrations/*/*.sql"))
-	require.NoError(t, err)
-	files = append(files, inFolders...)
-	require.NotEmpty(t, files)
-	script := run(t, today.dir, today.cli, "migrate", "--sql", "--schema", "payonce")
-	script = strings.ReplaceAll(script, `"payonce".`, "payonce.") // as the files write the schema
-	for _, file := range files {
-		migration, err := os.ReadFile(file)
-		require.NoError(t, err)
-		assert.True(t, strings.Contains(script, string(migration)), "%s was released, and must not change", filepath.Base(file))
-	}
+	script := func(v version) string { return run(t, v.dir, v.cli, "migrate", "--sql", "--schema", "payonce") }
+	before := script(released)
+	require.Contains(t, before, fmt.Sprint("version ", released.schema))
+	assert.True(t, strings.HasPrefix(script(today), before), "a released migration must not change")
 }
 
 // extract returns a commit's files. They are kept between runs, because Go's
@@ -107,12 +131,13 @@ func extract(t *testing.T, root, commit string) string {
 }
 
 // build compiles a tree's command, and today's test app against that tree.
-func build(t *testing.T, root, dir string) version {
+func build(t *testing.T, root, dir string, schema int) version {
 	t.Helper()
-	const app = "internal/compat/app"
+	const app = "tools/compat/app"
 	bin := t.TempDir()
-	run(t, dir, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay(t, graft(t, root, dir, app)), "-o", bin, "./cmd/payonce", "./"+app)
-	return version{dir: dir, cli: filepath.Join(bin, "payonce"), app: filepath.Join(bin, "app")}
+	run(t, dir, "go", "build", "-buildvcs=false", "-ldflags=-s -w", fmt.Sprint("-tags=schema", schema),
+		"-overlay", overlay(t, graft(t, root, dir, app)), "-o", bin, "./cmd/payonce", "./"+app)
+	return version{dir: dir, cli: filepath.Join(bin, "payonce"), app: filepath.Join(bin, "app"), schema: schema}
 }
 
 // graft returns the replacements that show the go command one tree's folder in

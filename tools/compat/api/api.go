@@ -14,12 +14,14 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 )
 
-// Breaks describes each incompatible change. Like Go's own promise, it lets a
-// struct gain fields, although that breaks a literal without field names.
-func Breaks(before, after Module) []string {
-	c := &comparison{before: before, successors: map[*types.Named]*types.Named{}, taken: map[*types.Named]bool{}}
+// Breaks describes each incompatible change to a declaration, field or method whose
+// bare name is held. Like Go's own promise, it lets a struct gain fields, although
+// that breaks a literal without field names.
+func Breaks(before, after Module, held func(name string) bool) []string {
+	c := &comparison{before: before, held: held, successors: map[*types.Named]*types.Named{}, taken: map[*types.Named]bool{}}
 	// Types go first, so that names pair them before any use of them can.
 	for _, wantTypes := range []bool{true, false} {
 		for _, path := range slices.Sorted(maps.Keys(before.packages)) {
@@ -42,6 +44,7 @@ func Breaks(before, after Module) []string {
 
 type comparison struct {
 	before Module
+	held   func(name string) bool
 
 	// successors pairs the module's defined types one to one: two that merge
 	// would break a type switch.
@@ -53,7 +56,9 @@ type comparison struct {
 }
 
 func (c *comparison) report(name, format string, args ...any) {
-	c.breaks = append(c.breaks, name+": "+fmt.Sprintf(format, args...))
+	if c.held(name[strings.LastIndex(name, ".")+1:]) {
+		c.breaks = append(c.breaks, name+": "+fmt.Sprintf(format, args...))
+	}
 }
 
 func nameOf(o types.Object) string { return o.Pkg().Name() + "." + o.Name() }
@@ -142,7 +147,7 @@ func (c *comparison) addedMethods(name string, was, is *types.Interface) {
 	}
 	for method := range is.Methods() {
 		if types.NewMethodSet(was).Lookup(method.Pkg(), method.Name()) == nil {
-			c.report(name+"."+method.Name(), "added to an interface that users implement")
+			c.report(name, "users implement it, and it gained %s", method.Name())
 		}
 	}
 }

@@ -35,14 +35,19 @@ func testExamples(t *testing.T, released, today version) {
 	s.env = append(s.env, strings.Fields(s.payonce(released, "simulate", "wave", "--settings", "--api", api))...)
 	s.launch(exec.CommandContext(t.Context(), filepath.Join(bin, "server")))
 	s.launch(exec.CommandContext(t.Context(), filepath.Join(bin, "worker")))
+	awaitHealthy(t, shop)
+	s.payonce(released, "simulate", "wave", "--api", api, "--reference", "ORD-1", "--url", "http://"+shop+"/webhooks/wave", "--declare", "http://"+shop+"/orders")
+	s.awaitRows(`SELECT reference FROM shop_credits`, "ORD-1")
+}
+
+func awaitHealthy(t *testing.T, address string) {
+	t.Helper()
 	await(t, func(c *assert.CollectT) {
-		response, err := http.Get("http://" + shop + "/healthz")
+		response, err := http.Get("http://" + address + "/healthz")
 		require.NoError(c, err)
 		defer response.Body.Close()
 		require.Equal(c, http.StatusOK, response.StatusCode)
 	})
-	s.payonce(released, "simulate", "wave", "--api", api, "--reference", "ORD-1", "--url", "http://"+shop+"/webhooks/wave", "--declare", "http://"+shop+"/orders")
-	s.awaitRows(`SELECT reference FROM shop_credits`, "ORD-1")
 }
 
 func freeAddress(t *testing.T) string {

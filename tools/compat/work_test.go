@@ -3,8 +3,8 @@
 package compat_test
 
 import (
-	"encoding/json"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -14,7 +14,7 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-// The queries name only what the first migration made, which never goes away.
+// Only a release's side of a test may read payonce's own tables, as jobs does.
 const (
 	effects  = `SELECT reference || ': ' || effect FROM effects`
 	attempts = `SELECT reference || ': ' || work FROM attempts`
@@ -24,7 +24,36 @@ const (
 	exitNoAnswerYet = 7
 )
 
-// openWork is what one version's programs left for another's to finish.
+// testOpenWork has today's programs finish what the release's left.
+func testOpenWork(t *testing.T, released, today version) {
+	s := newSite(t)
+	work := s.leaveEverything(released)
+
+	questions := []string{"list", "list cases", "show done", "show held", "show dead-handler", "show poll"}
+	before := s.records(released, questions...)
+	s.migrate(today)
+	assertKept(t, before, s.records(today, questions...))
+
+	work.finish(today)
+	s.archive(today)
+}
+
+// archive has a worker put the history away and erase its payloads.
+func (s *site) archive(v version) {
+	payments := s.payonce(v, "export")
+	require.Contains(s.t, s.payonce(v, "show", "done", "--json", "--payloads"), "221770000000")
+	worker := s.start(v, "-worker", "-ahead=2400h", "-purge-after=2300h")
+	await(s.t, func(c *assert.CollectT) {
+		answer, err := s.command(v, "show", "done", "--json", "--payloads").Output()
+		require.NoError(c, err)
+		assert.Contains(c, string(answer), "R-done")
+		assert.NotContains(c, string(answer), "221770000000")
+	})
+	worker.stop()
+	assert.Equal(s.t, payments, s.payonce(v, "export"))
+}
+
+// openWork is what a release's programs left for today's to finish.
 type openWork struct {
 	*site
 
@@ -133,14 +162,14 @@ func (s *site) leaveEverything(released version) *openWork {
 // finish has a version's programs, ten minutes later, do all the work exactly once.
 func (w *openWork) finish(v version) {
 	for _, order := range w.paidMeanwhile {
-		_, err := w.db.ExecContext(w.t.Context(), `INSERT INTO paid VALUES (?)`, order)
-		require.NoError(w.t, err)
+		w.exec(`INSERT INTO paid VALUES ($1)`, order)
 	}
 	receiver, worker := w.start(v, "-ahead=10m"), w.start(v, "-ahead=10m", "-worker")
 	credited := slices.Concat(w.credited, w.paidMeanwhile)
 	w.awaitRows(effects, slices.Concat(credits(credited...), w.told, []string{"dead-task: " + credit})...)
 
-	w.awaitRows(jobs, "dead-handler: success dead", "dead-task: task dead")
+	w.awaitCases(v, "held held", "unconfirmed unconfirmed", "unconfirmed unconfirmed-untold", "flagged flagged", "flagged declared-late",
+		"dead dead-handler", "dead dead-task", "unreadable ")
 	w.payonce(v, "retry", "--all")
 	w.payonce(v, "reprocess", "--all")
 	w.payonce(v, "release", "held", "--why", "the rest came in cash")
@@ -154,7 +183,7 @@ func (w *openWork) finish(v version) {
 
 	// Only now, so that no replay stands in for work that was lost.
 	receiver.notify(sdk.StatusSucceeded, credited...)
-	w.awaitRows(jobs)
+	w.awaitIdle(receiver)
 	w.awaitCases(v)
 	receiver.stop()
 	worker.stop()
@@ -171,22 +200,4 @@ func credits(orders ...string) (rows []string) {
 		rows = append(rows, order+": "+credit, order+": receipt")
 	}
 	return rows
-}
-
-// awaitCases waits until a version lists exactly these cases, each a kind and an order.
-func (s *site) awaitCases(v version, want ...string) {
-	s.t.Helper()
-	await(s.t, func(c *assert.CollectT) {
-		answer, err := s.command(v, "list", "cases", "--json").Output()
-		require.NoError(c, err)
-		var list struct {
-			Cases []struct{ Kind, Reference string }
-		}
-		require.NoError(c, json.Unmarshal(answer, &list))
-		var got []string
-		for _, open := range list.Cases {
-			got = append(got, open.Kind+" "+open.Reference)
-		}
-		assert.ElementsMatch(c, want, got)
-	})
 }

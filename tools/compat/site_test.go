@@ -36,7 +36,9 @@ type site struct {
 const appTables = `
 CREATE TABLE effects (reference text, effect text);
 CREATE TABLE attempts (reference text, work text, key text);
-CREATE TABLE paid (reference text)`
+CREATE TABLE paid (reference text);
+CREATE TABLE created (reference text, attempt_reference text);
+CREATE TABLE ledger (entry json)`
 
 func newSite(t *testing.T) *site {
 	t.Helper()
@@ -69,6 +71,21 @@ func (s *site) command(v version, args ...string) *exec.Cmd {
 	return command
 }
 
+// migrate waits out the 15 seconds for which a killed worker counts as alive.
+func (s *site) migrate(today version) {
+	s.t.Helper()
+	await(s.t, func(c *assert.CollectT) {
+		assert.Empty(c, s.rows(c, `SELECT id FROM payonce.workers WHERE seen_at > now() - interval '15 seconds'`))
+	})
+	s.payonce(today, "migrate")
+}
+
+func (s *site) exec(query, argument string) {
+	s.t.Helper()
+	_, err := s.db.DB.ExecContext(s.t.Context(), query, argument)
+	require.NoError(s.t, err)
+}
+
 // launch starts a program that is killed when the test ends. A failed test shows its log.
 func (s *site) launch(command *exec.Cmd) (wait func() error) {
 	s.t.Helper()
@@ -95,6 +112,13 @@ type app struct {
 
 func (s *site) start(v version, flags ...string) app {
 	s.t.Helper()
+	started, err := s.tryStart(v, flags...)
+	require.NoError(s.t, err, "the app did not start")
+	return started
+}
+
+func (s *site) tryStart(v version, flags ...string) (app, error) {
+	s.t.Helper()
 	command := exec.CommandContext(s.t.Context(), v.app, flags...)
 	stdin, err := command.StdinPipe()
 	require.NoError(s.t, err)
@@ -102,8 +126,7 @@ func (s *site) start(v version, flags ...string) app {
 	require.NoError(s.t, err)
 	wait := s.launch(command)
 	line, err := bufio.NewReader(stdout).ReadString('\n')
-	require.NoError(s.t, err, "the app did not start")
-	return app{t: s.t, address: strings.TrimSpace(line), command: command, stdin: stdin, wait: wait}
+	return app{t: s.t, address: strings.TrimSpace(line), command: command, stdin: stdin, wait: wait}, err
 }
 
 func (a app) stop() {
@@ -112,47 +135,78 @@ func (a app) stop() {
 	require.NoError(a.t, a.wait())
 }
 
+// end stops a program that may have failed already.
+func (a app) end() {
+	_ = a.stdin.Close()
+	_ = a.wait()
+}
+
 func (a app) kill() {
 	a.t.Helper()
 	require.NoError(a.t, a.command.Process.Kill())
 	require.ErrorContains(a.t, a.wait(), "killed")
 }
 
-// post may be called from any goroutine.
-func post[Body sdk.Transaction | sdk.Declaration](a app, path string, body Body) {
-	a.t.Helper()
+// send returns the status and the body of the app's answer, or zero and an error's text.
+func send[Body any](a app, path string, body Body) (status int, answer []byte) {
 	encoded, err := json.Marshal(body)
 	assert.NoError(a.t, err)
 	response, err := http.Post("http://"+a.address+path, "application/json", bytes.NewReader(encoded))
-	if assert.NoError(a.t, err) {
-		defer response.Body.Close()
-		answer, _ := io.ReadAll(response.Body)
-		assert.Equal(a.t, http.StatusOK, response.StatusCode, "%s: %s", encoded, answer)
+	if err != nil {
+		return 0, []byte(err.Error())
+	}
+	defer response.Body.Close()
+	answer, _ = io.ReadAll(response.Body)
+	return response.StatusCode, answer
+}
+
+func post[Body any](a app, path string, body Body) []byte {
+	a.t.Helper()
+	status, answer := send(a, path, body)
+	require.Equal(a.t, http.StatusOK, status, "%s %+v: %s", path, body, answer)
+	return answer
+}
+
+// webhook is about 5,000 francs. A pending one is a hint.
+func webhook(status sdk.Status, order string) sdk.Transaction {
+	return sdk.Transaction{
+		Ref: sdk.Ref{TransactionID: "T-" + order, Reference: order}, Status: status, Amount: new(sdk.XOF(5000)),
+		Receipt: "R-" + order, Payer: sdk.Payer{Phone: "+221770000000"},
 	}
 }
 
-// notify sends a webhook about 5,000 francs for each order. A pending one is a hint.
 func (a app) notify(status sdk.Status, orders ...string) {
 	a.t.Helper()
 	for _, order := range orders {
-		post(a, "/webhooks/till", sdk.Transaction{
-			Ref: sdk.Ref{TransactionID: "T-" + order, Reference: order}, Status: status, Amount: new(sdk.XOF(5000)),
-			Receipt: "R-" + order, Payer: sdk.Payer{Phone: "+221770000000"},
-		})
+		post(a, "/webhooks/till", webhook(status, order))
 	}
+}
+
+func declaration(order string, francs int64, window time.Duration) sdk.Declaration {
+	return sdk.Declaration{Account: "till", TransactionID: "T-" + order, Reference: order, Amount: sdk.XOF(francs), ExpiresAt: time.Now().Add(window)}
 }
 
 func (a app) declare(order string, francs int64, window time.Duration) {
 	a.t.Helper()
-	post(a, "/expect", sdk.Declaration{
-		Account: "till", TransactionID: "T-" + order, Reference: order, Amount: sdk.XOF(francs), ExpiresAt: time.Now().Add(window),
+	post(a, "/expect", declaration(order, francs, window))
+}
+
+// awaitIdle waits until no handler or task is still to run.
+func (s *site) awaitIdle(receiver app) {
+	s.t.Helper()
+	await(s.t, func(c *assert.CollectT) {
+		_, answer := send(receiver, "/health", struct{}{})
+		var health sdk.Health
+		require.NoError(c, json.Unmarshal(answer, &health), "%s", answer)
+		assert.Zero(c, health.Waiting)
+		assert.Empty(c, health.Backlogs)
 	})
 }
 
 // await outlasts the leases of a killed worker, also on a busy machine.
 func await(t *testing.T, condition func(*assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, condition, 90*time.Second, 100*time.Millisecond)
+	require.EventuallyWithT(t, condition, 90*time.Second, 200*time.Millisecond)
 }
 
 func (s *site) rows(t require.TestingT, query string) (rows []string) {

@@ -13,13 +13,14 @@ import (
 )
 
 func testCommandLine(t *testing.T, released, today version) {
-	before, after := grammar(t, released.cli), grammar(t, today.cli)
+	shown := shownWords(t, released, commandWord)
+	before, after := grammar(t, released.cli, shown), grammar(t, today.cli, shown)
 	require.Subset(t, before, []string{
 		"payonce list cases", "payonce simulate wave", "payonce release --why takes string", "payonce show --json is a switch",
 		"payonce list --limit defaults to 50", "payonce list --state held",
-	}, "the help and the completions were not understood")
+	}, "the docs, the help and the completions were not understood")
 	for _, line := range before {
-		if !slices.Contains(after, line) {
+		if !slices.Contains(after, line) && !announced.MatchString(line) {
 			t.Errorf("no longer true: %s", line)
 		}
 	}
@@ -32,7 +33,8 @@ var (
 
 // grammar lists what a command accepts, as its help and its completions tell:
 // subcommands, fixed arguments, and flags with their types, defaults and choices.
-func grammar(t *testing.T, cli string, words ...string) (lines []string) {
+// It leaves out the words that are not shown.
+func grammar(t *testing.T, cli string, shown map[string]bool, words ...string) (lines []string) {
 	t.Helper()
 	ask := func(args ...[]string) string {
 		command := exec.CommandContext(t.Context(), cli, slices.Concat(args...)...)
@@ -41,7 +43,7 @@ func grammar(t *testing.T, cli string, words ...string) (lines []string) {
 	}
 	complete := func(flag ...string) (choices []string) {
 		for line := range strings.Lines(ask([]string{"__complete"}, words, flag, []string{""})) {
-			if choice, _, _ := strings.Cut(strings.TrimSpace(line), "\t"); !strings.HasPrefix(choice, ":") && !strings.HasPrefix(choice, "-") {
+			if choice, _, _ := strings.Cut(strings.TrimSpace(line), "\t"); shown[choice] && !strings.HasPrefix(choice, "-") {
 				choices = append(choices, choice)
 			}
 		}
@@ -57,8 +59,11 @@ func grammar(t *testing.T, cli string, words ...string) (lines []string) {
 	_, flags, _ := strings.Cut(help, "\nFlags:\n")
 	for _, match := range flagHelp.FindAllStringSubmatch(flags, -1) {
 		short, long, valueType, usage := match[1], match[2], match[3], match[4]
+		if !shown[long] {
+			continue
+		}
 		flag := name + " " + long
-		if short != "" {
+		if shown[short] {
 			lines = append(lines, flag+" is also "+short)
 		}
 		if value := flagDefault.FindStringSubmatch(usage); value != nil {
@@ -74,7 +79,7 @@ func grammar(t *testing.T, cli string, words ...string) (lines []string) {
 		}
 	}
 	for _, word := range complete() {
-		lines = append(lines, grammar(t, cli, append(slices.Clone(words), word)...)...)
+		lines = append(lines, grammar(t, cli, shown, append(slices.Clone(words), word)...)...)
 	}
 	return lines
 }

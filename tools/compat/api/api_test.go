@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/internal/compat/api"
+	"github.com/payonce/payonce/tools/compat/api"
 )
 
 const (
@@ -65,6 +65,8 @@ func load(t *testing.T, sources map[string]string) api.Module {
 	return module
 }
 
+func everything(string) bool { return true }
+
 // In every case the types have also moved to an internal package, behind aliases.
 func TestBreaksAreFoundThroughAliases(t *testing.T) {
 	t.Parallel()
@@ -100,8 +102,8 @@ func TestBreaksAreFoundThroughAliases(t *testing.T) {
 		"lost comparability":      {"Minor int64;", "Minor int64; parts []int;", "sdk.Money: is no longer comparable"},
 		"method's signature":      {`String() string { return "" }`, "String() {}", "sdk.Money.String: changed"},
 		"pointer receiver":        {"func (Money)", "func (*Money)", "sdk.Money.String: removed, or now needs a pointer"},
-		"interface gains method":  {"interface{ Fetch", "interface{ Refund(); Fetch", "sdk.Provider.Refund: added to an interface"},
-		"interface is sealed":     {"interface{ Fetch", "interface{ seal(); Fetch", "sdk.Provider.seal: added to an interface"},
+		"interface gains method":  {"interface{ Fetch", "interface{ Refund(); Fetch", "sdk.Provider: users implement it, and it gained Refund"},
+		"interface is sealed":     {"interface{ Fetch", "interface{ seal(); Fetch", "sdk.Provider: users implement it, and it gained seal"},
 		"interface loses method":  {"Fetch(Ref) (Payment, error)", "", "sdk.Provider.Fetch: removed"},
 		"sealed interface's type": {"func (Fast) apply() {}", "", "sdk.Fast: no longer implements sdk.Option"},
 	} {
@@ -111,7 +113,7 @@ func TestBreaksAreFoundThroughAliases(t *testing.T) {
 			breaks := api.Breaks(released, load(t, map[string]string{
 				"internal/core": strings.ReplaceAll(definitions, change.from, change.to),
 				"sdk":           strings.ReplaceAll(aliases+functions, change.from, change.to),
-			}))
+			}), everything)
 			if change.want == "" {
 				require.Empty(t, breaks)
 			} else {
@@ -125,5 +127,13 @@ func TestOnlyPackagesThatUsersCanImportCount(t *testing.T) {
 	t.Parallel()
 	const source = "func F() {}"
 	before := load(t, map[string]string{"sdk": source, "wave": source, "sdk/internal/store": source})
-	require.Equal(t, []string{"wave.F: its package was removed"}, api.Breaks(before, load(t, map[string]string{"sdk": source})))
+	require.Equal(t, []string{"wave.F: its package was removed"}, api.Breaks(before, load(t, map[string]string{"sdk": source}), everything))
+}
+
+func TestOnlyHeldNamesCount(t *testing.T) {
+	t.Parallel()
+	before := load(t, map[string]string{"sdk": "func Shown() {}; func Unsung() {}; type T struct{ Shown, Unsung int }"})
+	after := load(t, map[string]string{"sdk": "type T struct{}"})
+	require.ElementsMatch(t, []string{"sdk.Shown: removed", "sdk.T.Shown: removed"},
+		api.Breaks(before, after, func(name string) bool { return name == "Shown" }))
 }
