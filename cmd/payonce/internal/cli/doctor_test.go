@@ -68,6 +68,19 @@ func TestDoctorFindsProblems(t *testing.T) {
 	assert.Regexp(t, `events: 1 due.*no live worker serves this queue`, report)
 }
 
+func TestCommandsRefuseANewerSchema(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	_, err := s.DB.ExecContext(t.Context(), `INSERT INTO payonce.migrations (version) VALUES (999)`)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"schema problem", "redis skipped"}, findings(t, s.run(t, 6, "doctor", "--json")))
+	for _, command := range []string{"list", "migrate"} {
+		message := s.run(t, 5, command).stderr
+		assert.Contains(t, message, "upgrade this program")
+		assert.NotContains(t, message, "DATABASE_URL")
+	}
+}
+
 func TestDoctorReadsTheEvictionPolicy(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

@@ -27,7 +27,7 @@ const exitCodeHelp = `Exit codes:
     2  wrong command line or setting; nothing was done
     3  no such payment, open case, account or merchant
     4  the id is ambiguous; nothing was done
-    5  the database cannot be opened, or needs "payonce migrate"
+    5  the database cannot be opened, or its schema is not this release's
     6  doctor, simulate or reconcile found a problem
     7  check, refund or reconcile got no answer yet; the request stays queued
   130  interrupted`
@@ -52,6 +52,8 @@ func exitCode(err error) int {
 		return exitUsage
 	case errors.Is(err, sdk.ErrCaseNotFound), errors.Is(err, sdk.ErrPaymentNotFound), errors.Is(err, sdk.ErrUnknownAccount):
 		return exitNotFound
+	case errors.Is(err, sdk.ErrWorkerOutdated):
+		return exitDatabase
 	default:
 		return exitFailed
 	}

@@ -24,7 +24,8 @@ func (s *session) migrateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "migrate",
 		Short: "Create or upgrade the schema",
-		Long: `Create or upgrade the schema. It is safe to repeat, and to run beside the app.
+		Long: `Create or upgrade the schema. It is safe to repeat. Before an upgrade, stop the
+processes of the earlier release: it refuses while one of their workers is alive.
 
 With --sql it prints the statements instead, and needs no database.`,
 		Example: `  payonce migrate
