@@ -101,6 +101,8 @@ func (s *site) assertRefusals(released, today version) {
 	t := s.t
 	open := exec.CommandContext(t.Context(), today.app)
 	open.Env = s.env
+	_, err := open.StdinPipe() // the app stops when its input ends
+	require.NoError(t, err)
 	for command, exitCode := range map[*exec.Cmd]int{s.command(today, "migrate"): exitDatabase, open: 1} {
 		message, _ := command.CombinedOutput()
 		assert.Equal(t, exitCode, command.ProcessState.ExitCode(), "%s: %s", command, message)

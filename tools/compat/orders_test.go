@@ -48,7 +48,6 @@ func testOrdersAndBooks(t *testing.T, released, today version) {
 	f.leaveOrdersAndRefunds(released)
 	f.leaveDifferences(released)
 	f.awaitRows(news, f.heard...)
-	f.awaitAmong(`SELECT reference FROM payonce.archived_payments`, "archived")
 	worker.stop()
 	f.leaveUnseen(released)
 
@@ -129,7 +128,14 @@ func (f *shopFloor) leaveHistory(released version) {
 	f.receiver.stop()
 	f.payonce(released, "refund", "archived", "--record", "--amount", "1000", "--why", "one item came back")
 	worker.stop()
+
+	// The first worker tells of the refund, and the next archives as it starts.
 	f.hear("archived: refund 1000")
+	for _, query := range []string{`SELECT reference FROM effects WHERE effect LIKE 'refund%'`, `SELECT reference FROM payonce.archived_payments`} {
+		worker = f.start(released, "-full", "-worker", firstAccounts)
+		f.awaitRows(query, "archived")
+		worker.stop()
+	}
 }
 
 func (f *shopFloor) leaveOrdersAndRefunds(released version) {
