@@ -57,6 +57,7 @@ func grammar(t *testing.T, cli string, shown map[string]bool, words ...string) (
 		return lines // the last word is an argument
 	}
 	_, flags, _ := strings.Cut(help, "\nFlags:\n")
+	ownFlags, _, _ := strings.Cut(flags, "\nGlobal Flags:\n")
 	for _, match := range flagHelp.FindAllStringSubmatch(flags, -1) {
 		short, long, valueType, usage := match[1], match[2], match[3], match[4]
 		if !shown[long] {
@@ -74,6 +75,10 @@ func grammar(t *testing.T, cli string, shown map[string]bool, words ...string) (
 			continue
 		}
 		lines = append(lines, flag+" takes "+valueType)
+		// Each question starts a process, and only a command's own flags have choices.
+		if !strings.Contains(ownFlags, match[0]) || valueType == "int" || valueType == "duration" {
+			continue
+		}
 		for _, choice := range complete(long) {
 			lines = append(lines, flag+" "+choice)
 		}

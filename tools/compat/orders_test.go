@@ -66,7 +66,7 @@ func testOrdersAndBooks(t *testing.T, released, today version) {
 
 	worker = f.open(today, "-ahead=10m", todaysAccounts)
 	f.hear("strict: held", "strict: case held", ": case unreadable", "failing-case: case held",
-		"pending-refund: refund 5000", oddOrder+": refund 2000")
+		"pending-refund: refund 5000", "failing-refund: refund 5000", oddOrder+": refund 2000")
 	f.awaitRows(news, f.heard...)
 	// A worker may have had to build the index again.
 	await(t, func(c *assert.CollectT) { assertKept(c, found, f.records(today, searches...)) })
@@ -229,8 +229,6 @@ func (f *shopFloor) finishOrders() {
 }
 
 func (f *shopFloor) finishBooks(today version) {
-	// Workers call again by themselves.
-	f.hear("failing-refund: refund 5000")
 	f.payonce(today, "refund", oddOrder, "--record", "--amount", "2000", "--why", "a repeat")
 
 	figures := f.reconcile(today)

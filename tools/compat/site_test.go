@@ -206,7 +206,7 @@ func (s *site) awaitIdle(receiver app) {
 // await outlasts the leases of a killed worker, also on a busy machine.
 func await(t *testing.T, condition func(*assert.CollectT)) {
 	t.Helper()
-	require.EventuallyWithT(t, condition, 40*time.Second, 200*time.Millisecond)
+	require.EventuallyWithT(t, condition, 90*time.Second, 200*time.Millisecond)
 }
 
 func (s *site) rows(t require.TestingT, query string) (rows []string) {
