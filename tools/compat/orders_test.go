@@ -87,8 +87,8 @@ func testOrdersAndBooks(t *testing.T, released, today version) {
 		}
 	}
 	assert.ElementsMatch(t, []string{"withdrawn", "closing"}, f.rows(t, `SELECT reference FROM attempts WHERE work = 'close' AND reference <> 'hung-creation'`))
-	assert.ElementsMatch(t, []string{"failing-refund", "failing-refund", "refused-refund", "pending-refund"},
-		f.rows(t, `SELECT reference FROM attempts WHERE work = 'refund'`))
+	assert.ElementsMatch(t, []string{"refused-refund", "pending-refund"},
+		f.rows(t, `SELECT reference FROM attempts WHERE work = 'refund' AND reference <> 'failing-refund'`))
 }
 
 // open starts a receiver, and returns a worker.

@@ -26,6 +26,8 @@ func (s *site) records(v version, questions ...string) map[string]string {
 				flatten(values, question+": "+name, value)
 			}
 		}
+		// This says whether a worker is alive, which is not a record.
+		delete(values, question+": order.waiting")
 	}
 	return values
 }
