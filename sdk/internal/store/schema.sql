@@ -57,7 +57,6 @@ CREATE TABLE payonce.archived_audit_log (
 );
 CREATE INDEX archived_audit_log_account_key_at_kind_verdict_requests_idx ON payonce.archived_audit_log (account_key, at) INCLUDE (kind, verdict, requests);
 CREATE INDEX archived_audit_log_at_idx ON payonce.archived_audit_log (at) WHERE client_addr <> '' OR body IS NOT NULL;
-CREATE INDEX archived_audit_log_id_idx1 ON payonce.archived_audit_log (id) WHERE kind = 'decision' AND (verdict = ANY (ARRAY['released', 'retried', 'reprocessed', 'dismissed']));
 CREATE INDEX archived_audit_log_reference_idx ON payonce.archived_audit_log (reference) WHERE reference <> '' AND (verdict <> ALL (ARRAY['accepted', 'duplicate']));
 CREATE INDEX archived_audit_log_transaction_id_idx ON payonce.archived_audit_log (transaction_id) WHERE transaction_id <> '';
 
@@ -101,8 +100,8 @@ CREATE INDEX archived_payments_claimed_at_idx ON payonce.archived_payments (clai
 CREATE INDEX archived_payments_receipt_idx ON payonce.archived_payments (receipt) WHERE receipt <> '';
 CREATE INDEX archived_payments_reference_idx ON payonce.archived_payments (reference) WHERE reference <> '';
 CREATE INDEX archived_payments_transaction_id_idx ON payonce.archived_payments (transaction_id);
-CREATE TRIGGER index_purged AFTER UPDATE OF personal ON payonce.archived_payments FOR EACH ROW EXECUTE FUNCTION payonce.index_purged();
-CREATE TRIGGER note_change AFTER DELETE OR UPDATE ON payonce.archived_payments FOR EACH ROW WHEN ((old.id > pg_sequence_last_value('payonce.tally_horizon'::regclass)) IS NOT TRUE) EXECUTE FUNCTION payonce.note_payment_change();
+CREATE TRIGGER forget_terms AFTER UPDATE OF personal ON payonce.archived_payments FOR EACH ROW WHEN (new.personal = '' AND old.personal <> '') EXECUTE FUNCTION payonce.forget_terms();
+CREATE TRIGGER note_change AFTER DELETE OR UPDATE ON payonce.archived_payments FOR EACH ROW EXECUTE FUNCTION payonce.note_changed_payment();
 
 CREATE TABLE payonce.audit_log (
     id                  bigint NOT NULL DEFAULT nextval('payonce.audit_log_id_seq'::regclass),
@@ -127,7 +126,6 @@ CREATE TABLE payonce.audit_log (
 ) WITH (autovacuum_vacuum_insert_scale_factor=0.01);
 CREATE INDEX audit_log_account_key_at_kind_verdict_requests_idx ON payonce.audit_log (account_key, at) INCLUDE (kind, verdict, requests);
 CREATE INDEX audit_log_at_id_account_key_verdict_requests_idx ON payonce.audit_log (at, id) INCLUDE (account_key, verdict, requests) WHERE kind = 'webhook' AND (verdict = ANY (ARRAY['not_authentic', 'stale', 'unknown_account', 'wrong_method', 'too_large', 'unavailable']));
-CREATE INDEX audit_log_id_idx1 ON payonce.audit_log (id) WHERE kind = 'decision' AND (verdict = ANY (ARRAY['released', 'retried', 'reprocessed', 'dismissed']));
 CREATE INDEX audit_log_reference_idx ON payonce.audit_log (reference) WHERE reference <> '' AND (verdict <> ALL (ARRAY['accepted', 'duplicate']));
 CREATE INDEX audit_log_transaction_id_idx ON payonce.audit_log (transaction_id) WHERE transaction_id <> '';
 
@@ -173,16 +171,24 @@ CREATE INDEX cases_reference_idx ON payonce.cases (reference);
 CREATE INDEX cases_transaction_id_idx ON payonce.cases (transaction_id);
 CREATE UNIQUE INDEX cases_finding_account_key_idx ON payonce.cases (finding, account_key) WHERE finding <> '';
 
+CREATE TABLE payonce.changed_rows (
+    id                  bigint,
+    at                  timestamptz,
+    kind                text COLLATE "C" NOT NULL,
+    account_key         text COLLATE "C",
+    transaction_id      text COLLATE "C"
+) WITH (autovacuum_vacuum_scale_factor=0, autovacuum_vacuum_insert_threshold=-1);
+
 CREATE TABLE payonce.check_gates (
     account_key         text COLLATE "C" NOT NULL,
-    next_call_at        timestamptz NOT NULL DEFAULT '1970-01-01 00:00:00+00'::timestamptz,
+    free_at             timestamptz NOT NULL DEFAULT '1970-01-01 00:00:00+00'::timestamptz,
     paused_until        timestamptz NOT NULL DEFAULT '1970-01-01 00:00:00+00'::timestamptz,
     last_error          text NOT NULL DEFAULT '',
     credentials_refused boolean NOT NULL DEFAULT false,
     ledger_since        timestamptz,
     ledger_read_until   timestamptz,
     turn                integer NOT NULL DEFAULT 0,
-    failures            integer NOT NULL DEFAULT 0,
+    failed_calls        integer NOT NULL DEFAULT 0,
     probe_at            timestamptz,
     PRIMARY KEY (account_key)
 ) WITH (fillfactor=70);
@@ -199,6 +205,7 @@ CREATE TABLE payonce.check_requests (
     asked_until         timestamptz,
     PRIMARY KEY (id)
 ) WITH (vacuum_truncate=false);
+CREATE TRIGGER added AFTER INSERT ON payonce.check_requests REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_check_requests();
 
 CREATE TABLE payonce.check_waiters (
     ticket              text COLLATE "C" NOT NULL,
@@ -256,13 +263,7 @@ CREATE INDEX checks_account_key_polling_due_at_idx ON payonce.checks (account_ke
 CREATE INDEX checks_account_key_urgency_due_at_idx ON payonce.checks (account_key, urgency DESC, due_at);
 CREATE INDEX checks_due_at_idx ON payonce.checks (due_at);
 CREATE INDEX checks_reference_idx ON payonce.checks (reference) WHERE hinted_at IS NOT NULL;
-
-CREATE TABLE payonce.declaration_terms (
-    id                  bigint NOT NULL,
-    terms               tsvector NOT NULL,
-    PRIMARY KEY (id)
-);
-CREATE INDEX declaration_terms_terms_idx ON payonce.declaration_terms USING gin (terms) WITH (gin_pending_list_limit='512');
+CREATE TRIGGER due_again AFTER UPDATE OF lease ON payonce.checks FOR EACH ROW WHEN (new.lease = '' AND new.due_at < (now() + '00:00:01'::interval)) EXECUTE FUNCTION payonce.report_check();
 
 CREATE TABLE payonce.declarations (
     id                  bigint NOT NULL DEFAULT nextval('payonce.declarations_id_seq'::regclass),
@@ -296,7 +297,7 @@ CREATE INDEX declarations_expires_at_idx ON payonce.declarations (expires_at) WH
 CREATE INDEX declarations_order_reference_idx ON payonce.declarations (order_reference) WHERE order_reference <> '';
 CREATE INDEX declarations_reference_idx ON payonce.declarations (reference);
 CREATE INDEX declarations_token_hash_idx ON payonce.declarations (token_hash) WHERE token_hash <> '';
-CREATE TRIGGER index_declared AFTER INSERT OR UPDATE OF transaction_id, amount ON payonce.declarations FOR EACH ROW EXECUTE FUNCTION payonce.index_declaration();
+CREATE TRIGGER note_change AFTER INSERT OR UPDATE OF transaction_id, reference, order_reference, amount ON payonce.declarations FOR EACH ROW EXECUTE FUNCTION payonce.note_changed_attempt();
 
 CREATE TABLE payonce.installation (
     id                  text NOT NULL,
@@ -332,8 +333,10 @@ CREATE TABLE payonce.jobs (
     last_error          text NOT NULL DEFAULT '',
     PRIMARY KEY (id)
 ) WITH (autovacuum_vacuum_scale_factor=0.05, autovacuum_vacuum_cost_delay=0, vacuum_truncate=false);
-CREATE INDEX jobs_lane_account_key_due_at_idx ON payonce.jobs (lane, account_key, due_at) WHERE (state || '') = ANY (ARRAY['waiting', 'queued']);
+CREATE INDEX jobs_by_account ON payonce.jobs ((kind = ANY (ARRAY['close', 'refund'])), account_key, due_at) WHERE (state || '') = 'waiting' AND (lane || '') = 'events';
 CREATE INDEX jobs_state_lane_due_at_idx ON payonce.jobs (state, lane, due_at);
+CREATE TRIGGER added AFTER INSERT ON payonce.jobs REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
+CREATE TRIGGER revived AFTER UPDATE OF state ON payonce.jobs FOR EACH ROW WHEN ((old.state = ANY (ARRAY['running', 'dead'])) AND new.state = 'waiting') EXECUTE FUNCTION payonce.report_jobs();
 
 CREATE TABLE payonce.ledger_drafts (
     read_id             text COLLATE "C" NOT NULL,
@@ -428,43 +431,6 @@ CREATE TABLE payonce.orders (
     PRIMARY KEY (reference, merchant)
 ) WITH (fillfactor=85);
 
-CREATE TABLE payonce.payment_changes (
-    id                  bigint NOT NULL,
-    claimed_at          timestamptz NOT NULL,
-    amount              bigint NOT NULL,
-    refunded            bigint NOT NULL,
-    fee                 bigint,
-    sign                integer NOT NULL,
-    account_key         text COLLATE "C" NOT NULL,
-    status              text COLLATE "C" NOT NULL,
-    state               text COLLATE "C" NOT NULL,
-    source              text NOT NULL,
-    currency            text NOT NULL
-) WITH (autovacuum_vacuum_scale_factor=0);
-
-CREATE TABLE payonce.payment_terms (
-    id                  bigint NOT NULL,
-    terms               tsvector NOT NULL,
-    PRIMARY KEY (id)
-);
-CREATE INDEX payment_terms_terms_idx ON payonce.payment_terms USING gin (terms) WITH (gin_pending_list_limit='512');
-
-CREATE TABLE payonce.payment_totals (
-    starts_at           timestamptz NOT NULL,
-    payments            bigint NOT NULL,
-    polled              bigint NOT NULL,
-    fees_known          bigint NOT NULL,
-    span                integer NOT NULL,
-    imported            boolean NOT NULL,
-    account_key         text COLLATE "C" NOT NULL,
-    state               text COLLATE "C" NOT NULL,
-    currency            text COLLATE "C" NOT NULL,
-    amount              numeric NOT NULL,
-    refunded            numeric NOT NULL,
-    fees                numeric NOT NULL,
-    PRIMARY KEY (account_key, span, starts_at, state, currency, imported)
-) WITH (fillfactor=90);
-
 CREATE TABLE payonce.payments (
     id                  bigint NOT NULL DEFAULT nextval('payonce.payments_id_seq'::regclass),
     account_key         text COLLATE "C" NOT NULL,
@@ -504,7 +470,8 @@ CREATE INDEX payments_account_key_claimed_at_id_idx2 ON payonce.payments (accoun
 CREATE INDEX payments_receipt_idx ON payonce.payments (receipt) WHERE receipt <> '';
 CREATE INDEX payments_reference_idx ON payonce.payments (reference) WHERE reference <> '';
 CREATE INDEX payments_transaction_id_idx ON payonce.payments (transaction_id);
-CREATE TRIGGER note_change AFTER DELETE OR UPDATE ON payonce.payments FOR EACH ROW WHEN ((old.id > pg_sequence_last_value('payonce.tally_horizon'::regclass)) IS NOT TRUE) EXECUTE FUNCTION payonce.note_payment_change();
+CREATE TRIGGER note_change AFTER UPDATE ON payonce.payments FOR EACH ROW WHEN (old.state <> 'received' OR old.reference <> new.reference OR old.amount <> new.amount) EXECUTE FUNCTION payonce.note_changed_payment();
+CREATE TRIGGER note_rare_change AFTER DELETE OR UPDATE OF account_key, transaction_id, receipt, personal, claimed_at, paid_at ON payonce.payments FOR EACH ROW EXECUTE FUNCTION payonce.note_changed_payment();
 
 CREATE TABLE payonce.processed_events (
     transaction_id      text COLLATE "C" NOT NULL,
@@ -551,9 +518,15 @@ CREATE UNIQUE INDEX refunds_payment_id_idx ON payonce.refunds (payment_id) WHERE
 CREATE UNIQUE INDEX refunds_payment_id_key_idx ON payonce.refunds (payment_id, key) WHERE key <> '';
 CREATE UNIQUE INDEX refunds_payment_id_ledger_id_idx ON payonce.refunds (payment_id, ledger_id) WHERE ledger_id <> '';
 
-CREATE TABLE payonce.search_backlog (
-    up_to               bigint NOT NULL
+CREATE TABLE payonce.search_terms (
+    id                  bigint NOT NULL,
+    kind                text COLLATE "C" NOT NULL,
+    terms               tsvector,
+    PRIMARY KEY (kind, id)
 );
+CREATE INDEX search_terms_kind_id_idx ON payonce.search_terms (kind, id) WHERE terms IS NULL;
+CREATE INDEX search_terms_terms_idx ON payonce.search_terms USING gin (terms) WITH (gin_pending_list_limit='512') WHERE kind = 'payment' AND terms IS NOT NULL;
+CREATE INDEX search_terms_terms_idx1 ON payonce.search_terms USING gin (terms) WITH (gin_pending_list_limit='512') WHERE kind = 'attempt' AND terms IS NOT NULL;
 
 CREATE TABLE payonce.sessions (
     token_digest        bytea NOT NULL,
@@ -564,13 +537,12 @@ CREATE TABLE payonce.sessions (
     PRIMARY KEY (token_digest)
 );
 
-CREATE TABLE payonce.tally (
-    payments_counted    bigint NOT NULL DEFAULT 0,
-    entries_counted     bigint NOT NULL DEFAULT 0,
-    payments_horizon    bigint NOT NULL DEFAULT 0,
-    entries_horizon     bigint NOT NULL DEFAULT 0,
-    writers             text[] DEFAULT '{}'[]
-);
+CREATE TABLE payonce.stale_periods (
+    starts_at           timestamptz NOT NULL,
+    kind                text COLLATE "C" NOT NULL,
+    account_key         text COLLATE "C" NOT NULL,
+    PRIMARY KEY (kind, starts_at, account_key)
+) WITH (autovacuum_vacuum_scale_factor=0);
 
 CREATE TABLE payonce.tokens (
     name                text COLLATE "C" NOT NULL,
@@ -580,19 +552,29 @@ CREATE TABLE payonce.tokens (
     PRIMARY KEY (name)
 );
 
-CREATE TABLE payonce.webhook_totals (
-    day                 timestamptz NOT NULL,
-    requests            bigint NOT NULL,
+CREATE TABLE payonce.totals (
+    starts_at           timestamptz NOT NULL,
+    count               bigint NOT NULL,
+    polled              bigint NOT NULL,
+    fees_known          bigint NOT NULL,
+    span                integer NOT NULL,
+    imported            boolean NOT NULL,
+    unconfirmed         boolean NOT NULL,
+    kind                text COLLATE "C" NOT NULL,
     account_key         text COLLATE "C" NOT NULL,
-    verdict             text COLLATE "C" NOT NULL,
-    PRIMARY KEY (account_key, day, verdict)
+    state               text COLLATE "C" NOT NULL,
+    currency            text COLLATE "C" NOT NULL,
+    amount              numeric NOT NULL,
+    refunded            numeric NOT NULL,
+    fees                numeric NOT NULL,
+    PRIMARY KEY (account_key, span, kind, starts_at, state, currency, imported, unconfirmed)
 ) WITH (fillfactor=90);
 
 CREATE TABLE payonce.workers (
     id                  text NOT NULL,
     host                text NOT NULL,
     lanes               text[] NOT NULL,
-    jobs                bigint[] NOT NULL,
+    held_jobs           bigint[] NOT NULL,
     clock_skew          bigint NOT NULL,
     seen_at             timestamptz NOT NULL,
     PRIMARY KEY (id)
@@ -600,22 +582,22 @@ CREATE TABLE payonce.workers (
 
 -- FUNCTION payonce.attempt_of(of_account text, of_transaction text, of_reference text) RETURNS SETOF payonce.declarations
 -- FUNCTION payonce.attempts_of(of_merchant text, of_order text) RETURNS SETOF payonce.declarations
--- FUNCTION payonce.dispatch_jobs(of_lane text, due_by timestamptz, window_size integer, batch_size integer, lease_prefix text) RETURNS TABLE(job_id bigint, job_lease text)
--- FUNCTION payonce.dispatch_since(of_lane text, due_since timestamptz, due_by timestamptz, window_size integer, batch_size integer, lease_prefix text) RETURNS TABLE(job_lease text, job_ids bigint[], oldest timestamptz)
--- FUNCTION payonce.id_term(id text) RETURNS text
--- FUNCTION payonce.index_backlog(batch bigint) RETURNS bigint
--- FUNCTION payonce.index_declaration() RETURNS trigger
--- FUNCTION payonce.index_purged() RETURNS trigger
+-- FUNCTION payonce.counted_at(claimed_at timestamptz, paid_at timestamptz) RETURNS timestamptz
+-- FUNCTION payonce.dispatch_tasks(of_lane text, due_since timestamptz, due_by timestamptz, window_size integer, batch_size integer, lease_prefix text) RETURNS TABLE(job_lease text, job_ids bigint[], oldest timestamptz)
+-- FUNCTION payonce.forget_terms() RETURNS trigger
 -- FUNCTION payonce.lock_payment(wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text) RETURNS json
 -- FUNCTION payonce.merge_personal(kept text, other text) RETURNS text
 -- FUNCTION payonce.namesakes(of_id bigint, of_merchant text, of_transaction text, of_receipt text) RETURNS SETOF payonce.payments
--- FUNCTION payonce.next_in_turn(of_lane text, after_key text, skipped text[], due_since timestamptz, due_by timestamptz, most_accounts integer, most_jobs integer) RETURNS TABLE(of_account text, job_ids bigint[])
--- FUNCTION payonce.note_payment_change() RETURNS trigger
+-- FUNCTION payonce.note_changed_attempt() RETURNS trigger
+-- FUNCTION payonce.note_changed_payment() RETURNS trigger
 -- FUNCTION payonce.order_of(of_account text, of_transaction text, of_merchant text, of_reference text) RETURNS TABLE(reference text)
 -- FUNCTION payonce.order_snapshot(of_merchant text, of_order text, lock text) RETURNS json
 -- FUNCTION payonce.read_order(of_merchant text, of_order text, locking boolean, whole boolean) RETURNS json
--- FUNCTION payonce.search_terms(account_key text, reference text, other_ids text[], amount bigint, personal text) RETURNS tsvector
--- FUNCTION payonce.search_words(phrase text) RETURNS text[]
+-- FUNCTION payonce.rebuild_reports() RETURNS void
+-- FUNCTION payonce.report_check() RETURNS trigger
+-- FUNCTION payonce.report_check_requests() RETURNS trigger
+-- FUNCTION payonce.report_jobs() RETURNS trigger
+-- FUNCTION payonce.span_start(at timestamptz, seconds integer) RETURNS timestamptz
+-- FUNCTION payonce.start_jobs(calls boolean, new_lease text, due_since timestamptz, due_by timestamptz, from_key text, skipped text[], most_accounts integer, most_jobs integer) RETURNS SETOF payonce.jobs
 -- FUNCTION payonce.take_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
 -- FUNCTION payonce.take_other_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
--- FUNCTION payonce.terms_of_declaration(d payonce.declarations) RETURNS tsvector
