@@ -30,11 +30,11 @@ func (s source) waiting() string {
 // index makes the terms that are waiting. It locks them before it reads their rows,
 // so that it cannot bring back a payer whom a purge has just removed.
 func (s source) index(ctx context.Context, tx *store.Tx, batch int) (int, error) {
-	ids, err := store.List[int64](ctx, tx.Raw(s.waiting()+` LIMIT ? FOR UPDATE SKIP LOCKED`, batch))
+	ids, err := store.List[int64](ctx, tx.Query(s.waiting()+` LIMIT @batch FOR UPDATE SKIP LOCKED`, store.Args{"batch": batch}))
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	rows, err := store.List[searchable](ctx, tx.Raw(s.rows+` WHERE id = ANY (?)`, store.Array(ids)))
+	rows, err := store.List[searchable](ctx, tx.Query(s.rows+` WHERE id = ANY (@ids)`, store.Args{"ids": ids}))
 	if err != nil {
 		return 0, err
 	}
@@ -42,13 +42,12 @@ func (s source) index(ctx context.Context, tx *store.Tx, batch int) (int, error)
 	for i, row := range rows {
 		found[i], terms[i] = row.ID, strings.Join(row.terms(), " ")
 	}
-	_, err = tx.Exec(ctx, `
+	_, err = tx.Query(`
 		WITH gone AS (
-			DELETE FROM payonce.search_terms WHERE kind = ?0 AND id = ANY (ARRAY(SELECT unnest(?1::bigint[]) EXCEPT SELECT unnest(?2::bigint[])))
+			DELETE FROM payonce.search_terms WHERE kind = @kind AND id = ANY (ARRAY(SELECT unnest(@ids::bigint[]) EXCEPT SELECT unnest(@found::bigint[])))
 		)
 		INSERT INTO payonce.search_terms (kind, id, terms)
-		SELECT ?0, id, array_to_tsvector(string_to_array(terms, ' ')) FROM unnest(?2::bigint[], ?3::text[]) made (id, terms)
-		ON CONFLICT (kind, id) DO UPDATE SET terms = excluded.terms`,
-		s.kind, store.Array(ids), store.Array(found), store.Array(terms))
+		SELECT @kind, id, array_to_tsvector(string_to_array(terms, ' ')) FROM unnest(@found::bigint[], @terms::text[]) made (id, terms)
+		ON CONFLICT (kind, id) DO UPDATE SET terms = excluded.terms`, store.Args{"kind": s.kind, "ids": ids, "found": found, "terms": terms}).Exec(ctx)
 	return len(ids), err
 }

@@ -27,9 +27,9 @@ func Refresh(ctx context.Context, pool *store.Pool, now time.Time) error {
 	for more := true; more; {
 		more = false
 		// This is all that an idle worker runs.
-		due, err := store.List[bool](ctx, pool.Raw(`SELECT unnest(ARRAY[
+		due, err := store.List[bool](ctx, pool.Query(`SELECT unnest(ARRAY[
 			EXISTS (SELECT FROM payonce.changed_rows), EXISTS (`+payments.ended()+`), EXISTS (`+webhooks.ended()+`),
-			(`+paymentSource.waiting()+` LIMIT 1) IS NOT NULL, (`+attemptSource.waiting()+` LIMIT 1) IS NOT NULL])`, now))
+			(`+paymentSource.waiting()+` LIMIT 1) IS NOT NULL, (`+attemptSource.waiting()+` LIMIT 1) IS NOT NULL])`, store.Args{"now": now}))
 		if err != nil {
 			return err
 		}
@@ -62,10 +62,10 @@ func alone(ctx context.Context, pool *store.Pool, step step, batch int) (done in
 	defer cancel()
 	err = pool.InTx(ctx, func(tx *store.Tx) error {
 		var mine bool
-		if err := tx.Raw(`SELECT pg_try_advisory_xact_lock(hashtextextended('payonce.reports', 0))`).Scan(ctx, &mine); err != nil || !mine {
+		if err := tx.Query(`SELECT pg_try_advisory_xact_lock(hashtextextended('payonce.reports', 0))`).Scan(ctx, &mine); err != nil || !mine {
 			return err
 		}
-		if _, err := tx.Exec(ctx, byIndex); err != nil {
+		if _, err := tx.Query(byIndex).Exec(ctx); err != nil {
 			return err
 		}
 		done, err = step(ctx, tx, batch)
@@ -76,9 +76,9 @@ func alone(ctx context.Context, pool *store.Pool, step step, batch int) (done in
 
 // markStale turns changed rows into stale periods, and into search terms that are yet to be made.
 func markStale(ctx context.Context, tx *store.Tx, batch int) (taken int, err error) {
-	err = tx.Raw(`
+	err = tx.Query(`
 		WITH taken AS (
-			DELETE FROM payonce.changed_rows WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.changed_rows LIMIT ?)) RETURNING *
+			DELETE FROM payonce.changed_rows WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.changed_rows LIMIT @batch)) RETURNING *
 		), periods AS (
 			INSERT INTO payonce.stale_periods (kind, account_key, starts_at)
 			SELECT 'payment', * FROM (`+payments.touchedBy("taken")+`) p
@@ -88,13 +88,13 @@ func markStale(ctx context.Context, tx *store.Tx, batch int) (taken int, err err
 			INSERT INTO payonce.search_terms AS t (kind, id) SELECT DISTINCT kind, id FROM taken WHERE id IS NOT NULL
 			ON CONFLICT (kind, id) DO UPDATE SET terms = NULL WHERE t.terms IS NOT NULL
 		)
-		SELECT count(*) FROM taken`, batch).Scan(ctx, &taken)
+		SELECT count(*) FROM taken`, store.Args{"batch": batch}).Scan(ctx, &taken)
 	return taken, err
 }
 
-// ended selects the stale periods that ended by ?0. A later one would be stale again at once.
+// ended selects the stale periods that ended by @now. A later one would be stale again at once.
 func (s series) ended() string {
-	return fmt.Sprintf(`SELECT ctid FROM payonce.stale_periods stale WHERE kind = '%s' AND starts_at <= ?0::timestamptz - interval '%d s'`,
+	return fmt.Sprintf(`SELECT ctid FROM payonce.stale_periods stale WHERE kind = '%s' AND starts_at <= @now::timestamptz - interval '%d s'`,
 		s.kind, seconds(s.period()))
 }
 
@@ -111,15 +111,15 @@ func (s series) recompute(now time.Time) step {
 			DELETE FROM payonce.stale_periods WHERE ctid = ANY (ARRAY(` + s.ended() + `
 				AND NOT EXISTS (` + s.between("stale.account_key", "stale.starts_at", s.endOf("stale.starts_at")) + `
 					AND stale.kind = 'payment' AND r.state = 'received' OFFSET 0)
-				ORDER BY starts_at DESC LIMIT ?1))
+				ORDER BY starts_at DESC LIMIT @batch))
 			RETURNING account_key, starts_at
 		), corrections AS (
 			SELECT account_key, starts_at, ` + groups + `, ` + sums + ` FROM (` + s.corrections("taken") + `) c
 			GROUP BY account_key, starts_at, ` + groups + `
 		), stored AS (
 			INSERT INTO payonce.totals AS t (kind, account_key, span, starts_at, ` + groups + `, ` + figures + `)
-			SELECT ?2, key, span, payonce.span_start(starts_at, span), ` + groups + `, ` + sums + `
-			FROM corrections, unnest(?3::int[]) span, LATERAL (VALUES (account_key), ('')) keys (key)
+			SELECT @kind, key, span, payonce.span_start(starts_at, span), ` + groups + `, ` + sums + `
+			FROM corrections, unnest(@spans::int[]) span, LATERAL (VALUES (account_key), ('')) keys (key)
 			WHERE (` + figures + `) <> (0, 0, 0, 0, 0, 0)
 			GROUP BY 2, 3, 4, ` + groups + ` ORDER BY 2, 3, 4
 			ON CONFLICT (account_key, span, kind, starts_at, ` + groups + `) DO UPDATE
@@ -133,9 +133,9 @@ func (s series) recompute(now time.Time) step {
 			Periods int
 			Emptied []string `bun:",array"`
 		}
-		err := tx.Raw(query, now, batch, s.kind, store.Array(spans)).Scan(ctx, &result)
+		err := tx.Query(query, store.Args{"now": now, "batch": batch, "kind": s.kind, "spans": spans}).Scan(ctx, &result)
 		if err == nil && len(result.Emptied) > 0 {
-			_, err = tx.Exec(ctx, `DELETE FROM payonce.totals WHERE ctid = ANY (?::tid[])`, store.Array(result.Emptied))
+			_, err = tx.Query(`DELETE FROM payonce.totals WHERE ctid = ANY (@emptied::tid[])`, store.Args{"emptied": result.Emptied}).Exec(ctx)
 		}
 		return result.Periods, err
 	}

@@ -16,7 +16,7 @@ const byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SE
 // read lets fn see the caches, the notes and the rows at one moment.
 func read(ctx context.Context, pool *store.Pool, fn func(store.Queries) error) error {
 	return pool.InSnapshot(ctx, func(q store.Queries) error {
-		if _, err := q.Exec(ctx, byIndex); err != nil {
+		if _, err := q.Query(byIndex).Exec(ctx); err != nil {
 			return err
 		}
 		return fn(q)

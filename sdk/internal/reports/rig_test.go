@@ -39,15 +39,15 @@ func newRig(t *testing.T) rig {
 	return r
 }
 
-func (r rig) exec(query string, args ...any) {
+func (r rig) exec(query string, args ...store.Source) {
 	r.t.Helper()
-	_, err := r.pool.Exec(r.t.Context(), query, args...)
+	_, err := r.pool.Query(query, args...).Exec(r.t.Context())
 	require.NoError(r.t, err)
 }
 
 func (r rig) count(from string) (n int) {
 	r.t.Helper()
-	require.NoError(r.t, r.pool.Raw(`SELECT count(*) FROM `+from).Scan(r.t.Context(), &n))
+	require.NoError(r.t, r.pool.Query(`SELECT count(*) FROM `+from).Scan(r.t.Context(), &n))
 	return n
 }
 
@@ -61,7 +61,7 @@ func (r rig) begin(query string) *store.Tx {
 	r.t.Helper()
 	tx, err := r.pool.Begin(r.t.Context())
 	require.NoError(r.t, err)
-	_, err = tx.Exec(r.t.Context(), query)
+	_, err = tx.Query(query).Exec(r.t.Context())
 	require.NoError(r.t, err)
 	return tx
 }

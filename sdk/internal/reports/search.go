@@ -52,10 +52,10 @@ type search struct {
 }
 
 func (s *search) run(ctx context.Context) error {
-	if err := s.addPayments(ctx, `(transaction_id = ?2 OR (reference = ?2 AND reference <> '') OR (receipt = ?2 AND receipt <> ''))`, s.Text); err != nil {
+	if err := s.addPayments(ctx, `(transaction_id = @wanted OR (reference = @wanted AND reference <> '') OR (receipt = @wanted AND receipt <> ''))`, s.Text); err != nil {
 		return err
 	}
-	if err := s.addAttempts(ctx, `(transaction_id = ?2 OR reference = ?2 OR (order_reference = ?2 AND order_reference <> ''))`, s.Text); err != nil {
+	if err := s.addAttempts(ctx, `(transaction_id = @wanted OR reference = @wanted OR (order_reference = @wanted AND order_reference <> ''))`, s.Text); err != nil {
 		return err
 	}
 	typed := words(s.Text)
@@ -83,9 +83,9 @@ func (s *search) run(ctx context.Context) error {
 func (s *search) readUnindexed(ctx context.Context) error {
 	s.unindexed = make(map[source]map[int64][]string)
 	for _, from := range []source{paymentSource, attemptSource} {
-		rows, err := store.List[searchable](ctx, s.db.Raw(from.rows+` WHERE account_key || '' = ANY (?0) AND id = ANY (
-			ARRAY(SELECT id FROM payonce.changed_rows WHERE kind = ?1 AND id IS NOT NULL ORDER BY id DESC LIMIT ?2) ||
-			ARRAY(`+from.waiting()+` LIMIT ?2))`, store.Array(s.AccountKeys), from.kind, mostUnindexed))
+		rows, err := store.List[searchable](ctx, s.db.Query(from.rows+` WHERE account_key || '' = ANY (@account_keys) AND id = ANY (
+			ARRAY(SELECT id FROM payonce.changed_rows WHERE kind = @kind AND id IS NOT NULL ORDER BY id DESC LIMIT @limit) ||
+			ARRAY(`+from.waiting()+` LIMIT @limit))`, store.Args{"account_keys": s.AccountKeys, "kind": from.kind, "limit": mostUnindexed}))
 		if err != nil {
 			return err
 		}
@@ -104,7 +104,7 @@ func (s *search) addMatching(ctx context.Context, wanted rank) error {
 	}
 	ids, err := s.matching(ctx, paymentSource, wanted)
 	if err == nil && len(ids) > 0 {
-		err = s.addPayments(ctx, `id = ANY (?2)`, store.Array(ids))
+		err = s.addPayments(ctx, `id = ANY (@wanted)`, ids)
 	}
 	if err != nil {
 		return err
@@ -112,7 +112,7 @@ func (s *search) addMatching(ctx context.Context, wanted rank) error {
 	if ids, err = s.matching(ctx, attemptSource, wanted); err != nil || len(ids) == 0 {
 		return err
 	}
-	return s.addAttempts(ctx, `id = ANY (?2)`, store.Array(ids))
+	return s.addAttempts(ctx, `id = ANY (@wanted)`, ids)
 }
 
 func (s *search) matching(ctx context.Context, from source, wanted rank) ([]int64, error) {
@@ -138,24 +138,24 @@ func (s *search) newestIndexed(ctx context.Context, from source, wanted rank) ([
 		}
 		query = "(" + query + ")&" + reading{accounts}.tsquery()
 	}
-	const matches = `terms @@ (SELECT ?1::tsquery)`
+	const matches = `terms @@ (SELECT @query::tsquery)`
 	// Twice the limit leaves room for the rows that are not shown: superseded failures, and attempts of one order.
 	room := 2 * s.Limit
-	ids, err := store.List[int64](ctx, s.db.Raw(`SELECT id FROM payonce.search_terms WHERE kind = ?0 AND `+matches+` LIMIT ?2`,
-		from.kind, query, manyMatches))
+	ids, err := store.List[int64](ctx, s.db.Query(`SELECT id FROM payonce.search_terms WHERE kind = @kind AND `+matches+` LIMIT @limit`,
+		store.Args{"kind": from.kind, "query": query, "limit": manyMatches}))
 	if len(ids) == manyMatches {
-		return store.List[int64](ctx, s.db.Raw(`SELECT id FROM payonce.search_terms WHERE kind = ?0 AND (`+matches+`) IS TRUE ORDER BY id DESC LIMIT ?2`,
-			from.kind, query, room))
+		return store.List[int64](ctx, s.db.Query(`SELECT id FROM payonce.search_terms WHERE kind = @kind AND (`+matches+`) IS TRUE ORDER BY id DESC LIMIT @limit`,
+			store.Args{"kind": from.kind, "query": query, "limit": room}))
 	}
 	slices.Sort(ids)
 	return ids[max(len(ids)-room, 0):], err
 }
 
-// addPayments adds the newest payments that meet a condition, whose argument is ?2.
+// addPayments adds the newest payments that meet a condition, whose argument is @wanted.
 func (s *search) addPayments(ctx context.Context, condition string, arg any) error {
-	rows, err := store.List[store.Payment](ctx, s.db.Raw(`
-		SELECT * FROM `+store.AllPayments+` p WHERE `+condition+` AND account_key || '' = ANY (?0) AND `+store.NotSuperseded+`
-		ORDER BY id + 0 DESC LIMIT ?1`, store.Array(s.AccountKeys), s.Limit, arg))
+	rows, err := store.List[store.Payment](ctx, s.db.Query(`
+		SELECT * FROM `+store.AllPayments+` p WHERE `+condition+` AND account_key || '' = ANY (@account_keys) AND `+store.NotSuperseded+`
+		ORDER BY id + 0 DESC LIMIT @limit`, store.Args{"account_keys": s.AccountKeys, "limit": s.Limit, "wanted": arg}))
 	for _, row := range rows {
 		if !slices.ContainsFunc(s.found.Payments, func(known store.Payment) bool { return known.ID == row.ID }) {
 			s.found.Payments = append(s.found.Payments, row)
@@ -166,9 +166,9 @@ func (s *search) addPayments(ctx context.Context, condition string, arg any) err
 
 // addAttempts is addPayments for attempts.
 func (s *search) addAttempts(ctx context.Context, condition string, arg any) error {
-	rows, err := store.List[store.Declaration](ctx, s.db.Raw(`
-		SELECT `+store.DeclarationColumns+` FROM payonce.declarations WHERE `+condition+` AND account_key || '' = ANY (?0)
-		ORDER BY id + 0 DESC LIMIT ?1`, store.Array(s.AccountKeys), s.Limit, arg))
+	rows, err := store.List[store.Declaration](ctx, s.db.Query(`
+		SELECT `+store.DeclarationColumns+` FROM payonce.declarations WHERE `+condition+` AND account_key || '' = ANY (@account_keys)
+		ORDER BY id + 0 DESC LIMIT @limit`, store.Args{"account_keys": s.AccountKeys, "limit": s.Limit, "wanted": arg}))
 	s.found.Attempts = append(s.found.Attempts, rows...)
 	return err
 }

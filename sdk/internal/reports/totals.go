@@ -59,62 +59,48 @@ func CountWebhooks(ctx context.Context, pool *store.Pool, keys []string, since t
 	return counts, err
 }
 
-// sumArgs are the named arguments of [series.sum].
-type sumArgs struct {
-	Kind          string
-	AllAccounts   bool
-	Keys          []string    `bun:",array"`
-	Bounds        []time.Time `bun:",array"`
-	First, Last   time.Time
-	WithoutFailed bool
-
-	// Pieces and Edges go as JSON.
-	Pieces []piece
-	Edges  []edge
-}
-
 // sum adds three things: the stored totals, their corrections where they are stale,
 // and the rows of the periods that a bound cuts.
 func (s series) sum(ctx context.Context, pool *store.Pool, f Filter) (totals []Total, err error) {
-	args := sumArgs{
-		Kind: s.kind, AllAccounts: f.AccountKeys == nil, Keys: f.AccountKeys, WithoutFailed: f.WithoutFailed,
-		Bounds: f.Bounds, First: f.Bounds[0], Last: f.Bounds[len(f.Bounds)-1],
+	pieces, edges := cover(f, s.spans)
+	args := store.Args{
+		"kind": s.kind, "all_accounts": f.AccountKeys == nil, "keys": f.AccountKeys, "without_failed": f.WithoutFailed,
+		"bounds": f.Bounds, "first": f.Bounds[0], "last": f.Bounds[len(f.Bounds)-1], "pieces": store.JSON(pieces), "edges": store.JSON(edges),
 	}
-	args.Pieces, args.Edges = cover(f, s.spans)
 	intervalOf := func(at string) string { return `width_bucket(` + at + `, (SELECT bounds FROM given))` }
 	query := `
-		WITH given AS MATERIALIZED (SELECT ?bounds::timestamptz[] AS bounds), stale AS (
+		WITH given AS MATERIALIZED (SELECT @bounds::timestamptz[] AS bounds), stale AS (
 			SELECT * FROM (
-				SELECT account_key, starts_at FROM payonce.stale_periods WHERE kind = ?kind
+				SELECT account_key, starts_at FROM payonce.stale_periods WHERE kind = @kind
 				UNION ` + s.touchedBy("payonce.changed_rows") + `
 			) periods
-			WHERE starts_at >= ?first AND starts_at < ?last AND (?all_accounts OR account_key = ANY (?keys::text[]))
+			WHERE starts_at >= @first AND starts_at < @last AND (@all_accounts OR account_key = ANY (@keys::text[]))
 				AND ` + intervalOf("starts_at") + ` = ` + intervalOf(s.endOf("starts_at")+` - interval '1 microsecond'`) + `
 		), parts AS (
 			SELECT piece.place, stored.*
-			FROM unnest(CASE WHEN ?all_accounts THEN '{""}' ELSE ?keys::text[] END) key,
-				json_to_recordset(?pieces) piece (place int, sign int, span int, since float8, until float8),
+			FROM unnest(CASE WHEN @all_accounts THEN '{""}' ELSE @keys::text[] END) key,
+				json_to_recordset(@pieces) piece (place int, sign int, span int, since float8, until float8),
 			LATERAL (
 				SELECT account_key, starts_at, ` + groups + `, sign * count AS count, sign * polled AS polled, sign * fees_known AS fees_known,
 					sign * amount AS amount, sign * refunded AS refunded, sign * fees AS fees
-				FROM payonce.totals t WHERE account_key = key AND t.span = piece.span AND kind = ?kind
+				FROM payonce.totals t WHERE account_key = key AND t.span = piece.span AND kind = @kind
 					AND starts_at >= to_timestamp(since) AND starts_at < to_timestamp(until) OFFSET 0
 			) stored
 			UNION ALL SELECT 0, * FROM (` + s.corrections("stale") + `) corrections
-			UNION ALL SELECT 0, live.* FROM json_to_recordset(?edges) edge (since timestamptz, until timestamptz),
-				(SELECT key FROM payonce.accounts WHERE ?all_accounts OR key = ANY (?keys::text[])) keys,
+			UNION ALL SELECT 0, live.* FROM json_to_recordset(@edges) edge (since timestamptz, until timestamptz),
+				(SELECT key FROM payonce.accounts WHERE @all_accounts OR key = ANY (@keys::text[])) keys,
 				LATERAL (` + s.between("key", "since", "until") + ` OFFSET 0) live
-			WHERE json_array_length(?edges) > 0
+			WHERE json_array_length(@edges) > 0
 		)
 		SELECT place - 1 AS interval, account_key, ` + groups + `, count::bigint, polled::bigint, fees_known::bigint,
 			least(amount, 9e18)::bigint AS amount, least(refunded, 9e18)::bigint AS refunded, least(fees, 9e18)::bigint AS fees
 		FROM (
 			SELECT coalesce(nullif(place, 0), ` + intervalOf("starts_at") + `) AS place,
-				CASE WHEN ?all_accounts THEN '' ELSE account_key END AS account_key, ` + groups + `, ` + sums + `
-			FROM parts WHERE NOT (?without_failed AND state = 'failed') GROUP BY 1, 2, ` + groups + `
+				CASE WHEN @all_accounts THEN '' ELSE account_key END AS account_key, ` + groups + `, ` + sums + `
+			FROM parts WHERE NOT (@without_failed AND state = 'failed') GROUP BY 1, 2, ` + groups + `
 		) sums WHERE count <> 0`
 	err = read(ctx, pool, func(q store.Queries) error {
-		totals, err = store.List[Total](ctx, q.Raw(query, &args))
+		totals, err = store.List[Total](ctx, q.Query(query, args))
 		return err
 	})
 	return totals, err

@@ -82,7 +82,7 @@ func TestTotalsFollowEveryChange(t *testing.T) {
 	r.requireTotals("monday: 1 held, 1000 less 0")
 	r.exec(`UPDATE payonce.payments SET reason = 'same_money'`)
 	r.requireTotals("monday: 1 held, 0 less 0")
-	r.exec(`UPDATE payonce.payments SET reason = '', state = 'credited', claimed_at = ?`, monday.Add(day))
+	r.exec(`UPDATE payonce.payments SET reason = '', state = 'credited', claimed_at = @at`, store.Args{"at": monday.Add(day)})
 	r.requireTotals("tuesday: 1 credited, 1000 less 0")
 
 	r.exec(`DELETE FROM payonce.jobs`)
@@ -137,7 +137,7 @@ func TestWorkersAndWritersAtOnceLoseNothing(t *testing.T) {
 					return err
 				}
 				for _, change := range []string{`state = 'credited'`, `fee = 1`} {
-					if _, err := r.pool.Exec(t.Context(), `UPDATE payonce.payments SET `+change+` WHERE transaction_id = ?`, id); err != nil {
+					if err := r.pool.Query(`UPDATE payonce.payments SET `+change+` WHERE transaction_id = @id`, store.Args{"id": id}).Run(t.Context()); err != nil {
 						return err
 					}
 				}

@@ -32,31 +32,29 @@ type Registered struct {
 // RegisterAccount must precede any row about the account: lists and merchant
 // scopes find rows through this table. It changes nothing of a known identity.
 func (tx *Tx) RegisterAccount(ctx context.Context, a Account) (Registered, error) {
-	stored, _, err := first[Registered](ctx, tx.raw(`
-		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (?0, ?1))
+	stored, _, err := First[Registered](ctx, tx.Query(`
+		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (@key, @name))
 		INSERT INTO payonce.accounts AS a (key, name, names, merchant, currency, refunds, aggregator, mode, test)
-		VALUES (?0, ?1, ARRAY[?1], ?2, ?3, ?4, ?5, ?6, ?7)
-		ON CONFLICT (key) DO UPDATE SET name = ?1, names = array_remove(a.names, ?1) || excluded.names,
-			currency = ?3, refunds = ?4 OR a.refunds IS TRUE, test = ?7, retired_at = NULL,
-			aggregator = coalesce(nullif(a.aggregator, ''), ?5), mode = coalesce(nullif(a.mode, ''), ?6)
-		RETURNING merchant, aggregator, mode, xmax = 0 AS new`,
-		a.Key, a.Name, a.Merchant, a.Currency, a.Refunds, a.Aggregator, a.Mode, a.Test))
+		VALUES (@key, @name, ARRAY[@name], @merchant, @currency, @refunds, @aggregator, @mode, @test)
+		ON CONFLICT (key) DO UPDATE SET name = @name, names = array_remove(a.names, @name) || excluded.names,
+			currency = @currency, refunds = @refunds OR a.refunds IS TRUE, test = @test, retired_at = NULL,
+			aggregator = coalesce(nullif(a.aggregator, ''), @aggregator), mode = coalesce(nullif(a.mode, ''), @mode)
+		RETURNING merchant, aggregator, mode, xmax = 0 AS new`, Fields(a)))
 	return stored, err
 }
 
 // RestoreAccounts adds those of the accounts that are missing.
 func (q Queries) RestoreAccounts(ctx context.Context, all []Account) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		INSERT INTO payonce.accounts (key, name, names, merchant, currency, refunds, aggregator, mode, test)
 		SELECT "Key", "Name", ARRAY["Name"], "Merchant", "Currency", "Refunds", "Aggregator", "Mode", "Test"
-		FROM json_to_recordset(?) a ("Key" text, "Name" text, "Merchant" text, "Currency" text, "Refunds" boolean, "Aggregator" text, "Mode" text, "Test" boolean)
-		ORDER BY 1 ON CONFLICT DO NOTHING`, jsonRows(all))
-	return err
+		FROM json_to_recordset(@all) a ("Key" text, "Name" text, "Merchant" text, "Currency" text, "Refunds" boolean, "Aggregator" text, "Mode" text, "Test" boolean)
+		ORDER BY 1 ON CONFLICT DO NOTHING`, Args{"all": JSON(all)}).Run(ctx)
 }
 
 // LacksRefunds reports whether an account's provider is known to have no refund call.
 func (q Queries) LacksRefunds(ctx context.Context, accountKey string) (bool, error) {
-	lacks, _, err := first[bool](ctx, q.raw(`SELECT refunds IS FALSE FROM payonce.accounts WHERE key = ?`, accountKey))
+	lacks, _, err := First[bool](ctx, q.Query(`SELECT refunds IS FALSE FROM payonce.accounts WHERE key = @account_key`, Args{"account_key": accountKey}))
 	return lacks, err
 }
 
@@ -71,11 +69,10 @@ type Scope struct {
 
 // Accounts returns the accounts in scope, each under its latest name.
 func (q Queries) Accounts(ctx context.Context, scope Scope) ([]Account, error) {
-	return list[Account](ctx, q.raw(`
+	return List[Account](ctx, q.Query(`
 		SELECT `+accountColumns+` FROM payonce.accounts
-		WHERE (cardinality(?0::text[]) = 0 OR key = ANY (?0) OR names && ?0) AND (?1 OR merchant = ANY (?2))
-		ORDER BY merchant, name`,
-		array(scope.Accounts), scope.Merchants == nil, array(scope.Merchants)))
+		WHERE (cardinality(@accounts::text[]) = 0 OR key = ANY (@accounts) OR names && @accounts) AND (@all_merchants OR merchant = ANY (@merchants))
+		ORDER BY merchant, name`, Args{"accounts": scope.Accounts, "all_merchants": scope.Merchants == nil, "merchants": scope.Merchants}))
 }
 
 // Keys returns the accounts' keys.

@@ -63,7 +63,7 @@ func (c *connection) PrepareContext(ctx context.Context, query string) (driver.S
 	return c.Conn.PrepareContext(ctx, query)
 }
 
-// isHot reports whether a statement's arguments begin with a [dialect.hotMode] that prepares it.
+// isHot reports whether a statement's arguments say that it is prepared.
 func isHot(args []driver.NamedValue) bool {
 	return len(args) > 0 && args[0].Value == pgx.QueryExecModeCacheStatement
 }
@@ -75,10 +75,10 @@ func (c *connection) beginWith(ctx context.Context, query string, args []driver.
 	if err != nil {
 		return nil, err
 	}
-	read := &readRows{columns: column(description.Fields, func(f pgconn.FieldDescription) string { return f.Name })}
+	read := &readRows{columns: Column(description.Fields, func(f pgconn.FieldDescription) string { return f.Name })}
 	var batch pgx.Batch
 	batch.Queue(beginStatement)
-	batch.Queue(query, column(args[1:], func(arg driver.NamedValue) any { return arg.Value })...).Query(func(rows pgx.Rows) (err error) {
+	batch.Queue(query, Column(args[1:], func(arg driver.NamedValue) any { return arg.Value })...).Query(func(rows pgx.Rows) (err error) {
 		read.rows, err = pgx.CollectRows(rows, pgx.CollectableRow.Values)
 		return err
 	})

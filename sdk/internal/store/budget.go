@@ -226,7 +226,7 @@ func (b *Budget) closeIdle(unwanted func(*connection) bool) {
 // AllowedConnections returns how many connections Postgres lets this role have in
 // this database. It reports false behind a pooler, which has limits of its own.
 func (p *Pool) AllowedConnections(ctx context.Context) (int, bool, error) {
-	allowed, _, err := first[int](ctx, p.raw(`
+	allowed, _, err := First[int](ctx, p.Query(`
 		SELECT CASE WHEN rolsuper THEN most ELSE least(most - reserved, nullif(rolconnlimit, -1), nullif(datconnlimit, -1)) END
 		FROM pg_catalog.pg_roles, pg_catalog.pg_database, (
 			SELECT current_setting('max_connections')::integer AS most, current_setting('superuser_reserved_connections')::integer

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -52,7 +50,7 @@ const caseFields = `c.number, c.id, c.account_key, c.account, c.transaction_id, 
 	a.merchant, a.currency AS account_currency, p.receipt, p.assigned, coalesce(p.test, a.test) AS test`
 
 const casesInFull = `payonce.cases c LEFT JOIN payonce.accounts a ON a.key = c.account_key
-	LEFT JOIN LATERAL (SELECT * FROM ` + allPayments + ` p WHERE id = c.payment_id LIMIT 1) p ON true`
+	LEFT JOIN LATERAL (SELECT * FROM ` + AllPayments + ` p WHERE id = c.payment_id LIMIT 1) p ON true`
 
 const selectOpenCases = `SELECT ` + caseFields + ` FROM ` + casesInFull + ` WHERE closed_at IS NULL`
 
@@ -70,14 +68,16 @@ type CaseFilter struct {
 	Limit      int
 }
 
-// filtered adds a filter to a query. past compares a case with ?4 and ?5, and orders the page.
-func (q Queries) filtered(query string, f CaseFilter, past string) *bun.RawQuery {
-	return q.raw(query+`
-		AND c.account_key = ANY (?0) AND (?1 IN ('', c.kind) OR (?1 = 'unreadable' AND webhook_ids <> '{}'))
-		AND (?2 OR c.id = ANY (?3) OR c.transaction_id = ANY (?3) OR c.reference = ANY (?3)
-			OR closed_at IS NULL AND payment_id = ANY (ARRAY(SELECT id FROM payonce.payments WHERE `+listedAs("?3")+`)))
-		AND `+past+` LIMIT ?6`,
-		array(f.AccountKeys), f.Kind, f.Names == nil, array(f.Names), bun.NullTime{Time: f.PastTime}, f.PastNumber, f.Limit)
+// filtered adds a filter to a query. past compares a case with @past_time and @past_number, and orders the page.
+func (q Queries) filtered(query string, f CaseFilter, past string) Statement {
+	return q.Query(query+`
+		AND c.account_key = ANY (@keys) AND (@kind IN ('', c.kind) OR (@kind = 'unreadable' AND webhook_ids <> '{}'))
+		AND (@unnamed OR c.id = ANY (@names) OR c.transaction_id = ANY (@names) OR c.reference = ANY (@names)
+			OR closed_at IS NULL AND payment_id = ANY (ARRAY(SELECT id FROM payonce.payments WHERE `+listedAs("@names")+`)))
+		AND `+past+` LIMIT @limit`, Args{
+		"keys": f.AccountKeys, "kind": f.Kind, "unnamed": f.Names == nil, "names": f.Names, "past_time": OrNull(f.PastTime),
+		"past_number": f.PastNumber, "limit": f.Limit,
+	})
 }
 
 // listedAs is true of a payment that only a row tells of, if one of the names is that
@@ -88,12 +88,12 @@ func listedAs(names string) string {
 
 // Cases returns open cases, oldest first.
 func (q Queries) Cases(ctx context.Context, f CaseFilter) ([]Case, error) {
-	return list[Case](ctx, q.filtered(selectOpenCases, f, `(since, number) > (coalesce(?4::timestamptz, '-infinity'), ?5) ORDER BY since, number`))
+	return List[Case](ctx, q.filtered(selectOpenCases, f, `(since, number) > (coalesce(@past_time::timestamptz, '-infinity'), @past_number) ORDER BY since, number`))
 }
 
 // Case returns the open case that has an id, among those of some accounts.
 func (q Queries) Case(ctx context.Context, accountKeys []string, id string) (Case, bool, error) {
-	return first[Case](ctx, q.raw(selectOpenCases+` AND c.id = ? AND c.account_key = ANY (?)`, id, array(accountKeys)))
+	return First[Case](ctx, q.Query(selectOpenCases+` AND c.id = @id AND c.account_key = ANY (@account_keys)`, Args{"id": id, "account_keys": accountKeys}))
 }
 
 // CaseCount is the number of an account's open cases of one kind.
@@ -105,12 +105,13 @@ type CaseCount struct {
 
 // CountCases counts the open cases.
 func (q Queries) CountCases(ctx context.Context) ([]CaseCount, error) {
-	return list[CaseCount](ctx, q.raw(`SELECT account_key, kind, count(*) FROM payonce.cases WHERE closed_at IS NULL GROUP BY 1, 2`))
+	return List[CaseCount](ctx, q.Query(`SELECT account_key, kind, count(*) FROM payonce.cases WHERE closed_at IS NULL GROUP BY 1, 2`))
 }
 
 // PaymentCaseIDs returns the ids of the open cases in which some payments wait.
 func (q Queries) PaymentCaseIDs(ctx context.Context, paymentIDs []int64) (map[int64]string, error) {
-	cases, err := list[Case](ctx, q.raw(`SELECT id, payment_id FROM payonce.cases WHERE closed_at IS NULL AND payment_id = ANY (?)`, array(paymentIDs)))
+	cases, err := List[Case](ctx, q.Query(`SELECT id, payment_id FROM payonce.cases WHERE closed_at IS NULL AND payment_id = ANY (@payment_ids)`,
+		Args{"payment_ids": paymentIDs}))
 	ids := make(map[int64]string, len(cases))
 	for _, c := range cases {
 		ids[c.PaymentID] = c.ID
@@ -121,7 +122,7 @@ func (q Queries) PaymentCaseIDs(ctx context.Context, paymentIDs []int64) (map[in
 // CountCaseMismatches derives the open cases from the rows that they are about, and counts
 // the rows that wait for a person in no case, and the cases whose row waits no more.
 func (q Queries) CountCaseMismatches(ctx context.Context) (int, error) {
-	count, _, err := first[int](ctx, q.raw(`
+	count, _, err := First[int](ctx, q.Query(`
 		WITH waiting AS (
 			SELECT id AS payment_id, 0::bigint AS job_id, 0::bigint AS refund_id FROM payonce.payments
 			WHERE reason <> '' AND state IN ('held', 'unconfirmed', 'credited')

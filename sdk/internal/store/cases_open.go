@@ -31,36 +31,33 @@ func announcing(cases, dueAt string) string {
 		SELECT '` + JobCase + `', number, account_key, account, transaction_id, reference, ` + dueAt + ` FROM ` + cases + ` WHERE NOT silent ORDER BY since, number`
 }
 
-// openingDeadWork opens the cases of some rows of jobs that are dead.
-func (q Queries) openingDeadWork(jobs string) string {
+// openingDeadWork opens the cases of some rows of jobs that are dead, at the time @now.
+func openingDeadWork(jobs string) string {
 	return opening(`kind, reason, detail, amount, currency, since, payment_id, job_id, work, silent`, `
 		SELECT j.account_key, j.account, j.transaction_id, j.reference, 'dead', CASE j.kind WHEN 'success' THEN 'handler_failed' ELSE '' END,
 			j.last_error, coalesce(p.amount, 0), coalesce(p.currency, ''), j.due_at, coalesce(p.id, 0), j.id,
 			CASE j.kind WHEN 'task' THEN substr(j.lane, 6) ELSE j.kind END, j.kind = 'case' OR j.target_id < 0
-		FROM `+jobs+` j LEFT JOIN payonce.payments p ON j.kind = 'success' AND p.id = j.target_id WHERE j.state = 'dead'`, string(timeLiteral(q.now())))
+		FROM `+jobs+` j LEFT JOIN payonce.payments p ON j.kind = 'success' AND p.id = j.target_id WHERE j.state = 'dead'`, `@now`)
 }
 
 // OpenCase opens a case under a new id. One whose Finding is open or was dismissed
 // only has its description brought up to date.
 func (q Queries) OpenCase(ctx context.Context, c Case) error {
 	const described = `kind, reason, detail, amount, currency, declared_amount, declared_currency`
-	const description = `?4::text, ?5::text, ?6::text, ?7::bigint, ?8::text, ?9::bigint, ?10::text`
-	_, err := q.exec(ctx, `
+	const description = `@kind::text, @reason::text, @detail::text, @amount::bigint, @currency::text, @declared_amount::bigint, @declared_currency::text`
+	return q.Query(`
 		WITH `+opening(described+`, since, payment_id, job_id, refund_id, webhook_ids, work, finding, silent`,
-		`SELECT ?0, ?1, ?2, ?3, `+description+`, ?11::timestamptz, ?12, ?13, ?14, ?15::bigint[], ?16, ?17, ?18`, `?19`)+`
-		UPDATE payonce.cases SET (`+described+`) = (`+description+`) WHERE finding = ?17 AND finding <> '' AND account_key = ?0 AND closed_at IS NULL`,
-		c.AccountKey, c.Account, c.TransactionID, c.Reference, c.Kind, c.Reason, c.Detail, c.Amount, c.Currency, c.DeclaredAmount, c.DeclaredCurrency,
-		c.Since, c.PaymentID, c.JobID, c.RefundID, array(c.WebhookIDs), c.Work, c.Finding, c.Silent, q.now())
-	return err
+		`SELECT @account_key, @account, @transaction_id, @reference, `+description+`, @since::timestamptz, @payment_id, @job_id, @refund_id, @webhook_ids::bigint[], @work, @finding, @silent`, `@now`)+`
+		UPDATE payonce.cases SET (`+described+`) = (`+description+`) WHERE finding = @finding AND finding <> '' AND account_key = @account_key AND closed_at IS NULL`,
+		Args{"webhook_ids": c.WebhookIDs, "now": q.now()}, Fields(c)).Run(ctx)
 }
 
 // EndFinding forgets a finding that no longer holds, if there is one.
 func (q Queries) EndFinding(ctx context.Context, accountKey, finding string) error {
-	const named = `finding = ?1 AND finding <> '' AND account_key = ?0`
-	_, err := q.exec(ctx, `
+	const named = `finding = @finding AND finding <> '' AND account_key = @account_key`
+	return q.Query(`
 		WITH ended AS (DELETE FROM payonce.cases WHERE `+named+` AND closed_at IS NULL)
-		UPDATE payonce.cases SET finding = '' WHERE `+named+` AND closed_at IS NOT NULL`, accountKey, finding)
-	return err
+		UPDATE payonce.cases SET finding = '' WHERE `+named+` AND closed_at IS NOT NULL`, Args{"account_key": accountKey, "finding": finding}).Run(ctx)
 }
 
 // Difference is a finding of the books, open or dismissed.
@@ -80,10 +77,11 @@ func (q Queries) Differences(ctx context.Context, accountKey string, findings []
 	if len(findings) == 0 {
 		return byName, nil
 	}
-	found, err := list[Difference](ctx, q.batch(len(findings), `
+	found, err := List[Difference](ctx, q.Batch(len(findings), `
 		SELECT finding, account_key, account, transaction_id, reference, reason, closed_at IS NOT NULL AS dismissed,
 			CASE WHEN closed_at IS NULL THEN id END AS case_id
-		FROM payonce.cases WHERE finding = ANY (?) AND finding <> '' AND account_key || '' = ?`, array(findings), accountKey))
+		FROM payonce.cases WHERE finding = ANY (@findings) AND finding <> '' AND account_key || '' = @account_key`,
+		Args{"findings": findings, "account_key": accountKey}))
 	for _, d := range found {
 		byName[d.Finding] = d
 	}
@@ -93,21 +91,20 @@ func (q Queries) Differences(ctx context.Context, accountKey string, findings []
 // AnnounceCases gives a job to a batch of the open cases that OnCase has not heard of,
 // because a worker without that handler came to them, and returns how many.
 func (q Queries) AnnounceCases(ctx context.Context, now time.Time, batch int) (int64, error) {
-	return q.exec(ctx, `
+	return q.Query(`
 		WITH unheard AS (
 			UPDATE payonce.cases SET heard = true WHERE number = ANY (ARRAY(
-				SELECT number FROM payonce.cases WHERE closed_at IS NULL AND NOT heard ORDER BY since LIMIT ?1 FOR UPDATE SKIP LOCKED))
+				SELECT number FROM payonce.cases WHERE closed_at IS NULL AND NOT heard ORDER BY since LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING *
-		) `+announcing(`unheard`, `?0`), now, batch)
+		) `+announcing(`unheard`, `@now`), Args{"now": now, "batch": batch}).Exec(ctx)
 }
 
 // AnnouncedCase returns the case that a job is about, if it is still open.
 func (q Queries) AnnouncedCase(ctx context.Context, number int64) (Case, bool, error) {
-	return first[Case](ctx, q.raw(selectOpenCases+` AND number = ?`, number))
+	return First[Case](ctx, q.Query(selectOpenCases+` AND number = @number`, Args{"number": number}))
 }
 
 // MarkUnheard lets a case be announced again.
 func (q Queries) MarkUnheard(ctx context.Context, c Case) error {
-	_, err := q.exec(ctx, `UPDATE payonce.cases SET heard = false WHERE number = ?`, c.Number)
-	return err
+	return q.Query(`UPDATE payonce.cases SET heard = false WHERE number = @number`, Args{"number": c.Number}).Run(ctx)
 }

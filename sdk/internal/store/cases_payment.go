@@ -28,14 +28,13 @@ func (tx *Tx) KeepCase(ctx context.Context, p Payment) error {
 	if p.State == paytype.StateDead {
 		return nil // its case is its job's
 	}
-	kept, err := tx.exec(ctx, `
-		UPDATE payonce.cases SET reference = ?3, amount = ?4, currency = ?5, declared_amount = ?6, declared_currency = ?7
-		WHERE payment_id = ?0 AND closed_at IS NULL AND kind = ?1 AND reason = ?2`,
-		p.ID, wanted.Kind, p.Reason, p.Reference, p.Amount, p.Currency, p.DeclaredAmount, p.DeclaredCurrency)
+	kept, err := tx.Query(`
+		UPDATE payonce.cases SET reference = @reference, amount = @amount, currency = @currency, declared_amount = @declared_amount, declared_currency = @declared_currency
+		WHERE payment_id = @id AND closed_at IS NULL AND kind = @kind AND reason = @reason`, Args{"kind": wanted.Kind}, Fields(p)).Exec(ctx)
 	if err != nil || kept > 0 {
 		return err
 	}
-	if _, err := tx.exec(ctx, `WITH `+endingCasesOf(`SELECT ?0::bigint`)+` SELECT`, p.ID); err != nil || wanted.Kind == "" {
+	if _, err := tx.Query(`WITH `+endingCasesOf(`SELECT @id::bigint`)+` SELECT`, Args{"id": p.ID}).Exec(ctx); err != nil || wanted.Kind == "" {
 		return err
 	}
 	if wanted.Kind == paytype.CaseUnconfirmed {
@@ -49,20 +48,19 @@ func (tx *Tx) KeepCase(ctx context.Context, p Payment) error {
 // joinWebhookCases makes one case of an unconfirmed payment and the unreadable webhooks
 // that named it, under the id of the first. It reports false if there are none.
 func (tx *Tx) joinWebhookCases(ctx context.Context, p Payment) (bool, error) {
-	joined, err := tx.exec(ctx, `
+	joined, err := tx.Query(`
 		WITH named AS (
 			SELECT number, webhook_ids FROM payonce.cases
-			WHERE transaction_id = ?2 AND account_key = ?1 AND (?2 <> '' OR (reference = ?3 AND ?3 <> '')) AND closed_at IS NULL
-				AND (kind = 'unreadable' OR payment_id = ?0)
+			WHERE transaction_id = @transaction_id AND account_key = @account_key AND (@transaction_id <> '' OR (reference = @reference AND @reference <> '')) AND closed_at IS NULL
+				AND (kind = 'unreadable' OR payment_id = @id)
 			FOR UPDATE
 		), oldest AS (
 			SELECT min(number) AS number FROM named HAVING bool_or(webhook_ids <> '{}')
 		), others AS (
 			DELETE FROM payonce.cases WHERE number IN (SELECT number FROM named) AND number > (TABLE oldest)
 		)
-		UPDATE payonce.cases SET payment_id = ?0, kind = 'unconfirmed', reason = ?4, amount = ?5, currency = ?6, declared_amount = ?7, declared_currency = ?8,
+		UPDATE payonce.cases SET payment_id = @id, kind = 'unconfirmed', reason = @reason, amount = @amount, currency = @currency, declared_amount = @declared_amount, declared_currency = @declared_currency,
 			webhook_ids = ARRAY(SELECT unnest(webhook_ids) FROM named ORDER BY 1)
-		WHERE number = (TABLE oldest)`,
-		p.ID, p.AccountKey, p.TransactionID, p.Reference, p.Reason, p.Amount, p.Currency, p.DeclaredAmount, p.DeclaredCurrency)
+		WHERE number = (TABLE oldest)`, Fields(p)).Exec(ctx)
 	return joined > 0, err
 }

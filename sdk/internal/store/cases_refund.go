@@ -18,19 +18,19 @@ func (l *LockedRefunds) closeSettledCases(ctx context.Context, p Payment, was, r
 	}
 	var errs []error
 	if done && l.Payment.State == paytype.StateRefunding {
-		_, err := l.tx.exec(ctx, `
-			UPDATE payonce.cases SET verdict = ? WHERE transaction_id = ? AND payment_id = ? AND closed_at >= ? AND verdict = 'refund_requested'`,
-			decision.Verdict, p.TransactionID, p.ID, r.RequestedAt)
+		_, err := l.tx.Query(`
+			UPDATE payonce.cases SET verdict = @verdict WHERE transaction_id = @transaction_id AND payment_id = @id AND closed_at >= @requested_at AND verdict = 'refund_requested'`,
+			Args{"verdict": decision.Verdict, "transaction_id": p.TransactionID, "id": p.ID, "requested_at": r.RequestedAt}).Exec(ctx)
 		errs = append(errs, err)
 	}
 	if p.State != l.Payment.State || p.Reason != l.Payment.Reason {
-		_, err := l.tx.closeCases(ctx, decision, `payment_id = ?4`, p.ID)
+		_, err := l.tx.closeCases(ctx, decision, `payment_id = @id`, p.ID)
 		errs = append(errs, err)
 	}
 	asked, found := l.Requested()
 	goesOn := asked.Number == r.Number && r.State != was.State && r.State != paytype.RefundRefused
 	if found && (goesOn || done && r.Kept == 0) {
-		_, err := l.tx.closeCases(ctx, decision, `refund_id = ?4`, asked.ID)
+		_, err := l.tx.closeCases(ctx, decision, `refund_id = @id`, asked.ID)
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
@@ -42,9 +42,10 @@ func (l *LockedRefunds) ShowRefund(ctx context.Context, r Refund) error {
 	if r.State == paytype.RefundRefused {
 		c.Reason = paytype.ReasonRefundRefused
 	}
-	kept, err := l.tx.exec(ctx, `
-		WITH ended AS (DELETE FROM payonce.cases WHERE refund_id = ?0 AND closed_at IS NULL AND reason <> ?1)
-		UPDATE payonce.cases SET detail = ?2 WHERE refund_id = ?0 AND closed_at IS NULL AND reason = ?1`, r.ID, c.Reason, c.Detail)
+	kept, err := l.tx.Query(`
+		WITH ended AS (DELETE FROM payonce.cases WHERE refund_id = @id AND closed_at IS NULL AND reason <> @reason)
+		UPDATE payonce.cases SET detail = @detail WHERE refund_id = @id AND closed_at IS NULL AND reason = @reason`,
+		Args{"id": r.ID, "reason": c.Reason, "detail": c.Detail}).Exec(ctx)
 	if err != nil || kept > 0 {
 		return err
 	}

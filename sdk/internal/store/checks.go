@@ -112,14 +112,14 @@ func (f Folded) Full() bool { return f.Requests == foldBatch }
 // two; a payment that comes later finds the declaration itself.
 func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time, afterID int64) (Folded, error) {
 	var folded Folded
-	err := q.hot(`
+	err := q.Hot(`
 		WITH taken AS (
 			DELETE FROM payonce.check_requests
-			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests WHERE id > ?1 ORDER BY id LIMIT ?2 FOR UPDATE SKIP LOCKED))
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests WHERE id > @after_id ORDER BY id LIMIT @fold_batch FOR UPDATE SKIP LOCKED))
 			RETURNING *
 		), reconciled AS (
 			INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
-			SELECT DISTINCT 'reconcile', p.id, p.account_key, p.account, p.transaction_id, p.reference, ?0::timestamptz
+			SELECT DISTINCT 'reconcile', p.id, p.account_key, p.account, p.transaction_id, p.reference, @now::timestamptz
 			FROM taken t, LATERAL (
 				SELECT * FROM payonce.payments WHERE transaction_id = t.transaction_id AND account_key || '' = t.account_key
 				UNION ALL
@@ -139,10 +139,10 @@ func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time, afterID i
 			ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE SET
 				reference = coalesce(nullif(c.reference, ''), excluded.reference),
 				hinted_at = coalesce(c.hinted_at, excluded.hinted_at),
-				hint_answers = CASE WHEN excluded.hinted_at IS NULL OR c.repeats >= ?3 THEN c.hint_answers ELSE 0 END,
-				repeats = c.repeats + (excluded.hinted_at IS NOT NULL AND c.hint_answers > 0 AND c.repeats < ?3)::integer,
+				hint_answers = CASE WHEN excluded.hinted_at IS NULL OR c.repeats >= @newsworthy_repeats THEN c.hint_answers ELSE 0 END,
+				repeats = c.repeats + (excluded.hinted_at IS NOT NULL AND c.hint_answers > 0 AND c.repeats < @newsworthy_repeats)::integer,
 				due_at = least(c.due_at, excluded.due_at
-					+ CASE WHEN c.repeats >= ?3 AND NOT excluded.asked THEN make_interval(secs => ?4) ELSE '0' END),
+					+ CASE WHEN c.repeats >= @newsworthy_repeats AND NOT excluded.asked THEN make_interval(secs => @replay_pause) ELSE '0' END),
 				asked = c.asked OR excluded.asked,
 				asked_until = CASE WHEN NOT excluded.asked THEN c.asked_until WHEN NOT c.asked THEN excluded.asked_until
 					WHEN c.asked_until < excluded.asked_until THEN excluded.asked_until WHEN excluded.asked_until IS NOT NULL THEN c.asked_until END,
@@ -153,8 +153,10 @@ func (q Queries) FoldCheckRequests(ctx context.Context, now time.Time, afterID i
 				revision = c.revision + 1
 			RETURNING *
 		)
-		SELECT (SELECT count(*) FROM taken) AS requests, `+dueAccounts(`merged WHERE due_at <= ?0`)+` AS due`,
-		now, afterID, foldBatch, newsworthyRepeats, replayPause.Seconds()).Scan(ctx, &folded)
+		SELECT (SELECT count(*) FROM taken) AS requests, `+dueAccounts(`merged WHERE due_at <= @now`)+` AS due`, Args{
+		"now": now, "after_id": afterID, "fold_batch": foldBatch, "newsworthy_repeats": newsworthyRepeats,
+		"replay_pause": replayPause.Seconds(),
+	}).Scan(ctx, &folded)
 	return folded, err
 }
 
@@ -180,50 +182,51 @@ func (q Queries) FinishChecks(ctx context.Context, finished ...FinishedCheck) er
 		return err
 	}
 	// Rows are locked in the order that folding locks them.
-	_, err = q.execHot(ctx, `
+	_, err = q.Hot(`
 		WITH f AS (
 			SELECT f.*, c.revision = f."Revision" AS undisturbed, f."HintedAt" IS NOT NULL OR f."Asked" OR f."Polling" AS open,
-				c.repeats >= ?2 AND (c.asked AND c.asked_until > f."EndedAt") IS NOT TRUE AS replayed
-			FROM payonce.checks c JOIN jsonb_to_recordset(?0) AS f ("ID" bigint, "Lease" text, "Revision" integer, "HintedAt" timestamptz,
+				c.repeats >= @newsworthy_repeats AND (c.asked AND c.asked_until > f."EndedAt") IS NOT TRUE AS replayed
+			FROM payonce.checks c JOIN jsonb_to_recordset(@rows) AS f ("ID" bigint, "Lease" text, "Revision" integer, "HintedAt" timestamptz,
 				"Asked" boolean, "Polling" boolean, "HintAnswers" integer, "Errors" integer, "LastAnswer" text,
 				"DueAt" timestamptz, "EndedAt" timestamptz) ON c.id = f."ID" AND c.lease = f."Lease"
-			WHERE c.id = ANY (?1) ORDER BY c.account_key || '', c.transaction_id, c.reference FOR UPDATE OF c
+			WHERE c.id = ANY (@ids) ORDER BY c.account_key || '', c.transaction_id, c.reference FOR UPDATE OF c
 		), ended AS (
 			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(SELECT "ID" FROM f WHERE undisturbed AND NOT open))
 		), again AS (
 			UPDATE payonce.checks c SET lease = '', leased_until = NULL, errors = f."Errors", last_answer = f."LastAnswer",
-				repeats = least(c.repeats + (c.hinted_at IS NOT NULL)::integer, ?2),
+				repeats = least(c.repeats + (c.hinted_at IS NOT NULL)::integer, @newsworthy_repeats),
 				hint_answers = greatest(c.hint_answers, replayed::integer), asked = c.asked AND NOT replayed,
-				due_at = f."EndedAt" + CASE WHEN replayed THEN make_interval(secs => ?3) ELSE '0' END
-			FROM f WHERE c.id = ANY (?1) AND c.id = f."ID" AND NOT undisturbed
+				due_at = f."EndedAt" + CASE WHEN replayed THEN make_interval(secs => @replay_pause) ELSE '0' END
+			FROM f WHERE c.id = ANY (@ids) AND c.id = f."ID" AND NOT undisturbed
 		)
 		UPDATE payonce.checks c SET lease = '', leased_until = NULL, errors = f."Errors", last_answer = f."LastAnswer",
 			hinted_at = f."HintedAt", asked = f."Asked", polling = f."Polling", hint_answers = f."HintAnswers", due_at = f."DueAt",
 			repeats = CASE WHEN f."HintedAt" IS NULL THEN 0 ELSE c.repeats END, covered = false
-		FROM f WHERE c.id = ANY (?1) AND c.id = f."ID" AND undisturbed AND open`,
-		string(rows), array(column(finished, func(f FinishedCheck) int64 { return f.ID })), newsworthyRepeats, replayPause.Seconds())
+		FROM f WHERE c.id = ANY (@ids) AND c.id = f."ID" AND undisturbed AND open`, Args{
+		"rows": string(rows), "ids": Column(finished, func(f FinishedCheck) int64 { return f.ID }),
+		"newsworthy_repeats": newsworthyRepeats, "replay_pause": replayPause.Seconds(),
+	}).Exec(ctx)
 	return err
 }
 
 // ReleaseCheck ends a lease whose call was not made or not awaited.
 func (q Queries) ReleaseCheck(ctx context.Context, c Check, now time.Time) error {
-	_, err := q.exec(ctx, `UPDATE payonce.checks SET lease = '', leased_until = NULL, due_at = ? WHERE id = ? AND lease = ?`, now, c.ID, c.Lease)
-	return err
+	return q.Query(`UPDATE payonce.checks SET lease = '', leased_until = NULL, due_at = @now WHERE id = @id AND lease = @lease`,
+		Args{"now": now, "id": c.ID, "lease": c.Lease}).Run(ctx)
 }
 
 // LapseDeclaration records that the provider confirmed an attempt unpaid after
 // its window, and has the order's expiry looked at. It goes by the attempt's name:
 // after a restore, an id that was read before the call may be another attempt's.
 func (tx *Tx) LapseDeclaration(ctx context.Context, s Subject, askedAt time.Time) error {
-	_, err := tx.execHot(ctx, `
+	return tx.Hot(`
 		WITH lapsed AS (
-			UPDATE payonce.declarations SET lapsed_at = ?3
-			WHERE account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END
-				AND lapsed_at IS NULL AND expires_at <= ?3
+			UPDATE payonce.declarations SET lapsed_at = @asked_at
+			WHERE account_key = @account_key AND transaction_id = @transaction_id AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END
+				AND lapsed_at IS NULL AND expires_at <= @asked_at
 			RETURNING *
 		)
 		INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
-		SELECT 'expired', id, account_key, account, transaction_id, coalesce(nullif(order_reference, ''), reference), ?3 FROM lapsed`,
-		s.AccountKey, s.TransactionID, s.Reference, askedAt)
-	return err
+		SELECT 'expired', id, account_key, account, transaction_id, coalesce(nullif(order_reference, ''), reference), @asked_at FROM lapsed`,
+		Args{"asked_at": askedAt}, Fields(s)).Run(ctx)
 }

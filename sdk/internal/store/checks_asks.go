@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -17,14 +15,14 @@ func (q Queries) AskForCheck(ctx context.Context, s Subject, now time.Time, trac
 // AskForChecks has the workers ask about each payment, ahead of polls, until the
 // provider answers.
 func (q Queries) AskForChecks(ctx context.Context, subjects []Subject, now time.Time, trace string) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		SELECT *, 'ask', ?4, ?5 FROM unnest(?0::text[], ?1::text[], ?2::text[], ?3::text[])`,
-		array(column(subjects, func(s Subject) string { return s.AccountKey })),
-		array(column(subjects, func(s Subject) string { return s.Account })),
-		array(column(subjects, func(s Subject) string { return s.TransactionID })),
-		array(column(subjects, func(s Subject) string { return s.Reference })), now, trace)
-	return err
+		SELECT *, 'ask', @now, @trace FROM unnest(@account_keys::text[], @accounts::text[], @transaction_ids::text[], @references::text[])`, Args{
+		"account_keys":    Column(subjects, func(s Subject) string { return s.AccountKey }),
+		"accounts":        Column(subjects, func(s Subject) string { return s.Account }),
+		"transaction_ids": Column(subjects, func(s Subject) string { return s.TransactionID }),
+		"references":      Column(subjects, func(s Subject) string { return s.Reference }), "now": now, "trace": trace,
+	}).Run(ctx)
 }
 
 // Waiter is a caller that waits for a status call.
@@ -38,30 +36,26 @@ type Waiter struct {
 
 // AddWaiter asks for a status call, whose verdict is left under the ticket.
 func (q Queries) AddWaiter(ctx context.Context, w Waiter, now time.Time, trace string) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		WITH waiter AS (
 			INSERT INTO payonce.check_waiters (ticket, account_key, transaction_id, by_reference)
-			VALUES (?4, ?0, ?2, CASE WHEN ?2 = '' THEN ?3 ELSE '' END) ON CONFLICT DO NOTHING
+			VALUES (@ticket, @account_key, @transaction_id, CASE WHEN @transaction_id = '' THEN @reference ELSE '' END) ON CONFLICT DO NOTHING
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace, asked_until)
-		VALUES (?0, ?1, ?2, ?3, 'ask', ?5, ?6, ?7)`,
-		w.AccountKey, w.Account, w.TransactionID, w.Reference, w.Ticket, now, trace, bun.NullTime{Time: w.Until})
-	return err
+		VALUES (@account_key, @account, @transaction_id, @reference, 'ask', @now, @trace, @until)`, Args{"now": now, "trace": trace, "until": OrNull(w.Until)}, Fields(w)).Run(ctx)
 }
 
 // RemoveWaiter forgets a ticket.
 func (q Queries) RemoveWaiter(ctx context.Context, ticket string) error {
-	_, err := q.exec(ctx, `DELETE FROM payonce.check_waiters WHERE ticket = ?`, ticket)
-	return err
+	return q.Query(`DELETE FROM payonce.check_waiters WHERE ticket = @ticket`, Args{"ticket": ticket}).Run(ctx)
 }
 
 // TellWaiters leaves a call's verdict for those who asked before it was leased.
 func (q Queries) TellWaiters(ctx context.Context, c Check, verdict paytype.Verdict, detail string) error {
-	_, err := q.exec(ctx, `
-		UPDATE payonce.check_waiters SET verdict = ?4, detail = ?5
-		WHERE account_key = ?0 AND transaction_id = ?1 AND by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END AND since <= ?3`,
-		c.AccountKey, c.TransactionID, c.Reference, c.LeasedAt, verdict, detail)
-	return err
+	return q.Query(`
+		UPDATE payonce.check_waiters SET verdict = @verdict, detail = @detail
+		WHERE account_key = @account_key AND transaction_id = @transaction_id AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END AND since <= @leased_at`,
+		Args{"verdict": verdict, "detail": detail}, Fields(c)).Run(ctx)
 }
 
 // WaiterStatus is how far a waiter's call has come.
@@ -82,15 +76,15 @@ type WaiterStatus struct {
 // WaiterStatus reads it at one moment.
 func (q Queries) WaiterStatus(ctx context.Context, w Waiter) (WaiterStatus, error) {
 	var status WaiterStatus
-	err := q.raw(`
+	err := q.Query(`
 		SELECT w.verdict, w.detail, g.paused_until, c.leased_until > now() AS calling,
-			EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = ?1 AND account_key = ?0 AND status = 'succeeded') AS succeeded,
+			EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = @transaction_id AND account_key = @account_key AND status = 'succeeded') AS succeeded,
 			c.asked OR EXISTS (SELECT FROM payonce.check_requests
-				WHERE cause = 'ask' AND account_key = ?0 AND transaction_id = ?1 AND (?1 <> '' OR reference = ?2)) AS requested
+				WHERE cause = 'ask' AND account_key = @account_key AND transaction_id = @transaction_id AND (@transaction_id <> '' OR reference = @reference)) AS requested
 		FROM (SELECT) one
-		LEFT JOIN payonce.check_waiters w ON w.ticket = ?3
-		LEFT JOIN payonce.check_gates g ON g.account_key = ?0
-		LEFT JOIN payonce.checks c ON c.account_key = ?0 AND c.transaction_id = ?1 AND c.by_reference = CASE WHEN ?1 = '' THEN ?2 ELSE '' END`,
-		w.AccountKey, w.TransactionID, w.Reference, w.Ticket).Scan(ctx, &status)
+		LEFT JOIN payonce.check_waiters w ON w.ticket = @ticket
+		LEFT JOIN payonce.check_gates g ON g.account_key = @account_key
+		LEFT JOIN payonce.checks c ON c.account_key = @account_key AND c.transaction_id = @transaction_id AND c.by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END`,
+		Fields(w)).Scan(ctx, &status)
 	return status, err
 }

@@ -18,7 +18,7 @@ type DueAccount struct {
 
 func dueAccounts(checks string) string {
 	return `(SELECT jsonb_agg(a) FROM (
-		SELECT account_key AS key, min(due_at) AS from, bool_or(asked AND (errors = 0 OR asked_until > ?0)) AS asked,
+		SELECT account_key AS key, min(due_at) AS from, bool_or(asked AND (errors = 0 OR asked_until > @now)) AS asked,
 			bool_or(asked OR (hinted_at IS NOT NULL AND hint_answers = 0)) AS urgent
 		FROM ` + checks + ` GROUP BY 1) a)`
 }
@@ -44,11 +44,11 @@ type CheckNews struct {
 // CheckNews is one cheap statement, because idle workers repeat it all day.
 func (q Queries) CheckNews(ctx context.Context, now time.Time, after CheckCursor) (CheckNews, error) {
 	var news CheckNews
-	err := q.hot(`
-		SELECT (SELECT min(id) FROM payonce.check_requests WHERE id > ?2) IS NOT NULL AS unfolded,
+	err := q.Hot(`
+		SELECT (SELECT min(id) FROM payonce.check_requests WHERE id > @request_id) IS NOT NULL AS unfolded,
 			pg_sequence_last_value('payonce.check_requests_id_seq') AS last_request_id,
-			`+dueAccounts(`payonce.checks WHERE due_at BETWEEN ?1 AND ?0 AND (leased_until IS NULL OR leased_until < now())`)+` AS due`,
-		now, orEver(after.DueAt), after.RequestID).Scan(ctx, &news)
+			`+dueAccounts(`payonce.checks WHERE due_at BETWEEN @due_at AND @now AND (leased_until IS NULL OR leased_until < now())`)+` AS due`,
+		Args{"now": now, "due_at": orEver(after.DueAt), "request_id": after.RequestID}).Scan(ctx, &news)
 	return news, err
 }
 
@@ -99,41 +99,41 @@ type CandidateQuery struct {
 const youngPollPatience = time.Minute
 
 const candidateFields = `c.id, c.account_key, c.due_at,
-	CASE WHEN class = 0 AND c.errors > 0 AND (c.asked_until > ?0) IS NOT TRUE THEN 3 ELSE class END AS class,
-	` + checkSucceeded + ` AND NOT (c.asked AND c.asked_until IS NULL) OR (c.urgency = 1 AND NOT c.polling AND c.asked_until < ?0) IS TRUE AS needless`
+	CASE WHEN class = 0 AND c.errors > 0 AND (c.asked_until > @now) IS NOT TRUE THEN 3 ELSE class END AS class,
+	` + checkSucceeded + ` AND NOT (c.asked AND c.asked_until IS NULL) OR (c.urgency = 1 AND NOT c.polling AND c.asked_until < @now) IS TRUE AS needless`
 
 // Candidates returns each class in its order. window is how long an attempt is young.
 func (tx *Tx) Candidates(ctx context.Context, queries []CandidateQuery, now time.Time, window time.Duration) ([]Candidate, error) {
 	head := func(class, where, order string) string {
 		return `(SELECT ` + class + ` AS class, * FROM payonce.checks
-			WHERE account_key = a.key AND due_at BETWEEN a.due_from AND ?0 AND (leased_until IS NULL OR leased_until < now())
+			WHERE account_key = a.key AND due_at BETWEEN a.due_from AND @now AND (leased_until IS NULL OR leased_until < now())
 				AND ` + where + ` ORDER BY ` + order + ` LIMIT a.most)`
 	}
 	const firstHint = `hinted_at IS NOT NULL AND hint_answers = 0`
-	return list[Candidate](ctx, tx.hot(`
+	return List[Candidate](ctx, tx.Hot(`
 		SELECT `+candidateFields+`
-		FROM unnest(?1::text[], ?2::timestamptz[], ?3::integer[]) AS a (key, due_from, most), LATERAL (
+		FROM unnest(@account_keys::text[], @due_froms::timestamptz[], @limits::integer[]) AS a (key, due_from, most), LATERAL (
 			`+head("0", `asked`, `due_at`)+`
 			UNION ALL `+head("1", firstHint+` AND polling`, `due_at`)+`
 			UNION ALL `+head("1", firstHint+` AND NOT polling`, `due_at`)+`
-			UNION ALL `+head("2", `polling AND NOT covered AND since > ?4 AND due_at > ?5`, `since DESC`)+`
+			UNION ALL `+head("2", `polling AND NOT covered AND since > @window_start AND due_at > @patience_start`, `since DESC`)+`
 			UNION ALL `+head("3", `urgency = 2`, `due_at`)+`
 			UNION ALL `+head("4", `urgency = 0`, `due_at`)+`
-		) c`,
-		now, array(column(queries, func(q CandidateQuery) string { return q.AccountKey })),
-		times(column(queries, func(q CandidateQuery) time.Time { return orEver(q.From) })),
-		array(column(queries, func(q CandidateQuery) int64 { return int64(q.Most) })),
-		now.Add(-window), now.Add(-youngPollPatience)))
+		) c`, Args{
+		"now": now, "account_keys": Column(queries, func(q CandidateQuery) string { return q.AccountKey }),
+		"due_froms": Column(queries, func(q CandidateQuery) time.Time { return orEver(q.From) }),
+		"limits":    Column(queries, func(q CandidateQuery) int64 { return int64(q.Most) }), "window_start": now.Add(-window),
+		"patience_start": now.Add(-youngPollPatience),
+	}))
 }
 
 // CandidateOf returns the check of one payment, if someone waits for it and it is free.
 func (tx *Tx) CandidateOf(ctx context.Context, s Subject, now time.Time) ([]Candidate, error) {
-	return list[Candidate](ctx, tx.raw(`
+	return List[Candidate](ctx, tx.Query(`
 		SELECT `+candidateFields+` FROM (
 			SELECT 0 AS class, * FROM payonce.checks
-			WHERE account_key = ?1 AND transaction_id = ?2 AND by_reference = CASE WHEN ?2 = '' THEN ?3 ELSE '' END OFFSET 0
-		) c WHERE asked AND due_at <= ?0 AND (leased_until IS NULL OR leased_until < now())`,
-		now, s.AccountKey, s.TransactionID, s.Reference))
+			WHERE account_key = @account_key AND transaction_id = @transaction_id AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END OFFSET 0
+		) c WHERE asked AND due_at <= @now AND (leased_until IS NULL OR leased_until < now())`, Args{"now": now}, Fields(s)))
 }
 
 // CheckLease is what a scheduler has decided about some candidates.
@@ -151,22 +151,23 @@ type CheckLease struct {
 // LeaseChecks leases checks of any number of accounts, whose gates must be locked,
 // and deletes the needless ones. It passes over a check that is being written.
 func (tx *Tx) LeaseChecks(ctx context.Context, l CheckLease) ([]Check, error) {
-	return list[Check](ctx, tx.hot(`
+	return List[Check](ctx, tx.Hot(`
 		WITH spent AS (
 			UPDATE payonce.check_gates g SET free_at = s.next_call_at, turn = s.turn
-			FROM unnest(?5::tid[], ?6::timestamptz[], ?7::integer[]) AS s (place, next_call_at, turn) WHERE g.ctid = s.place
+			FROM unnest(@places::tid[], @next_call_ats::timestamptz[], @turns::integer[]) AS s (place, next_call_at, turn) WHERE g.ctid = s.place
 		), ended AS (
 			DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
 				SELECT id FROM (SELECT `+candidateFields+` FROM (
-					SELECT 0 AS class, * FROM payonce.checks WHERE id = ANY (?2) FOR UPDATE SKIP LOCKED) c) again WHERE needless))
+					SELECT 0 AS class, * FROM payonce.checks WHERE id = ANY (@needless) FOR UPDATE SKIP LOCKED) c) again WHERE needless))
 		), c AS (
-			UPDATE payonce.checks SET lease = ?3, leased_until = clock_timestamp() + make_interval(secs => ?4)
-			WHERE id = ANY (ARRAY(SELECT id FROM payonce.checks WHERE id = ANY (?1) FOR UPDATE SKIP LOCKED))
+			UPDATE payonce.checks SET lease = @lease, leased_until = clock_timestamp() + make_interval(secs => @duration)
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.checks WHERE id = ANY (@wanted) FOR UPDATE SKIP LOCKED))
 			RETURNING *
 		)
-		SELECT `+checkFields+` FROM c LEFT JOIN `+itsDeclaration+` ON true`,
-		l.Now, array(l.Wanted), array(l.Needless), l.Lease, l.Duration.Seconds(),
-		array(column(l.Gates, func(g Gate) string { return g.Place })),
-		times(column(l.Gates, func(g Gate) time.Time { return g.NextCallAt })),
-		array(column(l.Gates, func(g Gate) int64 { return int64(g.Turn) }))))
+		SELECT `+checkFields+` FROM c LEFT JOIN `+itsDeclaration+` ON true`, Args{
+		"now": l.Now, "wanted": l.Wanted, "needless": l.Needless, "lease": l.Lease, "duration": l.Duration.Seconds(),
+		"places":        Column(l.Gates, func(g Gate) string { return g.Place }),
+		"next_call_ats": Column(l.Gates, func(g Gate) time.Time { return g.NextCallAt }),
+		"turns":         Column(l.Gates, func(g Gate) int64 { return int64(g.Turn) }),
+	}))
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/uptrace/bun"
 )
 
 // Gate is an account's allowance of status calls, read under its lock.
@@ -41,26 +39,26 @@ const gateFields = `ctid::text AS place, account_key, free_at AS next_call_at, t
 // accounts that another process is serving just now.
 func (tx *Tx) LockGates(ctx context.Context, accountKeys []string) ([]Gate, error) {
 	// Queues fill faster than their statistics, so leasing is held to the indexes.
-	_, err := tx.exec(ctx, `
+	_, err := tx.Query(`
 		SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
-		SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`)
+		SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off`).Exec(ctx)
 	if err != nil {
 		return nil, err
 	}
 	// A long transaction keeps every version of a gate. Reading the index backwards
 	// meets the newest first, and BETWEEN is what makes Postgres keep that order.
-	gates, err := list[Gate](ctx, tx.hot(`
-		SELECT g.* FROM unnest(?::text[]) AS key, LATERAL (
+	gates, err := List[Gate](ctx, tx.Hot(`
+		SELECT g.* FROM unnest(@account_keys::text[]) AS key, LATERAL (
 			SELECT `+gateFields+` FROM payonce.check_gates
 			WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1 FOR UPDATE SKIP LOCKED
-		) g`, array(accountKeys)))
+		) g`, Args{"account_keys": accountKeys}))
 	if err == nil && len(gates) < len(accountKeys) {
 		var added []Gate
-		added, err = list[Gate](ctx, tx.hot(`
+		added, err = List[Gate](ctx, tx.Hot(`
 			INSERT INTO payonce.check_gates (account_key)
-			SELECT key FROM unnest(?::text[]) AS key WHERE (
+			SELECT key FROM unnest(@account_keys::text[]) AS key WHERE (
 				SELECT true FROM payonce.check_gates WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1) IS NULL
-			ORDER BY key ON CONFLICT DO NOTHING RETURNING `+gateFields, array(accountKeys)))
+			ORDER BY key ON CONFLICT DO NOTHING RETURNING `+gateFields, Args{"account_keys": accountKeys}))
 		gates = append(gates, added...)
 	}
 	if err != nil || len(gates) == 0 {
@@ -72,9 +70,9 @@ func (tx *Tx) LockGates(ctx context.Context, accountKeys []string) ([]Gate, erro
 // LockGate waits for one account's gate.
 func (tx *Tx) LockGate(ctx context.Context, accountKey string) (Gate, error) {
 	gates := make([]Gate, 1)
-	err := tx.hot(`
-		INSERT INTO payonce.check_gates (account_key) VALUES (?)
-		ON CONFLICT (account_key) DO UPDATE SET account_key = excluded.account_key RETURNING `+gateFields, accountKey).Scan(ctx, &gates[0])
+	err := tx.Hot(`
+		INSERT INTO payonce.check_gates (account_key) VALUES (@account_key)
+		ON CONFLICT (account_key) DO UPDATE SET account_key = excluded.account_key RETURNING `+gateFields, Args{"account_key": accountKey}).Scan(ctx, &gates[0])
 	if err == nil {
 		err = tx.countInFlight(ctx, gates)
 	}
@@ -87,11 +85,11 @@ func (tx *Tx) countInFlight(ctx context.Context, gates []Gate) error {
 		InFlight    []int `bun:",array"`
 		DatabaseNow time.Time
 	}
-	err := tx.hot(`
+	err := tx.Hot(`
 		SELECT ARRAY(
 			SELECT (SELECT count(*) FROM payonce.checks WHERE account_key = key AND leased_until > statement_timestamp())
-			FROM unnest(?::text[]) AS key) AS in_flight, clock_timestamp() AS database_now`,
-		array(column(gates, func(g Gate) string { return g.AccountKey }))).Scan(ctx, &counts)
+			FROM unnest(@account_keys::text[]) AS key) AS in_flight, clock_timestamp() AS database_now`,
+		Args{"account_keys": Column(gates, func(g Gate) string { return g.AccountKey })}).Scan(ctx, &counts)
 	for i, n := range counts.InFlight {
 		gates[i].InFlight, gates[i].DatabaseNow = n, counts.DatabaseNow
 	}
@@ -100,8 +98,8 @@ func (tx *Tx) countInFlight(ctx context.Context, gates []Gate) error {
 
 // SpendGate records when the account may call next.
 func (tx *Tx) SpendGate(ctx context.Context, accountKey string, nextCallAt time.Time) error {
-	_, err := tx.execHot(ctx, `UPDATE payonce.check_gates SET free_at = ? WHERE account_key = ?`, nextCallAt, accountKey)
-	return err
+	return tx.Hot(`UPDATE payonce.check_gates SET free_at = @next_call_at WHERE account_key = @account_key`,
+		Args{"next_call_at": nextCallAt, "account_key": accountKey}).Run(ctx)
 }
 
 // CallReport is how an account's latest call went. Without Failures it ends the trouble.
@@ -113,23 +111,21 @@ type CallReport struct {
 
 // ReportCall keeps the report for operators and schedulers, and applies its pause.
 func (q Queries) ReportCall(ctx context.Context, accountKey string, r CallReport) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		INSERT INTO payonce.check_gates AS g (account_key, last_error, credentials_refused, paused_until, failed_calls, probe_at)
-		VALUES (?0, ?1, ?2, ?3, ?4, ?5)
-		ON CONFLICT (account_key) DO UPDATE SET last_error = ?1, credentials_refused = ?2, paused_until = greatest(g.paused_until, ?3),
-			failed_calls = CASE WHEN ?4 > 0 THEN greatest(g.failed_calls, ?4) ELSE 0 END,
-			probe_at = CASE WHEN ?4 > 0 THEN greatest(g.probe_at, ?5) END
-		WHERE g.last_error <> ?1 OR g.paused_until < ?3 OR g.failed_calls <> ?4 OR excluded.probe_at IS NOT NULL`,
-		accountKey, r.LastError, r.CredentialsRefused, orEver(r.PauseUntil), r.Failures, bun.NullTime{Time: r.ProbeAt})
-	return err
+		VALUES (@account_key, @last_error, @credentials_refused, @pause_until, @failures, @probe_at)
+		ON CONFLICT (account_key) DO UPDATE SET last_error = @last_error, credentials_refused = @credentials_refused, paused_until = greatest(g.paused_until, @pause_until),
+			failed_calls = CASE WHEN @failures > 0 THEN greatest(g.failed_calls, @failures) ELSE 0 END,
+			probe_at = CASE WHEN @failures > 0 THEN greatest(g.probe_at, @probe_at) END
+		WHERE g.last_error <> @last_error OR g.paused_until < @pause_until OR g.failed_calls <> @failures OR excluded.probe_at IS NOT NULL`,
+		Args{"account_key": accountKey, "pause_until": orEver(r.PauseUntil), "probe_at": OrNull(r.ProbeAt)}, Fields(r)).Run(ctx)
 }
 
 // NoteUnaskable counts an account's checks as getting no answer, until one does. It
 // slows nothing down: during a deploy, another worker may be able to ask.
 func (q Queries) NoteUnaskable(ctx context.Context, accountKey string) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		INSERT INTO payonce.check_gates AS g (account_key, failed_calls)
-		SELECT ?0, 1 WHERE NOT EXISTS (SELECT FROM payonce.check_gates WHERE account_key = ?0 AND failed_calls > 0)
-		ON CONFLICT (account_key) DO UPDATE SET failed_calls = greatest(g.failed_calls, 1)`, accountKey)
-	return err
+		SELECT @account_key, 1 WHERE NOT EXISTS (SELECT FROM payonce.check_gates WHERE account_key = @account_key AND failed_calls > 0)
+		ON CONFLICT (account_key) DO UPDATE SET failed_calls = greatest(g.failed_calls, 1)`, Args{"account_key": accountKey}).Run(ctx)
 }

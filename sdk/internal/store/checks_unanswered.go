@@ -10,23 +10,23 @@ const staleWaiters = `payonce.check_waiters WHERE since < now() - interval '10 m
 
 // ChecksUntidy reports whether a check has been open since a time, or a ticket is stale.
 func (q Queries) ChecksUntidy(ctx context.Context, since time.Time) (bool, error) {
-	untidy, _, err := first[bool](ctx, q.raw(`SELECT EXISTS (SELECT FROM payonce.checks WHERE since <= ?) OR EXISTS (SELECT FROM `+staleWaiters+`)`, since))
+	untidy, _, err := First[bool](ctx, q.Query(`SELECT EXISTS (SELECT FROM payonce.checks WHERE since <= @since) OR EXISTS (SELECT FROM `+staleWaiters+`)`,
+		Args{"since": since}))
 	return untidy, err
 }
 
 // RemoveStaleWaiters forgets the tickets that dead processes left.
 func (q Queries) RemoveStaleWaiters(ctx context.Context) error {
-	_, err := q.exec(ctx, `DELETE FROM `+staleWaiters)
-	return err
+	return q.Query(`DELETE FROM ` + staleWaiters).Run(ctx)
 }
 
-// unansweredChecks are those that have been open since ?0, and get no answer.
+// unansweredChecks are those that have been open since @since, and get no answer.
 const unansweredChecks = `payonce.checks c LEFT JOIN ` + itsDeclaration + ` ON true
-	WHERE c.since <= ?0 AND (c.errors > 0 OR c.account_key IN (SELECT account_key FROM payonce.check_gates WHERE failed_calls > 0))`
+	WHERE c.since <= @since AND (c.errors > 0 OR c.account_key IN (SELECT account_key FROM payonce.check_gates WHERE failed_calls > 0))`
 
-// inDoubt is true of a check that money may be waiting behind since ?0: a hint, an
+// inDoubt is true of a check that money may be waiting behind since @since: a hint, an
 // attempt that expired and was never confirmed unpaid, or an operator's request.
-const inDoubt = `(c.hinted_at <= ?0 OR (c.polling AND d.lapsed_at IS NULL AND d.expires_at <= ?0)
+const inDoubt = `(c.hinted_at <= @since OR (c.polling AND d.lapsed_at IS NULL AND d.expires_at <= @since)
 	OR (c.urgency = 1 AND NOT c.polling AND c.asked_until IS NULL)) IS TRUE`
 
 // UnansweredCheck is a check that a person must be shown.
@@ -38,46 +38,43 @@ type UnansweredCheck struct {
 // TakeUnanswered returns some checks that have been in doubt since a time, on
 // accounts that may be unknown by now, and marks them as having a case from now.
 func (tx *Tx) TakeUnanswered(ctx context.Context, since, now time.Time, most int) ([]UnansweredCheck, error) {
-	return list[UnansweredCheck](ctx, tx.raw(`
+	return List[UnansweredCheck](ctx, tx.Query(`
 		WITH marked AS (
-			UPDATE payonce.checks SET case_at = ?2 WHERE id = ANY (ARRAY(
-				SELECT c.id FROM `+unansweredChecks+` AND c.case_at IS NULL AND `+inDoubt+` LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))
+			UPDATE payonce.checks SET case_at = @now WHERE id = ANY (ARRAY(
+				SELECT c.id FROM `+unansweredChecks+` AND c.case_at IS NULL AND `+inDoubt+` LIMIT @most FOR UPDATE OF c SKIP LOCKED))
 			RETURNING *
 		)
 		SELECT `+checkFields+`, coalesce(d.merchant,
 			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key)) AS merchant
-		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, since, most, now))
+		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, Args{"since": since, "most": most, "now": now}))
 }
 
 // DropUnanswered ends some checks that have had no answer since a time, and leave
 // no doubt that a person has not been shown.
 func (q Queries) DropUnanswered(ctx context.Context, since time.Time, most int) (int64, error) {
-	return q.exec(ctx, `
+	return q.Query(`
 		DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
-			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at) > ?0) IS NOT TRUE
+			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at) > @since) IS NOT TRUE
 				AND (c.case_at IS NOT NULL OR NOT `+inDoubt+`)
-			LIMIT ?1 FOR UPDATE OF c SKIP LOCKED))`, since, most)
+			LIMIT @most FOR UPDATE OF c SKIP LOCKED))`, Args{"since": since, "most": most}).Exec(ctx)
 }
 
 // MarkCase records that a check's payment was shown to a person, until a better answer comes.
 func (tx *Tx) MarkCase(ctx context.Context, c Check, at time.Time) error {
-	_, err := tx.exec(ctx, `UPDATE payonce.checks SET case_at = ? WHERE id = ? AND lease = ?`, at, c.ID, c.Lease)
-	return err
+	return tx.Query(`UPDATE payonce.checks SET case_at = @at WHERE id = @id AND lease = @lease`, Args{"at": at, "id": c.ID, "lease": c.Lease}).Run(ctx)
 }
 
 // WithdrawUnconfirmed closes the case that a check got for want of an answer. A case
 // that the payment had already is about something else, and stays.
 func (tx *Tx) WithdrawUnconfirmed(ctx context.Context, c Check) error {
-	_, err := tx.exec(ctx, `
+	return tx.Query(`
 		WITH withdrawn AS (
-			DELETE FROM payonce.payments WHERE transaction_id = ?1 AND account_key || '' = ?0 AND state = 'unconfirmed'
-				AND (?1 <> '' OR ?2 = coalesce(nullif(attempt_reference, ''), reference))
-				AND claimed_at = (SELECT case_at FROM payonce.checks WHERE id = ?3 AND lease = ?4)
+			DELETE FROM payonce.payments WHERE transaction_id = @transaction_id AND account_key || '' = @account_key AND state = 'unconfirmed'
+				AND (@transaction_id <> '' OR @reference = coalesce(nullif(attempt_reference, ''), reference))
+				AND claimed_at = (SELECT case_at FROM payonce.checks WHERE id = @id AND lease = @lease)
 			RETURNING id
 		), `+endingCasesOf(`TABLE withdrawn`)+`
-		UPDATE payonce.checks SET case_at = NULL WHERE id = ?3 AND lease = ?4`,
-		c.AccountKey, c.TransactionID, c.Reference, c.ID, c.Lease)
-	return err
+		UPDATE payonce.checks SET case_at = NULL WHERE id = @id AND lease = @lease`, Fields(c)).Run(ctx)
 }
 
 // WithdrawOrderCases closes the cases of hints that named only the reference of an
@@ -87,17 +84,18 @@ func (q Queries) WithdrawOrderCases(ctx context.Context, paid []Check) error {
 	if len(paid) == 0 {
 		return nil
 	}
-	_, err := q.execHot(ctx, `
+	return q.Hot(`
 		WITH withdrawn AS (DELETE FROM payonce.payments WHERE state || '' = 'unconfirmed' AND id = ANY (ARRAY(
-			SELECT hinted.id FROM unnest(?::text[], ?::text[], ?::timestamptz[]) AS paid (key, name, declared_at), LATERAL (
+			SELECT hinted.id FROM unnest(@account_keys::text[], @declaration_refs::text[], @declared_ats::timestamptz[]) AS paid (key, name, declared_at), LATERAL (
 				SELECT id FROM payonce.payments
 				WHERE reference = name AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = key AND state = 'unconfirmed'
 					AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > declared_at OFFSET 0
 			) hinted)) RETURNING id
-		), `+endingCasesOf(`TABLE withdrawn`)+` SELECT`,
-		array(column(paid, func(c Check) string { return c.AccountKey })), array(column(paid, func(c Check) string { return c.DeclarationRef })),
-		times(column(paid, func(c Check) time.Time { return c.DeclaredAt })))
-	return err
+		), `+endingCasesOf(`TABLE withdrawn`)+` SELECT`, Args{
+		"account_keys":     Column(paid, func(c Check) string { return c.AccountKey }),
+		"declaration_refs": Column(paid, func(c Check) string { return c.DeclarationRef }),
+		"declared_ats":     Column(paid, func(c Check) time.Time { return c.DeclaredAt }),
+	}).Run(ctx)
 }
 
 // AttemptOutcomes counts a reference's attempts that were declared by id.
@@ -112,20 +110,20 @@ type AttemptOutcomes struct {
 // without a transaction id may mean, and returns what is known of them so far.
 func (q Queries) AskAboutAttempts(ctx context.Context, hint Check, now time.Time) (AttemptOutcomes, error) {
 	var outcomes AttemptOutcomes
-	err := q.raw(`
+	err := q.Query(`
 		WITH attempts AS (
 			SELECT d.*, e.* FROM payonce.declarations d, LATERAL (
 				SELECT bool_or(status = 'succeeded') IS TRUE AS succeeded,
-					bool_or(status = 'failed' AND claimed_at > ?3::timestamptz - interval '1 hour') AS failed
+					bool_or(status = 'failed' AND claimed_at > @hinted_at::timestamptz - interval '1 hour') AS failed
 				FROM payonce.processed_events WHERE transaction_id = d.transaction_id AND account_key = d.account_key
 			) e
-			WHERE d.reference = ?1 AND d.account_key || '' = ?0 AND d.transaction_id || '' <> ''
+			WHERE d.reference = @reference AND d.account_key || '' = @account_key AND d.transaction_id || '' <> ''
 		), asked AS (
 			INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace, asked_until)
-			SELECT account_key, account, transaction_id, reference, 'ask', ?2, ?4, ?2::timestamptz + interval '1 hour'
+			SELECT account_key, account, transaction_id, reference, 'ask', @now, @trace, @now::timestamptz + interval '1 hour'
 			FROM attempts WHERE NOT succeeded
 		)
 		SELECT count(*) AS attempts, count(*) FILTER (WHERE succeeded) AS succeeded, count(*) FILTER (WHERE failed) AS failed FROM attempts`,
-		hint.AccountKey, hint.Reference, now, hint.HintedAt, hint.Trace).Scan(ctx, &outcomes)
+		Args{"now": now}, Fields(hint)).Scan(ctx, &outcomes)
 	return outcomes, err
 }

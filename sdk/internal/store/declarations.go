@@ -6,10 +6,7 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"time"
-
-	"github.com/uptrace/bun"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
@@ -17,7 +14,7 @@ import (
 // Declaration is one attempt to pay an order.
 type Declaration = rules.Attempt
 
-const declarationColumns = `id, account_key, account, transaction_id, reference, merchant, amount, currency,
+const DeclarationColumns = `id, account_key, account, transaction_id, reference, merchant, amount, currency,
 	token_hash, data, declared_at, expires_at, lapsed_at, order_reference, payer_hash, link, withdrawn_at, closed_at,
 	leased_until > clock_timestamp() IS TRUE AS creating`
 
@@ -35,11 +32,11 @@ type RowQuerier interface {
 // sign of a new attempt that such protocols give.
 func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firstPoll time.Time, trace string) (Declaration, error) {
 	stored := d
-	err := p.rowThrough(ctx, conn, `
+	err := scanThrough(ctx, conn, p.Hot(`
 		WITH declared AS (
 			INSERT INTO payonce.declarations AS d (account_key, account, merchant, transaction_id, reference,
 				amount, currency, token_hash, data, declared_at, expires_at)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+			VALUES (@account_key, @account, @merchant, @transaction_id, @reference, @amount, @currency, @token_hash, @data, @declared_at, @expires_at)
 			ON CONFLICT (transaction_id, by_reference, account_key) DO UPDATE
 			SET declared_at = excluded.declared_at, expires_at = excluded.expires_at, data = excluded.data,
 				lapsed_at = NULL, withdrawn_at = NULL, closed_at = NULL
@@ -48,10 +45,8 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 			RETURNING *
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		SELECT account_key, account, transaction_id, reference, 'declaration', ?, ? FROM declared
-		RETURNING true`,
-		d.AccountKey, d.Account, d.Merchant, d.TransactionID, d.Reference, d.Amount, d.Currency, d.TokenHash, d.Data,
-		d.DeclaredAt, d.ExpiresAt, firstPoll, trace).Scan(new(bool))
+		SELECT account_key, account, transaction_id, reference, 'declaration', @first_poll, @trace FROM declared
+		RETURNING true`, Args{"first_poll": firstPoll, "trace": trace}, Fields(d)), new(bool))
 	if !errors.Is(err, sql.ErrNoRows) {
 		return stored, err
 	}
@@ -62,10 +57,10 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 	}
 	// The reference comes back in hex too, as the app's session may have any encoding.
 	var hexReference string
-	err = p.rowThrough(ctx, conn, `
+	err = scanThrough(ctx, conn, p.Hot(`
 		SELECT encode(convert_to(coalesce(nullif(order_reference, ''), reference), 'UTF8'), 'hex'), amount, currency, token_hash
-		FROM payonce.declarations WHERE transaction_id = ? AND by_reference = ? AND account_key = ?`,
-		d.TransactionID, byReference, d.AccountKey).Scan(&hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
+		FROM payonce.declarations WHERE transaction_id = @transaction_id AND by_reference = @by_reference AND account_key = @account_key`,
+		Args{"transaction_id": d.TransactionID, "by_reference": byReference, "account_key": d.AccountKey}), &hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
 	if err != nil {
 		return stored, err
 	}
@@ -74,46 +69,27 @@ func (p *Pool) Declare(ctx context.Context, conn RowQuerier, d Declaration, firs
 	return stored, err
 }
 
-// rowThrough runs a hot statement through the app's conn, or through the pool if conn is nil.
-func (p *Pool) rowThrough(ctx context.Context, conn RowQuerier, query string, args ...any) *sql.Row {
+// scanThrough runs a statement through the app's conn, or through its own pool if conn is nil.
+func scanThrough(ctx context.Context, conn RowQuerier, s Statement, dest ...any) error {
 	if conn == nil {
-		if conn = p.native; !p.pooled.Load() {
-			return conn.QueryRowContext(ctx, p.raw(query, placeholders(len(args))...).String(), parameters(args)...)
-		}
+		return s.Scan(ctx, dest...)
 	}
-	for i, arg := range args {
-		switch v := arg.(type) {
-		case string:
-			args[i] = textLiteral(v)
-		case time.Time:
-			args[i] = timeLiteral(v)
-		}
-	}
-	return conn.QueryRowContext(ctx, p.raw(query, args...).String())
-}
-
-// textLiteral writes text in hex. The app's transaction may take ? or $1, and
-// may read backslashes as escapes; hex is safe under all of them.
-func textLiteral(s string) bun.Safe {
-	return bun.Safe(fmt.Sprintf(`convert_from(decode('%x', 'hex'), 'UTF8')`, s))
-}
-
-func timeLiteral(t time.Time) bun.Safe {
-	return bun.Safe("'" + t.UTC().Format("2006-01-02 15:04:05.000000") + "+00'::timestamptz")
+	return conn.QueryRowContext(ctx, s.Portable()).Scan(dest...)
 }
 
 // Declaration returns a declaration by id.
 func (q Queries) Declaration(ctx context.Context, id int64) (Declaration, error) {
 	var d Declaration
-	err := q.raw(`SELECT `+declarationColumns+` FROM payonce.declarations WHERE id = ?`, id).Scan(ctx, &d)
+	err := q.Query(`SELECT `+DeclarationColumns+` FROM payonce.declarations WHERE id = @id`, Args{"id": id}).Scan(ctx, &d)
 	return d, err
 }
 
 // FindToken returns the account's declared payment that holds a token.
 func (q Queries) FindToken(ctx context.Context, accountKey, tokenHash string) (Subject, bool, error) {
-	return first[Subject](ctx, q.hot(`
+	return First[Subject](ctx, q.Hot(`
 		SELECT transaction_id, reference FROM payonce.declarations
-		WHERE token_hash = ? AND token_hash <> '' AND account_key || '' = ? ORDER BY declared_at DESC LIMIT 1`, tokenHash, accountKey))
+		WHERE token_hash = @token_hash AND token_hash <> '' AND account_key || '' = @account_key ORDER BY declared_at DESC LIMIT 1`,
+		Args{"token_hash": tokenHash, "account_key": accountKey}))
 }
 
 // HashToken needs no salt: providers' tokens are long and random.

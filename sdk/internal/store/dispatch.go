@@ -32,15 +32,15 @@ func (q Queries) DispatchTasks(ctx context.Context, lanes []Lane, since map[stri
 		Dispatch
 		Oldest time.Time
 	}
-	rows, err := list[row](ctx, q.hot(`
+	rows, err := List[row](ctx, q.Hot(`
 		SELECT lane, job_lease AS lease, job_ids, oldest
-		FROM unnest(?::text[], ?::int[], ?::int[], ?::timestamptz[]) WITH ORDINALITY AS lanes (lane, window_size, batch_size, since, position),
-			payonce.dispatch_tasks(lane, since, ?, window_size, batch_size, ? || '-' || position || '-')`,
-		array(column(lanes, func(l Lane) string { return l.Name })),
-		array(column(lanes, func(l Lane) int64 { return int64(l.Window) })),
-		array(column(lanes, func(l Lane) int64 { return int64(l.Batch) })),
-		times(column(lanes, func(l Lane) time.Time { return since[l.Name] })),
-		now, leasePrefix))
+		FROM unnest(@names::text[], @windows::int[], @batches::int[], @sinces::timestamptz[]) WITH ORDINALITY AS lanes (lane, window_size, batch_size, since, position),
+			payonce.dispatch_tasks(lane, since, @now, window_size, batch_size, @lease_prefix || '-' || position || '-')`, Args{
+		"names":   Column(lanes, func(l Lane) string { return l.Name }),
+		"windows": Column(lanes, func(l Lane) int64 { return int64(l.Window) }),
+		"batches": Column(lanes, func(l Lane) int64 { return int64(l.Batch) }),
+		"sinces":  Column(lanes, func(l Lane) time.Time { return since[l.Name] }), "now": now, "lease_prefix": leasePrefix,
+	}))
 	var dispatches []Dispatch
 	oldest := make(map[string]time.Time)
 	for _, r := range rows {
@@ -55,11 +55,10 @@ func (q Queries) DispatchTasks(ctx context.Context, lanes []Lane, since map[stri
 
 // QueuedDispatches returns the lanes' dispatches that no worker has started within minAge.
 func (q Queries) QueuedDispatches(ctx context.Context, lanes []Lane, minAge time.Duration) ([]Dispatch, error) {
-	return list[Dispatch](ctx, q.raw(`
+	return List[Dispatch](ctx, q.Query(`
 		SELECT lane, lease, array_agg(id) AS job_ids FROM payonce.jobs
-		WHERE state = 'queued' AND lane = ANY (?) AND leased_at < now() - make_interval(secs => ?)
-		GROUP BY 1, 2`,
-		array(column(lanes, func(l Lane) string { return l.Name })), minAge.Seconds()))
+		WHERE state = 'queued' AND lane = ANY (@names) AND leased_at < now() - make_interval(secs => @min_age)
+		GROUP BY 1, 2`, Args{"names": Column(lanes, func(l Lane) string { return l.Name }), "min_age": minAge.Seconds()}))
 }
 
 // RecallDispatches returns jobs that are still queued under these dispatches to
@@ -69,19 +68,17 @@ func (q Queries) RecallDispatches(ctx context.Context, dispatches []Dispatch) er
 	for _, d := range dispatches {
 		ids = append(ids, d.JobIDs...)
 	}
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		UPDATE payonce.jobs SET state = 'waiting', lease = ''
-		WHERE id IN (SELECT id FROM payonce.jobs WHERE id = ANY (?) AND lease = ANY (?) FOR UPDATE SKIP LOCKED)`,
-		array(ids), array(column(dispatches, func(d Dispatch) string { return d.Lease })))
-	return err
+		WHERE id IN (SELECT id FROM payonce.jobs WHERE id = ANY (@ids) AND lease = ANY (@leases) FOR UPDATE SKIP LOCKED)`,
+		Args{"ids": ids, "leases": Column(dispatches, func(d Dispatch) string { return d.Lease })}).Run(ctx)
 }
 
 // StartTasks moves a dispatch's jobs to a new lease and returns them. Only one
 // lease can win them, and repeating the call after a lost reply is safe.
 func (q Queries) StartTasks(ctx context.Context, d Dispatch, lease string) ([]Job, error) {
-	return list[Job](ctx, q.hot(`
-		UPDATE payonce.jobs SET state = 'running', lease = ?0, leased_at = now(), ran_alone = false
-		WHERE id = ANY (?1) AND lease IN (?2, ?0)
-		RETURNING `+jobColumns,
-		lease, array(d.JobIDs), d.Lease))
+	return List[Job](ctx, q.Hot(`
+		UPDATE payonce.jobs SET state = 'running', lease = @lease, leased_at = now(), ran_alone = false
+		WHERE id = ANY (@job_ids) AND lease IN (@old_lease, @lease)
+		RETURNING `+jobColumns, Args{"lease": lease, "job_ids": d.JobIDs, "old_lease": d.Lease}))
 }

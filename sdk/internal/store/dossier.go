@@ -42,18 +42,18 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 		Keys        []string `bun:",array"`
 		WorkerAlive bool
 	}
-	err = q.raw(`
-		SELECT payonce.order_snapshot(?0, ?1, 'none')::text AS snapshot, ARRAY(SELECT key FROM payonce.accounts WHERE merchant = ?0) AS keys,
-			EXISTS (SELECT FROM payonce.workers WHERE seen_at > now() - make_interval(secs => ?2) AND ?3 = ANY (lanes)) AS worker_alive`,
-		of.Merchant, of.Reference, of.WorkerLease.Seconds(), LaneEvents).Scan(ctx, &head)
+	err = q.Query(`
+		SELECT payonce.order_snapshot(@merchant, @reference, 'none')::text AS snapshot, ARRAY(SELECT key FROM payonce.accounts WHERE merchant = @merchant) AS keys,
+			EXISTS (SELECT FROM payonce.workers WHERE seen_at > now() - make_interval(secs => @worker_lease) AND @lane = ANY (lanes)) AS worker_alive`,
+		Args{"merchant": of.Merchant, "reference": of.Reference, "worker_lease": of.WorkerLease.Seconds(), "lane": LaneEvents}).Scan(ctx, &head)
 	if err == nil {
 		d, _, err = q.dossier(ctx, head.Snapshot)
 	}
 	if err == nil && of.Reference == "" {
-		d.Payments, err = list[Payment](ctx, q.raw(`
-			SELECT * FROM `+allPayments+` p
-			WHERE (transaction_id = ANY (?0) OR `+listedAs("?0")+`) AND merchant = ?1 AND `+notSuperseded+` ORDER BY id + 0`,
-			array(of.TransactionIDs), of.Merchant))
+		d.Payments, err = List[Payment](ctx, q.Query(`
+			SELECT * FROM `+AllPayments+` p
+			WHERE (transaction_id = ANY (@transaction_ids) OR `+listedAs("@transaction_ids")+`) AND merchant = @merchant AND `+NotSuperseded+` ORDER BY id + 0`,
+			Args{"transaction_ids": of.TransactionIDs, "merchant": of.Merchant}))
 		err = cmp.Or(err, q.foreseeTwins(ctx, d.Payments))
 	}
 	if err == nil && len(d.Payments) > 0 {
@@ -65,11 +65,11 @@ func (q Queries) Dossier(ctx context.Context, of DossierQuery) (d Dossier, err e
 	keys := head.Keys
 	d.WorkerAlive = head.WorkerAlive
 	ids, references := d.Names()
-	ids = slices.Concat(ids, of.TransactionIDs, column(d.Payments, func(p Payment) string { return p.TransactionID }))
+	ids = slices.Concat(ids, of.TransactionIDs, Column(d.Payments, func(p Payment) string { return p.TransactionID }))
 	if d.Checks, err = q.openChecks(ctx, keys, nonEmpty(ids), nonEmpty(references), of.Now); err != nil {
 		return d, err
 	}
-	ids = nonEmpty(append(ids, column(d.Checks, func(c rules.OpenCheck) string { return c.TransactionID })...))
+	ids = nonEmpty(append(ids, Column(d.Checks, func(c rules.OpenCheck) string { return c.TransactionID })...))
 	references = nonEmpty(references)
 	if d.Answers, err = q.latestAnswers(ctx, keys, ids, references); err != nil {
 		return d, err
@@ -98,34 +98,34 @@ func nonEmpty(names []string) []string {
 
 // openChecks leaves out a hint whose transaction was declared for another order, or has succeeded.
 func (q Queries) openChecks(ctx context.Context, keys, ids, references []string, now time.Time) ([]rules.OpenCheck, error) {
-	return list[rules.OpenCheck](ctx, q.raw(`
+	return List[rules.OpenCheck](ctx, q.Query(`
 		SELECT c.*, g.last_error <> '' IS TRUE AS account_failing, g.credentials_refused IS TRUE AS keys_refused FROM (
 			SELECT account_key, account, transaction_id, reference, hinted_at IS NOT NULL AS hinted,
-				hinted_at IS NOT NULL AND (hint_answers = 0 OR errors > 0) AS unheard, asked, due_at < ?3 AS overdue
+				hinted_at IS NOT NULL AND (hint_answers = 0 OR errors > 0) AS unheard, asked, due_at < @overdue_at AS overdue
 			FROM payonce.checks
-			WHERE transaction_id = ANY (?1) OR (transaction_id = '' AND by_reference = ANY (?2)) OR (reference = ANY (?2) AND hinted_at IS NOT NULL)
+			WHERE transaction_id = ANY (@ids) OR (transaction_id = '' AND by_reference = ANY (@references)) OR (reference = ANY (@references) AND hinted_at IS NOT NULL)
 			UNION ALL
-			SELECT account_key, account, transaction_id, reference, cause = 'hint', cause = 'hint', cause = 'ask', due_at < ?3
-			FROM payonce.check_requests WHERE transaction_id = ANY (?1) OR reference = ANY (?2)
+			SELECT account_key, account, transaction_id, reference, cause = 'hint', cause = 'hint', cause = 'ask', due_at < @overdue_at
+			FROM payonce.check_requests WHERE transaction_id = ANY (@ids) OR reference = ANY (@references)
 		) c LEFT JOIN payonce.check_gates g USING (account_key)
-		WHERE c.account_key || '' = ANY (?0) AND NOT EXISTS (
+		WHERE c.account_key || '' = ANY (@keys) AND NOT EXISTS (
 			SELECT FROM payonce.declarations d WHERE d.transaction_id = c.transaction_id AND d.by_reference = ''
-				AND d.account_key = c.account_key AND d.reference <> ALL (?2)
+				AND d.account_key = c.account_key AND d.reference <> ALL (@references)
 		) AND NOT EXISTS (
 			SELECT FROM payonce.processed_events e
 			WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key AND e.status = 'succeeded')`,
-		array(keys), array(ids), array(references), now.Add(-10*time.Second)))
+		Args{"keys": keys, "ids": ids, "references": references, "overdue_at": now.Add(-10 * time.Second)}))
 }
 
 // latestAnswers gives a claim the verdict of its status, which the row's detail begins with.
 func (q Queries) latestAnswers(ctx context.Context, keys, ids, references []string) ([]rules.Answer, error) {
-	return list[rules.Answer](ctx, q.raw(`
+	return List[rules.Answer](ctx, q.Query(`
 		SELECT account_key, account, transaction_id, reference, detail, at,
 			CASE WHEN verdict IN ('accepted', 'duplicate') THEN split_part(detail, ' ', 1) ELSE verdict END AS verdict
 		FROM (
 			SELECT DISTINCT ON (account_key, transaction_id, reference) * FROM `+allEntries+` e
-			WHERE account_key || '' = ANY (?0) AND kind = 'check' AND ((transaction_id = ANY (?1) AND transaction_id <> '')
-				OR (reference = ANY (?2) AND reference <> '' AND verdict NOT IN ('accepted', 'duplicate')))
+			WHERE account_key || '' = ANY (@keys) AND kind = 'check' AND ((transaction_id = ANY (@ids) AND transaction_id <> '')
+				OR (reference = ANY (@references) AND reference <> '' AND verdict NOT IN ('accepted', 'duplicate')))
 			ORDER BY account_key, transaction_id, reference, at DESC, id DESC
-		) latest ORDER BY at, id`, array(keys), array(ids), array(references)))
+		) latest ORDER BY at, id`, Args{"keys": keys, "ids": ids, "references": references}))
 }

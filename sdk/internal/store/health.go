@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
@@ -17,11 +15,11 @@ type Refusal struct {
 
 // Refusals returns the newest that are before a row, or before none if at is zero.
 func (q Queries) Refusals(ctx context.Context, keys []string, at time.Time, id int64, limit int) ([]Refusal, error) {
-	return list[Refusal](ctx, q.raw(`
+	return List[Refusal](ctx, q.Query(`
 		SELECT id, `+entryColumns+` FROM payonce.audit_log
 		WHERE kind = 'webhook' AND verdict IN ('not_authentic', 'stale', 'unknown_account', 'wrong_method', 'too_large', 'unavailable')
-			AND account_key || '' = ANY (?) AND (at, id) < (coalesce(?::timestamptz, 'infinity'), ?)
-		ORDER BY at DESC, id DESC LIMIT ?`, array(keys), bun.NullTime{Time: at}, id, limit))
+			AND account_key || '' = ANY (@keys) AND (at, id) < (coalesce(@at::timestamptz, 'infinity'), @id)
+		ORDER BY at DESC, id DESC LIMIT @limit`, Args{"keys": keys, "at": OrNull(at), "id": id, "limit": limit}))
 }
 
 // RefusalRun is an account's webhooks that were not authentic, since its last one that was.
@@ -36,11 +34,11 @@ type RefusalRun struct {
 // which are written late.
 func (q Queries) RefusalRuns(ctx context.Context, since time.Time, atLeast int) ([]RefusalRun, error) {
 	const authentic = `SELECT at, id FROM payonce.audit_log WHERE account_key = r.account_key AND kind = 'webhook' AND requests = 1
-		AND verdict IN ('accepted', 'duplicate', 'hint', 'unreadable', 'stale') AND at >= ?0`
-	return list[RefusalRun](ctx, q.raw(`
+		AND verdict IN ('accepted', 'duplicate', 'hint', 'unreadable', 'stale') AND at >= @since`
+	return List[RefusalRun](ctx, q.Query(`
 		WITH refused AS (
 			SELECT account_key, array_agg(id ORDER BY id) AS ids FROM payonce.audit_log
-			WHERE kind = 'webhook' AND verdict = 'not_authentic' AND requests = 1 AND at >= ?0 GROUP BY 1 HAVING count(*) >= ?1
+			WHERE kind = 'webhook' AND verdict = 'not_authentic' AND requests = 1 AND at >= @since GROUP BY 1 HAVING count(*) >= @at_least
 		)
 		SELECT r.account_key, good.at AS last_authentic_at, run.count AS refused, latest.named, latest.missed,
 			(SELECT count(*) FROM unnest(ids) id WHERE id <= broken.id AND id > coalesce(earlier.id, 0)) AS previous_run,
@@ -50,20 +48,20 @@ func (q Queries) RefusalRuns(ctx context.Context, since time.Time, atLeast int) 
 		LEFT JOIN LATERAL (`+authentic+` ORDER BY at DESC, id DESC LIMIT 1) good ON true
 		JOIN LATERAL (
 			SELECT count(*), min(id) AS first, max(id) AS last FROM unnest(ids) id WHERE id > coalesce(good.id, 0)
-		) run ON run.count >= ?1
+		) run ON run.count >= @at_least
 		CROSS JOIN LATERAL (
 			SELECT count(*) FILTER (WHERE transaction_id <> '' OR reference <> '') AS named,
 				count(*) FILTER (WHERE transaction_id <> '' AND coalesce(
 					(SELECT true FROM payonce.declarations WHERE transaction_id = a.transaction_id AND transaction_id <> '' AND account_key = r.account_key LIMIT 1),
 					(SELECT true FROM payonce.processed_events WHERE transaction_id = a.transaction_id AND account_key = r.account_key LIMIT 1)
 				) AND NOT EXISTS (`+authentic+` AND transaction_id = a.transaction_id AND transaction_id <> '')) AS missed
-			FROM payonce.audit_log a WHERE id = ANY (ids[cardinality(ids) - least(run.count, ?2)::int + 1:])
+			FROM payonce.audit_log a WHERE id = ANY (ids[cardinality(ids) - least(run.count, @long_run)::int + 1:])
 		) latest
 		LEFT JOIN LATERAL (
 			SELECT id, at FROM payonce.audit_log WHERE id = (SELECT max(n) FROM unnest(ids) n WHERE n < good.id)
 		) broken ON true
 		LEFT JOIN LATERAL (`+authentic+` AND at <= broken.at AND id < broken.id ORDER BY at DESC, id DESC LIMIT 1) earlier ON true`,
-		since, atLeast, rules.LongRun))
+		Args{"since": since, "at_least": atLeast, "long_run": rules.LongRun}))
 }
 
 // namedAs is equal for rows about one transaction or, lacking its id, one reference.
@@ -79,12 +77,12 @@ type Waiting struct {
 // WaitingPayments counts the successes whose handler has not committed, and the
 // hints about which the provider is due to be asked.
 func (q Queries) WaitingPayments(ctx context.Context, now time.Time) ([]Waiting, error) {
-	return list[Waiting](ctx, q.raw(`
+	return List[Waiting](ctx, q.Query(`
 		SELECT account_key, count(DISTINCT `+namedAs+`), min(due_at) AS oldest_due FROM (
 			SELECT account_key, transaction_id, reference, due_at FROM payonce.jobs WHERE kind = 'success' AND state <> 'dead'
 			UNION ALL SELECT account_key, transaction_id, reference, due_at FROM payonce.check_requests WHERE cause = 'hint'
 			UNION ALL SELECT account_key, transaction_id, reference, due_at FROM payonce.checks c
-			WHERE hinted_at IS NOT NULL AND due_at <= ? AND (SELECT true FROM payonce.processed_events e
+			WHERE hinted_at IS NOT NULL AND due_at <= @now AND (SELECT true FROM payonce.processed_events e
 				WHERE e.transaction_id = c.transaction_id AND e.account_key = c.account_key AND e.status = 'succeeded') IS NULL
-		) waiting GROUP BY 1`, now))
+		) waiting GROUP BY 1`, Args{"now": now}))
 }

@@ -27,10 +27,10 @@ type History struct {
 // AccountKeys returns the accounts that the history is about, with repeats.
 func (h History) AccountKeys() []string {
 	return slices.Concat(
-		column(h.Payments, func(p Payment) string { return p.AccountKey }),
-		column(h.Declarations, func(d Declaration) string { return d.AccountKey }),
-		column(h.Entries, func(e Entry) string { return e.AccountKey }),
-		column(h.Cases, func(c Case) string { return c.AccountKey }))
+		Column(h.Payments, func(p Payment) string { return p.AccountKey }),
+		Column(h.Declarations, func(d Declaration) string { return d.AccountKey }),
+		Column(h.Entries, func(e Entry) string { return e.AccountKey }),
+		Column(h.Cases, func(c Case) string { return c.AccountKey }))
 }
 
 // OpenWork is a job or a status check that is still to run.
@@ -52,14 +52,14 @@ type mention struct {
 // may be transaction ids, references or receipt numbers.
 func (q Queries) mentions(ctx context.Context, keys, names []string, limit int) ([]mention, error) {
 	// "|| ''" keeps the planner off the account's index, which spans all its rows.
-	return list[mention](ctx, q.raw(`
+	return List[mention](ctx, q.Query(`
 		SELECT DISTINCT * FROM (
-			SELECT account_key, transaction_id, reference FROM `+allPayments+` p
-			WHERE transaction_id = ANY (?1) OR (reference = ANY (?1) AND reference <> '') OR (receipt = ANY (?1) AND receipt <> '')
+			SELECT account_key, transaction_id, reference FROM `+AllPayments+` p
+			WHERE transaction_id = ANY (@names) OR (reference = ANY (@names) AND reference <> '') OR (receipt = ANY (@names) AND receipt <> '')
 			UNION ALL
 			SELECT account_key, transaction_id, unnest(ARRAY[reference, order_reference]) FROM payonce.declarations
-			WHERE transaction_id = ANY (?1) OR reference = ANY (?1) OR (order_reference = ANY (?1) AND order_reference <> '')
-		) m WHERE account_key || '' = ANY (?0) LIMIT ?2`, array(keys), array(names), limit))
+			WHERE transaction_id = ANY (@names) OR reference = ANY (@names) OR (order_reference = ANY (@names) AND order_reference <> '')
+		) m WHERE account_key || '' = ANY (@keys) LIMIT @limit`, Args{"keys": keys, "names": names, "limit": limit}))
 }
 
 // History returns up to limit rows of each sort about the orders that a name
@@ -89,44 +89,40 @@ func (q Queries) History(ctx context.Context, accounts []Account, name string, l
 	}
 
 	var h History
-	const named = `account_key || '' = ANY (?0) AND (transaction_id = ANY (?1) OR (reference = ANY (?1) AND reference <> ''))`
+	const named = `account_key || '' = ANY (@keys) AND (transaction_id = ANY (@names) OR (reference = ANY (@names) AND reference <> ''))`
 	keys := Keys(accounts)
 	var err error
-	if h.Payments, err = list[Payment](ctx, q.raw(`
-		SELECT * FROM `+allPayments+` p
-		WHERE (`+named+` OR account_key || '' = ANY (?0) AND `+listedAs("?1")+`) AND `+notSuperseded+`
-		ORDER BY claimed_at DESC, id DESC LIMIT ?2`,
-		array(keys), array(names), limit)); err != nil {
+	if h.Payments, err = List[Payment](ctx, q.Query(`
+		SELECT * FROM `+AllPayments+` p
+		WHERE (`+named+` OR account_key || '' = ANY (@keys) AND `+listedAs("@names")+`) AND `+NotSuperseded+`
+		ORDER BY claimed_at DESC, id DESC LIMIT @limit`, Args{"keys": keys, "names": names, "limit": limit})); err != nil {
 		return History{}, err
 	}
 	if h.Refunds, err = q.RefundsOf(ctx, h.Payments...); err != nil {
 		return History{}, err
 	}
-	if h.Declarations, err = list[Declaration](ctx, q.raw(`
-		SELECT `+declarationColumns+` FROM payonce.declarations WHERE `+named+` ORDER BY declared_at DESC LIMIT ?2`,
-		array(keys), array(names), limit)); err != nil {
+	if h.Declarations, err = List[Declaration](ctx, q.Query(`
+		SELECT `+DeclarationColumns+` FROM payonce.declarations WHERE `+named+` ORDER BY declared_at DESC LIMIT @limit`,
+		Args{"keys": keys, "names": names, "limit": limit})); err != nil {
 		return History{}, err
 	}
-	if h.Entries, err = list[Entry](ctx, q.raw(`
+	if h.Entries, err = List[Entry](ctx, q.Query(`
 		SELECT `+entryColumns+` FROM `+allEntries+` e
-		WHERE account_key || '' = ANY (?0) AND ((transaction_id = ANY (?1) AND transaction_id <> '')
-			OR (reference = ANY (?1) AND reference <> '' AND verdict NOT IN ('accepted', 'duplicate')))
-		ORDER BY at DESC, id DESC LIMIT ?2`,
-		array(keys), array(names), limit)); err != nil {
+		WHERE account_key || '' = ANY (@keys) AND ((transaction_id = ANY (@names) AND transaction_id <> '')
+			OR (reference = ANY (@names) AND reference <> '' AND verdict NOT IN ('accepted', 'duplicate')))
+		ORDER BY at DESC, id DESC LIMIT @limit`, Args{"keys": keys, "names": names, "limit": limit})); err != nil {
 		return History{}, err
 	}
-	if h.Jobs, err = list[OpenWork](ctx, q.raw(`
+	if h.Jobs, err = List[OpenWork](ctx, q.Query(`
 		SELECT account_key, account, transaction_id, reference, kind, lane, due_at FROM payonce.jobs
-		WHERE `+named+` AND state <> 'dead' ORDER BY due_at LIMIT ?2`,
-		array(keys), array(names), limit)); err != nil {
+		WHERE `+named+` AND state <> 'dead' ORDER BY due_at LIMIT @limit`, Args{"keys": keys, "names": names, "limit": limit})); err != nil {
 		return History{}, err
 	}
-	if h.Checks, err = list[OpenWork](ctx, q.raw(`
+	if h.Checks, err = List[OpenWork](ctx, q.Query(`
 		SELECT account_key, account, transaction_id, reference, max(detail) AS detail, min(due_at) AS due_at FROM (
 			SELECT account_key, account, transaction_id, reference, last_answer AS detail, due_at FROM payonce.checks
 			UNION ALL SELECT account_key, account, transaction_id, reference, '', due_at FROM payonce.check_requests
-		) c WHERE `+named+` GROUP BY 1, 2, 3, 4 LIMIT ?2`,
-		array(keys), array(names), limit)); err != nil {
+		) c WHERE `+named+` GROUP BY 1, 2, 3, 4 LIMIT @limit`, Args{"keys": keys, "names": names, "limit": limit})); err != nil {
 		return History{}, err
 	}
 	if h.Tasks, _, err = q.openTasks(ctx, keys, names, limit); err != nil {
@@ -161,6 +157,6 @@ func sameMerchants(accounts []Account, mentions []mention) []Account {
 // Webhook returns an audit row that is not archived.
 func (q Queries) Webhook(ctx context.Context, id int64) (Entry, error) {
 	var e Entry
-	err := q.raw(`SELECT `+entryColumns+` FROM payonce.audit_log WHERE id = ?`, id).Scan(ctx, &e)
+	err := q.Query(`SELECT `+entryColumns+` FROM payonce.audit_log WHERE id = @id`, Args{"id": id}).Scan(ctx, &e)
 	return e, err
 }

@@ -35,11 +35,11 @@ func TestAPlanIsMadeAgainOnceItIsOld(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
 	run := func(query string) {
-		_, err := pool.exec(t.Context(), query)
+		_, err := pool.Query(query).Exec(t.Context())
 		require.NoError(t, err)
 	}
 	plan := func() []string {
-		lines, err := list[string](t.Context(), pool.raw(`EXPLAIN EXECUTE everything`))
+		lines, err := List[string](t.Context(), pool.Query(`EXPLAIN EXECUTE everything`))
 		require.NoError(t, err)
 		return lines
 	}
@@ -73,7 +73,7 @@ func TestNoHotStatementReadsAWholeTable(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			pool := migratedPool(t)
-			_, err := pool.exec(t.Context(), setUp)
+			_, err := pool.Query(setUp).Exec(t.Context())
 			require.NoError(t, err)
 			runHotStatements(t, pool)
 			requireNoWholeReads(t, pool)
@@ -82,16 +82,16 @@ func TestNoHotStatementReadsAWholeTable(t *testing.T) {
 }
 
 func requireNoWholeReads(t *testing.T, pool *Pool) {
-	prepared, err := list[struct {
+	prepared, err := List[struct {
 		Name, Statement string
 		Parameters      int
-	}](t.Context(), pool.raw(`SELECT name, statement, cardinality(parameter_types) AS parameters FROM pg_prepared_statements`))
+	}](t.Context(), pool.Query(`SELECT name, statement, cardinality(parameter_types) AS parameters FROM pg_prepared_statements`))
 	require.NoError(t, err)
 	require.Greater(t, len(prepared), 40)
 	for _, p := range prepared {
 		var encoded []byte
 		nulls := strings.Join(slices.Repeat([]string{"NULL"}, p.Parameters), ", ")
-		require.NoError(t, pool.raw(`EXPLAIN (FORMAT JSON) EXECUTE ? (?)`, bun.Ident(p.Name), bun.Safe(nulls)).Scan(t.Context(), &encoded))
+		require.NoError(t, pool.Query(`EXPLAIN (FORMAT JSON) EXECUTE @name (@values)`, Args{"name": bun.Ident(p.Name), "values": bun.Safe(nulls)}).Scan(t.Context(), &encoded))
 		var plans []struct{ Plan planNode }
 		require.NoError(t, json.Unmarshal(encoded, &plans))
 		assert.Subset(t, mayBeReadWhole(p.Statement), plans[0].Plan.wholeReads(), p.Statement)

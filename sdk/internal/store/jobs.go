@@ -68,11 +68,9 @@ func (j Job) Name() string {
 
 // AddJob inserts a waiting job, by default in [LaneEvents].
 func (q Queries) AddJob(ctx context.Context, j Job) error {
-	_, err := q.execHot(ctx, `
+	return q.Hot(`
 		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		j.Kind, cmp.Or(j.Lane, LaneEvents), j.TargetID, j.AccountKey, j.Account, j.TransactionID, j.Reference, j.TaskKey, j.Payload, j.Trace, j.DueAt)
-	return err
+		VALUES (@kind, @lane, @target_id, @account_key, @account, @transaction_id, @reference, @task_key, @payload, @trace, @due_at)`, Args{"lane": cmp.Or(j.Lane, LaneEvents)}, Fields(j)).Run(ctx)
 }
 
 // JobRequest asks for due jobs of [LaneEvents], an equal number from each account.
@@ -94,46 +92,47 @@ type JobRequest struct {
 
 // StartJobs leases jobs, and returns them oldest first.
 func (q Queries) StartJobs(ctx context.Context, r JobRequest) ([]Job, error) {
-	return list[Job](ctx, q.hot(`SELECT `+jobColumns+` FROM payonce.start_jobs(?, ?, ?, ?, ?, ?, ?, ?) ORDER BY due_at, id`,
-		r.Calls, r.Lease, r.Since, r.By, r.From, array(r.Skipped), r.MostAccounts, r.MostJobs))
+	return List[Job](ctx, q.Hot(`SELECT `+jobColumns+` FROM payonce.start_jobs(@calls, @lease, @since, @by, @from, @skipped, @most_accounts, @most_jobs) ORDER BY due_at, id`,
+		Args{"skipped": r.Skipped}, Fields(r)))
 }
 
 // StartedJobs returns what a call of [Queries.StartJobs] leased, if its reply was lost.
 func (q Queries) StartedJobs(ctx context.Context, lease string) ([]Job, error) {
-	return list[Job](ctx, q.raw(`
-		SELECT `+jobColumns+` FROM payonce.jobs WHERE state = 'running' AND lane = ? AND lease = ? ORDER BY due_at, id`, LaneEvents, lease))
+	return List[Job](ctx, q.Query(`
+		SELECT `+jobColumns+` FROM payonce.jobs WHERE state = 'running' AND lane = @lane AND lease = @lease ORDER BY due_at, id`,
+		Args{"lane": LaneEvents, "lease": lease}))
 }
 
 // OldestWaiting returns the earliest due time in [LaneEvents], or else latest.
 func (q Queries) OldestWaiting(ctx context.Context, latest time.Time) (time.Time, error) {
-	oldest, _, err := first[time.Time](ctx, q.hot(`
-		SELECT least(min(due_at), ?::timestamptz) FROM payonce.jobs WHERE state = 'waiting' AND lane = ?`, latest, LaneEvents))
+	oldest, _, err := First[time.Time](ctx, q.Hot(`
+		SELECT least(min(due_at), @latest::timestamptz) FROM payonce.jobs WHERE state = 'waiting' AND lane = @lane`,
+		Args{"latest": latest, "lane": LaneEvents}))
 	return oldest, err
 }
 
 // MarkAlone records that no other suspect runs beside the job, so that it takes
 // the blame if its worker vanishes.
 func (q Queries) MarkAlone(ctx context.Context, j Job) error {
-	_, err := q.exec(ctx, `UPDATE payonce.jobs SET ran_alone = true WHERE id = ? AND lease = ?`, j.ID, j.Lease)
-	return err
+	return q.Query(`UPDATE payonce.jobs SET ran_alone = true WHERE id = @id AND lease = @lease`, Args{"id": j.ID, "lease": j.Lease}).Run(ctx)
 }
 
 // TakeJob completes a job inside its transaction, and bounds that transaction's
 // statements and idle time. It reports false if the lease is lost.
 func (tx *Tx) TakeJob(ctx context.Context, j Job, timeout time.Duration) (bool, error) {
-	taken, _, err := first[bool](ctx, tx.hot(`SELECT payonce.take_other_job(?, ?, ?)`, j.ID, j.Lease, milliseconds(timeout)))
+	taken, _, err := First[bool](ctx, tx.Hot(`SELECT payonce.take_other_job(@id, @lease, @timeout)`,
+		Args{"id": j.ID, "lease": j.Lease, "timeout": Milliseconds(timeout)}))
 	return taken, err
 }
 
 // CompleteTask deletes a task that ran to its end, under whatever lease: done is done.
 // detail goes to the audit log.
 func (q Queries) CompleteTask(ctx context.Context, j Job, now time.Time, detail string) error {
-	_, err := q.execHot(ctx, `
-		WITH done AS (DELETE FROM payonce.jobs WHERE id = ? AND task_key = ? RETURNING *)
+	return q.Hot(`
+		WITH done AS (DELETE FROM payonce.jobs WHERE id = @id AND task_key = @task_key RETURNING *)
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
-		SELECT ?, account_key, account, transaction_id, reference, 'task', 'done', ? FROM done`,
-		j.ID, j.TaskKey, now, detail)
-	return err
+		SELECT @now, account_key, account, transaction_id, reference, 'task', 'done', @detail FROM done`,
+		Args{"id": j.ID, "task_key": j.TaskKey, "now": now, "detail": detail}).Run(ctx)
 }
 
 // Setback is why a started job is not done, and what becomes of it.
@@ -153,23 +152,21 @@ type Setback struct {
 // SetBack ends a job's lease. It does nothing if the lease is already over, so a
 // late error never overwrites done.
 func (q Queries) SetBack(ctx context.Context, j Job, s Setback) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		WITH job AS (
 			UPDATE payonce.jobs
-			SET state = CASE WHEN ?2 THEN 'dead' ELSE 'waiting' END, lease = '', ran_alone = false, due_at = ?3,
-				attempts = ?4, losses = ?5, outages = ?6, last_error = coalesce(nullif(?8, ''), last_error)
-			WHERE id = ?0 AND lease = ?1
+			SET state = CASE WHEN @dead THEN 'dead' ELSE 'waiting' END, lease = '', ran_alone = false, due_at = @due_at,
+				attempts = @attempts, losses = @losses, outages = @outages, last_error = coalesce(nullif(@detail, ''), last_error)
+			WHERE id = @id AND lease = @lease
 			RETURNING *
 		), payment AS (
 			UPDATE payonce.payments SET state = 'dead', reason = 'handler_failed'
-			WHERE ?2 AND state = 'received' AND id = (SELECT target_id FROM job WHERE kind = 'success')
-		), `+q.openingDeadWork("job")+`
+			WHERE @dead AND state = 'received' AND id = (SELECT target_id FROM job WHERE kind = 'success')
+		), `+openingDeadWork("job")+`
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
-		SELECT ?9, account_key, account, transaction_id, reference,
-			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, ?7, ?8
-		FROM job WHERE ?7 <> ''`,
-		j.ID, j.Lease, s.Dead, s.DueAt, s.Attempts, s.Losses, s.Outages, s.Verdict, s.Detail, s.At)
-	return err
+		SELECT @now, account_key, account, transaction_id, reference,
+			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, @verdict, @detail
+		FROM job WHERE @verdict <> ''`, Args{"id": j.ID, "lease": j.Lease}, Args{"now": s.At}, Fields(s)).Run(ctx)
 }
 
 // LostJob is a running job that no live worker lists.
@@ -181,23 +178,22 @@ type LostJob struct {
 // LockLostJobs returns jobs whose lease has run out. It skips one whose
 // transaction is still open: that may yet commit.
 func (tx *Tx) LockLostJobs(ctx context.Context, lease time.Duration) ([]LostJob, error) {
-	return list[LostJob](ctx, tx.raw(`
+	return List[LostJob](ctx, tx.Query(`
 		SELECT `+jobColumns+`, ran_alone FROM payonce.jobs
-		WHERE state = 'running' AND leased_at < now() - make_interval(secs => ?0)
-			AND id NOT IN (SELECT unnest(held_jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => ?0))
-		LIMIT 500 FOR UPDATE SKIP LOCKED`,
-		lease.Seconds()))
+		WHERE state = 'running' AND leased_at < now() - make_interval(secs => @lease)
+			AND id NOT IN (SELECT unnest(held_jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => @lease))
+		LIMIT 500 FOR UPDATE SKIP LOCKED`, Args{"lease": lease.Seconds()}))
 }
 
 // NextDue returns when the next job or status check after a time is due.
 func (q Queries) NextDue(ctx context.Context, after time.Time) (time.Time, bool, error) {
-	return first[time.Time](ctx, q.raw(`
+	return First[time.Time](ctx, q.Query(`
 		SELECT due_at FROM (
-			SELECT min(due_at) AS due_at FROM payonce.jobs WHERE state = 'waiting' AND due_at > ?0
-			UNION ALL SELECT min(due_at) FROM payonce.checks WHERE due_at > ?0
-			UNION ALL SELECT min(paused_until) FROM payonce.check_gates WHERE paused_until > ?0
+			SELECT min(due_at) AS due_at FROM payonce.jobs WHERE state = 'waiting' AND due_at > @now
+			UNION ALL SELECT min(due_at) FROM payonce.checks WHERE due_at > @now
+			UNION ALL SELECT min(paused_until) FROM payonce.check_gates WHERE paused_until > @now
 			UNION ALL `+nextBooksDue+`
-			UNION ALL SELECT min(probe_at) FROM payonce.check_gates WHERE probe_at > ?0
+			UNION ALL SELECT min(probe_at) FROM payonce.check_gates WHERE probe_at > @now
 			UNION ALL `+nextLedgerLag+`
-		) times WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1`, after))
+		) times WHERE due_at IS NOT NULL ORDER BY 1 LIMIT 1`, Args{"now": after}))
 }

@@ -14,7 +14,7 @@ type rowKeys struct {
 	TransactionID, Receipt, Reference string
 }
 
-const givenKeys = `json_to_recordset(?1) k ("Position" int, "TransactionID" text, "Receipt" text, "Reference" text)`
+const givenKeys = `json_to_recordset(@keys) k ("Position" int, "TransactionID" text, "Receipt" text, "Reference" text)`
 
 // Ours returns what we have under each row's keys.
 func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours, error) {
@@ -23,18 +23,18 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 		keys[i] = rowKeys{Position: i, Reference: row.Reference}
 		keys[i].TransactionID, keys[i].Receipt = row.Keys()
 	}
-	payments, err := list[struct {
+	payments, err := List[struct {
 		Position int
 		rules.Booked
 	}](ctx, l.batch(len(keys), `
 		SELECT "Position" AS position, p.*, (SELECT id FROM {rows} WHERE payment_id = p.id AND NOT outgoing) AS row_id
 		FROM `+givenKeys+`, LATERAL (
 			SELECT id, transaction_id, reference, receipt, status, state, reason, amount, currency, source FROM (
-				SELECT * FROM `+allPayments+` p WHERE transaction_id = "TransactionID"
+				SELECT * FROM `+AllPayments+` p WHERE transaction_id = "TransactionID"
 				UNION ALL
-				SELECT * FROM `+allPayments+` p WHERE receipt = "Receipt" AND receipt <> '' AND transaction_id || '' <> "TransactionID"
-			) p WHERE account_key || '' = ?0 AND status <> 'failed' OFFSET 0
-		) p`, jsonRows(keys)))
+				SELECT * FROM `+AllPayments+` p WHERE receipt = "Receipt" AND receipt <> '' AND transaction_id || '' <> "TransactionID"
+			) p WHERE account_key || '' = @account_key AND status <> 'failed' OFFSET 0
+		) p`, Args{"keys": JSON(keys)}))
 	if err != nil {
 		return nil, err
 	}
@@ -52,16 +52,16 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 	if len(inDoubt) == 0 {
 		return ours, nil
 	}
-	vouched, err := list[struct {
+	vouched, err := List[struct {
 		Position           int
 		Declared, Notified bool
 	}](ctx, l.batch(len(inDoubt), `
 		SELECT "Position" AS position,
-			coalesce((SELECT true FROM payonce.declarations WHERE transaction_id = "TransactionID" AND by_reference = '' AND account_key = ?0),
-				(SELECT true FROM payonce.declarations WHERE transaction_id = '' AND by_reference = "Reference" AND account_key = ?0)) AS declared,
-			(SELECT true FROM payonce.audit_log WHERE transaction_id = "TransactionID" AND transaction_id <> '' AND account_key || '' = ?0
+			coalesce((SELECT true FROM payonce.declarations WHERE transaction_id = "TransactionID" AND by_reference = '' AND account_key = @account_key),
+				(SELECT true FROM payonce.declarations WHERE transaction_id = '' AND by_reference = "Reference" AND account_key = @account_key)) AS declared,
+			(SELECT true FROM payonce.audit_log WHERE transaction_id = "TransactionID" AND transaction_id <> '' AND account_key || '' = @account_key
 				AND kind = 'webhook' AND verdict IN ('hint', 'duplicate', 'stale') AND detail <> 'failed' LIMIT 1) AS notified
-		FROM `+givenKeys, jsonRows(inDoubt)))
+		FROM `+givenKeys, Args{"keys": JSON(inDoubt)}))
 	for _, v := range vouched {
 		ours[v.Position].Declared, ours[v.Position].Notified = v.Declared, v.Notified
 	}
@@ -80,11 +80,10 @@ type RowResult struct {
 
 // Save keeps the results of rows that have not changed since they were read.
 func (l Ledger) Save(ctx context.Context, results []RowResult) error {
-	_, err := l.q.batch(len(results), `
+	return l.q.Batch(len(results), `
 		UPDATE `+l.table+` SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt", revision = revision + 1
-		FROM json_to_recordset(?) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
-		WHERE id BETWEEN "ID" AND "ID" AND revision = "Revision"`, jsonRows(results)).Exec(ctx)
-	return err
+		FROM json_to_recordset(@results) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
+		WHERE id BETWEEN "ID" AND "ID" AND revision = "Revision"`, Args{"results": JSON(results)}).Run(ctx)
 }
 
 // PaymentDetails is what a row adds to its payment.
@@ -102,22 +101,20 @@ func (tx *Tx) AddDetails(ctx context.Context, details []PaymentDetails) ([]int64
 			FROM given, LATERAL (SELECT id FROM ` + table + ` WHERE id = "PaymentID" FOR NO KEY UPDATE SKIP LOCKED) free
 			WHERE p.id BETWEEN free.id AND free.id RETURNING p.id`
 	}
-	return list[int64](ctx, tx.batch(len(details), `
-		WITH given AS (SELECT * FROM json_to_recordset(?) n ("PaymentID" bigint, "Fee" bigint, "Personal" text)),
+	return List[int64](ctx, tx.Batch(len(details), `
+		WITH given AS (SELECT * FROM json_to_recordset(@details) n ("PaymentID" bigint, "Fee" bigint, "Personal" text)),
 			live AS (`+update("payonce.payments")+`), archived AS (`+update("payonce.archived_payments")+`)
-		SELECT id FROM live UNION ALL SELECT id FROM archived`, jsonRows(details)))
+		SELECT id FROM live UNION ALL SELECT id FROM archived`, Args{"details": JSON(details)}))
 }
 
 // AddPlaceholder shows a row that cannot be claimed as an unconfirmed payment, and returns its id.
 func (tx *Tx) AddPlaceholder(ctx context.Context, p Payment) (int64, error) {
-	id, _, err := first[int64](ctx, tx.raw(`
+	id, _, err := First[int64](ctx, tx.Query(`
 		WITH payment AS (
 			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
 				amount, currency, fee, receipt, personal, paid_at, claimed_at, undeclared, test)
-			VALUES (?, ?, ?, ?, ?, 'unconfirmed', 'unconfirmed', ?, ?, ?, ?, ?, ?, ?, ?, ?, 'hold', `+testAccount+`) RETURNING *
-		) `+noteNewPayments+`payment RETURNING id`,
-		p.AccountKey, p.Account, p.TransactionID, p.Reference, p.Merchant, p.Reason, p.Source,
-		p.Amount, p.Currency, p.Fee, p.Receipt, p.Personal, p.PaidAt, p.ClaimedAt))
+			VALUES (@account_key, @account, @transaction_id, @reference, @merchant, 'unconfirmed', 'unconfirmed', @reason, @source, @amount, @currency, @fee, @receipt, @personal, @paid_at, @claimed_at, 'hold', `+testAccount+`) RETURNING *
+		) `+noteNewPayments+`payment RETURNING id`, Fields(p)))
 	if err != nil {
 		return 0, err
 	}
@@ -135,10 +132,10 @@ func (tx *Tx) ClaimWithoutOrder(ctx context.Context, e Entry, p Payment) (int64,
 	if err != nil || verdicts[0] != paytype.VerdictAccepted {
 		return 0, false, err
 	}
-	held, _, err := first[Payment](ctx, tx.raw(`
-		UPDATE payonce.payments SET reason = ?, fee = ?, same_as = ?
-		WHERE transaction_id = ? AND account_key || '' = ? AND status = 'succeeded' RETURNING `+paymentColumns,
-		p.Reason, p.Fee, p.SameAs, e.TransactionID, e.AccountKey))
+	held, _, err := First[Payment](ctx, tx.Query(`
+		UPDATE payonce.payments SET reason = @reason, fee = @fee, same_as = @same_as
+		WHERE transaction_id = @transaction_id AND account_key || '' = @account_key AND status = 'succeeded' RETURNING `+paymentColumns,
+		Args{"transaction_id": e.TransactionID, "account_key": e.AccountKey}, Fields(p)))
 	if err != nil {
 		return 0, false, err
 	}
@@ -147,13 +144,13 @@ func (tx *Tx) ClaimWithoutOrder(ctx context.Context, e Entry, p Payment) (int64,
 
 // AddPersonal gives a locked payment the payer and metadata of a webhook.
 func (tx *Tx) AddPersonal(ctx context.Context, paymentID int64, personal string) error {
-	_, err := tx.exec(ctx, `UPDATE payonce.payments SET personal = payonce.merge_personal(?1, personal) WHERE id = ?0`, paymentID, personal)
-	return err
+	return tx.Query(`UPDATE payonce.payments SET personal = payonce.merge_personal(@personal, personal) WHERE id = @payment_id`,
+		Args{"payment_id": paymentID, "personal": personal}).Run(ctx)
 }
 
 // DeclaredOrder returns the order that a transaction was declared for by its id.
 func (q Queries) DeclaredOrder(ctx context.Context, s Subject) (string, bool, error) {
-	return first[string](ctx, q.raw(`
+	return First[string](ctx, q.Query(`
 		SELECT coalesce(nullif(order_reference, ''), reference) FROM payonce.declarations
-		WHERE transaction_id = ? AND by_reference = '' AND account_key = ?`, s.TransactionID, s.AccountKey))
+		WHERE transaction_id = @transaction_id AND by_reference = '' AND account_key = @account_key`, Args{"transaction_id": s.TransactionID, "account_key": s.AccountKey}))
 }

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
@@ -53,75 +51,74 @@ const hurried = `coalesce(
 	(SELECT true FROM payonce.checks c WHERE c.account_key = r.account_key AND c.polling AND c.covered AND c.since > r.hurry_since LIMIT 1),
 	(SELECT true FROM payonce.checks c WHERE c.account_key = r.account_key AND c.polling AND NOT c.covered AND c.since > r.hurry_since LIMIT 1))`
 
-const readIsDue = `(leased_until IS NULL OR leased_until < now()) AND (due_at <= ?0 OR (hurry_at <= ?0 AND ` + hurried + `))`
+const readIsDue = `(leased_until IS NULL OR leased_until < now()) AND (due_at <= @now OR (hurry_at <= @now AND ` + hurried + `))`
 
 // TurnLedgerOn has a registered account's ledger read: from now, if it was never on.
 func (q Queries) TurnLedgerOn(ctx context.Context, accountKey string, now time.Time) error {
-	_, err := q.exec(ctx, `
-		INSERT INTO payonce.ledger_reads AS r (account_key, kind, since, due_at) SELECT ?0, kind, ?1, ?1 FROM unnest('{tail,sweep}'::text[]) kind
-		ON CONFLICT (account_key, kind) WHERE until IS NULL DO UPDATE SET due_at = ?1 WHERE r.off OR r.errors > 0`, accountKey, now)
-	return err
+	return q.Query(`
+		INSERT INTO payonce.ledger_reads AS r (account_key, kind, since, due_at) SELECT @account_key, kind, @now, @now FROM unnest('{tail,sweep}'::text[]) kind
+		ON CONFLICT (account_key, kind) WHERE until IS NULL DO UPDATE SET due_at = @now WHERE r.off OR r.errors > 0`,
+		Args{"account_key": accountKey, "now": now}).Run(ctx)
 }
 
 // HurryLedger has an account's tail read as soon as it would be for a buyer.
 func (q Queries) HurryLedger(ctx context.Context, accountKey string, now time.Time) error {
-	_, err := q.exec(ctx, `
-		UPDATE payonce.ledger_reads SET due_at = least(due_at, greatest(hurry_at, ?1))
-		WHERE account_key = ?0 AND kind = 'tail' AND until IS NULL AND hurry_at IS NOT NULL`, accountKey, now)
-	return err
+	return q.Query(`
+		UPDATE payonce.ledger_reads SET due_at = least(due_at, greatest(hurry_at, @now))
+		WHERE account_key = @account_key AND kind = 'tail' AND until IS NULL AND hurry_at IS NOT NULL`, Args{"account_key": accountKey, "now": now}).Run(ctx)
 }
 
 // LedgerTail returns the reading of an account's tail, if its ledger was ever on.
 func (q Queries) LedgerTail(ctx context.Context, accountKey string) (LedgerRead, bool, error) {
-	return first[LedgerRead](ctx, q.raw(`
-		SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE account_key = ? AND kind = 'tail' AND until IS NULL`, accountKey))
+	return First[LedgerRead](ctx, q.Query(`
+		SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE account_key = @account_key AND kind = 'tail' AND until IS NULL`,
+		Args{"account_key": accountKey}))
 }
 
 // FailingLedgers returns the tails whose last few calls have failed, or whose keys are refused.
 func (q Queries) FailingLedgers(ctx context.Context) ([]LedgerRead, error) {
-	return list[LedgerRead](ctx, q.raw(`SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE kind = 'tail' AND NOT off AND (errors > 2 OR refused)`))
+	return List[LedgerRead](ctx, q.Query(`SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE kind = 'tail' AND NOT off AND (errors > 2 OR refused)`))
 }
 
 // RequestRead asks for a period to be read. It joins a reading of the same period that
 // is under way, so a run that was cut off loses nothing.
 func (q Queries) RequestRead(ctx context.Context, accountKey string, kind ReadKind, p rules.Period, now time.Time) (string, error) {
-	id, _, err := first[string](ctx, q.raw(`
+	id, _, err := First[string](ctx, q.Query(`
 		WITH forgotten AS (
 			DELETE FROM payonce.ledger_reads WHERE until IS NOT NULL AND due_at IS NULL AND leased_until < now() - interval '1 day'
 		), joined AS (
-			UPDATE payonce.ledger_reads SET due_at = ?4
-			WHERE account_key = ?0 AND kind = ?1 AND kind <> 'draft' AND since = ?2 AND until = ?3 AND due_at IS NOT NULL RETURNING id
+			UPDATE payonce.ledger_reads SET due_at = @now
+			WHERE account_key = @account_key AND kind = @kind AND kind <> 'draft' AND since = @since AND until = @until AND due_at IS NOT NULL RETURNING id
 		), added AS (
 			INSERT INTO payonce.ledger_reads (account_key, kind, since, until, due_at)
-			SELECT ?0, ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT FROM joined) RETURNING id
+			SELECT @account_key, @kind, @since, @until, @now WHERE NOT EXISTS (SELECT FROM joined) RETURNING id
 		)
-		SELECT id FROM joined UNION ALL SELECT id FROM added LIMIT 1`, accountKey, kind, p.Since, p.Until, now))
+		SELECT id FROM joined UNION ALL SELECT id FROM added LIMIT 1`,
+		Args{"account_key": accountKey, "kind": kind, "since": p.Since, "until": p.Until, "now": now}))
 	return id, err
 }
 
 // LedgerRead returns a reading by id.
 func (q Queries) LedgerRead(ctx context.Context, id string) (LedgerRead, bool, error) {
-	return first[LedgerRead](ctx, q.raw(`SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE id = ?`, id))
+	return First[LedgerRead](ctx, q.Query(`SELECT `+ledgerReadColumns+` FROM payonce.ledger_reads WHERE id = @id`, Args{"id": id}))
 }
 
 // DeleteRead forgets a reading and its draft.
 func (q Queries) DeleteRead(ctx context.Context, id string) error {
-	_, err := q.exec(ctx, `DELETE FROM payonce.ledger_reads WHERE id = ?`, id)
-	return err
+	return q.Query(`DELETE FROM payonce.ledger_reads WHERE id = @id`, Args{"id": id}).Run(ctx)
 }
 
 // AddDraftPage keeps the page that a reading has come to, for a dry run.
 func (q Queries) AddDraftPage(ctx context.Context, r LedgerRead, rows []rules.LedgerRow) error {
-	_, err := q.exec(ctx, `
-		INSERT INTO payonce.ledger_drafts SELECT id, pages, ? FROM payonce.ledger_reads WHERE id = ? AND lease = ?
-		ON CONFLICT (read_id, page) DO UPDATE SET rows = excluded.rows`, jsonRows(rows), r.ID, r.Lease)
-	return err
+	return q.Query(`
+		INSERT INTO payonce.ledger_drafts SELECT id, pages, @rows FROM payonce.ledger_reads WHERE id = @id AND lease = @lease
+		ON CONFLICT (read_id, page) DO UPDATE SET rows = excluded.rows`, Args{"rows": JSON(rows), "id": r.ID, "lease": r.Lease}).Run(ctx)
 }
 
 // DraftPage returns one of the pages that were read for a dry run.
 func (q Queries) DraftPage(ctx context.Context, readID string, page int64) ([]rules.LedgerRow, error) {
 	var encoded string
-	if err := q.raw(`SELECT rows FROM payonce.ledger_drafts WHERE read_id = ? AND page = ?`, readID, page).Scan(ctx, &encoded); err != nil {
+	if err := q.Query(`SELECT rows FROM payonce.ledger_drafts WHERE read_id = @read_id AND page = @page`, Args{"read_id": readID, "page": page}).Scan(ctx, &encoded); err != nil {
 		return nil, err
 	}
 	var rows []rules.LedgerRow
@@ -131,70 +128,70 @@ func (q Queries) DraftPage(ctx context.Context, readID string, page int64) ([]ru
 
 // DueBooks returns the accounts that have a page to read or a row to match.
 func (q Queries) DueBooks(ctx context.Context, now time.Time) ([]string, error) {
-	return list[string](ctx, q.hot(dueBooks, now))
+	return List[string](ctx, q.Hot(dueBooks, Args{"now": now}))
 }
 
 const dueBooks = `SELECT account_key FROM payonce.ledger_reads r WHERE ` + readIsDue + `
-	UNION SELECT account_key FROM (SELECT account_key FROM payonce.ledger_rows WHERE due_at <= ?0 ORDER BY due_at LIMIT 10000) due`
+	UNION SELECT account_key FROM (SELECT account_key FROM payonce.ledger_rows WHERE due_at <= @now ORDER BY due_at LIMIT 10000) due`
 
 // LeaseRead leases one of an account's due readings, the tail first.
 func (q Queries) LeaseRead(ctx context.Context, accountKey string, now time.Time, lease string, d time.Duration) (LedgerRead, bool, error) {
-	return first[LedgerRead](ctx, q.hot(`
-		UPDATE payonce.ledger_reads SET lease = ?2, leased_until = now() + make_interval(secs => ?3)
-		WHERE id = (SELECT id FROM payonce.ledger_reads r WHERE account_key = ?1 AND `+readIsDue+`
+	return First[LedgerRead](ctx, q.Hot(`
+		UPDATE payonce.ledger_reads SET lease = @lease, leased_until = now() + make_interval(secs => @duration)
+		WHERE id = (SELECT id FROM payonce.ledger_reads r WHERE account_key = @account_key AND `+readIsDue+`
 			ORDER BY kind <> 'tail', due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-		RETURNING `+ledgerReadColumns, now, accountKey, lease, d.Seconds()))
+		RETURNING `+ledgerReadColumns, Args{"now": now, "account_key": accountKey, "lease": lease, "duration": d.Seconds()}))
 }
 
 // SaveRead ends a reading's lease, and keeps how far it has come.
 func (q Queries) SaveRead(ctx context.Context, r LedgerRead) error {
-	at := func(t time.Time) bun.NullTime { return bun.NullTime{Time: t} }
-	_, err := q.execHot(ctx, `
-		UPDATE payonce.ledger_reads SET lease = '', leased_until = now(), since = ?, off = ?, pass_from = ?, pass_at = ?, cursor = ?, tail = ?,
-			read_until = ?, pages = ?, rows_read = ?, errors = ?, last_error = ?, refused = ?, due_at = ?, hurry_at = ?, hurry_since = ?
-		WHERE id = ? AND lease = ?`,
-		r.Since, r.Off, at(r.PassFrom), at(r.PassAt), r.Cursor, r.Tail,
-		at(r.ReadUntil), r.Pages, r.RowsRead, r.Errors, r.LastError, r.Refused, at(r.DueAt), at(r.HurryAt), at(r.HurrySince), r.ID, r.Lease)
-	return err
+	return q.Hot(`
+		UPDATE payonce.ledger_reads SET lease = '', leased_until = now(), since = @since, off = @off, pass_from = @pass_from, pass_at = @pass_at, cursor = @cursor, tail = @tail,
+			read_until = @read_until, pages = @pages, rows_read = @rows_read, errors = @errors, last_error = @last_error, refused = @refused, due_at = @due_at, hurry_at = @hurry_at, hurry_since = @hurry_since
+		WHERE id = @id AND lease = @lease`, Args{
+		"pass_from": OrNull(r.PassFrom), "pass_at": OrNull(r.PassAt), "read_until": OrNull(r.ReadUntil),
+		"due_at": OrNull(r.DueAt), "hurry_at": OrNull(r.HurryAt), "hurry_since": OrNull(r.HurrySince),
+	}, Fields(r)).Run(ctx)
 }
 
 // OldestPendingRow returns the time of the first row after since that is not final, or zero.
 func (q Queries) OldestPendingRow(ctx context.Context, accountKey string, since time.Time) (time.Time, error) {
-	at, _, err := first[time.Time](ctx, q.hot(`
-		SELECT at FROM payonce.ledger_rows WHERE account_key = ? AND status = 'pending' AND at > ? ORDER BY at LIMIT 1`, accountKey, since))
+	at, _, err := First[time.Time](ctx, q.Hot(`
+		SELECT at FROM payonce.ledger_rows WHERE account_key = @account_key AND status = 'pending' AND at > @since ORDER BY at LIMIT 1`,
+		Args{"account_key": accountKey, "since": since}))
 	return at, err
 }
 
 // LedgerLacks reports whether the provider has reported a success in a period, and
 // listed no row for it.
 func (q Queries) LedgerLacks(ctx context.Context, accountKey string, p rules.Period) (bool, error) {
-	_, lacks, err := first[bool](ctx, q.hot(`
+	_, lacks, err := First[bool](ctx, q.Hot(`
 		SELECT true FROM payonce.payments p
-		WHERE account_key = ?0 AND claimed_at >= ?1 AND claimed_at < ?2 AND status = 'succeeded' AND source NOT IN ('person', 'import')
+		WHERE account_key = @account_key AND claimed_at >= @since AND claimed_at < @until AND status = 'succeeded' AND source NOT IN ('person', 'import')
 			AND (SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing) IS NULL
 			AND (SELECT true FROM payonce.ledger_rows WHERE provider_id = coalesce(nullif(p.receipt, ''), p.transaction_id)
-				AND NOT outgoing AND account_key || '' = ?0 AND status = 'succeeded') IS NULL
-		LIMIT 1`, accountKey, p.Since, p.Until))
+				AND NOT outgoing AND account_key || '' = @account_key AND status = 'succeeded') IS NULL
+		LIMIT 1`, Args{"account_key": accountKey, "since": p.Since, "until": p.Until}))
 	return lacks, err
 }
 
 // AddKnownPeriod records that a period has been compared.
 func (q Queries) AddKnownPeriod(ctx context.Context, accountKey string, p rules.Period) error {
-	_, err := q.exec(ctx, `INSERT INTO payonce.ledger_periods SELECT ?0, ?1, ?2 WHERE ?1::timestamptz < ?2 ON CONFLICT DO NOTHING`,
-		accountKey, p.Since, p.Until)
-	return err
+	return q.Query(`INSERT INTO payonce.ledger_periods SELECT @account_key, @since, @until WHERE @since::timestamptz < @until ON CONFLICT DO NOTHING`,
+		Args{"account_key": accountKey, "since": p.Since, "until": p.Until}).Run(ctx)
 }
 
 // KnownPeriods returns the periods that have been compared, by people or by the sweep.
 func (q Queries) KnownPeriods(ctx context.Context, accountKey string) (rules.Coverage, error) {
-	return list[rules.Period](ctx, q.raw(`
-		SELECT since, until FROM payonce.ledger_periods WHERE account_key = ?0
-		UNION ALL SELECT since, read_until - make_interval(secs => ?1) FROM payonce.ledger_reads
-		WHERE account_key = ?0 AND kind = 'sweep' AND until IS NULL AND read_until IS NOT NULL`, accountKey, rules.LedgerLag.Seconds()))
+	return List[rules.Period](ctx, q.Query(`
+		SELECT since, until FROM payonce.ledger_periods WHERE account_key = @account_key
+		UNION ALL SELECT since, read_until - make_interval(secs => @ledger_lag) FROM payonce.ledger_reads
+		WHERE account_key = @account_key AND kind = 'sweep' AND until IS NULL AND read_until IS NOT NULL`,
+		Args{"account_key": accountKey, "ledger_lag": rules.LedgerLag.Seconds()}))
 }
 
 // nextBooksDue selects when a ledger is next read for a buyer's sake or in the middle
 // of a pass, and when a row is next matched. Idle readings can wait for any later moment.
-const nextBooksDue = `SELECT min(hurry_at) FROM payonce.ledger_reads r WHERE hurry_at > ?0 AND ` + hurried + `
-	UNION ALL SELECT min(due_at) FROM payonce.ledger_reads WHERE due_at > ?0 AND pass_at IS NOT NULL AND errors = 0
-	UNION ALL SELECT min(due_at) FROM payonce.ledger_rows WHERE due_at > ?0`
+const nextBooksDue = `SELECT min(hurry_at) FROM payonce.ledger_reads r WHERE hurry_at > @now AND ` + hurried + `
+	UNION ALL SELECT min(due_at) FROM payonce.ledger_reads WHERE due_at > @now AND pass_at IS NOT NULL AND errors = 0
+	UNION ALL SELECT min(due_at) FROM payonce.ledger_rows WHERE due_at > @now`

@@ -2,12 +2,9 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"time"
-
-	"github.com/uptrace/bun"
 
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -29,25 +26,25 @@ type LockedPayment struct {
 	UnconfirmedID int64 `json:"unconfirmed_id"`
 }
 
-const lockStatement = `SELECT payonce.lock_payment($1, $2, $3, $4, $5, $6)::text`
+const lockStatement = `SELECT payonce.lock_payment(@id, @account_key, @transaction_id, @job_id, @lease, @timeout)::text`
 
 // LockPayment locks a payment FOR UPDATE, and then its order.
 func (tx *Tx) LockPayment(ctx context.Context, id int64, s Subject) (LockedPayment, bool, error) {
-	return locked(tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, id, s.AccountKey, s.TransactionID, nil, nil, nil))
+	return locked(ctx, tx.Bound(lockStatement, Args{"id": id, "job_id": nil, "lease": nil, "timeout": nil}, Fields(s)))
 }
 
 // TakePaymentJob is [Tx.TakeJob] and [Tx.LockPayment] in one round trip. It reports
 // false if the lease is lost or the payment is gone.
 func (tx *Tx) TakePaymentJob(ctx context.Context, j Job, timeout time.Duration) (LockedPayment, bool, error) {
-	return locked(tx.Bun.Tx.QueryRowContext(ctx, tx.lockSQL, tx.hotMode(), j.TargetID, j.AccountKey, j.TransactionID, j.ID, j.Lease, milliseconds(timeout)))
+	return locked(ctx, tx.Bound(lockStatement, Args{"id": j.TargetID, "job_id": j.ID, "timeout": Milliseconds(timeout)}, Fields(j)))
 }
 
-func locked(row *sql.Row) (p LockedPayment, found bool, err error) {
-	var encoded []byte
-	if err := row.Scan(&encoded); err != nil || encoded == nil {
+func locked(ctx context.Context, lock Statement) (p LockedPayment, found bool, err error) {
+	encoded, _, err := First[string](ctx, lock)
+	if err != nil || encoded == "" {
 		return p, false, err
 	}
-	if err := json.Unmarshal(encoded, &p); err != nil {
+	if err := json.Unmarshal([]byte(encoded), &p); err != nil {
 		return p, false, fmt.Errorf("read a locked payment: %w", err)
 	}
 	paymentInUTC(&p.Payment)
@@ -57,8 +54,9 @@ func locked(row *sql.Row) (p LockedPayment, found bool, err error) {
 
 // Succeeded reports whether a transaction's success is claimed.
 func (q Queries) Succeeded(ctx context.Context, s Subject) (bool, error) {
-	_, claimed, err := first[bool](ctx, q.hot(`
-		SELECT true FROM payonce.processed_events WHERE transaction_id = ? AND account_key = ? AND status = 'succeeded'`, s.TransactionID, s.AccountKey))
+	_, claimed, err := First[bool](ctx, q.Hot(`
+		SELECT true FROM payonce.processed_events WHERE transaction_id = @transaction_id AND account_key = @account_key AND status = 'succeeded'`,
+		Args{"transaction_id": s.TransactionID, "account_key": s.AccountKey}))
 	return claimed, err
 }
 
@@ -73,16 +71,12 @@ func (tx *Tx) SavePayment(ctx context.Context, p Payment) error {
 // SaveOutcome is [Tx.SavePayment] for one that was in no case and is in none. A
 // credit marks its order paid.
 func (tx *Tx) SaveOutcome(ctx context.Context, p Payment) error {
-	_, err := tx.execHot(ctx, `
+	return tx.Hot(`
 		WITH paid AS (
-			UPDATE payonce.orders SET paid = true, paid_by = ?0 WHERE ?15 AND reference = ?1 AND merchant = ?16 AND NOT paid
+			UPDATE payonce.orders SET paid = true, paid_by = @id WHERE @credited AND reference = @reference AND merchant = @merchant AND NOT paid
 		)
 		UPDATE payonce.payments
-		SET reference = ?1, state = ?2, reason = ?3, waived = ?4, amount = ?5, currency = ?6, amount_unverified = ?7, declared_amount = ?8,
-			declared_currency = ?9, credited_at = ?10, attempt_reference = ?11, assigned = ?12, same_as = ?13, other_money = ?14
-		WHERE id = ?0`,
-		p.ID, p.Reference, p.State, p.Reason, p.Waived, p.Amount, p.Currency, p.AmountUnverified, p.DeclaredAmount,
-		p.DeclaredCurrency, bun.NullTime{Time: p.CreditedAt}, p.AttemptReference, p.Assigned, p.SameAs, p.OtherMoney,
-		p.State == paytype.StateCredited, p.Merchant)
-	return err
+		SET reference = @reference, state = @state, reason = @reason, waived = @waived, amount = @amount, currency = @currency, amount_unverified = @amount_unverified, declared_amount = @declared_amount,
+			declared_currency = @declared_currency, credited_at = @credited_at, attempt_reference = @attempt_reference, assigned = @assigned, same_as = @same_as, other_money = @other_money
+		WHERE id = @id`, Args{"credited_at": OrNull(p.CreditedAt), "credited": p.State == paytype.StateCredited}, Fields(p)).Run(ctx)
 }

@@ -60,12 +60,12 @@ func Migrations(schema string) []string {
 func (q Queries) SchemaVersion(ctx context.Context) (int, error) {
 	// A catalogue query sees a table that another process has just made;
 	// to_regclass may answer from this connection's cache.
-	exists, _, err := first[bool](ctx, q.raw(
-		`SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = ? AND tablename = 'migrations')`, q.schema))
+	exists, _, err := First[bool](ctx, q.Query(
+		`SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = @schema AND tablename = 'migrations')`, Args{"schema": q.schema}))
 	if err != nil || !exists {
 		return 0, err
 	}
-	version, _, err := first[int](ctx, q.raw(`SELECT coalesce(max(version), 0) FROM payonce.migrations`))
+	version, _, err := First[int](ctx, q.Query(`SELECT coalesce(max(version), 0) FROM payonce.migrations`))
 	return version, err
 }
 
@@ -74,8 +74,8 @@ func (q Queries) SchemaVersion(ctx context.Context) (int, error) {
 func (p *Pool) Migrate(ctx context.Context) error {
 	return p.InTx(ctx, func(tx *Tx) error {
 		// A migration may take long, and so may the wait for another process's.
-		if _, err := tx.exec(ctx, `SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;`+migrationLock+
-			`SET LOCAL lock_timeout TO DEFAULT`); err != nil {
+		if _, err := tx.Query(`SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;` + migrationLock +
+			`SET LOCAL lock_timeout TO DEFAULT`).Exec(ctx); err != nil {
 			return err
 		}
 		applied, err := tx.SchemaVersion(ctx)
@@ -99,6 +99,6 @@ func (p *Pool) Migrate(ctx context.Context) error {
 // InstallationID returns the random name that the first migration chose.
 func (q Queries) InstallationID(ctx context.Context) (string, error) {
 	var id string
-	err := q.raw(`SELECT id FROM payonce.installation`).Scan(ctx, &id)
+	err := q.Query(`SELECT id FROM payonce.installation`).Scan(ctx, &id)
 	return id, err
 }

@@ -28,12 +28,11 @@ func (t OpenTask) CaseID(cases []Case) string {
 
 // openTasks also reports whether any other job under the names is still to run.
 func (q Queries) openTasks(ctx context.Context, keys, names []string, limit int) (tasks []OpenTask, others bool, err error) {
-	jobs, err := list[OpenTask](ctx, q.raw(`
+	jobs, err := List[OpenTask](ctx, q.Query(`
 		SELECT id, account_key, account, transaction_id, reference, kind, lane, payload, attempts, last_error, due_at, state = 'dead' AS dead
 		FROM payonce.jobs
-		WHERE account_key = ANY (?0) AND (transaction_id = ANY (?1) OR reference = ANY (?1))
-		ORDER BY id LIMIT ?2`,
-		array(keys), array(names), limit))
+		WHERE account_key = ANY (@keys) AND (transaction_id = ANY (@names) OR reference = ANY (@names))
+		ORDER BY id LIMIT @limit`, Args{"keys": keys, "names": names, "limit": limit}))
 	for _, job := range jobs {
 		if job.Kind == JobTask {
 			tasks = append(tasks, job)
@@ -55,9 +54,9 @@ type UntoldShop struct {
 
 // UntoldShops counts, for each account, the events that have failed so many times.
 func (q Queries) UntoldShops(ctx context.Context, failures int) ([]UntoldShop, error) {
-	return list[UntoldShop](ctx, q.raw(`
+	return List[UntoldShop](ctx, q.Query(`
 		SELECT account_key, count(*) AS events, (array_agg(last_error ORDER BY id DESC))[1] AS last_error FROM (
 			SELECT id, account_key, replace(last_error, substr(lane, 6) || ': ', '') AS last_error FROM payonce.jobs
-			WHERE state IN ('waiting', 'queued', 'running') AND lane LIKE 'task:' || ? || '%' AND attempts >= ?
-		) failing GROUP BY 1`, ShopEventPrefix, failures))
+			WHERE state IN ('waiting', 'queued', 'running') AND lane LIKE 'task:' || @shop_event_prefix || '%' AND attempts >= @failures
+		) failing GROUP BY 1`, Args{"shop_event_prefix": ShopEventPrefix, "failures": failures}))
 }

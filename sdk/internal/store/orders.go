@@ -16,8 +16,7 @@ type Order = rules.Order
 
 // OrderOf returns the reference of the order that a transaction belongs to.
 func (q Queries) OrderOf(ctx context.Context, merchant string, s Subject) (string, error) {
-	reference, _, err := first[string](ctx, q.raw(`SELECT reference FROM payonce.order_of(?, ?, ?, ?)`,
-		s.AccountKey, s.TransactionID, merchant, s.Reference))
+	reference, _, err := First[string](ctx, q.Query(`SELECT reference FROM payonce.order_of(@account_key, @transaction_id, @merchant, @reference)`, Args{"merchant": merchant}, Fields(s)))
 	return reference, err
 }
 
@@ -54,7 +53,8 @@ func (q Queries) foreseeTwins(ctx context.Context, payments []Payment) (err erro
 }
 
 func (tx *Tx) lockOrder(ctx context.Context, merchant, reference, lock string) (Dossier, bool, error) {
-	encoded, _, err := first[string](ctx, tx.hot(`SELECT payonce.order_snapshot(?, ?, ?)::text`, merchant, reference, lock))
+	encoded, _, err := First[string](ctx, tx.Hot(`SELECT payonce.order_snapshot(@merchant, @reference, @lock)::text`,
+		Args{"merchant": merchant, "reference": reference, "lock": lock}))
 	if err != nil {
 		return Dossier{}, false, err
 	}
@@ -89,8 +89,8 @@ func (tx *Tx) LockDossier(ctx context.Context, merchant, reference string, refus
 
 // MarkExpired records that the app was told of a locked order's expiry.
 func (tx *Tx) MarkExpired(ctx context.Context, o Order) error {
-	_, err := tx.exec(ctx, `UPDATE payonce.orders SET expired = true WHERE reference = ? AND merchant = ?`, o.Reference, o.Merchant)
-	return err
+	return tx.Query(`UPDATE payonce.orders SET expired = true WHERE reference = @reference AND merchant = @merchant`,
+		Args{"reference": o.Reference, "merchant": o.Merchant}).Run(ctx)
 }
 
 // orderInUTC makes times from JSON equal to those from columns.

@@ -101,6 +101,6 @@ func mayBegin(query string) bool {
 
 // HasJob reports whether a started job is still to be completed, under whatever lease.
 func (q Queries) HasJob(ctx context.Context, j Job) (bool, error) {
-	_, found, err := first[int](ctx, q.raw(`SELECT 1 FROM payonce.jobs WHERE id = ? AND kind = ? AND target_id = ?`, j.ID, j.Kind, j.TargetID))
+	_, found, err := First[int](ctx, q.Query(`SELECT 1 FROM payonce.jobs WHERE id = @id AND kind = @kind AND target_id = @target_id`, Fields(j)))
 	return found, err
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -32,37 +30,36 @@ func inState(state paytype.State) string {
 	case "":
 		return `true`
 	case paytype.StateCredited:
-		return `state = ?1`
+		return `state = @state`
 	case paytype.StateFailed:
-		return `state = ?1 AND status = 'failed'`
+		return `state = @state AND status = 'failed'`
 	case paytype.StateReceived:
-		return `state = ?1 AND id = ANY (ARRAY(SELECT target_id FROM payonce.jobs WHERE kind = 'success'))`
+		return `state = @state AND id = ANY (ARRAY(SELECT target_id FROM payonce.jobs WHERE kind = 'success'))`
 	default:
-		return `state = ?1 AND reason <> ''`
+		return `state = @state AND reason <> ''`
 	}
 }
 
 // Payments returns a page of payments, archived ones included. It merges each
 // account's first rows, so one index serves every scope.
 func (q Queries) Payments(ctx context.Context, f PaymentFilter) ([]Payment, error) {
-	past, order, farthest := `<`, `ORDER BY claimed_at DESC, id DESC`, `claimed_at >= coalesce((SELECT claimed_at FROM heads OFFSET ?6 - 1), '-infinity')`
+	past, order, farthest := `<`, `ORDER BY claimed_at DESC, id DESC`, `claimed_at >= coalesce((SELECT claimed_at FROM heads OFFSET @limit - 1), '-infinity')`
 	if f.OldestFirst {
-		past, order, farthest = `>`, `ORDER BY claimed_at, id`, `claimed_at <= coalesce((SELECT claimed_at FROM heads OFFSET ?6 - 1), 'infinity')`
+		past, order, farthest = `>`, `ORDER BY claimed_at, id`, `claimed_at <= coalesce((SELECT claimed_at FROM heads OFFSET @limit - 1), 'infinity')`
 	}
-	ofAccount := allPayments + ` p WHERE account_key = key AND ` + inState(f.State) + ` AND NOT (?7 AND source = 'import')
-		AND claimed_at >= coalesce(?2::timestamptz, '-infinity') AND claimed_at < coalesce(?3::timestamptz, 'infinity')
-		AND (claimed_at, id) ` + past + ` (coalesce(?4::timestamptz, ?3::timestamptz, 'infinity'), ?5) AND ` + notSuperseded
+	ofAccount := AllPayments + ` p WHERE account_key = key AND ` + inState(f.State) + ` AND NOT (@without_imported AND source = 'import')
+		AND claimed_at >= coalesce(@from::timestamptz, '-infinity') AND claimed_at < coalesce(@until::timestamptz, 'infinity')
+		AND (claimed_at, id) ` + past + ` (coalesce(@past_time::timestamptz, @until::timestamptz, 'infinity'), @past_id) AND ` + NotSuperseded
 
-	heads, near := `SELECT key FROM unnest(?0::text[]) key`, `true`
+	heads, near := `SELECT key FROM unnest(@account_keys::text[]) key`, `true`
 	if len(f.AccountKeys) > f.Limit {
 		// The accounts' first rows alone fill a page, so no row beyond them is on it.
-		heads, near = `SELECT key, claimed_at FROM unnest(?0::text[]) key,
-			LATERAL (SELECT claimed_at, id FROM `+ofAccount+` `+order+` LIMIT 1) head `+order+` LIMIT ?6`, farthest
+		heads, near = `SELECT key, claimed_at FROM unnest(@account_keys::text[]) key,
+			LATERAL (SELECT claimed_at, id FROM `+ofAccount+` `+order+` LIMIT 1) head `+order+` LIMIT @limit`, farthest
 	}
-	return list[Payment](ctx, q.raw(`
+	return List[Payment](ctx, q.Query(`
 		WITH heads AS (`+heads+`)
-		SELECT page.* FROM (SELECT key FROM heads) keys, LATERAL (SELECT * FROM `+ofAccount+` AND `+near+` `+order+` LIMIT ?6) page
-		`+order+` LIMIT ?6`,
-		array(f.AccountKeys), f.State, bun.NullTime{Time: f.From}, bun.NullTime{Time: f.Until},
-		bun.NullTime{Time: f.PastTime}, f.PastID, f.Limit, f.WithoutImported))
+		SELECT page.* FROM (SELECT key FROM heads) keys, LATERAL (SELECT * FROM `+ofAccount+` AND `+near+` `+order+` LIMIT @limit) page
+		`+order+` LIMIT @limit`,
+		Args{"account_keys": f.AccountKeys, "from": OrNull(f.From), "until": OrNull(f.Until), "past_time": OrNull(f.PastTime)}, Fields(f)))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/uptrace/bun"
+	"github.com/uptrace/bun/dialect/pgdialect"
 
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -63,13 +64,15 @@ type processedEvent struct {
 	ClaimedAt     time.Time
 }
 
-// recordStatement is built once per pool. Its rows come as arrays, so a batch
+var recordSQL, recordUnreadableSQL = recordStatement(false), recordStatement(true)
+
+// recordStatement takes [incomingRows]. They come as arrays, so a batch
 // of any size has the same text, and payloads never pass through SQL literals.
 // Few batches have an unreadable webhook, so only theirs pay for opening its case.
-func recordStatement(db *bun.DB, unreadable bool) string {
+func recordStatement(unreadable bool) string {
 	// Sorted keys keep concurrent batches from deadlocking. The claim unnests its own
 	// four arrays: a second reader of incoming would make Postgres store those wide rows.
-	claim := db.NewInsert().
+	claim := bun.NewDB(nil, pgdialect.New()).NewInsert().
 		Model((*processedEvent)(nil)).
 		ModelTableExpr("payonce.processed_events").
 		Column("transaction_id", "account_key", "status", "claimed_at").
@@ -87,7 +90,7 @@ func recordStatement(db *bun.DB, unreadable bool) string {
 	}
 	return `
 	WITH incoming AS (
-		SELECT generate_series(1, cardinality($1::` + incomingColumns[0].sqlType + `[])) AS position, ` + selectIncoming() + `
+		SELECT generate_series(1, cardinality(@account_key::text[])) AS position, ` + selectIncoming() + `
 	), claimed AS (` + claim.String() + `
 	), decided AS (
 		SELECT *,
@@ -139,7 +142,7 @@ func recordStatement(db *bun.DB, unreadable bool) string {
 			detail, actor, requests, method, target, client_addr, headers, body, body_size, body_sha256
 		FROM decided WHERE payment_id IS NOT NULL OR NOT unlogged ` + returning + `
 	)` + cases + `
-	SELECT position, payment_id IS NOT NULL FROM decided
+	SELECT position, payment_id IS NOT NULL AS won FROM decided
 	WHERE payment_id IS NOT NULL OR (needless_hint AND verdict = 'hint')`
 }
 
@@ -149,7 +152,7 @@ func recordStatement(db *bun.DB, unreadable bool) string {
 // reports none, its amount. A declaration can race the claim, so the worker looks again.
 func (q Queries) Record(ctx context.Context, notices []*Notice) ([]paytype.Verdict, error) {
 	verdicts := make([]paytype.Verdict, len(notices))
-	batch := make([]incomingRow, len(notices))
+	batch := make(incomingRows, len(notices))
 	type claimKey struct{ accountKey, transactionID, status string }
 	seen := make(map[claimKey]bool, len(notices))
 	for i, n := range notices {
@@ -164,33 +167,23 @@ func (q Queries) Record(ctx context.Context, notices []*Notice) ([]paytype.Verdi
 		batch[i], verdicts[i] = row, row.verdict
 	}
 
-	args := append(make([]any, 0, 1+len(incomingColumns)), q.hotMode())
-	for _, c := range incomingColumns {
-		args = append(args, c.values(batch))
-	}
-	statement := q.recordSQL
+	statement := recordSQL
 	if slices.Contains(verdicts, paytype.VerdictUnreadable) {
-		statement = q.recordUnreadableSQL
+		statement = recordUnreadableSQL
 	}
-	rows, err := q.native.QueryContext(ctx, statement, args...)
+	// Rows arrive before the commit; only the end of the result confirms it.
+	decided, err := List[struct {
+		Position int
+		Won      bool
+	}](ctx, q.Bound(statement, batch))
 	if err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}
-	defer rows.Close()
-	for rows.Next() {
-		var position int
-		var won bool
-		if err := rows.Scan(&position, &won); err != nil {
-			return nil, fmt.Errorf("record: %w", err)
+	for _, row := range decided {
+		verdicts[row.Position-1] = paytype.VerdictDuplicate
+		if row.Won {
+			verdicts[row.Position-1] = paytype.VerdictAccepted
 		}
-		verdicts[position-1] = paytype.VerdictDuplicate
-		if won {
-			verdicts[position-1] = paytype.VerdictAccepted
-		}
-	}
-	// Rows arrive before the commit; only the end of the result confirms it.
-	if err := rows.Err(); err != nil {
-		return nil, fmt.Errorf("record: %w", err)
 	}
 	return verdicts, nil
 }
@@ -199,9 +192,7 @@ var noClaim Claim
 
 // Log appends a row without a request to the audit log.
 func (q Queries) Log(ctx context.Context, e Entry) error {
-	_, err := q.exec(ctx, `
+	return q.Query(`
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail, actor)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		e.At, e.AccountKey, e.Account, e.TransactionID, e.Reference, e.Kind, e.Verdict, e.Detail, e.Actor)
-	return err
+		VALUES (@at, @account_key, @account, @transaction_id, @reference, @kind, @verdict, @detail, @actor)`, Fields(e)).Run(ctx)
 }

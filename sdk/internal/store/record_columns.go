@@ -22,6 +22,17 @@ type incomingRow struct {
 	claim *Claim
 }
 
+type incomingRows []incomingRow
+
+// Value makes the rows a [Source] of arrays.
+func (rows incomingRows) Value(name string) (any, bool) {
+	i := slices.IndexFunc(incomingColumns, func(c incomingColumn) bool { return c.name == name })
+	if i < 0 {
+		return nil, false
+	}
+	return incomingColumns[i].values(rows), true
+}
+
 // incomingColumns are the columns of "incoming" in [recordStatement]. To store
 // another field, add a line anywhere here, and name it in the INSERT that keeps it.
 var incomingColumns = []incomingColumn{
@@ -60,36 +71,30 @@ var incomingColumns = []incomingColumn{
 	incoming("provider_status", "text", func(r incomingRow) string { return r.claim.ProviderStatus }),
 	incoming("personal", "text", func(r incomingRow) string { return r.claim.Personal }),
 	incoming("source", "text", func(r incomingRow) string { return string(r.claim.Source) }),
-	incoming("paid_at", "timestamptz", func(r incomingRow) pgtype.Timestamptz { return timestamp(r.claim.PaidAt) }),
+	incoming("paid_at", "timestamptz", func(r incomingRow) pgtype.Timestamptz {
+		return pgtype.Timestamptz{Time: r.claim.PaidAt, Valid: !r.claim.PaidAt.IsZero()}
+	}),
 }
 
-// incomingColumn travels as one array parameter, numbered by its place in [incomingColumns].
+// incomingColumn travels as one array parameter.
 type incomingColumn struct {
 	name, sqlType string
 	values        func([]incomingRow) pgtype.ArrayGetter
 }
 
+// A FlatArray spares pgx reflection.
 func incoming[V any](name, sqlType string, field func(incomingRow) V) incomingColumn {
-	return incomingColumn{name, sqlType, func(rows []incomingRow) pgtype.ArrayGetter { return column(rows, field) }}
+	return incomingColumn{name, sqlType, func(rows []incomingRow) pgtype.ArrayGetter { return pgtype.FlatArray[V](Column(rows, field)) }}
 }
 
 // selectIncoming returns a select list that unnests the named columns or, given no
 // name, all of them. A select list copies the values less often than FROM would.
 func selectIncoming(names ...string) string {
 	var list []string
-	for i, c := range incomingColumns {
+	for _, c := range incomingColumns {
 		if len(names) == 0 || slices.Contains(names, c.name) {
-			list = append(list, fmt.Sprintf("unnest($%d::%s[]) AS %s", i+1, c.sqlType, c.name))
+			list = append(list, fmt.Sprintf("unnest(@%s::%s[]) AS %[1]s", c.name, c.sqlType))
 		}
 	}
 	return strings.Join(list, ", ")
-}
-
-// column returns a FlatArray, which pgx encodes without reflection.
-func column[R, V any](rows []R, field func(R) V) pgtype.FlatArray[V] {
-	values := make([]V, len(rows))
-	for i, row := range rows {
-		values[i] = field(row)
-	}
-	return values
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/uptrace/bun"
-
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -45,12 +43,12 @@ func (tx *Tx) LockRefunds(ctx context.Context, s Subject) (*LockedRefunds, error
 	return l, err
 }
 
-const deadSuccess = `state = 'dead' AND kind = 'success' AND target_id = ?0`
+const deadSuccess = `state = 'dead' AND kind = 'success' AND target_id = @id`
 
 func (l *LockedRefunds) lock(ctx context.Context, p Payment) (bool, error) {
 	// Whoever retries or dismisses a dead payment locks its job first.
 	if p.State == paytype.StateDead {
-		if _, err := l.tx.exec(ctx, `SELECT FROM payonce.jobs WHERE `+deadSuccess+` FOR UPDATE`, p.ID); err != nil {
+		if _, err := l.tx.Query(`SELECT FROM payonce.jobs WHERE `+deadSuccess+` FOR UPDATE`, Args{"id": p.ID}).Exec(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -59,7 +57,8 @@ func (l *LockedRefunds) lock(ctx context.Context, p Payment) (bool, error) {
 		l.Payment = live.Order.Priced(live.Payment)
 		return found, err
 	}
-	l.Payment, found, err = first[Payment](ctx, l.tx.raw(`SELECT `+paymentColumns+` FROM payonce.archived_payments WHERE id = ? FOR UPDATE`, p.ID))
+	l.Payment, found, err = First[Payment](ctx, l.tx.Query(`SELECT `+paymentColumns+` FROM payonce.archived_payments WHERE id = @id FOR UPDATE`,
+		Args{"id": p.ID}))
 	if found && l.Payment.Reference != "" {
 		_, err = l.tx.LockOrder(ctx, l.Payment.Merchant, l.Payment.Reference)
 	}
@@ -75,17 +74,18 @@ func (l *LockedRefunds) Save(ctx context.Context, r Refund, now, due time.Time) 
 		return r, err
 	}
 	if was.Open() {
-		_, err = l.tx.exec(ctx, `
+		_, err = l.tx.Query(`
 			DELETE FROM payonce.jobs WHERE id = ANY (ARRAY(SELECT id FROM payonce.jobs
-				WHERE state IN ('waiting', 'dead') AND lane = ? AND kind = ? AND target_id = ? FOR UPDATE SKIP LOCKED))`, LaneEvents, JobRefund, r.ID)
+				WHERE state IN ('waiting', 'dead') AND lane = @lane_events AND kind = @job_refund AND target_id = @id FOR UPDATE SKIP LOCKED))`,
+			Args{"lane_events": LaneEvents, "job_refund": JobRefund, "id": r.ID}).Exec(ctx)
 	}
 	if err == nil && r.Open() && !due.IsZero() {
 		// A job that is under way will see what was just written.
-		_, err = l.tx.exec(ctx, `
+		_, err = l.tx.Query(`
 			INSERT INTO payonce.jobs (lane, kind, target_id, account_key, account, transaction_id, reference, due_at)
-			SELECT ?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7
-			WHERE NOT EXISTS (SELECT FROM payonce.jobs WHERE state IN ('queued', 'running') AND lane = ?0 AND kind = ?1 AND target_id = ?2)`,
-			LaneEvents, JobRefund, r.ID, r.AccountKey, r.Account, r.TransactionID, r.Reference, due)
+			SELECT @lane, @kind, @id, @account_key, @account, @transaction_id, @reference, @due
+			WHERE NOT EXISTS (SELECT FROM payonce.jobs WHERE state IN ('queued', 'running') AND lane = @lane AND kind = @kind AND target_id = @id)`,
+			Args{"lane": LaneEvents, "kind": JobRefund, "due": due}, Fields(r)).Exec(ctx)
 	}
 	return r, err
 }
@@ -125,13 +125,14 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 	case p == was:
 		return nil
 	case was.State == paytype.StateDead && p.State != was.State:
-		r.SuspendedError, _, err = first[string](ctx, l.tx.raw(`DELETE FROM payonce.jobs WHERE `+deadSuccess+` RETURNING last_error`, p.ID))
+		r.SuspendedError, _, err = First[string](ctx, l.tx.Query(`DELETE FROM payonce.jobs WHERE `+deadSuccess+` RETURNING last_error`,
+			Args{"id": p.ID}))
 	case p.State == paytype.StateDead && p.State != was.State:
-		_, err = l.tx.exec(ctx, `
+		_, err = l.tx.Query(`
 			WITH job AS (
 				INSERT INTO payonce.jobs (kind, state, target_id, account_key, account, transaction_id, reference, last_error, due_at)
-				VALUES ('success', 'dead', ?, ?, ?, ?, ?, ?, ?) RETURNING *
-			), `+l.tx.openingDeadWork("job")+` SELECT`, p.ID, p.AccountKey, p.Account, p.TransactionID, p.Reference, r.SuspendedError, now)
+				VALUES ('success', 'dead', @id, @account_key, @account, @transaction_id, @reference, @last_error, @now) RETURNING *
+			), `+openingDeadWork("job")+` SELECT`, Args{"last_error": r.SuspendedError, "now": now}, Fields(p)).Exec(ctx)
 	}
 	if err != nil {
 		return err
@@ -141,9 +142,9 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 		table = "payonce.archived_payments"
 	}
 	l.Payment = p
-	_, err = l.tx.exec(ctx, `
-		UPDATE `+table+` SET state = ?1, reason = ?2, waived = ?3, refunded = ?4, amount = ?5, currency = ?6, amount_unverified = ?7
-		WHERE id = ?0`, p.ID, p.State, p.Reason, p.Waived, p.Refunded, p.Amount, p.Currency, p.AmountUnverified)
+	_, err = l.tx.Query(`
+		UPDATE `+table+` SET state = @state, reason = @reason, waived = @waived, refunded = @refunded, amount = @amount, currency = @currency, amount_unverified = @amount_unverified
+		WHERE id = @id`, Fields(p)).Exec(ctx)
 	if err != nil {
 		return err
 	}
@@ -153,14 +154,13 @@ func (l *LockedRefunds) writePayment(ctx context.Context, p Payment, r *Refund, 
 func (tx *Tx) writeRefund(ctx context.Context, r *Refund) error {
 	const changing = `state, key, ledger_id, kept, after_credit, actor, why, detail, calls, doubts, suspended, suspended_error,
 		requested_at, refunded_at, request_keys`
-	const values = `?0, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14`
-	return tx.raw(`
+	const values = `@state, @key, @ledger_id, @kept, @after_credit, @actor, @why, @detail, @calls, @doubts, @suspended, @suspended_error,
+		@requested_at, @refunded_at, @request_keys`
+	return tx.Query(`
 		INSERT INTO payonce.refunds (`+changing+`, payment_id, number, account_key, source, outside, amount, currency, public_id)
-		VALUES (`+values+`, ?15, ?16, ?17, ?18, ?19, ?20, ?21, ?22)
+		VALUES (`+values+`, @payment_id, @number, @account_key, @source, @outside, @amount, @currency, @public_id)
 		ON CONFLICT (payment_id, number) DO UPDATE SET (`+changing+`) = (`+values+`) RETURNING id`,
-		r.State, r.Key, r.LedgerID, r.Kept, r.AfterCredit, r.Actor, r.Why, r.Detail, r.Calls, r.Doubts, r.Suspended, r.SuspendedError,
-		r.RequestedAt, bun.NullTime{Time: r.RefundedAt}, r.RequestKeys,
-		r.PaymentID, r.Number, r.AccountKey, r.Source, r.Outside, r.Amount, r.Currency, r.PublicID).Scan(ctx, &r.ID)
+		Args{"refunded_at": OrNull(r.RefundedAt)}, Fields(r)).Scan(ctx, &r.ID)
 }
 
 // ListedRefund is a refund's row on the provider's side.

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/uptrace/bun"
 )
 
 // Pulse is what tells whether a database has gone back in time.
@@ -22,7 +20,7 @@ const timeline = `left(pg_walfile_name(pg_current_wal_lsn()), 8)`
 
 // HasTimeline is false where a hosted Postgres lacks those functions.
 func (q Queries) HasTimeline(ctx context.Context) (bool, error) {
-	_, err := q.exec(ctx, `SELECT CASE WHEN NOT pg_is_in_recovery() THEN `+timeline+` END`)
+	_, err := q.Query(`SELECT CASE WHEN NOT pg_is_in_recovery() THEN ` + timeline + ` END`).Exec(ctx)
 	if Refused(err) {
 		return false, nil
 	}
@@ -36,15 +34,17 @@ func (q Queries) Pulse(ctx context.Context, withTimeline bool) (Pulse, bool, err
 	if withTimeline {
 		actual += `, ` + timeline
 	}
-	return first[Pulse](ctx, q.raw(`
+	return First[Pulse](ctx, q.Query(`
 		SELECT fingerprint, concat_ws(' ', `+actual+`) AS actual, alive_at, restored_at, now()
 		FROM payonce.installation, payonce.migrations m WHERE version = 1 AND NOT pg_is_in_recovery()`))
 }
 
 // SavePulse reports false if another process has saved one since the earlier was read.
 func (q Queries) SavePulse(ctx context.Context, was, next Pulse) (bool, error) {
-	saved, err := q.exec(ctx, `UPDATE payonce.installation SET fingerprint = ?, alive_at = ?, restored_at = ? WHERE fingerprint = ? AND alive_at = ?`,
-		next.Fingerprint, next.AliveAt, bun.NullTime{Time: next.RestoredAt}, was.Fingerprint, was.AliveAt)
+	saved, err := q.Query(`UPDATE payonce.installation SET fingerprint = @fingerprint, alive_at = @alive_at, restored_at = @restored_at WHERE fingerprint = @old_fingerprint AND alive_at = @old_alive_at`, Args{
+		"fingerprint": next.Fingerprint, "alive_at": next.AliveAt, "restored_at": OrNull(next.RestoredAt),
+		"old_fingerprint": was.Fingerprint, "old_alive_at": was.AliveAt,
+	}).Exec(ctx)
 	return saved == 1, err
 }
 

@@ -17,64 +17,65 @@ func (q Queries) Archive(ctx context.Context, before time.Time, batch int) (int6
 		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.checks WHERE urgency > 0
 		UNION ALL SELECT account_key, transaction_id, reference FROM payonce.cases WHERE closed_at IS NULL AND webhook_ids <> '{}')`
 
-	payments, err := q.exec(ctx, `
+	payments, err := q.Query(`
 		WITH `+openWork+`, moved AS (
 			DELETE FROM payonce.payments WHERE id = ANY (ARRAY(
 				SELECT old.id FROM payonce.accounts, LATERAL (
 					SELECT id FROM payonce.payments x
-					WHERE account_key = key AND claimed_at < ?0 AND coalesce(credited_at, claimed_at) < ?0
+					WHERE account_key = key AND claimed_at < @before AND coalesce(credited_at, claimed_at) < @before
 						AND (state IN ('failed', 'dismissed', 'refunded') OR (state = 'credited' AND reason = '')) AND NOT `+hasOpenWork+`
-					ORDER BY claimed_at LIMIT ?1 FOR UPDATE SKIP LOCKED
-				) old LIMIT ?1))
+					ORDER BY claimed_at LIMIT @batch FOR UPDATE SKIP LOCKED
+				) old LIMIT @batch))
 			RETURNING *
 		)
-		INSERT INTO payonce.archived_payments SELECT * FROM moved`, before, batch)
+		INSERT INTO payonce.archived_payments SELECT * FROM moved`, Args{"before": before, "batch": batch}).Exec(ctx)
 	if err != nil || payments == int64(batch) {
 		return payments, err
 	}
 
 	// A payment's audit rows follow it. The empty key holds requests for unknown accounts.
-	entries, err := q.exec(ctx, `
+	entries, err := q.Query(`
 		WITH `+openWork+`, moved AS (
 			DELETE FROM payonce.audit_log WHERE id = ANY (ARRAY(
 				SELECT old.id FROM (SELECT key FROM payonce.accounts UNION SELECT '') keys, LATERAL (
 					SELECT id FROM payonce.audit_log x
-					WHERE account_key = key AND at < ?0 AND NOT `+hasOpenWork+`
+					WHERE account_key = key AND at < @before AND NOT `+hasOpenWork+`
 						AND id NOT IN (SELECT unnest(webhook_ids) FROM payonce.cases WHERE closed_at IS NULL)
 						AND id NOT IN (SELECT target_id FROM payonce.jobs WHERE kind = 'reprocess')
 						AND (SELECT bool_or(p.account_key = x.account_key AND (x.transaction_id <> '' OR p.reference = x.reference))
 							FROM payonce.payments p WHERE p.transaction_id = x.transaction_id) IS NOT TRUE
-					ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED
-				) old LIMIT ?1))
+					ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED
+				) old LIMIT @batch))
 			RETURNING *
 		)
-		INSERT INTO payonce.archived_audit_log SELECT * FROM moved`, before, batch)
+		INSERT INTO payonce.archived_audit_log SELECT * FROM moved`, Args{"before": before, "batch": batch}).Exec(ctx)
 	return payments + entries, err
 }
 
 // Purge erases one batch of archived payloads and payer details from before a
 // time, and returns the number of rows.
 func (q Queries) Purge(ctx context.Context, before time.Time, batch int) (int64, error) {
-	purged, _, err := first[int64](ctx, q.raw(`
+	purged, _, err := First[int64](ctx, q.Query(`
 		WITH entries AS (
 			UPDATE payonce.archived_audit_log SET target = '', client_addr = '', headers = NULL, body = NULL, body_sha256 = NULL
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.archived_audit_log
-				WHERE at < ?0 AND (client_addr <> '' OR body IS NOT NULL) ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED))
+				WHERE at < @before AND (client_addr <> '' OR body IS NOT NULL) ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING id
 		), payments AS (
 			UPDATE payonce.archived_payments SET personal = ''
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.archived_payments
-				WHERE claimed_at < ?0 AND personal <> '' ORDER BY claimed_at LIMIT ?1 FOR UPDATE SKIP LOCKED))
+				WHERE claimed_at < @before AND personal <> '' ORDER BY claimed_at LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING id
 		), listed AS (
 			UPDATE payonce.ledger_rows SET personal = ''
-			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < ?0 AND personal <> '' ORDER BY at LIMIT ?1 FOR UPDATE SKIP LOCKED))
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < @before AND personal <> '' ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING id
 		), tasks AS (
 			UPDATE payonce.cases SET job_kind = '', job_payload = NULL WHERE number = ANY (ARRAY(
-				SELECT number FROM payonce.cases WHERE closed_at < ?0 AND job_kind = 'task' LIMIT ?1 FOR UPDATE SKIP LOCKED))
+				SELECT number FROM payonce.cases WHERE closed_at < @before AND job_kind = 'task' LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING number
 		)
-		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`, before, batch))
+		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`,
+		Args{"before": before, "batch": batch}))
 	return purged, err
 }

@@ -41,9 +41,9 @@ const describeFunctions = `
 func TestTheSchemaFileIsWhatTheMigrationsMake(t *testing.T) {
 	t.Parallel()
 	pool := migratedPool(t)
-	tables, err := list[string](t.Context(), pool.raw(describeTables))
+	tables, err := List[string](t.Context(), pool.Query(describeTables))
 	require.NoError(t, err)
-	functions, err := list[string](t.Context(), pool.raw(describeFunctions))
+	functions, err := List[string](t.Context(), pool.Query(describeFunctions))
 	require.NoError(t, err)
 	migrated := schemaHeader + strings.Join(tables, "\n\n") + "\n\n" + strings.Join(functions, "\n") + "\n"
 	migrated = strings.NewReplacer("::text", "", "timestamp with time zone", "timestamptz", " USING btree", "").Replace(migrated)

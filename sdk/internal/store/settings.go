@@ -85,7 +85,7 @@ func (current settings) corrections(use Use, local bool) string {
 
 // Writable reports whether the database answers and is not read-only.
 func (p *Pool) Writable(ctx context.Context) bool {
-	writable, _, err := first[bool](ctx, p.raw(`SELECT current_setting('transaction_read_only') = 'off'`))
+	writable, _, err := First[bool](ctx, p.Query(`SELECT current_setting('transaction_read_only') = 'off'`))
 	return err == nil && writable
 }
 
@@ -93,7 +93,7 @@ func (p *Pool) Writable(ctx context.Context) bool {
 // made by this role, and where it is set.
 func (q Queries) WarnIfNotDurable(ctx context.Context, logger *slog.Logger) error {
 	type setting struct{ Name, Source string }
-	off, err := list[setting](ctx, q.raw(`SELECT name, source FROM `+durabilityOff))
+	off, err := List[setting](ctx, q.Query(`SELECT name, source FROM `+durabilityOff))
 	for _, s := range off {
 		logger.Warn("commits are not durable: a crash of Postgres can lose a payment that was answered 200",
 			"setting", s.Name, "value", "off", "set_by", s.Source)

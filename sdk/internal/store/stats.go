@@ -17,12 +17,12 @@ const LaneChecks = "checks"
 
 // Backlogs returns the work that is due and not yet running.
 func (q Queries) Backlogs(ctx context.Context, now time.Time) ([]Backlog, error) {
-	return list[Backlog](ctx, q.raw(`
+	return List[Backlog](ctx, q.Query(`
 		SELECT lane, count(*), min(due_at) AS oldest_due FROM (
 			SELECT lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
 			UNION ALL SELECT 'checks', due_at FROM payonce.checks WHERE lease = ''
 			UNION ALL SELECT 'checks', due_at FROM payonce.check_requests
-		) work WHERE due_at <= ? GROUP BY lane ORDER BY lane`, now))
+		) work WHERE due_at <= @now GROUP BY lane ORDER BY lane`, Args{"now": now}))
 }
 
 // Server is the database's clock and durability.
@@ -34,7 +34,7 @@ type Server struct {
 // Server reads the database's clock and settings.
 func (q Queries) Server(ctx context.Context) (Server, error) {
 	var s Server
-	err := q.raw(`SELECT clock_timestamp() AS now, NOT EXISTS (SELECT FROM `+durabilityOff+`) AS durable`).Scan(ctx, &s)
+	err := q.Query(`SELECT clock_timestamp() AS now, NOT EXISTS (SELECT FROM `+durabilityOff+`) AS durable`).Scan(ctx, &s)
 	return s, err
 }
 
@@ -48,7 +48,7 @@ type ProviderHealth struct {
 
 // ProviderHealth returns the accounts whose status calls fail.
 func (q Queries) ProviderHealth(ctx context.Context) ([]ProviderHealth, error) {
-	return list[ProviderHealth](ctx, q.raw(`
+	return List[ProviderHealth](ctx, q.Query(`
 		SELECT account_key, coalesce(nullif(last_error, ''), failing.answer) AS last_error, credentials_refused,
 			failing.count AS failing_checks
 		FROM payonce.check_gates LEFT JOIN (
@@ -65,10 +65,10 @@ type LastWebhook struct {
 
 // LastWebhooks leaves out accounts that have none outside the archive.
 func (q Queries) LastWebhooks(ctx context.Context, keys []string) ([]LastWebhook, error) {
-	return list[LastWebhook](ctx, q.raw(`
-		SELECT key AS account_key, at FROM unnest(?::text[]) AS keys (key), LATERAL (
+	return List[LastWebhook](ctx, q.Query(`
+		SELECT key AS account_key, at FROM unnest(@keys::text[]) AS keys (key), LATERAL (
 			SELECT at FROM payonce.audit_log
 			WHERE account_key = key AND kind = 'webhook' AND verdict IN ('accepted', 'duplicate', 'hint')
 			ORDER BY at DESC LIMIT 1
-		) latest`, array(keys)))
+		) latest`, Args{"keys": keys}))
 }

@@ -13,14 +13,13 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/uptrace/bun"
 	"github.com/uptrace/bun/dialect/pgdialect"
 
@@ -85,8 +84,8 @@ type dialect struct {
 	use    Use
 	now    func() time.Time
 
-	// The statements that run for every payment.
-	recordSQL, recordUnreadableSQL, lockSQL string
+	// texts holds the statements that have been parsed.
+	texts sync.Map
 
 	// pooled is set behind a pooler such as PgBouncer, where a prepared
 	// statement may not be there for the next transaction.
@@ -102,9 +101,6 @@ func (b *Budget) Pool(most int, use Use) *Pool {
 	p.db = bun.NewDB(native, pgdialect.New())
 	p.Queries = Queries{conn: p.db, native: native, dialect: &dialect{schema: b.database.schema, use: use, now: b.database.Now}}
 	p.pooled.Store(true)
-	p.recordSQL = p.ownPlan(qualify(recordStatement(p.db, false), p.schema))
-	p.recordUnreadableSQL = p.ownPlan(qualify(recordStatement(p.db, true), p.schema))
-	p.lockSQL = qualify(lockStatement, p.schema)
 	return p
 }
 
@@ -129,12 +125,6 @@ func (p *Pool) Fill(ctx context.Context) error {
 		defer conn.Close()
 	}
 	return nil
-}
-
-func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
-
-func timestamp(t time.Time) pgtype.Timestamptz {
-	return pgtype.Timestamptz{Time: t, Valid: !t.IsZero()}
 }
 
 // Close closes the pool and its budget.
@@ -167,7 +157,7 @@ func (p *Pool) InTx(ctx context.Context, fn func(tx *Tx) error) error {
 		return err
 	}
 	defer func() { _ = tx.Bun.Rollback() }()
-	if _, err := tx.exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '10s'`); err != nil {
+	if _, err := tx.Query(`SET LOCAL idle_in_transaction_session_timeout = '10s'`).Exec(ctx); err != nil {
 		return err
 	}
 	if err := fn(tx); err != nil {
@@ -185,44 +175,6 @@ func (p *Pool) InSnapshot(ctx context.Context, fn func(q Queries) error) error {
 
 func qualify(query, schema string) string {
 	return strings.ReplaceAll(query, DefaultSchema+".", `"`+schema+`".`)
-}
-
-func (q Queries) raw(query string, args ...any) *bun.RawQuery {
-	return q.conn.NewRaw(qualify(query, q.schema), args...)
-}
-
-// exec returns the number of rows that the statement changed.
-func (q Queries) exec(ctx context.Context, query string, args ...any) (int64, error) {
-	return rowsChanged(ctx, q.raw(query, args...))
-}
-
-func rowsChanged(ctx context.Context, query *bun.RawQuery) (int64, error) {
-	result, err := query.Exec(ctx)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-func list[T any](ctx context.Context, query *bun.RawQuery) ([]T, error) {
-	var rows []T
-	err := query.Scan(ctx, &rows)
-	return rows, err
-}
-
-// first reports false if the query gives no row.
-func first[T any](ctx context.Context, query *bun.RawQuery) (T, bool, error) {
-	var row T
-	err := query.Scan(ctx, &row)
-	if errors.Is(err, sql.ErrNoRows) {
-		return row, false, nil
-	}
-	return row, err == nil, err
-}
-
-// array keeps an empty list from becoming NULL.
-func array[T string | int64 | bool](values []T) *pgdialect.ArrayValue {
-	return pgdialect.Array(append([]T{}, values...))
 }
 
 // Refused reports whether a working server rejected the statement or the login,

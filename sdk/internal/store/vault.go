@@ -22,19 +22,19 @@ func (v Vault) Update(ctx context.Context, name string, change func(context.Cont
 	// A login is worth keeping even if the caller has left.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 	defer cancel()
-	_, err = v.Pool.exec(ctx, `
-		UPDATE payonce.tokens SET sealed = coalesce(nullif(?2::bytea, ''), sealed), leased_until = '-infinity'
-		WHERE name = ?0 AND lease = ?1`, name, lease, changed)
+	_, err = v.Pool.Query(`
+		UPDATE payonce.tokens SET sealed = coalesce(nullif(@changed::bytea, ''), sealed), leased_until = '-infinity'
+		WHERE name = @name AND lease = @lease`, Args{"name": name, "lease": lease, "changed": changed}).Exec(ctx)
 	return errors.Join(changeErr, err)
 }
 
 func (v Vault) awaitTurn(ctx context.Context, name, lease string) ([]byte, error) {
 	for {
-		row, leased, err := first[struct{ Sealed []byte }](ctx, v.Pool.raw(`
-			INSERT INTO payonce.tokens AS t (name, lease, leased_until) VALUES (?, ?, clock_timestamp() + interval '12 seconds')
+		row, leased, err := First[struct{ Sealed []byte }](ctx, v.Pool.Query(`
+			INSERT INTO payonce.tokens AS t (name, lease, leased_until) VALUES (@name, @lease, clock_timestamp() + interval '12 seconds')
 			ON CONFLICT (name) DO UPDATE SET lease = excluded.lease, leased_until = excluded.leased_until
 			WHERE t.leased_until < clock_timestamp()
-			RETURNING sealed`, name, lease))
+			RETURNING sealed`, Args{"name": name, "lease": lease}))
 		if err != nil || leased {
 			return row.Sealed, err
 		}

@@ -123,13 +123,13 @@ func (w *Waker) KeepNotifying(ctx context.Context, pool *Pool) {
 
 func (w *Waker) notify(pool *Pool) {
 	w.mu.Lock()
-	payload := strings.Join(column(w.unsent, func(t Topic) string { return string(t) }), " ")
+	payload := strings.Join(Column(w.unsent, func(t Topic) string { return string(t) }), " ")
 	w.unsent = nil
 	w.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	// Polling finds the work if this fails.
-	_, _ = pool.exec(ctx, `SELECT pg_catalog.pg_notify(?, ?)`, pool.schema, payload)
+	_, _ = pool.Query(`SELECT pg_catalog.pg_notify(@schema, @payload)`, Args{"schema": pool.schema, "payload": payload}).Exec(ctx)
 }
 
 // Listening reports whether other processes' wake-ups are known to arrive.
@@ -175,7 +175,7 @@ func (w *Waker) receive(ctx context.Context, c *connection) error {
 		return err
 	}
 	w.listening.Store(true)
-	w.Wake(column(strings.Fields(notification.Payload), func(name string) Topic { return Topic(name) })...)
+	w.Wake(Column(strings.Fields(notification.Payload), func(name string) Topic { return Topic(name) })...)
 	return nil
 }
 
@@ -188,14 +188,14 @@ type Due struct {
 // EarliestWork returns the topics that have work, now or later. It is all that an
 // idle worker asks.
 func (q Queries) EarliestWork(ctx context.Context, now time.Time, lanes []string) ([]Due, error) {
-	return list[Due](ctx, q.hot(`
+	return List[Due](ctx, q.Hot(`
 		SELECT * FROM (
 			SELECT CASE name WHEN '`+LaneEvents+`' THEN 'jobs' ELSE 'tasks' END AS topic,
 				(SELECT min(due_at) FROM payonce.jobs WHERE state = unstarted AND lane = name) AS at
-			FROM unnest(?1::text[]) name, unnest('{waiting,queued}'::text[]) unstarted
+			FROM unnest(@lanes::text[]) name, unnest('{waiting,queued}'::text[]) unstarted
 			UNION ALL SELECT 'checks', min(due_at) FROM payonce.checks
 				WHERE due_at > '-infinity' AND (leased_until IS NULL OR leased_until < now())
-			UNION ALL SELECT 'checks', ?0::timestamptz WHERE (SELECT min(id) FROM payonce.check_requests WHERE id > 0) IS NOT NULL
-			UNION ALL SELECT 'books', ?0 WHERE EXISTS (`+dueBooks+`)
-		) work WHERE at IS NOT NULL`, now, array(lanes)))
+			UNION ALL SELECT 'checks', @now::timestamptz WHERE (SELECT min(id) FROM payonce.check_requests WHERE id > 0) IS NOT NULL
+			UNION ALL SELECT 'books', @now WHERE EXISTS (`+dueBooks+`)
+		) work WHERE at IS NOT NULL`, Args{"now": now, "lanes": lanes}))
 }

@@ -23,26 +23,25 @@ type HeldJob struct {
 // Heartbeat announces a worker and renews the leases that it still has. clock is
 // the worker's time, kept as its difference from the database's.
 func (q Queries) Heartbeat(ctx context.Context, w Worker, jobs []HeldJob, clock time.Time) error {
-	_, err := q.execHot(ctx, `
-		WITH forgotten AS (DELETE FROM payonce.workers WHERE seen_at < now() - interval '1 day' AND id <> ?0)
+	return q.Hot(`
+		WITH forgotten AS (DELETE FROM payonce.workers WHERE seen_at < now() - interval '1 day' AND id <> @id)
 		INSERT INTO payonce.workers (id, host, lanes, held_jobs, clock_skew, seen_at)
-		VALUES (?0, ?1, ?2, ARRAY(SELECT id FROM payonce.jobs WHERE id = ANY (?3) AND lease = ANY (?5)),
-			extract(epoch FROM ?4::timestamptz - now()) * 1e9, now())
-		ON CONFLICT (id) DO UPDATE SET held_jobs = excluded.held_jobs, clock_skew = excluded.clock_skew, seen_at = now()`,
-		w.ID, w.Host, array(w.Lanes), array(column(jobs, func(j HeldJob) int64 { return j.ID })), clock,
-		array(column(jobs, func(j HeldJob) string { return j.Lease })))
-	return err
+		VALUES (@id, @host, @lanes, ARRAY(SELECT id FROM payonce.jobs WHERE id = ANY (@ids) AND lease = ANY (@leases)),
+			extract(epoch FROM @clock::timestamptz - now()) * 1e9, now())
+		ON CONFLICT (id) DO UPDATE SET held_jobs = excluded.held_jobs, clock_skew = excluded.clock_skew, seen_at = now()`, Args{
+		"id": w.ID, "host": w.Host, "lanes": w.Lanes, "ids": Column(jobs, func(j HeldJob) int64 { return j.ID }), "clock": clock,
+		"leases": Column(jobs, func(j HeldJob) string { return j.Lease }),
+	}).Run(ctx)
 }
 
 // RemoveWorker forgets a worker that stopped.
 func (q Queries) RemoveWorker(ctx context.Context, id string) error {
-	_, err := q.exec(ctx, `DELETE FROM payonce.workers WHERE id = ?`, id)
-	return err
+	return q.Query(`DELETE FROM payonce.workers WHERE id = @id`, Args{"id": id}).Run(ctx)
 }
 
 // LiveWorkers returns the workers that were heard from within a lease.
 func (q Queries) LiveWorkers(ctx context.Context, lease time.Duration) ([]Worker, error) {
-	return list[Worker](ctx, q.hot(`
+	return List[Worker](ctx, q.Hot(`
 		SELECT id, host, lanes, clock_skew, seen_at FROM payonce.workers
-		WHERE seen_at > now() - make_interval(secs => ?) ORDER BY host, id`, lease.Seconds()))
+		WHERE seen_at > now() - make_interval(secs => @lease) ORDER BY host, id`, Args{"lease": lease.Seconds()}))
 }
