@@ -34,24 +34,13 @@ linters:
             - {pkg: "github.com/payonce/payonce/sdk/console", desc: *core}
             - {pkg: "github.com/payonce/payonce/sdk/sdktest", desc: *core}
         stages:
-          files: ["**/sdk/internal/receive/**", "**/sdk/internal/checks/**", "**/sdk/internal/settle/**", "**/sdk/internal/checkout/**", "**/sdk/internal/books/**", "**/sdk/internal/upkeep/**", "**/sdk/internal/health/**", "**/sdk/internal/story/**", "**/sdk/internal/refunds/**", "**/sdk/internal/stage/**", "**/sdk/internal/store/**", "**/sdk/internal/engine/**", "**/sdk/internal/queue/**", "**/sdk/internal/accounts/**", "!$test"]
+          files: ["**/sdk/internal/**", "!$test"]
           deny:
-            - {pkg: "github.com/payonce/payonce/sdk$", desc: &stages stages meet through the store}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/receive$", desc: *stages}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/checks$", desc: *stages}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/settle$", desc: *stages}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/checkout$", desc: *stages}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/books$", desc: *stages}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/refunds$", desc: *stages}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/upkeep$", desc: *stages}
+            - {pkg: "github.com/payonce/payonce/sdk$", desc: the stages know nothing of the app's face}
         pure:
-          files: ["**/sdk/internal/rules/**", "**/sdk/paytype/**", "!$test"]
+          files: ["**/sdk/internal/rules/**", "**/sdk/internal/checks/schedule/**", "**/sdk/paytype/**", "!$test"]
           deny:
-            - {pkg: "github.com/payonce/payonce/sdk/internal/store", desc: &pure rules and types do no I/O}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/engine", desc: *pure}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/queue", desc: *pure}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/accounts", desc: *pure}
-            - {pkg: "github.com/payonce/payonce/sdk/internal/stage", desc: *pure}
+            - {pkg: "github.com/payonce/payonce/sdk/internal/pg", desc: &pure rules and types do no I/O}
             - {pkg: "github.com/payonce/payonce/sdk/internal/telemetry", desc: *pure}
             - {pkg: "database/sql", desc: *pure}
             - {pkg: "github.com/uptrace/bun", desc: *pure}
@@ -70,7 +59,7 @@ linters:
             - {pkg: "github.com/redis/go-redis", desc: *adapters}
             - {pkg: "go.opentelemetry.io", desc: *adapters}
         leaves:
-          files: ["${config-path}/internal/**", "!${config-path}/internal/compat/**"]
+          files: ["${config-path}/internal/**"]
           list-mode: lax
           allow: ["github.com/payonce/payonce/internal"]
           deny:

@@ -7,8 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -56,8 +60,8 @@ func (c *Client) RetireAccount(ctx context.Context, account string, d Decision) 
 	} else if !errors.Is(err, ErrUnknownAccount) {
 		return err
 	}
-	entry := c.env.DecisionEntry(store.Subject{AccountKey: key, Account: known[0].Name}, VerdictRetired, d.signed())
-	if err := c.general.InTx(ctx, func(tx *store.Tx) error { return errors.Join(tx.RetireAccount(ctx, key), tx.Log(ctx, entry)) }); err != nil {
+	entry := c.env.DecisionEntry(rules.Subject{AccountKey: key, Account: known[0].Name}, VerdictRetired, d.signed())
+	if err := c.general.InTx(ctx, func(tx *pg.Tx) error { return errors.Join(accounts.Retire(ctx, tx, key), audit.Log(ctx, tx, entry)) }); err != nil {
 		return fmt.Errorf("retire account %q: %w", account, err)
 	}
 	return nil
@@ -91,26 +95,26 @@ func (c *Client) discoverAccount(ctx context.Context, name string) error {
 		}
 		return nil
 	}
-	workers, err := c.general.LiveWorkers(ctx, engine.DefaultLease)
-	if err != nil || !slices.ContainsFunc(workers, func(w store.Worker) bool { return slices.Contains(w.Lanes, store.LaneEvents) }) {
+	workers, err := jobs.LiveWorkers(ctx, c.general, jobs.DefaultLease)
+	if err != nil || !slices.ContainsFunc(workers, func(w jobs.Worker) bool { return slices.Contains(w.Lanes, jobs.LaneEvents) }) {
 		return err
 	}
-	if err := c.general.AddJob(ctx, store.Job{Subject: store.Subject{Account: name}, Kind: store.JobFindAccount, DueAt: c.config.Now()}); err != nil {
+	if err := jobs.Add(ctx, c.general, jobs.Job{Subject: rules.Subject{Account: name}, Kind: jobs.KindFindAccount, DueAt: c.config.Now()}); err != nil {
 		return err
 	}
 	for deadline, open := time.Now().Add(findAccountTimeout), true; open; {
-		if !engine.Sleep(ctx, 50*time.Millisecond) {
+		if !loop.Sleep(ctx, 50*time.Millisecond) {
 			return ctx.Err()
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w %q: no process has used it, and no worker looked it up within %s", ErrUnknownAccount, name, findAccountTimeout)
 		}
-		if open, err = c.general.FindingAccount(ctx, name); err != nil {
+		if open, err = jobs.FindingAccount(ctx, c.general, name); err != nil {
 			return err
 		}
 	}
-	failures, err := c.general.AccountFailures(ctx)
-	if i := slices.IndexFunc(failures, func(f store.AccountFailure) bool { return f.Account == name }); i >= 0 {
+	failures, err := accounts.RecentFailures(ctx, c.general)
+	if i := slices.IndexFunc(failures, func(f accounts.Failure) bool { return f.Account == name }); i >= 0 {
 		return fmt.Errorf("the workers cannot load the account: %s", failures[i].Error)
 	}
 	return err
@@ -118,12 +122,12 @@ func (c *Client) discoverAccount(ctx context.Context, name string) error {
 
 // findAccount is the worker's side of discoverAccount. A look-up registers the
 // account or records why it failed, so the job itself cannot fail.
-func (c *Client) findAccount(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	lookUp, cancel := context.WithTimeout(ctx, store.Timeout)
+func (c *Client) findAccount(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
+	lookUp, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	_, _ = c.env.Accounts.Named(lookUp, tx.Job.Account)
 	_, err := tx.Take(ctx)
-	return engine.Step{}, err
+	return jobs.Step{}, err
 }
 
 func checkAccountName(account string) error {

@@ -6,10 +6,10 @@ import (
 	"iter"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/books"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/decisions"
+	"github.com/payonce/payonce/sdk/internal/reconcile"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/settle"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -59,7 +59,7 @@ func (c *Client) Reconcile(ctx context.Context, r Reconciliation) (BooksReport, 
 	if r.Progress == nil {
 		r.Progress = func(ReconcileStep, int) {}
 	}
-	report, err := c.keeper().Reconcile(ctx, books.Request{
+	report, err := c.keeper().Reconcile(ctx, reconcile.Request{
 		Account: account, Period: rules.Period{Since: r.From, Until: r.Until}, Statement: r.Statement, DryRun: r.DryRun, Progress: r.Progress,
 	})
 	if err != nil {
@@ -106,7 +106,7 @@ func (c *Client) Books(ctx context.Context, q BooksQuery) (Books, error) {
 	for i := range edges {
 		edges[i] = time.Date(year, month, day+i, 0, 0, 0, 0, q.From.Location())
 	}
-	tail, found, err := c.general.LedgerTail(ctx, account.Key)
+	tail, found, err := reconcile.LedgerTail(ctx, c.general, account.Key)
 	state := Books{LedgerOn: found && !tail.Off, LedgerSince: tail.Since, LedgerReadUntil: tail.ReadUntil, LedgerError: tail.LastError}
 	if err == nil {
 		state.Days, err = c.keeper().Days(ctx, account, edges)
@@ -136,25 +136,25 @@ func (c *Client) Assign(ctx context.Context, caseID string, a Assignment) error 
 	if err := valid.Struct(a); err != nil {
 		return err
 	}
-	return c.decide(ctx, caseID, a.Decision, func(ctx context.Context, ruling settle.Ruling) error {
+	return c.decide(ctx, caseID, a.Decision, func(ctx context.Context, ruling decisions.Ruling) error {
 		return c.desk().Assign(ctx, ruling, a.Reference, a.TransactionID)
 	})
 }
 
-func (c *Client) keeper() books.Keeper {
-	return books.Keeper{Env: c.env, Pool: c.books, Window: c.config.PaymentWindow, WithinAllowance: c.checker.WithinAllowance}
+func (c *Client) keeper() reconcile.Reconciler {
+	return reconcile.Reconciler{Env: c.env, Pool: c.books, Window: c.config.PaymentWindow, WithinAllowance: c.checker.WithinAllowance}
 }
 
 // oneAccount prefers a name to a key.
-func (c *Client) oneAccount(ctx context.Context, scope Scope, name string) (store.Account, error) {
-	accounts, err := c.inScope(ctx, scope, name)
+func (c *Client) oneAccount(ctx context.Context, scope Scope, name string) (accounts.Record, error) {
+	known, err := c.inScope(ctx, scope, name)
 	if err != nil {
-		return store.Account{}, err
+		return accounts.Record{}, err
 	}
-	for _, account := range accounts {
+	for _, account := range known {
 		if account.Name == name {
 			return account, nil
 		}
 	}
-	return accounts[0], nil
+	return known[0], nil
 }

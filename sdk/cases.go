@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -101,11 +101,11 @@ func (c *Client) Cases(ctx context.Context, q CaseQuery) (Page[Case], error) {
 	if err != nil {
 		return Page[Case]{}, err
 	}
-	rows, err := c.general.Cases(ctx, filter)
+	rows, err := cases.List(ctx, c.general, filter)
 	if err != nil {
 		return Page[Case]{}, fmt.Errorf("list cases: %w", err)
 	}
-	return newPage(rows, filter.Limit-1, newCase, func(row store.Case) cursor { return cursor{At: row.Since, ID: row.Number} }), nil
+	return newPage(rows, filter.Limit-1, newCase, func(row cases.Case) cursor { return cursor{At: row.Since, ID: row.Number} }), nil
 }
 
 // CountCases counts the open cases by kind, in a scope and, unless it is "", of one account.
@@ -114,7 +114,7 @@ func (c *Client) CountCases(ctx context.Context, scope Scope, account string) (m
 	if err != nil {
 		return nil, err
 	}
-	rows, err := c.general.CountCases(ctx)
+	rows, err := cases.Counts(ctx, c.general)
 	if err != nil {
 		return nil, fmt.Errorf("count cases: %w", err)
 	}
@@ -129,15 +129,15 @@ func (c *Client) CountCases(ctx context.Context, scope Scope, account string) (m
 }
 
 // caseFilter checks a query. Its Limit is one more than the page's size.
-func (c *Client) caseFilter(ctx context.Context, q CaseQuery) (store.CaseFilter, error) {
+func (c *Client) caseFilter(ctx context.Context, q CaseQuery) (cases.Filter, error) {
 	if err := valid.Struct(q); err != nil {
-		return store.CaseFilter{}, err
+		return cases.Filter{}, err
 	}
 	from, err := parseCursor(q.Cursor)
 	if err != nil {
-		return store.CaseFilter{}, err
+		return cases.Filter{}, err
 	}
-	filter := store.CaseFilter{Kind: q.Kind, PastTime: from.At, PastNumber: from.ID, Limit: cmp.Or(q.Limit, defaultPageSize) + 1}
+	filter := cases.Filter{Kind: q.Kind, PastTime: from.At, PastNumber: from.ID, Limit: cmp.Or(q.Limit, defaultPageSize) + 1}
 	if q.Search != "" {
 		filter.Names = []string{q.Search}
 	}
@@ -145,7 +145,7 @@ func (c *Client) caseFilter(ctx context.Context, q CaseQuery) (store.CaseFilter,
 	return filter, err
 }
 
-func newCase(row store.Case) Case {
+func newCase(row cases.Case) Case {
 	c := Case{
 		ID: row.ID, Work: row.Work, Kind: row.Kind,
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -53,6 +52,6 @@ func (c *Client) RequestCheck(ctx context.Context, account string, ref Ref, d De
 	if err != nil {
 		return err
 	}
-	subject := store.Subject{AccountKey: found.Key, Account: found.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
-	return c.requestChecks(ctx, []store.Subject{subject}, d)
+	subject := rules.Subject{AccountKey: found.Key, Account: found.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
+	return c.requestChecks(ctx, []rules.Subject{subject}, d)
 }

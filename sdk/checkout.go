@@ -11,7 +11,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/checkout"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -134,6 +134,6 @@ func (c *Client) Cancel(ctx context.Context, order OrderRef) error {
 	return nil
 }
 
-func (c *Client) counter(pool *store.Pool) checkout.Counter {
+func (c *Client) counter(pool *pg.Pool) checkout.Counter {
 	return checkout.Counter{Env: c.env, Pool: pool, FirstPoll: schedule.PollInterval}
 }

@@ -354,7 +354,7 @@ func TestStartWaitsForTheLockThatHandlersTake(t *testing.T) {
 		started <- err
 	}()
 
-	r.await(1, `pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()`)
+	r.await(1, `pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()`)
 	require.Zero(t, r.count(`payonce.declarations`))
 	require.NoError(t, handler.Commit())
 	require.NoError(t, receive(t, started))

@@ -12,11 +12,11 @@ import (
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/queue"
 	"github.com/payonce/payonce/sdk/internal/receive"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -72,7 +72,7 @@ func open(ctx context.Context, config Config, old *Client) (*Client, error) {
 		c.connections = newConnections(database)
 	}
 
-	c.env.Vault = store.Vault{Pool: c.vault}
+	c.env.Vault = accounts.Vault{Pool: c.vault}
 	if err := c.awaitDatabase(ctx); err != nil {
 		c.leave()
 		return nil, errors.Join(err, c.env.Telemetry.Close())
@@ -82,7 +82,7 @@ func open(ctx context.Context, config Config, old *Client) (*Client, error) {
 	return c, nil
 }
 
-func (c *Client) newChecker(pool *store.Pool) *checks.Checker {
+func (c *Client) newChecker(pool *pg.Pool) *checks.Checker {
 	return checks.New(checks.Config{Env: c.env, Pool: pool, Policy: schedule.Policy{Deadline: c.config.CheckDeadline, Window: c.config.PaymentWindow}})
 }
 
@@ -90,21 +90,21 @@ func (c *Client) newChecker(pool *store.Pool) *checks.Checker {
 var incurable = []error{ErrSchemaOutdated, ErrSchemaTooNew, ErrWorkerOutdated, ErrInvalid}
 
 func (c *Client) awaitDatabase(ctx context.Context) error {
-	report := engine.Trouble{Logger: c.config.Logger, Doing: "reach Postgres"}
+	report := loop.ErrorLogger{Logger: c.config.Logger, Doing: "reach Postgres"}
 	var cause error
 	for {
 		err := c.prepare(ctx)
 		if err == nil || slices.ContainsFunc(incurable, func(kind error) bool { return errors.Is(err, kind) }) {
 			return err
 		}
-		if store.Refused(err) && !store.Contended(err) {
+		if pg.Refused(err) && !pg.Contended(err) {
 			return fmt.Errorf("open the database: %w", err)
 		}
 		if cause == nil || ctx.Err() == nil {
 			cause = err
 		}
 		report.Observe(ctx, err)
-		if !engine.Sleep(ctx, 250*time.Millisecond) {
+		if !loop.Sleep(ctx, 250*time.Millisecond) {
 			return fmt.Errorf("wait for Postgres: %w: %w", ctx.Err(), cause)
 		}
 	}
@@ -115,7 +115,7 @@ func (c *Client) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	needed := len(store.Migrations(c.config.Schema))
+	needed := len(pg.Migrations(c.config.Schema))
 	if version > needed {
 		return fmt.Errorf("%w: schema %q is at version %d and this release knows %d; upgrade this program", ErrSchemaTooNew, c.config.Schema, version, needed)
 	}
@@ -136,7 +136,7 @@ func (c *Client) prepare(ctx context.Context) error {
 	if c.names.Installation, err = c.general.InstallationID(ctx); err != nil {
 		return err
 	}
-	c.env.Accounts, err = accounts.NewBook(ctx, accounts.Config{
+	c.env.Accounts, err = accounts.NewRegistry(ctx, accounts.Config{
 		Accounts: c.config.fixedAccounts(), Source: c.config.accountSource(), CacheLifetime: c.config.AccountCacheLifetime,
 		Declares: c.config.PublicURL != "", Pool: c.accounts, Logger: c.config.Logger, Now: c.config.Now,
 	})
@@ -166,13 +166,13 @@ type Migration struct {
 // apply migrations with their own tool. An empty name means "payonce".
 func Migrations(schema string) ([]Migration, error) {
 	if schema == "" {
-		schema = store.DefaultSchema
+		schema = pg.DefaultSchema
 	}
 	if err := valid.Matches("schema", "the schema", schema); err != nil {
 		return nil, err
 	}
 	var migrations []Migration
-	for i, script := range store.Migrations(schema) {
+	for i, script := range pg.Migrations(schema) {
 		migrations = append(migrations, Migration{Version: i + 1, SQL: script})
 	}
 	return migrations, nil

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -44,14 +44,14 @@ func (c *Client) ClosedCases(ctx context.Context, q CaseQuery) (Page[ClosedCase]
 	if err != nil {
 		return Page[ClosedCase]{}, err
 	}
-	rows, err := c.general.ClosedCases(ctx, filter)
+	rows, err := cases.ListClosed(ctx, c.general, filter)
 	if err != nil {
 		return Page[ClosedCase]{}, fmt.Errorf("list closed cases: %w", err)
 	}
-	return newPage(rows, filter.Limit-1, newClosedCase, func(row store.ClosedCase) cursor { return cursor{At: row.ClosedAt, ID: row.Number} }), nil
+	return newPage(rows, filter.Limit-1, newClosedCase, func(row cases.Closed) cursor { return cursor{At: row.ClosedAt, ID: row.Number} }), nil
 }
 
-func newClosedCase(row store.ClosedCase) ClosedCase {
+func newClosedCase(row cases.Closed) ClosedCase {
 	return ClosedCase{
 		Case: newCase(row.Case), Verdict: row.Verdict, By: row.Actor, Why: row.Why,
 		ClosedAt: row.ClosedAt, ReopenedAt: row.ReopenedAt, Obstacle: row.Obstacle(),

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -97,10 +97,10 @@ func (c Config) Validate() error {
 	return err
 }
 
-func (c Config) database() (store.Database, error) {
-	database, err := store.Parse(c.DatabaseURL, c.Schema)
+func (c Config) database() (pg.Database, error) {
+	database, err := pg.Parse(c.DatabaseURL, c.Schema)
 	if err != nil {
-		return store.Database{}, valid.Error("Config.DatabaseURL", err.Error())
+		return pg.Database{}, valid.Error("Config.DatabaseURL", err.Error())
 	}
 	database.Now = c.Now
 	return database, nil
@@ -108,7 +108,7 @@ func (c Config) database() (store.Database, error) {
 
 // checked returns a validated copy with the defaults filled in.
 func (c Config) checked() (Config, error) {
-	c.Schema = cmp.Or(c.Schema, store.DefaultSchema)
+	c.Schema = cmp.Or(c.Schema, pg.DefaultSchema)
 	c.PaymentWindow = cmp.Or(c.PaymentWindow, 30*time.Minute)
 	c.CheckDeadline = cmp.Or(c.CheckDeadline, 24*time.Hour)
 	c.MetricAccounts = cmp.Or(c.MetricAccounts, 50)

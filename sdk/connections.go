@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/checks"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/receive"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -35,22 +35,22 @@ const (
 
 // connections is a process's way to Postgres. Each is opened when first needed.
 type connections struct {
-	waker  *store.Waker
-	shared *store.Budget
+	waker  *pg.Waker
+	shared *pg.Budget
 
 	// The receiver's budget is never lent. Its look-ups always leave one for commits.
-	commits, lookups *store.Pool
+	commits, lookups *pg.Pool
 
 	// Nor is the worker's, so that nothing can delay a heartbeat.
-	pulse, listener *store.Pool
+	pulse, listener *pg.Pool
 
 	// The others share, and none may take all: orders for declaring, asks for return
 	// pages, general for reports and decisions, books for ledgers, accounts for the
 	// registry, and calls for what precedes and follows a worker's call to a provider.
-	orders, asks, general, books, accounts, vault *store.Pool
-	handlers, calls, checks, control              *store.Pool
+	orders, asks, general, books, accounts, vault *pg.Pool
+	handlers, calls, checks, control              *pg.Pool
 
-	pools         []*store.Pool
+	pools         []*pg.Pool
 	stopNotifying context.CancelFunc
 	notifying     sync.WaitGroup
 
@@ -60,21 +60,21 @@ type connections struct {
 	clients int
 }
 
-func newConnections(database store.Database) *connections {
+func newConnections(database pg.Database) *connections {
 	c := &connections{waker: database.Waker, shared: database.Share(spareConnections), clients: 1}
-	pool := func(budget *store.Budget, most int, use store.Use) *store.Pool {
+	pool := func(budget *pg.Budget, most int, use pg.Use) *pg.Pool {
 		p := budget.Pool(most, use)
 		c.pools = append(c.pools, p)
 		return p
 	}
 	receiver, worker := database.Reserve(receive.Connections), database.Reserve(workerConnections)
-	c.commits, c.lookups = pool(receiver, receive.Connections, store.ForRoutine), pool(receiver, receive.Connections-1, store.ForRoutine)
-	c.pulse, c.listener = pool(worker, 1, store.ForRoutine), pool(worker, 1, store.ForSDK)
-	c.orders, c.asks, c.books = pool(c.shared, 4, store.ForRoutine), pool(c.shared, 4, store.ForRoutine), pool(c.shared, 4, store.ForRoutine)
-	c.general, c.vault = pool(c.shared, generalConnections, store.ForSDK), pool(c.shared, 1, store.ForSDK)
-	c.accounts, c.control = pool(c.shared, 2, store.ForRoutine), pool(c.shared, 4, store.ForRoutine)
-	c.handlers, c.calls = pool(c.shared, 1, store.ForApp), pool(c.shared, 2, store.ForApp)
-	c.checks = pool(c.shared, checks.Connections, store.ForRoutine)
+	c.commits, c.lookups = pool(receiver, receive.Connections, pg.ForRoutine), pool(receiver, receive.Connections-1, pg.ForRoutine)
+	c.pulse, c.listener = pool(worker, 1, pg.ForRoutine), pool(worker, 1, pg.ForSDK)
+	c.orders, c.asks, c.books = pool(c.shared, 4, pg.ForRoutine), pool(c.shared, 4, pg.ForRoutine), pool(c.shared, 4, pg.ForRoutine)
+	c.general, c.vault = pool(c.shared, generalConnections, pg.ForSDK), pool(c.shared, 1, pg.ForSDK)
+	c.accounts, c.control = pool(c.shared, 2, pg.ForRoutine), pool(c.shared, 4, pg.ForRoutine)
+	c.handlers, c.calls = pool(c.shared, 1, pg.ForApp), pool(c.shared, 2, pg.ForApp)
+	c.checks = pool(c.shared, checks.Connections, pg.ForRoutine)
 
 	var ctx context.Context
 	ctx, c.stopNotifying = context.WithCancel(context.Background())

@@ -3,7 +3,7 @@ package sdk
 import (
 	"context"
 
-	"github.com/payonce/payonce/sdk/internal/settle"
+	"github.com/payonce/payonce/sdk/internal/decisions"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -41,8 +41,8 @@ func (c *Client) Release(ctx context.Context, caseID string, r Release) error {
 	if err := valid.Struct(r); err != nil {
 		return err
 	}
-	return c.decide(ctx, caseID, r.Decision, func(ctx context.Context, ruling settle.Ruling) error {
-		return c.desk().Release(ctx, ruling, settle.Supplement{Amount: r.Amount, TransactionID: r.TransactionID})
+	return c.decide(ctx, caseID, r.Decision, func(ctx context.Context, ruling decisions.Ruling) error {
+		return c.desk().Release(ctx, ruling, decisions.Supplement{Amount: r.Amount, TransactionID: r.TransactionID})
 	})
 }
 
@@ -64,10 +64,10 @@ func (c *Client) Dismiss(ctx context.Context, caseID string, d Decision) error {
 	return c.decide(ctx, caseID, d, c.desk().Dismiss)
 }
 
-func (c *Client) desk() settle.Desk { return settle.Desk{Env: c.env, Pool: c.general} }
+func (c *Client) desk() decisions.Desk { return decisions.Desk{Env: c.env, Pool: c.general} }
 
 // decide checks a decision and limits it to its scope.
-func (c *Client) decide(ctx context.Context, caseID string, d Decision, carryOut func(context.Context, settle.Ruling) error) error {
+func (c *Client) decide(ctx context.Context, caseID string, d Decision, carryOut func(context.Context, decisions.Ruling) error) error {
 	if err := valid.Struct(d); err != nil {
 		return err
 	}
@@ -75,5 +75,5 @@ func (c *Client) decide(ctx context.Context, caseID string, d Decision, carryOut
 	if err != nil {
 		return err
 	}
-	return carryOut(ctx, settle.Ruling{Decision: d.signed(), CaseID: caseID, AccountKeys: keys})
+	return carryOut(ctx, decisions.Ruling{Decision: d.signed(), CaseID: caseID, AccountKeys: keys})
 }

@@ -3,7 +3,7 @@ package sdk
 import (
 	"errors"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/jobs"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -56,5 +56,5 @@ func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return engine.Permanent(err)
+	return jobs.Permanent(err)
 }

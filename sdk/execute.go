@@ -3,12 +3,14 @@ package sdk
 import (
 	"context"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/cases"
+	"github.com/payonce/payonce/sdk/internal/decisions"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/refunds"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
-	"github.com/payonce/payonce/sdk/internal/upkeep"
 )
 
 // wire gives each kind of job to its stage, and each stage the app's handlers.
@@ -21,43 +23,43 @@ func (w *Worker) wire() {
 		OnHeld:    w.paymentHook(w.config.OnHeld),
 		OnExpired: hook(w, w.config.OnExpired, newOrder),
 	}
-	w.announcer = upkeep.Announcer{Env: w.client.env, Pool: w.control, OnCase: w.caseHook()}
+	w.announcer = decisions.Announcer{Env: w.client.env, Pool: w.control, OnCase: w.caseHook()}
 	refunder := &refunds.Worker{Env: w.client.env, Pool: w.client.calls, OnRefund: hook(w, w.config.OnRefund, newRefund)}
-	preparations := map[string]engine.Preparation{
-		store.JobSuccess:     settler.Success,
-		store.JobFailure:     settler.Failure,
-		store.JobHeld:        settler.Held,
-		store.JobReconcile:   settler.Reconsider,
-		store.JobExpired:     settler.Expire,
-		store.JobFindAccount: w.client.findAccount,
-		store.JobCase:        w.announcer.Announce,
-		store.JobRefunded:    refunder.Tell,
-		store.JobVouched:     w.client.keeper().Vouched,
-		store.JobAnnounced:   w.client.keeper().Announced,
-		store.JobReprocess:   w.client.receiver.Reprocess,
+	preparations := map[string]jobs.Preparation{
+		jobs.KindSuccess:     settler.Success,
+		jobs.KindFailure:     settler.Failure,
+		jobs.KindHeld:        settler.Held,
+		jobs.KindReconsider:  settler.Reconsider,
+		jobs.KindExpired:     settler.Expire,
+		jobs.KindFindAccount: w.client.findAccount,
+		cases.JobKind:        w.announcer.Announce,
+		jobs.KindRefunded:    refunder.Tell,
+		jobs.KindVouched:     w.client.keeper().Vouched,
+		jobs.KindAnnounced:   w.client.keeper().Announced,
+		jobs.KindReprocess:   w.client.receiver.Reprocess,
 	}
-	w.router = engine.Router{
+	w.router = jobs.Router{
 		Preparations: preparations, Pool: w.client.handlers, Tasks: w.config.Tasks,
 		HandlerTimeout: w.config.HandlerTimeout, TaskTimeout: w.config.TaskTimeout, Telemetry: w.client.env.Telemetry,
-		Calls: map[string]func(context.Context, store.Job) error{
-			store.JobRefund: refunder.Advance,
-			store.JobClose: func(ctx context.Context, job store.Job) error {
+		Calls: map[string]func(context.Context, jobs.Job) error{
+			jobs.KindRefund: refunder.Advance,
+			jobs.KindClose: func(ctx context.Context, job jobs.Job) error {
 				return w.client.counter(w.client.calls).Close(ctx, job, job.Attempts < min(2, len(w.client.config.RetrySchedule)))
 			},
 		},
 	}
 }
 
-func (w *Worker) paymentHook(handler PaymentHandler) stage.Hook[store.Payment] {
+func (w *Worker) paymentHook(handler PaymentHandler) stage.Hook[rules.Payment] {
 	return hook(w, handler, newPayment)
 }
 
-func (w *Worker) caseHook() stage.Hook[store.Case] {
+func (w *Worker) caseHook() stage.Hook[cases.Case] {
 	if w.config.OnCase == nil {
 		return nil
 	}
 	return hook(w, func(ctx context.Context, tx *Tx, c Case) error {
-		tx.taskTarget = store.SilentTask
+		tx.taskTarget = cases.SilentTask
 		return w.config.OnCase(ctx, tx, c)
 	}, newCase)
 }
@@ -67,11 +69,11 @@ func hook[Row, Public any](w *Worker, handler func(context.Context, *Tx, Public)
 	if handler == nil {
 		return nil
 	}
-	return func(ctx context.Context, tx *store.Tx, subject store.Subject, row Row) error {
+	return func(ctx context.Context, tx *pg.Tx, subject rules.Subject, row Row) error {
 		return handler(ctx, &Tx{IDB: tx.Bun, tx: tx, subject: subject, now: w.client.config.Now}, convert(row))
 	}
 }
 
-func newOrder(d store.Declaration) Order {
+func newOrder(d rules.Attempt) Order {
 	return Order{Merchant: d.Merchant, Reference: d.Reference, Account: d.Account, Amount: Money{Minor: d.Amount, Currency: d.Currency}}
 }

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/checkout"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -93,15 +94,15 @@ func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
 		return err
 	}
 
-	row := store.Declaration{
+	row := rules.Attempt{
 		Subject:  account.Subject(Ref{TransactionID: d.TransactionID, Reference: d.Reference}),
 		Merchant: account.Merchant, Amount: d.Amount.Minor, Currency: d.Amount.Currency,
-		TokenHash: store.HashToken(d.Token), Data: string(data), DeclaredAt: now, ExpiresAt: d.ExpiresAt,
+		TokenHash: rules.HashToken(d.Token), Data: string(data), DeclaredAt: now, ExpiresAt: d.ExpiresAt,
 	}
 	if err := c.env.Accounts.Declare(ctx); err != nil {
 		return fmt.Errorf("declare order %q: %w", d.Reference, err)
 	}
-	stored, err := c.orders.Declare(ctx, tx, row, now.Add(schedule.PollInterval), telemetry.Parent(ctx))
+	stored, err := checkout.Declare(ctx, c.orders, tx, row, now.Add(schedule.PollInterval), telemetry.Parent(ctx))
 	if err != nil {
 		return fmt.Errorf("declare order %q: %w", d.Reference, err)
 	}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/reports"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -58,13 +58,13 @@ func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 	if err := valid.Struct(q); err != nil {
 		return Candidates{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Account)
-	if err != nil || len(accounts) == 0 {
+	known, err := c.inScope(ctx, q.Scope, q.Account)
+	if err != nil || len(known) == 0 {
 		return Candidates{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultCandidates)
 	found, err := reports.Search(ctx, c.general, reports.Query{
-		Text: strings.TrimSpace(q.Text), AccountKeys: store.Keys(accounts), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
+		Text: strings.TrimSpace(q.Text), AccountKeys: accounts.Keys(known), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
 	})
 	if err != nil {
 		return Candidates{}, fmt.Errorf("search: %w", err)

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/internal/health"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/settle"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 )
 
@@ -170,7 +171,7 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 	return h, nil
 }
 
-func newFailingAccount(name string, row store.ProviderHealth) FailingAccount {
+func newFailingAccount(name string, row health.ProviderHealth) FailingAccount {
 	return FailingAccount{Account: name, LastError: row.LastError, CredentialsRefused: row.CredentialsRefused, Checks: row.FailingChecks}
 }
 
@@ -187,8 +188,8 @@ type Inspection struct {
 
 // Inspect reads every payment outside the archive, so it is for a daily check, not for a page.
 func (c *Client) Inspect(ctx context.Context) (found Inspection, err error) {
-	if found.Stranded, err = c.general.CountStranded(ctx); err == nil {
-		found.CaseMismatches, err = c.general.CountCaseMismatches(ctx)
+	if found.Stranded, err = settle.CountStranded(ctx, c.general); err == nil {
+		found.CaseMismatches, err = cases.CountMismatches(ctx, c.general)
 	}
 	if err != nil {
 		return Inspection{}, fmt.Errorf("inspect: %w", err)

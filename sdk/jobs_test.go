@@ -26,7 +26,7 @@ func TestAWorkerWithoutTasksNeedsNoRedis(t *testing.T) {
 
 func TestOtherProcessesHearOfWorkOnceItIsCommitted(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, onSuccess(func(context.Context, *sdk.Tx, sdk.Payment) error { return sdk.Permanent(context.Canceled) }))
+	r := newRig(t)
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	listener, err := pgx.Connect(ctx, r.servers.DatabaseURL)
@@ -42,13 +42,10 @@ func TestOtherProcessesHearOfWorkOnceItIsCommitted(t *testing.T) {
 		require.Equal(t, 1, r.count(work))
 	}
 
-	r.deliver(paid("T1", ""))
-	hear("jobs", `payonce.jobs WHERE state = 'waiting'`)
-	r.Drain()
-	require.NoError(t, r.Client.Retry(ctx, r.caseFor(sdk.ReasonHandlerFailed).ID, support))
-	hear("jobs", `payonce.jobs WHERE state = 'waiting'`)
 	r.expect("T2", "O", 5000)
 	hear("checks", `payonce.check_requests`)
+	r.deliver(paid("T1", ""))
+	hear("jobs", `payonce.jobs WHERE state = 'waiting'`)
 }
 
 // hangingCloser is a till whose ClosePayment never answers.

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/payments"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -58,13 +60,13 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 	if err != nil {
 		return Page[Payment]{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	known, err := c.inScope(ctx, q.Scope, q.Account)
 	if err != nil {
 		return Page[Payment]{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
-	rows, err := c.general.Payments(ctx, store.PaymentFilter{
-		AccountKeys: store.Keys(accounts), State: q.State, From: q.From, Until: q.Until,
+	rows, err := payments.List(ctx, c.general, payments.Filter{
+		AccountKeys: accounts.Keys(known), State: q.State, From: q.From, Until: q.Until,
 		WithoutImported: q.WithoutImported, PastTime: from.At, PastID: from.ID, OldestFirst: from.Back, Limit: limit + 1,
 	})
 	if err != nil {
@@ -75,7 +77,7 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 		q.Cursor = ""
 		return c.Payments(ctx, q)
 	}
-	page := newPage(rows, limit, newPayment, func(row store.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID, Back: from.Back} })
+	page := newPage(rows, limit, newPayment, func(row rules.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID, Back: from.Back} })
 	if q.Cursor != "" {
 		turn := from
 		if len(rows) > 0 {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/settle"
+	"github.com/payonce/payonce/sdk/internal/decisions"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -29,7 +29,7 @@ type PastPayment struct {
 // if their webhook has come and is waiting. It returns how many were not settled
 // before. It is idempotent: after an error, repeat it.
 func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, error) {
-	past := make([]settle.PastPayment, len(payments))
+	past := make([]decisions.PastPayment, len(payments))
 	for i, p := range payments {
 		if p.Amount != nil {
 			p.Amount = new(c.env.Accounts.InCurrency(ctx, p.Account, *p.Amount))
@@ -37,7 +37,7 @@ func (c *Client) MarkSettled(ctx context.Context, payments []PastPayment) (int, 
 		if err := valid.Struct(p); err != nil {
 			return 0, fmt.Errorf("past payment %d: %w", i, err)
 		}
-		past[i] = settle.PastPayment{Account: p.Account, Transaction: Transaction{
+		past[i] = decisions.PastPayment{Account: p.Account, Transaction: Transaction{
 			Ref: Ref{TransactionID: p.TransactionID, Reference: p.Reference}, Status: StatusSucceeded, Amount: p.Amount, PaidAt: p.PaidAt,
 		}}
 	}

@@ -4,13 +4,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/cases"
+	"github.com/payonce/payonce/sdk/internal/jobs"
 )
 
 // ShopEventPrefix ("event:") begins the [Task.Type] of a task that tells a shop what
 // happened, as the events of "payonce serve" do. While such a task is open, the
 // command line and the console say that the shop has not heard.
-const ShopEventPrefix = store.ShopEventPrefix
+const ShopEventPrefix = jobs.ShopEventPrefix
 
 // OpenTask is a [Task] that has not run to its end.
 type OpenTask struct {
@@ -35,8 +36,8 @@ type OpenTask struct {
 // TellsShop reports whether the task's type begins with [ShopEventPrefix].
 func (t OpenTask) TellsShop() bool { return strings.HasPrefix(t.Type, ShopEventPrefix) }
 
-func newOpenTask(row store.OpenTask, cases []store.Case) OpenTask {
-	taskType, _ := store.TaskType(row.Lane)
+func newOpenTask(row jobs.OpenTask, cases []cases.Case) OpenTask {
+	taskType, _ := jobs.TaskType(row.Lane)
 	task := OpenTask{
 		Type: taskType, Payload: row.Payload, Account: row.Account, TransactionID: row.TransactionID, Reference: row.Reference,
 		Attempts: row.Attempts, LastError: strings.TrimPrefix(row.LastError, taskType+": "), CaseID: row.CaseID(cases),

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/checks"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -18,7 +21,7 @@ func (c *Client) OrderStatus(ctx context.Context, order OrderRef) (OrderStatus, 
 	if err != nil {
 		return OrderStatus{}, err
 	}
-	d, err := c.checker.Dossier(ctx, order.Merchant, order.Reference)
+	d, err := c.checker.Snapshot(ctx, order.Merchant, order.Reference)
 	if err != nil {
 		return OrderStatus{}, fmt.Errorf("read order %q: %w", order.Reference, err)
 	}
@@ -41,7 +44,7 @@ func (c *Client) CheckOrder(ctx context.Context, order OrderRef) (OrderStatus, e
 	if err != nil {
 		return OrderStatus{}, fmt.Errorf("check order %q: %w", order.Reference, err)
 	}
-	return newOrderStatus(order, inquiry.Dossier), nil
+	return newOrderStatus(order, inquiry.Snapshot), nil
 }
 
 // RequestOrderCheck has the workers ask about every attempt that may hide a
@@ -52,7 +55,7 @@ func (c *Client) RequestOrderCheck(ctx context.Context, order OrderRef, d Decisi
 	if err = errors.Join(err, valid.Struct(d)); err != nil {
 		return 0, err
 	}
-	dossier, err := c.checker.Dossier(ctx, order.Merchant, order.Reference)
+	dossier, err := c.checker.Snapshot(ctx, order.Merchant, order.Reference)
 	if err != nil {
 		return 0, fmt.Errorf("request a check: %w", err)
 	}
@@ -64,12 +67,12 @@ func (c *Client) RequestOrderCheck(ctx context.Context, order OrderRef, d Decisi
 	return len(subjects), c.requestChecks(ctx, subjects, d)
 }
 
-func (c *Client) requestChecks(ctx context.Context, subjects []store.Subject, d Decision) error {
-	err := c.general.InTx(ctx, func(tx *store.Tx) error {
+func (c *Client) requestChecks(ctx context.Context, subjects []rules.Subject, d Decision) error {
+	err := c.general.InTx(ctx, func(tx *pg.Tx) error {
 		for _, subject := range subjects {
 			if err := errors.Join(
-				tx.Log(ctx, c.env.DecisionEntry(subject, VerdictCheckRequested, d.signed())),
-				tx.AskForCheck(ctx, subject, c.config.Now(), telemetry.Parent(ctx)),
+				audit.Log(ctx, tx, c.env.DecisionEntry(subject, VerdictCheckRequested, d.signed())),
+				checks.Request(ctx, tx, subject, c.config.Now(), telemetry.Parent(ctx)),
 			); err != nil {
 				return err
 			}

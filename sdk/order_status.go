@@ -3,7 +3,7 @@ package sdk
 import (
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/orders"
 )
 
 // OrderRef names an order.
@@ -72,7 +72,7 @@ type Attempt struct {
 	Asking bool
 }
 
-func newOrderStatus(order OrderRef, d store.Dossier) OrderStatus {
+func newOrderStatus(order OrderRef, d orders.Snapshot) OrderStatus {
 	s := d.Status()
 	status := OrderStatus{OrderRef: order, State: s.State, Waiting: s.Waiting, Due: s.Due, Received: s.Received, Credited: s.Credited, Refunded: s.Refunded}
 	status.HandlerDue = d.HandlerDue

@@ -3,8 +3,8 @@ package sdk
 import (
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 // Payment is a transaction as the SDK knows it.
@@ -64,8 +64,8 @@ type Payment struct {
 // or that is of [ReasonSameMoney], also once that is dismissed. Its Amount then belongs in no sum.
 func (p Payment) BroughtMoney() bool { return rules.BroughtMoney(p.State, p.Reason) }
 
-func newPayment(row store.Payment) Payment {
-	payer, metadata := store.Personal(row)
+func newPayment(row rules.Payment) Payment {
+	payer, metadata := claim.Personal(row)
 	p := Payment{
 		Account:          row.Account,
 		AccountKey:       row.AccountKey,

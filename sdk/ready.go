@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/payonce/payonce/sdk/internal/receive"
 )
 
 const readyTimeout = 2 * time.Second
@@ -37,5 +39,5 @@ func (c *Client) probeReceiver(ctx context.Context) error {
 	if c.closed.Load() {
 		return errors.New("the client is closed")
 	}
-	return c.lookups.ProbeWrite(ctx)
+	return receive.ProbeWrite(ctx, c.lookups)
 }

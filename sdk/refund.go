@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -88,7 +88,7 @@ var (
 	ErrNotRefundable = paytype.ErrNotRefundable
 )
 
-func newRefund(row store.Refund) Refund {
+func newRefund(row rules.Refund) Refund {
 	r := Refund{
 		ID: row.PublicID, Test: row.Test,
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant, TransactionID: row.TransactionID, Reference: row.Reference,

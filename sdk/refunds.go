@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/refunds"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -102,19 +102,19 @@ func decidedRefund(outcome refunds.Outcome, err error) (Refund, error) {
 func (c *Client) refundDesk() refunds.Desk { return refunds.Desk{Env: c.env, Pool: c.general} }
 
 // paymentInScope prefers the account with that key to one that has had it as a name.
-func (c *Client) paymentInScope(ctx context.Context, scope Scope, account, transactionID string) (store.Subject, error) {
-	accounts, err := c.inScope(ctx, scope, account)
+func (c *Client) paymentInScope(ctx context.Context, scope Scope, account, transactionID string) (rules.Subject, error) {
+	known, err := c.inScope(ctx, scope, account)
 	if err != nil {
-		return store.Subject{}, err
+		return rules.Subject{}, err
 	}
-	keys := store.Keys(accounts)
+	keys := accounts.Keys(known)
 	if !slices.Contains(keys, account) {
 		if len(keys) > 1 {
-			return store.Subject{}, valid.Error(fmt.Sprintf("account %q", account), fmt.Sprintf("has named several keys; give one of %q", keys))
+			return rules.Subject{}, valid.Error(fmt.Sprintf("account %q", account), fmt.Sprintf("has named several keys; give one of %q", keys))
 		}
 		account = keys[0]
 	}
-	return store.Subject{AccountKey: account, TransactionID: transactionID}, nil
+	return rules.Subject{AccountKey: account, TransactionID: transactionID}, nil
 }
 
 // RefundQuery selects refunds. Zero fields do not narrow.
@@ -145,17 +145,17 @@ func (c *Client) Refunds(ctx context.Context, q RefundQuery) (Page[Refund], erro
 	if err != nil {
 		return Page[Refund]{}, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Account)
+	known, err := c.inScope(ctx, q.Scope, q.Account)
 	if err != nil {
 		return Page[Refund]{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
-	rows, err := c.general.Refunds(ctx, store.RefundFilter{
-		AccountKeys: store.Keys(accounts), TransactionID: q.TransactionID, State: q.State, From: q.From, Until: q.Until,
-		Before: store.Refund{RequestedAt: from.At, ID: from.ID}, Limit: limit + 1,
+	rows, err := refunds.List(ctx, c.general, refunds.Filter{
+		AccountKeys: accounts.Keys(known), TransactionID: q.TransactionID, State: q.State, From: q.From, Until: q.Until,
+		Before: rules.Refund{RequestedAt: from.At, ID: from.ID}, Limit: limit + 1,
 	})
 	if err != nil {
 		return Page[Refund]{}, fmt.Errorf("list refunds: %w", err)
 	}
-	return newPage(rows, limit, newRefund, func(row store.Refund) cursor { return cursor{At: row.RequestedAt, ID: row.ID} }), nil
+	return newPage(rows, limit, newRefund, func(row rules.Refund) cursor { return cursor{At: row.RequestedAt, ID: row.ID} }), nil
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/health"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -46,14 +46,14 @@ func (c *Client) RefusedWebhooks(ctx context.Context, q WebhookQuery) (Page[Refu
 		return Page[RefusedWebhook]{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultPageSize)
-	rows, err := c.general.Refusals(ctx, keys, from.At, from.ID, limit+1)
+	rows, err := health.Refusals(ctx, c.general, keys, from.At, from.ID, limit+1)
 	if err != nil {
 		return Page[RefusedWebhook]{}, fmt.Errorf("list refused webhooks: %w", err)
 	}
-	return newPage(rows, limit, newRefusedWebhook, func(row store.Refusal) cursor { return cursor{At: row.At, ID: row.ID} }), nil
+	return newPage(rows, limit, newRefusedWebhook, func(row health.Refusal) cursor { return cursor{At: row.At, ID: row.ID} }), nil
 }
 
-func newRefusedWebhook(row store.Refusal) RefusedWebhook {
+func newRefusedWebhook(row health.Refusal) RefusedWebhook {
 	event := newEvent(row.Subject, row.At, row.Kind, row.Verdict, row.Detail)
 	event.Request = newLoggedRequest(row.Entry)
 	return RefusedWebhook{Event: event, Requests: int(row.Requests)}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/upkeep"
+	"github.com/payonce/payonce/sdk/internal/retention"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -25,7 +25,7 @@ func (c *Client) Purge(ctx context.Context, opts PurgeOptions) (int64, error) {
 	if err := valid.Struct(opts); err != nil {
 		return 0, err
 	}
-	rows, err := upkeep.Purge(ctx, c.general, opts.Before, opts.Progress)
+	rows, err := retention.Purge(ctx, c.general, opts.Before, opts.Progress)
 	if err != nil {
 		return rows, fmt.Errorf("purge: %w", err)
 	}

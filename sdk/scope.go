@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -36,7 +36,7 @@ type AccountInfo struct {
 	Retired bool
 }
 
-func newAccountInfo(row store.Account) AccountInfo {
+func newAccountInfo(row accounts.Record) AccountInfo {
 	return AccountInfo{Name: row.Name, Key: row.Key, Merchant: row.Merchant, Test: row.Test, Retired: row.Retired}
 }
 
@@ -52,12 +52,12 @@ func (c *Client) Accounts(ctx context.Context, scope Scope) ([]AccountInfo, erro
 
 // inScope returns the accounts that a query may see. A named account that is not
 // among them is unknown, whether or not another merchant has it.
-func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]store.Account, error) {
+func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]accounts.Record, error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
 	if err := scope.check(names...); err != nil {
 		return nil, err
 	}
-	accounts, err := c.general.Accounts(ctx, store.Scope{Merchants: scope.merchants, Accounts: names})
+	accounts, err := accounts.List(ctx, c.general, accounts.Scope{Merchants: scope.merchants, Accounts: names})
 	if err != nil {
 		return nil, fmt.Errorf("list accounts: %w", err)
 	}
@@ -70,8 +70,8 @@ func (c *Client) inScope(ctx context.Context, scope Scope, names ...string) ([]s
 // keysInScope is [Client.inScope] for rows that may belong to no account. Those have
 // the empty key, and are seen only by a query that names no merchant or account.
 func (c *Client) keysInScope(ctx context.Context, scope Scope, account string) ([]string, error) {
-	accounts, err := c.inScope(ctx, scope, account)
-	keys := store.Keys(accounts)
+	known, err := c.inScope(ctx, scope, account)
+	keys := accounts.Keys(known)
 	if scope.merchants == nil && account == "" {
 		keys = append(keys, "")
 	}

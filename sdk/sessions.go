@@ -8,7 +8,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/sessions"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -39,11 +40,11 @@ func (s *Sessions) Start(ctx context.Context, holder string) (token string, err 
 	if err := text.CheckKey(holder); err != nil {
 		return "", valid.Error("the holder", err.Error())
 	}
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	token, now := rand.Text(), s.client.config.Now()
-	session := store.Session{TokenDigest: s.tokenDigest(token), SecretDigest: s.secretDigest(), Holder: holder, StartedAt: now, ExpiresAt: now.Add(s.lifetime)}
-	if err := s.client.general.AddSession(ctx, session); err != nil {
+	session := sessions.Session{TokenDigest: s.tokenDigest(token), SecretDigest: s.secretDigest(), Holder: holder, StartedAt: now, ExpiresAt: now.Add(s.lifetime)}
+	if err := sessions.Add(ctx, s.client.general, session); err != nil {
 		return "", fmt.Errorf("start a session: %w", err)
 	}
 	return token, nil
@@ -51,10 +52,10 @@ func (s *Sessions) Start(ctx context.Context, holder string) (token string, err 
 
 // Holder reports false for a token whose session has ended, or never was.
 func (s *Sessions) Holder(ctx context.Context, token string) (holder string, found bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	now := s.client.config.Now()
-	if holder, found, err = s.client.general.SessionHolder(ctx, s.tokenDigest(token), now.Add(-s.lifetime), now); err != nil {
+	if holder, found, err = sessions.Holder(ctx, s.client.general, s.tokenDigest(token), now.Add(-s.lifetime), now); err != nil {
 		return "", false, fmt.Errorf("read a session: %w", err)
 	}
 	return holder, found, nil
@@ -62,9 +63,9 @@ func (s *Sessions) Holder(ctx context.Context, token string) (holder string, fou
 
 // End ends a token's session, if it has one. After an error it may go on.
 func (s *Sessions) End(ctx context.Context, token string) error {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	if err := s.client.general.RemoveSession(ctx, s.tokenDigest(token)); err != nil {
+	if err := sessions.Remove(ctx, s.client.general, s.tokenDigest(token)); err != nil {
 		return fmt.Errorf("end a session: %w", err)
 	}
 	return nil
@@ -72,9 +73,9 @@ func (s *Sessions) End(ctx context.Context, token string) error {
 
 // EndAllExcept ends the sessions of every holder but these.
 func (s *Sessions) EndAllExcept(ctx context.Context, holders ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	if err := s.client.general.RemoveSessionsExcept(ctx, s.secretDigest(), holders); err != nil {
+	if err := sessions.RemoveExcept(ctx, s.client.general, s.secretDigest(), holders); err != nil {
 		return fmt.Errorf("end sessions: %w", err)
 	}
 	return nil

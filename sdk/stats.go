@@ -9,8 +9,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/cases"
+	"github.com/payonce/payonce/sdk/internal/health"
 	"github.com/payonce/payonce/sdk/internal/reports"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -71,7 +73,7 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	if err := valid.Struct(q); err != nil {
 		return nil, err
 	}
-	accounts, err := c.inScope(ctx, q.Scope, q.Accounts...)
+	known, err := c.inScope(ctx, q.Scope, q.Accounts...)
 	if err != nil {
 		return nil, err
 	}
@@ -81,14 +83,14 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 	for n := range bounds {
 		bounds[n] = clock.Midnight(today, n+1-days, zone)
 	}
-	keys := store.Keys(accounts)
+	keys := accounts.Keys(known)
 
 	var (
 		totals   []reports.Total
 		verdicts []reports.VerdictCount
-		latest   []store.LastWebhook
-		cases    []store.CaseCount
-		failing  []store.ProviderHealth
+		latest   []health.LastWebhook
+		open     []cases.Count
+		failing  []health.ProviderHealth
 	)
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(generalConnections / 2)
@@ -100,16 +102,16 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 		verdicts, err = reports.CountWebhooks(readCtx, c.general, keys, bounds[0])
 		return err
 	})
-	reads.Go(func() (err error) { latest, err = c.general.LastWebhooks(readCtx, keys); return err })
-	reads.Go(func() (err error) { cases, err = c.general.CountCases(readCtx); return err })
-	reads.Go(func() (err error) { failing, err = c.general.ProviderHealth(readCtx); return err })
+	reads.Go(func() (err error) { latest, err = health.LastWebhooks(readCtx, c.general, keys); return err })
+	reads.Go(func() (err error) { open, err = cases.Counts(readCtx, c.general); return err })
+	reads.Go(func() (err error) { failing, err = health.FailingProviders(readCtx, c.general); return err })
 	if err := reads.Wait(); err != nil {
 		return nil, fmt.Errorf("read statistics: %w", err)
 	}
 
-	stats := make([]AccountStats, len(accounts))
-	byKey := make(map[string]*AccountStats, len(accounts))
-	for i, account := range accounts {
+	stats := make([]AccountStats, len(known))
+	byKey := make(map[string]*AccountStats, len(known))
+	for i, account := range known {
 		stats[i] = AccountStats{Account: account.Name, Merchant: account.Merchant, Webhooks: map[Verdict]int{}, Cases: map[CaseKind]int{}}
 		stats[i].Days = make([]DayStats, days)
 		for n := range days {
@@ -141,7 +143,7 @@ func (c *Client) Stats(ctx context.Context, q StatsQuery) ([]AccountStats, error
 			account.Failing = new(newFailingAccount(account.Account, row))
 		}
 	}
-	for _, count := range cases {
+	for _, count := range open {
 		if account, visible := byKey[count.AccountKey]; visible {
 			account.Cases[count.Kind] = count.Count
 		}

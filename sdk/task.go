@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/jobs"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -30,8 +29,8 @@ func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
 	if err := valid.Struct(task); err != nil {
 		return err
 	}
-	err := tx.tx.AddJob(ctx, store.Job{
-		Subject: tx.subject, Kind: store.JobTask, Lane: store.TaskLane(task.Type), TaskKey: rand.Text(), Payload: task.Payload,
+	err := jobs.Add(ctx, tx.tx, jobs.Job{
+		Subject: tx.subject, Kind: jobs.KindTask, Lane: jobs.TaskLane(task.Type), TaskKey: rand.Text(), Payload: task.Payload,
 		TargetID: tx.taskTarget, Trace: telemetry.Parent(ctx), DueAt: tx.now().Add(task.Delay),
 	})
 	if err != nil {
@@ -44,13 +43,13 @@ func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
 // task, and different for any other. Pass it to the service that the task calls.
 // Outside a task it returns "".
 func IdempotencyKey(ctx context.Context) string {
-	return engine.RunningTask(ctx).Key
+	return jobs.RunningTask(ctx).Key
 }
 
 // TaskAttempt returns the number of the running task's attempt: 1 at first, and
 // again after [Client.Retry]. Outside a task it returns 0.
 func TaskAttempt(ctx context.Context) int {
-	return engine.RunningTask(ctx).Attempt
+	return jobs.RunningTask(ctx).Attempt
 }
 
 // RetryIn marks a task's error so that the task runs again after wait, whatever
@@ -60,5 +59,5 @@ func RetryIn(wait time.Duration, err error) error {
 	if err == nil {
 		return nil
 	}
-	return engine.RetryIn(max(wait, 0), err)
+	return jobs.RetryIn(max(wait, 0), err)
 }

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/receive"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
-	"github.com/payonce/payonce/sdk/internal/story"
+	"github.com/payonce/payonce/sdk/internal/timeline"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -66,9 +68,9 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	if err != nil {
 		return Timeline{}, err
 	}
-	var found story.Story
-	err = c.general.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
-		found, err = story.Read(ctx, snapshot, accounts, q.Search, c.config.Now())
+	var found timeline.Timeline
+	err = c.general.InSnapshot(ctx, func(snapshot pg.DB) (err error) {
+		found, err = timeline.Read(ctx, snapshot, accounts, q.Search, c.config.Now())
 		return err
 	})
 	if err != nil {
@@ -77,7 +79,7 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 	return newTimeline(found), nil
 }
 
-func newTimeline(s story.Story) Timeline {
+func newTimeline(s timeline.Timeline) Timeline {
 	timeline, history := Timeline{Orders: s.Orders, Truncated: s.Truncated}, s.History
 	if s.Dossier != nil {
 		timeline.Status = new(newOrderStatus(OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}, *s.Dossier))
@@ -98,7 +100,7 @@ func newTimeline(s story.Story) Timeline {
 	return timeline
 }
 
-func pastEvents(history store.History) []Event {
+func pastEvents(history timeline.History) []Event {
 	var events, withdrawals, tasks []Event
 	for _, d := range history.Declarations {
 		if !d.WithdrawnAt.IsZero() {
@@ -131,14 +133,14 @@ func pastEvents(history store.History) []Event {
 	return slices.Concat(events, withdrawals, tasks)
 }
 
-func comingEvents(history store.History) []Event {
+func comingEvents(history timeline.History) []Event {
 	var events []Event
 	for _, job := range history.Jobs {
 		kind := EventAttempt
-		if job.Kind == store.JobTask {
+		if job.Kind == jobs.KindTask {
 			kind = EventTask
 		}
-		events = append(events, newEvent(job.Subject, job.DueAt, kind, VerdictWaiting, store.Job{Kind: job.Kind, Lane: job.Lane}.Name()))
+		events = append(events, newEvent(job.Subject, job.DueAt, kind, VerdictWaiting, jobs.Job{Kind: job.Kind, Lane: job.Lane}.Name()))
 	}
 	for _, check := range history.Checks {
 		events = append(events, newEvent(check.Subject, check.DueAt, EventCheck, VerdictWaiting, check.Detail))
@@ -151,11 +153,11 @@ func byTime(events []Event) []Event {
 	return events
 }
 
-func newEvent(s store.Subject, at time.Time, kind EventKind, verdict Verdict, detail string) Event {
+func newEvent(s rules.Subject, at time.Time, kind EventKind, verdict Verdict, detail string) Event {
 	return Event{At: at, Kind: kind, Verdict: verdict, Account: s.Account, TransactionID: s.TransactionID, Reference: s.Reference, Detail: detail}
 }
 
-func newLoggedRequest(entry store.Entry) *LoggedRequest {
+func newLoggedRequest(entry audit.Entry) *LoggedRequest {
 	r := receive.RestoreRequest(entry)
 	return &LoggedRequest{
 		Method: r.Method, SubPath: r.SubPath, Query: r.URL.RawQuery, ClientAddr: r.ClientAddr, Header: r.Header,

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/internal/clock"
+	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/reports"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
@@ -66,7 +66,7 @@ type MerchantTotals struct {
 // its Limit and Cursor. A long period costs little more than a short one.
 func (c *Client) Totals(ctx context.Context, q PaymentQuery) (Totals, error) {
 	var totals Totals
-	err := c.sum(ctx, q, periodOf(q), false, func(_ store.Account, row reports.Total) { totals.add(row) })
+	err := c.sum(ctx, q, periodOf(q), false, func(_ accounts.Record, row reports.Total) { totals.add(row) })
 	return totals, err
 }
 
@@ -90,14 +90,14 @@ func (c *Client) TotalsByDay(ctx context.Context, q PaymentQuery, zone *time.Loc
 		return nil, nil
 	}
 	bounds[0] = period[0]
-	err := c.sum(ctx, q, append(bounds, period[1]), false, func(_ store.Account, row reports.Total) { days[row.Interval].add(row) })
+	err := c.sum(ctx, q, append(bounds, period[1]), false, func(_ accounts.Record, row reports.Total) { days[row.Interval].add(row) })
 	return days, err
 }
 
 // TotalsByMerchant is [Client.Totals] for each merchant that has such payments, by name.
 func (c *Client) TotalsByMerchant(ctx context.Context, q PaymentQuery) ([]MerchantTotals, error) {
 	byName := make(map[string]Totals)
-	err := c.sum(ctx, q, periodOf(q), true, func(account store.Account, row reports.Total) {
+	err := c.sum(ctx, q, periodOf(q), true, func(account accounts.Record, row reports.Total) {
 		totals := byName[account.Merchant]
 		totals.add(row)
 		byName[account.Merchant] = totals
@@ -124,19 +124,19 @@ func periodOf(q PaymentQuery) []time.Time {
 	return []time.Time{from, middle(from, q.Until, latest)}
 }
 
-func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, byAccount bool, add func(store.Account, reports.Total)) error {
+func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, byAccount bool, add func(accounts.Record, reports.Total)) error {
 	if err := valid.Struct(q); err != nil {
 		return err
 	}
 	filter := reports.Filter{Bounds: bounds}
-	byKey := make(map[string]store.Account)
+	byKey := make(map[string]accounts.Record)
 	if byAccount || q.Scope.merchants != nil || q.Account != "" {
-		accounts, err := c.inScope(ctx, q.Scope, q.Account)
+		known, err := c.inScope(ctx, q.Scope, q.Account)
 		if err != nil {
 			return err
 		}
-		filter.AccountKeys = store.Keys(accounts)
-		for _, account := range accounts {
+		filter.AccountKeys = accounts.Keys(known)
+		for _, account := range known {
 			byKey[account.Key] = account
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 	"github.com/uptrace/bun"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 // Tx is a handler's transaction. The SDK commits it, together with the mark that
@@ -19,8 +20,8 @@ import (
 type Tx struct {
 	bun.IDB
 
-	tx      *store.Tx
-	subject store.Subject
+	tx      *pg.Tx
+	subject rules.Subject
 	now     func() time.Time
 
 	// taskTarget is the TargetID of the tasks that it adds.

@@ -13,11 +13,14 @@ import (
 	"github.com/hibiken/asynq"
 
 	"github.com/payonce/payonce/sdk/internal/checks"
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/decisions"
+	"github.com/payonce/payonce/sdk/internal/due"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/queue"
+	"github.com/payonce/payonce/sdk/internal/reports"
+	"github.com/payonce/payonce/sdk/internal/retention"
 	"github.com/payonce/payonce/sdk/internal/settle"
-	"github.com/payonce/payonce/sdk/internal/store"
-	"github.com/payonce/payonce/sdk/internal/upkeep"
 )
 
 // taskIdlePause is how often asynq looks at an empty queue.
@@ -28,16 +31,16 @@ const taskIdlePause = 250 * time.Millisecond
 type Worker struct {
 	client    *Client
 	config    WorkerConfig
-	taskLanes []store.Lane
+	taskLanes []jobs.Lane
 	lease     time.Duration
 
-	router    engine.Router
-	announcer upkeep.Announcer
+	router    jobs.Router
+	announcer decisions.Announcer
 
-	control *store.Pool
+	control *pg.Pool
 
 	tasksMounted atomic.Bool
-	running      atomic.Pointer[engine.Engine]
+	running      atomic.Pointer[jobs.Engine]
 }
 
 // NewWorker checks the config and returns a worker that is not yet running.
@@ -49,9 +52,9 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	if config.Concurrency, err = c.budgetForWorker(config.Concurrency); err != nil {
 		return nil, err
 	}
-	w := &Worker{client: c, config: config, lease: engine.DefaultLease, control: c.control}
+	w := &Worker{client: c, config: config, lease: jobs.DefaultLease, control: c.control}
 	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
-		w.taskLanes = append(w.taskLanes, store.Lane{Name: store.TaskLane(taskType), Window: 256, Batch: 1})
+		w.taskLanes = append(w.taskLanes, jobs.Lane{Name: jobs.TaskLane(taskType), Window: 256, Batch: 1})
 	}
 	if config.HoldUndeclared {
 		c.env.Accounts.HoldUndeclared()
@@ -61,10 +64,10 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 }
 
 // newEngine returns an engine for one call of Run or Drain.
-func (w *Worker) newEngine() *engine.Engine {
+func (w *Worker) newEngine() *jobs.Engine {
 	config := w.client.config
-	return engine.New(engine.Config{
-		Control: w.control, Pulse: w.client.pulse, Waker: w.client.waker, Handlers: w.config.OnSuccess != nil, TaskLanes: w.taskLanes,
+	return jobs.New(jobs.Config{
+		Control: w.control, Earliest: due.Earliest, Heartbeats: w.client.pulse, Waker: w.client.waker, Handlers: w.config.OnSuccess != nil, TaskLanes: w.taskLanes,
 		Execute: w.router.Execute, Concurrency: w.config.Concurrency,
 		RetrySchedule: config.RetrySchedule, Lease: w.lease, Now: config.Now, Logger: config.Logger,
 	})
@@ -106,7 +109,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 }
 
 // serve takes a nil queue if the worker has no tasks.
-func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue) error {
+func (w *Worker) serve(ctx context.Context, jobs *jobs.Engine, q *queue.Queue) error {
 	var parts sync.WaitGroup
 	ctx, stop := context.WithCancel(ctx)
 	defer parts.Wait()
@@ -130,13 +133,13 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 		parts.Go(func() { w.checker().Run(ctx, w.client.waker) })
 		parts.Go(func() { w.client.keeper().Run(ctx, w.client.waker) })
 		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
-		parts.Go(func() { (&upkeep.Sweep{Env: w.client.env, Pool: w.control}).Run(ctx) })
+		parts.Go(func() { (&settle.Sweep{Env: w.client.env, Pool: w.control}).Run(ctx) })
 		if w.config.OnCase != nil {
 			parts.Go(func() { w.announcer.Run(ctx) })
 		}
-		parts.Go(func() { upkeep.Reports{Env: w.client.env, Pool: w.control}.Run(ctx) })
+		parts.Go(func() { reports.Reports{Env: w.client.env, Pool: w.control}.Run(ctx) })
 		parts.Go(func() {
-			upkeep.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
+			retention.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
 		})
 	}
 	parts.Go(func() { jobs.Listen(ctx, w.client.listener) })
@@ -146,14 +149,14 @@ func (w *Worker) serve(ctx context.Context, jobs *engine.Engine, q *queue.Queue)
 }
 
 // taskPools returns the groups of task lanes that share a concurrency.
-func (w *Worker) taskPools() [][]store.Lane {
+func (w *Worker) taskPools() [][]jobs.Lane {
 	switch {
 	case len(w.taskLanes) == 0 || w.tasksMounted.Load():
 		return nil
 	case w.config.SeparateTasks:
 		return slices.Collect(slices.Chunk(w.taskLanes, 1))
 	default:
-		return [][]store.Lane{w.taskLanes}
+		return [][]jobs.Lane{w.taskLanes}
 	}
 }
 
@@ -163,7 +166,7 @@ func (w *Worker) taskPools() [][]store.Lane {
 // which must still run: it moves due tasks to Redis and renews their leases.
 func (w *Worker) MountTasks(mux *asynq.ServeMux) (queues map[string]int) {
 	w.tasksMounted.Store(true)
-	mux.Handle(w.client.names.TaskType(), queue.Handler(func(ctx context.Context, d store.Dispatch) {
+	mux.Handle(w.client.names.TaskType(), queue.Handler(func(ctx context.Context, d jobs.Dispatch) {
 		// A dispatch that comes while Run is not running is sent again.
 		if running := w.running.Load(); running != nil {
 			running.Process(ctx, d)
@@ -180,7 +183,7 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 	defer jobs.Stop(0)
 
 	if w.config.OnSuccess != nil {
-		if err := w.control.PublishPolicy(ctx, w.config.policy()); err != nil {
+		if err := settle.PublishPolicy(ctx, w.control, w.config.policy()); err != nil {
 			return fmt.Errorf("publish the rules: %w", err)
 		}
 	}

@@ -51,7 +51,7 @@ func StartPgBouncer(ctx context.Context, databaseURL string) (*PgBouncer, error)
 		return nil, err
 	}
 	// Like Postgres, it refuses to run as root.
-	box, err := newPostgresSandbox()
+	box, err := newPostgresSandbox(false)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,9 @@ type PostgresConfig struct {
 	// Settings are server parameters, such as "shared_buffers": "256MB". They
 	// override the defaults, except for the address.
 	Settings map[string]string
+
+	// InMemory keeps the files in /dev/shm, where that has ample room.
+	InMemory bool
 }
 
 // StopMode is one of Postgres's shutdown modes.
@@ -55,12 +58,20 @@ func StartPostgres(ctx context.Context, config PostgresConfig) (*Postgres, error
 	return p, nil
 }
 
-func newPostgresSandbox() (*sandbox, error) {
+const (
+	memoryDir   = "/dev/shm"
+	ampleMemory = 4 << 30
+)
+
+func newPostgresSandbox(inMemory bool) (*sandbox, error) {
 	owner, err := postgresAccount()
 	if err != nil {
 		return nil, err
 	}
 	parent := os.TempDir()
+	if inMemory && freeBytes(memoryDir) > ampleMemory {
+		parent = memoryDir
+	}
 	if !owner.canEnter(parent) {
 		parent = "/tmp"
 	}
@@ -68,7 +79,7 @@ func newPostgresSandbox() (*sandbox, error) {
 }
 
 func startPostgres(ctx context.Context, binDir string, config PostgresConfig, pickPort func() int) (*Postgres, error) {
-	box, err := newPostgresSandbox()
+	box, err := newPostgresSandbox(config.InMemory)
 	if err != nil {
 		return nil, err
 	}

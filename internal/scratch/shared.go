@@ -47,12 +47,22 @@ func (s *sharedPostgres) join(ctx context.Context) (serverURL string, err error)
 		return "", ctx.Err()
 	}
 	if s.server == nil {
-		if s.server, err = StartPostgres(ctx, PostgresConfig{}); err != nil {
+		if s.server, err = StartPostgres(ctx, s.config()); err != nil {
 			return "", err
 		}
 	}
 	s.users++
 	return s.server.URL(), nil
+}
+
+// config makes the server of a test process quick to create and drop databases on.
+func (s *sharedPostgres) config() PostgresConfig {
+	if !s.keep.Load() {
+		return PostgresConfig{}
+	}
+	return PostgresConfig{InMemory: true, Settings: map[string]string{
+		"wal_level": "minimal", "max_wal_senders": "0", "full_page_writes": "off", "max_wal_size": "128MB", "wal_init_zero": "off",
+	}}
 }
 
 func (s *sharedPostgres) leave() error {

@@ -17,7 +17,8 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/due"
+	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
 // Account is the name of the account that [NewApp] adds. Its aggregator is played
@@ -36,7 +37,7 @@ type App struct {
 
 	t       testing.TB
 	worker  *sdk.Worker
-	work    *store.Pool
+	work    *pg.Pool
 	config  *sdk.Config // a pointer keeps App comparable
 	account string
 }
@@ -60,7 +61,7 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 		workerConfig.RedisURL = "redis://unused.invalid"
 	}
 	if config.Schema == "" {
-		config.Schema = store.DefaultSchema
+		config.Schema = pg.DefaultSchema
 	}
 	config.Now = app.Clock.Now
 	config.Accounts = append(slices.Clone(config.Accounts), NewAccount(Account, sdk.DefaultMerchant))
@@ -73,9 +74,9 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 	app.worker, err = app.Client.NewWorker(workerConfig)
 	app.must(err)
 
-	database, err := store.Parse(config.DatabaseURL, config.Schema)
+	database, err := pg.Parse(config.DatabaseURL, config.Schema)
 	app.must(err)
-	app.work = database.Open(1, store.ForRoutine)
+	app.work = database.Open(1, pg.ForRoutine)
 	t.Cleanup(func() { app.must(app.work.Close()) })
 	app.DB, err = sql.Open("pgx", config.DatabaseURL)
 	app.must(err)
@@ -169,7 +170,7 @@ func (a *App) Advance(d time.Duration) {
 		if !now.Before(end) {
 			return
 		}
-		next, found, err := a.work.NextDue(a.t.Context(), now)
+		next, found, err := due.Next(a.t.Context(), a.work, now)
 		a.must(err)
 		if !found || next.After(end) {
 			next = end

@@ -4,8 +4,8 @@ package accounts
 import (
 	"cmp"
 
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -37,14 +37,14 @@ func (a Account) WithDefaults() Account {
 }
 
 // Subject names one of the account's payments.
-func (a Account) Subject(ref paytype.Ref) store.Subject {
-	return store.Subject{AccountKey: a.Key, Account: a.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
+func (a Account) Subject(ref paytype.Ref) rules.Subject {
+	return rules.Subject{AccountKey: a.Key, Account: a.Name, TransactionID: ref.TransactionID, Reference: ref.Reference}
 }
 
 // Stamp returns what this process records of the account with each claim.
-func (a Account) Stamp() store.Stamp {
+func (a Account) Stamp() claim.Stamp {
 	described := a.Describe()
-	stamp := store.Stamp{Merchant: a.Merchant, Undeclared: rules.DefaultUndeclared, Test: described.Simulated || described.Mode == paytype.ModeTest}
+	stamp := claim.Stamp{Merchant: a.Merchant, Undeclared: rules.DefaultUndeclared, Test: described.Simulated || described.Mode == paytype.ModeTest}
 	if a.HoldUndeclared {
 		stamp.Undeclared = rules.HoldUndeclared
 	} else if a.CreditUndeclared {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/payonce/payonce/sdk/internal/guard"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
 // changesInterval is how long a process may overlook that an account has changed.
@@ -35,7 +35,7 @@ type entry struct {
 type cache struct {
 	lifetime time.Duration
 	now      func() time.Time
-	pool     *store.Pool
+	pool     *pg.Pool
 	load     func(context.Context, query) (Account, error)
 	reading  singleflight.Group
 
@@ -66,7 +66,7 @@ func (c *cache) get(ctx context.Context, q query) (Account, error) {
 // fill outlives the caller that started it, since others may be waiting.
 func (c *cache) fill(ctx context.Context, q query, e *entry) {
 	defer close(e.done)
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	if e.account, e.err = c.load(ctx, q); e.err == nil {
 		return
@@ -96,7 +96,7 @@ func (c *cache) readChanges(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, changesInterval)
 	defer cancel()
 	// An older change predates every entry that has not expired.
-	changes, err := c.pool.AccountChanges(ctx, c.lifetime+time.Minute)
+	changes, err := accountChanges(ctx, c.pool, c.lifetime+time.Minute)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/text"
 )
 
@@ -52,7 +52,7 @@ func (f *failures) end(account string) bool {
 }
 
 // reportFailure tells the log and, through the database, the installation's health.
-func (b *Book) reportFailure(ctx context.Context, account string, cause error) {
+func (b *Registry) reportFailure(ctx context.Context, account string, cause error) {
 	if !b.failures.admit(account, b.Now()) {
 		return
 	}
@@ -60,11 +60,52 @@ func (b *Book) reportFailure(ctx context.Context, account string, cause error) {
 	b.Logger.Error("cannot load an account", "account", account, "error", detail)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), failureTimeout)
 	defer cancel()
-	_ = b.Pool.NoteAccountFailure(ctx, account, detail) // the log has it, and the next failure tries again
+	_ = noteAccountFailure(ctx, b.Pool, account, detail) // the log has it, and the next failure tries again
 }
 
-func (b *Book) reportSuccess(ctx context.Context, wanted string, account Account) {
+func (b *Registry) reportSuccess(ctx context.Context, wanted string, account Account) {
 	if b.failures.end(wanted) {
-		_ = b.Pool.ClearAccountFailures(ctx, store.Account{Key: account.Key, Name: account.Name}) // it lapses anyway
+		_ = clearAccountFailures(ctx, b.Pool, Record{Key: account.Key, Name: account.Name}) // it lapses anyway
 	}
+}
+
+// recentFailure is how long a failure to load an account is shown, unless it is repeated.
+const recentFailure = `interval '10 minutes'`
+
+// Failure is why an account could not be loaded.
+type Failure struct {
+	// Account is its name or, if it was never registered, what it was asked for by.
+	Account string
+
+	// Merchant is empty if it was never registered.
+	Merchant string
+
+	Error    string
+	FailedAt time.Time
+}
+
+// noteAccountFailure keeps the latest failure of a name or key, and forgets old ones.
+func noteAccountFailure(ctx context.Context, q pg.DB, account, cause string) error {
+	return q.Query(`
+		WITH forgotten AS (
+			DELETE FROM payonce.account_failures WHERE account IN (
+				SELECT account FROM payonce.account_failures WHERE failed_at < now() - `+recentFailure+` AND account <> @account FOR UPDATE SKIP LOCKED)
+		)
+		INSERT INTO payonce.account_failures VALUES (@account, @cause, now())
+		ON CONFLICT (account) DO UPDATE SET error = excluded.error, failed_at = excluded.failed_at`, pg.Args{"account": account, "cause": cause}).Run(ctx)
+}
+
+// clearAccountFailures forgets the failures of an account's name and key.
+func clearAccountFailures(ctx context.Context, q pg.DB, a Record) error {
+	return q.Query(`DELETE FROM payonce.account_failures WHERE account IN (@name, @key)`, pg.Args{"name": a.Name, "key": a.Key}).Run(ctx)
+}
+
+// RecentFailures returns the recent failures of accounts that are not retired, by name.
+func RecentFailures(ctx context.Context, q pg.DB) ([]Failure, error) {
+	return pg.List[Failure](ctx, q.Query(`
+		WITH known AS (SELECT *, unnest(names || key) AS account FROM payonce.accounts)
+		SELECT DISTINCT ON (1) coalesce(known.name, account) AS account, coalesce(known.merchant, '') AS merchant, error, failed_at
+		FROM payonce.account_failures LEFT JOIN known USING (account)
+		WHERE failed_at > now() - `+recentFailure+` AND known.retired_at IS NULL
+		ORDER BY 1, failed_at DESC`))
 }

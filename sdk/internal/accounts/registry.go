@@ -1,198 +1,196 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// registration is what a process tells the database of an account.
-type registration struct {
-	store.Account
-	query      query
-	readLedger bool
-	warnings   []string
+// Source looks accounts up at run time.
+type Source struct {
+	ByName, ByKey func(context.Context, string) (Account, error)
 }
 
-func newRegistration(q query, a Account) registration {
-	described := a.Describe()
-	_, refunds := a.Provider.(paytype.Refunder)
-	return registration{query: q, readLedger: a.ReadLedger, warnings: described.Warnings, Account: store.Account{
-		Key: a.Key, Name: a.Name, Test: a.Stamp().Test, Currency: described.Currency, Refunds: refunds,
-		Identity: rules.Identity{Merchant: a.Merchant, Aggregator: described.Aggregator, Mode: described.Mode},
-	}}
+// Config describes a [Registry].
+type Config struct {
+	Accounts []Account
+
+	// Source may be nil. Its accounts are kept for CacheLifetime, which may be zero.
+	Source        *Source
+	CacheLifetime time.Duration
+
+	// Declares means that this process has a PublicURL.
+	Declares bool
+
+	Pool   *pg.Pool
+	Logger *slog.Logger
+	Now    func() time.Time
 }
 
-// registry remembers what this process has registered, and registers it again if
-// the database forgets.
-type registry struct {
+// Registry resolves accounts, and registers each in the database before
+// anything about it is stored.
+type Registry struct {
 	Config
-	declares atomic.Bool
+	byName, byKey map[string]Account
+	cache         *cache
+	failures      failures
+	unpolled      sync.Map
+	registrar     *registrar
 
-	mu   sync.Mutex
-	done map[query]registration
-
-	stop     context.CancelFunc
-	watching sync.WaitGroup
+	// holdsAll is set once this process has a worker that holds undeclared payments.
+	holdsAll atomic.Bool
 }
 
-// start registers the fixed accounts, and watches for a restore until close.
-func (r *registry) start(ctx context.Context) error {
-	fixed := make([]registration, len(r.Accounts))
-	for i, account := range r.Accounts {
-		fixed[i] = newRegistration(query{wanted: account.Name}, account)
+// NewRegistry registers the fixed accounts.
+func NewRegistry(ctx context.Context, config Config) (*Registry, error) {
+	book := &Registry{Config: config, byName: map[string]Account{}, byKey: map[string]Account{}, failures: failures{reported: map[string]time.Time{}}}
+	book.registrar = &registrar{Config: config, done: map[query]registration{}}
+	if config.CacheLifetime > 0 {
+		book.cache = &cache{lifetime: config.CacheLifetime, now: config.Now, pool: config.Pool, load: book.load, entries: map[query]*entry{}}
 	}
-	if err := r.register(ctx, fixed...); err != nil {
+	for _, account := range config.Accounts {
+		book.byName[account.Name] = account
+		if _, taken := book.byKey[account.Key]; !taken {
+			book.byKey[account.Key] = account
+		}
+	}
+	if err := book.registrar.start(ctx); err != nil {
+		return nil, err
+	}
+	return book, nil
+}
+
+// Close must precede that of the pool.
+func (b *Registry) Close() { b.registrar.close() }
+
+// Declare must precede a declaration: from then on, undeclared payments are held.
+func (b *Registry) Declare(ctx context.Context) error { return b.registrar.declare(ctx) }
+
+// HoldUndeclared has this process hold the undeclared payments of every account.
+func (b *Registry) HoldUndeclared() { b.holdsAll.Store(true) }
+
+// inProcess adds what this process knows to an account's settings. The stamp then
+// holds a payment even in a database that a restore has made forget.
+func (b *Registry) inProcess(account Account, err error) (Account, error) {
+	account.HoldUndeclared = account.HoldUndeclared || b.holdsAll.Load() || (b.registrar.declares.Load() && !account.CreditUndeclared)
+	return account, err
+}
+
+// Named returns the account that has a name.
+func (b *Registry) Named(ctx context.Context, name string) (Account, error) {
+	if account, ok := b.byName[name]; ok {
+		return b.inProcess(account, nil)
+	}
+	if b.Source == nil || valid.Matches("route", "", name) != nil {
+		return Account{}, fmt.Errorf("%w %.64q", paytype.ErrUnknownAccount, name)
+	}
+	return b.lookUp(ctx, query{wanted: name})
+}
+
+// Keyed returns the account that has a key.
+func (b *Registry) Keyed(ctx context.Context, key string) (Account, error) {
+	if account, ok := b.byKey[key]; ok {
+		return b.inProcess(account, nil)
+	}
+	if b.Source == nil {
+		return Account{}, fmt.Errorf("%w with key %q", paytype.ErrUnknownAccount, key)
+	}
+	return b.lookUp(ctx, query{wanted: key, byKey: true})
+}
+
+// Reload makes every process look an account up again.
+func (b *Registry) Reload(ctx context.Context, account string) error {
+	if err := announceAccountChange(ctx, b.Pool, account); err != nil || b.cache == nil {
 		return err
 	}
-	if r.Declares {
-		if err := r.declare(ctx); err != nil {
-			return err
-		}
-	}
-	watch := &restoreWatch{pool: r.Pool, logger: r.Logger, restored: r.registerAgain}
-	var err error
-	if watch.hasTimeline, err = r.Pool.HasTimeline(ctx); err != nil {
-		return err
-	}
-	// A tool that may only read still opens, and whoever needs the database reports an outage.
-	_ = watch.look(ctx)
-	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
-	r.watching.Go(func() {
-		for tick := time.Tick(lookInterval); ; {
-			select {
-			case <-tick:
-				_ = watch.look(ctx)
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	return nil
+	return b.cache.readChanges(ctx)
 }
 
-func (r *registry) close() {
-	r.stop()
-	r.watching.Wait()
+func (b *Registry) lookUp(ctx context.Context, q query) (Account, error) {
+	if b.cache != nil {
+		return b.inProcess(b.cache.get(ctx, q))
+	}
+	return b.inProcess(b.load(ctx, q))
 }
 
-func (r *registry) declare(ctx context.Context) error {
-	if r.declares.Load() {
-		return nil
+func (b *Registry) load(ctx context.Context, q query) (Account, error) {
+	account, err := b.ask(ctx, q)
+	if err == nil {
+		err = b.registrar.register(ctx, newRegistration(q, account))
 	}
-	if err := r.Pool.MarkDeclaring(ctx); err != nil {
-		return err
+	switch {
+	case errors.Is(err, paytype.ErrUnknownAccount):
+		// It may be retired meanwhile, which registering it again must undo.
+		b.registrar.forget(q)
+		return Account{}, lookUpError(q, err)
+	case err != nil:
+		if !errors.Is(ctx.Err(), context.Canceled) {
+			b.reportFailure(ctx, q.wanted, err)
+		}
+		return Account{}, lookUpError(q, err)
 	}
-	r.declares.Store(true)
-	return nil
+	b.reportSuccess(ctx, q.wanted, account)
+	return account, nil
 }
 
-// register stores all of the accounts or, if one contradicts what is on record, none.
-func (r *registry) register(ctx context.Context, wanted ...registration) error {
-	r.mu.Lock()
-	wanted = slices.DeleteFunc(wanted, func(w registration) bool {
-		done := r.done[w.query]
-		return done.Account == w.Account && done.readLedger == w.readLedger
-	})
-	r.mu.Unlock()
-	if len(wanted) == 0 {
-		return nil
-	}
-	// Sorted keys keep processes that start together from deadlocking.
-	slices.SortStableFunc(wanted, func(a, b registration) int { return cmp.Compare(a.Key, b.Key) })
-	if err := r.Pool.InTx(ctx, func(tx *store.Tx) error { return r.save(ctx, tx, wanted) }); err != nil {
-		return err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, w := range wanted {
-		if r.done[query{wanted: w.Name}].Key == "" && r.done[query{wanted: w.Key, byKey: true}].Key == "" {
-			for _, warning := range w.warnings {
-				r.Logger.Warn(warning, "account", w.Name)
-			}
-		}
-		r.done[w.query] = w
-	}
-	return nil
+func lookUpError(q query, cause error) error {
+	return fmt.Errorf("look up account %q: %w", q.wanted, cause)
 }
 
-func (r *registry) save(ctx context.Context, tx *store.Tx, wanted []registration) error {
-	var added []store.Account
-	for _, w := range wanted {
-		stored, err := tx.RegisterAccount(ctx, w.Account)
-		if err == nil && w.readLedger {
-			err = tx.TurnLedgerOn(ctx, w.Key, r.Now())
-		}
-		if err != nil {
-			return fmt.Errorf("register account %q: %w", w.Name, err)
-		}
-		if how := w.Contradicts(stored.Identity); how != "" {
-			return valid.Error(fmt.Sprintf("account %q", w.Name), fmt.Sprintf(
-				"has the key %q, which %s, and that never changes: correct the config or, for another wallet, give it a name or a key that was never used", w.Key, how))
-		}
-		if stored.New {
-			added = append(added, w.Account)
-		}
+// ask returns the source's answer, checked.
+func (b *Registry) ask(ctx context.Context, q query) (Account, error) {
+	find, identity := b.Source.ByName, func(a Account) string { return a.Name }
+	if q.byKey {
+		find, identity = b.Source.ByKey, func(a Account) string { return a.Key }
 	}
-	// Only now, since the same config may have given the old key another name.
-	for _, account := range added {
-		if err := refuseNewKey(ctx, tx, account); err != nil {
-			return err
-		}
+	account, err := guard.Value(ctx, func() (Account, error) { return find(ctx, q.wanted) })
+	if err != nil {
+		return Account{}, err
 	}
-	return nil
+	merchant := account.Merchant
+	account = account.WithDefaults()
+	switch {
+	case merchant == "":
+		err = valid.Error("Account.Merchant", "is required from an AccountSource, or tenants would share their orders")
+	case valid.IsNil(account.Provider):
+		err = valid.Error("Account.Provider", "is required")
+	case account.LacksLedger():
+		err = valid.Error("Account.ReadLedger", NoLedger)
+	case identity(account) != q.wanted:
+		err = errors.New("the source returned another account")
+	default:
+		err = valid.Struct(account)
+		// A tenant knows its own webhook secret.
+		account.ConfirmWithProvider = account.ConfirmWithProvider || (!account.TrustSignature && account.Describe().NoStatusAPI == "")
+	}
+	return account, err
 }
 
-// refuseNewKey keeps an account from forgetting its claims by changing its key.
-func refuseNewKey(ctx context.Context, tx *store.Tx, account store.Account) error {
-	others, err := tx.Accounts(ctx, store.Scope{Accounts: []string{account.Name}})
-	for _, other := range others {
-		if other.Key != account.Key && other.Name == account.Name && !other.Retired && account.Contradicts(other.Identity) == "" {
-			return valid.Error(fmt.Sprintf("account %q", account.Name), fmt.Sprintf(
-				"has had the key %q, and under %q its old webhooks would be new again: keep the old key or, for another wallet, use another name or retire the old account first",
-				other.Key, account.Key))
-		}
+// InCurrency reads a local name of an account's currency, such as "FCFA", as its
+// code. It leaves any other unit as it is, to be checked.
+func (b *Registry) InCurrency(ctx context.Context, name string, amount paytype.Money) paytype.Money {
+	if paytype.IsCurrency(amount.Currency) {
+		return amount
 	}
-	return err
+	account, err := b.Named(ctx, name)
+	if err != nil {
+		return amount
+	}
+	return rules.InCurrency(amount, account.Describe().Currency)
 }
 
-func (r *registry) forget(q query) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.done, q)
-}
+// Fixed returns the accounts that the config lists.
+func (b *Registry) Fixed() []Account { return b.Accounts }
 
-// registerAgain puts back what a restore may have erased.
-func (r *registry) registerAgain(ctx context.Context) error {
-	var all []store.Account
-	var ledgers []string
-	r.mu.Lock()
-	for _, done := range r.done {
-		if all = append(all, done.Account); done.readLedger {
-			ledgers = append(ledgers, done.Key)
-		}
-	}
-	r.mu.Unlock()
-	var err error
-	if len(all) > 0 {
-		err = r.Pool.RestoreAccounts(ctx, all)
-	}
-	if err == nil && r.declares.Load() {
-		err = r.Pool.MarkDeclaring(ctx)
-	}
-	for _, key := range ledgers {
-		if err == nil {
-			err = r.Pool.TurnLedgerOn(ctx, key, r.Now())
-		}
-	}
-	return err
-}
+// Dynamic reports whether there may be others.
+func (b *Registry) Dynamic() bool { return b.Source != nil }

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/cases"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/sessions"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -23,19 +26,19 @@ const (
 // restoreWatch notices that the database has gone back in time: it is not the one
 // that its rows were written in, or it has lost a pulse that this process saw.
 type restoreWatch struct {
-	pool        *store.Pool
+	pool        *pg.Pool
 	logger      *slog.Logger
 	hasTimeline bool
 
 	// restored is called in each running process, whichever of them noticed.
 	restored func(context.Context) error
-	last     store.Pulse
+	last     Pulse
 }
 
 func (w *restoreWatch) look(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	found, readable, err := w.pool.Pulse(ctx, w.hasTimeline)
+	found, readable, err := readPulse(ctx, w.pool, w.hasTimeline)
 	if !readable {
 		return err
 	}
@@ -50,18 +53,18 @@ func (w *restoreWatch) look(ctx context.Context) error {
 	switch {
 	case wentBack:
 		next.RestoredAt = found.Now
-		err = w.pool.InTx(ctx, func(tx *store.Tx) (err error) {
-			if saved, err = tx.SavePulse(ctx, found, next); !saved {
+		err = w.pool.InTx(ctx, func(tx *pg.Tx) (err error) {
+			if saved, err = savePulse(ctx, tx, found, next); !saved {
 				return err
 			}
 			// The backup may hold sessions that have ended since.
-			if err := tx.RemoveAllSessions(ctx); err != nil {
+			if err := sessions.RemoveAll(ctx, tx); err != nil {
 				return err
 			}
 			return w.openCase(ctx, tx, found.AliveAt, found.Now)
 		})
 	case found.Fingerprint == "" || found.Now.Sub(found.AliveAt) >= pulseInterval:
-		saved, err = w.pool.SavePulse(ctx, found, next)
+		saved, err = savePulse(ctx, w.pool, found, next)
 	default:
 		next = found
 	}
@@ -73,19 +76,19 @@ func (w *restoreWatch) look(ctx context.Context) error {
 
 // openCase opens the one case of a restore. It is the installation's, unless there is
 // only one merchant, whose staff and shop may see no other.
-func (w *restoreWatch) openCase(ctx context.Context, tx *store.Tx, from, until time.Time) error {
-	accounts, err := tx.Accounts(ctx, store.Scope{})
+func (w *restoreWatch) openCase(ctx context.Context, tx *pg.Tx, from, until time.Time) error {
+	accounts, err := List(ctx, tx, Scope{})
 	if err != nil {
 		return err
 	}
-	var subject store.Subject
-	if len(accounts) > 0 && !slices.ContainsFunc(accounts, func(a store.Account) bool { return a.Merchant != accounts[0].Merchant }) {
-		subject = store.Subject{AccountKey: accounts[0].Key, Account: accounts[0].Name}
+	var subject rules.Subject
+	if len(accounts) > 0 && !slices.ContainsFunc(accounts, func(a Record) bool { return a.Merchant != accounts[0].Merchant }) {
+		subject = rules.Subject{AccountKey: accounts[0].Key, Account: accounts[0].Name}
 	}
 	const layout = "2006-01-02 15:04:05 UTC"
 	w.logger.Error("the database was restored or replaced, and may lack a period", "from", from, "until", until)
-	return tx.OpenCase(ctx, store.Case{
-		Finding: store.RestoreKey(until), Subject: subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRestored, Since: from,
+	return cases.Open(ctx, tx, cases.Case{
+		Finding: cases.RestoreKey(until), Subject: subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRestored, Since: from,
 		Detail: fmt.Sprintf("the database was restored, copied or failed over, and may lack what happened on any account from %s to %s. "+
 			"Before you release or refund anything, reconcile that period and record its refunds again, oldest first: "+
 			"a new refund just like a forgotten one would be taken for it. Then dismiss this case.", from.UTC().Format(layout), until.UTC().Format(layout)),

@@ -6,23 +6,22 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// ForWork is [Book.Keyed] for a worker that has work for the account, which is
+// ForWork is [Registry.Keyed] for a worker that has work for the account, which is
 // therefore missed if it is unknown. A retired one gets a provider that can be
 // asked nothing, so that its waits end by the usual rules.
-func (b *Book) ForWork(ctx context.Context, key string) (Account, error) {
+func (b *Registry) ForWork(ctx context.Context, key string) (Account, error) {
 	account, unknown := b.Keyed(ctx, key)
 	if !errors.Is(unknown, paytype.ErrUnknownAccount) {
 		return account, unknown
 	}
-	rows, err := b.Pool.Accounts(ctx, store.Scope{Accounts: []string{key}})
+	rows, err := List(ctx, b.Pool, Scope{Accounts: []string{key}})
 	if err != nil {
 		return Account{}, fmt.Errorf("look up account %q: %w", key, err)
 	}
-	i := slices.IndexFunc(rows, func(row store.Account) bool { return row.Key == key })
+	i := slices.IndexFunc(rows, func(row Record) bool { return row.Key == key })
 	if i < 0 || !rows[i].Retired {
 		b.reportFailure(ctx, key, unknown)
 		return Account{}, unknown

@@ -5,8 +5,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -16,7 +18,7 @@ const callTimeout = 15 * time.Second
 // Counter starts and cancels orders.
 type Counter struct {
 	stage.Env
-	Pool *store.Pool
+	Pool *pg.Pool
 
 	// FirstPoll is how long after a link is given out its provider is first asked.
 	FirstPoll time.Duration
@@ -25,13 +27,13 @@ type Counter struct {
 // underLock runs fn in one transaction, on an order that no worker can credit meanwhile.
 // It does not if refuse objects to the order.
 func (c Counter) underLock(
-	ctx context.Context, merchant, reference string, refuse func(store.Dossier) error, fn func(context.Context, *store.Tx, store.Dossier) error,
+	ctx context.Context, merchant, reference string, refuse func(orders.Snapshot) error, fn func(context.Context, *pg.Tx, orders.Snapshot) error,
 ) error {
 	// The lock may be held by a handler.
-	ctx, cancel := context.WithTimeout(ctx, 2*store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*pg.Timeout)
 	defer cancel()
-	return c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		d, err := tx.LockDossier(ctx, merchant, reference, refuse)
+	return c.Pool.InTx(ctx, func(tx *pg.Tx) error {
+		d, err := orders.LockSnapshot(ctx, tx, merchant, reference, refuse)
 		if err != nil {
 			return err
 		}
@@ -41,15 +43,15 @@ func (c Counter) underLock(
 
 // Cancel withdraws all of an order's attempts.
 func (c Counter) Cancel(ctx context.Context, merchant, reference string) error {
-	return c.underLock(ctx, merchant, reference, store.Dossier.RefuseCancel, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+	return c.underLock(ctx, merchant, reference, orders.Snapshot.RefuseCancel, func(ctx context.Context, tx *pg.Tx, d orders.Snapshot) error {
 		return c.withdraw(ctx, tx, d.Order, paytype.Money{})
 	})
 }
 
-func (c Counter) withdraw(ctx context.Context, tx *store.Tx, order store.Order, price paytype.Money) error {
+func (c Counter) withdraw(ctx context.Context, tx *pg.Tx, order rules.Order, price paytype.Money) error {
 	withdrawn, closed := order.Withdraw(price)
-	if err := tx.WithdrawAttempts(ctx, withdrawn, c.Now()); err != nil {
+	if err := orders.WithdrawAttempts(ctx, tx, withdrawn, c.Now()); err != nil {
 		return err
 	}
-	return tx.CloseAttempts(ctx, closed, c.Now())
+	return orders.CloseAttempts(ctx, tx, closed, c.Now())
 }

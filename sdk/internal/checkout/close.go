@@ -5,15 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/guard"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Close stops a job's attempt from being paid, where the provider has a call for
 // that. Failing is no case for a person, since money that still comes is held.
-func (c Counter) Close(ctx context.Context, job store.Job, mayRetry bool) error {
+func (c Counter) Close(ctx context.Context, job jobs.Job, mayRetry bool) error {
 	err := c.closeAtProvider(ctx, job)
 	switch {
 	case err == nil, errors.Is(err, paytype.ErrUnsupported), errors.Is(err, paytype.ErrNotFound):
@@ -23,13 +24,13 @@ func (c Counter) Close(ctx context.Context, job store.Job, mayRetry bool) error 
 		c.Logger.Warn("could not close an attempt at its provider; money that comes on it will be held",
 			"account", job.Account, "transaction_id", job.TransactionID, "reference", job.Reference, "error", err)
 	}
-	return engine.Transact(ctx, c.Pool, job, store.Timeout, func(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+	return jobs.Transact(ctx, c.Pool, job, pg.Timeout, func(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 		_, err := tx.Take(ctx)
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	})
 }
 
-func (c Counter) closeAtProvider(ctx context.Context, job store.Job) error {
+func (c Counter) closeAtProvider(ctx context.Context, job jobs.Job) error {
 	ctx, cancel := context.WithTimeout(c.ForProvider(ctx), callTimeout)
 	defer cancel()
 	account, err := c.Accounts.ForWork(ctx, job.AccountKey)
@@ -40,7 +41,7 @@ func (c Counter) closeAtProvider(ctx context.Context, job store.Job) error {
 	if !ok {
 		return nil
 	}
-	d, err := c.Pool.Declaration(ctx, job.TargetID)
+	d, err := orders.Attempt(ctx, c.Pool, job.TargetID)
 	// After a restore the id may be another attempt's.
 	if err != nil || d.ClosedAt.IsZero() {
 		return err

@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
-	"github.com/payonce/payonce/sdk/internal/engine"
 	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -22,7 +23,7 @@ import (
 const (
 	// lease outlasts the call and the commit that follows it. After a crash, it is
 	// also how long the buyer waits.
-	lease = callTimeout + store.Timeout
+	lease = callTimeout + pg.Timeout
 
 	waitPause = 50 * time.Millisecond
 )
@@ -42,7 +43,7 @@ type start struct {
 	Counter
 	creator paytype.Creator
 	request paytype.CreationRequest
-	attempt store.Declaration
+	attempt rules.Attempt
 
 	// begun is set once the attempt has been sent to the database.
 	begun bool
@@ -65,7 +66,7 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 		return Link{}, err
 	}
 	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q", order, request.Payer))
-	s := start{Counter: c, creator: creator, request: request, attempt: store.Declaration{
+	s := start{Counter: c, creator: creator, request: request, attempt: rules.Attempt{
 		Subject: account.Subject(paytype.Ref{Reference: request.Reference}), Merchant: account.Merchant, OrderReference: order,
 		Amount: request.Amount.Minor, Currency: request.Amount.Currency, Data: "null",
 		// It is short enough to tell payers apart without telling who they are.
@@ -97,8 +98,8 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 }
 
 // begin commits the attempt, unless another one serves.
-func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool, err error) {
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, store.Dossier.RefuseStart, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
+func (s *start) begin(ctx context.Context) (other rules.Attempt, exists bool, err error) {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, orders.Snapshot.RefuseStart, func(ctx context.Context, tx *pg.Tx, d orders.Snapshot) error {
 		if err := s.withdraw(ctx, tx, d.Order, s.request.Amount); err != nil {
 			return err
 		}
@@ -106,21 +107,21 @@ func (s *start) begin(ctx context.Context) (other store.Declaration, exists bool
 		if other, exists = d.Serving(s.attempt, now); !exists {
 			s.attempt.DeclaredAt, s.attempt.ExpiresAt = now, now.Add(s.request.Lifetime)
 			s.begun = true
-			return tx.BeginAttempt(ctx, s.attempt, lease)
+			return beginAttempt(ctx, tx, s.attempt, lease)
 		}
 		// A buyer who comes back to a long-lived link is polled for quickly again.
 		if other.Offered() && now.Sub(other.DeclaredAt) > s.request.Lifetime/2 {
 			other.DeclaredAt = now
-			return tx.OfferAttempt(ctx, other, now.Add(s.FirstPoll), telemetry.Parent(ctx))
+			return offerAttempt(ctx, tx, other, now.Add(s.FirstPoll), telemetry.Parent(ctx))
 		}
 		return nil
 	})
 	return other, exists, err
 }
 
-func (s *start) await(ctx context.Context, other store.Declaration) error {
-	for engine.Sleep(ctx, waitPause) {
-		if creating, err := s.Pool.Creating(ctx, other.Reference); err != nil || !creating {
+func (s *start) await(ctx context.Context, other rules.Attempt) error {
+	for loop.Sleep(ctx, waitPause) {
+		if creating, err := creating(ctx, s.Pool, other.Reference); err != nil || !creating {
 			return err
 		}
 	}
@@ -163,10 +164,10 @@ func (s *start) create(ctx context.Context) (Link, error) {
 }
 
 func (s *start) endLease(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pg.Timeout)
 	defer cancel()
 	// Failing this, others wait until the lease runs out.
-	_ = s.Pool.EndLease(ctx, s.attempt.Reference)
+	_ = endLease(ctx, s.Pool, s.attempt.Reference)
 }
 
 func (s *start) call(ctx context.Context) (Link, error) {
@@ -181,7 +182,7 @@ func (s *start) call(ctx context.Context) (Link, error) {
 	}
 	data, err := json.Marshal(created.Data)
 	a := &s.attempt
-	a.TransactionID, a.TokenHash, a.Data, a.DeclaredAt = created.TransactionID, store.HashToken(created.Token), string(data), s.Now()
+	a.TransactionID, a.TokenHash, a.Data, a.DeclaredAt = created.TransactionID, rules.HashToken(created.Token), string(data), s.Now()
 	if created.ExpiresAt.After(a.DeclaredAt) {
 		a.ExpiresAt = created.ExpiresAt
 	}
@@ -209,9 +210,9 @@ func (s *start) offer(ctx context.Context, link Link) error {
 	}
 	var refusal error
 	// Even a paid order is waited for, to have this attempt closed.
-	wait := func(store.Dossier) error { return nil }
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, wait, func(ctx context.Context, tx *store.Tx, d store.Dossier) error {
-		i := slices.IndexFunc(d.Attempts, func(a store.Declaration) bool { return a.Reference == s.attempt.Reference })
+	wait := func(orders.Snapshot) error { return nil }
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, wait, func(ctx context.Context, tx *pg.Tx, d orders.Snapshot) error {
+		i := slices.IndexFunc(d.Attempts, func(a rules.Attempt) bool { return a.Reference == s.attempt.Reference })
 		switch refusal = d.RefuseStart(); {
 		case refusal != nil:
 		case i < 0 || !d.Attempts[i].Creating:
@@ -220,12 +221,12 @@ func (s *start) offer(ctx context.Context, link Link) error {
 			refusal = paytype.ErrWithdrawn
 		default:
 			s.attempt.Link = string(encoded)
-			return tx.OfferAttempt(ctx, s.attempt, s.Now().Add(s.FirstPoll), telemetry.Parent(ctx))
+			return offerAttempt(ctx, tx, s.attempt, s.Now().Add(s.FirstPoll), telemetry.Parent(ctx))
 		}
-		if err := tx.SaveAttempt(ctx, s.attempt); err != nil || i < 0 {
+		if err := saveAttempt(ctx, tx, s.attempt); err != nil || i < 0 {
 			return err
 		}
-		return tx.CloseAttempts(ctx, d.Attempts[i:i+1], s.Now())
+		return orders.CloseAttempts(ctx, tx, d.Attempts[i:i+1], s.Now())
 	})
 	return errors.Join(err, refusal)
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -23,36 +23,36 @@ func (c *Checker) WithinAllowance(ctx context.Context, account accounts.Account,
 	if err != nil {
 		return err
 	}
-	if !engine.Sleep(ctx, time.Until(startAt)) {
+	if !loop.Sleep(ctx, time.Until(startAt)) {
 		return ctx.Err()
 	}
 	err = call(ctx)
 	if until := pauseUntil(err, c.Now()); !until.IsZero() {
-		err = errors.Join(err, c.Pool.ReportCall(ctx, account.Key, store.CallReport{
-			Trouble: store.Trouble{LastError: text.Clean(err.Error(), text.MaxDetailLength), Failures: 1}, PauseUntil: until,
+		err = errors.Join(err, reportCall(ctx, c.Pool, account.Key, CallReport{
+			Failures: schedule.Failures{LastError: text.Clean(err.Error(), text.MaxDetailLength), Count: 1}, PauseUntil: until,
 		}))
 	}
 	return err
 }
 
 func (c *Checker) reserve(ctx context.Context, account accounts.Account) (startAt time.Time, err error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	err = c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		gate, err := tx.LockGate(ctx, account.Key)
+	err = c.Pool.InTx(ctx, func(tx *pg.Tx) error {
+		limit, err := lockLimit(ctx, tx, account.Key)
 		if err != nil {
 			return err
 		}
 		rate := schedule.Rate{PerSecond: account.ChecksPerSecond}
-		if pausedFor := gate.PausedUntil.Sub(c.Now()); pausedFor > 0 {
+		if pausedFor := limit.PausedUntil.Sub(c.Now()); pausedFor > 0 {
 			return &paytype.RateLimitError{RetryAfter: pausedFor}
 		}
-		c.clock.observe(gate.DatabaseNow)
-		slot, _ := rate.Slots(gate.NextCallAt, gate.DatabaseNow, 0)
+		c.clock.observe(limit.DatabaseNow)
+		slot, _ := rate.Slots(limit.NextCallAt, limit.DatabaseNow, 0)
 		if startAt = c.clock.local(slot); time.Until(startAt) > Patience {
 			return fmt.Errorf("%w: the account's ChecksPerSecond is used up", paytype.ErrUnavailable)
 		}
-		return tx.SpendGate(ctx, account.Key, slot.Add(rate.Interval()))
+		return spendLimit(ctx, tx, account.Key, slot.Add(rate.Interval()))
 	})
 	return startAt, err
 }

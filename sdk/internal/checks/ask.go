@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -22,14 +23,14 @@ const waiterPause = 100 * time.Millisecond
 // Ask has the provider asked about a payment now. It makes the call itself, or
 // waits for whoever got to it first. It returns nil only if the provider has
 // answered since, or the transaction is known to have succeeded.
-func (c *Checker) Ask(ctx context.Context, account accounts.Account, subject store.Subject) error {
+func (c *Checker) Ask(ctx context.Context, account accounts.Account, subject rules.Subject) error {
 	return c.ask(ctx, &account, subject, Patience)
 }
 
 // AskAll is [Checker.Ask] for many payments at once, and returns each one's error
 // in order. Those of accounts that this process cannot look up are left to the
 // workers. A call must begin within patience.
-func (c *Checker) AskAll(ctx context.Context, subjects []store.Subject, patience time.Duration) []error {
+func (c *Checker) AskAll(ctx context.Context, subjects []rules.Subject, patience time.Duration) []error {
 	errs := make([]error, len(subjects))
 	var asking sync.WaitGroup
 	for i, subject := range subjects {
@@ -46,21 +47,21 @@ func (c *Checker) AskAll(ctx context.Context, subjects []store.Subject, patience
 }
 
 func (c *Checker) lookUp(ctx context.Context, key string) (accounts.Account, error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	return c.Accounts.Keyed(ctx, key)
 }
 
 // ask only waits if account is nil.
-func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject store.Subject, patience time.Duration) error {
-	waiter := store.Waiter{Subject: subject, Ticket: rand.Text(), Until: c.Now().Add(patience)}
+func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject rules.Subject, patience time.Duration) error {
+	waiter := Waiter{Subject: subject, Ticket: rand.Text(), Until: c.Now().Add(patience)}
 	defer c.leave(ctx, waiter)
 
-	var status store.WaiterStatus
+	var status WaiterStatus
 	for giveUp := time.Now().Add(patience); ; {
 		// The request is made again if it went without a verdict, as in a restore.
 		if !status.Requested {
-			if err := c.Pool.AddWaiter(ctx, waiter, c.Now(), telemetry.Parent(ctx)); err != nil {
+			if err := addWaiter(ctx, c.Pool, waiter, c.Now(), telemetry.Parent(ctx)); err != nil {
 				return err
 			}
 		}
@@ -71,7 +72,7 @@ func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject st
 		}
 
 		var err error
-		if status, err = c.Pool.WaiterStatus(ctx, waiter); err != nil || status.Succeeded {
+		if status, err = readWaiter(ctx, c.Pool, waiter); err != nil || status.Succeeded {
 			return err
 		}
 		late, pausedFor := time.Since(giveUp), status.PausedUntil.Sub(c.Now())
@@ -82,7 +83,7 @@ func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject st
 			return &paytype.RateLimitError{RetryAfter: max(pausedFor, 0)}
 		case late > providerTimeout || (late > 0 && !status.Calling):
 			return fmt.Errorf("%w: the account's status calls are all in use or slow, or no worker makes them", paytype.ErrUnavailable)
-		case !engine.Sleep(ctx, waiterPause):
+		case !loop.Sleep(ctx, waiterPause):
 			return ctx.Err()
 		}
 	}
@@ -90,24 +91,24 @@ func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject st
 
 // callItself takes only a free turn. While an account is busy the workers have
 // leased its next turns, and give those who wait their share.
-func (c *Checker) callItself(ctx context.Context, account accounts.Account, subject store.Subject) (called bool, err error) {
-	leasing, cancel := context.WithTimeout(ctx, store.Timeout)
+func (c *Checker) callItself(ctx context.Context, account accounts.Account, subject rules.Subject) (called bool, err error) {
+	leasing, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	if _, err := c.Pool.FoldCheckRequests(leasing, c.Now(), 0); err != nil {
+	if _, err := mergeRequests(leasing, c.Pool, c.Now(), 0); err != nil {
 		return false, err
 	}
-	grants, err := c.lease(leasing, tender{bids: []bid{{account: account, proven: true}}, only: &subject})
-	if g := grants[account.Key]; g != nil && len(g.permits) > 0 {
-		return true, c.check(ctx, g.permits[0])
+	results, err := c.lease(leasing, leaseRequest{accounts: []accountRequest{{account: account, proven: true}}, only: &subject})
+	if g := results[account.Key]; g != nil && len(g.calls) > 0 {
+		return true, c.check(ctx, g.calls[0])
 	}
 	return false, err
 }
 
-func (c *Checker) leave(ctx context.Context, waiter store.Waiter) {
+func (c *Checker) leave(ctx context.Context, waiter Waiter) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	// Workers remove the tickets that are left behind.
-	_ = c.Pool.RemoveWaiter(ctx, waiter.Ticket)
+	_ = removeWaiter(ctx, c.Pool, waiter.Ticket)
 }
 
 // verdictError is nil for the verdicts that are an answer.

@@ -14,7 +14,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -32,9 +31,9 @@ type statusCall struct {
 	verdict      paytype.Verdict
 }
 
-// check makes a permit's call, outside any transaction, and commits what
+// check makes a leased call, outside any transaction, and commits what
 // follows from it. It returns why there was no answer, if there was none.
-func (c *Checker) check(ctx context.Context, p permit) error {
+func (c *Checker) check(ctx context.Context, p leasedCall) error {
 	account, check := p.account, p.check
 	ctx, span := c.Telemetry.Start(ctx, "payonce.check", check.Trace)
 	call := statusCall{Call: schedule.Call{StartedAt: c.Now()}, err: ctx.Err()}
@@ -66,7 +65,7 @@ func (c *Checker) check(ctx context.Context, p permit) error {
 	return err
 }
 
-func statusQuery(check store.Check) paytype.StatusQuery {
+func statusQuery(check schedule.Check) paytype.StatusQuery {
 	q := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: check.TransactionID, Reference: cmp.Or(check.DeclarationRef, check.Reference)}}
 	if check.Declared {
 		q.Amount = &paytype.Money{Minor: check.DeclarationAmount, Currency: check.DeclarationCurrency}
@@ -172,11 +171,11 @@ func summarise(t paytype.Transaction) string {
 	return text.Clean(fmt.Sprintf("%s (%s)", t.Status, t.ProviderStatus), text.MaxDetailLength)
 }
 
-func (call *statusCall) report(before store.Trouble, check store.Check) store.CallReport {
+func (call *statusCall) report(before schedule.Failures, check schedule.Check) CallReport {
 	if call.Answer > schedule.Unsupported {
-		return store.CallReport{}
+		return CallReport{}
 	}
-	report := store.CallReport{CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt)}
+	report := CallReport{CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt)}
 	if call.Answer == schedule.NoAnswer {
 		failure := schedule.Unavailable
 		switch {
@@ -187,7 +186,7 @@ func (call *statusCall) report(before store.Trouble, check store.Check) store.Ca
 		case errors.Is(call.err, context.DeadlineExceeded):
 			failure = schedule.Hung
 		}
-		report.Trouble = schedule.AfterFailure(before, check, failure, call.EndedAt)
+		report.Failures = schedule.AfterFailure(before, check, failure, call.EndedAt)
 	}
 	report.LastError = call.summary()
 	return report

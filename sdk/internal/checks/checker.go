@@ -6,23 +6,23 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/groupcommit"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 const (
 	providerTimeout = 10 * time.Second
 
 	// checkLease outlasts a call and its commit, so it needs no renewal.
-	checkLease = providerTimeout + 2*store.Timeout
+	checkLease = providerTimeout + 2*pg.Timeout
 )
 
-// Connections is what a running Checker can use: one each to lease and to sweep,
+// Connections is what a running Checker can use: one each to lease and to rescan,
 // and one for each turn to commit answers.
 const Connections = 6
 
 // Checker hands out due status checks within each account's limits. It takes
-// them straight from Postgres: a queue between the permit and the call would let
+// them straight from Postgres: a queue between the lease and the call would let
 // calls bunch up past the rate limit.
 type Checker struct {
 	Config
@@ -38,7 +38,7 @@ type Checker struct {
 // Config describes a [Checker].
 type Config struct {
 	stage.Env
-	Pool   *store.Pool
+	Pool   *pg.Pool
 	Policy schedule.Policy
 }
 

@@ -6,10 +6,13 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/audit"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/groupcommit"
+	"github.com/payonce/payonce/sdk/internal/payments"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -27,17 +30,17 @@ func (c *Checker) write(ctx context.Context, urgent bool, fn func(context.Contex
 		defer func() { <-turns }()
 	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), store.Timeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pg.Timeout)
 	defer cancel()
 	return fn(ctx)
 }
 
-func (c *Checker) release(ctx context.Context, check store.Check) error {
-	return c.write(ctx, true, func(ctx context.Context) error { return c.Pool.ReleaseCheck(ctx, check, c.Now()) })
+func (c *Checker) release(ctx context.Context, check schedule.Check) error {
+	return c.write(ctx, true, func(ctx context.Context) error { return releaseCheck(ctx, c.Pool, check, c.Now()) })
 }
 
 // commit records an answer and plans the next call.
-func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
+func (c *Checker) commit(ctx context.Context, p leasedCall, call statusCall) error {
 	check, summary := p.check, call.summary()
 	// A poll that learns nothing new would only bury the rest of the timeline.
 	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
@@ -46,15 +49,15 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 			"transaction_id", check.TransactionID, "reference", check.Reference, "error", summary)
 	}
 	notices := call.notices(ctx, p.account, check, noteworthy)
-	report := call.report(p.trouble, check)
-	gateChanges := report != store.CallReport{Trouble: p.trouble}
+	report := call.report(p.failures, check)
+	limitChanges := report != CallReport{Failures: p.failures}
 
 	urgent := (p.urgent && call.Answer != schedule.NoAnswer) || call.Answer == schedule.Succeeded
 	answers := c.routineAnswers
 	if urgent {
 		answers = c.urgentAnswers
 	}
-	if plan := c.Policy.After(check, call.Call); answers != nil && !plan.Lapse && !plan.Unconfirmed && !gateChanges &&
+	if plan := c.Policy.After(check, call.Call); answers != nil && !plan.Lapse && !plan.Unconfirmed && !limitChanges &&
 		!check.Asked && !check.HasCase && !call.needsAttempts(check) {
 		plan.Next.LastAnswer = summary
 		_, err := answers.Submit(context.WithoutCancel(ctx), &plainAnswer{notices, call.paidAttempt(check), check.Finished(plan.Next, call.EndedAt)})
@@ -68,17 +71,17 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 		// Claims go first and on their own: they are safe to repeat, and a single
 		// statement cannot leave a receiver waiting on an open transaction.
 		if len(notices) > 0 {
-			if _, err := c.Pool.Record(ctx, notices); err != nil {
+			if _, err := claim.Record(ctx, c.Pool, notices); err != nil {
 				return err
 			}
 		}
-		if gateChanges {
-			if err := c.Pool.ReportCall(ctx, p.account.Key, report); err != nil {
+		if limitChanges {
+			if err := reportCall(ctx, c.Pool, p.account.Key, report); err != nil {
 				return err
 			}
 		}
 		if check.Asked {
-			if err := c.Pool.TellWaiters(ctx, check, call.verdict, summary); err != nil {
+			if err := tellWaiters(ctx, c.Pool, check, call.verdict, summary); err != nil {
 				return err
 			}
 		}
@@ -94,9 +97,9 @@ func (c *Checker) commit(ctx context.Context, p permit, call statusCall) error {
 // plainAnswer opens no case, and nobody waits for its verdict. Most answers are
 // plain, and share their commits.
 type plainAnswer struct {
-	notices  []*store.Notice
-	paid     []store.Check
-	finished store.FinishedCheck
+	notices  []*claim.Notice
+	paid     []schedule.Check
+	finished schedule.FinishedCheck
 }
 
 func (c *Checker) newCommitter(urgent bool) *groupcommit.Committer[*plainAnswer, struct{}] {
@@ -104,19 +107,19 @@ func (c *Checker) newCommitter(urgent bool) *groupcommit.Committer[*plainAnswer,
 		Commit: func(ctx context.Context, answers []*plainAnswer) ([]struct{}, error) {
 			return make([]struct{}, len(answers)), c.write(ctx, urgent, func(ctx context.Context) error { return c.commitPlain(ctx, answers) })
 		},
-		BlamesItem: store.Refused, Timeout: store.Timeout, Patience: time.Second, Writers: 2, BatchSize: 250, QueueSize: mostCalls,
+		BlamesItem: pg.Refused, Timeout: pg.Timeout, Patience: time.Second, Writers: 2, BatchSize: 250, QueueSize: mostCalls,
 	})
 }
 
 func (c *Checker) commitPlain(ctx context.Context, answers []*plainAnswer) error {
-	var notices []*store.Notice
-	var paid []store.Check
-	finished := make([]store.FinishedCheck, len(answers))
+	var notices []*claim.Notice
+	var paid []schedule.Check
+	finished := make([]schedule.FinishedCheck, len(answers))
 	for i, a := range answers {
 		notices, paid, finished[i] = append(notices, a.notices...), append(paid, a.paid...), a.finished
 	}
 	if len(notices) > 0 {
-		if _, err := c.Pool.Record(ctx, notices); err != nil {
+		if _, err := claim.Record(ctx, c.Pool, notices); err != nil {
 			return err
 		}
 	}
@@ -124,68 +127,68 @@ func (c *Checker) commitPlain(ctx context.Context, answers []*plainAnswer) error
 	for _, a := range answers {
 		a.notices = nil
 	}
-	if err := c.Pool.WithdrawOrderCases(ctx, paid); err != nil {
+	if err := withdrawOrderCases(ctx, c.Pool, paid); err != nil {
 		return err
 	}
-	return c.Pool.FinishChecks(ctx, finished...)
+	return finishChecks(ctx, c.Pool, finished...)
 }
 
 // linkOrderHint connects a hint that names only a reference with the attempts that
 // were declared by id, for a provider that answers only by id.
-func (c *Checker) linkOrderHint(ctx context.Context, check store.Check, call *statusCall) (err error) {
+func (c *Checker) linkOrderHint(ctx context.Context, check schedule.Check, call *statusCall) (err error) {
 	if call.needsAttempts(check) {
-		call.Attempts, err = c.Pool.AskAboutAttempts(ctx, check, call.EndedAt)
+		call.Attempts, err = askAboutAttempts(ctx, c.Pool, check, call.EndedAt)
 		return err
 	}
-	return c.Pool.WithdrawOrderCases(ctx, call.paidAttempt(check))
+	return withdrawOrderCases(ctx, c.Pool, call.paidAttempt(check))
 }
 
 // needsAttempts reports whether the provider could not answer a hint by its reference alone.
-func (call *statusCall) needsAttempts(check store.Check) bool {
+func (call *statusCall) needsAttempts(check schedule.Check) bool {
 	return check.TransactionID == "" && !check.HintedAt.IsZero() && (call.Answer == schedule.Unsupported || call.Answer == schedule.NotFound)
 }
 
 // paidAttempt holds the check if it is of an attempt that was declared by id and has succeeded.
-func (call *statusCall) paidAttempt(check store.Check) []store.Check {
+func (call *statusCall) paidAttempt(check schedule.Check) []schedule.Check {
 	if check.TransactionID != "" && check.Declared && call.Answer == schedule.Succeeded {
-		return []store.Check{check}
+		return []schedule.Check{check}
 	}
 	return nil
 }
 
-func (c *Checker) carryOut(ctx context.Context, p permit, call statusCall, plan schedule.Plan) error {
+func (c *Checker) carryOut(ctx context.Context, p leasedCall, call statusCall, plan schedule.Plan) error {
 	check := p.check
 	finished := check.Finished(plan.Next, call.EndedAt)
 	opensCase := plan.Unconfirmed && !check.HasCase
 	endsCase := check.HasCase && !plan.Unconfirmed && call.Answer > schedule.Unreadable
 	if !plan.Lapse && !opensCase && !endsCase {
-		return c.Pool.FinishChecks(ctx, finished)
+		return finishChecks(ctx, c.Pool, finished)
 	}
-	return c.Pool.InTx(ctx, func(tx *store.Tx) (err error) {
+	return c.Pool.InTx(ctx, func(tx *pg.Tx) (err error) {
 		if opensCase {
 			payment := unconfirmed(check, p.account.Merchant, call.EndedAt)
 			if call.Answer == schedule.UnknownStatus {
-				payment.Reason, err = paytype.ReasonUnknownStatus, tx.MarkCase(ctx, check, call.EndedAt)
+				payment.Reason, err = paytype.ReasonUnknownStatus, markCase(ctx, tx, check, call.EndedAt)
 			}
 			if err == nil {
-				err = tx.AddUnconfirmed(ctx, payment)
+				err = payments.AddUnconfirmed(ctx, tx, payment)
 			}
 		} else if endsCase {
-			err = tx.WithdrawUnconfirmed(ctx, check)
+			err = withdrawUnconfirmed(ctx, tx, check)
 		}
 		if err == nil && plan.Lapse {
-			err = tx.LapseDeclaration(ctx, check.Subject, call.StartedAt)
+			err = lapseDeclaration(ctx, tx, check.Subject, call.StartedAt)
 		}
 		if err != nil {
 			return err
 		}
-		return tx.FinishChecks(ctx, finished)
+		return finishChecks(ctx, tx, finished)
 	})
 }
 
 // unconfirmed returns the payment that a person is shown when a check comes to nothing.
-func unconfirmed(check store.Check, merchant string, at time.Time) store.Payment {
-	p := store.Payment{
+func unconfirmed(check schedule.Check, merchant string, at time.Time) rules.Payment {
+	p := rules.Payment{
 		Subject: check.Subject, Merchant: merchant, Reason: paytype.ReasonNeverConfirmed,
 		ClaimedAt: at, DeclaredAmount: check.DeclarationAmount, DeclaredCurrency: check.DeclarationCurrency,
 	}
@@ -196,27 +199,27 @@ func unconfirmed(check store.Check, merchant string, at time.Time) store.Payment
 	return p
 }
 
-func (call *statusCall) notices(ctx context.Context, account accounts.Account, check store.Check, noteworthy bool) []*store.Notice {
+func (call *statusCall) notices(ctx context.Context, account accounts.Account, check schedule.Check, noteworthy bool) []*claim.Notice {
 	source := paytype.SourcePoll
 	if !check.HintedAt.IsZero() || check.OrderHinted {
 		source = paytype.SourceHint
 	} else if check.Asked {
 		source = paytype.SourceCheck
 	}
-	entry := func(ref paytype.Ref, detail string) store.Entry {
-		return store.Entry{Subject: account.Subject(ref), At: call.EndedAt, Kind: paytype.EventCheck, Verdict: call.verdict, Detail: detail}
+	entry := func(ref paytype.Ref, detail string) audit.Entry {
+		return audit.Entry{Subject: account.Subject(ref), At: call.EndedAt, Kind: paytype.EventCheck, Verdict: call.verdict, Detail: detail}
 	}
 
-	var notices []*store.Notice
+	var notices []*claim.Notice
 	for _, t := range call.transactions {
 		if rules.Final(t) {
-			notices = append(notices, &store.Notice{
-				Entry: entry(t.Ref, summarise(t)), Claim: store.NewClaim(t, account.Stamp(), source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+			notices = append(notices, &claim.Notice{
+				Entry: entry(t.Ref, summarise(t)), Claim: claim.New(t, account.Stamp(), source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
 			})
 		}
 	}
 	if noteworthy && (len(notices) == 0 || call.verdict == paytype.VerdictPending || call.err != nil) {
-		notices = append(notices, &store.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
+		notices = append(notices, &claim.Notice{Entry: entry(statusQuery(check).Ref, call.summary())})
 	}
 	return notices
 }

@@ -8,22 +8,23 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-// tender asks for the calls that some accounts may make.
-type tender struct {
-	bids []bid
-	load load
+// leaseRequest asks for the calls that some accounts may make.
+type leaseRequest struct {
+	accounts []accountRequest
+	load     load
 
 	// ahead is how long before its time a call may be leased.
 	ahead time.Duration
 
 	// only, if set, is the one check wanted of the one account.
-	only *store.Subject
+	only *rules.Subject
 }
 
-type bid struct {
+type accountRequest struct {
 	account accounts.Account
 
 	// from is a time before which the account has no due check, or zero.
@@ -39,18 +40,18 @@ type bid struct {
 	delay time.Duration
 }
 
-// permit is a leased check, and the time for its call.
-type permit struct {
-	account accounts.Account
-	check   store.Check
-	trouble store.Trouble
-	startAt time.Time
-	urgent  bool
+// leasedCall is a leased check, and the time for its call.
+type leasedCall struct {
+	account  accounts.Account
+	check    schedule.Check
+	failures schedule.Failures
+	startAt  time.Time
+	urgent   bool
 }
 
-// grant is what an account's gate allowed, and what is left to do.
-type grant struct {
-	permits []permit
+// leaseResult is what an account's limit allowed, and what is left to do.
+type leaseResult struct {
+	calls []leasedCall
 
 	// more means that checks may still be due, none of them before from.
 	more, urgent bool
@@ -65,43 +66,43 @@ type grant struct {
 	probing    bool
 }
 
-// round is a tender's decisions, while its gates are locked.
-type round struct {
-	tender
+// leasePlan is what has been decided for a request, while its accounts' limits are locked.
+type leasePlan struct {
+	leaseRequest
 	clock *databaseClock
-	store.CheckLease
+	CheckLease
 
 	// standingDown means that some polls which a ledger makes needless are still candidates.
 	standingDown bool
 
-	planned map[int64]permit
+	planned map[int64]leasedCall
 }
 
-// lease serves all of a tender's accounts with the same few statements. An account
-// whose gate another process holds has no grant.
-func (c *Checker) lease(ctx context.Context, t tender) (map[string]*grant, error) {
-	r := round{
-		tender: t, clock: &c.clock, planned: map[int64]permit{},
-		CheckLease: store.CheckLease{Lease: rand.Text(), Duration: checkLease, Now: c.Now()},
+// lease serves all of the request's accounts with the same few statements. An account
+// whose limit another process holds has no result.
+func (c *Checker) lease(ctx context.Context, t leaseRequest) (map[string]*leaseResult, error) {
+	r := leasePlan{
+		leaseRequest: t, clock: &c.clock, planned: map[int64]leasedCall{},
+		CheckLease: CheckLease{Lease: rand.Text(), Duration: checkLease, Now: c.Now()},
 	}
-	grants := make(map[string]*grant, len(t.bids))
-	var leased []store.Check
-	err := c.Pool.InTx(ctx, func(tx *store.Tx) error {
-		gates, err := c.lockGates(ctx, tx, t)
-		if err != nil || len(gates) == 0 {
+	results := make(map[string]*leaseResult, len(t.accounts))
+	var leased []schedule.Check
+	err := c.Pool.InTx(ctx, func(tx *pg.Tx) error {
+		limits, err := c.lockLimits(ctx, tx, t)
+		if err != nil || len(limits) == 0 {
 			return err
 		}
-		var candidates map[string][]store.Candidate
-		if candidates, r.standingDown, err = c.candidates(ctx, tx, t, gates, r.Now); err != nil {
+		var candidates map[string][]schedule.Candidate
+		if candidates, r.standingDown, err = c.candidates(ctx, tx, t, limits, r.Now); err != nil {
 			return err
 		}
-		for _, b := range t.bids {
-			if gate, locked := gates[b.account.Key]; locked {
-				grants[gate.AccountKey] = r.decide(b, gate, candidates[gate.AccountKey])
+		for _, b := range t.accounts {
+			if limit, locked := limits[b.account.Key]; locked {
+				results[limit.AccountKey] = r.decide(b, limit, candidates[limit.AccountKey])
 			}
 		}
-		if len(r.Gates)+len(r.Needless) > 0 {
-			leased, err = tx.LeaseChecks(ctx, r.CheckLease)
+		if len(r.Limits)+len(r.Needless) > 0 {
+			leased, err = leaseChecks(ctx, tx, r.CheckLease)
 		}
 		return err
 	})
@@ -110,21 +111,21 @@ func (c *Checker) lease(ctx context.Context, t tender) (map[string]*grant, error
 	}
 
 	for _, check := range leased {
-		p, g := r.planned[check.ID], grants[check.AccountKey]
+		p, g := r.planned[check.ID], results[check.AccountKey]
 		p.check = check
-		g.permits = append(g.permits, p)
+		g.calls = append(g.calls, p)
 		delete(r.planned, check.ID)
 	}
 	for _, passedOver := range r.planned {
-		grants[passedOver.account.Key].more = true
+		results[passedOver.account.Key].more = true
 	}
-	return grants, nil
+	return results, nil
 }
 
 // decide chooses an account's calls, and gives each its time.
-func (r *round) decide(b bid, gate store.Gate, candidates []store.Candidate) *grant {
-	g := &grant{from: r.Now, probing: !gate.ProbeAt.IsZero()}
-	var open []store.Candidate
+func (r *leasePlan) decide(b accountRequest, limit RateLimit, candidates []schedule.Candidate) *leaseResult {
+	g := &leaseResult{from: r.Now, probing: !limit.ProbeAt.IsZero()}
+	var open []schedule.Candidate
 	for _, candidate := range candidates {
 		if candidate.DueAt.Before(g.from) {
 			g.from = candidate.DueAt
@@ -137,23 +138,23 @@ func (r *round) decide(b bid, gate store.Gate, candidates []store.Candidate) *gr
 	}
 
 	rate := schedule.Rate{PerSecond: b.account.ChecksPerSecond}
-	slot, slots := rate.Slots(gate.NextCallAt, gate.DatabaseNow, r.ahead)
-	room := r.load.room(b, gate, slots, r.Now)
-	standingDown := r.standingDown && gate.HasLedger
+	slot, slots := rate.Slots(limit.NextCallAt, limit.DatabaseNow, r.ahead)
+	room := r.load.room(b, limit, slots, r.Now)
+	standingDown := r.standingDown && limit.HasLedger
 	if standingDown {
-		room[store.ClassYoungPolls], room[store.ClassOtherPolls] = 0, 0
+		room[schedule.ClassYoungPolls], room[schedule.ClassOtherPolls] = 0, 0
 	}
-	chosen, left, turn := schedule.Share(open, gate.Turn, room)
+	chosen, left, turn := schedule.Share(open, limit.Turn, room)
 	for _, choice := range chosen {
-		r.planned[choice.ID] = permit{account: b.account, trouble: gate.Trouble, startAt: r.clock.local(slot), urgent: pressing(choice)}
+		r.planned[choice.ID] = leasedCall{account: b.account, failures: limit.Failures, startAt: r.clock.local(slot), urgent: pressing(choice)}
 		r.Wanted, slot = append(r.Wanted, choice.ID), slot.Add(rate.Interval())
 	}
 	if r.load.calls += len(chosen); g.probing {
 		r.load.probes += len(chosen)
 	}
 	if len(chosen) > 0 || b.delay > 0 {
-		gate.NextCallAt, gate.Turn = slot, turn
-		r.Gates = append(r.Gates, gate)
+		limit.NextCallAt, limit.Turn = slot, turn
+		r.Limits = append(r.Limits, limit)
 	}
 
 	g.more, g.urgent = len(left)+g.needless > 0, slices.ContainsFunc(left, pressing)
@@ -161,78 +162,78 @@ func (r *round) decide(b bid, gate store.Gate, candidates []store.Candidate) *gr
 		// Work that takes no call goes on at once.
 		return g
 	}
-	g.nextCallAt, g.full, g.restUntil = r.clock.local(slot), len(chosen) < min(slots, mostAtOnce), gate.PausedUntil
-	if gate.ProbeAt.After(g.restUntil) && !slices.ContainsFunc(left, awaited) {
-		g.restUntil = gate.ProbeAt
+	g.nextCallAt, g.full, g.restUntil = r.clock.local(slot), len(chosen) < min(slots, mostAtOnce), limit.PausedUntil
+	if limit.ProbeAt.After(g.restUntil) && !slices.ContainsFunc(left, awaited) {
+		g.restUntil = limit.ProbeAt
 	}
 	return g
 }
 
-func awaited(c store.Candidate) bool  { return c.Class == store.ClassWaiting }
-func pressing(c store.Candidate) bool { return c.Class <= store.ClassFirstHints }
+func awaited(c schedule.Candidate) bool  { return c.Class == schedule.ClassWaiting }
+func pressing(c schedule.Candidate) bool { return c.Class <= schedule.ClassFirstHints }
 
-func (c *Checker) lockGates(ctx context.Context, tx *store.Tx, t tender) (map[string]store.Gate, error) {
-	keys := make([]string, len(t.bids))
-	for i, b := range t.bids {
+func (c *Checker) lockLimits(ctx context.Context, tx *pg.Tx, t leaseRequest) (map[string]RateLimit, error) {
+	keys := make([]string, len(t.accounts))
+	for i, b := range t.accounts {
 		keys[i] = b.account.Key
 	}
-	var locked []store.Gate
+	var locked []RateLimit
 	var err error
 	if t.only != nil {
-		locked = make([]store.Gate, 1)
-		locked[0], err = tx.LockGate(ctx, keys[0])
+		locked = make([]RateLimit, 1)
+		locked[0], err = lockLimit(ctx, tx, keys[0])
 	} else {
-		locked, err = tx.LockGates(ctx, keys)
+		locked, err = lockLimits(ctx, tx, keys)
 	}
 	if err != nil {
 		return nil, err
 	}
-	gates := make(map[string]store.Gate, len(locked))
-	for _, gate := range locked {
-		gates[gate.AccountKey] = gate
-		c.clock.observe(gate.DatabaseNow)
+	limits := make(map[string]RateLimit, len(locked))
+	for _, limit := range locked {
+		limits[limit.AccountKey] = limit
+		c.clock.observe(limit.DatabaseNow)
 	}
-	for _, b := range t.bids {
-		if gate, locked := gates[b.account.Key]; locked {
-			gate.NextCallAt = gate.NextCallAt.Add(b.delay)
-			gates[b.account.Key] = gate
+	for _, b := range t.accounts {
+		if limit, locked := limits[b.account.Key]; locked {
+			limit.NextCallAt = limit.NextCallAt.Add(b.delay)
+			limits[b.account.Key] = limit
 		}
 	}
-	return gates, nil
+	return limits, nil
 }
 
 // candidates first stands down the polls that ledgers make needless. While
 // standingDown, some of those are still among the candidates.
 func (c *Checker) candidates(
-	ctx context.Context, tx *store.Tx, t tender, gates map[string]store.Gate, now time.Time,
-) (byAccount map[string][]store.Candidate, standingDown bool, err error) {
+	ctx context.Context, tx *pg.Tx, t leaseRequest, limits map[string]RateLimit, now time.Time,
+) (byAccount map[string][]schedule.Candidate, standingDown bool, err error) {
 	if t.only != nil {
-		found, err := tx.CandidateOf(ctx, *t.only, now)
-		return map[string][]store.Candidate{t.only.AccountKey: found}, false, err
+		found, err := candidateOf(ctx, tx, *t.only, now)
+		return map[string][]schedule.Candidate{t.only.AccountKey: found}, false, err
 	}
 
-	var queries []store.CandidateQuery
+	var queries []CandidateQuery
 	var withLedger []string
-	for _, b := range t.bids {
-		gate, locked := gates[b.account.Key]
+	for _, b := range t.accounts {
+		limit, locked := limits[b.account.Key]
 		if !locked {
 			continue
 		}
-		_, slots := schedule.Rate{PerSecond: b.account.ChecksPerSecond}.Slots(gate.NextCallAt, gate.DatabaseNow, t.ahead)
+		_, slots := schedule.Rate{PerSecond: b.account.ChecksPerSecond}.Slots(limit.NextCallAt, limit.DatabaseNow, t.ahead)
 		// One more than can be chosen tells whether any is left.
 		most := min(slots, b.account.CheckConcurrency, mostAtOnce) + 1 + b.spare
-		queries = append(queries, store.CandidateQuery{AccountKey: gate.AccountKey, From: b.from, Most: most})
-		if gate.HasLedger {
-			withLedger = append(withLedger, gate.AccountKey)
+		queries = append(queries, CandidateQuery{AccountKey: limit.AccountKey, From: b.from, Most: most})
+		if limit.HasLedger {
+			withLedger = append(withLedger, limit.AccountKey)
 		}
 	}
 	if len(withLedger) > 0 {
-		if standingDown, err = tx.StandPollsDown(ctx, withLedger, now, c.Policy.Window, c.Policy.Deadline); err != nil {
+		if standingDown, err = standPollsDown(ctx, tx, withLedger, now, c.Policy.Window, c.Policy.Deadline); err != nil {
 			return nil, false, err
 		}
 	}
-	found, err := tx.Candidates(ctx, queries, now, c.Policy.Window)
-	byAccount = make(map[string][]store.Candidate, len(queries))
+	found, err := readCandidates(ctx, tx, queries, now, c.Policy.Window)
+	byAccount = make(map[string][]schedule.Candidate, len(queries))
 	for _, candidate := range found {
 		byAccount[candidate.AccountKey] = append(byAccount[candidate.AccountKey], candidate)
 	}

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 // A worker's calls in flight. Each kind stops short of the next, so that providers
@@ -24,21 +23,21 @@ const mostAtOnce = 100
 type load struct{ calls, probes int }
 
 // room applies the account's limits and the worker's to the slots that its rate allows.
-func (l load) room(b bid, gate store.Gate, slots int, now time.Time) schedule.Room {
-	probing := !gate.ProbeAt.IsZero()
+func (l load) room(b accountRequest, limit RateLimit, slots int, now time.Time) schedule.Room {
+	probing := !limit.ProbeAt.IsZero()
 	concurrency := b.account.CheckConcurrency
 	if probing || (l.calls >= crowded && !b.proven) {
 		concurrency = 1
 	}
-	if gate.PausedUntil.After(now) || (probing && l.probes >= mostProbes) {
+	if limit.PausedUntil.After(now) || (probing && l.probes >= mostProbes) {
 		return schedule.Room{}
 	}
 
-	free := concurrency - gate.InFlight
+	free := concurrency - limit.InFlight
 	calls := min(slots, free, mostAtOnce, mostCalls-l.calls)
-	if gate.ProbeAt.After(now) {
+	if limit.ProbeAt.After(now) {
 		// Whoever waits may probe early.
-		return schedule.Room{store.ClassWaiting: calls}
+		return schedule.Room{schedule.ClassWaiting: calls}
 	}
 	retries := min(calls, mostPolls-l.calls)
 	polls := retries
@@ -47,7 +46,7 @@ func (l load) room(b bid, gate store.Gate, slots int, now time.Time) schedule.Ro
 		polls = min(polls, free-1)
 	}
 	return schedule.Room{
-		store.ClassWaiting: calls, store.ClassFirstHints: calls, store.ClassHintRetries: retries,
-		store.ClassYoungPolls: polls, store.ClassOtherPolls: polls,
+		schedule.ClassWaiting: calls, schedule.ClassFirstHints: calls, schedule.ClassHintRetries: retries,
+		schedule.ClassYoungPolls: polls, schedule.ClassOtherPolls: polls,
 	}
 }

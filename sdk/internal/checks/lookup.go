@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
 const (
@@ -26,8 +26,8 @@ type lookUp struct {
 func (l *lookUp) fresh() bool { return l != nil && time.Since(l.at) < l.life }
 
 // lookUpAll returns the entries whose accounts are known within patience, and sends
-// them to the back of the roster.
-func (s *scheduler) lookUpAll(ctx context.Context, entries []*entry, patience time.Duration) []*entry {
+// them to the back of the line.
+func (s *scheduler) lookUpAll(ctx context.Context, entries []*readyAccount, patience time.Duration) []*readyAccount {
 	done, started := make(chan struct{}, len(entries)), 0
 	for _, e := range entries {
 		most := int64(mostLookUps / 2)
@@ -55,7 +55,7 @@ func (s *scheduler) lookUpAll(ctx context.Context, entries []*entry, patience ti
 		}
 	}
 
-	var known []*entry
+	var known []*readyAccount
 	for _, e := range entries {
 		if found := e.found.Load(); found.fresh() && found.err == nil {
 			known = append(known, e)
@@ -66,14 +66,14 @@ func (s *scheduler) lookUpAll(ctx context.Context, entries []*entry, patience ti
 }
 
 func (c *Checker) lookUpForWork(ctx context.Context, key string, last *lookUp) *lookUp {
-	looking, cancel := context.WithTimeout(ctx, store.Timeout)
+	looking, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	// The book logs a failure, and shows it to operators.
+	// The registry logs a failure, and shows it to operators.
 	account, err := c.Accounts.ForWork(looking, key)
 	life := accountLife
 	if err != nil && ctx.Err() == nil {
 		// If this fails too, the next look-up tries again.
-		_ = c.write(ctx, false, func(ctx context.Context) error { return c.Pool.NoteUnaskable(ctx, key) })
+		_ = c.write(ctx, false, func(ctx context.Context) error { return noteUnaskable(ctx, c.Pool, key) })
 		if last != nil && last.err != nil {
 			life = min(2*last.life, longestRest)
 		}

@@ -7,16 +7,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Dossier reads an order as of one moment.
-func (c *Checker) Dossier(ctx context.Context, merchant, reference string) (d store.Dossier, err error) {
-	err = c.Pool.InSnapshot(ctx, func(snapshot store.Queries) (err error) {
-		d, err = snapshot.Dossier(ctx, store.DossierQuery{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: engine.DefaultLease})
+// Snapshot reads an order as of one moment.
+func (c *Checker) Snapshot(ctx context.Context, merchant, reference string) (d orders.Snapshot, err error) {
+	err = c.Pool.InSnapshot(ctx, func(snapshot pg.DB) (err error) {
+		d, err = orders.Read(ctx, snapshot, orders.Query{Merchant: merchant, Reference: reference, Now: c.Now(), WorkerLease: jobs.DefaultLease})
 		return err
 	})
 	return d, err
@@ -24,7 +25,7 @@ func (c *Checker) Dossier(ctx context.Context, merchant, reference string) (d st
 
 // Inquiry is an order after its providers were asked.
 type Inquiry struct {
-	store.Dossier
+	orders.Snapshot
 
 	// Unanswered is why some provider gave no answer, if the order is not paid.
 	Unanswered error
@@ -32,11 +33,11 @@ type Inquiry struct {
 
 // AskOrder asks about an order's unsettled attempts at once, until one is found
 // to have paid it. byReference, if set, also finds attempts that were not declared.
-func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byReference *store.Subject) (Inquiry, error) {
-	d, err := c.Dossier(ctx, merchant, reference)
+func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byReference *rules.Subject) (Inquiry, error) {
+	d, err := c.Snapshot(ctx, merchant, reference)
 	status := d.Status()
 	if err != nil || status.State == paytype.OrderPaid {
-		return Inquiry{Dossier: d}, err
+		return Inquiry{Snapshot: d}, err
 	}
 	subjects := status.Unsettled()
 	known := len(subjects)
@@ -57,8 +58,8 @@ func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byRe
 	}
 	for range subjects {
 		<-done
-		if d, err = c.Dossier(ctx, merchant, reference); err != nil || d.Status().State == paytype.OrderPaid {
-			return Inquiry{Dossier: d}, err
+		if d, err = c.Snapshot(ctx, merchant, reference); err != nil || d.Status().State == paytype.OrderPaid {
+			return Inquiry{Snapshot: d}, err
 		}
 	}
 
@@ -74,7 +75,7 @@ func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byRe
 	}
 	// A provider that is down gives the same error about each attempt.
 	errs = slices.CompactFunc(errs, func(a, b error) bool { return a != nil && b != nil && a.Error() == b.Error() })
-	return Inquiry{Dossier: d, Unanswered: errors.Join(errs...)}, nil
+	return Inquiry{Snapshot: d, Unanswered: errors.Join(errs...)}, nil
 }
 
 // leavingTimeToRead ends a little before ctx's deadline, so that a silent provider

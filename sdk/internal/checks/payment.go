@@ -4,22 +4,24 @@ import (
 	"context"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/payments"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // AskPayment asks about a transaction or else an order, and returns the payment as
 // the workers will leave it.
-func (c *Checker) AskPayment(ctx context.Context, account accounts.Account, ref paytype.Ref) (store.Payment, error) {
-	unpaid := store.Payment{Subject: account.Subject(ref), Merchant: account.Merchant, State: paytype.StateUnpaid}
+func (c *Checker) AskPayment(ctx context.Context, account accounts.Account, ref paytype.Ref) (rules.Payment, error) {
+	unpaid := rules.Payment{Subject: account.Subject(ref), Merchant: account.Merchant, State: paytype.StateUnpaid}
 	if ref.TransactionID == "" {
 		return c.askByReference(ctx, unpaid)
 	}
-	p, known, err := c.Pool.FindPayment(ctx, unpaid.Subject)
+	p, known, err := payments.Find(ctx, c.Pool, unpaid.Subject)
 	if err == nil && p.Status != paytype.StatusSucceeded {
 		callErr := c.Ask(ctx, account, unpaid.Subject)
 		// A webhook may have settled it while the provider was not answering.
-		if p, known, err = c.Pool.FindPayment(ctx, unpaid.Subject); err == nil && p.Status != paytype.StatusSucceeded {
+		if p, known, err = payments.Find(ctx, c.Pool, unpaid.Subject); err == nil && p.Status != paytype.StatusSucceeded {
 			err = callErr
 		}
 	}
@@ -29,19 +31,19 @@ func (c *Checker) AskPayment(ctx context.Context, account accounts.Account, ref 
 	if !known {
 		p = unpaid
 	}
-	reference, err := c.Pool.OrderOf(ctx, p.Merchant, p.Subject)
+	reference, err := orders.ReferenceOf(ctx, c.Pool, p.Merchant, p.Subject)
 	if err != nil {
 		return p, err
 	}
-	d, err := c.Dossier(ctx, p.Merchant, reference)
+	d, err := c.Snapshot(ctx, p.Merchant, reference)
 	if err == nil && reference == "" && p.State == paytype.StateReceived {
-		p, err = c.Pool.WithTwin(ctx, p)
+		p, err = payments.WithTwin(ctx, c.Pool, p)
 	}
 	return d.Policy.Outlook(d.Order, p), err
 }
 
-func (c *Checker) askByReference(ctx context.Context, unpaid store.Payment) (store.Payment, error) {
-	reference, err := c.Pool.OrderOf(ctx, unpaid.Merchant, unpaid.Subject)
+func (c *Checker) askByReference(ctx context.Context, unpaid rules.Payment) (rules.Payment, error) {
+	reference, err := orders.ReferenceOf(ctx, c.Pool, unpaid.Merchant, unpaid.Subject)
 	if err != nil {
 		return unpaid, err
 	}

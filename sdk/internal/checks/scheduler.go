@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
-	"github.com/payonce/payonce/sdk/internal/engine"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 	mostAhead  = 500 * time.Millisecond
 
 	// cursorLag is how long a row may take to commit and still be seen by a tick.
-	// A sweep finds the others.
+	// A rescan finds the others.
 	cursorLag = time.Second
 )
 
@@ -31,36 +31,36 @@ const (
 // queues of the accounts whose turn it is, so its cost does not depend on the backlog.
 type scheduler struct {
 	*Checker
-	ready roster
+	ready readyAccounts
 
 	// cursor takes nextCursor's place once that is cursorLag old.
-	cursor, nextCursor store.CheckCursor
+	cursor, nextCursor Cursor
 	markedAt, lookAt   time.Time
 
 	// unfolded means that the last look may have left requests.
-	unfolded bool
+	unmerged bool
 
 	calls, probes atomic.Int64
 	running       sync.WaitGroup
 }
 
 // Run makes the calls as they fall due, until ctx ends. It is called at most once.
-func (c *Checker) Run(ctx context.Context, waker *store.Waker) {
-	woken, unsubscribe := waker.Subscribe(store.TopicChecks)
+func (c *Checker) Run(ctx context.Context, waker *pg.Waker) {
+	woken, unsubscribe := waker.Subscribe(pg.TopicChecks)
 	defer unsubscribe()
 	c.urgentAnswers, c.routineAnswers = c.newCommitter(true), c.newCommitter(false)
 	defer c.urgentAnswers.Close()
 	defer c.routineAnswers.Close()
 	s := &scheduler{Checker: c}
 	defer s.running.Wait()
-	swept := make(chan []store.DueAccount, 1)
-	s.running.Go(func() { c.keepSweeping(ctx, swept) })
+	rescanned := make(chan []DueAccount, 1)
+	s.running.Go(func() { c.keepRescanning(ctx, rescanned) })
 
-	report := engine.Trouble{Logger: c.Logger, Doing: "schedule status checks"}
+	report := loop.ErrorLogger{Logger: c.Logger, Doing: "schedule status checks"}
 	for ahead := leastAhead; ; {
 		started := time.Now()
 		select {
-		case due := <-swept:
+		case due := <-rescanned:
 			s.ready.add(due)
 		case <-woken:
 			s.lookAt = started
@@ -83,14 +83,14 @@ func (c *Checker) Run(ctx context.Context, waker *store.Waker) {
 		if err != nil {
 			pause = idlePace
 		}
-		if !engine.Sleep(ctx, pause) {
+		if !loop.Sleep(ctx, pause) {
 			return
 		}
-		if err != nil || !s.ready.empty() || s.unfolded || s.lookAt.Equal(started) {
+		if err != nil || !s.ready.empty() || s.unmerged || s.lookAt.Equal(started) {
 			continue
 		}
 		select {
-		case due := <-swept:
+		case due := <-rescanned:
 			s.ready.add(due)
 		case <-woken:
 			s.lookAt = time.Time{}
@@ -107,18 +107,18 @@ func (c *Checker) RunDue(ctx context.Context) (busy bool, err error) {
 	if err := c.resumePolls(ctx); err != nil {
 		return false, err
 	}
-	due, busy, err := c.sweep(ctx)
+	due, busy, err := c.rescan(ctx)
 	for s.ready.add(due); err == nil && s.ready.awake(c.Now()); {
 		var worked bool
-		worked, err = s.tick(ctx, leastAhead, store.Timeout)
+		worked, err = s.tick(ctx, leastAhead, pg.Timeout)
 		s.running.Wait()
 		if busy = busy || worked; !worked && s.ready.awake(c.Now()) {
-			engine.Sleep(ctx, busyPace)
+			loop.Sleep(ctx, busyPace)
 		}
 		err = errors.Join(err, ctx.Err())
 	}
 	if err == nil && !busy {
-		busy, err = c.tidy(ctx)
+		busy, err = c.endUnanswered(ctx)
 	}
 	return busy, errors.Join(err, s.ready.lookUpErrors())
 }
@@ -128,30 +128,30 @@ func (s *scheduler) look(ctx context.Context) error {
 	if time.Now().Before(s.lookAt) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	now := s.Now()
-	news, err := s.Pool.CheckNews(ctx, now, s.cursor)
+	news, err := readNews(ctx, s.Pool, now, s.cursor)
 	if err != nil {
 		return err
 	}
 	s.ready.add(news.Due)
 	s.lookAt = time.Now().Add(idlePace)
 
-	var folded store.Folded
-	if news.Unfolded {
-		if folded, err = s.Pool.FoldCheckRequests(ctx, now, s.cursor.RequestID); err != nil {
+	var merged Merged
+	if news.Unmerged {
+		if merged, err = mergeRequests(ctx, s.Pool, now, s.cursor.RequestID); err != nil {
 			return err
 		}
-		s.ready.add(folded.Due)
+		s.ready.add(merged.Due)
 		s.lookAt = time.Now().Add(2 * busyPace)
 	}
-	s.unfolded = folded.Full()
+	s.unmerged = merged.Full()
 	if time.Since(s.markedAt) >= cursorLag {
-		if s.cursor.DueAt = s.nextCursor.DueAt; !folded.Full() {
+		if s.cursor.DueAt = s.nextCursor.DueAt; !merged.Full() {
 			s.cursor.RequestID = s.nextCursor.RequestID
 		}
-		s.nextCursor, s.markedAt = store.CheckCursor{DueAt: now, RequestID: news.LastRequestID}, time.Now()
+		s.nextCursor, s.markedAt = Cursor{DueAt: now, RequestID: news.LastRequestID}, time.Now()
 	}
 	return nil
 }
@@ -159,26 +159,26 @@ func (s *scheduler) look(ctx context.Context) error {
 // tick leases and starts the calls of the accounts whose turn it is. An account
 // that takes longer than patience to look up is served by a later tick.
 func (s *scheduler) tick(ctx context.Context, ahead, patience time.Duration) (worked bool, err error) {
-	t := tender{load: load{calls: int(s.calls.Load()), probes: int(s.probes.Load())}, ahead: ahead}
+	t := leaseRequest{load: load{calls: int(s.calls.Load()), probes: int(s.probes.Load())}, ahead: ahead}
 	entries := s.lookUpAll(ctx, s.ready.next(t.load, s.Now(), ahead), patience)
 
 	if len(entries) == 0 {
 		return false, nil
 	}
 	for _, e := range entries {
-		t.bids = append(t.bids, e.bid())
+		t.accounts = append(t.accounts, e.request())
 	}
-	leasing, cancel := context.WithTimeout(ctx, store.Timeout)
+	leasing, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	grants, err := s.lease(leasing, t)
+	results, err := s.lease(leasing, t)
 	for i, e := range entries {
-		g, granted := grants[e.key]
-		if !granted {
+		g, served := results[e.key]
+		if !served {
 			continue
 		}
-		e.delay.Add(-int64(t.bids[i].delay))
-		worked = worked || len(g.permits)+g.needless > 0
-		for _, p := range g.permits {
+		e.delay.Add(-int64(t.accounts[i].delay))
+		worked = worked || len(g.calls)+g.needless > 0
+		for _, p := range g.calls {
 			s.start(ctx, e, p, *g)
 		}
 		s.ready.update(e, *g)
@@ -186,17 +186,17 @@ func (s *scheduler) tick(ctx context.Context, ahead, patience time.Duration) (wo
 	return worked, err
 }
 
-func (s *scheduler) start(ctx context.Context, e *entry, p permit, g grant) {
+func (s *scheduler) start(ctx context.Context, e *readyAccount, p leasedCall, g leaseResult) {
 	count := func(n int64) {
 		s.calls.Add(n)
-		if e.calls.Add(n); g.probing {
+		if e.inFlight.Add(n); g.probing {
 			s.probes.Add(n)
 		}
 	}
 	count(1)
 	s.running.Go(func() {
 		defer count(-1)
-		engine.Sleep(ctx, time.Until(p.startAt))
+		loop.Sleep(ctx, time.Until(p.startAt))
 		// At the full rate, a call that starts late would crowd those of the next second.
 		if late := time.Since(p.startAt) - schedule.Margin/4; late > 0 && g.more && !g.full {
 			e.delay.Store(max(e.delay.Load(), int64(min(late, time.Second))))

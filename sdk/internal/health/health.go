@@ -7,9 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/cases"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/reconcile"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -30,7 +33,7 @@ func worst[T any](all []T, worseFirst func(a, b T) int) Worst[T] {
 
 // Of is a row about an account.
 type Of[Row any] struct {
-	Account store.Account
+	Account accounts.Record
 	Row     Row
 }
 
@@ -41,7 +44,7 @@ type Report struct {
 	ClockSkew     time.Duration
 
 	// A worker's Lanes are the backlogs that it serves.
-	Workers   []store.Worker
+	Workers   []jobs.Worker
 	Crediting bool
 	Backlogs  []telemetry.QueueGauge
 
@@ -49,23 +52,23 @@ type Report struct {
 	Waiting    int
 	WaitingFor time.Duration
 
-	Failing      Worst[Of[store.ProviderHealth]]
-	WrongSecrets Worst[Of[store.RefusalRun]]
-	Ledgers      Worst[Of[store.LedgerRead]]
-	Unloaded     Worst[store.AccountFailure]
-	Untold       Worst[Of[store.UntoldShop]]
+	Failing      Worst[Of[ProviderHealth]]
+	WrongSecrets Worst[Of[RefusalRun]]
+	Ledgers      Worst[Of[reconcile.LedgerRead]]
+	Unloaded     Worst[accounts.Failure]
+	Untold       Worst[Of[UntoldShop]]
 }
 
 // Reader reads one report.
 type Reader struct {
-	Pool *store.Pool
+	Pool *pg.Pool
 	Now  time.Time
 
 	// Merchants is nil for all. Otherwise the report tells nothing of the others,
 	// so it has no workers or backlogs.
 	Merchants []string
 
-	accounts map[string]store.Account
+	accounts map[string]accounts.Record
 	report   Report
 }
 
@@ -76,8 +79,8 @@ func (r *Reader) Read(ctx context.Context) (Report, error) {
 
 // Gauges reports zeros too, for lanes and every kind of case, so that an alert can
 // tell "none" from "not measured".
-func (r *Reader) Gauges(ctx context.Context, lanes []store.Lane) (telemetry.Gauges, error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+func (r *Reader) Gauges(ctx context.Context, lanes []jobs.Lane) (telemetry.Gauges, error) {
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	report, err := r.read(ctx, r.backlogs, r.cases, r.wrongSecrets)
 	if err != nil {
@@ -87,7 +90,7 @@ func (r *Reader) Gauges(ctx context.Context, lanes []store.Lane) (telemetry.Gaug
 	for _, kind := range rules.CaseKinds() {
 		gauges.Cases[string(kind)] = report.Cases[kind]
 	}
-	for _, lane := range append([]store.Lane{{Name: store.LaneEvents}, {Name: store.LaneChecks}}, lanes...) {
+	for _, lane := range append([]jobs.Lane{{Name: jobs.LaneEvents}, {Name: laneChecks}}, lanes...) {
 		if !slices.ContainsFunc(gauges.Queues, func(q telemetry.QueueGauge) bool { return q.Name == lane.Name }) {
 			gauges.Queues = append(gauges.Queues, telemetry.QueueGauge{Name: lane.Name})
 		}
@@ -99,12 +102,12 @@ func (r *Reader) Gauges(ctx context.Context, lanes []store.Lane) (telemetry.Gaug
 }
 
 func (r *Reader) read(ctx context.Context, parts ...func(context.Context) error) (Report, error) {
-	accounts, err := r.Pool.Accounts(ctx, store.Scope{Merchants: r.Merchants})
+	known, err := accounts.List(ctx, r.Pool, accounts.Scope{Merchants: r.Merchants})
 	if err != nil {
 		return Report{}, err
 	}
-	r.accounts = make(map[string]store.Account, len(accounts))
-	for _, account := range accounts {
+	r.accounts = make(map[string]accounts.Record, len(known))
+	for _, account := range known {
 		r.accounts[account.Key] = account
 	}
 	for _, part := range parts {
@@ -137,18 +140,18 @@ func (r *Reader) server(ctx context.Context) (err error) {
 		return err
 	}
 	asked := time.Now()
-	server, err := r.Pool.Server(ctx)
+	server, err := readServer(ctx, r.Pool)
 	r.report.Durable, r.report.ClockSkew = server.Durable, asked.Add(time.Since(asked)/2).Sub(server.Now)
 	return err
 }
 
 func (r *Reader) workers(ctx context.Context) error {
-	workers, err := r.Pool.LiveWorkers(ctx, engine.DefaultLease)
+	workers, err := jobs.LiveWorkers(ctx, r.Pool, jobs.DefaultLease)
 	for _, w := range workers {
 		// Every worker with handlers also runs the status checks.
-		if slices.Contains(w.Lanes, store.LaneEvents) {
+		if slices.Contains(w.Lanes, jobs.LaneEvents) {
 			r.report.Crediting = true
-			w.Lanes = append(w.Lanes, store.LaneChecks)
+			w.Lanes = append(w.Lanes, laneChecks)
 		}
 		if r.Merchants == nil {
 			r.report.Workers = append(r.report.Workers, w)
@@ -161,7 +164,7 @@ func (r *Reader) backlogs(ctx context.Context) error {
 	if r.Merchants != nil {
 		return nil
 	}
-	rows, err := r.Pool.Backlogs(ctx, r.Now)
+	rows, err := backlogs(ctx, r.Pool, r.Now)
 	for _, row := range rows {
 		r.report.Backlogs = append(r.report.Backlogs, telemetry.QueueGauge{Name: row.Lane, Size: row.Count, Age: r.Now.Sub(row.OldestDue)})
 	}
@@ -169,7 +172,7 @@ func (r *Reader) backlogs(ctx context.Context) error {
 }
 
 func (r *Reader) cases(ctx context.Context) error {
-	counts, err := r.Pool.CountCases(ctx)
+	counts, err := cases.Counts(ctx, r.Pool)
 	r.report.Cases = make(map[paytype.CaseKind]int)
 	for _, count := range counts {
 		if r.covers(count.AccountKey) {
@@ -180,7 +183,7 @@ func (r *Reader) cases(ctx context.Context) error {
 }
 
 func (r *Reader) waiting(ctx context.Context) error {
-	rows, err := r.Pool.WaitingPayments(ctx, r.Now)
+	rows, err := waitingPayments(ctx, r.Pool, r.Now)
 	for _, row := range rows {
 		if r.covers(row.AccountKey) {
 			r.report.Waiting += row.Count
@@ -191,9 +194,9 @@ func (r *Reader) waiting(ctx context.Context) error {
 }
 
 func (r *Reader) failing(ctx context.Context) error {
-	rows, err := r.Pool.ProviderHealth(ctx)
+	rows, err := FailingProviders(ctx, r.Pool)
 	// Refused keys come first, since they need a person.
-	r.report.Failing = worst(alerting(r, rows, func(row store.ProviderHealth) string { return row.AccountKey }), func(a, b Of[store.ProviderHealth]) int {
+	r.report.Failing = worst(alerting(r, rows, func(row ProviderHealth) string { return row.AccountKey }), func(a, b Of[ProviderHealth]) int {
 		switch {
 		case a.Row.CredentialsRefused == b.Row.CredentialsRefused:
 			return cmp.Compare(b.Row.FailingChecks, a.Row.FailingChecks)
@@ -207,33 +210,33 @@ func (r *Reader) failing(ctx context.Context) error {
 }
 
 func (r *Reader) wrongSecrets(ctx context.Context) error {
-	runs, err := r.Pool.RefusalRuns(ctx, r.Now.Add(-rules.RefusalMemory), rules.ShortestRun)
-	runs = slices.DeleteFunc(runs, func(run store.RefusalRun) bool { return !run.WrongSecret(r.Now) })
-	r.report.WrongSecrets = worst(alerting(r, runs, func(run store.RefusalRun) string { return run.AccountKey }),
-		func(a, b Of[store.RefusalRun]) int { return cmp.Compare(b.Row.Refused, a.Row.Refused) })
+	runs, err := refusalRuns(ctx, r.Pool, r.Now.Add(-rules.RefusalMemory), rules.ShortestRun)
+	runs = slices.DeleteFunc(runs, func(run RefusalRun) bool { return !run.WrongSecret(r.Now) })
+	r.report.WrongSecrets = worst(alerting(r, runs, func(run RefusalRun) string { return run.AccountKey }),
+		func(a, b Of[RefusalRun]) int { return cmp.Compare(b.Row.Refused, a.Row.Refused) })
 	return err
 }
 
 func (r *Reader) ledgers(ctx context.Context) error {
-	tails, err := r.Pool.FailingLedgers(ctx)
-	r.report.Ledgers = worst(alerting(r, tails, func(tail store.LedgerRead) string { return tail.AccountKey }),
-		func(a, b Of[store.LedgerRead]) int { return cmp.Compare(b.Row.Errors, a.Row.Errors) })
+	tails, err := reconcile.FailingLedgers(ctx, r.Pool)
+	r.report.Ledgers = worst(alerting(r, tails, func(tail reconcile.LedgerRead) string { return tail.AccountKey }),
+		func(a, b Of[reconcile.LedgerRead]) int { return cmp.Compare(b.Row.Errors, a.Row.Errors) })
 	return err
 }
 
 func (r *Reader) untold(ctx context.Context) error {
 	const failures = 3 // more than a shop's restart causes
-	shops, err := r.Pool.UntoldShops(ctx, failures)
-	r.report.Untold = worst(alerting(r, shops, func(shop store.UntoldShop) string { return shop.AccountKey }),
-		func(a, b Of[store.UntoldShop]) int { return cmp.Compare(b.Row.Events, a.Row.Events) })
+	shops, err := untoldShops(ctx, r.Pool, failures)
+	r.report.Untold = worst(alerting(r, shops, func(shop UntoldShop) string { return shop.AccountKey }),
+		func(a, b Of[UntoldShop]) int { return cmp.Compare(b.Row.Events, a.Row.Events) })
 	return err
 }
 
 func (r *Reader) unloaded(ctx context.Context) error {
-	failures, err := r.Pool.AccountFailures(ctx)
-	failures = slices.DeleteFunc(failures, func(f store.AccountFailure) bool {
+	failures, err := accounts.RecentFailures(ctx, r.Pool)
+	failures = slices.DeleteFunc(failures, func(f accounts.Failure) bool {
 		return r.Merchants != nil && !slices.Contains(r.Merchants, f.Merchant)
 	})
-	r.report.Unloaded = worst(failures, func(a, b store.AccountFailure) int { return b.FailedAt.Compare(a.FailedAt) })
+	r.report.Unloaded = worst(failures, func(a, b accounts.Failure) int { return b.FailedAt.Compare(a.FailedAt) })
 	return err
 }

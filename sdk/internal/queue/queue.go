@@ -17,7 +17,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/jobs"
 )
 
 const closeTimeout = 2 * time.Second
@@ -29,7 +29,7 @@ type Names struct{ Installation string }
 func (n Names) Queue(lane string) string { return "payonce:" + n.Installation + ":v3:" + lane }
 
 // Queues returns the lanes' queues with equal priorities, as asynq takes them.
-func (n Names) Queues(lanes []store.Lane) map[string]int {
+func (n Names) Queues(lanes []jobs.Lane) map[string]int {
 	queues := make(map[string]int, len(lanes))
 	for _, lane := range lanes {
 		queues[n.Queue(lane.Name)] = 1
@@ -48,7 +48,7 @@ type envelope struct {
 }
 
 // Handler turns process into an asynq handler.
-func Handler(process func(context.Context, store.Dispatch)) asynq.Handler {
+func Handler(process func(context.Context, jobs.Dispatch)) asynq.Handler {
 	return asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
 		var e envelope
 		if err := json.Unmarshal(task.Payload(), &e); err != nil {
@@ -57,7 +57,7 @@ func Handler(process func(context.Context, store.Dispatch)) asynq.Handler {
 		if e.Lease == "" {
 			return errors.New("read dispatch: it has no lease")
 		}
-		process(ctx, store.Dispatch{Lane: e.Lane, Lease: e.Lease, JobIDs: e.Jobs})
+		process(ctx, jobs.Dispatch{Lane: e.Lane, Lease: e.Lease, JobIDs: e.Jobs})
 		return nil
 	})
 }
@@ -81,7 +81,7 @@ func New(rdb redis.UniversalClient, names Names, logger *slog.Logger) *Queue {
 }
 
 // Send enqueues a dispatch. After an error it may still arrive.
-func (q *Queue) Send(ctx context.Context, d store.Dispatch) error {
+func (q *Queue) Send(ctx context.Context, d jobs.Dispatch) error {
 	payload, err := json.Marshal(envelope{Lane: d.Lane, Lease: d.Lease, Jobs: d.JobIDs})
 	if err != nil {
 		return err
@@ -93,8 +93,8 @@ func (q *Queue) Send(ctx context.Context, d store.Dispatch) error {
 
 // Lost returns those of the dispatches that no longer wait in Redis. asynq keeps a
 // task in two keys, its record and its queue's list, and either can go alone.
-func (q *Queue) Lost(ctx context.Context, dispatches []store.Dispatch) ([]store.Dispatch, error) {
-	var lost []store.Dispatch
+func (q *Queue) Lost(ctx context.Context, dispatches []jobs.Dispatch) ([]jobs.Dispatch, error) {
+	var lost []jobs.Dispatch
 	listed := make(map[string][]string)
 	for _, d := range dispatches {
 		pending, err := q.recordedAsPending(d)
@@ -114,7 +114,7 @@ func (q *Queue) Lost(ctx context.Context, dispatches []store.Dispatch) ([]store.
 	return lost, nil
 }
 
-func (q *Queue) recordedAsPending(d store.Dispatch) (bool, error) {
+func (q *Queue) recordedAsPending(d jobs.Dispatch) (bool, error) {
 	info, err := q.inspector.GetTaskInfo(q.names.Queue(d.Lane), d.Lease)
 	switch {
 	case errors.Is(err, asynq.ErrQueueNotFound):
@@ -133,7 +133,7 @@ func (q *Queue) recordedAsPending(d store.Dispatch) (bool, error) {
 
 // Server describes an asynq server.
 type Server struct {
-	Lanes       []store.Lane
+	Lanes       []jobs.Lane
 	Concurrency int
 
 	// IdlePause is how often it looks at empty queues.

@@ -6,11 +6,14 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/flood"
 	"github.com/payonce/payonce/sdk/internal/groupcommit"
+	"github.com/payonce/payonce/sdk/internal/loop"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -26,8 +29,8 @@ const (
 
 // intake commits what the receiver decides, on connections of its own.
 type intake struct {
-	pool      *store.Pool
-	committer *groupcommit.Committer[*store.Notice, paytype.Verdict]
+	pool      *pg.Pool
+	committer *groupcommit.Committer[*claim.Notice, paytype.Verdict]
 	unlogged  flood.Counter
 	copies    flood.Copies
 	bodies    bodyBudget
@@ -38,13 +41,15 @@ type intake struct {
 	stopped chan struct{}
 }
 
-func newIntake(pool *store.Pool, config stage.Env) *intake {
+func newIntake(pool *pg.Pool, config stage.Env) *intake {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &intake{
 		pool: pool,
-		committer: groupcommit.New(groupcommit.Config[*store.Notice, paytype.Verdict]{
-			Commit:     pool.Record,
-			BlamesItem: store.Refused,
+		committer: groupcommit.New(groupcommit.Config[*claim.Notice, paytype.Verdict]{
+			Commit: func(ctx context.Context, notices []*claim.Notice) ([]paytype.Verdict, error) {
+				return claim.Record(ctx, pool, notices)
+			},
+			BlamesItem: pg.Refused,
 			Timeout:    answerTimeout,
 			Patience:   commitPatience,
 			Writers:    Connections,
@@ -55,7 +60,7 @@ func newIntake(pool *store.Pool, config stage.Env) *intake {
 	}
 	go func() {
 		defer close(in.stopped)
-		for engine.Sleep(ctx, floodFlushEvery) {
+		for loop.Sleep(ctx, floodFlushEvery) {
 			in.flushCounts()
 		}
 		in.flushCounts()
@@ -75,18 +80,18 @@ func (in *intake) flushCounts() {
 	if len(counts) == 0 {
 		return
 	}
-	var notices []*store.Notice
+	var notices []*claim.Notice
 	for key, requests := range counts {
 		in.logger.Warn("requests were counted but not logged one by one", "account", key.Account, "verdict", key.Verdict, "requests", requests)
-		notices = append(notices, &store.Notice{Entry: store.Entry{
-			Subject: store.Subject{AccountKey: key.AccountKey, Account: key.Account},
+		notices = append(notices, &claim.Notice{Entry: audit.Entry{
+			Subject: rules.Subject{AccountKey: key.AccountKey, Account: key.Account},
 			At:      in.now(), Kind: paytype.EventWebhook, Verdict: paytype.Verdict(key.Verdict), Requests: requests,
 			Detail: fmt.Sprintf("%d requests counted but not logged one by one", requests),
 		}})
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
 	defer cancel()
-	if _, err := in.pool.Record(ctx, notices); err != nil {
+	if _, err := claim.Record(ctx, in.pool, notices); err != nil {
 		for key, requests := range counts {
 			in.unlogged.Add(key, requests)
 		}

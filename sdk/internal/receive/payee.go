@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -26,7 +26,7 @@ func (c *Receiver) showPayee(ctx context.Context, d *delivery) error {
 	if d.payee == nil {
 		return nil
 	}
-	return c.Lookups.OpenCase(ctx, store.Case{
+	return cases.Open(ctx, c.Lookups, cases.Case{
 		Finding: "payee:" + text.Clean(d.payee.Payee, maxPayeeLength), Subject: d.account.Subject(paytype.Ref{}),
 		Kind: paytype.CaseDifference, Reason: paytype.ReasonOtherPayee, Detail: d.notice.Detail, Since: d.notice.At,
 	})

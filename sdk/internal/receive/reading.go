@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -33,7 +33,7 @@ func (d *delivery) interpret() {
 			d.notice.Subject, d.notice.Hint = d.account.Subject(ref), true
 		}
 	case rules.Final(outcome) && !d.account.ConfirmWithProvider:
-		d.notice.Subject, d.notice.Claim = d.account.Subject(outcome.Ref), store.NewClaim(outcome, d.account.Stamp(), paytype.SourceWebhook)
+		d.notice.Subject, d.notice.Claim = d.account.Subject(outcome.Ref), claim.New(outcome, d.account.Stamp(), paytype.SourceWebhook)
 		d.notice.Detail = string(outcome.Status)
 	default:
 		d.notice.Subject, d.notice.Hint = d.account.Subject(outcome.Ref), true

@@ -16,11 +16,12 @@ import (
 
 	"github.com/payonce/payonce/internal/forwarded"
 	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/flood"
 	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -36,7 +37,7 @@ type Config struct {
 
 	// Commits must have [Connections] connections that it shares only with Lookups,
 	// which serves what else must be done before a request can be answered.
-	Commits, Lookups *store.Pool
+	Commits, Lookups *pg.Pool
 }
 
 // Receiver answers webhooks.
@@ -63,7 +64,7 @@ type delivery struct {
 	// request is nil until the body has been read.
 	request *paytype.Request
 
-	notice store.Notice
+	notice claim.Notice
 
 	// payee is set if the request tells of money paid to someone else.
 	payee *paytype.PayeeError
@@ -201,7 +202,7 @@ func (c *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Ver
 // copy tells payments apart by their names, and what could not be read by its bytes.
 func (d *delivery) copy() flood.Copy {
 	identity := struct {
-		store.Subject
+		rules.Subject
 		verdict        paytype.Verdict
 		detail, target string
 		body           [sha256.Size]byte

@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/audit"
 	"github.com/payonce/payonce/sdk/internal/guard"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -97,7 +97,7 @@ func (d *delivery) maskAsOthers(r *paytype.Request, others []accounts.Account) {
 }
 
 // RestoreRequest rebuilds the masked request of an audit row.
-func RestoreRequest(e store.Entry) *paytype.Request {
+func RestoreRequest(e audit.Entry) *paytype.Request {
 	escapedPath, query, _ := strings.Cut(e.Target, "?")
 	// What was cut off when the row was stored is simply missing.
 	subPath, _ := url.PathUnescape(escapedPath)

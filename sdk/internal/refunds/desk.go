@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -19,7 +21,7 @@ const lockTries = 6
 // Desk commits what people decide about refunds.
 type Desk struct {
 	stage.Env
-	Pool *store.Pool
+	Pool *pg.Pool
 }
 
 var errNoCall = fmt.Errorf("%w: the account's provider has no refund call; pay the money back another way, and record that", paytype.ErrUnsupported)
@@ -33,7 +35,7 @@ func (d Desk) CheckCall(ctx context.Context, accountKey string) error {
 		}
 		return errNoCall
 	}
-	lacks, err := d.Pool.LacksRefunds(ctx, accountKey)
+	lacks, err := accounts.LacksRefunds(ctx, d.Pool, accountKey)
 	if lacks {
 		return errNoCall
 	}
@@ -42,35 +44,35 @@ func (d Desk) CheckCall(ctx context.Context, accountKey string) error {
 
 // Outcome is a refund after a person's decision.
 type Outcome struct {
-	store.Refund
+	rules.Refund
 
 	// Repeat means that the decision added nothing to it.
 	Repeat bool
 }
 
 // Request reserves a whole payment, and has a worker call the provider.
-func (d Desk) Request(ctx context.Context, payment store.Subject, decision stage.Decision, key string) (Outcome, error) {
+func (d Desk) Request(ctx context.Context, payment rules.Subject, decision stage.Decision, key string) (Outcome, error) {
 	if err := d.CheckCall(ctx, payment.AccountKey); err != nil {
 		return Outcome{}, err
 	}
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRequested, decision)
-	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) {
+	return d.decide(ctx, entry, func(b rules.Refundable) (rules.Refund, error) {
 		return b.Request(key, entry.Actor, entry.Detail, entry.At)
 	})
 }
 
 // Record keeps a person's word that money went back.
-func (d Desk) Record(ctx context.Context, payment store.Subject, decision stage.Decision, word rules.Record) (Outcome, error) {
+func (d Desk) Record(ctx context.Context, payment rules.Subject, decision stage.Decision, word rules.Record) (Outcome, error) {
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRecorded, decision)
 	word.By, word.Why = entry.Actor, entry.Detail
-	return d.decide(ctx, entry, func(b rules.Refundable) (store.Refund, error) { return b.Record(word, entry.At) })
+	return d.decide(ctx, entry, func(b rules.Refundable) (rules.Refund, error) { return b.Record(word, entry.At) })
 }
 
 // decide commits a refund and its audit row together. A repeat writes nothing.
-func (d Desk) decide(ctx context.Context, entry store.Entry, rule func(rules.Refundable) (store.Refund, error)) (outcome Outcome, err error) {
+func (d Desk) decide(ctx context.Context, entry audit.Entry, rule func(rules.Refundable) (rules.Refund, error)) (outcome Outcome, err error) {
 	for range lockTries {
-		err = d.Pool.InTx(ctx, func(tx *store.Tx) error {
-			locked, err := tx.LockRefunds(ctx, entry.Subject)
+		err = d.Pool.InTx(ctx, func(tx *pg.Tx) error {
+			locked, err := Lock(ctx, tx, entry.Subject)
 			if err != nil {
 				return err
 			}
@@ -83,13 +85,13 @@ func (d Desk) decide(ctx context.Context, entry store.Entry, rule func(rules.Ref
 				return nil
 			}
 			entry.Subject = r.Subject
-			if err := tx.Log(ctx, entry); err != nil {
+			if err := audit.Log(ctx, tx, entry); err != nil {
 				return err
 			}
 			outcome.Refund, err = locked.Save(ctx, r, entry.At, entry.At)
 			return err
 		})
-		if !store.Contended(err) {
+		if !pg.Contended(err) {
 			break
 		}
 	}

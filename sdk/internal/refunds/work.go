@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -19,35 +21,35 @@ const callTimeout = 15 * time.Second
 // Worker runs the jobs of refunds.
 type Worker struct {
 	stage.Env
-	Pool     *store.Pool
-	OnRefund stage.Hook[store.Refund]
+	Pool     *pg.Pool
+	OnRefund stage.Hook[rules.Refund]
 }
 
 // Advance takes an open refund one step on. A call to the provider stands between
 // two commits, with no transaction open: that it may pay, and what it answered.
-func (w *Worker) Advance(ctx context.Context, job store.Job) error {
+func (w *Worker) Advance(ctx context.Context, job jobs.Job) error {
 	r, calling, err := w.announceCall(ctx, job)
 	if err != nil {
-		return engine.Postpone(err)
+		return jobs.Postpone(err)
 	}
 	if !calling {
-		return engine.Transact(ctx, w.Pool, job, store.Timeout, w.follow)
+		return jobs.Transact(ctx, w.Pool, job, pg.Timeout, w.follow)
 	}
 	answer := w.call(ctx, r)
 	if answer != nil && ctx.Err() != nil {
 		return answer
 	}
 	// An answer is worth committing even if the worker is stopping, or has lost the job.
-	return engine.Transact(context.WithoutCancel(ctx), w.Pool, job, store.Timeout, func(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-		return engine.Step{}, w.commitAnswer(ctx, tx, answer)
+	return jobs.Transact(context.WithoutCancel(ctx), w.Pool, job, pg.Timeout, func(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
+		return jobs.Step{}, w.commitAnswer(ctx, tx, answer)
 	})
 }
 
-func (w *Worker) announceCall(ctx context.Context, job store.Job) (r store.Refund, calling bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, store.Timeout)
+func (w *Worker) announceCall(ctx context.Context, job jobs.Job) (r rules.Refund, calling bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	err = w.Pool.InTx(ctx, func(tx *store.Tx) error {
-		locked, err := tx.LockRefunds(ctx, job.Subject)
+	err = w.Pool.InTx(ctx, func(tx *pg.Tx) error {
+		locked, err := Lock(ctx, tx, job.Subject)
 		if err != nil {
 			return err
 		}
@@ -60,7 +62,7 @@ func (w *Worker) announceCall(ctx context.Context, job store.Job) (r store.Refun
 	return r, calling, err
 }
 
-func (w *Worker) call(ctx context.Context, r store.Refund) error {
+func (w *Worker) call(ctx context.Context, r rules.Refund) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	account, err := w.Accounts.ForWork(ctx, r.AccountKey)
@@ -76,12 +78,12 @@ func (w *Worker) call(ctx context.Context, r store.Refund) error {
 	})
 }
 
-func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) error {
+func (w *Worker) commitAnswer(ctx context.Context, tx *jobs.Tx, answer error) error {
 	// Only a success outlives its lease: by now another call may have paid.
 	if taken, err := tx.Take(ctx); err != nil || !taken && answer != nil {
 		return err
 	}
-	locked, err := tx.LockRefunds(ctx, tx.Job.Subject)
+	locked, err := Lock(ctx, tx.Tx, tx.Job.Subject)
 	if errors.Is(err, paytype.ErrPaymentNotFound) {
 		return nil // the database was restored meanwhile, and only the ledger can tell
 	}
@@ -95,7 +97,7 @@ func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) 
 	now := w.Now()
 	r, again := locked.Answered(was, answer, now)
 	if answer == nil && r.State == paytype.RefundRefused {
-		return tx.OpenCase(ctx, store.Case{
+		return cases.Open(ctx, tx, cases.Case{
 			Finding: "late:" + r.PublicID, Subject: r.Subject, Kind: paytype.CaseDifference, Reason: paytype.ReasonRefundExceeds,
 			Amount: r.Amount, Currency: r.Currency, Since: now, Detail: "the provider sent this refund after all, when money had gone back another way",
 		})
@@ -106,7 +108,7 @@ func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) 
 			verdict = paytype.VerdictRefused
 		}
 		w.Logger.Warn("a refund has not gone through", "account", r.Account, "transaction_id", r.TransactionID, "state", r.State, "error", r.Detail)
-		if err := tx.Log(ctx, w.Entry(r.Subject, paytype.EventRefund, verdict, r.Detail)); err != nil {
+		if err := audit.Log(ctx, tx, w.Entry(r.Subject, paytype.EventRefund, verdict, r.Detail)); err != nil {
 			return err
 		}
 	}
@@ -120,24 +122,24 @@ func (w *Worker) commitAnswer(ctx context.Context, tx *engine.Tx, answer error) 
 }
 
 // follow applies a refund that needs no call now, or lets it wait on for its payment.
-func (w *Worker) follow(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+func (w *Worker) follow(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	locked, r, found, err := take(ctx, tx)
 	if found && r.Open() {
 		now := w.Now()
 		_, err = locked.Save(ctx, r, now, r.LookAgain(now))
 	}
-	return engine.Step{}, err
+	return jobs.Step{}, err
 }
 
 // Tell runs the app's handler for a refund of a payment that it has credited.
 // An app that has none keeps the credit, which a person must then take back.
-func (w *Worker) Tell(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+func (w *Worker) Tell(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	_, r, found, err := take(ctx, tx)
 	if !found {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	if w.OnRefund == nil {
-		return engine.Step{}, tx.OpenCase(ctx, store.Case{
+		return jobs.Step{}, cases.Open(ctx, tx, cases.Case{
 			Finding: "unhandled:" + r.PublicID, Subject: r.Subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRefundUnhandled,
 			Amount: r.Amount, Currency: r.Currency, Since: w.Now(),
 			Detail: r.Money().String() + " went back to the payer, and the app has no OnRefund, so it keeps the credit: take that back, then dismiss this case",
@@ -146,13 +148,13 @@ func (w *Worker) Tell(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
 	return w.OnRefund.Step(tx, r.Subject, r), nil
 }
 
-func take(ctx context.Context, tx *engine.Tx) (locked *store.LockedRefunds, r store.Refund, found bool, err error) {
+func take(ctx context.Context, tx *jobs.Tx) (locked *Locked, r rules.Refund, found bool, err error) {
 	if taken, err := tx.Take(ctx); err != nil || !taken {
 		return nil, r, false, err
 	}
-	if locked, err = tx.LockRefunds(ctx, tx.Job.Subject); err != nil {
+	if locked, err = Lock(ctx, tx.Tx, tx.Job.Subject); err != nil {
 		return nil, r, false, err
 	}
-	r, found = locked.Find(func(r store.Refund) bool { return r.ID == tx.Job.TargetID })
+	r, found = locked.Find(func(r rules.Refund) bool { return r.ID == tx.Job.TargetID })
 	return locked, r, found, nil
 }

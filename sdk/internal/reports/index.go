@@ -4,7 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/tables"
 )
 
 // source is a kind of row that is searched.
@@ -17,7 +18,7 @@ type source struct {
 
 var (
 	paymentSource = source{"payment", `SELECT id, account_key, reference, transaction_id, receipt AS other_name, amount, personal
-		FROM ` + store.AllPayments + ` p`}
+		FROM ` + tables.AllPayments + ` p`}
 	attemptSource = source{"attempt", `SELECT id, account_key, coalesce(nullif(order_reference, ''), reference) AS reference, transaction_id,
 		reference AS other_name, amount, '' AS personal FROM payonce.declarations`}
 )
@@ -29,12 +30,12 @@ func (s source) waiting() string {
 
 // index makes the terms that are waiting. It locks them before it reads their rows,
 // so that it cannot bring back a payer whom a purge has just removed.
-func (s source) index(ctx context.Context, tx *store.Tx, batch int) (int, error) {
-	ids, err := store.List[int64](ctx, tx.Query(s.waiting()+` LIMIT @batch FOR UPDATE SKIP LOCKED`, store.Args{"batch": batch}))
+func (s source) index(ctx context.Context, tx *pg.Tx, batch int) (int, error) {
+	ids, err := pg.List[int64](ctx, tx.Query(s.waiting()+` LIMIT @batch FOR UPDATE SKIP LOCKED`, pg.Args{"batch": batch}))
 	if err != nil || len(ids) == 0 {
 		return 0, err
 	}
-	rows, err := store.List[searchable](ctx, tx.Query(s.rows+` WHERE id = ANY (@ids)`, store.Args{"ids": ids}))
+	rows, err := pg.List[searchable](ctx, tx.Query(s.rows+` WHERE id = ANY (@ids)`, pg.Args{"ids": ids}))
 	if err != nil {
 		return 0, err
 	}
@@ -48,6 +49,6 @@ func (s source) index(ctx context.Context, tx *store.Tx, batch int) (int, error)
 		)
 		INSERT INTO payonce.search_terms (kind, id, terms)
 		SELECT @kind, id, array_to_tsvector(string_to_array(terms, ' ')) FROM unnest(@found::bigint[], @terms::text[]) made (id, terms)
-		ON CONFLICT (kind, id) DO UPDATE SET terms = excluded.terms`, store.Args{"kind": s.kind, "ids": ids, "found": found, "terms": terms}).Exec(ctx)
+		ON CONFLICT (kind, id) DO UPDATE SET terms = excluded.terms`, pg.Args{"kind": s.kind, "ids": ids, "found": found, "terms": terms}).Exec(ctx)
 	return len(ids), err
 }

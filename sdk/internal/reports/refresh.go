@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
 const (
@@ -17,19 +17,19 @@ const (
 )
 
 // step does one batch of work, and returns its size.
-type step func(ctx context.Context, tx *store.Tx, batch int) (int, error)
+type step func(ctx context.Context, tx *pg.Tx, batch int) (int, error)
 
 // Refresh brings the caches up to date, as far as the periods that ended by now.
 // It leaves that to another process which is already at it.
-func Refresh(ctx context.Context, pool *store.Pool, now time.Time) error {
+func Refresh(ctx context.Context, pool *pg.Pool, now time.Time) error {
 	steps := []step{markStale, payments.recompute(now), webhooks.recompute(now), paymentSource.index, attemptSource.index}
 	batches := make([]int, len(steps))
 	for more := true; more; {
 		more = false
 		// This is all that an idle worker runs.
-		due, err := store.List[bool](ctx, pool.Query(`SELECT unnest(ARRAY[
+		due, err := pg.List[bool](ctx, pool.Query(`SELECT unnest(ARRAY[
 			EXISTS (SELECT FROM payonce.changed_rows), EXISTS (`+payments.ended()+`), EXISTS (`+webhooks.ended()+`),
-			(`+paymentSource.waiting()+` LIMIT 1) IS NOT NULL, (`+attemptSource.waiting()+` LIMIT 1) IS NOT NULL])`, store.Args{"now": now}))
+			(`+paymentSource.waiting()+` LIMIT 1) IS NOT NULL, (`+attemptSource.waiting()+` LIMIT 1) IS NOT NULL])`, pg.Args{"now": now}))
 		if err != nil {
 			return err
 		}
@@ -57,10 +57,10 @@ func Refresh(ctx context.Context, pool *store.Pool, now time.Time) error {
 
 // alone runs a step unless another process is in one. Otherwise a period could be
 // marked stale just as its older mark is taken away.
-func alone(ctx context.Context, pool *store.Pool, step step, batch int) (done int, err error) {
+func alone(ctx context.Context, pool *pg.Pool, step step, batch int) (done int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
-	err = pool.InTx(ctx, func(tx *store.Tx) error {
+	err = pool.InTx(ctx, func(tx *pg.Tx) error {
 		var mine bool
 		if err := tx.Query(`SELECT pg_try_advisory_xact_lock(hashtextextended('payonce.reports', 0))`).Scan(ctx, &mine); err != nil || !mine {
 			return err
@@ -75,7 +75,7 @@ func alone(ctx context.Context, pool *store.Pool, step step, batch int) (done in
 }
 
 // markStale turns changed rows into stale periods, and into search terms that are yet to be made.
-func markStale(ctx context.Context, tx *store.Tx, batch int) (taken int, err error) {
+func markStale(ctx context.Context, tx *pg.Tx, batch int) (taken int, err error) {
 	err = tx.Query(`
 		WITH taken AS (
 			DELETE FROM payonce.changed_rows WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.changed_rows LIMIT @batch)) RETURNING *
@@ -88,7 +88,7 @@ func markStale(ctx context.Context, tx *store.Tx, batch int) (taken int, err err
 			INSERT INTO payonce.search_terms AS t (kind, id) SELECT DISTINCT kind, id FROM taken WHERE id IS NOT NULL
 			ON CONFLICT (kind, id) DO UPDATE SET terms = NULL WHERE t.terms IS NOT NULL
 		)
-		SELECT count(*) FROM taken`, store.Args{"batch": batch}).Scan(ctx, &taken)
+		SELECT count(*) FROM taken`, pg.Args{"batch": batch}).Scan(ctx, &taken)
 	return taken, err
 }
 
@@ -128,14 +128,14 @@ func (s series) recompute(now time.Time) step {
 			RETURNING ctid AS place, count
 		)
 		SELECT (SELECT count(*) FROM taken) AS periods, ARRAY(SELECT place::text FROM stored WHERE count = 0) AS emptied`
-	return func(ctx context.Context, tx *store.Tx, batch int) (int, error) {
+	return func(ctx context.Context, tx *pg.Tx, batch int) (int, error) {
 		var result struct {
 			Periods int
 			Emptied []string `bun:",array"`
 		}
-		err := tx.Query(query, store.Args{"now": now, "batch": batch, "kind": s.kind, "spans": spans}).Scan(ctx, &result)
+		err := tx.Query(query, pg.Args{"now": now, "batch": batch, "kind": s.kind, "spans": spans}).Scan(ctx, &result)
 		if err == nil && len(result.Emptied) > 0 {
-			_, err = tx.Query(`DELETE FROM payonce.totals WHERE ctid = ANY (@emptied::tid[])`, store.Args{"emptied": result.Emptied}).Exec(ctx)
+			_, err = tx.Query(`DELETE FROM payonce.totals WHERE ctid = ANY (@emptied::tid[])`, pg.Args{"emptied": result.Emptied}).Exec(ctx)
 		}
 		return result.Periods, err
 	}

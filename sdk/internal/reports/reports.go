@@ -7,15 +7,15 @@ package reports
 import (
 	"context"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
 // byIndex is for statements whose tables may have no statistics yet, or very old ones.
 const byIndex = `SET LOCAL enable_seqscan = off; SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`
 
 // read lets fn see the caches, the notes and the rows at one moment.
-func read(ctx context.Context, pool *store.Pool, fn func(store.Queries) error) error {
-	return pool.InSnapshot(ctx, func(q store.Queries) error {
+func read(ctx context.Context, pool *pg.Pool, fn func(pg.DB) error) error {
+	return pool.InSnapshot(ctx, func(q pg.DB) error {
 		if _, err := q.Query(byIndex).Exec(ctx); err != nil {
 			return err
 		}

@@ -6,9 +6,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/payonce/payonce/internal/scratch"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/claim"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/pgtest"
 	"github.com/payonce/payonce/sdk/internal/reports"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -22,24 +25,17 @@ var (
 // rig is a database with the accounts a and b.
 type rig struct {
 	t    *testing.T
-	pool *store.Pool
+	pool *pg.Pool
 }
 
 func newRig(t *testing.T) rig {
 	t.Parallel()
-	lease, err := scratch.NewDatabase(t.Context())
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, lease.Close()) })
-	database, err := store.Parse(lease.URL, store.DefaultSchema)
-	require.NoError(t, err)
-	r := rig{t, database.Open(6, store.ForSDK)}
-	t.Cleanup(func() { require.NoError(t, r.pool.Close()) })
-	require.NoError(t, r.pool.Migrate(t.Context()))
+	r := rig{t, pgtest.NewPool(t, 6, pg.ForSDK)}
 	r.exec(`INSERT INTO payonce.accounts (key, name, merchant) VALUES ('a', 'a', 'shop'), ('b', 'b', 'shop')`)
 	return r
 }
 
-func (r rig) exec(query string, args ...store.Source) {
+func (r rig) exec(query string, args ...pg.Source) {
 	r.t.Helper()
 	_, err := r.pool.Query(query, args...).Exec(r.t.Context())
 	require.NoError(r.t, err)
@@ -57,7 +53,7 @@ func (r rig) refresh(now time.Time) {
 }
 
 // begin runs a statement in a transaction that is still open.
-func (r rig) begin(query string) *store.Tx {
+func (r rig) begin(query string) *pg.Tx {
 	r.t.Helper()
 	tx, err := r.pool.Begin(r.t.Context())
 	require.NoError(r.t, err)
@@ -67,19 +63,19 @@ func (r rig) begin(query string) *store.Tx {
 }
 
 // webhook is a payment of 1000 by Awa to account a, in the state that it is claimed in.
-func webhook(id string, at time.Time, state paytype.State) []*store.Notice {
+func webhook(id string, at time.Time, state paytype.State) []*claim.Notice {
 	status := paytype.StatusSucceeded
 	if state == paytype.StateFailed {
 		status = paytype.StatusFailed
 	}
-	return []*store.Notice{{
-		Entry: store.Entry{Subject: store.Subject{AccountKey: "a", Account: "a", TransactionID: id, Reference: "ORD-" + id}, At: at, Kind: "webhook"},
-		Claim: &store.Claim{Status: status, State: state, Amount: 1000, Currency: "XOF", Personal: `{"name":"Awa"}`, Source: paytype.SourceWebhook},
+	return []*claim.Notice{{
+		Entry: audit.Entry{Subject: rules.Subject{AccountKey: "a", Account: "a", TransactionID: id, Reference: "ORD-" + id}, At: at, Kind: "webhook"},
+		Claim: &claim.Claim{Status: status, State: state, Amount: 1000, Currency: "XOF", Personal: `{"name":"Awa"}`, Source: paytype.SourceWebhook},
 	}}
 }
 
 func (r rig) claim(id string, at time.Time, state paytype.State) {
 	r.t.Helper()
-	_, err := r.pool.Record(r.t.Context(), webhook(id, at, state))
+	_, err := claim.Record(r.t.Context(), r.pool, webhook(id, at, state))
 	require.NoError(r.t, err)
 }

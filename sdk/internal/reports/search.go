@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/tables"
 )
 
 // manyMatches is the number of matches beyond which the newest are found sooner
@@ -27,15 +29,15 @@ type Query struct {
 
 // Matches are rows in order of rank. An attempt may be in several ranks.
 type Matches struct {
-	Payments []store.Payment
-	Attempts []store.Declaration
+	Payments []rules.Payment
+	Attempts []rules.Attempt
 }
 
 // Search returns what the text may mean, the closest reading first. An exact name
 // is found without the index.
-func Search(ctx context.Context, pool *store.Pool, query Query) (Matches, error) {
+func Search(ctx context.Context, pool *pg.Pool, query Query) (Matches, error) {
 	s := search{Query: query}
-	err := read(ctx, pool, func(q store.Queries) error {
+	err := read(ctx, pool, func(q pg.DB) error {
 		s.db = q
 		return s.run(ctx)
 	})
@@ -44,7 +46,7 @@ func Search(ctx context.Context, pool *store.Pool, query Query) (Matches, error)
 
 type search struct {
 	Query
-	db    store.Queries
+	db    pg.DB
 	found Matches
 
 	// unindexed has the terms of the rows that are new or have changed, by id.
@@ -83,9 +85,9 @@ func (s *search) run(ctx context.Context) error {
 func (s *search) readUnindexed(ctx context.Context) error {
 	s.unindexed = make(map[source]map[int64][]string)
 	for _, from := range []source{paymentSource, attemptSource} {
-		rows, err := store.List[searchable](ctx, s.db.Query(from.rows+` WHERE account_key || '' = ANY (@account_keys) AND id = ANY (
+		rows, err := pg.List[searchable](ctx, s.db.Query(from.rows+` WHERE account_key || '' = ANY (@account_keys) AND id = ANY (
 			ARRAY(SELECT id FROM payonce.changed_rows WHERE kind = @kind AND id IS NOT NULL ORDER BY id DESC LIMIT @limit) ||
-			ARRAY(`+from.waiting()+` LIMIT @limit))`, store.Args{"account_keys": s.AccountKeys, "kind": from.kind, "limit": mostUnindexed}))
+			ARRAY(`+from.waiting()+` LIMIT @limit))`, pg.Args{"account_keys": s.AccountKeys, "kind": from.kind, "limit": mostUnindexed}))
 		if err != nil {
 			return err
 		}
@@ -141,11 +143,11 @@ func (s *search) newestIndexed(ctx context.Context, from source, wanted rank) ([
 	const matches = `terms @@ (SELECT @query::tsquery)`
 	// Twice the limit leaves room for the rows that are not shown: superseded failures, and attempts of one order.
 	room := 2 * s.Limit
-	ids, err := store.List[int64](ctx, s.db.Query(`SELECT id FROM payonce.search_terms WHERE kind = @kind AND `+matches+` LIMIT @limit`,
-		store.Args{"kind": from.kind, "query": query, "limit": manyMatches}))
+	ids, err := pg.List[int64](ctx, s.db.Query(`SELECT id FROM payonce.search_terms WHERE kind = @kind AND `+matches+` LIMIT @limit`,
+		pg.Args{"kind": from.kind, "query": query, "limit": manyMatches}))
 	if len(ids) == manyMatches {
-		return store.List[int64](ctx, s.db.Query(`SELECT id FROM payonce.search_terms WHERE kind = @kind AND (`+matches+`) IS TRUE ORDER BY id DESC LIMIT @limit`,
-			store.Args{"kind": from.kind, "query": query, "limit": room}))
+		return pg.List[int64](ctx, s.db.Query(`SELECT id FROM payonce.search_terms WHERE kind = @kind AND (`+matches+`) IS TRUE ORDER BY id DESC LIMIT @limit`,
+			pg.Args{"kind": from.kind, "query": query, "limit": room}))
 	}
 	slices.Sort(ids)
 	return ids[max(len(ids)-room, 0):], err
@@ -153,11 +155,11 @@ func (s *search) newestIndexed(ctx context.Context, from source, wanted rank) ([
 
 // addPayments adds the newest payments that meet a condition, whose argument is @wanted.
 func (s *search) addPayments(ctx context.Context, condition string, arg any) error {
-	rows, err := store.List[store.Payment](ctx, s.db.Query(`
-		SELECT * FROM `+store.AllPayments+` p WHERE `+condition+` AND account_key || '' = ANY (@account_keys) AND `+store.NotSuperseded+`
-		ORDER BY id + 0 DESC LIMIT @limit`, store.Args{"account_keys": s.AccountKeys, "limit": s.Limit, "wanted": arg}))
+	rows, err := pg.List[rules.Payment](ctx, s.db.Query(`
+		SELECT * FROM `+tables.AllPayments+` p WHERE `+condition+` AND account_key || '' = ANY (@account_keys) AND `+tables.NotSuperseded+`
+		ORDER BY id + 0 DESC LIMIT @limit`, pg.Args{"account_keys": s.AccountKeys, "limit": s.Limit, "wanted": arg}))
 	for _, row := range rows {
-		if !slices.ContainsFunc(s.found.Payments, func(known store.Payment) bool { return known.ID == row.ID }) {
+		if !slices.ContainsFunc(s.found.Payments, func(known rules.Payment) bool { return known.ID == row.ID }) {
 			s.found.Payments = append(s.found.Payments, row)
 		}
 	}
@@ -166,9 +168,9 @@ func (s *search) addPayments(ctx context.Context, condition string, arg any) err
 
 // addAttempts is addPayments for attempts.
 func (s *search) addAttempts(ctx context.Context, condition string, arg any) error {
-	rows, err := store.List[store.Declaration](ctx, s.db.Query(`
-		SELECT `+store.DeclarationColumns+` FROM payonce.declarations WHERE `+condition+` AND account_key || '' = ANY (@account_keys)
-		ORDER BY id + 0 DESC LIMIT @limit`, store.Args{"account_keys": s.AccountKeys, "limit": s.Limit, "wanted": arg}))
+	rows, err := pg.List[rules.Attempt](ctx, s.db.Query(`
+		SELECT `+tables.AttemptColumns+` FROM payonce.declarations WHERE `+condition+` AND account_key || '' = ANY (@account_keys)
+		ORDER BY id + 0 DESC LIMIT @limit`, pg.Args{"account_keys": s.AccountKeys, "limit": s.Limit, "wanted": arg}))
 	s.found.Attempts = append(s.found.Attempts, rows...)
 	return err
 }

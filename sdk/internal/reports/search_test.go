@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/sdk/internal/reports"
+	"github.com/payonce/payonce/sdk/internal/retention"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -62,9 +63,9 @@ func TestAPurgedPayerLeavesTheIndexAtOnce(t *testing.T) {
 	r := newRig(t)
 	r.claim("1", monday, paytype.StateCredited)
 	r.requireFound("awa", "ORD-1")
-	_, err := r.pool.Archive(t.Context(), later, 10)
+	_, err := retention.Archive(t.Context(), r.pool, later, nil)
 	require.NoError(t, err)
-	_, err = r.pool.Purge(t.Context(), later, 10)
+	_, err = retention.Purge(t.Context(), r.pool, later, nil)
 	require.NoError(t, err)
 	require.Zero(t, r.count(`payonce.search_terms WHERE terms::text ~ 'awa'`))
 	require.Equal(t, []string{"ORD-1"}, r.search("ord 1"))

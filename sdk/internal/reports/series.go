@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/tables"
 )
 
 const (
@@ -40,10 +40,10 @@ var payments = series{
 			CASE paid WHEN 1 THEN currency ELSE '' END COLLATE "C" AS currency, source = 'import' AS imported, unconfirmed,
 			1 AS count, paid * (source = 'poll')::int AS polled, paid * (fee IS NOT NULL)::int AS fees_known,
 			paid * amount AS amount, paid * refunded AS refunded, paid * coalesce(fee, 0) AS fees
-		FROM ` + store.AllPayments + ` p,
+		FROM ` + tables.AllPayments + ` p,
 			LATERAL (SELECT status = 'unconfirmed' OR reason = 'same_money' AS unconfirmed) doubt,
 			LATERAL (SELECT (status = 'succeeded' AND NOT unconfirmed)::int AS paid) money
-		WHERE ` + store.NotSuperseded,
+		WHERE ` + tables.NotSuperseded,
 }
 
 var webhooks = series{
@@ -80,7 +80,7 @@ func (s series) between(key, from, until string) string {
 func (s series) touchedBy(changed string) string {
 	return `SELECT account_key, ` + s.periodOf("at") + ` AS starts_at FROM ` + changed + ` WHERE kind = '` + s.kind + `'
 		UNION SELECT c.account_key, ` + s.periodOf("hidden.at") + ` FROM ` + changed + ` c, LATERAL (
-			SELECT payonce.counted_at(claimed_at, paid_at) AS at FROM ` + store.AllPayments + ` p
+			SELECT payonce.counted_at(claimed_at, paid_at) AS at FROM ` + tables.AllPayments + ` p
 			WHERE p.transaction_id = c.transaction_id AND p.account_key || '' = c.account_key AND p.status || '' <> 'succeeded' OFFSET 0
 		) hidden WHERE c.kind = '` + s.kind + `' AND c.transaction_id <> ''`
 }

@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/claim"
+	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
 // A term is one of these letters, and a value.
@@ -51,7 +52,7 @@ type searchable struct {
 
 // terms has only letters and digits.
 func (s searchable) terms() []string {
-	payer, _ := store.Personal(store.Payment{Personal: s.Personal})
+	payer, _ := claim.Personal(rules.Payment{Personal: s.Personal})
 	phone := strings.Join(numbers(payer.Phone), "")
 	terms := []string{ofAccount(s.AccountKey), ofPhone(phone, shortPhone), ofPhone(phone, longPhone)}
 	if s.Amount > 0 {

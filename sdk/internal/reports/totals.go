@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -37,7 +37,7 @@ type Total struct {
 }
 
 // Totals sums payments, archived ones included.
-func Totals(ctx context.Context, pool *store.Pool, f Filter) ([]Total, error) {
+func Totals(ctx context.Context, pool *pg.Pool, f Filter) ([]Total, error) {
 	return payments.sum(ctx, pool, f)
 }
 
@@ -49,7 +49,7 @@ type VerdictCount struct {
 }
 
 // CountWebhooks counts the webhooks since a time, archived ones included.
-func CountWebhooks(ctx context.Context, pool *store.Pool, keys []string, since time.Time) ([]VerdictCount, error) {
+func CountWebhooks(ctx context.Context, pool *pg.Pool, keys []string, since time.Time) ([]VerdictCount, error) {
 	ever := time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)
 	totals, err := webhooks.sum(ctx, pool, Filter{AccountKeys: keys, Bounds: []time.Time{since, ever}})
 	counts := make([]VerdictCount, len(totals))
@@ -61,11 +61,11 @@ func CountWebhooks(ctx context.Context, pool *store.Pool, keys []string, since t
 
 // sum adds three things: the stored totals, their corrections where they are stale,
 // and the rows of the periods that a bound cuts.
-func (s series) sum(ctx context.Context, pool *store.Pool, f Filter) (totals []Total, err error) {
+func (s series) sum(ctx context.Context, pool *pg.Pool, f Filter) (totals []Total, err error) {
 	pieces, edges := cover(f, s.spans)
-	args := store.Args{
+	args := pg.Args{
 		"kind": s.kind, "all_accounts": f.AccountKeys == nil, "keys": f.AccountKeys, "without_failed": f.WithoutFailed,
-		"bounds": f.Bounds, "first": f.Bounds[0], "last": f.Bounds[len(f.Bounds)-1], "pieces": store.JSON(pieces), "edges": store.JSON(edges),
+		"bounds": f.Bounds, "first": f.Bounds[0], "last": f.Bounds[len(f.Bounds)-1], "pieces": pg.JSON(pieces), "edges": pg.JSON(edges),
 	}
 	intervalOf := func(at string) string { return `width_bucket(` + at + `, (SELECT bounds FROM given))` }
 	query := `
@@ -99,8 +99,8 @@ func (s series) sum(ctx context.Context, pool *store.Pool, f Filter) (totals []T
 				CASE WHEN @all_accounts THEN '' ELSE account_key END AS account_key, ` + groups + `, ` + sums + `
 			FROM parts WHERE NOT (@without_failed AND state = 'failed') GROUP BY 1, 2, ` + groups + `
 		) sums WHERE count <> 0`
-	err = read(ctx, pool, func(q store.Queries) error {
-		totals, err = store.List[Total](ctx, q.Query(query, args))
+	err = read(ctx, pool, func(q pg.DB) error {
+		totals, err = pg.List[Total](ctx, q.Query(query, args))
 		return err
 	})
 	return totals, err

@@ -8,8 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/payonce/payonce/sdk/internal/claim"
+	"github.com/payonce/payonce/sdk/internal/payments"
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/reports"
-	"github.com/payonce/payonce/sdk/internal/store"
+	"github.com/payonce/payonce/sdk/internal/retention"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -68,8 +72,8 @@ func TestASuccessHidesAFailureOfAnotherPeriod(t *testing.T) {
 
 func TestAnUnconfirmedHintIsListedAndFoundUntilItsSuccess(t *testing.T) {
 	r := newRig(t)
-	hint := store.Payment{Subject: webhook("1", monday, "")[0].Subject, ClaimedAt: monday}
-	require.NoError(t, r.pool.InTx(t.Context(), func(tx *store.Tx) error { return tx.AddUnconfirmed(t.Context(), hint) }))
+	hint := rules.Payment{Subject: webhook("1", monday, "")[0].Subject, ClaimedAt: monday}
+	require.NoError(t, r.pool.InTx(t.Context(), func(tx *pg.Tx) error { return payments.AddUnconfirmed(t.Context(), tx, hint) }))
 	require.Equal(t, []string{"ORD-1"}, r.search("ord 1"))
 	r.requireTotals("monday: 1 unconfirmed, 0 less 0")
 	r.claim("1", monday.Add(day), paytype.StateReceived)
@@ -82,11 +86,11 @@ func TestTotalsFollowEveryChange(t *testing.T) {
 	r.requireTotals("monday: 1 held, 1000 less 0")
 	r.exec(`UPDATE payonce.payments SET reason = 'same_money'`)
 	r.requireTotals("monday: 1 held, 0 less 0")
-	r.exec(`UPDATE payonce.payments SET reason = '', state = 'credited', claimed_at = @at`, store.Args{"at": monday.Add(day)})
+	r.exec(`UPDATE payonce.payments SET reason = '', state = 'credited', claimed_at = @at`, pg.Args{"at": monday.Add(day)})
 	r.requireTotals("tuesday: 1 credited, 1000 less 0")
 
 	r.exec(`DELETE FROM payonce.jobs`)
-	_, err := r.pool.Archive(t.Context(), later, 10)
+	_, err := retention.Archive(t.Context(), r.pool, later, nil)
 	require.NoError(t, err)
 	require.Equal(t, 1, r.count(`payonce.archived_payments`))
 	require.Zero(t, r.count(`payonce.changed_rows`), "archiving makes nothing stale")
@@ -133,11 +137,11 @@ func TestWorkersAndWritersAtOnceLoseNothing(t *testing.T) {
 		writers.Go(func() error {
 			for i := range 40 {
 				id := fmt.Sprint(writer, "-", i)
-				if _, err := r.pool.Record(t.Context(), webhook(id, monday.Add(time.Duration(i)*5*time.Minute), paytype.StateReceived)); err != nil {
+				if _, err := claim.Record(t.Context(), r.pool, webhook(id, monday.Add(time.Duration(i)*5*time.Minute), paytype.StateReceived)); err != nil {
 					return err
 				}
 				for _, change := range []string{`state = 'credited'`, `fee = 1`} {
-					if err := r.pool.Query(`UPDATE payonce.payments SET `+change+` WHERE transaction_id = @id`, store.Args{"id": id}).Run(t.Context()); err != nil {
+					if err := r.pool.Query(`UPDATE payonce.payments SET `+change+` WHERE transaction_id = @id`, pg.Args{"id": id}).Run(t.Context()); err != nil {
 						return err
 					}
 				}

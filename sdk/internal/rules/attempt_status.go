@@ -47,7 +47,7 @@ func (s Subject) covers(other Subject) bool {
 	return s.AccountKey == other.AccountKey && s.Reference == other.Reference
 }
 
-func (d Dossier) attempts() []AttemptStatus {
+func (d OrderSnapshot) attempts() []AttemptStatus {
 	attempts := slices.DeleteFunc(slices.Clone(d.Attempts), func(a Attempt) bool { return !a.Offered() })
 	notice := func(s Subject) {
 		// A hint that names only the order is about that account's attempts.
@@ -70,7 +70,7 @@ func (d Dossier) attempts() []AttemptStatus {
 	return statuses
 }
 
-func (d Dossier) attemptStatus(a Attempt) AttemptStatus {
+func (d OrderSnapshot) attemptStatus(a Attempt) AttemptStatus {
 	s := AttemptStatus{Attempt: a}
 	for _, answer := range d.Answers {
 		if a.covers(answer.Subject) {
@@ -119,7 +119,7 @@ var troubles = map[paytype.Verdict]paytype.Waiting{
 	paytype.VerdictUnsupported:        paytype.WaitingForWebhook,
 }
 
-func (d Dossier) waiting(latest Answer, check OpenCheck) paytype.Waiting {
+func (d OrderSnapshot) waiting(latest Answer, check OpenCheck) paytype.Waiting {
 	stale := latest.Verdict == "" || check.Overdue || check.Unheard
 	switch {
 	case troubles[latest.Verdict] != "":

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,7 +30,7 @@ func AttemptReference(order, random string) string {
 }
 
 // RefuseStart returns [paytype.ErrAlreadyPaid] if a buyer must not be asked to pay.
-func (d Dossier) RefuseStart() error {
+func (d OrderSnapshot) RefuseStart() error {
 	switch foreseen := d.Policy.Foresee(d.Order).own(); {
 	case foreseen.credited():
 		return paytype.ErrAlreadyPaid
@@ -80,4 +82,13 @@ func CheckCreation(c paytype.Creation) error {
 		return fmt.Errorf("the answer's transaction id %w", err)
 	}
 	return nil
+}
+
+// HashToken needs no salt: providers' tokens are long and random.
+func HashToken(token string) string {
+	if token == "" {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(token))
+	return hex.EncodeToString(sum[:])
 }

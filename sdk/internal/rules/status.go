@@ -7,8 +7,8 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Dossier is all that an order's status depends on.
-type Dossier struct {
+// OrderSnapshot is all that an order's status depends on.
+type OrderSnapshot struct {
 	Order
 	Policy Policy
 
@@ -46,7 +46,7 @@ var waits = []paytype.Waiting{
 }
 
 // Status computes the order's status.
-func (d Dossier) Status() Status {
+func (d OrderSnapshot) Status() Status {
 	foreseen := d.Policy.Foresee(d.Order)
 	s := Status{Due: foreseen.Due()}
 	for i, p := range foreseen.Payments {

@@ -1,13 +1,15 @@
-// Package settle turns claims into credits or cases, and carries out what people decide about those.
+// Package settle turns claims into credits or cases.
 package settle
 
 import (
 	"context"
 
-	"github.com/payonce/payonce/sdk/internal/engine"
+	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/payments"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/stage"
-	"github.com/payonce/payonce/sdk/internal/store"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -16,86 +18,86 @@ type Settler struct {
 	stage.Env
 	Policy rules.Policy
 
-	OnSuccess, OnFailure, OnHeld stage.Hook[store.Payment]
-	OnExpired                    stage.Hook[store.Declaration]
+	OnSuccess, OnFailure, OnHeld stage.Hook[rules.Payment]
+	OnExpired                    stage.Hook[rules.Attempt]
 }
 
 // Success credits a payment, or holds it.
-func (s *Settler) Success(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+func (s *Settler) Success(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	locked, policy, taken, err := s.take(ctx, tx)
 	if err != nil || !taken {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	if locked.UnconfirmedID != 0 {
-		err = tx.DeletePayment(ctx, locked.UnconfirmedID)
+		err = payments.DeleteUnconfirmed(ctx, tx.Tx, locked.UnconfirmedID)
 	}
 	if err != nil || locked.State != paytype.StateReceived {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	p, err := withTwin(ctx, tx.Tx, locked)
 	if err != nil {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	p = policy.Decide(locked.Order, p)
 	if p.State == paytype.StateHeld {
-		if err := s.Queue(ctx, tx.Tx, store.JobHeld, p.ID, p.Subject); err != nil {
-			return engine.Step{}, err
+		if err := s.Queue(ctx, tx.Tx, jobs.KindHeld, p.ID, p.Subject); err != nil {
+			return jobs.Step{}, err
 		}
 		return s.needsPerson(ctx, tx, p, paytype.VerdictHeld)
 	}
 	// The credit is saved before the handler's writes. Were it after, a handler that
 	// commits by itself and then dies would credit twice.
 	p.CreditedAt = s.Now()
-	if err := tx.SaveOutcome(ctx, p); err != nil {
-		return engine.Step{}, err
+	if err := payments.SaveOutcome(ctx, tx.Tx, p); err != nil {
+		return jobs.Step{}, err
 	}
-	return s.credit(ctx, tx, p), tx.CloseAttempts(ctx, locked.Order.Needless(p), p.CreditedAt)
+	return s.credit(ctx, tx, p), orders.CloseAttempts(ctx, tx.Tx, locked.Order.Needless(p), p.CreditedAt)
 }
 
-func (s *Settler) credit(ctx context.Context, tx *engine.Tx, p store.Payment) engine.Step {
+func (s *Settler) credit(ctx context.Context, tx *jobs.Tx, p rules.Payment) jobs.Step {
 	next := s.OnSuccess.Step(tx, p.Subject, rules.ToCredit(p))
 	next.Committed = func() { s.Telemetry.Credited(ctx, p.Account, string(p.Source), s.Now().Sub(p.ClaimedAt)) }
 	return next
 }
 
 // take locks a job's payment, and returns the policy that applies to it.
-func (s *Settler) take(ctx context.Context, tx *engine.Tx) (locked store.LockedPayment, policy rules.Policy, taken bool, err error) {
-	if locked, taken, err = tx.TakePaymentJob(ctx, tx.Job, tx.Timeout); taken {
+func (s *Settler) take(ctx context.Context, tx *jobs.Tx) (locked orders.LockedPayment, policy rules.Policy, taken bool, err error) {
+	if locked, taken, err = orders.TakePaymentJob(ctx, tx.Tx, tx.Job, tx.Timeout); taken {
 		policy, err = s.policyFor(ctx, locked)
 	}
 	return locked, policy, taken, err
 }
 
 // Failure tells the app of a failed attempt that still matters.
-func (s *Settler) Failure(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+func (s *Settler) Failure(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	locked, policy, taken, err := s.take(ctx, tx)
 	if err != nil || !taken {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	p := locked.Order.Complete(locked.Payment)
-	if err := tx.SaveOutcome(ctx, p); err != nil || !policy.Minds(locked.Order, p) {
-		return engine.Step{}, err
+	if err := payments.SaveOutcome(ctx, tx.Tx, p); err != nil || !policy.Minds(locked.Order, p) {
+		return jobs.Step{}, err
 	}
-	if succeeded, err := tx.Succeeded(ctx, p.Subject); err != nil || succeeded {
-		return engine.Step{}, err
+	if succeeded, err := payments.Succeeded(ctx, tx, p.Subject); err != nil || succeeded {
+		return jobs.Step{}, err
 	}
 	return s.OnFailure.Step(tx, p.Subject, p), nil
 }
 
 // Held tells the app of a payment that still waits for a person.
-func (s *Settler) Held(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
-	locked, taken, err := tx.TakePaymentJob(ctx, tx.Job, tx.Timeout)
+func (s *Settler) Held(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
+	locked, taken, err := orders.TakePaymentJob(ctx, tx.Tx, tx.Job, tx.Timeout)
 	if err != nil || !taken {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	waits := locked.State == paytype.StateHeld
 	if locked.State == paytype.StateUnconfirmed {
 		var succeeded bool
-		succeeded, err = tx.Succeeded(ctx, locked.Subject)
+		succeeded, err = payments.Succeeded(ctx, tx, locked.Subject)
 		waits = !succeeded
 	}
 	if err != nil || !waits {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	p := locked.Payment
 	p.Reference = locked.Order.Reference
@@ -103,52 +105,52 @@ func (s *Settler) Held(ctx context.Context, tx *engine.Tx) (engine.Step, error) 
 }
 
 // Reconsider looks again at a payment that was decided before it was declared.
-func (s *Settler) Reconsider(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+func (s *Settler) Reconsider(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	locked, policy, taken, err := s.take(ctx, tx)
 	if err != nil || !taken {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
 	p := policy.Reconsider(locked.Order, locked.Payment)
 	switch {
 	case p == locked.Payment:
-		return engine.Step{}, nil
+		return jobs.Step{}, nil
 	case p.State == paytype.StateCredited && p.Reason != "":
 		return s.needsPerson(ctx, tx, p, paytype.VerdictFlagged)
 	case p.State == paytype.StateReceived:
-		if err := s.Queue(ctx, tx.Tx, store.JobSuccess, p.ID, p.Subject); err != nil {
-			return engine.Step{}, err
+		if err := s.Queue(ctx, tx.Tx, jobs.KindSuccess, p.ID, p.Subject); err != nil {
+			return jobs.Step{}, err
 		}
 	}
-	return engine.Step{}, tx.SavePayment(ctx, p)
+	return jobs.Step{}, payments.Save(ctx, tx.Tx, p)
 }
 
-func (s *Settler) needsPerson(ctx context.Context, tx *engine.Tx, p store.Payment, verdict paytype.Verdict) (engine.Step, error) {
-	if err := tx.SavePayment(ctx, p); err != nil {
-		return engine.Step{}, err
+func (s *Settler) needsPerson(ctx context.Context, tx *jobs.Tx, p rules.Payment, verdict paytype.Verdict) (jobs.Step, error) {
+	if err := payments.Save(ctx, tx.Tx, p); err != nil {
+		return jobs.Step{}, err
 	}
 	warn := func() {
 		s.Logger.Warn("a payment needs a person", "account", p.Account, "transaction_id", p.TransactionID,
 			"reference", p.Reference, "state", p.State, "reason", p.Reason)
 	}
-	return engine.Step{Committed: warn}, tx.Log(ctx, s.Entry(p.Subject, paytype.EventPayment, verdict, string(p.Reason)))
+	return jobs.Step{Committed: warn}, audit.Log(ctx, tx, s.Entry(p.Subject, paytype.EventPayment, verdict, string(p.Reason)))
 }
 
 // Expire tells the app of an order whose last attempt has lapsed.
-func (s *Settler) Expire(ctx context.Context, tx *engine.Tx) (engine.Step, error) {
+func (s *Settler) Expire(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	if taken, err := tx.Take(ctx); err != nil || !taken {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
-	d, err := tx.Declaration(ctx, tx.Job.TargetID)
+	d, err := orders.Attempt(ctx, tx, tx.Job.TargetID)
 	if err != nil {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
-	order, err := tx.LockOrder(ctx, d.Merchant, d.Order())
+	order, err := orders.Lock(ctx, tx.Tx, d.Merchant, d.Order())
 	if err != nil || !order.Expires() {
-		return engine.Step{}, err
+		return jobs.Step{}, err
 	}
-	if err := tx.MarkExpired(ctx, order); err != nil {
-		return engine.Step{}, err
+	if err := orders.MarkExpired(ctx, tx.Tx, order); err != nil {
+		return jobs.Step{}, err
 	}
 	d.Reference = order.Reference
-	return s.OnExpired.Step(tx, d.Subject, d), tx.Log(ctx, s.Entry(d.Subject, paytype.EventPayment, paytype.VerdictExpired, ""))
+	return s.OnExpired.Step(tx, d.Subject, d), audit.Log(ctx, tx, s.Entry(d.Subject, paytype.EventPayment, paytype.VerdictExpired, ""))
 }

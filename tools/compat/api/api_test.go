@@ -126,7 +126,7 @@ func TestBreaksAreFoundThroughAliases(t *testing.T) {
 func TestOnlyPackagesThatUsersCanImportCount(t *testing.T) {
 	t.Parallel()
 	const source = "func F() {}"
-	before := load(t, map[string]string{"sdk": source, "wave": source, "sdk/internal/store": source})
+	before := load(t, map[string]string{"sdk": source, "wave": source, "sdk/internal/pg": source})
 	require.Equal(t, []string{"wave.F: its package was removed"}, api.Breaks(before, load(t, map[string]string{"sdk": source}), everything))
 }
 

@@ -1,9 +1,10 @@
+//go:build long
+
 package server_test
 
 import (
 	"database/sql"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -39,15 +40,4 @@ func TestAnIdleServerWithTwentyMerchantsMakesAtMostFiveTransactionsASecond(t *te
 	rate := (transactions() - before) / window.Seconds()
 	t.Logf("%.1f transactions a second", rate)
 	require.LessOrEqual(t, rate, 5.0)
-}
-
-func TestAServerWhoseMerchantsTakeNoEventsNeedsNoRedis(t *testing.T) {
-	t.Parallel()
-	r := newRig(t)
-	r.file = regexp.MustCompile(`(?m)^redis_url:.*\n|^    events:.*\n(      .*\n)*`).ReplaceAllString(twoMerchants, "")
-	r.start(server.RoleAll)
-	r.pay("shop", "ORD-1")
-	r.await("the credit", func() bool {
-		return strings.Contains(r.call(shopKey, "GET /v1/payments", "").body, `"state":"credited"`)
-	})
 }

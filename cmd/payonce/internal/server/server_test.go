@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -103,4 +104,15 @@ func TestAWrongConfigLeavesTheOldOneInForce(t *testing.T) {
 	assert.Empty(t, p.ready)
 	r.pay("shop", "ORD-1")
 	receive(t, r.shop.events)
+}
+
+func TestAServerWhoseMerchantsTakeNoEventsNeedsNoRedis(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.file = regexp.MustCompile(`(?m)^redis_url:.*\n|^    events:.*\n(      .*\n)*`).ReplaceAllString(twoMerchants, "")
+	r.start(server.RoleAll)
+	r.pay("shop", "ORD-1")
+	r.await("the credit", func() bool {
+		return strings.Contains(r.call(shopKey, "GET /v1/payments", "").body, `"state":"credited"`)
+	})
 }

@@ -2,8 +2,6 @@ package schedule
 
 import (
 	"time"
-
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 const (
@@ -27,23 +25,32 @@ const (
 	Refused
 )
 
-// AfterFailure returns an account's trouble after one more call without an answer.
+// AfterFailure returns an account's failures after one more call without an answer.
 // A check that keeps failing while others are answered says nothing of the account.
-func AfterFailure(t store.Trouble, check store.Check, failure Failure, now time.Time) store.Trouble {
+func AfterFailure(t Failures, check Check, failure Failure, now time.Time) Failures {
 	switch probing := !t.ProbeAt.IsZero(); {
 	case failure == RateLimited, !probing && check.Errors > 0 && failure != Refused:
-		t.Failures = max(t.Failures, 1)
+		t.Count = max(t.Count, 1)
 	case failure == Unavailable:
-		t.Failures++
+		t.Count++
 	default:
-		t.Failures = max(t.Failures+1, probeAfter)
+		t.Count = max(t.Count+1, probeAfter)
 	}
-	if t.Failures >= probeAfter {
+	if t.Count >= probeAfter {
 		slowest := slowestProbe
 		if failure == Refused {
 			slowest = slowestRefusedProbe
 		}
-		t.ProbeAt = now.Add(min(time.Second<<min(t.Failures-probeAfter, 10), slowest))
+		t.ProbeAt = now.Add(min(time.Second<<min(t.Count-probeAfter, 10), slowest))
 	}
 	return t
+}
+
+// Failures is how badly an account's calls are going.
+type Failures struct {
+	LastError string
+	Count     int
+
+	// ProbeAt is set while the account gets one call at a time, and is when the next may be made.
+	ProbeAt time.Time
 }

@@ -5,8 +5,6 @@ package schedule
 import (
 	"slices"
 	"time"
-
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 const (
@@ -57,7 +55,7 @@ type Call struct {
 
 	// Attempts is what is known of the attempts that a hint may mean, if it names
 	// only their reference and the provider knows nothing by that.
-	Attempts store.AttemptOutcomes
+	Attempts AttemptOutcomes
 }
 
 // Policy is the configured pace.
@@ -71,7 +69,7 @@ type Policy struct {
 
 // Plan is what follows from a call.
 type Plan struct {
-	Next store.CheckProgress
+	Next Progress
 
 	// Lapse means that the declared attempt is confirmed unpaid after its window.
 	Lapse bool
@@ -82,8 +80,8 @@ type Plan struct {
 }
 
 // After plans a check's future. No error ends a check here.
-func (p Policy) After(check store.Check, call Call) Plan {
-	plan := Plan{Next: check.CheckProgress}
+func (p Policy) After(check Check, call Call) Plan {
+	plan := Plan{Next: check.Progress}
 	next := &plan.Next
 	next.Polling = check.Polling && check.Declared && !check.NeverOffered
 	if call.Answer == NoAnswer {
@@ -114,7 +112,7 @@ func (p Policy) After(check store.Check, call Call) Plan {
 }
 
 // quickUntil is when a buyer is no longer likely to pay an attempt.
-func (p Policy) quickUntil(check store.Check) time.Time {
+func (p Policy) quickUntil(check Check) time.Time {
 	until := check.DeclaredAt.Add(p.Window)
 	for _, end := range []time.Time{check.ExpiresAt, check.WithdrawnAt} {
 		if !end.IsZero() && end.Before(until) {
@@ -140,7 +138,7 @@ func (call Call) hintAnswer() Answer {
 	}
 }
 
-func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
+func (p Policy) afterHint(check Check, call Call, plan *Plan) {
 	next := &plan.Next
 	deadline := check.HintedAt.Add(p.Deadline)
 	retriesLeft := check.HintAnswers < len(hintRetries)
@@ -171,7 +169,7 @@ func (p Policy) afterHint(check store.Check, call Call, plan *Plan) {
 	notAfter(&next.DueAt, deadline, call)
 }
 
-func (p Policy) afterPoll(check store.Check, call Call, plan *Plan) {
+func (p Policy) afterPoll(check Check, call Call, plan *Plan) {
 	next := &plan.Next
 	windowClosed := !call.StartedAt.Before(check.ExpiresAt)
 	deadline := check.DeclaredAt.Add(p.Deadline)

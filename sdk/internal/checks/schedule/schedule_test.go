@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/payonce/payonce/sdk/internal/store"
 )
 
 func TestWhenTheProviderIsAskedAgain(t *testing.T) {
@@ -16,7 +14,7 @@ func TestWhenTheProviderIsAskedAgain(t *testing.T) {
 		never                = time.Duration(0)
 	)
 	start := time.Date(2026, time.March, 10, 12, 0, 0, 0, time.UTC)
-	poll := store.Check{Declared: true, DeclaredAt: start, ExpiresAt: start.Add(30 * minute)}
+	poll := Check{Declared: true, DeclaredAt: start, ExpiresAt: start.Add(30 * minute)}
 	poll.TransactionID, poll.Polling = "T1", true
 	lapsed, withdrawn, longLink, unoffered, paidReference := poll, poll, poll, poll, poll
 	lapsed.Lapsed = true
@@ -24,7 +22,7 @@ func TestWhenTheProviderIsAskedAgain(t *testing.T) {
 	longLink.ExpiresAt = start.Add(3 * day)
 	unoffered.NeverOffered = true
 	paidReference.TransactionID, paidReference.CreditedSinceDeclared = "", true
-	hint := func(answers, failures int) (c store.Check) {
+	hint := func(answers, failures int) (c Check) {
 		c.TransactionID, c.HintedAt, c.HintAnswers, c.Errors = "T1", start, answers, failures
 		return c
 	}
@@ -35,7 +33,7 @@ func TestWhenTheProviderIsAskedAgain(t *testing.T) {
 	}
 	for _, c := range []struct {
 		name   string
-		check  store.Check
+		check  Check
 		age    time.Duration
 		answer Answer
 		want   outcome

@@ -1,0 +1,55 @@
+package checkout
+
+import (
+	"context"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
+)
+
+// beginAttempt stores an attempt that its provider has yet to create, under a lease.
+func beginAttempt(ctx context.Context, tx *pg.Tx, d rules.Attempt, lease time.Duration) error {
+	return tx.Hot(`
+		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
+			amount, currency, token_hash, data, declared_at, expires_at, leased_until)
+		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @declared_at, @expires_at, clock_timestamp() + make_interval(secs => @lease))`,
+		pg.Args{"lease": lease.Seconds()}, pg.Fields(d)).Run(ctx)
+}
+
+// startedAttempt finds an attempt by its reference which, unlike its id, no restore gives out again.
+const startedAttempt = `reference = @reference AND order_reference || '' <> ''`
+
+// creating reports whether a started attempt is still under its lease.
+func creating(ctx context.Context, q pg.DB, reference string) (bool, error) {
+	_, creating, err := pg.First[bool](ctx, q.Query(`
+		SELECT true FROM payonce.declarations WHERE `+startedAttempt+` AND leased_until > clock_timestamp()`, pg.Args{"reference": reference}))
+	return creating, err
+}
+
+// endLease lets others start the order again, after an attempt came to nothing.
+func endLease(ctx context.Context, q pg.DB, reference string) error {
+	return q.Query(`UPDATE payonce.declarations SET leased_until = NULL WHERE `+startedAttempt, pg.Args{"reference": reference}).Run(ctx)
+}
+
+// attemptUpdate ends a started attempt's lease, and stores what its provider returned.
+const attemptUpdate = `
+	UPDATE payonce.declarations
+	SET leased_until = NULL, transaction_id = @transaction_id, token_hash = @token_hash, data = @data, link = @link, declared_at = @declared_at, expires_at = @expires_at
+	WHERE ` + startedAttempt
+
+// saveAttempt saves a started attempt whose link no buyer will have.
+func saveAttempt(ctx context.Context, tx *pg.Tx, d rules.Attempt) error {
+	return tx.Query(attemptUpdate, pg.Fields(d)).Run(ctx)
+}
+
+// offerAttempt saves an attempt whose link is about to be given out, asks for
+// polling from firstPoll, and opens its locked order again.
+func offerAttempt(ctx context.Context, tx *pg.Tx, d rules.Attempt, firstPoll time.Time, trace string) error {
+	return tx.Hot(`
+		WITH saved AS (`+attemptUpdate+`), reopened AS (
+			UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false WHERE reference = @order_reference AND merchant = @merchant AND (paid OR expired)
+		)
+		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
+		VALUES (@account_key, @account, @transaction_id, @reference, 'declaration', @first_poll, @trace)`, pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(d)).Run(ctx)
+}

@@ -1,0 +1,25 @@
+package checkout
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/orders"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/pgtest"
+	"github.com/payonce/payonce/sdk/internal/rules"
+)
+
+func TestNoHotStatementReadsAWholeTable(t *testing.T) {
+	t.Parallel()
+	ctx, now := t.Context(), time.Now()
+	pgtest.RequireIndexedPlans(t, func(pool *pg.Pool) error {
+		attempt := rules.Attempt{Subject: rules.Subject{AccountKey: "k", TransactionID: "T", Reference: "R"}, OrderReference: "O", DeclaredAt: now, ExpiresAt: now}
+		return errors.Join(pgtest.Err(Declare(ctx, pool, nil, attempt, now, "")), pgtest.Err(Declare(ctx, pool, nil, attempt, now, "")),
+			pool.InTx(ctx, func(tx *pg.Tx) error {
+				return errors.Join(pgtest.Err(orders.LockSnapshot(ctx, tx, "m", "O", orders.Snapshot.RefuseStart)),
+					beginAttempt(ctx, tx, attempt, time.Minute), offerAttempt(ctx, tx, rules.Attempt{}, now, ""))
+			}))
+	})
+}

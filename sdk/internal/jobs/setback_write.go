@@ -1,0 +1,60 @@
+package jobs
+
+import (
+	"context"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/cases"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// Setback is why a started job is not done, and what becomes of it.
+type Setback struct {
+	At    time.Time
+	DueAt time.Time
+	Dead  bool
+
+	// The job's counters from now on.
+	Attempts, Losses, Outages int
+
+	// Verdict and Detail go to the audit log, unless Verdict is empty.
+	Verdict paytype.Verdict
+	Detail  string
+}
+
+// saveSetback ends a job's lease. It does nothing if the lease is already over, so a
+// late error never overwrites done.
+func saveSetback(ctx context.Context, q pg.DB, j Job, s Setback) error {
+	return q.Query(`
+		WITH job AS (
+			UPDATE payonce.jobs
+			SET state = CASE WHEN @dead THEN 'dead' ELSE 'waiting' END, lease = '', ran_alone = false, due_at = @due_at,
+				attempts = @attempts, losses = @losses, outages = @outages, last_error = coalesce(nullif(@detail, ''), last_error)
+			WHERE id = @id AND lease = @lease
+			RETURNING *
+		), payment AS (
+			UPDATE payonce.payments SET state = 'dead', reason = 'handler_failed'
+			WHERE @dead AND state = 'received' AND id = (SELECT target_id FROM job WHERE kind = 'success')
+		), `+cases.OpeningDeadWork("job")+`
+		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
+		SELECT @now, account_key, account, transaction_id, reference,
+			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, @verdict, @detail
+		FROM job WHERE @verdict <> ''`, pg.Args{"id": j.ID, "lease": j.Lease}, pg.Args{"now": s.At}, pg.Fields(s)).Run(ctx)
+}
+
+// LostJob is a running job that no live worker lists.
+type LostJob struct {
+	Job
+	RanAlone bool
+}
+
+// lockLostJobs returns jobs whose lease has run out. It skips one whose
+// transaction is still open: that may yet commit.
+func lockLostJobs(ctx context.Context, tx *pg.Tx, lease time.Duration) ([]LostJob, error) {
+	return pg.List[LostJob](ctx, tx.Query(`
+		SELECT `+jobColumns+`, ran_alone FROM payonce.jobs
+		WHERE state = 'running' AND leased_at < now() - make_interval(secs => @lease)
+			AND id NOT IN (SELECT unnest(held_jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => @lease))
+		LIMIT 500 FOR UPDATE SKIP LOCKED`, pg.Args{"lease": lease.Seconds()}))
+}

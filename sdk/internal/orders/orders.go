@@ -1,0 +1,112 @@
+// Package orders locks and reads an order with its attempts and payments.
+package orders
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/payonce/payonce/sdk/internal/payments"
+	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// ReferenceOf returns the reference of the order that a transaction belongs to.
+func ReferenceOf(ctx context.Context, q pg.DB, merchant string, s rules.Subject) (string, error) {
+	reference, _, err := pg.First[string](ctx, q.Query(`SELECT reference FROM payonce.order_of(@account_key, @transaction_id, @merchant, @reference)`, pg.Args{"merchant": merchant}, pg.Fields(s)))
+	return reference, err
+}
+
+// encodedSnapshot is what the function order_snapshot returns.
+type encodedSnapshot struct {
+	Order                rules.Order
+	Locked, Unreadable   bool
+	Declares             bool
+	HoldUndeclared       bool `json:"hold_undeclared"`
+	AllowSeveralPayments bool `json:"allow_several_payments"`
+}
+
+// decode returns all that says whether money came for an order, as the workers will find it.
+func decode(ctx context.Context, q pg.DB, encoded string) (d Snapshot, locked bool, err error) {
+	var s encodedSnapshot
+	if err := json.Unmarshal([]byte(encoded), &s); err != nil {
+		return d, false, fmt.Errorf("read an order: %w", err)
+	}
+	orderInUTC(&s.Order)
+	d.Order, d.Unreadable, d.Policy = s.Order, s.Unreadable, rules.Policy{Declares: s.Declares, AllowSeveralPayments: s.AllowSeveralPayments}
+	if s.HoldUndeclared {
+		d.Policy.Undeclared = rules.HoldUndeclared
+	}
+	return d, s.Locked, foreseeTwins(ctx, q, d.Payments)
+}
+
+func foreseeTwins(ctx context.Context, q pg.DB, rows []rules.Payment) (err error) {
+	for i, p := range rows {
+		if err == nil && p.State == paytype.StateReceived {
+			rows[i], err = payments.WithTwin(ctx, q, p)
+		}
+	}
+	return err
+}
+
+func lockOrder(ctx context.Context, tx *pg.Tx, merchant, reference, lock string) (Snapshot, bool, error) {
+	encoded, _, err := pg.First[string](ctx, tx.Hot(`SELECT payonce.order_snapshot(@merchant, @reference, @lock)::text`,
+		pg.Args{"merchant": merchant, "reference": reference, "lock": lock}))
+	if err != nil {
+		return Snapshot{}, false, err
+	}
+	return decode(ctx, tx, encoded)
+}
+
+// Lock waits for the order's lock, and then reads it. Only new claims and
+// declarations can change the result.
+func Lock(ctx context.Context, tx *pg.Tx, merchant, reference string) (rules.Order, error) {
+	d, _, err := lockOrder(ctx, tx, merchant, reference, "wait")
+	return d.Order, err
+}
+
+// LockSnapshot is [Lock] for all that says whether money came. It leaves out
+// checks, answers and cases.
+//
+// A handler holds its order's lock for as long as it runs. So if the lock is taken,
+// refuse first sees the order as it stands, and its error saves the wait.
+func LockSnapshot(ctx context.Context, tx *pg.Tx, merchant, reference string, refuse func(Snapshot) error) (Snapshot, error) {
+	d, locked, err := lockOrder(ctx, tx, merchant, reference, "try")
+	if err == nil {
+		err = refuse(d)
+	}
+	if err != nil || locked {
+		return d, err
+	}
+	if d, _, err = lockOrder(ctx, tx, merchant, reference, "wait"); err != nil {
+		return d, err
+	}
+	return d, refuse(d)
+}
+
+// MarkExpired records that the app was told of a locked order's expiry.
+func MarkExpired(ctx context.Context, tx *pg.Tx, o rules.Order) error {
+	return tx.Query(`UPDATE payonce.orders SET expired = true WHERE reference = @reference AND merchant = @merchant`,
+		pg.Args{"reference": o.Reference, "merchant": o.Merchant}).Run(ctx)
+}
+
+// orderInUTC makes times from JSON equal to those from columns.
+func orderInUTC(o *rules.Order) {
+	for i := range o.Attempts {
+		a := &o.Attempts[i]
+		inUTC(&a.DeclaredAt, &a.ExpiresAt, &a.LapsedAt, &a.WithdrawnAt, &a.ClosedAt)
+	}
+	for i := range o.Payments {
+		paymentInUTC(&o.Payments[i])
+	}
+}
+
+func paymentInUTC(p *rules.Payment) { inUTC(&p.PaidAt, &p.ClaimedAt, &p.CreditedAt) }
+
+func inUTC(times ...*time.Time) {
+	for _, t := range times {
+		*t = t.UTC()
+	}
+}

@@ -1,0 +1,51 @@
+package pg
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/internal/scratch"
+)
+
+func migratedPool(t *testing.T) *Pool {
+	scratch.KeepPostgres()
+	lease, err := scratch.NewDatabase(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, lease.Close()) })
+	database, err := Parse(lease.URL, DefaultSchema)
+	require.NoError(t, err)
+	pool := database.Open(1, ForRoutine)
+	t.Cleanup(func() { require.NoError(t, pool.Close()) })
+	require.NoError(t, pool.Migrate(t.Context()))
+	return pool
+}
+
+func TestAPlanIsMadeAgainOnceItIsOld(t *testing.T) {
+	t.Parallel()
+	pool := migratedPool(t)
+	run := func(query string) {
+		_, err := pool.Query(query).Exec(t.Context())
+		require.NoError(t, err)
+	}
+	plan := func() []string {
+		lines, err := List[string](t.Context(), pool.Query(`EXPLAIN EXECUTE everything`))
+		require.NoError(t, err)
+		return lines
+	}
+	run(`CREATE TABLE growing (n int) WITH (autovacuum_enabled = false)`)
+	run(`PREPARE everything AS SELECT n FROM growing`)
+	whileEmpty := plan()
+	run(`INSERT INTO growing SELECT generate_series(1, 10000)`)
+	require.Equal(t, whileEmpty, plan())
+
+	conn, err := pool.db.Conn(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, conn.Raw(func(driverConn any) error {
+		c := driverConn.(*connection)
+		c.replanAt = c.replanAt.Add(-planLifetime)
+		return nil
+	}))
+	require.NoError(t, conn.Close())
+	require.NotEqual(t, whileEmpty, plan())
+}

@@ -1,0 +1,106 @@
+package reconcile
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"strconv"
+
+	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/valid"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// eachRow goes through the statement once.
+func (r *run) eachRow(ctx context.Context, step paytype.ReconcileStep, fn func(rules.LedgerRow) error) error {
+	count := 0
+	for given, err := range r.Statement {
+		if err == nil && given.Gross.Currency == "" {
+			err = r.inUsualCurrency(ctx, &given)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: the statement: %w", paytype.ErrInvalid, err)
+		}
+		row, err := newRow(given)
+		if err != nil {
+			return fmt.Errorf("%w: the statement: %w", paytype.ErrInvalid, err)
+		}
+		if err := fn(row); err != nil {
+			return err
+		}
+		if count++; count%batchSize == 0 {
+			if r.Progress(step, count); ctx.Err() != nil {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// inUsualCurrency is given a row in whole units.
+func (r *run) inUsualCurrency(ctx context.Context, row *paytype.LedgerRow) (err error) {
+	if r.currency == "" {
+		if r.currency, err = usualCurrency(ctx, r.Pool, r.account.Key); err != nil {
+			return err
+		}
+	}
+	if r.currency == "" {
+		return fmt.Errorf("it names no currency, and account %q has had no payment to tell it: give the currency", r.account.Name)
+	}
+	if row.Fee != nil {
+		fee, err := paytype.ParseMoney(strconv.FormatInt(*row.Fee, 10), r.currency)
+		if err != nil {
+			return err
+		}
+		row.Fee = &fee.Minor
+	}
+	row.Gross, err = paytype.ParseMoney(strconv.FormatInt(row.Gross.Minor, 10), r.currency)
+	return err
+}
+
+// checkStatement reads all of it before anything is stored, and finds what it spans.
+func (r *run) checkStatement(ctx context.Context, report *paytype.BooksReport) error {
+	// Hashes keep a million rows within a few dozen megabytes.
+	seed, seen := maphash.MakeSeed(), map[uint64]uint32{}
+	err := r.eachRow(ctx, paytype.StepReading, func(row rules.LedgerRow) error {
+		if report.LastRow = later(report.LastRow, row.At); report.FirstRow.IsZero() || row.At.Before(report.FirstRow) {
+			report.FirstRow = row.At
+		}
+		if row.Status != paytype.StatusSucceeded {
+			return nil
+		}
+		key := maphash.Comparable(seed, rowKey{row.ProviderID, row.Outgoing})
+		content := uint32(maphash.Comparable(seed, [2]int64{row.Gross, row.At.Unix()})) //nolint:gosec // a hash may be cut
+		if other, repeated := seen[key]; repeated && other != content {
+			return valid.Error("the statement", fmt.Sprintf("has two rows with the id %.60q that differ in amount or time", row.ProviderID))
+		}
+		seen[key] = content
+		return nil
+	})
+	if !report.FirstRow.IsZero() {
+		r.proven = rules.WholeDays(report.FirstRow, report.LastRow, r.Period.Since.Location()).Within(r.Period)
+		report.Complete = !r.proven.Empty()
+	} else {
+		r.proven, report.Complete = rules.Period{Since: r.Period.Since, Until: r.Period.Since}, true
+	}
+	return err
+}
+
+func (r *run) addStatement(ctx context.Context) error {
+	batch := make([]rules.LedgerRow, 0, batchSize)
+	flush := func() error {
+		_, err := r.add(ctx, batch, r.Period)
+		batch = batch[:0]
+		return err
+	}
+	err := r.eachRow(ctx, paytype.StepMatching, func(row rules.LedgerRow) error {
+		if batch = append(batch, row); len(batch) < batchSize {
+			return nil
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
