@@ -55,11 +55,11 @@ func (c *Client) RequestOrderCheck(ctx context.Context, order OrderRef, d Decisi
 	if err = errors.Join(err, valid.Struct(d)); err != nil {
 		return 0, err
 	}
-	dossier, err := c.checker.Snapshot(ctx, order.Merchant, order.Reference)
+	snapshot, err := c.checker.Snapshot(ctx, order.Merchant, order.Reference)
 	if err != nil {
 		return 0, fmt.Errorf("request a check: %w", err)
 	}
-	status := dossier.Status()
+	status := snapshot.Status()
 	if status.State == OrderUnknown || (d.Scope.merchants != nil && !slices.Contains(d.Scope.merchants, order.Merchant)) {
 		return 0, fmt.Errorf("%w %q", ErrUnknownOrder, order.Reference)
 	}

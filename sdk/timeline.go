@@ -81,8 +81,8 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 
 func newTimeline(s timeline.Timeline) Timeline {
 	timeline, history := Timeline{Orders: s.Orders, Truncated: s.Truncated}, s.History
-	if s.Dossier != nil {
-		timeline.Status = new(newOrderStatus(OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}, *s.Dossier))
+	if s.Order != nil {
+		timeline.Status = new(newOrderStatus(OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}, *s.Order))
 	}
 	for _, row := range history.Payments {
 		timeline.Payments = append(timeline.Payments, newPayment(row))

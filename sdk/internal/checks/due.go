@@ -49,7 +49,7 @@ type News struct {
 func readNews(ctx context.Context, q pg.DB, now time.Time, after Cursor) (News, error) {
 	var news News
 	err := q.Hot(`
-		SELECT (SELECT min(id) FROM payonce.check_requests WHERE id > @request_id) IS NOT NULL AS unfolded,
+		SELECT (SELECT min(id) FROM payonce.check_requests WHERE id > @request_id) IS NOT NULL AS unmerged,
 			pg_sequence_last_value('payonce.check_requests_id_seq') AS last_request_id,
 			`+dueAccounts(`payonce.checks WHERE due_at BETWEEN @due_at AND @now AND (leased_until IS NULL OR leased_until < now())`)+` AS due`,
 		pg.Args{"now": now, "due_at": orEver(after.DueAt), "request_id": after.RequestID}).Scan(ctx, &news)

@@ -27,7 +27,7 @@ type RateLimit struct {
 }
 
 const limitFields = `ctid::text AS place, account_key, free_at AS next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger,
-	last_error, failed_calls AS failures, probe_at`
+	last_error, failed_calls AS count, probe_at`
 
 // lockLimits serialises the leasing of each account's checks, and leaves out the
 // accounts that another process is serving just now.
@@ -107,11 +107,11 @@ type CallReport struct {
 func reportCall(ctx context.Context, q pg.DB, accountKey string, r CallReport) error {
 	return q.Query(`
 		INSERT INTO payonce.check_gates AS g (account_key, last_error, credentials_refused, paused_until, failed_calls, probe_at)
-		VALUES (@account_key, @last_error, @credentials_refused, @pause_until, @failures, @probe_at)
+		VALUES (@account_key, @last_error, @credentials_refused, @pause_until, @count, @probe_at)
 		ON CONFLICT (account_key) DO UPDATE SET last_error = @last_error, credentials_refused = @credentials_refused, paused_until = greatest(g.paused_until, @pause_until),
-			failed_calls = CASE WHEN @failures > 0 THEN greatest(g.failed_calls, @failures) ELSE 0 END,
-			probe_at = CASE WHEN @failures > 0 THEN greatest(g.probe_at, @probe_at) END
-		WHERE g.last_error <> @last_error OR g.paused_until < @pause_until OR g.failed_calls <> @failures OR excluded.probe_at IS NOT NULL`,
+			failed_calls = CASE WHEN @count > 0 THEN greatest(g.failed_calls, @count) ELSE 0 END,
+			probe_at = CASE WHEN @count > 0 THEN greatest(g.probe_at, @probe_at) END
+		WHERE g.last_error <> @last_error OR g.paused_until < @pause_until OR g.failed_calls <> @count OR excluded.probe_at IS NOT NULL`,
 		pg.Args{"account_key": accountKey, "pause_until": orEver(r.PauseUntil), "probe_at": pg.OrNull(r.ProbeAt)}, pg.Fields(r)).Run(ctx)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/reports"
 	"github.com/payonce/payonce/sdk/internal/retention"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -36,7 +37,7 @@ func (r rig) requireFound(text string, want ...string) {
 func TestACommitAfterLaterRowsWereIndexedIsFound(t *testing.T) {
 	r := newRig(t)
 	slow := r.begin(`SELECT`)
-	_, err := slow.Record(t.Context(), webhook("1", monday, paytype.StateReceived))
+	_, err := claim.Record(t.Context(), slow, webhook("1", monday, paytype.StateReceived))
 	require.NoError(t, err)
 	r.claim("2", monday, paytype.StateReceived)
 	r.requireFound("awa", "ORD-2")

@@ -40,7 +40,7 @@ func TestACommitAfterItsPeriodWasStoredCounts(t *testing.T) {
 	r := newRig(t)
 	r.claim("1", monday, paytype.StateCredited)
 	slow := r.begin(`UPDATE payonce.payments SET fee = 7`)
-	_, err := slow.Record(t.Context(), webhook("2", monday, paytype.StateHeld))
+	_, err := claim.Record(t.Context(), slow, webhook("2", monday, paytype.StateHeld))
 	require.NoError(t, err)
 	r.claim("3", monday, paytype.StateCredited)
 	r.requireTotals("monday: 2 credited, 2000 less 0")

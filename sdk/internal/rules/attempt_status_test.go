@@ -9,21 +9,21 @@ import (
 )
 
 func TestAnAttemptsState(t *testing.T) {
-	state := func(o Order, edits ...func(*Dossier)) string {
+	state := func(o Order, edits ...func(*OrderSnapshot)) string {
 		a := snapshot(o, edits...).Status().Attempts[0]
 		return strings.TrimSpace(fmt.Sprint(a.State, " ", a.Waiting))
 	}
-	said := func(v paytype.Verdict) func(*Dossier) {
-		return func(d *Dossier) { d.Answers = []Answer{{Subject: d.Attempts[0].Subject, Verdict: v}} }
+	said := func(v paytype.Verdict) func(*OrderSnapshot) {
+		return func(d *OrderSnapshot) { d.Answers = []Answer{{Subject: d.Attempts[0].Subject, Verdict: v}} }
 	}
-	hint := func(d *Dossier) { d.Checks = []OpenCheck{{Subject: subject(""), Hinted: true, Unheard: true}} }
+	hint := func(d *OrderSnapshot) { d.Checks = []OpenCheck{{Subject: subject(""), Hinted: true, Unheard: true}} }
 	open, byReference := order(try(1)), order(try(1, withoutID)).with(pay(1, failure))
 	check(t, []row[string]{
 		{"the buyer has not paid", state(open, said(paytype.VerdictPending)), "open buyer"},
 		{"the provider is down", state(open, said(paytype.VerdictUnavailable)), "open provider_down"},
 		{"the keys are refused", state(open, said(paytype.VerdictCredentialsRefused)), "open keys_refused"},
 		{"there is no status API", state(open, said(paytype.VerdictUnsupported)), "open cannot_ask"},
-		{"no worker runs", state(open, func(d *Dossier) { d.WorkerAlive = false }), "open no_worker"},
+		{"no worker runs", state(open, func(d *OrderSnapshot) { d.WorkerAlive = false }), "open no_worker"},
 		{"a success outranks a failure", state(open.with(pay(1), pay(1, failure))), "paid"},
 		{"paid though withdrawn", state(order(try(1, withdrawn)).with(pay(1))), "paid"},
 		{"withdrawn", state(order(try(1, withdrawn))), "withdrawn"},

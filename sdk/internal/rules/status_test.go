@@ -8,14 +8,16 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-func snapshot(o Order, edits ...func(*Dossier)) Dossier {
-	return edited(Dossier{Order: o, Policy: shop, WorkerAlive: true}, edits...)
+func snapshot(o Order, edits ...func(*OrderSnapshot)) OrderSnapshot {
+	return edited(OrderSnapshot{Order: o, Policy: shop, WorkerAlive: true}, edits...)
 }
 
-func unreadableWebhook(d *Dossier) { d.Unreadable = true }
+func unreadableWebhook(d *OrderSnapshot) { d.Unreadable = true }
 
 func TestAnOrdersState(t *testing.T) {
-	state := func(o Order, edits ...func(*Dossier)) paytype.OrderState { return snapshot(o, edits...).Status().State }
+	state := func(o Order, edits ...func(*OrderSnapshot)) paytype.OrderState {
+		return snapshot(o, edits...).Status().State
+	}
 	undeclared, back := held(paytype.ReasonUndeclared), pay(1, credited, refunded(price))
 	check(t, []row[paytype.OrderState]{
 		{"nothing on record", state(order()), paytype.OrderUnknown},
@@ -52,7 +54,7 @@ func TestAnOrdersState(t *testing.T) {
 func TestAnOrdersSums(t *testing.T) {
 	// Due, received, credited and refunded.
 	sums := func(o Order, refunds ...Refund) [4]int64 {
-		s := snapshot(o, func(d *Dossier) { d.Refunds = refunds }).Status()
+		s := snapshot(o, func(d *OrderSnapshot) { d.Refunds = refunds }).Status()
 		return [4]int64{s.Due.Minor, s.Received.Minor, s.Credited.Minor, s.Refunded.Minor}
 	}
 	part := order(try(1)).with(pay(1, credited, refunded(5_000)))

@@ -22,8 +22,8 @@ type Timeline struct {
 	Orders    []string
 	Truncated bool
 
-	// Dossier is nil if the name leads to several orders or merchants. About says what it covers.
-	Dossier *orders.Snapshot
+	// Order is nil if the name leads to several orders or merchants. About says what it covers.
+	Order *orders.Snapshot
 	About   orders.Query
 }
 
@@ -61,8 +61,8 @@ func Read(ctx context.Context, snapshot pg.DB, accounts []accounts.Record, name 
 			}
 		}
 	}
-	dossier, err := orders.Read(ctx, snapshot, s.About)
-	s.Dossier = &dossier
+	order, err := orders.Read(ctx, snapshot, s.About)
+	s.Order = &order
 	return s, err
 }
 
