@@ -14,7 +14,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/loop"
 	"github.com/payonce/payonce/sdk/internal/pg"
-	"github.com/payonce/payonce/sdk/internal/queue"
 	"github.com/payonce/payonce/sdk/internal/receive"
 	"github.com/payonce/payonce/sdk/internal/stage"
 	"github.com/payonce/payonce/sdk/internal/telemetry"
@@ -32,7 +31,9 @@ type Client struct {
 	env      stage.Env
 	receiver *receive.Receiver
 	checker  *checks.Checker
-	names    queue.Names
+
+	// installation is the random name that the first migration chose.
+	installation string
 
 	mounted sync.Once
 	closed  atomic.Bool
@@ -133,7 +134,7 @@ func (c *Client) prepare(ctx context.Context) error {
 	if err := c.general.WarnIfNotDurable(ctx, c.config.Logger); err != nil {
 		return err
 	}
-	if c.names.Installation, err = c.general.InstallationID(ctx); err != nil {
+	if c.installation, err = c.general.InstallationID(ctx); err != nil {
 		return err
 	}
 	c.env.Accounts, err = accounts.NewRegistry(ctx, accounts.Config{

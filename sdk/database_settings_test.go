@@ -28,13 +28,7 @@ func directAndPooled(t *testing.T, test func(t *testing.T, r *rig)) {
 	t.Run("PgBouncer", func(t *testing.T) {
 		t.Parallel()
 		r := newRig(t)
-		pooler, err := scratch.StartPgBouncer(t.Context(), r.servers.DatabaseURL)
-		if errors.Is(err, exec.ErrNotFound) {
-			t.Skip("PgBouncer is not installed")
-		}
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, pooler.Close()) })
-		r.config.DatabaseURL = pooler.URL
+		r.config.DatabaseURL = behindPgBouncer(t, r.servers.DatabaseURL)
 		test(t, r)
 	})
 }
@@ -174,4 +168,14 @@ func TestOpenWarnsIfCommitsAreNotDurable(t *testing.T) {
 
 	r.exec(`ALTER ROLE CURRENT_USER IN DATABASE ` + r.strings(`SELECT current_database()`)[0] + ` SET synchronous_commit = off`)
 	require.Regexp(t, `WARN.*not durable.*setting=synchronous_commit value=off set_by="database user"`, logOfOpen())
+}
+
+func behindPgBouncer(t *testing.T, databaseURL string) string {
+	pooler, err := scratch.StartPgBouncer(t.Context(), databaseURL)
+	if errors.Is(err, exec.ErrNotFound) {
+		t.Skip("PgBouncer is not installed")
+	}
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, pooler.Close()) })
+	return pooler.URL
 }

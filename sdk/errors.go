@@ -1,9 +1,12 @@
 package sdk
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/payonce/payonce/sdk/internal/jobs"
+	"github.com/payonce/payonce/sdk/internal/settle"
+	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -57,4 +60,12 @@ func Permanent(err error) error {
 		return nil
 	}
 	return jobs.Permanent(err)
+}
+
+// Hold is what [WorkerConfig.OnSuccess] returns to have a person decide. The handler's
+// writes roll back, and the payment is held as [ReasonHandlerHeld], with the reason in
+// its case. If it is released, the handler runs again with [Payment.Released] set.
+// From any other handler, Hold is a [Permanent] error.
+func Hold(reason string) error {
+	return jobs.Permanent(settle.HoldError{Reason: cmp.Or(text.Clean(reason, text.MaxDetailLength), "no reason was given")})
 }

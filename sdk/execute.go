@@ -39,8 +39,8 @@ func (w *Worker) wire() {
 		jobs.KindReprocess:   w.client.receiver.Reprocess,
 	}
 	w.router = jobs.Router{
-		Preparations: preparations, Pool: w.client.handlers, Tasks: w.config.Tasks,
-		HandlerTimeout: w.config.HandlerTimeout, TaskTimeout: w.config.TaskTimeout, Telemetry: w.client.env.Telemetry,
+		Preparations: preparations, Pool: w.client.handlers,
+		HandlerTimeout: w.config.HandlerTimeout, Telemetry: w.client.env.Telemetry,
 		Calls: map[string]func(context.Context, jobs.Job) error{
 			jobs.KindRefund: refunder.Advance,
 			jobs.KindClose: func(ctx context.Context, job jobs.Job) error {

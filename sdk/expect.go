@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/payonce/payonce/sdk/internal/checkout"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -66,10 +68,23 @@ func (c *Client) ExpectTx(ctx context.Context, tx Querier, d Declaration) error 
 	if tx == nil {
 		return valid.Error("the transaction", "is nil")
 	}
-	return c.declare(ctx, tx, d)
+	return c.declare(ctx, func(ctx context.Context, statement string, dest ...any) error {
+		return tx.QueryRowContext(ctx, statement).Scan(dest...)
+	}, d)
 }
 
-func (c *Client) declare(ctx context.Context, tx Querier, d Declaration) error {
+// ExpectPgx is [Client.ExpectTx] for an app that uses pgx.
+func (c *Client) ExpectPgx(ctx context.Context, tx pgx.Tx, d Declaration) error {
+	if tx == nil {
+		return valid.Error("the transaction", "is nil")
+	}
+	return c.declare(ctx, func(ctx context.Context, statement string, dest ...any) error {
+		// Each has a text of its own, which would only crowd the app's statement cache.
+		return tx.QueryRow(ctx, statement, pgx.QueryExecModeExec).Scan(dest...)
+	}, d)
+}
+
+func (c *Client) declare(ctx context.Context, tx checkout.Through, d Declaration) error {
 	d.Amount = c.env.Accounts.InCurrency(ctx, d.Account, d.Amount)
 	if err := valid.Struct(d); err != nil {
 		return err

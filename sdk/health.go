@@ -56,9 +56,9 @@ type Health struct {
 	UnloadedAccounts []UnloadedAccount
 	UnloadedCount    int
 
-	// UntoldShops are the accounts whose events keep failing.
-	UntoldShops     []UntoldShop
-	UntoldShopCount int
+	// FailingTasks are the accounts' tasks that keep failing, by type.
+	FailingTasks     []FailingTasks
+	FailingTaskCount int
 }
 
 // WrongSecret is an account whose latest webhooks were all refused as not authentic,
@@ -83,11 +83,12 @@ type UnloadedAccount struct {
 	Error   string
 }
 
-// UntoldShop is an account with tasks of [ShopEventPrefix] that have failed three
-// times or more. They are retried for days before they become cases.
-type UntoldShop struct {
+// FailingTasks are an account's tasks of one type that have failed three times or
+// more. They are no cases yet, since they are still being retried.
+type FailingTasks struct {
 	Account   string
-	Events    int
+	Type      string
+	Count     int
 	LastError string
 }
 
@@ -107,7 +108,8 @@ type WorkerHealth struct {
 // Backlog is work that is due and not yet running.
 type Backlog struct {
 	// Queue is "events" (the app's handlers), "checks" (status calls), or
-	// "task:" and a task's type.
+	// "task:" and a task's type, or "queue:" and a [Task.Queue]. A worker lists
+	// "queues" if it hands tasks to those.
 	Queue string
 
 	Size int
@@ -143,7 +145,7 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 		SchemaVersion: r.SchemaVersion, Durable: r.Durable, ClockSkew: r.ClockSkew,
 		Crediting: r.Crediting, Waiting: r.Waiting, WaitingFor: r.WaitingFor, Cases: r.Cases,
 		FailingCount: r.Failing.Count, WrongSecretCount: r.WrongSecrets.Count, UnloadedCount: r.Unloaded.Count, FailingLedgerCount: r.Ledgers.Count,
-		UntoldShopCount: r.Untold.Count,
+		FailingTaskCount: r.Tasks.Count,
 	}
 	for _, w := range r.Workers {
 		h.Workers = append(h.Workers, WorkerHealth{Host: w.Host, Queues: w.Lanes, ClockSkew: w.ClockSkew, SeenAt: w.SeenAt})
@@ -165,8 +167,8 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 	for _, f := range r.Unloaded.Few {
 		h.UnloadedAccounts = append(h.UnloadedAccounts, UnloadedAccount{Account: f.Account, Error: f.Error})
 	}
-	for _, u := range r.Untold.Few {
-		h.UntoldShops = append(h.UntoldShops, UntoldShop{Account: u.Account.Name, Events: u.Row.Events, LastError: u.Row.LastError})
+	for _, u := range r.Tasks.Few {
+		h.FailingTasks = append(h.FailingTasks, FailingTasks{Account: u.Account.Name, Type: u.Row.Type, Count: u.Row.Count, LastError: u.Row.LastError})
 	}
 	return h, nil
 }
@@ -198,5 +200,5 @@ func (c *Client) Inspect(ctx context.Context) (found Inspection, err error) {
 }
 
 func (w *Worker) gauges(ctx context.Context) (telemetry.Gauges, error) {
-	return (&health.Reader{Pool: w.control, Now: w.client.config.Now()}).Gauges(ctx, w.taskLanes)
+	return (&health.Reader{Pool: w.control, Now: w.client.config.Now()}).Gauges(ctx, w.taskLanes())
 }

@@ -155,7 +155,7 @@ func TestStatsAndHealth(t *testing.T) {
 	r.await(1, `payonce.workers`)
 	health, err = r.Client.Health(t.Context())
 	require.NoError(t, err)
-	require.ElementsMatch(t, []string{"events", "checks", "task:receipt"}, health.Workers[0].Queues)
+	require.ElementsMatch(t, []string{"events", "checks", "task:receipt", "queues"}, health.Workers[0].Queues)
 }
 
 func TestSettledHistoryMovesToTheArchiveAndOpenHistoryStays(t *testing.T) {

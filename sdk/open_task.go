@@ -8,11 +8,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/jobs"
 )
 
-// ShopEventPrefix ("event:") begins the [Task.Type] of a task that tells a shop what
-// happened, as the events of "payonce serve" do. While such a task is open, the
-// command line and the console say that the shop has not heard.
-const ShopEventPrefix = jobs.ShopEventPrefix
-
 // OpenTask is a [Task] that has not run to its end.
 type OpenTask struct {
 	Type    string
@@ -32,9 +27,6 @@ type OpenTask struct {
 	// CaseID is set once the task is dead. [Client.Retry] runs it again.
 	CaseID string
 }
-
-// TellsShop reports whether the task's type begins with [ShopEventPrefix].
-func (t OpenTask) TellsShop() bool { return strings.HasPrefix(t.Type, ShopEventPrefix) }
 
 func newOpenTask(row jobs.OpenTask, cases []cases.Case) OpenTask {
 	taskType, _ := jobs.TaskType(row.Lane)

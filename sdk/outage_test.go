@@ -73,21 +73,21 @@ func TestAWorkerStopsWhileRedisHangs(t *testing.T) {
 	receive(t, stopped)
 }
 
-func TestABacklogIsSentOnce(t *testing.T) {
+func TestABacklogIsSentOnceAndMostOfItStaysInPostgres(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
+	atOnce(300, func(i int) int { return send(r.Client, "a", paid(fmt.Sprint(i), "")) })
+	require.NoError(t, r.newWorker(r.Client, sdk.WorkerConfig{OnSuccess: credit}).Drain(t.Context()))
 	worker := r.newWorker(r.Client, r.worker)
 	worker.SetLease(shortLease)
 	queues := worker.MountTasks(asynq.NewServeMux())
 	r.run(worker)
-	atOnce(300, func(i int) int { return send(r.Client, "a", paid(fmt.Sprint(i), "")) })
-	r.await(300, `credits`)
 
-	// By then the relay has looked for lost dispatches many times.
-	r.await(0, `payonce.jobs WHERE state = 'queued' AND leased_at > now() - interval '3 seconds'`)
-	queued := r.count(`payonce.jobs WHERE state = 'queued'`)
+	// By then Redis has been asked about them several times.
+	r.await(1, `(SELECT FROM payonce.jobs WHERE state = 'queued' HAVING max(leased_at) < now() - interval '2 seconds') sent`)
+	queued := r.count(`payonce.jobs WHERE state = 'queued' AND losses = 0`)
 	require.Positive(t, queued)
-	require.LessOrEqual(t, queued, 256)
+	require.Less(t, queued, 100)
 	for queue := range queues {
 		pending, err := asynq.NewInspectorFromRedisClient(r.redis()).ListPendingTasks(queue, asynq.PageSize(1000))
 		require.NoError(t, err)
@@ -100,6 +100,7 @@ func TestAnOutageOfPostgresUsesNoAttempt(t *testing.T) {
 	r := newRig(t)
 	client, postgres := r.openBehindProxy()
 	var cut, down atomic.Bool
+	var lastAttempt atomic.Int32
 	config := r.worker
 	config.OnSuccess = func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 		if !cut.Swap(true) {
@@ -107,8 +108,9 @@ func TestAnOutageOfPostgresUsesNoAttempt(t *testing.T) {
 		}
 		return credit(ctx, tx, p)
 	}
-	config.Tasks = map[string]asynq.Handler{"receipt": asynq.HandlerFunc(func(context.Context, *asynq.Task) error {
+	config.Tasks = map[string]asynq.Handler{"receipt": asynq.HandlerFunc(func(ctx context.Context, _ *asynq.Task) error {
 		if down.Swap(true) {
+			lastAttempt.Store(int32(sdk.TaskAttempt(ctx)))
 			return nil
 		}
 		postgres.Refuse()
@@ -118,12 +120,11 @@ func TestAnOutageOfPostgresUsesNoAttempt(t *testing.T) {
 	r.runWithShortLease(client, config)
 	r.deliver(paid("T1", ""))
 
-	for _, kind := range []string{"success", "task"} {
-		r.await(1, `payonce.jobs WHERE state = 'waiting' AND attempts = 0 AND outages = 1 AND kind = '`+kind+`'`)
-		r.Clock.Add(time.Second)
-	}
+	r.await(1, `payonce.jobs WHERE state = 'waiting' AND attempts = 0 AND outages = 1`)
+	r.Clock.Add(time.Second)
 	r.await(0, `payonce.jobs`)
 	require.Equal(t, []string{"T1"}, r.credited())
+	require.EqualValues(t, 1, lastAttempt.Load())
 }
 
 func TestAHandlerThatAlwaysBreaksItsConnectionEndsDead(t *testing.T) {
@@ -158,28 +159,25 @@ func TestLiveWorkKeepsItsLeaseAndSilentWorkLosesIt(t *testing.T) {
 	r := newRig(t)
 	client, postgres := r.openBehindProxy()
 	entered, release := make(chan struct{}), make(chan struct{})
-	slow := r.worker
-	slow.Tasks = map[string]asynq.Handler{"receipt": asynq.HandlerFunc(func(context.Context, *asynq.Task) error {
+	slow := sdk.WorkerConfig{OnSuccess: func(context.Context, *sdk.Tx, sdk.Payment) error {
 		close(entered)
 		<-release
 		return errors.New("late error")
-	})}
+	}}
 	stopSlow := r.runWithShortLease(client, slow)
 	r.deliver(paid("T1", ""))
 	receive(t, entered)
 	r.runWithShortLease(r.Client, r.worker)
 
-	r.await(1, `payonce.jobs WHERE state = 'running' AND leased_at < now() - interval '4 seconds'`)
-	require.Empty(t, r.tasksRun())
-
-	postgres.Hang()
+	r.await(1, `payonce.jobs WHERE state = 'running' AND leased_at < now() - interval '3 seconds'`)
+	require.Empty(t, r.credited())
+	postgres.Refuse()
 	r.await(0, `payonce.jobs`)
-	require.Len(t, r.tasksRun(), 1)
 
 	postgres.Restore()
 	close(release)
 	stopSlow()
-	require.Equal(t, []string{"webhook accepted", "payment credited", "task interrupted", "task done"}, r.story("T1"))
+	require.Equal(t, []string{"T1"}, r.credited())
 	require.Zero(t, r.count(`payonce.jobs`), "a late error must not overwrite done")
 }
 

@@ -26,6 +26,11 @@ type Payment struct {
 	// Reason says why the payment needs, or needed, a person.
 	Reason Reason
 
+	// HoldReason is what the success handler last gave to [Hold], if anything. Released
+	// means that a person has since released the payment all the same.
+	HoldReason string
+	Released   bool
+
 	// Amount is always known in the success handler. Elsewhere an unknown amount
 	// has an empty Currency.
 	Amount Money
@@ -75,6 +80,8 @@ func newPayment(row rules.Payment) Payment {
 		State:            row.State,
 		Reason:           row.Reason,
 		Amount:           Money{Minor: row.Amount, Currency: row.Currency},
+		HoldReason:       row.HandlerHold,
+		Released:         rules.ReleasedFromHandler(row),
 		AmountUnverified: row.AmountUnverified,
 		DeclaredAmount:   Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
 		Test:             row.Test,

@@ -61,7 +61,7 @@ func TestATaskFromBeforeARestoreRenewsNoOtherJobsLease(t *testing.T) {
 	r.await(1, `payonce.jobs WHERE transaction_id = 'T2' AND state = 'waiting' AND losses = 1`)
 }
 
-func TestDispatchesFromBeforeARestoreStartNothingAndThoseInItAreSentAgain(t *testing.T) {
+func TestTasksInABackupAreSentAgainAndLaterOnesStillRun(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	// Nobody serves this worker's tasks, so they stay in Redis.
@@ -83,7 +83,7 @@ func TestDispatchesFromBeforeARestoreStartNothingAndThoseInItAreSentAgain(t *tes
 	r.runWithShortLease(r.Client, r.worker)
 	r.await(0, `payonce.jobs`)
 	require.ElementsMatch(t, []string{"kept", "T1", "T2"}, r.credited())
-	require.Len(t, r.tasksRun(), 3)
+	require.Len(t, r.tasksRun(), 4)
 }
 
 func TestWorkersFromBeforeAndAfterANewInstallationIDShareTheWork(t *testing.T) {

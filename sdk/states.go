@@ -39,6 +39,7 @@ const (
 	ReasonBalance          = paytype.ReasonBalance
 	ReasonWithdrawn        = paytype.ReasonWithdrawn
 	ReasonReferenceDiffers = paytype.ReasonReferenceDiffers
+	ReasonHandlerHeld      = paytype.ReasonHandlerHeld
 	ReasonHandlerFailed    = paytype.ReasonHandlerFailed
 	ReasonHandlerCommitted = paytype.ReasonHandlerCommitted
 	ReasonOtherPayee       = paytype.ReasonOtherPayee

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/uptrace/bun"
 
 	"github.com/payonce/payonce/sdk/internal/pg"
@@ -31,6 +32,11 @@ type Tx struct {
 // SQL returns the same transaction for database/sql, sqlc or GORM, with $1
 // placeholders. Do not commit it or roll it back.
 func (tx *Tx) SQL() *sql.Tx { return tx.tx.Bun.Tx }
+
+// Pgx returns the same transaction for pgx, or for sqlc's pgx flavour. Its Commit and
+// Rollback only return an error; Begin opens a savepoint. Once the handler has returned,
+// it fails with [pgx.ErrTxClosed]. Use the three faces in turn, never at once.
+func (tx *Tx) Pgx() pgx.Tx { return tx.tx.Pgx() }
 
 // RunInTx runs fn in a savepoint. The options are ignored.
 func (tx *Tx) RunInTx(ctx context.Context, opts *sql.TxOptions, fn func(ctx context.Context, tx bun.Tx) error) error {

@@ -11,28 +11,26 @@ import (
 	"time"
 
 	"github.com/hibiken/asynq"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/decisions"
 	"github.com/payonce/payonce/sdk/internal/due"
 	"github.com/payonce/payonce/sdk/internal/jobs"
 	"github.com/payonce/payonce/sdk/internal/pg"
-	"github.com/payonce/payonce/sdk/internal/queue"
 	"github.com/payonce/payonce/sdk/internal/reports"
 	"github.com/payonce/payonce/sdk/internal/retention"
 	"github.com/payonce/payonce/sdk/internal/settle"
+	"github.com/payonce/payonce/sdk/internal/tasks"
 )
-
-// taskIdlePause is how often asynq looks at an empty queue.
-const taskIdlePause = 250 * time.Millisecond
 
 // Worker runs the app's handlers and heavy tasks, asks providers for statuses,
 // and archives old history. Any number may run, in any processes.
 type Worker struct {
-	client    *Client
-	config    WorkerConfig
-	taskLanes []jobs.Lane
-	lease     time.Duration
+	client *Client
+	config WorkerConfig
+	tasks  *tasks.Worker
+	lease  time.Duration
 
 	router    jobs.Router
 	announcer decisions.Announcer
@@ -40,7 +38,7 @@ type Worker struct {
 	control *pg.Pool
 
 	tasksMounted atomic.Bool
-	running      atomic.Pointer[jobs.Engine]
+	running      atomic.Bool
 }
 
 // NewWorker checks the config and returns a worker that is not yet running.
@@ -53,9 +51,11 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 		return nil, err
 	}
 	w := &Worker{client: c, config: config, lease: jobs.DefaultLease, control: c.control}
-	for _, taskType := range slices.Sorted(maps.Keys(config.Tasks)) {
-		w.taskLanes = append(w.taskLanes, jobs.Lane{Name: jobs.TaskLane(taskType), Window: 256, Batch: 1})
-	}
+	w.tasks = tasks.NewWorker(tasks.Config{
+		Pool: c.control, Waker: c.waker, Installation: c.installation,
+		Handlers: config.Tasks, Concurrency: config.TaskConcurrency, Separate: config.SeparateTasks, Timeout: config.TaskTimeout,
+		RetrySchedule: c.config.RetrySchedule, Now: c.config.Now, Logger: c.config.Logger, Telemetry: c.env.Telemetry,
+	})
 	if config.HoldUndeclared {
 		c.env.Accounts.HoldUndeclared()
 	}
@@ -63,12 +63,20 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 	return w, nil
 }
 
+// taskLanes returns those of the types that the worker has handlers for.
+func (w *Worker) taskLanes() []string {
+	return pg.Column(slices.Sorted(maps.Keys(w.config.Tasks)), jobs.TaskLane)
+}
+
 // newEngine returns an engine for one call of Run or Drain.
 func (w *Worker) newEngine() *jobs.Engine {
-	config := w.client.config
+	config, lanes := w.client.config, w.taskLanes()
+	if w.config.hasRedis() {
+		lanes = append(lanes, jobs.LaneQueues)
+	}
 	return jobs.New(jobs.Config{
-		Control: w.control, Earliest: due.Earliest, Heartbeats: w.client.pulse, Waker: w.client.waker, Handlers: w.config.OnSuccess != nil, TaskLanes: w.taskLanes,
-		Execute: w.router.Execute, Concurrency: w.config.Concurrency,
+		Control: w.control, Heartbeats: w.client.pulse, Waker: w.client.waker, Earliest: due.Earliest,
+		Handlers: w.config.OnSuccess != nil, TaskLanes: lanes, Execute: w.router.Execute, Concurrency: w.config.Concurrency,
 		RetrySchedule: config.RetrySchedule, Lease: w.lease, Now: config.Now, Logger: config.Logger,
 	})
 }
@@ -77,21 +85,10 @@ func (w *Worker) newEngine() *jobs.Engine {
 // [WorkerConfig.ShutdownTimeout], and returns nil. It waits out any outage of
 // Postgres, Redis or a provider.
 func (w *Worker) Run(ctx context.Context) (err error) {
-	jobs := w.newEngine()
-	if !w.running.CompareAndSwap(nil, jobs) {
+	if w.running.Swap(true) {
 		return errors.New("the worker is already running")
 	}
-	defer w.running.Store(nil)
-
-	var q *queue.Queue
-	if len(w.taskLanes) > 0 {
-		rdb, err := w.config.openRedis()
-		if err != nil {
-			return err
-		}
-		q = queue.New(rdb, w.client.names, w.client.config.Logger)
-		defer q.Close()
-	}
+	defer w.running.Store(false)
 	stopGauges, err := w.client.env.Telemetry.Observe(w.gauges)
 	if err != nil {
 		return fmt.Errorf("create metrics: %w", err)
@@ -99,37 +96,38 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, stopGauges()) }()
 
 	// Leases are renewed until the last job has ended.
+	engine := w.newEngine()
 	var leases sync.WaitGroup
 	leaseCtx, endLeases := context.WithCancel(context.WithoutCancel(ctx))
-	leases.Go(func() { jobs.KeepLeases(leaseCtx) })
+	leases.Go(func() { engine.KeepLeases(leaseCtx) })
 	defer leases.Wait()
 	defer endLeases()
 
-	return w.serve(ctx, jobs, q)
+	serving, ctx := errgroup.WithContext(ctx)
+	if w.config.hasRedis() {
+		serving.Go(func() error { return w.serveTasks(ctx) })
+	}
+	serving.Go(func() error {
+		w.serveJobs(ctx, engine)
+		return nil
+	})
+	return serving.Wait()
 }
 
-// serve takes a nil queue if the worker has no tasks.
-func (w *Worker) serve(ctx context.Context, jobs *jobs.Engine, q *queue.Queue) error {
-	var parts sync.WaitGroup
-	ctx, stop := context.WithCancel(ctx)
-	defer parts.Wait()
-	defer jobs.Stop(w.config.ShutdownTimeout)
-	defer stop()
+func (w *Worker) serveTasks(ctx context.Context) error {
+	rdb, err := w.config.openRedis()
+	if err != nil {
+		return err
+	}
+	return w.tasks.Serve(ctx, tasks.Serving{Redis: rdb, Mounted: w.tasksMounted.Load(), Grace: w.config.ShutdownTimeout, Patience: w.lease / 3})
+}
 
-	for _, lanes := range w.taskPools() {
-		err := q.Serve(ctx, queue.Server{
-			Lanes: lanes, Concurrency: w.config.TaskConcurrency, IdlePause: taskIdlePause,
-			Grace: w.config.ShutdownTimeout + 10*time.Second, Handler: queue.Handler(jobs.Process),
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if q != nil {
-		parts.Go(func() { jobs.Relay(ctx, q) })
-	}
+func (w *Worker) serveJobs(ctx context.Context, engine *jobs.Engine) {
+	var parts sync.WaitGroup
+	defer parts.Wait()
+	defer engine.Stop(w.config.ShutdownTimeout)
 	if w.config.OnSuccess != nil {
-		parts.Go(func() { jobs.Run(ctx) })
+		parts.Go(func() { engine.Run(ctx) })
 		parts.Go(func() { w.checker().Run(ctx, w.client.waker) })
 		parts.Go(func() { w.client.keeper().Run(ctx, w.client.waker) })
 		parts.Go(func() { settle.KeepPublished(ctx, w.control, w.config.policy()) })
@@ -142,45 +140,30 @@ func (w *Worker) serve(ctx context.Context, jobs *jobs.Engine, q *queue.Queue) e
 			retention.Retention{Env: w.client.env, Pool: w.control, ArchiveAfter: w.config.ArchiveAfter, PurgeAfter: w.config.PurgeAfter}.Run(ctx)
 		})
 	}
-	parts.Go(func() { jobs.Listen(ctx, w.client.listener) })
-	parts.Go(func() { jobs.Poll(ctx) })
+	parts.Go(func() { engine.Listen(ctx, w.client.listener) })
+	parts.Go(func() { engine.Poll(ctx) })
 	<-ctx.Done()
-	return nil
 }
 
-// taskPools returns the groups of task lanes that share a concurrency.
-func (w *Worker) taskPools() [][]jobs.Lane {
-	switch {
-	case len(w.taskLanes) == 0 || w.tasksMounted.Load():
-		return nil
-	case w.config.SeparateTasks:
-		return slices.Collect(slices.Chunk(w.taskLanes, 1))
-	default:
-		return [][]jobs.Lane{w.taskLanes}
-	}
-}
-
-// MountTasks hands the heavy tasks to the app's own [asynq.Server], with the same
-// promises and retry schedule. It registers a handler on mux, and returns the
-// queues to add to that server's [asynq.Config]. Call it before [Worker.Run],
-// which must still run: it moves due tasks to Redis and renews their leases.
+// MountTasks hands the heavy tasks to the app's own [asynq.Server]. It registers each
+// type of [WorkerConfig.Tasks] on mux, and returns the queues to add to that server's
+// [asynq.Config], whose RetryDelayFunc should be [TaskRetryDelay]. Call it before
+// [Worker.Run], which must still run: it moves due tasks to Redis.
 func (w *Worker) MountTasks(mux *asynq.ServeMux) (queues map[string]int) {
 	w.tasksMounted.Store(true)
-	mux.Handle(w.client.names.TaskType(), queue.Handler(func(ctx context.Context, d jobs.Dispatch) {
-		// A dispatch that comes while Run is not running is sent again.
-		if running := w.running.Load(); running != nil {
-			running.Process(ctx, d)
-		}
-	}))
-	return w.client.names.Queues(w.taskLanes)
+	types := slices.Collect(maps.Keys(w.config.Tasks))
+	for _, taskType := range types {
+		mux.Handle(taskType, w.tasks)
+	}
+	return w.tasks.Queues(types)
 }
 
 // Drain runs the handlers, tasks and status checks that are due, and whatever
 // those make due, and returns. It uses no Redis and archives nothing. It is meant for tests, which move [Config.Now] forward
 // between calls instead of waiting for retries and polls.
 func (w *Worker) Drain(ctx context.Context) (err error) {
-	jobs := w.newEngine()
-	defer jobs.Stop(0)
+	engine := w.newEngine()
+	defer engine.Stop(0)
 
 	if w.config.OnSuccess != nil {
 		if err := settle.PublishPolicy(ctx, w.control, w.config.policy()); err != nil {
@@ -198,10 +181,14 @@ func (w *Worker) Drain(ctx context.Context) (err error) {
 				return fmt.Errorf("read ledgers: %w", err)
 			}
 		}
-		if busy, err = jobs.RunDue(ctx); err != nil {
+		if busy, err = engine.RunDue(ctx); err != nil {
 			return fmt.Errorf("run jobs: %w", err)
 		}
-		if busy = busy || checked; !busy {
+		ran, err := w.tasks.RunDue(ctx)
+		if err != nil {
+			return fmt.Errorf("run tasks: %w", err)
+		}
+		if busy = busy || checked || ran; !busy {
 			if busy, err = w.announcer.QueueNew(ctx); err != nil {
 				return fmt.Errorf("look for new cases: %w", err)
 			}

@@ -38,7 +38,8 @@ type Order struct {
 // WorkerConfig describes a [Worker]. It needs OnSuccess, Tasks or both: a worker
 // takes only the work that it has handlers for.
 type WorkerConfig struct {
-	// RedisURL is a redis:// or rediss:// URL. Only Tasks need it.
+	// RedisURL is a redis:// or rediss:// URL. Only tasks need it: those of Tasks, and
+	// those with a [Task.Queue], which any worker that has Redis hands over.
 	RedisURL string
 
 	// Redis replaces RedisURL, for Sentinel or custom TLS.
@@ -128,7 +129,7 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 		return WorkerConfig{}, valid.Error("WorkerConfig.OnSuccess", "is required, unless the worker only runs Tasks")
 	case c.RedisURL != "" && c.Redis != nil:
 		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "and Redis must not both be set")
-	case len(c.Tasks) > 0 && c.RedisURL == "" && c.Redis == nil:
+	case len(c.Tasks) > 0 && !c.hasRedis():
 		return WorkerConfig{}, valid.Error("WorkerConfig.RedisURL", "or Redis is required for Tasks")
 	}
 	if err := valid.Struct(c); err != nil {
@@ -143,7 +144,7 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 			return WorkerConfig{}, valid.Error(field, "is required")
 		}
 	}
-	if c.RedisURL == "" && c.Redis == nil {
+	if !c.hasRedis() {
 		return c, nil
 	}
 	rdb, err := c.openRedis()
@@ -152,6 +153,8 @@ func (c WorkerConfig) checked() (WorkerConfig, error) {
 	}
 	return c, rdb.Close()
 }
+
+func (c WorkerConfig) hasRedis() bool { return c.RedisURL != "" || c.Redis != nil }
 
 // openRedis does not connect.
 func (c WorkerConfig) openRedis() (redis.UniversalClient, error) {

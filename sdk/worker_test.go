@@ -242,9 +242,12 @@ func TestATaskWaitsForItsDelayAndForAWorkerWithItsExactType(t *testing.T) {
 		return errors.Join(tx.Enqueue(ctx, sdk.Task{Type: "receipt:v2"}), tx.Enqueue(ctx, sdk.Task{Type: "receipt", Delay: time.Minute}))
 	}))
 	r.deliver(paid("T1", ""))
-	r.Advance(59 * time.Second)
-	require.Empty(t, r.tasksRun())
-	r.Advance(100 * time.Hour)
+	worker := r.newWorker(r.Client, r.worker)
+	for _, step := range []time.Duration{0, 59 * time.Second, 100 * time.Hour} {
+		require.Empty(t, r.tasksRun())
+		r.Clock.Add(step)
+		require.NoError(t, worker.Drain(t.Context()))
+	}
 	require.Len(t, r.tasksRun(), 1)
 	require.Equal(t, 1, r.count(`payonce.jobs WHERE state = 'waiting' AND attempts = 0`))
 
@@ -253,36 +256,6 @@ func TestATaskWaitsForItsDelayAndForAWorkerWithItsExactType(t *testing.T) {
 	require.NoError(t, r.newWorker(r.Client, tasksOnly).Drain(t.Context()))
 	require.Len(t, r.tasksRun(), 2)
 	require.Equal(t, sdk.StateReceived, r.payment("T2").State, "a worker without OnSuccess takes no payment")
-}
-
-type middlewareMark struct{}
-
-func TestTasksRunOnTheAppsOwnServer(t *testing.T) {
-	t.Parallel()
-	runs := make(chan bool, 2)
-	r := newRig(t, onReceipt(func(ctx context.Context, _ *asynq.Task) error {
-		runs <- ctx.Value(middlewareMark{}) != nil
-		return errors.New("the gateway is down")
-	}))
-	mux := asynq.NewServeMux()
-	mux.Use(func(next asynq.Handler) asynq.Handler {
-		return asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
-			return next.ProcessTask(context.WithValue(ctx, middlewareMark{}, true), task)
-		})
-	})
-	worker := r.newWorker(r.Client, r.worker)
-	server := asynq.NewServerFromRedisClient(r.redis(), asynq.Config{
-		Queues: worker.MountTasks(mux), TaskCheckInterval: 50 * time.Millisecond, LogLevel: asynq.FatalLevel,
-	})
-	require.NoError(t, server.Start(mux))
-	t.Cleanup(server.Shutdown)
-	r.run(worker)
-
-	r.deliver(paid("T1", ""))
-	require.True(t, receive(t, runs))
-	r.await(1, `payonce.jobs WHERE state = 'waiting' AND attempts = 1`)
-	r.Clock.Add(10 * time.Second)
-	require.True(t, receive(t, runs))
 }
 
 func (r *rig) redis() *redis.Client {

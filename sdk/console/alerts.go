@@ -3,6 +3,7 @@ package console
 import (
 	"time"
 
+	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -62,8 +63,12 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 			Buttons: []button{{Label: v.say("books.title"), URL: v.mount.link("/books", "account", f.Account)}},
 		})
 	}
-	for _, u := range h.UntoldShops {
-		alerts = append(alerts, alert{Title: v.say("alert.untold", u.Account), Advice: v.count("alert.untold.advice", u.Events), Cause: u.LastError})
+	for _, t := range h.FailingTasks {
+		a := alert{Title: v.say("alert.tasks", t.Account, t.Type), Advice: v.count("alert.tasks.advice", t.Count), Cause: t.LastError}
+		if t.Type == shopevent.TaskType {
+			a.Title, a.Advice = v.say("alert.untold", t.Account), v.count("alert.untold.advice", t.Count)
+		}
+		alerts = append(alerts, a)
 	}
 	for _, u := range h.UnloadedAccounts {
 		a := alert{Title: v.say("alert.unloaded", u.Account), Advice: v.say("alert.unloaded.advice")}
@@ -72,7 +77,7 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 		}
 		alerts = append(alerts, a)
 	}
-	if more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.UntoldShopCount + h.UnloadedCount - len(alerts); more > 0 {
+	if more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.FailingTaskCount + h.UnloadedCount - len(alerts); more > 0 {
 		alerts = append(alerts, alert{Title: v.count("alert.more", more), Advice: v.say("alert.more.advice")})
 	}
 	return alerts

@@ -89,6 +89,8 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	case c.Reason == sdk.ReasonUndeclared, c.Reason == sdk.ReasonRefundUnhandled:
 	case c.Reason == sdk.ReasonSameMoney:
 		view.Text = v.say("detail.same_money", c.SameAs)
+	case c.Reason == sdk.ReasonHandlerHeld:
+		view.Text = c.Detail
 	case c.Reason == sdk.ReasonRestored:
 		view.Name, view.Summary = v.say("case.database"), v.say("summary.restored", v.moment(c.Since), v.moment(c.Until))
 		// It is about every account, and opened when the period ended.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -51,7 +52,7 @@ func (l locale) job(name string) string {
 	if text, ok := l.lookup("job." + name); ok {
 		return text
 	}
-	if strings.HasPrefix(name, sdk.ShopEventPrefix) {
+	if name == shopevent.TaskType {
 		return l.say("detail.tell_shop")
 	}
 	return name

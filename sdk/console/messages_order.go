@@ -102,6 +102,7 @@ var orderMessages = map[string]message{
 	"advice.dead":                    {"Have the cause fixed, then retry. Nothing can be credited twice.", "Faites corriger la cause, puis relancez. Rien ne peut être crédité deux fois."},
 	"advice.unreadable":              {"Have the adapter fixed, then read the webhook again.", "Faites corriger l’adaptateur, puis relancez la lecture du webhook."},
 	"advice.balance":                 {"Release it to credit the balance.", "Débloquez-le pour créditer le solde."},
+	"advice.handler_held":            {"The app would not credit it. Release it if it should be credited all the same; otherwise give the money back.", "L’application a refusé de le créditer. Débloquez-le s’il faut le créditer malgré tout ; sinon, remboursez-le."},
 	"advice.withdrawn":               {"Release it if you will honour the order; otherwise give the money back.", "Débloquez-le si vous honorez la commande ; sinon, remboursez-le."},
 	"advice.refund":                  {"The money may have gone back: do not pay the customer another way. Ask again, which cannot pay twice, or look in the provider’s dashboard and say what happened.", "L’argent est peut-être reparti : ne remboursez pas le client autrement. Redemandez, sans risque de payer deux fois, ou vérifiez dans l’espace marchand du prestataire et indiquez le résultat."},
 	"advice.no_order":                {"Assign it to an order, or dismiss it.", "Affectez-le à une commande, ou classez-le."},

@@ -34,6 +34,7 @@ var termMessages = map[string]message{
 	"reason.handler_failed":          {"The app could not credit it", "L’application n’a pas pu le créditer"},
 	"reason.never_confirmed":         {"Never confirmed by the provider", "Jamais confirmé par le prestataire"},
 	"reason.balance":                 {"The balance of a part payment", "Solde d’un paiement partiel"},
+	"reason.handler_held":            {"Held by the app", "Bloqué par l’application"},
 	"reason.withdrawn":               {"Paid on a cancelled link", "Payé sur un lien annulé"},
 	"reason.no_order":                {"Money without an order", "Encaissement sans commande"},
 	"reason.only_in_statement":       {"Only in a statement", "Seulement dans un relevé"},

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -187,7 +188,7 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
 		page.RefreshURL = v.with("", "")
 	}
 	for _, task := range timeline.Tasks {
-		if task.TellsShop() {
+		if task.Type == shopevent.TaskType {
 			task.LastError = v.failure(task.Type + ": " + task.LastError).Cause
 			page.Untold = append(page.Untold, task)
 		}

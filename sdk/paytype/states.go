@@ -68,6 +68,9 @@ const (
 	// reference, or none, before it was declared.
 	ReasonReferenceDiffers Reason = "reference_differs"
 
+	// ReasonHandlerHeld means that the success handler held the payment. Its case's Detail says why.
+	ReasonHandlerHeld Reason = "handler_held"
+
 	// ReasonHandlerFailed is the reason of a payment in [StateDead].
 	ReasonHandlerFailed Reason = "handler_failed"
 

@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/internal/due"
 	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/tasks"
 )
 
 // Account is the name of the account that [NewApp] adds. Its aggregator is played
@@ -38,7 +40,8 @@ type App struct {
 	t       testing.TB
 	worker  *sdk.Worker
 	work    *pg.Pool
-	config  *sdk.Config // a pointer keeps App comparable
+	handled *[]string
+	config  *sdk.Config // pointers keep App comparable
 	account string
 }
 
@@ -65,7 +68,7 @@ func NewApp(t testing.TB, config sdk.Config, workerConfig sdk.WorkerConfig) *App
 	}
 	config.Now = app.Clock.Now
 	config.Accounts = append(slices.Clone(config.Accounts), NewAccount(Account, sdk.DefaultMerchant))
-	app.config = &config
+	app.config, app.handled = &config, new(slices.Collect(maps.Keys(workerConfig.Tasks)))
 
 	var err error
 	app.Client, err = sdk.Open(t.Context(), config)
@@ -154,10 +157,16 @@ func (a *App) SetStatus(transaction sdk.Transaction) {
 	a.aggregator().set(transaction)
 }
 
-// Drain runs the handlers, tasks and status checks that are due.
+// Drain runs the handlers, tasks and status checks that are due. A task whose type
+// the worker lacks fails the test.
 func (a *App) Drain() {
 	a.t.Helper()
 	a.must(a.worker.Drain(a.t.Context()))
+	unhandled, err := tasks.Unhandled(a.t.Context(), a.work, *a.handled)
+	a.must(err)
+	if len(unhandled) > 0 {
+		a.t.Fatalf("sdktest: WorkerConfig.Tasks has no handler for the task types %q. If another program runs them, list a stand-in", unhandled)
+	}
 }
 
 // Advance moves the clock forward, stopping to run each retry and poll at its time.

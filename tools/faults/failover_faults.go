@@ -97,7 +97,7 @@ func restoreBackup(ctx context.Context, w *world, random *rand.Rand) error {
 	var taskID int64
 	var reference string
 	err := until(ctx, glance, func() bool {
-		return w.db.QueryRow(ctx, `SELECT id, reference FROM payonce.jobs WHERE lane = $1 AND state = 'running' AND reference = ANY ($2)`,
+		return w.db.QueryRow(ctx, `SELECT id, reference FROM payonce.jobs WHERE lane = $1 AND state = 'queued' AND reference = ANY ($2)`,
 			"task:"+string(app.SlowTask), orders).Scan(&taskID, &reference) == nil && w.journal().Culprit(reference) != 0
 	})
 	if err != nil {

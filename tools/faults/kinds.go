@@ -14,6 +14,7 @@ import (
 var kinds = []kind{
 	{name: "receiver killed", perFullRun: 18, lane: "receivers", inject: killReceiver},
 	{name: "worker killed", perFullRun: 14, lane: "workers", inject: killWorker},
+	{name: "plain asynq worker killed", perFullRun: 6, inject: killMailer},
 	{name: "worker frozen past its lease", perFullRun: 8, lane: "freezer", lingers: true, inject: freezeWorker},
 
 	{name: "Postgres stopped in immediate mode", perFullRun: 6, lane: "postgres", inject: stopPostgres},

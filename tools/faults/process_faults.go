@@ -22,6 +22,8 @@ func killWorker(ctx context.Context, w *world, random *rand.Rand) error {
 	return w.kill(ctx, w.workers[random.IntN(len(w.workers))])
 }
 
+func killMailer(ctx context.Context, w *world, _ *rand.Rand) error { return w.kill(ctx, w.mailer) }
+
 // kill counts only a process that was up and running.
 func (w *world) kill(ctx context.Context, process *supervisor.Process) error {
 	pid := process.PID()

@@ -16,7 +16,7 @@ import (
 // pendingLists matches asynq's lists of undelivered tasks. An empty one does not exist.
 const pendingLists = "asynq:*:pending"
 
-// killRedis strikes when there are dispatches to lose.
+// killRedis strikes when there are tasks to lose.
 func killRedis(ctx context.Context, w *world, random *rand.Rand) error {
 	pending, err := w.rdb.Keys(ctx, pendingLists).Result()
 	if err != nil {
@@ -69,7 +69,7 @@ var wipeIfPending = redis.NewScript(`
 	redis.call('FLUSHALL')
 	return 1`)
 
-// wipeRedis takes effect when it has destroyed a dispatch.
+// wipeRedis takes effect when it has destroyed a task.
 func wipeRedis(ctx context.Context, w *world, _ *rand.Rand) error {
 	if wiped, err := wipeIfPending.Run(ctx, w.rdb, nil, pendingLists).Bool(); err != nil || wiped {
 		return err
@@ -85,17 +85,17 @@ var deleteLists = redis.NewScript(`
 	end
 	return ids`)
 
-// deletePendingLists leaves the dispatches' records, which still say that they are
+// deletePendingLists leaves the tasks' records, which still say that they are
 // pending. It takes effect when there was one, and fails if it is not sent again.
 func deletePendingLists(ctx context.Context, w *world, _ *rand.Rand) error {
-	leases, err := deleteLists.Run(ctx, w.rdb, nil, pendingLists).StringSlice()
+	ids, err := deleteLists.Run(ctx, w.rdb, nil, pendingLists).StringSlice()
 	if err != nil {
 		return err
 	}
-	if len(leases) == 0 {
+	if len(ids) == 0 {
 		return errMissed
 	}
-	return recovers(ctx, "send the lost dispatches again", func() (sent bool) {
-		return w.db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM payonce.jobs WHERE lease = ANY ($1))`, leases).Scan(&sent) == nil && sent
+	return recovers(ctx, "send the lost tasks again", func() (sent bool) {
+		return w.db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM payonce.jobs WHERE lease || '-' || id = ANY ($1))`, ids).Scan(&sent) == nil && sent
 	})
 }

@@ -54,6 +54,7 @@ type world struct {
 
 	config             app.Config
 	receivers, workers []*supervisor.Process
+	mailer             *supervisor.Process
 	traffic            *traffic.Traffic
 
 	// frozen is the id of the worker that is frozen, if one is.
@@ -218,13 +219,21 @@ func (w *world) startApp(ctx context.Context, config app.Config) (urls []string,
 		}
 		w.workers = append(w.workers, worker)
 	}
+	config.Role, config.DatabaseURL = app.Mailer, ""
+	if w.mailer, err = w.spawn(0, config); err != nil {
+		return nil, err
+	}
 
-	for _, process := range slices.Concat(w.receivers, w.workers) {
+	for _, process := range w.processes() {
 		if err := until(ctx, glance, func() bool { return process.PID() != 0 || process.Err() != nil }); err != nil || process.Err() != nil {
 			return nil, fmt.Errorf("the app did not start: %w", errors.Join(err, process.Err()))
 		}
 	}
 	return urls, nil
+}
+
+func (w *world) processes() []*supervisor.Process {
+	return append(slices.Concat(w.receivers, w.workers), w.mailer)
 }
 
 // listen opens a socket that outlives its receiver, so that nothing else can take
@@ -272,7 +281,7 @@ func (w *world) supervise(name string, command func() *exec.Cmd) (*supervisor.Pr
 }
 
 func (w *world) stopApp() {
-	for _, process := range slices.Concat(w.receivers, w.workers) {
+	for _, process := range w.processes() {
 		process.Stop()
 	}
 }

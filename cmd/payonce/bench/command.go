@@ -36,7 +36,7 @@ type Scenario struct {
 var comparisons = []Scenario{
 	{"compare", "measure payonce against the baseline (the default)", measureComparison},
 	{"tuned", "measure payonce against a tuned baseline", measureTuned},
-	{"started", "measure started orders with one task each against the baseline", measureStarted},
+	{"started", "measure started orders with one task each against both baselines", measureStarted},
 	{"idle", "measure an idle system: the time to a credit, and a worker's CPU", measureIdle},
 }
 

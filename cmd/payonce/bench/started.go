@@ -26,8 +26,8 @@ func sendReceipt(ctx context.Context, db bun.IDB, transactionID []byte) error {
 // measureStarted times the set-up that the docs recommend. The baseline has no
 // orders to check or to poll, and loses the task if it dies after its commit.
 func measureStarted(ctx context.Context, l *Lab) ([]Section, error) {
-	sides := [2]Side{PayonceSide, baselineSide}
-	var rates [2][]float64
+	sides := [3]Side{PayonceSide, baselineSide, tunedSide}
+	var rates [3][]float64
 	for round := range l.Rounds {
 		for turn := range sides {
 			i := (round + turn) % len(sides)
@@ -39,11 +39,14 @@ func measureStarted(ctx context.Context, l *Lab) ([]Section, error) {
 			l.Say("Round %d of %d  %-8s  %5.0f orders/s", round+1, l.Rounds, sides[i].Name, rate)
 		}
 	}
-	return []Section{{
-		Title:   fmt.Sprintf("Started orders with one task each: medians of %d rounds of %d", l.Rounds, l.Requests/2),
-		Sides:   []string{"payonce", "baseline"},
-		Figures: []Figure{Ratio("started_settle_ratio", "orders credited, and their task run, per second", Median(rates[0]), Median(rates[1]))},
-	}}, nil
+	section := func(name string, other int) Section {
+		return Section{
+			Title:   fmt.Sprintf("Started orders with one task each: medians of %d rounds of %d", l.Rounds, l.Requests/2),
+			Sides:   []string{"payonce", sides[other].Name},
+			Figures: []Figure{Ratio(name, "orders credited, and their task run, per second", Median(rates[0]), Median(rates[other])).AtLeast(1.2)},
+		}
+	}
+	return []Section{section("started_settle_ratio", 1), section("started_tuned_ratio", 2)}, nil
 }
 
 func (l *Lab) settleStarted(ctx context.Context, s Side) (perSecond float64, err error) {

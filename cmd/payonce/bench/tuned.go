@@ -26,10 +26,11 @@ func measureTuned(ctx context.Context, l *Lab) ([]Section, error) {
 	if err != nil {
 		return nil, err
 	}
+	f := speedRatios("tuned_", ours, theirs)
 	return []Section{{
 		Title:   fmt.Sprintf("Against the tuned baseline: medians of %d rounds of %d", l.Rounds, l.Requests),
 		Sides:   []string{"payonce", "tuned"},
-		Figures: speedRatios("tuned_", ours, theirs),
+		Figures: []Figure{f[0].AtLeast(1.6), f[1], f[2].AtLeast(1.2), f[3]},
 	}}, nil
 }
 
@@ -76,13 +77,24 @@ func runTunedWorker(ctx context.Context, config ChildConfig, ready ReadyFunc) er
 		return err
 	}
 	defer pool.Close()
+	rdb, err := openRedis(config.RedisURL)
+	if err != nil {
+		return err
+	}
+	defer rdb.Close()
+	queue := asynq.NewClientFromRedisClient(rdb)
 	return serveTasks(ctx, config, ready, func(ctx context.Context, task *asynq.Task) error {
+		if task.Type() == receiptTask {
+			_, err := pool.Exec(ctx, `INSERT INTO receipts VALUES ($1)`, string(task.Payload()))
+			return err
+		}
 		id, err := strconv.ParseInt(string(task.Payload()), 10, 64)
 		if err != nil {
 			return err
 		}
-		return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
-			var transactionID, reference string
+		var transactionID string
+		err = pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+			var reference string
 			var amount int64
 			err := tx.QueryRow(ctx, `UPDATE baseline.events SET done_at = now() WHERE id = $1 AND done_at IS NULL
 				RETURNING transaction_id, reference, amount`, id).Scan(&transactionID, &reference, &amount)
@@ -94,5 +106,9 @@ func runTunedWorker(ctx context.Context, config ChildConfig, ready ReadyFunc) er
 			_, err = tx.Exec(ctx, `INSERT INTO credits (transaction_id, reference, amount) VALUES ($1, $2, $3)`, transactionID, reference, amount)
 			return err
 		})
+		if err == nil && transactionID != "" && config.App.WithTask {
+			_, err = queue.EnqueueContext(ctx, asynq.NewTask(receiptTask, []byte(transactionID)), asynq.MaxRetry(5))
+		}
+		return err
 	})
 }

@@ -23,8 +23,11 @@ func FitPayment(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 		Subject: p.Subject, Kind: rules.CaseOf(p), Reason: p.Reason, Since: p.ClaimedAt, PaymentID: p.ID,
 		Amount: p.Amount, Currency: p.Currency, DeclaredAmount: p.DeclaredAmount, DeclaredCurrency: p.DeclaredCurrency,
 	}
-	if p.Reason == paytype.ReasonSameMoney {
+	switch p.Reason {
+	case paytype.ReasonSameMoney:
 		wanted.Detail = p.SameAs
+	case paytype.ReasonHandlerHeld:
+		wanted.Detail = p.HandlerHold
 	}
 	if p.State == paytype.StateDead {
 		return nil // its case is its job's

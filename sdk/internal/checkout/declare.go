@@ -11,10 +11,8 @@ import (
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-// RowQuerier is a connection or transaction of any driver or ORM.
-type RowQuerier interface {
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
+// Through runs a statement in a transaction of the app's, and scans its one row.
+type Through func(ctx context.Context, statement string, dest ...any) error
 
 // Declare stores d through conn, or through the pool if conn is nil, and asks
 // for polling from firstPoll. It returns the stored attempt's reference, amount
@@ -23,7 +21,7 @@ type RowQuerier interface {
 //
 // Declaring again without a transaction id restarts the window: it is the only
 // sign of a new attempt that such protocols give.
-func Declare(ctx context.Context, p *pg.Pool, conn RowQuerier, d rules.Attempt, firstPoll time.Time, trace string) (rules.Attempt, error) {
+func Declare(ctx context.Context, p *pg.Pool, conn Through, d rules.Attempt, firstPoll time.Time, trace string) (rules.Attempt, error) {
 	stored := d
 	err := scanThrough(ctx, conn, p.Hot(`
 		WITH declared AS (
@@ -63,9 +61,9 @@ func Declare(ctx context.Context, p *pg.Pool, conn RowQuerier, d rules.Attempt, 
 }
 
 // scanThrough runs a statement through the app's conn, or through its own pool if conn is nil.
-func scanThrough(ctx context.Context, conn RowQuerier, s pg.Statement, dest ...any) error {
+func scanThrough(ctx context.Context, conn Through, s pg.Statement, dest ...any) error {
 	if conn == nil {
 		return s.Scan(ctx, dest...)
 	}
-	return conn.QueryRowContext(ctx, s.Portable()).Scan(dest...)
+	return conn(ctx, s.Portable(), dest...)
 }

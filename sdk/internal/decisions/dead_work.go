@@ -17,7 +17,8 @@ func lockJob(ctx context.Context, tx *pg.Tx, c cases.Case) error {
 // reviveJob gives a case's dead job a new round of attempts.
 func reviveJob(ctx context.Context, tx *pg.Tx, c cases.Case, now time.Time) error {
 	return tx.Query(`
-		WITH job AS (UPDATE payonce.jobs SET state = 'waiting', attempts = 0, outages = 0, due_at = @now WHERE id = @job_id AND state = 'dead')
+		WITH job AS (UPDATE payonce.jobs SET state = 'waiting', attempts = 0, outages = 0, due_at = @now,
+			losses = CASE kind WHEN 'task' THEN 0 ELSE losses END WHERE id = @job_id AND state = 'dead')
 		UPDATE payonce.payments SET state = 'received', reason = '' WHERE id = @payment_id AND state = 'dead'`,
 		pg.Args{"job_id": c.JobID, "now": now, "payment_id": c.PaymentID}).Run(ctx)
 }
@@ -26,7 +27,7 @@ func reviveJob(ctx context.Context, tx *pg.Tx, c cases.Case, now time.Time) erro
 func dropJob(ctx context.Context, tx *pg.Tx, c cases.Case) error {
 	return tx.Query(`
 		WITH job AS (DELETE FROM payonce.jobs WHERE id = @job_id AND state = 'dead' RETURNING *), kept AS (
-			UPDATE payonce.cases SET (job_kind, job_lane, job_target_id, job_task_key, job_payload) = (job.kind, lane, target_id, task_key, payload)
+			UPDATE payonce.cases SET (job_kind, job_lane, job_queue, job_target_id, job_task_key, job_payload) = (job.kind, lane, queue, target_id, task_key, payload)
 			FROM job WHERE number = @number
 		)
 		UPDATE payonce.payments SET state = 'dismissed' WHERE id = @payment_id AND state = 'dead'`, pg.Fields(c)).Run(ctx)
@@ -36,8 +37,8 @@ func dropJob(ctx context.Context, tx *pg.Tx, c cases.Case) error {
 func restoreJob(ctx context.Context, tx *pg.Tx, c cases.Case) (int64, error) {
 	var job jobs.Job
 	err := tx.Query(`
-		INSERT INTO payonce.jobs (kind, lane, target_id, task_key, payload, account_key, account, transaction_id, reference, state, due_at, last_error)
-		SELECT job_kind, job_lane, job_target_id, job_task_key, job_payload, account_key, account, transaction_id, reference, 'dead', since, detail
+		INSERT INTO payonce.jobs (kind, lane, queue, target_id, task_key, payload, account_key, account, transaction_id, reference, state, due_at, last_error)
+		SELECT job_kind, job_lane, job_queue, job_target_id, job_task_key, job_payload, account_key, account, transaction_id, reference, 'dead', since, detail
 		FROM payonce.cases WHERE number = @number RETURNING id, kind, target_id`, pg.Args{"number": c.Number}).Scan(ctx, &job)
 	if err != nil {
 		return 0, err

@@ -56,7 +56,7 @@ type Report struct {
 	WrongSecrets Worst[Of[RefusalRun]]
 	Ledgers      Worst[Of[reconcile.LedgerRead]]
 	Unloaded     Worst[accounts.Failure]
-	Untold       Worst[Of[UntoldShop]]
+	Tasks        Worst[Of[FailingTasks]]
 }
 
 // Reader reads one report.
@@ -74,12 +74,12 @@ type Reader struct {
 
 // Read returns the whole report.
 func (r *Reader) Read(ctx context.Context) (Report, error) {
-	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.untold, r.unloaded)
+	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.failingTasks, r.unloaded)
 }
 
 // Gauges reports zeros too, for lanes and every kind of case, so that an alert can
 // tell "none" from "not measured".
-func (r *Reader) Gauges(ctx context.Context, lanes []jobs.Lane) (telemetry.Gauges, error) {
+func (r *Reader) Gauges(ctx context.Context, lanes []string) (telemetry.Gauges, error) {
 	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	report, err := r.read(ctx, r.backlogs, r.cases, r.wrongSecrets)
@@ -90,9 +90,9 @@ func (r *Reader) Gauges(ctx context.Context, lanes []jobs.Lane) (telemetry.Gauge
 	for _, kind := range rules.CaseKinds() {
 		gauges.Cases[string(kind)] = report.Cases[kind]
 	}
-	for _, lane := range append([]jobs.Lane{{Name: jobs.LaneEvents}, {Name: laneChecks}}, lanes...) {
-		if !slices.ContainsFunc(gauges.Queues, func(q telemetry.QueueGauge) bool { return q.Name == lane.Name }) {
-			gauges.Queues = append(gauges.Queues, telemetry.QueueGauge{Name: lane.Name})
+	for _, lane := range append([]string{jobs.LaneEvents, laneChecks}, lanes...) {
+		if !slices.ContainsFunc(gauges.Queues, func(q telemetry.QueueGauge) bool { return q.Name == lane }) {
+			gauges.Queues = append(gauges.Queues, telemetry.QueueGauge{Name: lane})
 		}
 	}
 	for _, run := range report.WrongSecrets.Few {
@@ -224,11 +224,11 @@ func (r *Reader) ledgers(ctx context.Context) error {
 	return err
 }
 
-func (r *Reader) untold(ctx context.Context) error {
-	const failures = 3 // more than a shop's restart causes
-	shops, err := untoldShops(ctx, r.Pool, failures)
-	r.report.Untold = worst(alerting(r, shops, func(shop UntoldShop) string { return shop.AccountKey }),
-		func(a, b Of[UntoldShop]) int { return cmp.Compare(b.Row.Events, a.Row.Events) })
+func (r *Reader) failingTasks(ctx context.Context) error {
+	const failures = 3 // more than a restart of what they call causes
+	rows, err := readFailingTasks(ctx, r.Pool, failures)
+	r.report.Tasks = worst(alerting(r, rows, func(t FailingTasks) string { return t.AccountKey }),
+		func(a, b Of[FailingTasks]) int { return cmp.Compare(b.Row.Count, a.Row.Count) })
 	return err
 }
 

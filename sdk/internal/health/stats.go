@@ -44,7 +44,7 @@ const laneChecks = "checks"
 func backlogs(ctx context.Context, q pg.DB, now time.Time) ([]Backlog, error) {
 	return pg.List[Backlog](ctx, q.Query(`
 		SELECT lane, count(*), min(due_at) AS oldest_due FROM (
-			SELECT lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
+			SELECT CASE queue WHEN '' THEN lane ELSE line END AS lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
 			UNION ALL SELECT 'checks', due_at FROM payonce.checks WHERE lease = ''
 			UNION ALL SELECT 'checks', due_at FROM payonce.check_requests
 		) work WHERE due_at <= @now GROUP BY lane ORDER BY lane`, pg.Args{"now": now}))

@@ -42,15 +42,14 @@ type Config struct {
 	// Earliest says when each sort of the worker's work is next due.
 	Earliest func(ctx context.Context, db pg.DB, now time.Time, lanes []string) ([]Due, error)
 
-	// Handlers means that it runs the jobs of [LaneEvents]. TaskLanes are its others.
+	// Handlers means that it runs the jobs of [LaneEvents]. TaskLanes are its worker's others.
 	Handlers  bool
-	TaskLanes []Lane
+	TaskLanes []string
 
-	// Execute runs a job. A job of [LaneEvents] completes itself in its
-	// own transaction; the engine completes tasks. Execute returns when ctx ends.
+	// Execute runs a job, which completes itself in its own transaction. It returns when ctx ends.
 	Execute func(ctx context.Context, job Job) error
 
-	// Concurrency bounds the running handlers. The callers of Process bound tasks.
+	// Concurrency bounds the running handlers.
 	Concurrency int
 
 	RetrySchedule []time.Duration
@@ -91,9 +90,7 @@ func New(config Config) *Engine {
 		suspectTurn: make(chan struct{}, 1),
 		leased:      make(map[HeldJob]struct{}),
 	}
-	for _, lane := range config.TaskLanes {
-		e.worker.Lanes = append(e.worker.Lanes, lane.Name)
-	}
+	e.worker.Lanes = slices.Clone(config.TaskLanes)
 	if config.Handlers {
 		e.worker.Lanes = append(e.worker.Lanes, LaneEvents)
 	}
@@ -114,19 +111,10 @@ func (e *Engine) Stop(grace time.Duration) {
 	e.abort(errAborted)
 }
 
-// RunDue runs jobs and tasks that are due now, without a queue, and reports whether
-// there were any.
+// RunDue runs the jobs that are due now, and reports whether there were any.
 func (e *Engine) RunDue(ctx context.Context) (busy bool, err error) {
 	defer context.AfterFunc(ctx, func() { e.Stop(0) })()
 	defer e.running.Wait()
-	dispatches, _, err := dispatchTasks(ctx, e.Control, e.TaskLanes, nil, e.Now(), rand.Text())
-	if err != nil {
-		return false, err
-	}
-	for _, d := range dispatches {
-		e.Process(ctx, d)
-	}
-	busy = len(dispatches) > 0
 	for _, r := range e.runners() {
 		started, _, err := r.startDue(ctx)
 		if err != nil {
@@ -160,7 +148,7 @@ func (e *Engine) runInSlot(ctx context.Context, job Job, slots *slots, t *ticket
 	if e.stopping.Err() == nil {
 		err = e.execute(ctx, job)
 	}
-	defer slots.giveBack(t, errors.Is(err, errTimedOut) || errors.Is(err, context.DeadlineExceeded))
+	defer slots.giveBack(t, errors.Is(err, ErrTimedOut) || errors.Is(err, context.DeadlineExceeded))
 	e.finish(job, err)
 }
 

@@ -44,10 +44,10 @@ func (e *Engine) recordEscape(job Job, now time.Time, run escaped) {
 			}
 			if undone {
 				setback := e.failure(job, now, Permanent(run.explain(rolledBack)))
-				e.log(job, setback, run.returned)
-				return saveSetback(ctx, tx, job, setback)
+				LogSetback(e.Logger, job, setback, run.returned)
+				return SetBack(ctx, tx, job, setback)
 			}
-			detail := describe(job, run.explain(committed))
+			detail := Describe(job, run.explain(committed))
 			e.Logger.Error("a handler needs a person", "account", job.Account, "transaction_id", job.TransactionID, "error", detail)
 			if err := audit.Log(ctx, tx, audit.Entry{Subject: job.Subject, At: now, Kind: paytype.EventAttempt, Verdict: paytype.VerdictFlagged, Detail: detail}); err != nil {
 				return err

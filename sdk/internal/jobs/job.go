@@ -3,23 +3,12 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
-
-// KindFindAccount has a worker look up the account that the job names.
-const KindFindAccount = "find_account"
-
-// FindingAccount reports whether a [KindFindAccount] is still open.
-func FindingAccount(ctx context.Context, q pg.DB, name string) (bool, error) {
-	_, open, err := pg.First[int](ctx, q.Query(`
-		SELECT 1 FROM payonce.jobs WHERE state IN ('waiting', 'queued', 'running') AND lane = @lane AND kind = @kind AND account = @name LIMIT 1`,
-		pg.Args{"lane": LaneEvents, "kind": KindFindAccount, "name": name}))
-	return open, err
-}
 
 // The kinds of job.
 const (
@@ -35,19 +24,10 @@ const (
 	KindVouched    = "vouched"
 	KindAnnounced  = "announced"
 	KindTask       = "task"
+
+	// KindFindAccount has a worker look up the account that the job names.
+	KindFindAccount = "find_account"
 )
-
-// LaneEvents carries every kind of job but tasks, which have a lane per type. A
-// worker only receives work that it can run, because it serves only some lanes.
-const LaneEvents = "events"
-
-const taskLanePrefix = "task:"
-
-// TaskLane returns the lane of a task type.
-func TaskLane(taskType string) string { return taskLanePrefix + taskType }
-
-// TaskType returns the task type of a lane, if it has one.
-func TaskType(lane string) (string, bool) { return strings.CutPrefix(lane, taskLanePrefix) }
 
 // Job is a row of open work. Its id alone does not name it, because ids are used
 // again after a restore from backup: statements also match its lease or task key.
@@ -58,6 +38,7 @@ type Job struct {
 	Lane     string
 	TargetID int64
 	TaskKey  string
+	Queue    string
 	Payload  []byte
 	Trace    string
 	DueAt    time.Time
@@ -67,7 +48,8 @@ type Job struct {
 	Outages  int
 }
 
-const jobColumns = `id, account_key, account, transaction_id, reference, kind, lane, target_id, task_key, payload, trace,
+// Columns are the fields of a leased [Job].
+const Columns = `id, account_key, account, transaction_id, reference, kind, lane, target_id, task_key, payload, trace,
 	due_at, lease, attempts, losses, outages`
 
 // Name is the task's type, or else the job's kind.
@@ -79,17 +61,19 @@ func (j Job) Name() string {
 }
 
 // Add inserts a waiting job, by default in [LaneEvents].
-func Add(ctx context.Context, q pg.DB, j Job) error {
+func Add(ctx context.Context, q pg.DB, j Job) error { return Insert(q, j).Run(ctx) }
+
+// Insert is the statement of [Add].
+func Insert(q pg.DB, j Job) pg.Statement {
+	j.Lane = cmp.Or(j.Lane, LaneEvents)
 	return q.Hot(`
-		INSERT INTO payonce.jobs (kind, lane, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
-		VALUES (@kind, @lane, @target_id, @account_key, @account, @transaction_id, @reference, @task_key, @payload, @trace, @due_at)`, pg.Args{"lane": cmp.Or(j.Lane, LaneEvents)}, pg.Fields(j)).Run(ctx)
+		INSERT INTO payonce.jobs (kind, lane, queue, target_id, account_key, account, transaction_id, reference, task_key, payload, trace, due_at)
+		VALUES (@kind, @lane, @queue, @target_id, @account_key, @account, @transaction_id, @reference, @task_key, @payload, @trace, @due_at)`, pg.Fields(j))
 }
 
-// JobRequest asks for due jobs of [LaneEvents], an equal number from each account.
-type JobRequest struct {
-	// Calls selects the jobs that call a provider, or else the others.
-	Calls bool
-	Lease string
+// Request asks for due jobs of a line, an equal number from each account.
+type Request struct {
+	Line, Lease string
 
 	// Since and By bound the due times.
 	Since, By time.Time
@@ -102,16 +86,27 @@ type JobRequest struct {
 	MostAccounts, MostJobs int
 }
 
-// startJobs leases jobs, and returns them oldest first.
-func startJobs(ctx context.Context, q pg.DB, r JobRequest) ([]Job, error) {
-	return pg.List[Job](ctx, q.Hot(`SELECT `+jobColumns+` FROM payonce.start_jobs(@calls, @lease, @since, @by, @from, @skipped, @most_accounts, @most_jobs) ORDER BY due_at, id`,
-		pg.Args{"skipped": r.Skipped}, pg.Fields(r)))
+// Next returns the From of the round after one that leased some jobs.
+func (r Request) Next(leased []Job) string {
+	keys := pg.Column(leased, func(j Job) string { return j.AccountKey })
+	slices.Sort(keys)
+	if keys = slices.Compact(keys); len(keys) < max(r.MostAccounts, 1) {
+		return ""
+	}
+	return keys[len(keys)-1] + "\x01"
 }
 
-// startedJobs returns what a call of [startJobs] leased, if its reply was lost.
+// Lease marks jobs as running, or tasks as queued, and returns them oldest first.
+func Lease(ctx context.Context, q pg.DB, r Request) ([]Job, error) {
+	return pg.List[Job](ctx, q.Hot(`
+		SELECT `+Columns+` FROM payonce.lease_jobs(@line, @lease, @since, @by, @from, @skipped, @most_accounts, @most_jobs)
+		ORDER BY due_at, id`, pg.Fields(r)))
+}
+
+// startedJobs returns what a call of [Lease] leased, if its reply was lost.
 func startedJobs(ctx context.Context, q pg.DB, lease string) ([]Job, error) {
 	return pg.List[Job](ctx, q.Query(`
-		SELECT `+jobColumns+` FROM payonce.jobs WHERE state = 'running' AND lane = @lane AND lease = @lease ORDER BY due_at, id`,
+		SELECT `+Columns+` FROM payonce.jobs WHERE state = 'running' AND lane = @lane AND lease = @lease ORDER BY due_at, id`,
 		pg.Args{"lane": LaneEvents, "lease": lease}))
 }
 
@@ -137,12 +132,10 @@ func takeJob(ctx context.Context, tx *pg.Tx, j Job, timeout time.Duration) (bool
 	return taken, err
 }
 
-// completeTask deletes a task that ran to its end, under whatever lease: done is done.
-// detail goes to the audit log.
-func completeTask(ctx context.Context, q pg.DB, j Job, now time.Time, detail string) error {
-	return q.Hot(`
-		WITH done AS (DELETE FROM payonce.jobs WHERE id = @id AND task_key = @task_key RETURNING *)
-		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
-		SELECT @now, account_key, account, transaction_id, reference, 'task', 'done', @detail FROM done`,
-		pg.Args{"id": j.ID, "task_key": j.TaskKey, "now": now, "detail": detail}).Run(ctx)
+// FindingAccount reports whether a [KindFindAccount] is still open.
+func FindingAccount(ctx context.Context, q pg.DB, name string) (bool, error) {
+	_, open, err := pg.First[int](ctx, q.Query(`
+		SELECT 1 FROM payonce.jobs WHERE state IN ('waiting', 'running') AND lane = @lane AND kind = @kind AND account = @name LIMIT 1`,
+		pg.Args{"lane": LaneEvents, "kind": KindFindAccount, "name": name}))
+	return open, err
 }

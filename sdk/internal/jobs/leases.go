@@ -46,10 +46,10 @@ func (e *Engine) Reap(ctx context.Context) error {
 		}
 		for _, job := range lost {
 			setback := e.loss(job, e.Now())
-			if err := saveSetback(ctx, tx, job.Job, setback); err != nil {
+			if err := SetBack(ctx, tx, job.Job, setback); err != nil {
 				return err
 			}
-			e.log(job.Job, setback, nil)
+			LogSetback(e.Logger, job.Job, setback, nil)
 		}
 		return nil
 	})

@@ -45,6 +45,3 @@ func OpenTasks(ctx context.Context, q pg.DB, keys, names []string, limit int) (t
 	}
 	return tasks, others, err
 }
-
-// ShopEventPrefix begins the type of a task that tells a shop what happened.
-const ShopEventPrefix = "event:"

@@ -15,6 +15,6 @@ func TestNoHotStatementReadsAWholeTable(t *testing.T) {
 	pgtest.RequireIndexedPlans(t, func(pool *pg.Pool) error {
 		job := Job{Kind: KindTask, DueAt: now}
 		return errors.Join(Add(ctx, pool, job), heartbeat(ctx, pool, Worker{}, nil, now),
-			pgtest.Err(startJobs(ctx, pool, JobRequest{})), pgtest.Err(oldestWaiting(ctx, pool, now)))
+			pgtest.Err(Lease(ctx, pool, Request{})), pgtest.Err(oldestWaiting(ctx, pool, now)))
 	})
 }

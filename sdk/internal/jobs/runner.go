@@ -3,8 +3,6 @@ package jobs
 import (
 	"context"
 	"crypto/rand"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -36,7 +34,7 @@ type runner struct {
 	slots *slots
 
 	// request carries where the next round begins.
-	request JobRequest
+	request Request
 	oldest  loop.Pace
 }
 
@@ -45,8 +43,8 @@ func (e *Engine) runners() []*runner {
 		return nil
 	}
 	return []*runner{
-		{Engine: e, slots: e.handlers, oldest: loop.Pace{Least: time.Second}},
-		{Engine: e, slots: e.calls, oldest: loop.Pace{Least: time.Second}, request: JobRequest{Calls: true}},
+		{Engine: e, slots: e.handlers, oldest: loop.Pace{Least: time.Second}, request: Request{Line: LaneEvents}},
+		{Engine: e, slots: e.calls, oldest: loop.Pace{Least: time.Second}, request: Request{Line: lineCalls}},
 	}
 }
 
@@ -73,7 +71,7 @@ func (r *runner) run(ctx context.Context) {
 		case r.request.From != "" && free:
 		case more || !free:
 			r.awaitRoom(ctx, woken, free)
-		case started == 0 && r.request.Calls:
+		case started == 0 && r.request.Line == lineCalls:
 			// Most wake-ups are for handlers.
 			loop.Sleep(ctx, fullPause)
 			loop.Await(ctx, woken)
@@ -137,10 +135,7 @@ func (r *runner) startDue(ctx context.Context) (started int, more bool, err erro
 	for _, n := range counts {
 		more = more || n >= mostJobs/len(counts)
 	}
-	request.From = ""
-	if len(counts) == request.MostAccounts {
-		request.From = slices.Max(slices.Collect(maps.Keys(counts))) + "\x01"
-	}
+	request.From = request.Next(jobs)
 	return len(jobs), more, nil
 }
 
@@ -161,7 +156,7 @@ func (r *runner) lease(ctx context.Context) (jobs []Job, err error) {
 	}
 	if err == nil && len(jobs) == 0 {
 		request.Lease = rand.Text()
-		jobs, err = startJobs(ctx, r.Control, *request)
+		jobs, err = Lease(ctx, r.Control, *request)
 	}
 	if err == nil {
 		request.Lease = ""

@@ -20,12 +20,17 @@ const (
 	transactionGrace = 10 * time.Second
 )
 
-var errTimedOut = errors.New("timed out")
+// ErrTimedOut is the error of the app's code that outlasts its timeout.
+var ErrTimedOut = errors.New("timed out")
 
 // Step is what remains of a job once the SDK has made its own writes.
 type Step struct {
 	// Handler is nil if the app has nothing to do.
 	Handler func(ctx context.Context) error
+
+	// Instead, if set, may answer the handler's error with another way to complete the
+	// job, in a new transaction.
+	Instead func(err error) Preparation
 
 	// Committed, if set, runs after the commit.
 	Committed func()
@@ -48,7 +53,7 @@ func (tx *Tx) Take(ctx context.Context) (bool, error) { return takeJob(ctx, tx.T
 
 // CallApp runs the app's code, which may panic or hang.
 func CallApp(ctx context.Context, timeout time.Duration, fn func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimedOut)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, ErrTimedOut)
 	defer cancel()
 	return guard.Run(ctx, func() error {
 		growStack()
@@ -57,9 +62,9 @@ func CallApp(ctx context.Context, timeout time.Duration, fn func(context.Context
 }
 
 // Transact commits a job's completion and the app's writes together, or neither.
-func Transact(ctx context.Context, pool *pg.Pool, job Job, timeout time.Duration, prepare Preparation) error {
+func Transact(parent context.Context, pool *pg.Pool, job Job, timeout time.Duration, prepare Preparation) error {
 	// Cancelling rolls back, without waiting for a handler that is stuck.
-	ctx, rollBack := context.WithTimeout(ctx, timeout+transactionGrace)
+	ctx, rollBack := context.WithTimeout(parent, timeout+transactionGrace)
 	defer rollBack()
 
 	tx, watch, err := pool.BeginWatched(ctx)
@@ -81,7 +86,11 @@ func Transact(ctx context.Context, pool *pg.Pool, job Job, timeout time.Duration
 			if watch.Ended() {
 				return escaped{returned: err}
 			}
-			return blamed
+			if next.Instead == nil || next.Instead(err) == nil {
+				return blamed
+			}
+			rollBack()
+			return Transact(parent, pool, job, timeout, next.Instead(err))
 		}
 	}
 
@@ -105,7 +114,7 @@ func Transact(ctx context.Context, pool *pg.Pool, job Job, timeout time.Duration
 // blame tells a handler's own failure from the loss of its connection.
 func blame(tx *pg.Tx, err error) error {
 	// An expired context also breaks the connection, through the handler's doing.
-	if errors.Is(err, errTimedOut) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
+	if errors.Is(err, ErrTimedOut) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return err
 	}
 	if rollbackErr := tx.Bun.Rollback(); rollbackErr != nil && !errors.Is(rollbackErr, sql.ErrTxDone) {

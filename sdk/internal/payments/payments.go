@@ -21,23 +21,25 @@ func Succeeded(ctx context.Context, q pg.DB, s rules.Subject) (bool, error) {
 
 // Save writes the fields of a locked payment that rules can change, and its case.
 func Save(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
-	if err := SaveOutcome(ctx, tx, p); err != nil {
+	if err := Update(tx, p).Run(ctx); err != nil {
 		return err
 	}
 	return cases.FitPayment(ctx, tx, p)
 }
 
-// SaveOutcome is [Save] for one that was in no case and is in none. A
-// credit marks its order paid.
-func SaveOutcome(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
+// Update is the statement of [Save], and enough for a payment that was in no case
+// and is in none. A credit marks its order paid.
+func Update(tx pg.DB, p rules.Payment) pg.Statement {
 	return tx.Hot(`
 		WITH paid AS (
 			UPDATE payonce.orders SET paid = true, paid_by = @id WHERE @credited AND reference = @reference AND merchant = @merchant AND NOT paid
 		)
 		UPDATE payonce.payments
-		SET reference = @reference, state = @state, reason = @reason, waived = @waived, amount = @amount, currency = @currency, amount_unverified = @amount_unverified, declared_amount = @declared_amount,
-			declared_currency = @declared_currency, credited_at = @credited_at, attempt_reference = @attempt_reference, assigned = @assigned, same_as = @same_as, other_money = @other_money
-		WHERE id = @id`, pg.Args{"credited_at": pg.OrNull(p.CreditedAt), "credited": p.State == paytype.StateCredited}, pg.Fields(p)).Run(ctx)
+		SET reference = @reference, state = @state, reason = @reason, waived = @waived, amount = @amount, currency = @currency,
+			amount_unverified = @amount_unverified, declared_amount = @declared_amount, declared_currency = @declared_currency,
+			credited_at = @credited_at, attempt_reference = @attempt_reference, assigned = @assigned, same_as = @same_as,
+			other_money = @other_money, handler_hold = @handler_hold
+		WHERE id = @id`, pg.Args{"credited_at": pg.OrNull(p.CreditedAt), "credited": p.State == paytype.StateCredited}, pg.Fields(p))
 }
 
 // Find returns a transaction's success, else its latest outcome. Without

@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -28,6 +29,7 @@ func (tx lateTx) Commit() error {
 }
 
 func (tx lateTx) Rollback() error {
+	tx.conn.deferred = nil
 	_, err := tx.end("rollback")
 	return err
 }
@@ -38,7 +40,7 @@ func (tx lateTx) end(statement string) (pgconn.CommandTag, error) {
 		c.unbegun = false
 		return pgconn.CommandTag{}, nil
 	}
-	tag, err := c.Conn.Conn().Exec(tx.ctx, statement)
+	tag, err := c.sendDeferred(tx.ctx, statement)
 	if err != nil && c.inTransaction() {
 		// Closing is the only way left to end it.
 		_ = c.Conn.Conn().Close(tx.ctx)
@@ -57,7 +59,7 @@ func (c *connection) beginNow(ctx context.Context) error {
 }
 
 func (c *connection) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
-	if err := c.beginNow(ctx); err != nil {
+	if err := cmp.Or(c.beginNow(ctx), c.flush(ctx)); err != nil {
 		return nil, err
 	}
 	return c.Conn.PrepareContext(ctx, query)
@@ -65,7 +67,11 @@ func (c *connection) PrepareContext(ctx context.Context, query string) (driver.S
 
 // isHot reports whether a statement's arguments say that it is prepared.
 func isHot(args []driver.NamedValue) bool {
-	return len(args) > 0 && args[0].Value == pgx.QueryExecModeCacheStatement
+	if len(args) == 0 {
+		return false
+	}
+	mode, _ := args[0].Value.(pgx.QueryExecMode)
+	return mode == pgx.QueryExecModeCacheStatement
 }
 
 // beginWith sends BEGIN and a hot statement at once. Postgres skips the statement if BEGIN fails.

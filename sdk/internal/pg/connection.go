@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
@@ -99,6 +101,12 @@ type connection struct {
 
 	// unbegun is set while a [lateTx] has sent nothing.
 	unbegun bool
+
+	// deferred are the statements that wait to travel with the next.
+	deferred []deferredStatement
+
+	// exposed means that the app's code has had the *pgx.Conn, and may still use it.
+	exposed bool
 }
 
 // setUp tells a pooler by the process id that it announces, which is of its own
@@ -174,7 +182,7 @@ func (c *connection) Close() error {
 		c.budget.database.Waker.wakeAll(c.added...)
 		c.added = nil
 	}
-	if !c.refusedWrite && c.watch == nil && !c.wire().IsClosed() && !c.wire().IsBusy() && !c.inTransaction() {
+	if !c.refusedWrite && !c.exposed && c.watch == nil && !c.wire().IsClosed() && !c.wire().IsBusy() && !c.inTransaction() {
 		c.budget.giveBack(c.pool, c)
 		return nil
 	}
@@ -220,8 +228,19 @@ func (c *connection) ExecContext(ctx context.Context, query string, args []drive
 	if err := c.beginNow(ctx); err != nil {
 		return nil, err
 	}
+	if len(args) > 0 && isDeferral(args[0]) {
+		return driver.ResultNoRows, c.deferStatement(ctx, query, args[1:])
+	}
 	c.observe(query)
 	defer c.observe("")
+	if len(c.deferred) > 0 && len(args) == 0 && !strings.Contains(query, ";") {
+		tag, err := c.sendDeferred(ctx, query)
+		return driver.RowsAffected(tag.RowsAffected()), err
+	}
+	if err := c.flush(ctx); err != nil {
+		return nil, err
+	}
+	args = withMode(args)
 	if c.inTransaction() {
 		return c.Conn.ExecContext(ctx, query, args)
 	}
@@ -239,6 +258,10 @@ func (c *connection) QueryContext(ctx context.Context, query string, args []driv
 	if err := c.beginNow(ctx); err != nil {
 		return nil, err
 	}
+	if err := c.flush(ctx); err != nil {
+		return nil, err
+	}
+	args = withMode(args)
 	c.observe(query)
 	if c.inTransaction() {
 		return c.Conn.QueryContext(ctx, query, args)
@@ -254,6 +277,16 @@ func (c *connection) QueryContext(ctx context.Context, query string, args []driv
 		return rows, nil
 	}
 	return &committingRows{Rows: rows, end: func(err error) error { return c.endLone(ctx, err) }}, nil
+}
+
+// withMode keeps a statement from being described first: every bun query has a text of its own.
+func withMode(args []driver.NamedValue) []driver.NamedValue {
+	if len(args) > 0 {
+		if _, named := args[0].Value.(pgx.QueryExecMode); named {
+			return args
+		}
+	}
+	return append([]driver.NamedValue{{Value: pgx.QueryExecModeExec}}, args...)
 }
 
 // beginLone precedes a statement that is in no transaction.

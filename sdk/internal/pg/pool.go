@@ -49,8 +49,10 @@ func Parse(url, schema string) (Database, error) {
 	// bun's quoting is only safe with these two settings.
 	config.RuntimeParams["standard_conforming_strings"] = "on"
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	// Every bun query has a text of its own, so preparing it would only cost.
-	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	// This is for the app's use of pgx. It knows each parameter's type, and needs no
+	// prepared statement, which a pooler may lose. Other statements name their mode.
+	config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	config.DescriptionCacheCapacity = max(config.DescriptionCacheCapacity, 1)
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
 	}
@@ -84,6 +86,9 @@ type Queries struct {
 
 	// native takes $1 arguments, which bun does not forward.
 	native bun.IConn
+
+	// defers is set in a transaction whose statements may use [Statement.Defer].
+	defers bool
 	*dialect
 }
 
@@ -137,6 +142,13 @@ func (p *Pool) Fill(ctx context.Context) error {
 	return nil
 }
 
+// Closed reports whether the pool's budget is.
+func (p *Pool) Closed() bool {
+	p.budget.mu.Lock()
+	defer p.budget.mu.Unlock()
+	return p.budget.closed
+}
+
 // Close closes the pool and its budget.
 func (p *Pool) Close() error {
 	p.budget.Close()
@@ -148,6 +160,9 @@ func (p *Pool) Close() error {
 type Tx struct {
 	Queries
 	Bun bun.Tx
+
+	// watch is nil unless the app's code will use it.
+	watch *Watch
 }
 
 // Begin starts a transaction that is rolled back when ctx ends.

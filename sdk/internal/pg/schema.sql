@@ -91,6 +91,7 @@ CREATE TABLE payonce.archived_payments (
     test                boolean NOT NULL DEFAULT false,
     same_as             text COLLATE "C" NOT NULL DEFAULT '',
     other_money         boolean NOT NULL DEFAULT false,
+    handler_hold        text NOT NULL DEFAULT '',
     PRIMARY KEY (id)
 );
 CREATE INDEX archived_payments_account_key_claimed_at_id_idx ON payonce.archived_payments (account_key, claimed_at, id);
@@ -162,6 +163,7 @@ CREATE TABLE payonce.cases (
     job_target_id       bigint NOT NULL DEFAULT 0,
     job_task_key        text NOT NULL DEFAULT '',
     job_payload         bytea,
+    job_queue           text NOT NULL DEFAULT '',
     PRIMARY KEY (number)
 );
 CREATE INDEX cases_closed_at_number_idx ON payonce.cases (closed_at, number) WHERE closed_at IS NOT NULL;
@@ -331,12 +333,20 @@ CREATE TABLE payonce.jobs (
     outages             integer NOT NULL DEFAULT 0,
     ran_alone           boolean NOT NULL DEFAULT false,
     last_error          text NOT NULL DEFAULT '',
+    queue               text COLLATE "C" NOT NULL DEFAULT '',
+    line                text COLLATE "C" NOT NULL GENERATED ALWAYS AS (
+CASE
+    WHEN queue <> '' THEN 'queue:' || queue
+    WHEN kind = ANY (ARRAY['close', 'refund']) THEN 'calls'
+    ELSE lane
+END) STORED,
     PRIMARY KEY (id)
 ) WITH (autovacuum_vacuum_scale_factor=0.05, autovacuum_vacuum_cost_delay=0, vacuum_truncate=false);
-CREATE INDEX jobs_by_account ON payonce.jobs ((kind = ANY (ARRAY['close', 'refund'])), account_key, due_at) WHERE (state || '') = 'waiting' AND (lane || '') = 'events';
+CREATE INDEX jobs_by_account ON payonce.jobs (line, account_key, due_at) WHERE (state || '') = 'waiting';
+CREATE INDEX jobs_due_at_idx ON payonce.jobs (due_at) WHERE queue <> '' AND state <> 'dead';
 CREATE INDEX jobs_state_lane_due_at_idx ON payonce.jobs (state, lane, due_at);
 CREATE TRIGGER added AFTER INSERT ON payonce.jobs REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
-CREATE TRIGGER revived AFTER UPDATE OF state ON payonce.jobs FOR EACH ROW WHEN ((old.state = ANY (ARRAY['running', 'dead'])) AND new.state = 'waiting') EXECUTE FUNCTION payonce.report_jobs();
+CREATE TRIGGER revived AFTER UPDATE OF state ON payonce.jobs FOR EACH ROW WHEN (old.state <> 'waiting' AND new.state = 'waiting') EXECUTE FUNCTION payonce.report_jobs();
 
 CREATE TABLE payonce.ledger_drafts (
     read_id             text COLLATE "C" NOT NULL,
@@ -462,6 +472,7 @@ CREATE TABLE payonce.payments (
     test                boolean NOT NULL DEFAULT false,
     same_as             text COLLATE "C" NOT NULL DEFAULT '',
     other_money         boolean NOT NULL DEFAULT false,
+    handler_hold        text NOT NULL DEFAULT '',
     PRIMARY KEY (id)
 ) WITH (fillfactor=50);
 CREATE INDEX payments_account_key_claimed_at_id_idx ON payonce.payments (account_key, claimed_at, id);
@@ -583,8 +594,8 @@ CREATE TABLE payonce.workers (
 -- FUNCTION payonce.attempt_of(of_account text, of_transaction text, of_reference text) RETURNS SETOF payonce.declarations
 -- FUNCTION payonce.attempts_of(of_merchant text, of_order text) RETURNS SETOF payonce.declarations
 -- FUNCTION payonce.counted_at(claimed_at timestamptz, paid_at timestamptz) RETURNS timestamptz
--- FUNCTION payonce.dispatch_tasks(of_lane text, due_since timestamptz, due_by timestamptz, window_size integer, batch_size integer, lease_prefix text) RETURNS TABLE(job_lease text, job_ids bigint[], oldest timestamptz)
 -- FUNCTION payonce.forget_terms() RETURNS trigger
+-- FUNCTION payonce.lease_jobs(of_line text, new_lease text, due_since timestamptz, due_by timestamptz, from_key text, skipped text[], most_accounts integer, most_jobs integer) RETURNS SETOF payonce.jobs
 -- FUNCTION payonce.lock_payment(wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text) RETURNS json
 -- FUNCTION payonce.merge_personal(kept text, other text) RETURNS text
 -- FUNCTION payonce.namesakes(of_id bigint, of_merchant text, of_transaction text, of_receipt text) RETURNS SETOF payonce.payments
@@ -598,6 +609,5 @@ CREATE TABLE payonce.workers (
 -- FUNCTION payonce.report_check_requests() RETURNS trigger
 -- FUNCTION payonce.report_jobs() RETURNS trigger
 -- FUNCTION payonce.span_start(at timestamptz, seconds integer) RETURNS timestamptz
--- FUNCTION payonce.start_jobs(calls boolean, new_lease text, due_since timestamptz, due_by timestamptz, from_key text, skipped text[], most_accounts integer, most_jobs integer) RETURNS SETOF payonce.jobs
 -- FUNCTION payonce.take_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
 -- FUNCTION payonce.take_other_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean

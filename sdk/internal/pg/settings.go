@@ -48,7 +48,7 @@ type settings map[string]string
 
 // readSettings also returns the process id of the session.
 func readSettings(ctx context.Context, conn *pgx.Conn) (current settings, backend uint32, err error) {
-	err = conn.QueryRow(ctx, `SELECT json_object_agg(name, setting), pg_backend_pid() FROM pg_catalog.pg_settings`).Scan(&current, &backend)
+	err = conn.QueryRow(ctx, `SELECT json_object_agg(name, setting), pg_backend_pid() FROM pg_catalog.pg_settings`, pgx.QueryExecModeExec).Scan(&current, &backend)
 	return current, backend, err
 }
 

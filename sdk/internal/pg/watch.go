@@ -4,7 +4,10 @@ import (
 	"context"
 	"database/sql/driver"
 	"strings"
+	"sync"
 	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Watch notices when the app's code ends a transaction that it was only lent. It
@@ -14,6 +17,15 @@ type Watch struct {
 
 	// xid is the transaction's id from before a statement that may have replaced it.
 	xid string
+
+	// mu keeps the app's use of pgx and the transaction's end apart. conn is nil after that end.
+	mu   sync.Mutex
+	conn *connection
+
+	pooled bool
+
+	// savepoints counts those that were opened through pgx.
+	savepoints int
 }
 
 type watchKey struct{}
@@ -22,7 +34,11 @@ type watchKey struct{}
 func (p *Pool) BeginWatched(ctx context.Context) (*Tx, *Watch, error) {
 	watch := new(Watch)
 	tx, err := p.Begin(context.WithValue(ctx, watchKey{}, watch))
-	return tx, watch, err
+	if err != nil {
+		return nil, nil, err
+	}
+	tx.watch, tx.defers = watch, !watch.pooled
+	return tx, watch, nil
 }
 
 // Commit is the owner's commit.
@@ -44,6 +60,7 @@ func (c *connection) watched(ctx context.Context, tx driver.Tx) driver.Tx {
 	if c.watch, _ = ctx.Value(watchKey{}).(*Watch); c.watch == nil {
 		return tx
 	}
+	c.watch.conn, c.watch.pooled = c, c.pooled
 	return watchedTx{tx, c}
 }
 
@@ -61,8 +78,11 @@ func (tx watchedTx) Rollback() error {
 }
 
 func (tx watchedTx) unwatch() {
+	w := tx.conn.watch
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	tx.conn.observe("")
-	tx.conn.watch = nil
+	w.conn, tx.conn.watch = nil, nil
 }
 
 // observe runs between the statements of a watched transaction. next is the coming one, or "".
@@ -83,7 +103,7 @@ func (c *connection) observe(next string) {
 	defer cancel()
 	var xid string
 	// After an error the connection or the transaction is broken, which its next use shows.
-	if c.Conn.Conn().QueryRow(ctx, `SELECT pg_catalog.pg_current_xact_id()::text`).Scan(&xid) != nil {
+	if c.Conn.Conn().QueryRow(ctx, `SELECT pg_catalog.pg_current_xact_id()::text`, pgx.QueryExecModeExec).Scan(&xid) != nil {
 		return
 	}
 	w.ended.Store(w.xid != "" && w.xid != xid)

@@ -48,6 +48,10 @@ func CaseOf(p Payment) paytype.CaseKind {
 // Released returns a held payment on its way to the success handler. Of one that was
 // taken for another's money, a release says only that it is not.
 func Released(p Payment) Payment {
+	if p.Reason == paytype.ReasonHandlerHeld {
+		// It overrules the handler alone, and an earlier release stands.
+		return Lifted(p)
+	}
 	if p.Reason != paytype.ReasonSameMoney {
 		p.Waived = p.Reason
 		return Lifted(p)

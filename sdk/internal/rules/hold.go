@@ -57,6 +57,19 @@ func (c Policy) Decide(o Order, p Payment) Payment {
 	return p
 }
 
+// HeldByHandler returns a payment that the rules would credit as held for the app's own reason.
+func HeldByHandler(p Payment, reason string) Payment {
+	if p.State == paytype.StateCredited {
+		p.State, p.Reason, p.HandlerHold = paytype.StateHeld, paytype.ReasonHandlerHeld, reason
+	}
+	return p
+}
+
+// ReleasedFromHandler reports whether a person has overruled the success handler's hold.
+func ReleasedFromHandler(p Payment) bool {
+	return p.HandlerHold != "" && p.Reason != paytype.ReasonHandlerHeld
+}
+
 // A release overrules what the person was shown. That includes the amount in
 // every case, but not that the order has been paid in full in the meantime.
 func (c Policy) holdReason(o Order, p Payment) paytype.Reason {
@@ -112,6 +125,9 @@ func (c Policy) Reconsider(o Order, p Payment) Payment {
 	switch {
 	// The ledger's word and a reference are not enough: another site may share the wallet.
 	case WithoutOrder(p) && !isOwn:
+		return p
+	// No declaration answers the app's own objection.
+	case p.Reason == paytype.ReasonHandlerHeld:
 		return p
 	// What is left of it is not what was declared.
 	case p.State == paytype.StateHeld && p.Refunded > 0:

@@ -59,6 +59,9 @@ type Payment struct {
 	// person's word that it is not.
 	SameAs     string `json:"same_as"`
 	OtherMoney bool   `json:"other_money"`
+
+	// HandlerHold is why the success handler last held it. It stays after a release.
+	HandlerHold string `json:"handler_hold"`
 }
 
 // Kept reports whether money came, and was neither dismissed nor wholly refunded.

@@ -3,6 +3,7 @@ package settle
 
 import (
 	"context"
+	"errors"
 
 	"github.com/payonce/payonce/sdk/internal/audit"
 	"github.com/payonce/payonce/sdk/internal/jobs"
@@ -24,6 +25,24 @@ type Settler struct {
 
 // Success credits a payment, or holds it.
 func (s *Settler) Success(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
+	return s.settle(ctx, tx, "")
+}
+
+// HoldError is a success handler's wish to hold its payment.
+type HoldError struct{ Reason string }
+
+func (e HoldError) Error() string { return "only OnSuccess can hold a payment: " + e.Reason }
+
+// holdInstead holds a payment whose handler has asked for that, and has been rolled back.
+func (s *Settler) holdInstead(err error) jobs.Preparation {
+	hold, asked := errors.AsType[HoldError](err)
+	if !asked {
+		return nil
+	}
+	return func(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) { return s.settle(ctx, tx, hold.Reason) }
+}
+
+func (s *Settler) settle(ctx context.Context, tx *jobs.Tx, handlerHold string) (jobs.Step, error) {
 	locked, policy, taken, err := s.take(ctx, tx)
 	if err != nil || !taken {
 		return jobs.Step{}, err
@@ -38,7 +57,9 @@ func (s *Settler) Success(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	if err != nil {
 		return jobs.Step{}, err
 	}
-	p = policy.Decide(locked.Order, p)
+	if p = policy.Decide(locked.Order, p); handlerHold != "" {
+		p = rules.HeldByHandler(p, handlerHold)
+	}
 	if p.State == paytype.StateHeld {
 		if err := s.Queue(ctx, tx.Tx, jobs.KindHeld, p.ID, p.Subject); err != nil {
 			return jobs.Step{}, err
@@ -48,7 +69,7 @@ func (s *Settler) Success(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	// The credit is saved before the handler's writes. Were it after, a handler that
 	// commits by itself and then dies would credit twice.
 	p.CreditedAt = s.Now()
-	if err := payments.SaveOutcome(ctx, tx.Tx, p); err != nil {
+	if err := payments.Update(tx, p).Defer(ctx); err != nil {
 		return jobs.Step{}, err
 	}
 	return s.credit(ctx, tx, p), orders.CloseAttempts(ctx, tx.Tx, locked.Order.Needless(p), p.CreditedAt)
@@ -56,6 +77,7 @@ func (s *Settler) Success(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 
 func (s *Settler) credit(ctx context.Context, tx *jobs.Tx, p rules.Payment) jobs.Step {
 	next := s.OnSuccess.Step(tx, p.Subject, rules.ToCredit(p))
+	next.Instead = s.holdInstead
 	next.Committed = func() { s.Telemetry.Credited(ctx, p.Account, string(p.Source), s.Now().Sub(p.ClaimedAt)) }
 	return next
 }
@@ -75,7 +97,7 @@ func (s *Settler) Failure(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 		return jobs.Step{}, err
 	}
 	p := locked.Order.Complete(locked.Payment)
-	if err := payments.SaveOutcome(ctx, tx.Tx, p); err != nil || !policy.Minds(locked.Order, p) {
+	if err := payments.Update(tx, p).Run(ctx); err != nil || !policy.Minds(locked.Order, p) {
 		return jobs.Step{}, err
 	}
 	if succeeded, err := payments.Succeeded(ctx, tx, p.Subject); err != nil || succeeded {

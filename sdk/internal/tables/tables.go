@@ -15,7 +15,7 @@ const AttemptColumns = `id, account_key, account, transaction_id, reference, mer
 // PaymentColumns are the fields of a [rules.Payment].
 const PaymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, fee, refunded, attempt_reference, assigned, undeclared, test, same_as, other_money`
+	`source, paid_at, claimed_at, credited_at, fee, refunded, attempt_reference, assigned, undeclared, test, same_as, other_money, handler_hold`
 
 // AllPayments includes the archive.
 const AllPayments = `(SELECT ` + PaymentColumns + ` FROM payonce.payments

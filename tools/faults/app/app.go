@@ -37,6 +37,7 @@ type Role string
 const (
 	Receiver Role = "receiver"
 	Worker   Role = "worker"
+	Mailer   Role = "mailer"
 )
 
 // Config describes a process of the app.
@@ -66,6 +67,9 @@ func Run(configJSON string) error {
 		os.Exit(1)
 	}()
 
+	if config.Role == Mailer {
+		return mail(config)
+	}
 	http.DefaultTransport = refundTransport{mishapTransport{http.DefaultTransport, config.Journal}, config.Journal}
 	ctx := context.Background()
 	client, err := Open(ctx, config, os.Stderr)

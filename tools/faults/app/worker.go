@@ -57,8 +57,7 @@ func work(ctx context.Context, client *sdk.Client, config Config) error {
 			return misbehave(ctx, tx, p, config.Journal)
 		},
 		Tasks: map[string]asynq.Handler{"receipt": asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
-			_, err := fmt.Fprintln(receipts, string(task.Payload()), sdk.IdempotencyKey(ctx))
-			return err
+			return noteReceipt(receipts, task, sdk.IdempotencyKey(ctx))
 		}), string(SlowTask): asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
 			return config.Journal.runSlowTask(ctx, string(task.Payload()))
 		})},
@@ -70,14 +69,21 @@ func work(ctx context.Context, client *sdk.Client, config Config) error {
 	return worker.Run(ctx)
 }
 
-func credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+// credit is written for bun and payonce's own queue, or for pgx and a plain asynq server.
+func credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) (err error) {
 	id := rand.Text()
-	_, err := tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?, ?, ?, ?, ?)`,
-		id, p.Account, p.TransactionID, p.Reference, p.Amount.Minor, p.Amount.Currency)
+	receipt := sdk.Task{Type: "receipt", Payload: []byte(id)}
+	row := []any{id, p.Account, p.TransactionID, p.Reference, p.Amount.Minor, p.Amount.Currency}
+	if id[0]%2 == 0 {
+		_, err = tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?, ?, ?, ?, ?)`, row...)
+	} else {
+		receipt.Queue = mailQueue
+		_, err = tx.Pgx().Exec(ctx, `INSERT INTO credits VALUES ($1, $2, $3, $4, $5, $6)`, row...)
+	}
 	if err != nil {
 		return err
 	}
-	return tx.Enqueue(ctx, sdk.Task{Type: "receipt", Payload: []byte(id)})
+	return tx.Enqueue(ctx, receipt)
 }
 
 func misbehave(ctx context.Context, tx *sdk.Tx, p sdk.Payment, journal Journal) error {

@@ -227,6 +227,8 @@ func explainReason(p sdk.Payment) string {
 		return "it came without an order"
 	case sdk.ReasonBalance:
 		return "it pays the balance of an order that was credited in part"
+	case sdk.ReasonHandlerHeld:
+		return fmt.Sprintf("the app said %q", p.HoldReason)
 	case sdk.ReasonWithdrawn:
 		return "the order had been cancelled or repriced"
 	case sdk.ReasonReferenceDiffers:

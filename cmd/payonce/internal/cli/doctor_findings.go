@@ -50,7 +50,7 @@ func diagnose(h sdk.Health, schema string) []finding {
 		[]finding{{"schema", severityOK, fmt.Sprintf("%s is at version %d", schema, h.SchemaVersion), ""}, durabilityFinding(h), workersFinding(h)},
 		backlogFindings(h), clockFindings(h), providerFindings(h),
 		withRest(mapped(h.FailingLedgers, ledgerFinding), h.FailingLedgerCount),
-		withRest(mapped(h.UntoldShops, untoldFinding), h.UntoldShopCount),
+		withRest(mapped(h.FailingTasks, failingTasksFinding), h.FailingTaskCount),
 		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h), []finding{casesFinding(h)},
 	)
 }
@@ -82,8 +82,11 @@ func backlogFindings(h sdk.Health) []finding {
 	return mapped(h.Backlogs, func(b sdk.Backlog) finding {
 		f := finding{"backlog", severityOK, fmt.Sprintf("%s: %d due, the oldest for %s", b.Queue, b.Size, b.Age.Round(time.Second)), ""}
 		taskType, isTask := strings.CutPrefix(b.Queue, "task:")
+		queue, isNamed := strings.CutPrefix(b.Queue, "queue:")
 		switch {
-		case !isServed(h, b.Queue):
+		case isNamed && !isServed(h, "queues"):
+			f.Status, f.Detail, f.Advice = severityProblem, f.Detail+", and no live worker hands them to Redis", "give a worker a RedisURL"
+		case !isNamed && !isServed(h, b.Queue):
 			f.Status, f.Detail, f.Advice = severityProblem, f.Detail+", and no live worker serves this queue", "start a worker that has OnSuccess"
 			if isTask {
 				f.Advice = fmt.Sprintf("start a worker that has %q in its Tasks", taskType)
@@ -92,6 +95,9 @@ func backlogFindings(h sdk.Health) []finding {
 			f.Status, f.Advice = severityWarning, "look for slow handlers, or add workers"
 			if isTask {
 				f.Advice = "check that the workers reach Redis; then look for slow tasks, or add workers"
+			}
+			if isNamed {
+				f.Advice = fmt.Sprintf("check that an asynq server on the workers' Redis serves the queue %q", queue)
 			}
 			if b.Queue == queueChecks {
 				f.Advice = "check that the workers have every account and that no provider is failing; then raise ChecksPerSecond"

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
 )
 
 // withUntold adds that the shop has not heard, which "credited" would hide.
 func (s *session) withUntold(a answer, tasks []sdk.OpenTask) answer {
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t sdk.OpenTask) bool { return !t.TellsShop() })
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(t sdk.OpenTask) bool { return t.Type != shopevent.TaskType })
 	if len(tasks) == 0 {
 		return a
 	}
@@ -27,7 +28,11 @@ func (s *session) withUntold(a answer, tasks []sdk.OpenTask) answer {
 	return a
 }
 
-func untoldFinding(u sdk.UntoldShop) finding {
-	return finding{"events", severityProblem, fmt.Sprintf("%s, with %s undelivered: %s", u.Account, count(u.Events, "event"), u.LastError),
+func failingTasksFinding(u sdk.FailingTasks) finding {
+	if u.Type != shopevent.TaskType {
+		return finding{"tasks", severityWarning, fmt.Sprintf("%s, with %s of %s failing: %s", u.Account, count(u.Count, "task"), u.Type, u.LastError),
+			"fix the cause; a task that runs out of attempts becomes a case"}
+	}
+	return finding{"events", severityProblem, fmt.Sprintf("%s, with %s undelivered: %s", u.Account, count(u.Count, "event"), u.LastError),
 		"check that the shop is up, and has the URL and secret of the merchant's events; each is then delivered at its next try"}
 }

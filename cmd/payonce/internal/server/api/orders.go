@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -100,7 +101,7 @@ func newOrder(s sdk.OrderStatus) order {
 		Due: wire.NewMoney(s.Due), Received: wire.NewMoney(s.Received), Credited: wire.NewMoney(s.Credited), Refunded: wire.NewMoney(s.Refunded),
 		Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
 		Refunds: wire.List(s.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
-		UndeliveredEvents: wire.List(slices.DeleteFunc(s.Tasks, func(t sdk.OpenTask) bool { return !t.TellsShop() }), newUndeliveredEvent),
+		UndeliveredEvents: wire.List(slices.DeleteFunc(s.Tasks, func(t sdk.OpenTask) bool { return t.Type != shopevent.TaskType }), newUndeliveredEvent),
 	}
 	// A handler that is still to run, or has given up, has not made its event.
 	handlerDied := slices.ContainsFunc(s.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseDead })

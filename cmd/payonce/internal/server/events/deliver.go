@@ -26,7 +26,8 @@ const (
 	// The body of an answer is read only to keep the connection.
 	largestAnswer = 64 << 10
 
-	idleConnectionsPerShop = 10
+	// concurrency is how many events one worker delivers at once.
+	concurrency = 20
 )
 
 // Secret is a key that signs events.
@@ -55,20 +56,20 @@ type Endpoint struct {
 
 var client = func() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = idleConnectionsPerShop
+	transport.MaxIdleConnsPerHost = concurrency
 	return &http.Client{
 		Transport: transport, Timeout: timeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }()
 
-// ProcessTask makes one attempt to deliver an event.
-func (e Endpoint) ProcessTask(ctx context.Context, task *asynq.Task) error {
+// deliver makes one attempt to deliver an event.
+func (p Publisher) deliver(ctx context.Context, task *asynq.Task) error {
 	event, err := Read(task.Payload())
 	if err != nil {
 		return sdk.Permanent(fmt.Errorf("read the event: %w", err))
 	}
-	status, header, err := e.post(ctx, event)
+	status, header, err := p.Endpoints[event.Merchant].post(ctx, event)
 	if status/100 == 2 {
 		return nil
 	}
@@ -83,6 +84,12 @@ func (e Endpoint) ProcessTask(ctx context.Context, task *asynq.Task) error {
 	return sdk.RetryIn(wait, err)
 }
 
+// noAnswer is a timeout, after which the SDK gives the shop's events fewer places.
+type noAnswer struct{}
+
+func (noAnswer) Error() string { return fmt.Sprintf("the shop did not answer within %s", timeout) }
+func (noAnswer) Timeout() bool { return true }
+
 func refusal(status int) error {
 	if status/100 == 3 {
 		return fmt.Errorf("the shop answered %d, and redirects are not followed", status)
@@ -92,6 +99,9 @@ func refusal(status int) error {
 
 // post keeps the URL, which may hold a password, out of its errors.
 func (e Endpoint) post(ctx context.Context, event Stored) (status int, header http.Header, err error) {
+	if e.URL == "" {
+		return 0, nil, errors.New("its merchant has no events URL in this worker's config")
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.URL, bytes.NewReader(event.Body))
 	if err != nil {
 		return 0, nil, errors.Unwrap(err)
@@ -107,7 +117,7 @@ func (e Endpoint) post(ctx context.Context, event Stored) (status int, header ht
 	answer, err := client.Do(request)
 	if failure, failed := errors.AsType[*url.Error](err); failed {
 		if failure.Timeout() {
-			return 0, nil, fmt.Errorf("the shop did not answer within %s", timeout)
+			return 0, nil, noAnswer{}
 		}
 		return 0, nil, fmt.Errorf("the shop did not answer: %w", failure.Err)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
+	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -38,9 +39,10 @@ type Event[Data any] struct {
 
 // Stored is an event as its task holds it. Tasks outlive a deploy: only add fields.
 type Stored struct {
-	ID   string          `json:"id"`
-	Type string          `json:"type"`
-	Body json.RawMessage `json:"body"`
+	Merchant string          `json:"merchant"`
+	ID       string          `json:"id"`
+	Type     string          `json:"type"`
+	Body     json.RawMessage `json:"body"`
 }
 
 // Read returns the event in a task's payload.
@@ -60,19 +62,18 @@ type Publisher struct {
 	Now func() time.Time
 }
 
-// Handle returns config with the handlers and tasks that send events. Each
-// merchant has a task type, and so a queue and a concurrency, of its own.
+// Handle returns config with the handlers and tasks that send events. All
+// merchants share one queue, in which accounts take turns.
 func (p Publisher) Handle(config sdk.WorkerConfig) sdk.WorkerConfig {
 	config.OnSuccess = p.payment(PaymentSucceeded)
 	config.OnFailure = p.payment(PaymentFailed)
 	config.OnRefund = p.refund
 	config.OnExpired = p.expiry
 	config.OnCase = p.openCase
-	config.SeparateTasks = true
-	config.Tasks = map[string]asynq.Handler{}
-	for merchant, endpoint := range p.Endpoints {
+	config.TaskConcurrency = concurrency
+	for _, endpoint := range p.Endpoints {
 		if endpoint.URL != "" {
-			config.Tasks[sdk.ShopEventPrefix+merchant] = endpoint
+			config.Tasks = map[string]asynq.Handler{shopevent.TaskType: asynq.HandlerFunc(p.deliver)}
 		}
 	}
 	return config
@@ -154,11 +155,11 @@ func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant st
 	if err != nil {
 		return err
 	}
-	payload, err := json.Marshal(Stored{ID: newID(event.Type, about), Type: event.Type, Body: body})
+	payload, err := json.Marshal(Stored{Merchant: merchant, ID: newID(event.Type, about), Type: event.Type, Body: body})
 	if err != nil {
 		return err
 	}
-	return tx.Enqueue(ctx, sdk.Task{Type: sdk.ShopEventPrefix + merchant, Payload: payload})
+	return tx.Enqueue(ctx, sdk.Task{Type: shopevent.TaskType, Payload: payload})
 }
 
 // newID must never change: shops remember the ids that they have seen.

@@ -15,23 +15,28 @@ type Setback struct {
 	DueAt time.Time
 	Dead  bool
 
-	// The job's counters from now on.
-	Attempts, Losses, Outages int
+	// Queued means that the task stays with asynq, which will retry it.
+	Queued bool
+
+	// Attempts counts those used so far. Lost and Interrupted add a loss and an outage.
+	Attempts          int
+	Lost, Interrupted bool
 
 	// Verdict and Detail go to the audit log, unless Verdict is empty.
 	Verdict paytype.Verdict
 	Detail  string
 }
 
-// saveSetback ends a job's lease. It does nothing if the lease is already over, so a
+// SetBack ends a job's lease. It does nothing if the lease is already over, so a
 // late error never overwrites done.
-func saveSetback(ctx context.Context, q pg.DB, j Job, s Setback) error {
+func SetBack(ctx context.Context, q pg.DB, j Job, s Setback) error {
 	return q.Query(`
 		WITH job AS (
 			UPDATE payonce.jobs
-			SET state = CASE WHEN @dead THEN 'dead' ELSE 'waiting' END, lease = '', ran_alone = false, due_at = @due_at,
-				attempts = @attempts, losses = @losses, outages = @outages, last_error = coalesce(nullif(@detail, ''), last_error)
-			WHERE id = @id AND lease = @lease
+			SET state = CASE WHEN @dead THEN 'dead' WHEN @queued THEN state ELSE 'waiting' END, lease = CASE WHEN @queued THEN lease ELSE '' END,
+				ran_alone = false, due_at = @due_at, attempts = @attempts, losses = losses + @lost::integer, outages = outages + @interrupted::integer,
+				last_error = coalesce(nullif(@detail, ''), last_error)
+			WHERE id = @id AND lease = @lease AND lease <> '' AND NOT (@queued AND attempts >= @attempts)
 			RETURNING *
 		), payment AS (
 			UPDATE payonce.payments SET state = 'dead', reason = 'handler_failed'
@@ -40,7 +45,7 @@ func saveSetback(ctx context.Context, q pg.DB, j Job, s Setback) error {
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 		SELECT @now, account_key, account, transaction_id, reference,
 			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, @verdict, @detail
-		FROM job WHERE @verdict <> ''`, pg.Args{"id": j.ID, "lease": j.Lease}, pg.Args{"now": s.At}, pg.Fields(s)).Run(ctx)
+		FROM job WHERE @verdict <> ''`, pg.Args{"id": j.ID, "lease": j.Lease, "now": s.At}, pg.Fields(s)).Run(ctx)
 }
 
 // LostJob is a running job that no live worker lists.
@@ -53,7 +58,7 @@ type LostJob struct {
 // transaction is still open: that may yet commit.
 func lockLostJobs(ctx context.Context, tx *pg.Tx, lease time.Duration) ([]LostJob, error) {
 	return pg.List[LostJob](ctx, tx.Query(`
-		SELECT `+jobColumns+`, ran_alone FROM payonce.jobs
+		SELECT `+Columns+`, ran_alone FROM payonce.jobs
 		WHERE state = 'running' AND leased_at < now() - make_interval(secs => @lease)
 			AND id NOT IN (SELECT unnest(held_jobs) FROM payonce.workers WHERE seen_at > now() - make_interval(secs => @lease))
 		LIMIT 500 FOR UPDATE SKIP LOCKED`, pg.Args{"lease": lease.Seconds()}))
