@@ -15,7 +15,7 @@ import (
 )
 
 // WithinAllowance makes a call that is no status check, such as reading a page
-// of a ledger, within the account's ChecksPerSecond. It takes the next turn, ahead
+// of a ledger, within the account's ChecksPerSecond. It takes the next slot, ahead
 // of the checks that wait. While a Retry-After lasts it returns a
 // [paytype.RateLimitError], and one that call returns pauses the account.
 func (c *Checker) WithinAllowance(ctx context.Context, account accounts.Account, call func(context.Context) error) error {
@@ -28,13 +28,14 @@ func (c *Checker) WithinAllowance(ctx context.Context, account accounts.Account,
 	}
 	err = call(ctx)
 	if until := pauseUntil(err, c.Now()); !until.IsZero() {
-		err = errors.Join(err, reportCall(ctx, c.Pool, account.Key, CallReport{
+		err = errors.Join(err, reportCall(ctx, c.Pool, account.Key, callReport{
 			Failures: schedule.Failures{LastError: text.Clean(err.Error(), text.MaxDetailLength), Count: 1}, PauseUntil: until,
 		}))
 	}
 	return err
 }
 
+// reserve takes the account's next slot, and returns its time.
 func (c *Checker) reserve(ctx context.Context, account accounts.Account) (startAt time.Time, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
@@ -49,7 +50,8 @@ func (c *Checker) reserve(ctx context.Context, account accounts.Account) (startA
 		}
 		c.clock.observe(limit.DatabaseNow)
 		slot, _ := rate.Slots(limit.NextCallAt, limit.DatabaseNow, 0)
-		if startAt = c.clock.local(slot); time.Until(startAt) > Patience {
+		startAt = c.clock.local(slot)
+		if time.Until(startAt) > defaultPatience {
 			return fmt.Errorf("%w: the account's ChecksPerSecond is used up", paytype.ErrUnavailable)
 		}
 		return spendLimit(ctx, tx, account.Key, slot.Add(rate.Interval()))

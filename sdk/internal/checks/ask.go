@@ -15,8 +15,8 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Patience is how long a return page waits for its call to begin.
-const Patience = 5 * time.Second
+// defaultPatience is how long a return page waits for its call to begin.
+const defaultPatience = 5 * time.Second
 
 const waiterPause = 100 * time.Millisecond
 
@@ -24,7 +24,7 @@ const waiterPause = 100 * time.Millisecond
 // waits for whoever got to it first. It returns nil only if the provider has
 // answered since, or the transaction is known to have succeeded.
 func (c *Checker) Ask(ctx context.Context, account accounts.Account, subject rules.Subject) error {
-	return c.ask(ctx, &account, subject, Patience)
+	return c.ask(ctx, &account, subject, defaultPatience)
 }
 
 // AskAll is [Checker.Ask] for many payments at once, and returns each one's error
@@ -52,16 +52,16 @@ func (c *Checker) lookUp(ctx context.Context, key string) (accounts.Account, err
 	return c.Accounts.Keyed(ctx, key)
 }
 
-// ask only waits if account is nil.
+// ask leaves the call to the workers if account is nil.
 func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject rules.Subject, patience time.Duration) error {
-	waiter := Waiter{Subject: subject, Ticket: rand.Text(), Until: c.Now().Add(patience)}
-	defer c.leave(ctx, waiter)
+	w := waiter{Subject: subject, Ticket: rand.Text(), Until: c.Now().Add(patience)}
+	defer c.leave(ctx, w)
 
-	var status WaiterStatus
+	var status waiterStatus
 	for giveUp := time.Now().Add(patience); ; {
 		// The request is made again if it went without a verdict, as in a restore.
 		if !status.Requested {
-			if err := addWaiter(ctx, c.Pool, waiter, c.Now(), telemetry.Parent(ctx)); err != nil {
+			if err := addWaiter(ctx, c.Pool, w, c.Now(), telemetry.Parent(ctx)); err != nil {
 				return err
 			}
 		}
@@ -72,7 +72,8 @@ func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject ru
 		}
 
 		var err error
-		if status, err = readWaiter(ctx, c.Pool, waiter); err != nil || status.Succeeded {
+		status, err = readWaiter(ctx, c.Pool, w)
+		if err != nil || status.Succeeded {
 			return err
 		}
 		late, pausedFor := time.Since(giveUp), status.PausedUntil.Sub(c.Now())
@@ -89,26 +90,26 @@ func (c *Checker) ask(ctx context.Context, account *accounts.Account, subject ru
 	}
 }
 
-// callItself takes only a free turn. While an account is busy the workers have
-// leased its next turns, and give those who wait their share.
+// callItself takes only a free slot. While an account is busy the workers have
+// leased its next slots, and give those who wait their share.
 func (c *Checker) callItself(ctx context.Context, account accounts.Account, subject rules.Subject) (called bool, err error) {
 	leasing, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	if _, err := mergeRequests(leasing, c.Pool, c.Now(), 0); err != nil {
 		return false, err
 	}
-	results, err := c.lease(leasing, leaseRequest{accounts: []accountRequest{{account: account, proven: true}}, only: &subject})
-	if g := results[account.Key]; g != nil && len(g.calls) > 0 {
-		return true, c.check(ctx, g.calls[0])
+	results, err := c.lease(leasing, leaseRequest{accounts: []accountRequest{{account: account, answered: true}}, only: &subject})
+	if result := results[account.Key]; result != nil && len(result.calls) > 0 {
+		return true, c.check(ctx, result.calls[0])
 	}
 	return false, err
 }
 
-func (c *Checker) leave(ctx context.Context, waiter Waiter) {
+func (c *Checker) leave(ctx context.Context, w waiter) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
 	// Workers remove the tickets that are left behind.
-	_ = removeWaiter(ctx, c.Pool, waiter.Ticket)
+	_ = removeWaiter(ctx, c.Pool, w.Ticket)
 }
 
 // verdictError is nil for the verdicts that are an answer.

@@ -33,8 +33,8 @@ type statusCall struct {
 
 // check makes a leased call, outside any transaction, and commits what
 // follows from it. It returns why there was no answer, if there was none.
-func (c *Checker) check(ctx context.Context, p leasedCall) error {
-	account, check := p.account, p.check
+func (c *Checker) check(ctx context.Context, leased leasedCall) error {
+	account, check := leased.account, leased.check
 	ctx, span := c.Telemetry.Start(ctx, "payonce.check", check.Trace)
 	call := statusCall{Call: schedule.Call{StartedAt: c.Now()}, err: ctx.Err()}
 	started := time.Now()
@@ -49,11 +49,11 @@ func (c *Checker) check(ctx context.Context, p leasedCall) error {
 	if call.Answer == schedule.NoAnswer && ctx.Err() != nil {
 		err = c.release(ctx, check)
 	} else {
-		err = c.commit(ctx, p, call)
+		err = c.commit(ctx, leased, call)
 	}
 	if err != nil {
 		c.Logger.Warn("could not record a status check; it will run again", "account", account.Name, "transaction_id", check.TransactionID, "error", err)
-	} else if call.Answer <= schedule.Unreadable {
+	} else if !call.Answer.Usable() {
 		err = call.err
 	}
 
@@ -79,7 +79,7 @@ func statusQuery(check schedule.Check) paytype.StatusQuery {
 func fetch(ctx context.Context, provider paytype.Provider, q paytype.StatusQuery) ([]paytype.Transaction, error) {
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
-	found, err := guard.Value(ctx, func() ([]paytype.Transaction, error) {
+	returned, err := guard.Value(ctx, func() ([]paytype.Transaction, error) {
 		if lister, ok := provider.(paytype.TransactionLister); ok && q.TransactionID == "" {
 			return lister.ListTransactions(ctx, q)
 		}
@@ -89,16 +89,16 @@ func fetch(ctx context.Context, provider paytype.Provider, q paytype.StatusQuery
 	if err != nil {
 		return nil, err
 	}
-	if len(found) == 0 {
+	if len(returned) == 0 {
 		return nil, paytype.ErrNotFound
 	}
 
 	// An unreadable row beside a good success must not block it.
 	var usable []paytype.Transaction
-	for _, t := range found {
-		if rowErr := answers(&t, q); rowErr == nil {
+	for _, t := range returned {
+		if rowErr := checkAnswer(&t, q); rowErr == nil {
 			usable = append(usable, t)
-		} else if t.Status == paytype.StatusSucceeded || len(found) == 1 {
+		} else if t.Status == paytype.StatusSucceeded || len(returned) == 1 {
 			err = fmt.Errorf("%w: %w", paytype.ErrMalformed, rowErr)
 		}
 	}
@@ -108,8 +108,8 @@ func fetch(ctx context.Context, provider paytype.Provider, q paytype.StatusQuery
 	return usable, err
 }
 
-// answers fills in what the query implies, and returns why t is no answer to it.
-func answers(t *paytype.Transaction, q paytype.StatusQuery) error {
+// checkAnswer fills in what the query implies, and returns why t is no answer to it.
+func checkAnswer(t *paytype.Transaction, q paytype.StatusQuery) error {
 	if q.TransactionID == "" {
 		t.Reference = cmp.Or(t.Reference, q.Reference)
 	} else if !rules.Final(*t) {
@@ -121,6 +121,7 @@ func answers(t *paytype.Transaction, q paytype.StatusQuery) error {
 	return rules.CheckTransaction(*t)
 }
 
+// classify sets the answer, which the schedule goes by, and the verdict, which people see.
 func (call *statusCall) classify() {
 	has := func(status paytype.Status) bool {
 		return slices.ContainsFunc(call.transactions, func(t paytype.Transaction) bool { return t.Status == status })
@@ -153,29 +154,31 @@ func (call *statusCall) classify() {
 	}
 }
 
+// summary is the answer in words, for the audit log.
 func (call *statusCall) summary() string {
 	if call.err != nil {
 		return text.Clean(call.err.Error(), text.MaxDetailLength)
 	}
 	words := make([]string, len(call.transactions))
 	for i, t := range call.transactions {
-		words[i] = summarise(t)
+		words[i] = summaryOf(t)
 	}
 	return text.Clean(strings.Join(words, ", "), text.MaxDetailLength)
 }
 
-func summarise(t paytype.Transaction) string {
+func summaryOf(t paytype.Transaction) string {
 	if t.ProviderStatus == "" || t.ProviderStatus == string(t.Status) {
 		return text.Clean(string(t.Status), text.MaxDetailLength)
 	}
 	return text.Clean(fmt.Sprintf("%s (%s)", t.Status, t.ProviderStatus), text.MaxDetailLength)
 }
 
-func (call *statusCall) report(before schedule.Failures, check schedule.Check) CallReport {
-	if call.Answer > schedule.Unsupported {
-		return CallReport{}
+// report returns what the call says of its account, which had some failures before.
+func (call *statusCall) report(before schedule.Failures, check schedule.Check) callReport {
+	if call.Answer.FromProvider() {
+		return callReport{}
 	}
-	report := CallReport{CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt)}
+	report := callReport{CredentialsRefused: call.verdict == paytype.VerdictCredentialsRefused, PauseUntil: pauseUntil(call.err, call.EndedAt)}
 	if call.Answer == schedule.NoAnswer {
 		failure := schedule.Unavailable
 		switch {

@@ -1,4 +1,13 @@
 // Package checks asks providers about payments, within each account's limits.
+//
+// A webhook that proves nothing (a hint), a declared attempt and a person who waits
+// each add a request. Requests are merged into one check for each payment. A worker's
+// scheduler keeps the accounts that have due checks in a line, and on each tick leases
+// the checks that their limits allow. Each leased check gets a slot, which is the
+// time of its call. The answer is committed with the time of the next call, which
+// package schedule decides.
+//
+// A check is urgent if someone waits for it or it is a hint's first, and else routine.
 package checks
 
 import (
@@ -13,12 +22,12 @@ import (
 const (
 	providerTimeout = 10 * time.Second
 
-	// checkLease outlasts a call and its commit, so it needs no renewal.
-	checkLease = providerTimeout + 2*pg.Timeout
+	// leaseDuration outlasts a call and its commit, so it needs no renewal.
+	leaseDuration = providerTimeout + 2*pg.Timeout
 )
 
 // Connections is what a running Checker can use: one each to lease and to rescan,
-// and one for each turn to commit answers.
+// and one for each writer of answers.
 const Connections = 6
 
 // Checker hands out due status checks within each account's limits. It takes
@@ -28,8 +37,8 @@ type Checker struct {
 	Config
 	clock databaseClock
 
-	// Answers that somebody waits for do not queue behind the others.
-	urgentTurns, routineTurns chan struct{}
+	// These bound the answers being written. Urgent ones do not queue behind the others.
+	urgentWriters, routineWriters chan struct{}
 
 	// Run sets these, for the urgent and the routine answers that share commits.
 	urgentAnswers, routineAnswers *groupcommit.Committer[*plainAnswer, struct{}]
@@ -44,5 +53,5 @@ type Config struct {
 
 // New returns a Checker.
 func New(config Config) *Checker {
-	return &Checker{Config: config, urgentTurns: make(chan struct{}, 2), routineTurns: make(chan struct{}, 2)}
+	return &Checker{Config: config, urgentWriters: make(chan struct{}, 2), routineWriters: make(chan struct{}, 2)}
 }

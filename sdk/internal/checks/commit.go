@@ -17,17 +17,17 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// write runs fn when it is its turn, even if the caller has left: an answer is
+// write runs fn once a writer is free, even if the caller has left: an answer is
 // worth committing.
 func (c *Checker) write(ctx context.Context, urgent bool, fn func(context.Context) error) error {
-	turns := c.routineTurns
+	writers := c.routineWriters
 	if urgent {
-		turns = c.urgentTurns
+		writers = c.urgentWriters
 	}
 	// A burst of answers must not spend its timeouts waiting for a connection.
 	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
+	case writers <- struct{}{}:
+		defer func() { <-writers }()
 	case <-ctx.Done():
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pg.Timeout)
@@ -40,25 +40,26 @@ func (c *Checker) release(ctx context.Context, check schedule.Check) error {
 }
 
 // commit records an answer and plans the next call.
-func (c *Checker) commit(ctx context.Context, p leasedCall, call statusCall) error {
-	check, summary := p.check, call.summary()
+func (c *Checker) commit(ctx context.Context, leased leasedCall, call statusCall) error {
+	check, summary := leased.check, call.summary()
 	// A poll that learns nothing new would only bury the rest of the timeline.
 	noteworthy := summary != check.LastAnswer || (check.Errors == 0 && (check.Asked || (!check.HintedAt.IsZero() && check.HintAnswers == 0)))
-	if noteworthy && call.Answer <= schedule.Unreadable {
-		c.Logger.Warn("a status check got no usable answer", "account", p.account.Name,
+	if noteworthy && !call.Answer.Usable() {
+		c.Logger.Warn("a status check got no usable answer", "account", leased.account.Name,
 			"transaction_id", check.TransactionID, "reference", check.Reference, "error", summary)
 	}
-	notices := call.notices(ctx, p.account, check, noteworthy)
-	report := call.report(p.failures, check)
-	limitChanges := report != CallReport{Failures: p.failures}
+	notices := call.notices(ctx, leased.account, check, noteworthy)
+	report := call.report(leased.failures, check)
+	limitChanges := report != callReport{Failures: leased.failures}
 
-	urgent := (p.urgent && call.Answer != schedule.NoAnswer) || call.Answer == schedule.Succeeded
+	urgent := (leased.urgent && call.Answer != schedule.NoAnswer) || call.Answer == schedule.Succeeded
 	answers := c.routineAnswers
 	if urgent {
 		answers = c.urgentAnswers
 	}
-	if plan := c.Policy.After(check, call.Call); answers != nil && !plan.Lapse && !plan.Unconfirmed && !limitChanges &&
-		!check.Asked && !check.HasCase && !call.needsAttempts(check) {
+	plan := c.Policy.After(check, call.Call)
+	plain := !plan.Lapse && !plan.Unconfirmed && !limitChanges && !check.Asked && !check.HasCase && !call.needsAttempts(check)
+	if plain && answers != nil {
 		plan.Next.LastAnswer = summary
 		_, err := answers.Submit(context.WithoutCancel(ctx), &plainAnswer{notices, call.paidAttempt(check), check.Finished(plan.Next, call.EndedAt)})
 		return err
@@ -76,7 +77,7 @@ func (c *Checker) commit(ctx context.Context, p leasedCall, call statusCall) err
 			}
 		}
 		if limitChanges {
-			if err := reportCall(ctx, c.Pool, p.account.Key, report); err != nil {
+			if err := reportCall(ctx, c.Pool, leased.account.Key, report); err != nil {
 				return err
 			}
 		}
@@ -88,9 +89,10 @@ func (c *Checker) commit(ctx context.Context, p leasedCall, call statusCall) err
 		if err := c.linkOrderHint(ctx, check, &call); err != nil {
 			return err
 		}
+		// What is now known of the order's attempts may change the plan.
 		plan := c.Policy.After(check, call.Call)
 		plan.Next.LastAnswer = summary
-		return c.carryOut(ctx, p, call, plan)
+		return c.carryOut(ctx, leased, call, plan)
 	})
 }
 
@@ -107,7 +109,7 @@ func (c *Checker) newCommitter(urgent bool) *groupcommit.Committer[*plainAnswer,
 		Commit: func(ctx context.Context, answers []*plainAnswer) ([]struct{}, error) {
 			return make([]struct{}, len(answers)), c.write(ctx, urgent, func(ctx context.Context) error { return c.commitPlain(ctx, answers) })
 		},
-		BlamesItem: pg.Refused, Timeout: pg.Timeout, Patience: time.Second, Writers: 2, BatchSize: 250, QueueSize: mostCalls,
+		BlamesItem: pg.Refused, Timeout: pg.Timeout, Patience: time.Second, Writers: 2, BatchSize: 250, QueueSize: maxCalls,
 	})
 }
 
@@ -116,7 +118,9 @@ func (c *Checker) commitPlain(ctx context.Context, answers []*plainAnswer) error
 	var paid []schedule.Check
 	finished := make([]schedule.FinishedCheck, len(answers))
 	for i, a := range answers {
-		notices, paid, finished[i] = append(notices, a.notices...), append(paid, a.paid...), a.finished
+		notices = append(notices, a.notices...)
+		paid = append(paid, a.paid...)
+		finished[i] = a.finished
 	}
 	if len(notices) > 0 {
 		if _, err := claim.Record(ctx, c.Pool, notices); err != nil {
@@ -156,19 +160,21 @@ func (call *statusCall) paidAttempt(check schedule.Check) []schedule.Check {
 	return nil
 }
 
-func (c *Checker) carryOut(ctx context.Context, p leasedCall, call statusCall, plan schedule.Plan) error {
-	check := p.check
+// carryOut saves a plan, in one transaction with the case or the lapse that it brings.
+func (c *Checker) carryOut(ctx context.Context, leased leasedCall, call statusCall, plan schedule.Plan) error {
+	check := leased.check
 	finished := check.Finished(plan.Next, call.EndedAt)
 	opensCase := plan.Unconfirmed && !check.HasCase
-	endsCase := check.HasCase && !plan.Unconfirmed && call.Answer > schedule.Unreadable
+	endsCase := check.HasCase && !plan.Unconfirmed && call.Answer.Usable()
 	if !plan.Lapse && !opensCase && !endsCase {
 		return finishChecks(ctx, c.Pool, finished)
 	}
 	return c.Pool.InTx(ctx, func(tx *pg.Tx) (err error) {
 		if opensCase {
-			payment := unconfirmed(check, p.account.Merchant, call.EndedAt)
+			payment := unconfirmed(check, leased.account.Merchant, call.EndedAt)
 			if call.Answer == schedule.UnknownStatus {
-				payment.Reason, err = paytype.ReasonUnknownStatus, markCase(ctx, tx, check, call.EndedAt)
+				payment.Reason = paytype.ReasonUnknownStatus
+				err = markCase(ctx, tx, check, call.EndedAt)
 			}
 			if err == nil {
 				err = payments.AddUnconfirmed(ctx, tx, payment)
@@ -199,6 +205,7 @@ func unconfirmed(check schedule.Check, merchant string, at time.Time) rules.Paym
 	return p
 }
 
+// notices returns a claim for each final outcome, and the audit row of any other noteworthy answer.
 func (call *statusCall) notices(ctx context.Context, account accounts.Account, check schedule.Check, noteworthy bool) []*claim.Notice {
 	source := paytype.SourcePoll
 	if !check.HintedAt.IsZero() || check.OrderHinted {
@@ -214,7 +221,7 @@ func (call *statusCall) notices(ctx context.Context, account accounts.Account, c
 	for _, t := range call.transactions {
 		if rules.Final(t) {
 			notices = append(notices, &claim.Notice{
-				Entry: entry(t.Ref, summarise(t)), Claim: claim.New(t, account.Stamp(), source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
+				Entry: entry(t.Ref, summaryOf(t)), Claim: claim.New(t, account.Stamp(), source), Unlogged: !noteworthy, Trace: telemetry.Parent(ctx),
 			})
 		}
 	}

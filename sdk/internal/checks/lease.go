@@ -30,11 +30,11 @@ type accountRequest struct {
 	// from is a time before which the account has no due check, or zero.
 	from time.Time
 
-	// spare is how many more candidates to look at, as they may need no call.
-	spare int
+	// extra is how many more candidates to look at, as they may need no call.
+	extra int
 
-	// proven means that the provider has just answered this worker.
-	proven bool
+	// answered means that the provider has just answered this worker.
+	answered bool
 
 	// delay is how late one of its calls has started. The next are put off as much.
 	delay time.Duration
@@ -53,56 +53,66 @@ type leasedCall struct {
 type leaseResult struct {
 	calls []leasedCall
 
-	// more means that checks may still be due, none of them before from.
+	// needless counts the checks that were deleted without a call.
+	needless int
+
+	// more means that checks may still be due, none of them before from. urgent
+	// means that one of those is.
 	more, urgent bool
 	from         time.Time
-	needless     int
 
-	// What holds them back: the rate until nextCallAt, calls in flight, or a pause
-	// that lasts until restUntil on the app's clock.
+	// nextCallAt is the rate's next slot.
 	nextCallAt time.Time
-	full       bool
-	restUntil  time.Time
-	probing    bool
+
+	// full means that slots were left unused, as when too many calls are in flight.
+	full bool
+
+	// backoffUntil is the end of a Retry-After or of the pause before a probe, on the app's clock.
+	backoffUntil time.Time
+
+	// probing means that the account is failing, and gets one call at a time.
+	probing bool
 }
 
 // leasePlan is what has been decided for a request, while its accounts' limits are locked.
 type leasePlan struct {
 	leaseRequest
 	clock *databaseClock
-	CheckLease
+	leaseChanges
 
-	// standingDown means that some polls which a ledger makes needless are still candidates.
-	standingDown bool
+	// covering means that some polls which a ledger covers are still candidates.
+	covering bool
 
+	// planned holds the wanted checks' calls, by id.
 	planned map[int64]leasedCall
 }
 
 // lease serves all of the request's accounts with the same few statements. An account
 // whose limit another process holds has no result.
-func (c *Checker) lease(ctx context.Context, t leaseRequest) (map[string]*leaseResult, error) {
-	r := leasePlan{
-		leaseRequest: t, clock: &c.clock, planned: map[int64]leasedCall{},
-		CheckLease: CheckLease{Lease: rand.Text(), Duration: checkLease, Now: c.Now()},
+func (c *Checker) lease(ctx context.Context, request leaseRequest) (map[string]*leaseResult, error) {
+	plan := leasePlan{
+		leaseRequest: request, clock: &c.clock, planned: map[int64]leasedCall{},
+		leaseChanges: leaseChanges{Lease: rand.Text(), Duration: leaseDuration, Now: c.Now()},
 	}
-	results := make(map[string]*leaseResult, len(t.accounts))
+	results := make(map[string]*leaseResult, len(request.accounts))
 	var leased []schedule.Check
 	err := c.Pool.InTx(ctx, func(tx *pg.Tx) error {
-		limits, err := c.lockLimits(ctx, tx, t)
+		limits, err := c.lockLimits(ctx, tx, request)
 		if err != nil || len(limits) == 0 {
 			return err
 		}
 		var candidates map[string][]schedule.Candidate
-		if candidates, r.standingDown, err = c.candidates(ctx, tx, t, limits, r.Now); err != nil {
+		candidates, plan.covering, err = c.candidates(ctx, tx, request, limits, plan.Now)
+		if err != nil {
 			return err
 		}
-		for _, b := range t.accounts {
-			if limit, locked := limits[b.account.Key]; locked {
-				results[limit.AccountKey] = r.decide(b, limit, candidates[limit.AccountKey])
+		for _, asked := range request.accounts {
+			if limit, locked := limits[asked.account.Key]; locked {
+				results[limit.AccountKey] = plan.decide(asked, limit, candidates[limit.AccountKey])
 			}
 		}
-		if len(r.Limits)+len(r.Needless) > 0 {
-			leased, err = leaseChecks(ctx, tx, r.CheckLease)
+		if len(plan.Limits)+len(plan.Needless) > 0 {
+			leased, err = leaseChecks(ctx, tx, plan.leaseChanges)
 		}
 		return err
 	})
@@ -111,76 +121,84 @@ func (c *Checker) lease(ctx context.Context, t leaseRequest) (map[string]*leaseR
 	}
 
 	for _, check := range leased {
-		p, g := r.planned[check.ID], results[check.AccountKey]
-		p.check = check
-		g.calls = append(g.calls, p)
-		delete(r.planned, check.ID)
+		call, result := plan.planned[check.ID], results[check.AccountKey]
+		call.check = check
+		result.calls = append(result.calls, call)
+		delete(plan.planned, check.ID)
 	}
-	for _, passedOver := range r.planned {
+	for _, passedOver := range plan.planned {
 		results[passedOver.account.Key].more = true
 	}
 	return results, nil
 }
 
 // decide chooses an account's calls, and gives each its time.
-func (r *leasePlan) decide(b accountRequest, limit RateLimit, candidates []schedule.Candidate) *leaseResult {
-	g := &leaseResult{from: r.Now, probing: !limit.ProbeAt.IsZero()}
-	var open []schedule.Candidate
+func (p *leasePlan) decide(request accountRequest, limit rateLimit, candidates []schedule.Candidate) *leaseResult {
+	result := &leaseResult{from: p.Now, probing: !limit.ProbeAt.IsZero()}
+	var callable []schedule.Candidate
 	for _, candidate := range candidates {
-		if candidate.DueAt.Before(g.from) {
-			g.from = candidate.DueAt
+		if candidate.DueAt.Before(result.from) {
+			result.from = candidate.DueAt
 		}
 		if candidate.Needless {
-			g.needless, r.Needless = g.needless+1, append(r.Needless, candidate.ID)
+			result.needless++
+			p.Needless = append(p.Needless, candidate.ID)
 		} else {
-			open = append(open, candidate)
+			callable = append(callable, candidate)
 		}
 	}
 
-	rate := schedule.Rate{PerSecond: b.account.ChecksPerSecond}
-	slot, slots := rate.Slots(limit.NextCallAt, limit.DatabaseNow, r.ahead)
-	room := r.load.room(b, limit, slots, r.Now)
-	standingDown := r.standingDown && limit.HasLedger
-	if standingDown {
+	rate := schedule.Rate{PerSecond: request.account.ChecksPerSecond}
+	slot, slots := rate.Slots(limit.NextCallAt, limit.DatabaseNow, p.ahead)
+	room := p.load.room(request, limit, slots, p.Now)
+	covering := p.covering && limit.HasLedger
+	if covering {
 		room[schedule.ClassYoungPolls], room[schedule.ClassOtherPolls] = 0, 0
 	}
-	chosen, left, turn := schedule.Share(open, limit.Turn, room)
+	chosen, left, turn := schedule.Share(callable, limit.Turn, room)
 	for _, choice := range chosen {
-		r.planned[choice.ID] = leasedCall{account: b.account, failures: limit.Failures, startAt: r.clock.local(slot), urgent: pressing(choice)}
-		r.Wanted, slot = append(r.Wanted, choice.ID), slot.Add(rate.Interval())
+		p.planned[choice.ID] = leasedCall{account: request.account, failures: limit.Failures, startAt: p.clock.local(slot), urgent: isUrgent(choice)}
+		p.Wanted = append(p.Wanted, choice.ID)
+		slot = slot.Add(rate.Interval())
 	}
-	if r.load.calls += len(chosen); g.probing {
-		r.load.probes += len(chosen)
+	p.load.calls += len(chosen)
+	if result.probing {
+		p.load.probes += len(chosen)
 	}
-	if len(chosen) > 0 || b.delay > 0 {
+	if len(chosen) > 0 || request.delay > 0 {
 		limit.NextCallAt, limit.Turn = slot, turn
-		r.Limits = append(r.Limits, limit)
+		p.Limits = append(p.Limits, limit)
 	}
 
-	g.more, g.urgent = len(left)+g.needless > 0, slices.ContainsFunc(left, pressing)
-	if g.needless > 0 || standingDown {
+	result.more = len(left)+result.needless > 0
+	result.urgent = slices.ContainsFunc(left, isUrgent)
+	if result.needless > 0 || covering {
 		// Work that takes no call goes on at once.
-		return g
+		return result
 	}
-	g.nextCallAt, g.full, g.restUntil = r.clock.local(slot), len(chosen) < min(slots, mostAtOnce), limit.PausedUntil
-	if limit.ProbeAt.After(g.restUntil) && !slices.ContainsFunc(left, awaited) {
-		g.restUntil = limit.ProbeAt
+	result.nextCallAt = p.clock.local(slot)
+	result.full = len(chosen) < min(slots, maxCallsPerLease)
+	result.backoffUntil = limit.PausedUntil
+	if limit.ProbeAt.After(result.backoffUntil) && !slices.ContainsFunc(left, isAwaited) {
+		result.backoffUntil = limit.ProbeAt
 	}
-	return g
+	return result
 }
 
-func awaited(c schedule.Candidate) bool  { return c.Class == schedule.ClassWaiting }
-func pressing(c schedule.Candidate) bool { return c.Class <= schedule.ClassFirstHints }
+func isAwaited(c schedule.Candidate) bool { return c.Class == schedule.ClassWaiting }
+func isUrgent(c schedule.Candidate) bool  { return c.Class <= schedule.ClassFirstHints }
 
-func (c *Checker) lockLimits(ctx context.Context, tx *pg.Tx, t leaseRequest) (map[string]RateLimit, error) {
-	keys := make([]string, len(t.accounts))
-	for i, b := range t.accounts {
-		keys[i] = b.account.Key
+// lockLimits returns the limits that it could lock, each put off by its account's delay.
+// It waits for the lock only on behalf of a caller who wants one check.
+func (c *Checker) lockLimits(ctx context.Context, tx *pg.Tx, request leaseRequest) (map[string]rateLimit, error) {
+	keys := make([]string, len(request.accounts))
+	for i, asked := range request.accounts {
+		keys[i] = asked.account.Key
 	}
-	var locked []RateLimit
+	var locked []rateLimit
 	var err error
-	if t.only != nil {
-		locked = make([]RateLimit, 1)
+	if request.only != nil {
+		locked = make([]rateLimit, 1)
 		locked[0], err = lockLimit(ctx, tx, keys[0])
 	} else {
 		locked, err = lockLimits(ctx, tx, keys)
@@ -188,54 +206,55 @@ func (c *Checker) lockLimits(ctx context.Context, tx *pg.Tx, t leaseRequest) (ma
 	if err != nil {
 		return nil, err
 	}
-	limits := make(map[string]RateLimit, len(locked))
+	limits := make(map[string]rateLimit, len(locked))
 	for _, limit := range locked {
 		limits[limit.AccountKey] = limit
 		c.clock.observe(limit.DatabaseNow)
 	}
-	for _, b := range t.accounts {
-		if limit, locked := limits[b.account.Key]; locked {
-			limit.NextCallAt = limit.NextCallAt.Add(b.delay)
-			limits[b.account.Key] = limit
+	for _, asked := range request.accounts {
+		if limit, locked := limits[asked.account.Key]; locked {
+			limit.NextCallAt = limit.NextCallAt.Add(asked.delay)
+			limits[asked.account.Key] = limit
 		}
 	}
 	return limits, nil
 }
 
-// candidates first stands down the polls that ledgers make needless. While
-// standingDown, some of those are still among the candidates.
+// candidates first puts off the polls that ledgers cover. While covering, some of
+// those are still among the candidates.
 func (c *Checker) candidates(
-	ctx context.Context, tx *pg.Tx, t leaseRequest, limits map[string]RateLimit, now time.Time,
-) (byAccount map[string][]schedule.Candidate, standingDown bool, err error) {
-	if t.only != nil {
-		found, err := candidateOf(ctx, tx, *t.only, now)
-		return map[string][]schedule.Candidate{t.only.AccountKey: found}, false, err
+	ctx context.Context, tx *pg.Tx, request leaseRequest, limits map[string]rateLimit, now time.Time,
+) (byAccount map[string][]schedule.Candidate, covering bool, err error) {
+	if request.only != nil {
+		due, err := candidateOf(ctx, tx, *request.only, now)
+		return map[string][]schedule.Candidate{request.only.AccountKey: due}, false, err
 	}
 
-	var queries []CandidateQuery
+	var queries []candidateQuery
 	var withLedger []string
-	for _, b := range t.accounts {
-		limit, locked := limits[b.account.Key]
+	for _, asked := range request.accounts {
+		limit, locked := limits[asked.account.Key]
 		if !locked {
 			continue
 		}
-		_, slots := schedule.Rate{PerSecond: b.account.ChecksPerSecond}.Slots(limit.NextCallAt, limit.DatabaseNow, t.ahead)
+		_, slots := schedule.Rate{PerSecond: asked.account.ChecksPerSecond}.Slots(limit.NextCallAt, limit.DatabaseNow, request.ahead)
 		// One more than can be chosen tells whether any is left.
-		most := min(slots, b.account.CheckConcurrency, mostAtOnce) + 1 + b.spare
-		queries = append(queries, CandidateQuery{AccountKey: limit.AccountKey, From: b.from, Most: most})
+		most := min(slots, asked.account.CheckConcurrency, maxCallsPerLease) + 1 + asked.extra
+		queries = append(queries, candidateQuery{AccountKey: limit.AccountKey, From: asked.from, Limit: most})
 		if limit.HasLedger {
 			withLedger = append(withLedger, limit.AccountKey)
 		}
 	}
 	if len(withLedger) > 0 {
-		if standingDown, err = standPollsDown(ctx, tx, withLedger, now, c.Policy.Window, c.Policy.Deadline); err != nil {
+		covering, err = coverPolls(ctx, tx, withLedger, now, c.Policy.Window, c.Policy.Deadline)
+		if err != nil {
 			return nil, false, err
 		}
 	}
-	found, err := readCandidates(ctx, tx, queries, now, c.Policy.Window)
+	due, err := readCandidates(ctx, tx, queries, now, c.Policy.Window)
 	byAccount = make(map[string][]schedule.Candidate, len(queries))
-	for _, candidate := range found {
+	for _, candidate := range due {
 		byAccount[candidate.AccountKey] = append(byAccount[candidate.AccountKey], candidate)
 	}
-	return byAccount, standingDown, err
+	return byAccount, covering, err
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
-// How far a ledger may lag and still stand in for the polls of an attempt in its
+// How far a ledger may lag and still cover, or stand in for, the polls of an attempt in its
 // window, and of an older one.
 const (
 	youngLedgerLag = `interval '10 seconds'`
 	oldLedgerLag   = `interval '5 minutes'`
 )
 
-// ledgerCovers is true if limit g's ledger stands in for declaration d at the time
+// ledgerCovers is true if limit g's ledger covers declaration d at the time
 // @now. Attempts declared after @window_start are in their window.
 const ledgerCovers = `(g.ledger_since <= d.declared_at AND g.ledger_read_until > @now::timestamptz
 	- CASE WHEN d.expires_at > @now AND d.declared_at > @window_start THEN ` + youngLedgerLag + ` ELSE ` + oldLedgerLag + ` END) IS TRUE`
@@ -25,10 +25,10 @@ const NextLedgerLag = `SELECT min(ledger_read_until + lag) FROM payonce.check_ga
 
 const coverBatch = 1000
 
-// standPollsDown puts off a batch of the polls that ledgers stand in for, to the
+// coverPolls puts off a batch of the polls that ledgers cover, to the
 // two calls that are made regardless: when the attempt expires, and at its deadline.
 // It reports whether there may be more.
-func standPollsDown(ctx context.Context, tx *pg.Tx, accountKeys []string, now time.Time, window, deadline time.Duration) (more bool, err error) {
+func coverPolls(ctx context.Context, tx *pg.Tx, accountKeys []string, now time.Time, window, deadline time.Duration) (more bool, err error) {
 	n, err := tx.Hot(`
 		UPDATE payonce.checks SET covered = true, due_at = greatest(due_at, put_off.until)
 		FROM (

@@ -8,30 +8,36 @@ import (
 	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
-// RateLimit is an account's allowance of status calls, read under its lock.
-type RateLimit struct {
+// rateLimit is an account's allowance of status calls, read under its lock.
+type rateLimit struct {
 	AccountKey string
 
-	// Place is where the row is, for as long as it is locked.
-	Place string
+	// RowID is the row's ctid, which holds for as long as it is locked.
+	RowID string
 
 	// NextCallAt follows the database's clock, which read DatabaseNow.
 	NextCallAt  time.Time
 	DatabaseNow time.Time
 
-	InFlight    int
-	Turn        int
+	// InFlight counts the leased checks of all processes.
+	InFlight int
+
+	// Turn is where [schedule.Share] goes on from.
+	Turn int
+
+	// PausedUntil is the end of a Retry-After, on the app's clock.
 	PausedUntil time.Time
-	HasLedger   bool
+
+	HasLedger bool
 	schedule.Failures
 }
 
-const limitFields = `ctid::text AS place, account_key, free_at AS next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger,
+const limitFields = `ctid::text AS row_id, account_key, free_at AS next_call_at, turn, paused_until, ledger_since IS NOT NULL AS has_ledger,
 	last_error, failed_calls AS count, probe_at`
 
 // lockLimits serialises the leasing of each account's checks, and leaves out the
 // accounts that another process is serving just now.
-func lockLimits(ctx context.Context, tx *pg.Tx, accountKeys []string) ([]RateLimit, error) {
+func lockLimits(ctx context.Context, tx *pg.Tx, accountKeys []string) ([]rateLimit, error) {
 	// Queues fill faster than their statistics, so leasing is held to the indexes.
 	_, err := tx.Query(`
 		SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_sort = off;
@@ -41,14 +47,14 @@ func lockLimits(ctx context.Context, tx *pg.Tx, accountKeys []string) ([]RateLim
 	}
 	// A long transaction keeps every version of a limit. Reading the index backwards
 	// meets the newest first, and BETWEEN is what makes Postgres keep that order.
-	limits, err := pg.List[RateLimit](ctx, tx.Hot(`
+	limits, err := pg.List[rateLimit](ctx, tx.Hot(`
 		SELECT g.* FROM unnest(@account_keys::text[]) AS key, LATERAL (
 			SELECT `+limitFields+` FROM payonce.check_gates
 			WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1 FOR UPDATE SKIP LOCKED
 		) g`, pg.Args{"account_keys": accountKeys}))
 	if err == nil && len(limits) < len(accountKeys) {
-		var added []RateLimit
-		added, err = pg.List[RateLimit](ctx, tx.Hot(`
+		var added []rateLimit
+		added, err = pg.List[rateLimit](ctx, tx.Hot(`
 			INSERT INTO payonce.check_gates (account_key)
 			SELECT key FROM unnest(@account_keys::text[]) AS key WHERE (
 				SELECT true FROM payonce.check_gates WHERE account_key BETWEEN key AND key ORDER BY account_key DESC LIMIT 1) IS NULL
@@ -62,8 +68,8 @@ func lockLimits(ctx context.Context, tx *pg.Tx, accountKeys []string) ([]RateLim
 }
 
 // lockLimit waits for one account's limit.
-func lockLimit(ctx context.Context, tx *pg.Tx, accountKey string) (RateLimit, error) {
-	limits := make([]RateLimit, 1)
+func lockLimit(ctx context.Context, tx *pg.Tx, accountKey string) (rateLimit, error) {
+	limits := make([]rateLimit, 1)
 	err := tx.Hot(`
 		INSERT INTO payonce.check_gates (account_key) VALUES (@account_key)
 		ON CONFLICT (account_key) DO UPDATE SET account_key = excluded.account_key RETURNING `+limitFields, pg.Args{"account_key": accountKey}).Scan(ctx, &limits[0])
@@ -74,7 +80,7 @@ func lockLimit(ctx context.Context, tx *pg.Tx, accountKey string) (RateLimit, er
 }
 
 // countInFlight is a statement of its own, to see the leases of whoever held a lock last.
-func countInFlight(ctx context.Context, tx *pg.Tx, limits []RateLimit) error {
+func countInFlight(ctx context.Context, tx *pg.Tx, limits []rateLimit) error {
 	var counts struct {
 		InFlight    []int `bun:",array"`
 		DatabaseNow time.Time
@@ -83,7 +89,7 @@ func countInFlight(ctx context.Context, tx *pg.Tx, limits []RateLimit) error {
 		SELECT ARRAY(
 			SELECT (SELECT count(*) FROM payonce.checks WHERE account_key = key AND leased_until > statement_timestamp())
 			FROM unnest(@account_keys::text[]) AS key) AS in_flight, clock_timestamp() AS database_now`,
-		pg.Args{"account_keys": pg.Column(limits, func(g RateLimit) string { return g.AccountKey })}).Scan(ctx, &counts)
+		pg.Args{"account_keys": pg.Column(limits, func(limit rateLimit) string { return limit.AccountKey })}).Scan(ctx, &counts)
 	for i, n := range counts.InFlight {
 		limits[i].InFlight, limits[i].DatabaseNow = n, counts.DatabaseNow
 	}
@@ -96,15 +102,15 @@ func spendLimit(ctx context.Context, tx *pg.Tx, accountKey string, nextCallAt ti
 		pg.Args{"next_call_at": nextCallAt, "account_key": accountKey}).Run(ctx)
 }
 
-// CallReport is how an account's latest call went. Without Failures it ends the failures.
-type CallReport struct {
+// callReport is how an account's latest call went. Without Failures it ends the failures.
+type callReport struct {
 	schedule.Failures
 	CredentialsRefused bool
 	PauseUntil         time.Time
 }
 
 // reportCall keeps the report for operators and schedulers, and applies its pause.
-func reportCall(ctx context.Context, q pg.DB, accountKey string, r CallReport) error {
+func reportCall(ctx context.Context, q pg.DB, accountKey string, r callReport) error {
 	return q.Query(`
 		INSERT INTO payonce.check_gates AS g (account_key, last_error, credentials_refused, paused_until, failed_calls, probe_at)
 		VALUES (@account_key, @last_error, @credentials_refused, @pause_until, @count, @probe_at)
@@ -112,7 +118,7 @@ func reportCall(ctx context.Context, q pg.DB, accountKey string, r CallReport) e
 			failed_calls = CASE WHEN @count > 0 THEN greatest(g.failed_calls, @count) ELSE 0 END,
 			probe_at = CASE WHEN @count > 0 THEN greatest(g.probe_at, @probe_at) END
 		WHERE g.last_error <> @last_error OR g.paused_until < @pause_until OR g.failed_calls <> @count OR excluded.probe_at IS NOT NULL`,
-		pg.Args{"account_key": accountKey, "pause_until": orEver(r.PauseUntil), "probe_at": pg.OrNull(r.ProbeAt)}, pg.Fields(r)).Run(ctx)
+		pg.Args{"account_key": accountKey, "pause_until": orEpoch(r.PauseUntil), "probe_at": pg.OrNull(r.ProbeAt)}, pg.Fields(r)).Run(ctx)
 }
 
 // noteUnaskable counts an account's checks as getting no answer, until one does. It

@@ -17,29 +17,30 @@ func (c *Checker) AskPayment(ctx context.Context, account accounts.Account, ref 
 	if ref.TransactionID == "" {
 		return c.askByReference(ctx, unpaid)
 	}
-	p, known, err := payments.Find(ctx, c.Pool, unpaid.Subject)
+	p, found, err := payments.Find(ctx, c.Pool, unpaid.Subject)
 	if err == nil && p.Status != paytype.StatusSucceeded {
 		callErr := c.Ask(ctx, account, unpaid.Subject)
 		// A webhook may have settled it while the provider was not answering.
-		if p, known, err = payments.Find(ctx, c.Pool, unpaid.Subject); err == nil && p.Status != paytype.StatusSucceeded {
+		p, found, err = payments.Find(ctx, c.Pool, unpaid.Subject)
+		if err == nil && p.Status != paytype.StatusSucceeded {
 			err = callErr
 		}
 	}
 	if err != nil {
 		return p, err
 	}
-	if !known {
+	if !found {
 		p = unpaid
 	}
 	reference, err := orders.ReferenceOf(ctx, c.Pool, p.Merchant, p.Subject)
 	if err != nil {
 		return p, err
 	}
-	d, err := c.Snapshot(ctx, p.Merchant, reference)
+	order, err := c.Snapshot(ctx, p.Merchant, reference)
 	if err == nil && reference == "" && p.State == paytype.StateReceived {
 		p, err = payments.WithTwin(ctx, c.Pool, p)
 	}
-	return d.Policy.Outlook(d.Order, p), err
+	return order.Policy.Outlook(order.Order, p), err
 }
 
 func (c *Checker) askByReference(ctx context.Context, unpaid rules.Payment) (rules.Payment, error) {
@@ -58,7 +59,8 @@ func (c *Checker) askByReference(ctx context.Context, unpaid rules.Payment) (rul
 		return p, nil
 	case status.State == paytype.OrderPaid:
 		// It was paid before payonce was adopted.
-		p, p.State = unpaid, paytype.StateCredited
+		p = unpaid
+		p.State = paytype.StateCredited
 	case !found:
 		p = unpaid
 		p.Reference, p.DeclaredAmount, p.DeclaredCurrency = reference, status.Due.Minor, status.Due.Currency

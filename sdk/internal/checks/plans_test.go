@@ -22,8 +22,8 @@ func TestNoHotStatementReadsAWholeTable(t *testing.T) {
 				return errors.Join(lapseDeclaration(ctx, tx, rules.Subject{}, now), pgtest.Err(lockLimit(ctx, tx, "other")), spendLimit(ctx, tx, "k", now))
 			}),
 			pool.InTx(ctx, func(tx *pg.Tx) error {
-				return errors.Join(pgtest.Err(lockLimits(ctx, tx, keys)), pgtest.Err(standPollsDown(ctx, tx, keys, now, time.Minute, time.Hour)),
-					pgtest.Err(readCandidates(ctx, tx, nil, now, time.Minute)), pgtest.Err(leaseChecks(ctx, tx, CheckLease{})))
+				return errors.Join(pgtest.Err(lockLimits(ctx, tx, keys)), pgtest.Err(coverPolls(ctx, tx, keys, now, time.Minute, time.Hour)),
+					pgtest.Err(readCandidates(ctx, tx, nil, now, time.Minute)), pgtest.Err(leaseChecks(ctx, tx, leaseChanges{})))
 			}))
 	}, "check_gates")
 }

@@ -18,24 +18,24 @@ const (
 
 const mergeBatch = 1000
 
-// Merged is what a batch of requests came to.
-type Merged struct {
+// mergeResult is what a batch of requests came to.
+type mergeResult struct {
 	Requests int
 	Due      []DueAccount `bun:"type:jsonb"`
 }
 
 // Full reports whether more requests may be waiting.
-func (f Merged) Full() bool { return f.Requests == mergeBatch }
+func (m mergeResult) Full() bool { return m.Requests == mergeBatch }
 
 // mergeRequests merges a batch of the requests after an id into one check per
 // payment. A declaration whose payment came first gets a job that reconciles the
 // two; a payment that comes later finds the declaration itself.
-func mergeRequests(ctx context.Context, q pg.DB, now time.Time, afterID int64) (Merged, error) {
-	var merged Merged
+func mergeRequests(ctx context.Context, q pg.DB, now time.Time, afterID int64) (mergeResult, error) {
+	var merged mergeResult
 	err := q.Hot(`
 		WITH taken AS (
 			DELETE FROM payonce.check_requests
-			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests WHERE id > @after_id ORDER BY id LIMIT @fold_batch FOR UPDATE SKIP LOCKED))
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.check_requests WHERE id > @after_id ORDER BY id LIMIT @merge_batch FOR UPDATE SKIP LOCKED))
 			RETURNING *
 		), reconciled AS (
 			INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
@@ -74,13 +74,13 @@ func mergeRequests(ctx context.Context, q pg.DB, now time.Time, afterID int64) (
 			RETURNING *
 		)
 		SELECT (SELECT count(*) FROM taken) AS requests, `+dueAccounts(`merged WHERE due_at <= @now`)+` AS due`, pg.Args{
-		"now": now, "after_id": afterID, "fold_batch": mergeBatch, "newsworthy_repeats": newsworthyRepeats,
+		"now": now, "after_id": afterID, "merge_batch": mergeBatch, "newsworthy_repeats": newsworthyRepeats,
 		"replay_pause": replayPause.Seconds(),
 	}).Scan(ctx, &merged)
 	return merged, err
 }
 
-// Request is [RequestAll] for one payment.
+// Request is [requestAll] for one payment.
 func Request(ctx context.Context, q pg.DB, s rules.Subject, now time.Time, trace string) error {
 	return requestAll(ctx, q, []rules.Subject{s}, now, trace)
 }

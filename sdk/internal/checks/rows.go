@@ -10,7 +10,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-// checkFields are the fields of a [Check], from c and [itsDeclaration].
+// checkFields are the fields of a [schedule.Check], from c and [itsDeclaration].
 const checkFields = `c.id, c.account_key, c.account, c.transaction_id, c.reference, c.hinted_at, c.asked, c.polling,
 	c.hint_answers, c.errors, c.last_answer, c.due_at, c.revision, c.trace, c.lease, clock_timestamp() AS leased_at,
 	c.asked AND ` + checkSucceeded + ` AS settled,

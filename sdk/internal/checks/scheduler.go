@@ -13,33 +13,37 @@ import (
 )
 
 const (
-	// While there are checks to make, the pauses between two looks and two ticks.
-	idlePace = 150 * time.Millisecond
-	busyPace = 20 * time.Millisecond
+	// While there are checks to make, the pauses between two scans and two ticks.
+	scanInterval = 150 * time.Millisecond
+	tickInterval = 20 * time.Millisecond
 
 	// Calls are leased a little before their time, so that a tick's own duration
 	// wastes none of an account's rate. A hint waits behind those that are leased.
-	leastAhead = 2 * busyPace
-	mostAhead  = 500 * time.Millisecond
+	minAhead = 2 * tickInterval
+	maxAhead = 500 * time.Millisecond
 
-	// cursorLag is how long a row may take to commit and still be seen by a tick.
+	// cursorLag is how long a row may take to commit and still be seen by a scan.
 	// A rescan finds the others.
 	cursorLag = time.Second
 )
 
-// scheduler is one worker's loop. A tick reads only what is new, and the head of the
-// queues of the accounts whose turn it is, so its cost does not depend on the backlog.
+// scheduler is one worker's loop. A scan reads only what is new, and a tick only the first
+// checks of the first accounts in line, so their cost does not depend on the backlog.
 type scheduler struct {
 	*Checker
 	ready readyAccounts
 
 	// cursor takes nextCursor's place once that is cursorLag old.
 	cursor, nextCursor Cursor
-	markedAt, lookAt   time.Time
+	nextCursorAt       time.Time
 
-	// unfolded means that the last look may have left requests.
+	// scanAt is when the next scan is due.
+	scanAt time.Time
+
+	// unmerged means that the last scan may have left requests.
 	unmerged bool
 
+	// calls and probes are the worker's [load].
 	calls, probes atomic.Int64
 	running       sync.WaitGroup
 }
@@ -56,44 +60,46 @@ func (c *Checker) Run(ctx context.Context, waker *pg.Waker) {
 	rescanned := make(chan []DueAccount, 1)
 	s.running.Go(func() { c.keepRescanning(ctx, rescanned) })
 
-	report := loop.ErrorLogger{Logger: c.Logger, Doing: "schedule status checks"}
-	for ahead := leastAhead; ; {
+	errorLog := loop.ErrorLogger{Logger: c.Logger, Doing: "schedule status checks"}
+	for ahead := minAhead; ; {
 		started := time.Now()
 		select {
 		case due := <-rescanned:
 			s.ready.add(due)
 		case <-woken:
-			s.lookAt = started
+			s.scanAt = started
 		default:
 		}
-		err := s.look(ctx)
+		err := s.scan(ctx)
 		var worked bool
 		if err == nil {
-			worked, err = s.tick(ctx, ahead, busyPace/2)
+			worked, err = s.tick(ctx, ahead, tickInterval/2)
 		}
 		if worked {
-			// A hint should be seen before the next turn is given away.
-			s.lookAt = started
+			// A hint should be seen before the next slot is given away.
+			s.scanAt = started
 		}
-		report.Observe(ctx, err)
+		errorLog.Observe(ctx, err)
 
 		took := time.Since(started)
-		ahead = min(max(leastAhead, (took+busyPace)*3/2, ahead*9/10), mostAhead)
-		pause := busyPace
+		// Lease far enough ahead to last until the next tick, and shrink that slowly.
+		ahead = min(max(minAhead, (took+tickInterval)*3/2, ahead*9/10), maxAhead)
+		pause := tickInterval
 		if err != nil {
-			pause = idlePace
+			pause = scanInterval
 		}
 		if !loop.Sleep(ctx, pause) {
 			return
 		}
-		if err != nil || !s.ready.empty() || s.unmerged || s.lookAt.Equal(started) {
+		if err != nil || !s.ready.empty() || s.unmerged || s.scanAt.Equal(started) {
 			continue
 		}
+		// With nothing to do, it asks nothing of Postgres until it is told of work.
 		select {
 		case due := <-rescanned:
 			s.ready.add(due)
 		case <-woken:
-			s.lookAt = time.Time{}
+			s.scanAt = time.Time{}
 		case <-ctx.Done():
 			return
 		}
@@ -108,12 +114,14 @@ func (c *Checker) RunDue(ctx context.Context) (busy bool, err error) {
 		return false, err
 	}
 	due, busy, err := c.rescan(ctx)
-	for s.ready.add(due); err == nil && s.ready.awake(c.Now()); {
+	s.ready.add(due)
+	for err == nil && s.ready.awake(c.Now()) {
 		var worked bool
-		worked, err = s.tick(ctx, leastAhead, pg.Timeout)
+		worked, err = s.tick(ctx, minAhead, pg.Timeout)
 		s.running.Wait()
-		if busy = busy || worked; !worked && s.ready.awake(c.Now()) {
-			loop.Sleep(ctx, busyPace)
+		busy = busy || worked
+		if !worked && s.ready.awake(c.Now()) {
+			loop.Sleep(ctx, tickInterval)
 		}
 		err = errors.Join(err, ctx.Err())
 	}
@@ -123,9 +131,9 @@ func (c *Checker) RunDue(ctx context.Context) (busy bool, err error) {
 	return busy, errors.Join(err, s.ready.lookUpErrors())
 }
 
-// look learns of the requests and the due checks that are new.
-func (s *scheduler) look(ctx context.Context) error {
-	if time.Now().Before(s.lookAt) {
+// scan learns of the requests and the due checks that are new.
+func (s *scheduler) scan(ctx context.Context) error {
+	if time.Now().Before(s.scanAt) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
@@ -136,72 +144,75 @@ func (s *scheduler) look(ctx context.Context) error {
 		return err
 	}
 	s.ready.add(news.Due)
-	s.lookAt = time.Now().Add(idlePace)
+	s.scanAt = time.Now().Add(scanInterval)
 
-	var merged Merged
+	var merged mergeResult
 	if news.Unmerged {
-		if merged, err = mergeRequests(ctx, s.Pool, now, s.cursor.RequestID); err != nil {
+		merged, err = mergeRequests(ctx, s.Pool, now, s.cursor.RequestID)
+		if err != nil {
 			return err
 		}
 		s.ready.add(merged.Due)
-		s.lookAt = time.Now().Add(2 * busyPace)
+		s.scanAt = time.Now().Add(2 * tickInterval)
 	}
 	s.unmerged = merged.Full()
-	if time.Since(s.markedAt) >= cursorLag {
-		if s.cursor.DueAt = s.nextCursor.DueAt; !merged.Full() {
+	if time.Since(s.nextCursorAt) >= cursorLag {
+		s.cursor.DueAt = s.nextCursor.DueAt
+		if !merged.Full() {
 			s.cursor.RequestID = s.nextCursor.RequestID
 		}
-		s.nextCursor, s.markedAt = Cursor{DueAt: now, RequestID: news.LastRequestID}, time.Now()
+		s.nextCursor, s.nextCursorAt = Cursor{DueAt: now, RequestID: news.LastRequestID}, time.Now()
 	}
 	return nil
 }
 
-// tick leases and starts the calls of the accounts whose turn it is. An account
+// tick leases and starts the calls of the first accounts in line. An account
 // that takes longer than patience to look up is served by a later tick.
 func (s *scheduler) tick(ctx context.Context, ahead, patience time.Duration) (worked bool, err error) {
-	t := leaseRequest{load: load{calls: int(s.calls.Load()), probes: int(s.probes.Load())}, ahead: ahead}
-	entries := s.lookUpAll(ctx, s.ready.next(t.load, s.Now(), ahead), patience)
-
+	request := leaseRequest{load: load{calls: int(s.calls.Load()), probes: int(s.probes.Load())}, ahead: ahead}
+	entries := s.lookUpAll(ctx, s.ready.next(request.load, s.Now(), ahead), patience)
 	if len(entries) == 0 {
 		return false, nil
 	}
 	for _, e := range entries {
-		t.accounts = append(t.accounts, e.request())
+		request.accounts = append(request.accounts, e.request())
 	}
 	leasing, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	results, err := s.lease(leasing, t)
+	results, err := s.lease(leasing, request)
 	for i, e := range entries {
-		g, served := results[e.key]
+		result, served := results[e.key]
 		if !served {
 			continue
 		}
-		e.delay.Add(-int64(t.accounts[i].delay))
-		worked = worked || len(g.calls)+g.needless > 0
-		for _, p := range g.calls {
-			s.start(ctx, e, p, *g)
+		e.delay.Add(-int64(request.accounts[i].delay))
+		worked = worked || len(result.calls)+result.needless > 0
+		for _, call := range result.calls {
+			s.start(ctx, e, call, *result)
 		}
-		s.ready.update(e, *g)
+		s.ready.update(e, *result)
 	}
 	return worked, err
 }
 
-func (s *scheduler) start(ctx context.Context, e *readyAccount, p leasedCall, g leaseResult) {
+// start makes a leased call at its slot, in the background.
+func (s *scheduler) start(ctx context.Context, e *readyAccount, call leasedCall, result leaseResult) {
 	count := func(n int64) {
 		s.calls.Add(n)
-		if e.inFlight.Add(n); g.probing {
+		e.inFlight.Add(n)
+		if result.probing {
 			s.probes.Add(n)
 		}
 	}
 	count(1)
 	s.running.Go(func() {
 		defer count(-1)
-		loop.Sleep(ctx, time.Until(p.startAt))
+		loop.Sleep(ctx, time.Until(call.startAt))
 		// At the full rate, a call that starts late would crowd those of the next second.
-		if late := time.Since(p.startAt) - schedule.Margin/4; late > 0 && g.more && !g.full {
+		if late := time.Since(call.startAt) - schedule.Margin/4; late > 0 && result.more && !result.full {
 			e.delay.Store(max(e.delay.Load(), int64(min(late, time.Second))))
 		}
-		e.proven.Store(s.check(ctx, p) == nil)
-		e.freed.Store(true)
+		e.answered.Store(s.check(ctx, call) == nil)
+		e.callEnded.Store(true)
 	})
 }

@@ -13,7 +13,7 @@ import (
 // compareSettled opens a case if the provider contradicts a payment that is settled,
 // and closes it once the provider agrees. Nothing undoes the payment.
 func (c *Checker) compareSettled(ctx context.Context, check schedule.Check, call statusCall) error {
-	if !check.Settled || call.Answer <= schedule.Unreadable {
+	if !check.Settled || !call.Answer.Usable() {
 		return nil
 	}
 	p, found, err := payments.Find(ctx, c.Pool, check.Subject)

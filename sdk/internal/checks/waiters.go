@@ -10,8 +10,8 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Waiter is a caller that waits for a status call.
-type Waiter struct {
+// waiter is a caller that waits for a status call.
+type waiter struct {
 	rules.Subject
 	Ticket string
 
@@ -20,7 +20,7 @@ type Waiter struct {
 }
 
 // addWaiter asks for a status call, whose verdict is left under the ticket.
-func addWaiter(ctx context.Context, q pg.DB, w Waiter, now time.Time, trace string) error {
+func addWaiter(ctx context.Context, q pg.DB, w waiter, now time.Time, trace string) error {
 	return q.Query(`
 		WITH waiter AS (
 			INSERT INTO payonce.check_waiters (ticket, account_key, transaction_id, by_reference)
@@ -43,8 +43,8 @@ func tellWaiters(ctx context.Context, q pg.DB, c schedule.Check, verdict paytype
 		pg.Args{"verdict": verdict, "detail": detail}, pg.Fields(c)).Run(ctx)
 }
 
-// WaiterStatus is how far a waiter's call has come.
-type WaiterStatus struct {
+// waiterStatus is how far a waiter's call has come.
+type waiterStatus struct {
 	// Verdict is empty until a call has ended.
 	Verdict paytype.Verdict
 	Detail  string
@@ -58,9 +58,9 @@ type WaiterStatus struct {
 	PausedUntil time.Time
 }
 
-// readWaiter reads it at one moment.
-func readWaiter(ctx context.Context, q pg.DB, w Waiter) (WaiterStatus, error) {
-	var status WaiterStatus
+// readWaiter uses one statement, so that the parts of the status agree.
+func readWaiter(ctx context.Context, q pg.DB, w waiter) (waiterStatus, error) {
+	var status waiterStatus
 	err := q.Query(`
 		SELECT w.verdict, w.detail, g.paused_until, c.leased_until > now() AS calling,
 			EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = @transaction_id AND account_key = @account_key AND status = 'succeeded') AS succeeded,

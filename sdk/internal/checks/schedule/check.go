@@ -70,7 +70,7 @@ type FinishedCheck struct {
 	EndedAt time.Time
 }
 
-// Finished returns what finishChecks needs.
+// Finished returns what is saved of the check once its call has ended.
 func (c Check) Finished(next Progress, endedAt time.Time) FinishedCheck {
 	return FinishedCheck{ID: c.ID, Lease: c.Lease, Revision: c.Revision, Progress: next, EndedAt: endedAt}
 }

@@ -5,7 +5,8 @@ import (
 )
 
 const (
-	// probeAfter is how many failures in a row leave an account one call at a time.
+	// After probeAfter failures in a row an account gets one call at a time, a probe,
+	// with pauses that double, until one is answered.
 	probeAfter = 3
 
 	slowestProbe = 30 * time.Second
@@ -25,27 +26,6 @@ const (
 	Refused
 )
 
-// AfterFailure returns an account's failures after one more call without an answer.
-// A check that keeps failing while others are answered says nothing of the account.
-func AfterFailure(t Failures, check Check, failure Failure, now time.Time) Failures {
-	switch probing := !t.ProbeAt.IsZero(); {
-	case failure == RateLimited, !probing && check.Errors > 0 && failure != Refused:
-		t.Count = max(t.Count, 1)
-	case failure == Unavailable:
-		t.Count++
-	default:
-		t.Count = max(t.Count+1, probeAfter)
-	}
-	if t.Count >= probeAfter {
-		slowest := slowestProbe
-		if failure == Refused {
-			slowest = slowestRefusedProbe
-		}
-		t.ProbeAt = now.Add(min(time.Second<<min(t.Count-probeAfter, 10), slowest))
-	}
-	return t
-}
-
 // Failures is how badly an account's calls are going.
 type Failures struct {
 	LastError string
@@ -53,4 +33,26 @@ type Failures struct {
 
 	// ProbeAt is set while the account gets one call at a time, and is when the next may be made.
 	ProbeAt time.Time
+}
+
+// AfterFailure returns an account's failures after one more call without an answer.
+// A check that keeps failing while others are answered says nothing of the account.
+func AfterFailure(failures Failures, check Check, failure Failure, now time.Time) Failures {
+	probing := !failures.ProbeAt.IsZero()
+	switch {
+	case failure == RateLimited, !probing && check.Errors > 0 && failure != Refused:
+		failures.Count = max(failures.Count, 1)
+	case failure == Unavailable:
+		failures.Count++
+	default:
+		failures.Count = max(failures.Count+1, probeAfter)
+	}
+	if failures.Count >= probeAfter {
+		slowest := slowestProbe
+		if failure == Refused {
+			slowest = slowestRefusedProbe
+		}
+		failures.ProbeAt = now.Add(min(time.Second<<min(failures.Count-probeAfter, 10), slowest))
+	}
+	return failures
 }

@@ -21,7 +21,8 @@ func (r Rate) Interval() time.Duration {
 // Slots returns the first free time for a call, and how many fit from then until
 // now plus ahead. Time that has passed unused is not made up for.
 func (r Rate) Slots(nextCallAt, now time.Time, ahead time.Duration) (first time.Time, calls int) {
-	if first = nextCallAt; first.Before(now) {
+	first = nextCallAt
+	if first.Before(now) {
 		first = now
 	}
 	room := now.Add(ahead).Sub(first)

@@ -29,7 +29,7 @@ var hintRetries = []time.Duration{10 * time.Second, 30 * time.Second, 2 * time.M
 // Answer is what a status call came to.
 type Answer int
 
-// The answers. All but NoAnswer and Unsupported come from the provider.
+// The answers, from the least telling to the most.
 const (
 	NoAnswer Answer = iota
 	Unsupported
@@ -41,6 +41,12 @@ const (
 	Failed
 	Succeeded
 )
+
+// FromProvider reports whether the provider replied, even if unreadably.
+func (a Answer) FromProvider() bool { return a > Unsupported }
+
+// Usable reports whether the answer says something about the payment.
+func (a Answer) Usable() bool { return a > Unreadable }
 
 // Call is a finished status call.
 type Call struct {
@@ -124,20 +130,21 @@ func (p Policy) quickUntil(check Check) time.Time {
 
 // hintAnswer lets a reference's attempts answer for it where the provider cannot.
 func (call Call) hintAnswer() Answer {
-	switch known := call.Attempts; {
-	case call.Answer != Unsupported || known.Attempts == 0:
+	switch attempts := call.Attempts; {
+	case call.Answer != Unsupported || attempts.Attempts == 0:
 		return call.Answer
-	case known.Succeeded == known.Attempts:
+	case attempts.Succeeded == attempts.Attempts:
 		return NotPayment
-	case known.Succeeded > 0:
+	case attempts.Succeeded > 0:
 		return Succeeded
-	case known.Failed > 0:
+	case attempts.Failed > 0:
 		return Failed
 	default:
 		return Pending
 	}
 }
 
+// afterHint plans the next of a hint's retries, or ends the hint.
 func (p Policy) afterHint(check Check, call Call, plan *Plan) {
 	next := &plan.Next
 	deadline := check.HintedAt.Add(p.Deadline)
@@ -169,6 +176,7 @@ func (p Policy) afterHint(check Check, call Call, plan *Plan) {
 	notAfter(&next.DueAt, deadline, call)
 }
 
+// afterPoll plans the next poll of a declared attempt, or ends the polling.
 func (p Policy) afterPoll(check Check, call Call, plan *Plan) {
 	next := &plan.Next
 	windowClosed := !call.StartedAt.Before(check.ExpiresAt)

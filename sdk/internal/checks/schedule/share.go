@@ -5,6 +5,31 @@ import (
 	"time"
 )
 
+// Class is a kind of due check that has its own share of an account's calls.
+// A check may be in several.
+type Class int
+
+// The classes, most pressing first.
+const (
+	ClassWaiting     Class = iota // a buyer or an operator asked
+	ClassFirstHints               // not yet answered; those of declared payments first
+	ClassYoungPolls               // attempts in their window, newest first
+	ClassHintRetries              // all hints, longest due first
+	ClassOtherPolls               // all polls, longest due first
+	classes
+)
+
+// Candidate is a due check at the head of a class.
+type Candidate struct {
+	ID         int64
+	AccountKey string
+	Class      Class
+	DueAt      time.Time
+
+	// Needless means that nobody waits any more, or that its transaction has succeeded and no operator has asked.
+	Needless bool
+}
+
 // wheel gives each class its share of an account's calls, one turn a call. A class
 // with nothing due lends its turn to those who wait, or else to the class after it.
 // The order keeps a lone hint from waiting more than one turn.
@@ -40,29 +65,4 @@ func Share(candidates []Candidate, turn int, room Room) (chosen, left []Candidat
 		chosen, turn = append(chosen, choice), (turn+1)%len(wheel)
 		left = slices.DeleteFunc(left, func(c Candidate) bool { return c.ID == choice.ID })
 	}
-}
-
-// Class is a kind of due check that has its own share of an account's calls.
-// A check may be in several.
-type Class int
-
-// The classes, most pressing first.
-const (
-	ClassWaiting     Class = iota // a buyer or an operator asked
-	ClassFirstHints               // not yet answered; those of declared payments first
-	ClassYoungPolls               // attempts in their window, newest first
-	ClassHintRetries              // all hints, longest due first
-	ClassOtherPolls               // all polls, longest due first
-	classes
-)
-
-// Candidate is a due check at the head of a class.
-type Candidate struct {
-	ID         int64
-	AccountKey string
-	Class      Class
-	DueAt      time.Time
-
-	// Needless means that nobody waits any more, or that its transaction has succeeded and no operator has asked.
-	Needless bool
 }
