@@ -109,8 +109,12 @@ func TestRunningWorkersHearOnceOfCasesThatOpenedWithoutOnCase(t *testing.T) {
 
 	r.run(r.newWorker(r.open(), r.worker))
 	hearingOfCases(r)
-	r.run(r.newWorker(r.open(), r.worker))
-	r.run(r.newWorker(r.open(), r.worker))
+	for range 2 {
+		// The first worker may take a case's job again, and leave it to their next look.
+		worker := r.newWorker(r.open(), r.worker)
+		worker.SetAnnounceInterval(50 * time.Millisecond)
+		r.run(worker)
+	}
 	r.await(5, `(SELECT DISTINCT what, about FROM told) heard`)
 	r.await(0, `payonce.jobs WHERE kind = 'case'`)
 	require.Len(t, r.told(), 5)

@@ -41,7 +41,7 @@ type cache struct {
 
 	mu       sync.Mutex
 	entries  map[query]*entry
-	marks    map[string]string
+	versions map[string]string
 	nextRead time.Time
 }
 
@@ -78,7 +78,7 @@ func (c *cache) fill(ctx context.Context, q query, e *entry) {
 	}
 }
 
-// catchUp reads what other processes have announced, if it is time to. While
+// catchUp reads the changes that other processes have recorded, if it is time to. While
 // Postgres does not answer, the cache serves what it has.
 func (c *cache) catchUp(ctx context.Context) {
 	c.mu.Lock()
@@ -96,7 +96,7 @@ func (c *cache) readChanges(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, changesInterval)
 	defer cancel()
 	// An older change predates every entry that has not expired.
-	changes, err := accountChanges(ctx, c.pool, c.lifetime+time.Minute)
+	changes, err := recentChanges(ctx, c.pool, c.lifetime+time.Minute)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,14 +105,14 @@ func (c *cache) readChanges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	marks := make(map[string]string, len(changes))
-	for _, change := range changes {
-		marks[change.Account] = change.Mark
+	versions := make(map[string]string, len(changes))
+	for _, latest := range changes {
+		versions[latest.Account] = latest.Version
 	}
 	maps.DeleteFunc(c.entries, func(q query, e *entry) bool {
-		mark, changed := marks[q.wanted]
-		return changed && mark != c.marks[q.wanted] || !now.Before(e.expires)
+		version, changed := versions[q.wanted]
+		return changed && version != c.versions[q.wanted] || !now.Before(e.expires)
 	})
-	c.marks = marks
+	c.versions = versions
 	return nil
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/payonce/payonce/sdk/internal/pg"
 )
 
-// Change is the latest announcement about an account's name or key.
-type Change struct {
+// change is the latest reload of an account's name or key. Each has a new Version.
+type change struct {
 	Account string
-	Mark    string
+	Version string
 }
 
-// announceAccountChange covers the name or key, and all that was registered with it.
-func announceAccountChange(ctx context.Context, q pg.DB, account string) error {
+// recordChange covers the name or key, and all that was registered with it.
+func recordChange(ctx context.Context, q pg.DB, account string) error {
 	return q.Query(`
 		INSERT INTO payonce.account_changes
 		SELECT account, gen_random_uuid()::text, now() FROM (
@@ -24,8 +24,8 @@ func announceAccountChange(ctx context.Context, q pg.DB, account string) error {
 		ON CONFLICT (account) DO UPDATE SET mark = excluded.mark, changed_at = excluded.changed_at`, pg.Args{"account": account}).Run(ctx)
 }
 
-// accountChanges returns those of the last while.
-func accountChanges(ctx context.Context, q pg.DB, within time.Duration) ([]Change, error) {
-	return pg.List[Change](ctx, q.Query(`
-		SELECT account, mark FROM payonce.account_changes WHERE changed_at > now() - make_interval(secs => @within)`, pg.Args{"within": within.Seconds()}))
+// recentChanges returns the changes that are no older than within.
+func recentChanges(ctx context.Context, q pg.DB, within time.Duration) ([]change, error) {
+	return pg.List[change](ctx, q.Query(`
+		SELECT account, mark AS version FROM payonce.account_changes WHERE changed_at > now() - make_interval(secs => @within)`, pg.Args{"within": within.Seconds()}))
 }

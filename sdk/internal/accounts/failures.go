@@ -12,9 +12,9 @@ import (
 
 const (
 	// An account's failure is reported once in failureInterval, and so are at most
-	// mostFailures accounts: while a source is down, any name that is sent fails.
+	// maxFailures accounts: while a source is down, any name that is sent fails.
 	failureInterval = 30 * time.Second
-	mostFailures    = 100
+	maxFailures     = 100
 
 	failureTimeout = time.Second
 )
@@ -25,16 +25,17 @@ type failures struct {
 	reported map[string]time.Time
 }
 
+// admit reports whether a failure is to be reported now, and if so counts it as reported.
 func (f *failures) admit(account string, now time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if at, found := f.reported[account]; found {
+	if at, reported := f.reported[account]; reported {
 		if now.Sub(at) < failureInterval {
 			return false
 		}
-	} else if len(f.reported) >= mostFailures {
+	} else if len(f.reported) >= maxFailures {
 		maps.DeleteFunc(f.reported, func(_ string, at time.Time) bool { return now.Sub(at) >= failureInterval })
-		if len(f.reported) >= mostFailures {
+		if len(f.reported) >= maxFailures {
 			return false
 		}
 	}
@@ -52,20 +53,20 @@ func (f *failures) end(account string) bool {
 }
 
 // reportFailure tells the log and, through the database, the installation's health.
-func (b *Registry) reportFailure(ctx context.Context, account string, cause error) {
-	if !b.failures.admit(account, b.Now()) {
+func (r *Registry) reportFailure(ctx context.Context, account string, cause error) {
+	if !r.failures.admit(account, r.Now()) {
 		return
 	}
 	detail := text.Clean(cause.Error(), text.MaxDetailLength)
-	b.Logger.Error("cannot load an account", "account", account, "error", detail)
+	r.Logger.Error("cannot load an account", "account", account, "error", detail)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), failureTimeout)
 	defer cancel()
-	_ = noteAccountFailure(ctx, b.Pool, account, detail) // the log has it, and the next failure tries again
+	_ = saveFailure(ctx, r.Pool, account, detail) // the log has it, and the next failure tries again
 }
 
-func (b *Registry) reportSuccess(ctx context.Context, wanted string, account Account) {
-	if b.failures.end(wanted) {
-		_ = clearAccountFailures(ctx, b.Pool, Record{Key: account.Key, Name: account.Name}) // it lapses anyway
+func (r *Registry) reportSuccess(ctx context.Context, wanted string, account Account) {
+	if r.failures.end(wanted) {
+		_ = clearFailures(ctx, r.Pool, Record{Key: account.Key, Name: account.Name}) // it lapses anyway
 	}
 }
 
@@ -84,8 +85,8 @@ type Failure struct {
 	FailedAt time.Time
 }
 
-// noteAccountFailure keeps the latest failure of a name or key, and forgets old ones.
-func noteAccountFailure(ctx context.Context, q pg.DB, account, cause string) error {
+// saveFailure keeps the latest failure of a name or key, and forgets old ones.
+func saveFailure(ctx context.Context, q pg.DB, account, cause string) error {
 	return q.Query(`
 		WITH forgotten AS (
 			DELETE FROM payonce.account_failures WHERE account IN (
@@ -95,8 +96,8 @@ func noteAccountFailure(ctx context.Context, q pg.DB, account, cause string) err
 		ON CONFLICT (account) DO UPDATE SET error = excluded.error, failed_at = excluded.failed_at`, pg.Args{"account": account, "cause": cause}).Run(ctx)
 }
 
-// clearAccountFailures forgets the failures of an account's name and key.
-func clearAccountFailures(ctx context.Context, q pg.DB, a Record) error {
+// clearFailures forgets the failures of an account's name and key.
+func clearFailures(ctx context.Context, q pg.DB, a Record) error {
 	return q.Query(`DELETE FROM payonce.account_failures WHERE account IN (@name, @key)`, pg.Args{"name": a.Name, "key": a.Key}).Run(ctx)
 }
 

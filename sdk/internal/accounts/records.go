@@ -8,11 +8,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-// Retire marks an account until a process registers it again.
-func Retire(ctx context.Context, q pg.DB, key string) error {
-	return q.Query(`UPDATE payonce.accounts SET retired_at = coalesce(retired_at, now()) WHERE key = @key`, pg.Args{"key": key}).Run(ctx)
-}
-
 // Record is what the database knows of an account.
 type Record struct {
 	Key  string
@@ -28,18 +23,18 @@ type Record struct {
 	Refunds  bool
 }
 
-const accountColumns = `key, name, merchant, aggregator, mode, test, retired_at IS NOT NULL AS retired`
+const recordColumns = `key, name, merchant, aggregator, mode, test, retired_at IS NOT NULL AS retired`
 
-// Registered is an account's identity as it is on record.
-type Registered struct {
+// storedIdentity is an account's identity as it is on record. New means that it was not.
+type storedIdentity struct {
 	rules.Identity
 	New bool
 }
 
-// registerAccount must precede any row about the account: lists and merchant
+// saveRecord must precede any row about the account: lists and merchant
 // scopes find rows through this table. It changes nothing of a known identity.
-func registerAccount(ctx context.Context, tx *pg.Tx, a Record) (Registered, error) {
-	stored, _, err := pg.First[Registered](ctx, tx.Query(`
+func saveRecord(ctx context.Context, tx *pg.Tx, a Record) (storedIdentity, error) {
+	stored, _, err := pg.First[storedIdentity](ctx, tx.Query(`
 		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (@key, @name))
 		INSERT INTO payonce.accounts AS a (key, name, names, merchant, currency, refunds, aggregator, mode, test)
 		VALUES (@key, @name, ARRAY[@name], @merchant, @currency, @refunds, @aggregator, @mode, @test)
@@ -50,8 +45,8 @@ func registerAccount(ctx context.Context, tx *pg.Tx, a Record) (Registered, erro
 	return stored, err
 }
 
-// restoreAccounts adds those of the accounts that are missing.
-func restoreAccounts(ctx context.Context, q pg.DB, all []Record) error {
+// restoreRecords adds those of the accounts that are missing.
+func restoreRecords(ctx context.Context, q pg.DB, all []Record) error {
 	return q.Query(`
 		INSERT INTO payonce.accounts (key, name, names, merchant, currency, refunds, aggregator, mode, test)
 		SELECT "Key", "Name", ARRAY["Name"], "Merchant", "Currency", "Refunds", "Aggregator", "Mode", "Test"
@@ -77,7 +72,7 @@ type Scope struct {
 // List returns the accounts in scope, each under its latest name.
 func List(ctx context.Context, q pg.DB, scope Scope) ([]Record, error) {
 	return pg.List[Record](ctx, q.Query(`
-		SELECT `+accountColumns+` FROM payonce.accounts
+		SELECT `+recordColumns+` FROM payonce.accounts
 		WHERE (cardinality(@accounts::text[]) = 0 OR key = ANY (@accounts) OR names && @accounts) AND (@all_merchants OR merchant = ANY (@merchants))
 		ORDER BY merchant, name`, pg.Args{"accounts": scope.Accounts, "all_merchants": scope.Merchants == nil, "merchants": scope.Merchants}))
 }
@@ -99,7 +94,7 @@ func turnLedgerOn(ctx context.Context, q pg.DB, accountKey string, now time.Time
 		pg.Args{"account_key": accountKey, "now": now}).Run(ctx)
 }
 
-// markDeclaring records that the installation does more than receive webhooks.
-func markDeclaring(ctx context.Context, q pg.DB) error {
+// setDeclares records that the installation does more than receive webhooks.
+func setDeclares(ctx context.Context, q pg.DB) error {
 	return q.Query(`UPDATE payonce.installation SET declares = true WHERE NOT declares`).Run(ctx)
 }

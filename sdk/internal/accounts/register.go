@@ -89,7 +89,7 @@ func (r *registrar) declare(ctx context.Context) error {
 	if r.declares.Load() {
 		return nil
 	}
-	if err := markDeclaring(ctx, r.Pool); err != nil {
+	if err := setDeclares(ctx, r.Pool); err != nil {
 		return err
 	}
 	r.declares.Store(true)
@@ -128,7 +128,7 @@ func (r *registrar) register(ctx context.Context, wanted ...registration) error 
 func (r *registrar) save(ctx context.Context, tx *pg.Tx, wanted []registration) error {
 	var added []Record
 	for _, w := range wanted {
-		stored, err := registerAccount(ctx, tx, w.Record)
+		stored, err := saveRecord(ctx, tx, w.Record)
 		if err == nil && w.readLedger {
 			err = turnLedgerOn(ctx, tx, w.Key, r.Now())
 		}
@@ -177,17 +177,18 @@ func (r *registrar) registerAgain(ctx context.Context) error {
 	var ledgers []string
 	r.mu.Lock()
 	for _, done := range r.done {
-		if all = append(all, done.Record); done.readLedger {
+		all = append(all, done.Record)
+		if done.readLedger {
 			ledgers = append(ledgers, done.Key)
 		}
 	}
 	r.mu.Unlock()
 	var err error
 	if len(all) > 0 {
-		err = restoreAccounts(ctx, r.Pool, all)
+		err = restoreRecords(ctx, r.Pool, all)
 	}
 	if err == nil && r.declares.Load() {
-		err = markDeclaring(ctx, r.Pool)
+		err = setDeclares(ctx, r.Pool)
 	}
 	for _, key := range ledgers {
 		if err == nil {

@@ -53,93 +53,93 @@ type Registry struct {
 
 // NewRegistry registers the fixed accounts.
 func NewRegistry(ctx context.Context, config Config) (*Registry, error) {
-	book := &Registry{Config: config, byName: map[string]Account{}, byKey: map[string]Account{}, failures: failures{reported: map[string]time.Time{}}}
-	book.registrar = &registrar{Config: config, done: map[query]registration{}}
+	r := &Registry{Config: config, byName: map[string]Account{}, byKey: map[string]Account{}, failures: failures{reported: map[string]time.Time{}}}
+	r.registrar = &registrar{Config: config, done: map[query]registration{}}
 	if config.CacheLifetime > 0 {
-		book.cache = &cache{lifetime: config.CacheLifetime, now: config.Now, pool: config.Pool, load: book.load, entries: map[query]*entry{}}
+		r.cache = &cache{lifetime: config.CacheLifetime, now: config.Now, pool: config.Pool, load: r.load, entries: map[query]*entry{}}
 	}
 	for _, account := range config.Accounts {
-		book.byName[account.Name] = account
-		if _, taken := book.byKey[account.Key]; !taken {
-			book.byKey[account.Key] = account
+		r.byName[account.Name] = account
+		if _, taken := r.byKey[account.Key]; !taken {
+			r.byKey[account.Key] = account
 		}
 	}
-	if err := book.registrar.start(ctx); err != nil {
+	if err := r.registrar.start(ctx); err != nil {
 		return nil, err
 	}
-	return book, nil
+	return r, nil
 }
 
 // Close must precede that of the pool.
-func (b *Registry) Close() { b.registrar.close() }
+func (r *Registry) Close() { r.registrar.close() }
 
 // Declare must precede a declaration: from then on, undeclared payments are held.
-func (b *Registry) Declare(ctx context.Context) error { return b.registrar.declare(ctx) }
+func (r *Registry) Declare(ctx context.Context) error { return r.registrar.declare(ctx) }
 
 // HoldUndeclared has this process hold the undeclared payments of every account.
-func (b *Registry) HoldUndeclared() { b.holdsAll.Store(true) }
+func (r *Registry) HoldUndeclared() { r.holdsAll.Store(true) }
 
 // inProcess adds what this process knows to an account's settings. The stamp then
 // holds a payment even in a database that a restore has made forget.
-func (b *Registry) inProcess(account Account, err error) (Account, error) {
-	account.HoldUndeclared = account.HoldUndeclared || b.holdsAll.Load() || (b.registrar.declares.Load() && !account.CreditUndeclared)
+func (r *Registry) inProcess(account Account, err error) (Account, error) {
+	account.HoldUndeclared = account.HoldUndeclared || r.holdsAll.Load() || (r.registrar.declares.Load() && !account.CreditUndeclared)
 	return account, err
 }
 
 // Named returns the account that has a name.
-func (b *Registry) Named(ctx context.Context, name string) (Account, error) {
-	if account, ok := b.byName[name]; ok {
-		return b.inProcess(account, nil)
+func (r *Registry) Named(ctx context.Context, name string) (Account, error) {
+	if account, ok := r.byName[name]; ok {
+		return r.inProcess(account, nil)
 	}
-	if b.Source == nil || valid.Matches("route", "", name) != nil {
+	if r.Source == nil || valid.Matches("route", "", name) != nil {
 		return Account{}, fmt.Errorf("%w %.64q", paytype.ErrUnknownAccount, name)
 	}
-	return b.lookUp(ctx, query{wanted: name})
+	return r.lookUp(ctx, query{wanted: name})
 }
 
 // Keyed returns the account that has a key.
-func (b *Registry) Keyed(ctx context.Context, key string) (Account, error) {
-	if account, ok := b.byKey[key]; ok {
-		return b.inProcess(account, nil)
+func (r *Registry) Keyed(ctx context.Context, key string) (Account, error) {
+	if account, ok := r.byKey[key]; ok {
+		return r.inProcess(account, nil)
 	}
-	if b.Source == nil {
+	if r.Source == nil {
 		return Account{}, fmt.Errorf("%w with key %q", paytype.ErrUnknownAccount, key)
 	}
-	return b.lookUp(ctx, query{wanted: key, byKey: true})
+	return r.lookUp(ctx, query{wanted: key, byKey: true})
 }
 
 // Reload makes every process look an account up again.
-func (b *Registry) Reload(ctx context.Context, account string) error {
-	if err := announceAccountChange(ctx, b.Pool, account); err != nil || b.cache == nil {
+func (r *Registry) Reload(ctx context.Context, account string) error {
+	if err := recordChange(ctx, r.Pool, account); err != nil || r.cache == nil {
 		return err
 	}
-	return b.cache.readChanges(ctx)
+	return r.cache.readChanges(ctx)
 }
 
-func (b *Registry) lookUp(ctx context.Context, q query) (Account, error) {
-	if b.cache != nil {
-		return b.inProcess(b.cache.get(ctx, q))
+func (r *Registry) lookUp(ctx context.Context, q query) (Account, error) {
+	if r.cache != nil {
+		return r.inProcess(r.cache.get(ctx, q))
 	}
-	return b.inProcess(b.load(ctx, q))
+	return r.inProcess(r.load(ctx, q))
 }
 
-func (b *Registry) load(ctx context.Context, q query) (Account, error) {
-	account, err := b.ask(ctx, q)
+func (r *Registry) load(ctx context.Context, q query) (Account, error) {
+	account, err := r.ask(ctx, q)
 	if err == nil {
-		err = b.registrar.register(ctx, newRegistration(q, account))
+		err = r.registrar.register(ctx, newRegistration(q, account))
 	}
 	switch {
 	case errors.Is(err, paytype.ErrUnknownAccount):
 		// It may be retired meanwhile, which registering it again must undo.
-		b.registrar.forget(q)
+		r.registrar.forget(q)
 		return Account{}, lookUpError(q, err)
 	case err != nil:
 		if !errors.Is(ctx.Err(), context.Canceled) {
-			b.reportFailure(ctx, q.wanted, err)
+			r.reportFailure(ctx, q.wanted, err)
 		}
 		return Account{}, lookUpError(q, err)
 	}
-	b.reportSuccess(ctx, q.wanted, account)
+	r.reportSuccess(ctx, q.wanted, account)
 	return account, nil
 }
 
@@ -148,10 +148,10 @@ func lookUpError(q query, cause error) error {
 }
 
 // ask returns the source's answer, checked.
-func (b *Registry) ask(ctx context.Context, q query) (Account, error) {
-	find, identity := b.Source.ByName, func(a Account) string { return a.Name }
+func (r *Registry) ask(ctx context.Context, q query) (Account, error) {
+	find, identity := r.Source.ByName, func(a Account) string { return a.Name }
 	if q.byKey {
-		find, identity = b.Source.ByKey, func(a Account) string { return a.Key }
+		find, identity = r.Source.ByKey, func(a Account) string { return a.Key }
 	}
 	account, err := guard.Value(ctx, func() (Account, error) { return find(ctx, q.wanted) })
 	if err != nil {
@@ -178,11 +178,11 @@ func (b *Registry) ask(ctx context.Context, q query) (Account, error) {
 
 // InCurrency reads a local name of an account's currency, such as "FCFA", as its
 // code. It leaves any other unit as it is, to be checked.
-func (b *Registry) InCurrency(ctx context.Context, name string, amount paytype.Money) paytype.Money {
+func (r *Registry) InCurrency(ctx context.Context, name string, amount paytype.Money) paytype.Money {
 	if paytype.IsCurrency(amount.Currency) {
 		return amount
 	}
-	account, err := b.Named(ctx, name)
+	account, err := r.Named(ctx, name)
 	if err != nil {
 		return amount
 	}
@@ -190,7 +190,7 @@ func (b *Registry) InCurrency(ctx context.Context, name string, amount paytype.M
 }
 
 // Fixed returns the accounts that the config lists.
-func (b *Registry) Fixed() []Account { return b.Accounts }
+func (r *Registry) Fixed() []Account { return r.Accounts }
 
 // Dynamic reports whether there may be others.
-func (b *Registry) Dynamic() bool { return b.Source != nil }
+func (r *Registry) Dynamic() bool { return r.Source != nil }

@@ -32,41 +32,41 @@ type restoreWatch struct {
 
 	// restored is called in each running process, whichever of them noticed.
 	restored func(context.Context) error
-	last     Pulse
+	last     pulse
 }
 
 func (w *restoreWatch) look(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	found, readable, err := readPulse(ctx, w.pool, w.hasTimeline)
+	stored, readable, err := readPulse(ctx, w.pool, w.hasTimeline)
 	if !readable {
 		return err
 	}
-	wentBack := (found.Fingerprint != "" && found.Fingerprint != found.Actual) || found.AliveAt.Before(w.last.AliveAt)
-	if wentBack || (!w.last.Now.IsZero() && !found.RestoredAt.Equal(w.last.RestoredAt)) {
+	wentBack := (stored.Fingerprint != "" && stored.Fingerprint != stored.Actual) || stored.AliveAt.Before(w.last.AliveAt)
+	if wentBack || (!w.last.Now.IsZero() && !stored.RestoredAt.Equal(w.last.RestoredAt)) {
 		if err := w.restored(ctx); err != nil {
 			return err
 		}
 	}
-	next, saved := found, true
-	next.Fingerprint, next.AliveAt = found.Actual, found.Now
+	next, saved := stored, true
+	next.Fingerprint, next.AliveAt = stored.Actual, stored.Now
 	switch {
 	case wentBack:
-		next.RestoredAt = found.Now
+		next.RestoredAt = stored.Now
 		err = w.pool.InTx(ctx, func(tx *pg.Tx) (err error) {
-			if saved, err = savePulse(ctx, tx, found, next); !saved {
+			if saved, err = savePulse(ctx, tx, stored, next); !saved {
 				return err
 			}
 			// The backup may hold sessions that have ended since.
 			if err := sessions.RemoveAll(ctx, tx); err != nil {
 				return err
 			}
-			return w.openCase(ctx, tx, found.AliveAt, found.Now)
+			return w.openCase(ctx, tx, stored.AliveAt, stored.Now)
 		})
-	case found.Fingerprint == "" || found.Now.Sub(found.AliveAt) >= pulseInterval:
-		saved, err = savePulse(ctx, w.pool, found, next)
+	case stored.Fingerprint == "" || stored.Now.Sub(stored.AliveAt) >= pulseInterval:
+		saved, err = savePulse(ctx, w.pool, stored, next)
 	default:
-		next = found
+		next = stored
 	}
 	if err == nil && saved {
 		w.last = next

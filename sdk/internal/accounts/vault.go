@@ -15,7 +15,7 @@ type Vault struct{ Pool *pg.Pool }
 // Update implements [paytype.TokenVault].
 func (v Vault) Update(ctx context.Context, name string, change func(context.Context, []byte) ([]byte, error)) error {
 	lease := rand.Text()
-	sealed, err := v.awaitTurn(ctx, name, lease)
+	sealed, err := v.awaitLease(ctx, name, lease)
 	if err != nil {
 		return err
 	}
@@ -30,7 +30,8 @@ func (v Vault) Update(ctx context.Context, name string, change func(context.Cont
 	return errors.Join(changeErr, err)
 }
 
-func (v Vault) awaitTurn(ctx context.Context, name, lease string) ([]byte, error) {
+// awaitLease returns the sealed token once nobody else holds its lease.
+func (v Vault) awaitLease(ctx context.Context, name, lease string) ([]byte, error) {
 	for {
 		row, leased, err := pg.First[struct{ Sealed []byte }](ctx, v.Pool.Query(`
 			INSERT INTO payonce.tokens AS t (name, lease, leased_until) VALUES (@name, @lease, clock_timestamp() + interval '12 seconds')

@@ -33,12 +33,12 @@ func Differences(ctx context.Context, q pg.DB, accountKey string, findings []str
 	if len(findings) == 0 {
 		return byName, nil
 	}
-	found, err := pg.List[Difference](ctx, q.Batch(len(findings), `
+	differences, err := pg.List[Difference](ctx, q.Batch(len(findings), `
 		SELECT finding, account_key, account, transaction_id, reference, reason, closed_at IS NOT NULL AS dismissed,
 			CASE WHEN closed_at IS NULL THEN id END AS case_id
 		FROM payonce.cases WHERE finding = ANY (@findings) AND finding <> '' AND account_key || '' = @account_key`,
 		pg.Args{"findings": findings, "account_key": accountKey}))
-	for _, d := range found {
+	for _, d := range differences {
 		byName[d.Finding] = d
 	}
 	return byName, err

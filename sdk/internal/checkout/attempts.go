@@ -9,12 +9,12 @@ import (
 )
 
 // beginAttempt stores an attempt that its provider has yet to create, under a lease.
-func beginAttempt(ctx context.Context, tx *pg.Tx, d rules.Attempt, lease time.Duration) error {
+func beginAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, lease time.Duration) error {
 	return tx.Hot(`
 		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
 			amount, currency, token_hash, data, declared_at, expires_at, leased_until)
 		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @declared_at, @expires_at, clock_timestamp() + make_interval(secs => @lease))`,
-		pg.Args{"lease": lease.Seconds()}, pg.Fields(d)).Run(ctx)
+		pg.Args{"lease": lease.Seconds()}, pg.Fields(attempt)).Run(ctx)
 }
 
 // startedAttempt finds an attempt by its reference which, unlike its id, no restore gives out again.
@@ -39,17 +39,17 @@ const attemptUpdate = `
 	WHERE ` + startedAttempt
 
 // saveAttempt saves a started attempt whose link no buyer will have.
-func saveAttempt(ctx context.Context, tx *pg.Tx, d rules.Attempt) error {
-	return tx.Query(attemptUpdate, pg.Fields(d)).Run(ctx)
+func saveAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt) error {
+	return tx.Query(attemptUpdate, pg.Fields(attempt)).Run(ctx)
 }
 
 // offerAttempt saves an attempt whose link is about to be given out, asks for
 // polling from firstPoll, and opens its locked order again.
-func offerAttempt(ctx context.Context, tx *pg.Tx, d rules.Attempt, firstPoll time.Time, trace string) error {
+func offerAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, firstPoll time.Time, trace string) error {
 	return tx.Hot(`
 		WITH saved AS (`+attemptUpdate+`), reopened AS (
 			UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false WHERE reference = @order_reference AND merchant = @merchant AND (paid OR expired)
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		VALUES (@account_key, @account, @transaction_id, @reference, 'declaration', @first_poll, @trace)`, pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(d)).Run(ctx)
+		VALUES (@account_key, @account, @transaction_id, @reference, 'declaration', @first_poll, @trace)`, pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(attempt)).Run(ctx)
 }

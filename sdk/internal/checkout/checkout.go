@@ -33,18 +33,18 @@ func (c Counter) underLock(
 	ctx, cancel := context.WithTimeout(ctx, 2*pg.Timeout)
 	defer cancel()
 	return c.Pool.InTx(ctx, func(tx *pg.Tx) error {
-		d, err := orders.LockSnapshot(ctx, tx, merchant, reference, refuse)
+		snapshot, err := orders.LockSnapshot(ctx, tx, merchant, reference, refuse)
 		if err != nil {
 			return err
 		}
-		return fn(ctx, tx, d)
+		return fn(ctx, tx, snapshot)
 	})
 }
 
 // Cancel withdraws all of an order's attempts.
 func (c Counter) Cancel(ctx context.Context, merchant, reference string) error {
-	return c.underLock(ctx, merchant, reference, orders.Snapshot.RefuseCancel, func(ctx context.Context, tx *pg.Tx, d orders.Snapshot) error {
-		return c.withdraw(ctx, tx, d.Order, paytype.Money{})
+	return c.underLock(ctx, merchant, reference, orders.Snapshot.RefuseCancel, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
+		return c.withdraw(ctx, tx, snapshot.Order, paytype.Money{})
 	})
 }
 

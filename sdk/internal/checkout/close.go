@@ -41,13 +41,13 @@ func (c Counter) closeAtProvider(ctx context.Context, job jobs.Job) error {
 	if !ok {
 		return nil
 	}
-	d, err := orders.Attempt(ctx, c.Pool, job.TargetID)
+	attempt, err := orders.Attempt(ctx, c.Pool, job.TargetID)
 	// After a restore the id may be another attempt's.
-	if err != nil || d.ClosedAt.IsZero() {
+	if err != nil || attempt.ClosedAt.IsZero() {
 		return err
 	}
-	query := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: d.TransactionID, Reference: d.Reference}, Amount: new(d.Money())}
-	if err := json.Unmarshal([]byte(d.Data), &query.Data); err != nil {
+	query := paytype.StatusQuery{Ref: paytype.Ref{TransactionID: attempt.TransactionID, Reference: attempt.Reference}, Amount: new(attempt.Money())}
+	if err := json.Unmarshal([]byte(attempt.Data), &query.Data); err != nil {
 		return err
 	}
 	_, err = guard.Value(ctx, func() (struct{}, error) { return struct{}{}, closer.ClosePayment(ctx, query) })

@@ -16,16 +16,16 @@ type RowQuerier interface {
 	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
-// Declare stores d through conn, or through the pool if conn is nil, and asks
+// Declare stores an attempt through conn, or through the pool if conn is nil, and asks
 // for polling from firstPoll. It returns the stored attempt's reference, amount
-// and token hash, which differ from d's if it was declared otherwise before.
+// and token hash, which differ from these if it was declared otherwise before.
 // That is no SQL error, so the caller's transaction stays usable.
 //
 // Declaring again without a transaction id restarts the window: it is the only
 // sign of a new attempt that such protocols give.
-func Declare(ctx context.Context, p *pg.Pool, conn RowQuerier, d rules.Attempt, firstPoll time.Time, trace string) (rules.Attempt, error) {
-	stored := d
-	err := scanThrough(ctx, conn, p.Hot(`
+func Declare(ctx context.Context, pool *pg.Pool, conn RowQuerier, attempt rules.Attempt, firstPoll time.Time, trace string) (rules.Attempt, error) {
+	stored := attempt
+	err := scanThrough(ctx, conn, pool.Hot(`
 		WITH declared AS (
 			INSERT INTO payonce.declarations AS d (account_key, account, merchant, transaction_id, reference,
 				amount, currency, token_hash, data, declared_at, expires_at)
@@ -39,21 +39,21 @@ func Declare(ctx context.Context, p *pg.Pool, conn RowQuerier, d rules.Attempt, 
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
 		SELECT account_key, account, transaction_id, reference, 'declaration', @first_poll, @trace FROM declared
-		RETURNING true`, pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(d)), new(bool))
+		RETURNING true`, pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(attempt)), new(bool))
 	if !errors.Is(err, sql.ErrNoRows) {
 		return stored, err
 	}
 
 	byReference := ""
-	if d.TransactionID == "" {
-		byReference = d.Reference
+	if attempt.TransactionID == "" {
+		byReference = attempt.Reference
 	}
 	// The reference comes back in hex too, as the app's session may have any encoding.
 	var hexReference string
-	err = scanThrough(ctx, conn, p.Hot(`
+	err = scanThrough(ctx, conn, pool.Hot(`
 		SELECT encode(convert_to(coalesce(nullif(order_reference, ''), reference), 'UTF8'), 'hex'), amount, currency, token_hash
 		FROM payonce.declarations WHERE transaction_id = @transaction_id AND by_reference = @by_reference AND account_key = @account_key`,
-		pg.Args{"transaction_id": d.TransactionID, "by_reference": byReference, "account_key": d.AccountKey}), &hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
+		pg.Args{"transaction_id": attempt.TransactionID, "by_reference": byReference, "account_key": attempt.AccountKey}), &hexReference, &stored.Amount, &stored.Currency, &stored.TokenHash)
 	if err != nil {
 		return stored, err
 	}

@@ -99,12 +99,13 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 
 // begin commits the attempt, unless another one serves.
 func (s *start) begin(ctx context.Context) (other rules.Attempt, exists bool, err error) {
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, orders.Snapshot.RefuseStart, func(ctx context.Context, tx *pg.Tx, d orders.Snapshot) error {
-		if err := s.withdraw(ctx, tx, d.Order, s.request.Amount); err != nil {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, orders.Snapshot.RefuseStart, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
+		if err := s.withdraw(ctx, tx, snapshot.Order, s.request.Amount); err != nil {
 			return err
 		}
 		now := s.Now()
-		if other, exists = d.Serving(s.attempt, now); !exists {
+		other, exists = snapshot.Serving(s.attempt, now)
+		if !exists {
 			s.attempt.DeclaredAt, s.attempt.ExpiresAt = now, now.Add(s.request.Lifetime)
 			s.begun = true
 			return beginAttempt(ctx, tx, s.attempt, lease)
@@ -211,13 +212,14 @@ func (s *start) offer(ctx context.Context, link Link) error {
 	var refusal error
 	// Even a paid order is waited for, to have this attempt closed.
 	wait := func(orders.Snapshot) error { return nil }
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, wait, func(ctx context.Context, tx *pg.Tx, d orders.Snapshot) error {
-		i := slices.IndexFunc(d.Attempts, func(a rules.Attempt) bool { return a.Reference == s.attempt.Reference })
-		switch refusal = d.RefuseStart(); {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, wait, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
+		i := slices.IndexFunc(snapshot.Attempts, func(a rules.Attempt) bool { return a.Reference == s.attempt.Reference })
+		refusal = snapshot.RefuseStart()
+		switch {
 		case refusal != nil:
-		case i < 0 || !d.Attempts[i].Creating:
+		case i < 0 || !snapshot.Attempts[i].Creating:
 			refusal = fmt.Errorf("%w: the provider's answer came too late; start again", paytype.ErrUnavailable)
-		case !d.Attempts[i].WithdrawnAt.IsZero():
+		case !snapshot.Attempts[i].WithdrawnAt.IsZero():
 			refusal = paytype.ErrWithdrawn
 		default:
 			s.attempt.Link = string(encoded)
@@ -226,7 +228,7 @@ func (s *start) offer(ctx context.Context, link Link) error {
 		if err := saveAttempt(ctx, tx, s.attempt); err != nil || i < 0 {
 			return err
 		}
-		return orders.CloseAttempts(ctx, tx, d.Attempts[i:i+1], s.Now())
+		return orders.CloseAttempts(ctx, tx, snapshot.Attempts[i:i+1], s.Now())
 	})
 	return errors.Join(err, refusal)
 }

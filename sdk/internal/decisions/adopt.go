@@ -26,7 +26,7 @@ type PastPayment struct {
 func (d Desk) Adopt(ctx context.Context, payments []PastPayment) (int, error) {
 	named := make(map[string]accounts.Account)
 	for i, p := range payments {
-		if _, known := named[p.Account]; known {
+		if _, loaded := named[p.Account]; loaded {
 			continue
 		}
 		account, err := d.Accounts.Named(ctx, p.Account)
@@ -48,11 +48,11 @@ func (d Desk) Adopt(ctx context.Context, payments []PastPayment) (int, error) {
 
 func (d Desk) adoptBatch(ctx context.Context, payments []PastPayment, named map[string]accounts.Account) (int, error) {
 	var notices []*claim.Notice
-	var orders []PaidOrder
+	var orders []paidOrder
 	for _, p := range payments {
 		account := named[p.Account]
 		subject := account.Subject(p.Ref)
-		orders = append(orders, PaidOrder{Subject: subject, Merchant: account.Merchant})
+		orders = append(orders, paidOrder{Subject: subject, Merchant: account.Merchant})
 		if p.TransactionID == "" {
 			continue
 		}
@@ -82,15 +82,15 @@ func (d Desk) adoptBatch(ctx context.Context, payments []PastPayment, named map[
 	return marked + adopted, err
 }
 
-// PaidOrder is an order and, if known, the transaction that paid it.
-type PaidOrder struct {
+// paidOrder is an order and, if known, the transaction that paid it.
+type paidOrder struct {
 	rules.Subject
 	Merchant string
 }
 
 // adoptWaitingPayments marks successes that no handler has credited yet as
 // credited before payonce was adopted, and returns how many there were.
-func adoptWaitingPayments(ctx context.Context, q pg.DB, orders []PaidOrder) (int, error) {
+func adoptWaitingPayments(ctx context.Context, q pg.DB, orders []paidOrder) (int, error) {
 	adopted, _, err := pg.First[int](ctx, q.Query(`
 		WITH adopted AS (
 			UPDATE payonce.payments p
@@ -102,16 +102,16 @@ func adoptWaitingPayments(ctx context.Context, q pg.DB, orders []PaidOrder) (int
 			DELETE FROM payonce.jobs WHERE state = 'dead' AND kind = 'success' AND target_id IN (SELECT id FROM adopted)
 		), `+cases.EndingOfPayments(`TABLE adopted`)+`
 		SELECT count(*) FROM adopted`, pg.Args{
-		"references":      pg.Column(orders, func(o PaidOrder) string { return o.Reference }),
-		"account_keys":    pg.Column(orders, func(o PaidOrder) string { return o.AccountKey }),
-		"transaction_ids": pg.Column(orders, func(o PaidOrder) string { return o.TransactionID }),
+		"references":      pg.Column(orders, func(o paidOrder) string { return o.Reference }),
+		"account_keys":    pg.Column(orders, func(o paidOrder) string { return o.AccountKey }),
+		"transaction_ids": pg.Column(orders, func(o paidOrder) string { return o.TransactionID }),
 	}))
 	return adopted, err
 }
 
 // markOrdersPaid marks orders that were paid before payonce was adopted, and
 // returns how many of those without a transaction id were not marked yet.
-func markOrdersPaid(ctx context.Context, q pg.DB, orders []PaidOrder) (int, error) {
+func markOrdersPaid(ctx context.Context, q pg.DB, orders []paidOrder) (int, error) {
 	// A transaction that the SDK claimed itself marks its order when it is credited.
 	marked, _, err := pg.First[int](ctx, q.Query(`
 		WITH marked AS (
@@ -125,10 +125,10 @@ func markOrdersPaid(ctx context.Context, q pg.DB, orders []PaidOrder) (int, erro
 			RETURNING paid_by
 		)
 		SELECT count(*) FROM marked WHERE paid_by = 0`, pg.Args{
-		"references":      pg.Column(orders, func(o PaidOrder) string { return o.Reference }),
-		"merchants":       pg.Column(orders, func(o PaidOrder) string { return o.Merchant }),
-		"account_keys":    pg.Column(orders, func(o PaidOrder) string { return o.AccountKey }),
-		"transaction_ids": pg.Column(orders, func(o PaidOrder) string { return o.TransactionID }),
+		"references":      pg.Column(orders, func(o paidOrder) string { return o.Reference }),
+		"merchants":       pg.Column(orders, func(o paidOrder) string { return o.Merchant }),
+		"account_keys":    pg.Column(orders, func(o paidOrder) string { return o.AccountKey }),
+		"transaction_ids": pg.Column(orders, func(o paidOrder) string { return o.TransactionID }),
 	}))
 	return marked, err
 }

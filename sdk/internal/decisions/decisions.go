@@ -72,7 +72,8 @@ func (d Desk) decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 		if err := act(closed); err != nil {
 			return fmt.Errorf("case %s: %w", r.CaseID, err)
 		}
-		if decision.Subject = closed.Case.Subject; decision.Subject != open.Subject {
+		decision.Subject = closed.Case.Subject
+		if decision.Subject != open.Subject {
 			if err := cases.Rename(ctx, tx, closed.Case); err != nil {
 				return err
 			}
@@ -81,16 +82,16 @@ func (d Desk) decide(ctx context.Context, r Ruling, verdict paytype.Verdict, act
 	})
 }
 
-func (d *closing) lock(ctx context.Context) (err error) {
-	switch c := d.Case; {
-	case c.JobID != 0:
-		err = lockJob(ctx, d.Tx, c)
-	case c.RefundID != 0:
-		d.Refunds, err = refunds.Lock(ctx, d.Tx, c.Subject)
-	case c.PaymentID != 0:
+func (c *closing) lock(ctx context.Context) (err error) {
+	switch open := c.Case; {
+	case open.JobID != 0:
+		err = lockJob(ctx, c.Tx, open)
+	case open.RefundID != 0:
+		c.Refunds, err = refunds.Lock(ctx, c.Tx, open.Subject)
+	case open.PaymentID != 0:
 		var locked orders.LockedPayment
-		locked, _, err = orders.LockPayment(ctx, d.Tx, c.PaymentID, c.Subject)
-		d.Payment = locked.Payment
+		locked, _, err = orders.LockPayment(ctx, c.Tx, open.PaymentID, open.Subject)
+		c.Payment = locked.Payment
 	}
 	return err
 }

@@ -58,13 +58,13 @@ func (s Supplement) complete(p *rules.Payment, currency string) error {
 			return valid.Error("Release.Amount.Minor", "must be at least 0")
 		}
 	}
-	switch known := (paytype.Money{Minor: p.Amount, Currency: p.Currency}); {
+	switch stored := (paytype.Money{Minor: p.Amount, Currency: p.Currency}); {
 	case p.Currency == "" && (s.Amount == nil || s.Amount.Minor == 0):
 		return valid.Error("Release.Amount", "is required, because the payment has none")
 	case p.Currency == "":
 		p.Amount, p.Currency = s.Amount.Minor, s.Amount.Currency
-	case s.Amount != nil && *s.Amount != known:
-		return valid.Error("Release.Amount", "differs from the payment's "+known.String())
+	case s.Amount != nil && *s.Amount != stored:
+		return valid.Error("Release.Amount", "differs from the payment's "+stored.String())
 	}
 	switch {
 	case p.TransactionID == "" && s.TransactionID == "":

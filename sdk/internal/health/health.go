@@ -17,8 +17,8 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// named is how many accounts with one sort of trouble a report names.
-const named = 10
+// maxNamed is how many accounts with one sort of trouble a report names.
+const maxNamed = 10
 
 // Worst is the worst few of something, and how many there are in all.
 type Worst[T any] struct {
@@ -28,7 +28,7 @@ type Worst[T any] struct {
 
 func worst[T any](all []T, worseFirst func(a, b T) int) Worst[T] {
 	slices.SortStableFunc(all, worseFirst)
-	return Worst[T]{Few: all[:min(len(all), named)], Count: len(all)}
+	return Worst[T]{Few: all[:min(len(all), maxNamed)], Count: len(all)}
 }
 
 // Of is a row about an account.
@@ -102,12 +102,12 @@ func (r *Reader) Gauges(ctx context.Context, lanes []jobs.Lane) (telemetry.Gauge
 }
 
 func (r *Reader) read(ctx context.Context, parts ...func(context.Context) error) (Report, error) {
-	known, err := accounts.List(ctx, r.Pool, accounts.Scope{Merchants: r.Merchants})
+	records, err := accounts.List(ctx, r.Pool, accounts.Scope{Merchants: r.Merchants})
 	if err != nil {
 		return Report{}, err
 	}
-	r.accounts = make(map[string]accounts.Record, len(known))
-	for _, account := range known {
+	r.accounts = make(map[string]accounts.Record, len(records))
+	for _, account := range records {
 		r.accounts[account.Key] = account
 	}
 	for _, part := range parts {

@@ -10,8 +10,8 @@ import (
 // namedAs is equal for rows about one transaction or, lacking its id, one reference.
 const namedAs = `ARRAY[account_key, transaction_id, CASE transaction_id WHEN '' THEN reference ELSE '' END]`
 
-// Waiting is an account's payments that wait for a worker.
-type Waiting struct {
+// waitingCount is an account's payments that wait for a worker.
+type waitingCount struct {
 	AccountKey string
 	Count      int
 	OldestDue  time.Time
@@ -19,8 +19,8 @@ type Waiting struct {
 
 // waitingPayments counts the successes whose handler has not committed, and the
 // hints about which the provider is due to be asked.
-func waitingPayments(ctx context.Context, q pg.DB, now time.Time) ([]Waiting, error) {
-	return pg.List[Waiting](ctx, q.Query(`
+func waitingPayments(ctx context.Context, q pg.DB, now time.Time) ([]waitingCount, error) {
+	return pg.List[waitingCount](ctx, q.Query(`
 		SELECT account_key, count(DISTINCT `+namedAs+`), min(due_at) AS oldest_due FROM (
 			SELECT account_key, transaction_id, reference, due_at FROM payonce.jobs WHERE kind = 'success' AND state <> 'dead'
 			UNION ALL SELECT account_key, transaction_id, reference, due_at FROM payonce.check_requests WHERE cause = 'hint'
@@ -30,19 +30,19 @@ func waitingPayments(ctx context.Context, q pg.DB, now time.Time) ([]Waiting, er
 		) waiting GROUP BY 1`, pg.Args{"now": now}))
 }
 
-// Backlog is a lane's due work. Status checks are reported as the lane "checks".
-type Backlog struct {
+// backlog is a lane's due work. Status checks are reported as the lane "checks".
+type backlog struct {
 	Lane      string
 	Count     int
 	OldestDue time.Time
 }
 
-// laneChecks names the status checks in a [Backlog].
+// laneChecks names the status checks in a [backlog].
 const laneChecks = "checks"
 
 // backlogs returns the work that is due and not yet running.
-func backlogs(ctx context.Context, q pg.DB, now time.Time) ([]Backlog, error) {
-	return pg.List[Backlog](ctx, q.Query(`
+func backlogs(ctx context.Context, q pg.DB, now time.Time) ([]backlog, error) {
+	return pg.List[backlog](ctx, q.Query(`
 		SELECT lane, count(*), min(due_at) AS oldest_due FROM (
 			SELECT lane, due_at FROM payonce.jobs WHERE state IN ('waiting', 'queued')
 			UNION ALL SELECT 'checks', due_at FROM payonce.checks WHERE lease = ''
@@ -50,15 +50,15 @@ func backlogs(ctx context.Context, q pg.DB, now time.Time) ([]Backlog, error) {
 		) work WHERE due_at <= @now GROUP BY lane ORDER BY lane`, pg.Args{"now": now}))
 }
 
-// Server is the database's clock and durability.
-type Server struct {
+// serverState is the database's clock and durability.
+type serverState struct {
 	Now     time.Time
 	Durable bool
 }
 
 // readServer reads the database's clock and settings.
-func readServer(ctx context.Context, q pg.DB) (Server, error) {
-	var s Server
+func readServer(ctx context.Context, q pg.DB) (serverState, error) {
+	var s serverState
 	err := q.Query(`SELECT clock_timestamp() AS now, NOT EXISTS (SELECT FROM `+pg.DurabilityOff+`) AS durable`).Scan(ctx, &s)
 	return s, err
 }

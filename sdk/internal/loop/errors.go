@@ -18,14 +18,14 @@ type ErrorLogger struct {
 }
 
 // Observe logs err at most twice a minute, and the recovery once.
-func (t *ErrorLogger) Observe(ctx context.Context, err error) {
+func (l *ErrorLogger) Observe(ctx context.Context, err error) {
 	switch {
 	case ctx.Err() != nil:
-	case err != nil && time.Since(t.loggedAt) > 30*time.Second:
-		t.loggedAt = time.Now()
-		t.Logger.Warn("cannot "+t.Doing+"; trying again", "error", err)
-	case err == nil && !t.loggedAt.IsZero():
-		t.loggedAt = time.Time{}
-		t.Logger.Info("can " + t.Doing + " again")
+	case err != nil && time.Since(l.loggedAt) > 30*time.Second:
+		l.loggedAt = time.Now()
+		l.Logger.Warn("cannot "+l.Doing+"; trying again", "error", err)
+	case err == nil && !l.loggedAt.IsZero():
+		l.loggedAt = time.Time{}
+		l.Logger.Info("can " + l.Doing + " again")
 	}
 }

@@ -32,10 +32,10 @@ const restFactor = 20
 
 // Repeat does a chore now and after each pause, until ctx ends. doing completes "cannot ...".
 func Repeat(ctx context.Context, logger *slog.Logger, doing string, pause time.Duration, chore func(context.Context) error) {
-	report := ErrorLogger{Logger: logger, Doing: doing}
+	errorLog := ErrorLogger{Logger: logger, Doing: doing}
 	for {
 		started := time.Now()
-		report.Observe(ctx, chore(ctx))
+		errorLog.Observe(ctx, chore(ctx))
 		if !Sleep(ctx, max(pause, min(restFactor*time.Since(started), 30*time.Second))) {
 			return
 		}

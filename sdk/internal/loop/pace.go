@@ -4,6 +4,9 @@ import (
 	"time"
 )
 
+// longestPause is for a run that was slow for another reason, such as a frozen server.
+const longestPause = 10 * time.Second
+
 // Pace keeps a chore whose cost can grow to a tenth of the time.
 type Pace struct {
 	// Least is the shortest pause between two runs.
@@ -28,6 +31,3 @@ func (p *Pace) Run(chore func() error) error {
 	p.Next = time.Now().Add(pause)
 	return err
 }
-
-// longestPause is for a run that was slow for another reason, such as a frozen server.
-const longestPause = 10 * time.Second

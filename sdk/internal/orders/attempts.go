@@ -11,7 +11,7 @@ import (
 )
 
 func attemptIDs(attempts []rules.Attempt) []int64 {
-	return pg.Column(attempts, func(d rules.Attempt) int64 { return d.ID })
+	return pg.Column(attempts, func(a rules.Attempt) int64 { return a.ID })
 }
 
 // CloseAttempts queues the closing of a locked order's attempts at their providers.
@@ -38,7 +38,7 @@ func WithdrawAttempts(ctx context.Context, tx *pg.Tx, attempts []rules.Attempt, 
 
 // Attempt returns a declaration by id.
 func Attempt(ctx context.Context, q pg.DB, id int64) (rules.Attempt, error) {
-	var d rules.Attempt
-	err := q.Query(`SELECT `+tables.AttemptColumns+` FROM payonce.declarations WHERE id = @id`, pg.Args{"id": id}).Scan(ctx, &d)
-	return d, err
+	var a rules.Attempt
+	err := q.Query(`SELECT `+tables.AttemptColumns+` FROM payonce.declarations WHERE id = @id`, pg.Args{"id": id}).Scan(ctx, &a)
+	return a, err
 }

@@ -29,17 +29,17 @@ type encodedSnapshot struct {
 }
 
 // decode returns all that says whether money came for an order, as the workers will find it.
-func decode(ctx context.Context, q pg.DB, encoded string) (d Snapshot, locked bool, err error) {
+func decode(ctx context.Context, q pg.DB, encoded string) (snapshot Snapshot, locked bool, err error) {
 	var s encodedSnapshot
 	if err := json.Unmarshal([]byte(encoded), &s); err != nil {
-		return d, false, fmt.Errorf("read an order: %w", err)
+		return snapshot, false, fmt.Errorf("read an order: %w", err)
 	}
 	orderInUTC(&s.Order)
-	d.Order, d.Unreadable, d.Policy = s.Order, s.Unreadable, rules.Policy{Declares: s.Declares, AllowSeveralPayments: s.AllowSeveralPayments}
+	snapshot.Order, snapshot.Unreadable, snapshot.Policy = s.Order, s.Unreadable, rules.Policy{Declares: s.Declares, AllowSeveralPayments: s.AllowSeveralPayments}
 	if s.HoldUndeclared {
-		d.Policy.Undeclared = rules.HoldUndeclared
+		snapshot.Policy.Undeclared = rules.HoldUndeclared
 	}
-	return d, s.Locked, foreseeTwins(ctx, q, d.Payments)
+	return snapshot, s.Locked, foreseeTwins(ctx, q, snapshot.Payments)
 }
 
 func foreseeTwins(ctx context.Context, q pg.DB, rows []rules.Payment) (err error) {
@@ -63,8 +63,8 @@ func lockOrder(ctx context.Context, tx *pg.Tx, merchant, reference, lock string)
 // Lock waits for the order's lock, and then reads it. Only new claims and
 // declarations can change the result.
 func Lock(ctx context.Context, tx *pg.Tx, merchant, reference string) (rules.Order, error) {
-	d, _, err := lockOrder(ctx, tx, merchant, reference, "wait")
-	return d.Order, err
+	snapshot, _, err := lockOrder(ctx, tx, merchant, reference, "wait")
+	return snapshot.Order, err
 }
 
 // LockSnapshot is [Lock] for all that says whether money came. It leaves out
@@ -73,17 +73,17 @@ func Lock(ctx context.Context, tx *pg.Tx, merchant, reference string) (rules.Ord
 // A handler holds its order's lock for as long as it runs. So if the lock is taken,
 // refuse first sees the order as it stands, and its error saves the wait.
 func LockSnapshot(ctx context.Context, tx *pg.Tx, merchant, reference string, refuse func(Snapshot) error) (Snapshot, error) {
-	d, locked, err := lockOrder(ctx, tx, merchant, reference, "try")
+	snapshot, locked, err := lockOrder(ctx, tx, merchant, reference, "try")
 	if err == nil {
-		err = refuse(d)
+		err = refuse(snapshot)
 	}
 	if err != nil || locked {
-		return d, err
+		return snapshot, err
 	}
-	if d, _, err = lockOrder(ctx, tx, merchant, reference, "wait"); err != nil {
-		return d, err
+	if snapshot, _, err = lockOrder(ctx, tx, merchant, reference, "wait"); err != nil {
+		return snapshot, err
 	}
-	return d, refuse(d)
+	return snapshot, refuse(snapshot)
 }
 
 // MarkExpired records that the app was told of a locked order's expiry.

@@ -32,16 +32,16 @@ const lockStatement = `SELECT payonce.lock_payment(@id, @account_key, @transacti
 
 // LockPayment locks a payment FOR UPDATE, and then its order.
 func LockPayment(ctx context.Context, tx *pg.Tx, id int64, s rules.Subject) (LockedPayment, bool, error) {
-	return locked(ctx, tx.Bound(lockStatement, pg.Args{"id": id, "job_id": nil, "lease": nil, "timeout": nil}, pg.Fields(s)))
+	return readLocked(ctx, tx.Bound(lockStatement, pg.Args{"id": id, "job_id": nil, "lease": nil, "timeout": nil}, pg.Fields(s)))
 }
 
 // TakePaymentJob is [jobs.Tx.Take] and [LockPayment] in one round trip. It reports
 // false if the lease is lost or the payment is gone.
 func TakePaymentJob(ctx context.Context, tx *pg.Tx, j jobs.Job, timeout time.Duration) (LockedPayment, bool, error) {
-	return locked(ctx, tx.Bound(lockStatement, pg.Args{"id": j.TargetID, "job_id": j.ID, "timeout": pg.Milliseconds(timeout)}, pg.Fields(j)))
+	return readLocked(ctx, tx.Bound(lockStatement, pg.Args{"id": j.TargetID, "job_id": j.ID, "timeout": pg.Milliseconds(timeout)}, pg.Fields(j)))
 }
 
-func locked(ctx context.Context, lock pg.Statement) (p LockedPayment, found bool, err error) {
+func readLocked(ctx context.Context, lock pg.Statement) (p LockedPayment, found bool, err error) {
 	encoded, _, err := pg.First[string](ctx, lock)
 	if err != nil || encoded == "" {
 		return p, false, err

@@ -41,7 +41,7 @@ type Query struct {
 }
 
 // Read reads an order with what is being asked about it. Run it in a snapshot.
-func Read(ctx context.Context, q pg.DB, of Query) (d Snapshot, err error) {
+func Read(ctx context.Context, q pg.DB, of Query) (s Snapshot, err error) {
 	const most = 100
 	var head struct {
 		Snapshot    string
@@ -53,49 +53,49 @@ func Read(ctx context.Context, q pg.DB, of Query) (d Snapshot, err error) {
 			EXISTS (SELECT FROM payonce.workers WHERE seen_at > now() - make_interval(secs => @worker_lease) AND @lane = ANY (lanes)) AS worker_alive`,
 		pg.Args{"merchant": of.Merchant, "reference": of.Reference, "worker_lease": of.WorkerLease.Seconds(), "lane": jobs.LaneEvents}).Scan(ctx, &head)
 	if err == nil {
-		d, _, err = decode(ctx, q, head.Snapshot)
+		s, _, err = decode(ctx, q, head.Snapshot)
 	}
 	if err == nil && of.Reference == "" {
-		d.Payments, err = pg.List[rules.Payment](ctx, q.Query(`
+		s.Payments, err = pg.List[rules.Payment](ctx, q.Query(`
 			SELECT * FROM `+tables.AllPayments+` p
 			WHERE (transaction_id = ANY (@transaction_ids) OR `+tables.ListedAs("@transaction_ids")+`) AND merchant = @merchant AND `+tables.NotSuperseded+` ORDER BY id + 0`,
 			pg.Args{"transaction_ids": of.TransactionIDs, "merchant": of.Merchant}))
-		err = cmp.Or(err, foreseeTwins(ctx, q, d.Payments))
+		err = cmp.Or(err, foreseeTwins(ctx, q, s.Payments))
 	}
-	if err == nil && len(d.Payments) > 0 {
-		d.Refunds, err = payments.Refunds(ctx, q, d.Payments...)
+	if err == nil && len(s.Payments) > 0 {
+		s.Refunds, err = payments.Refunds(ctx, q, s.Payments...)
 	}
 	if err != nil {
-		return d, err
+		return s, err
 	}
 	keys := head.Keys
-	d.WorkerAlive = head.WorkerAlive
-	ids, references := d.Names()
-	ids = slices.Concat(ids, of.TransactionIDs, pg.Column(d.Payments, func(p rules.Payment) string { return p.TransactionID }))
-	if d.Checks, err = openChecks(ctx, q, keys, nonEmpty(ids), nonEmpty(references), of.Now); err != nil {
-		return d, err
+	s.WorkerAlive = head.WorkerAlive
+	ids, references := s.Names()
+	ids = slices.Concat(ids, of.TransactionIDs, pg.Column(s.Payments, func(p rules.Payment) string { return p.TransactionID }))
+	if s.Checks, err = openChecks(ctx, q, keys, nonEmpty(ids), nonEmpty(references), of.Now); err != nil {
+		return s, err
 	}
-	ids = nonEmpty(append(ids, pg.Column(d.Checks, func(c rules.OpenCheck) string { return c.TransactionID })...))
+	ids = nonEmpty(append(ids, pg.Column(s.Checks, func(c rules.OpenCheck) string { return c.TransactionID })...))
 	references = nonEmpty(references)
-	if d.Answers, err = latestAnswers(ctx, q, keys, ids, references); err != nil {
-		return d, err
+	if s.Answers, err = latestAnswers(ctx, q, keys, ids, references); err != nil {
+		return s, err
 	}
-	if d.Cases, err = cases.List(ctx, q, cases.Filter{AccountKeys: keys, Names: append(append([]string{}, ids...), references...), Limit: most}); err != nil {
-		return d, err
+	if s.Cases, err = cases.List(ctx, q, cases.Filter{AccountKeys: keys, Names: append(append([]string{}, ids...), references...), Limit: most}); err != nil {
+		return s, err
 	}
 	// One order's reference may be another's transaction id.
-	d.Cases = slices.DeleteFunc(d.Cases, func(c cases.Case) bool {
+	s.Cases = slices.DeleteFunc(s.Cases, func(c cases.Case) bool {
 		return !slices.Contains(references, c.Reference) && (c.Reference != "" || !slices.Contains(ids, c.TransactionID))
 	})
 	if of.Reference == "" {
-		d.Cases = of.Cases
+		s.Cases = of.Cases
 	}
-	d.Unreadable = slices.ContainsFunc(d.Cases, func(c cases.Case) bool { return c.Kind == paytype.CaseUnreadable })
+	s.Unreadable = slices.ContainsFunc(s.Cases, func(c cases.Case) bool { return c.Kind == paytype.CaseUnreadable })
 	if of.Reference != "" {
-		d.Tasks, d.HandlerDue, err = jobs.OpenTasks(ctx, q, keys, append(ids, references...), most)
-		d.Tasks = slices.DeleteFunc(d.Tasks, func(t jobs.OpenTask) bool { return !slices.Contains(references, t.Reference) })
+		s.Tasks, s.HandlerDue, err = jobs.OpenTasks(ctx, q, keys, append(ids, references...), most)
+		s.Tasks = slices.DeleteFunc(s.Tasks, func(t jobs.OpenTask) bool { return !slices.Contains(references, t.Reference) })
 	}
-	return d, err
+	return s, err
 }
 
 func nonEmpty(names []string) []string {

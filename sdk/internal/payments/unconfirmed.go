@@ -43,7 +43,8 @@ func AddUnconfirmed(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 	if err != nil || p.ID == 0 {
 		return err
 	}
-	if p.State = paytype.StateUnconfirmed; added {
+	p.State = paytype.StateUnconfirmed
+	if added {
 		return cases.FitPayment(ctx, tx, p)
 	}
 	shown, _, err := LockRow(ctx, tx, p.ID)

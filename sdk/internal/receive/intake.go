@@ -41,7 +41,7 @@ type intake struct {
 	stopped chan struct{}
 }
 
-func newIntake(pool *pg.Pool, config stage.Env) *intake {
+func newIntake(pool *pg.Pool, env stage.Env) *intake {
 	ctx, stop := context.WithCancel(context.Background())
 	in := &intake{
 		pool: pool,
@@ -56,7 +56,7 @@ func newIntake(pool *pg.Pool, config stage.Env) *intake {
 			BatchSize:  commitBatchSize,
 			QueueSize:  commitQueueSize,
 		}),
-		now: config.Now, logger: config.Logger, stop: stop, stopped: make(chan struct{}),
+		now: env.Now, logger: env.Logger, stop: stop, stopped: make(chan struct{}),
 	}
 	go func() {
 		defer close(in.stopped)

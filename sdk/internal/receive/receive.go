@@ -52,7 +52,7 @@ func New(config Config) *Receiver {
 }
 
 // Close commits the counts of requests. Later webhooks are answered 503.
-func (c *Receiver) Close() { c.intake.close() }
+func (rc *Receiver) Close() { rc.intake.close() }
 
 // delivery is one request on its way through the receiver.
 type delivery struct {
@@ -75,24 +75,24 @@ func (d *delivery) decide(verdict paytype.Verdict, cause error) {
 }
 
 // Receive answers a request for the named account.
-func (c *Receiver) Receive(w http.ResponseWriter, r *http.Request, name, subPath string) {
+func (rc *Receiver) Receive(w http.ResponseWriter, r *http.Request, name, subPath string) {
 	started := time.Now()
 	// A sender that hangs up still gets its webhook committed: it may not retry.
 	ctx, cancel := context.WithDeadline(context.WithoutCancel(r.Context()), started.Add(answerTimeout))
 	defer cancel()
-	ctx, span := c.Telemetry.Start(ctx, "payonce.webhook", "")
+	ctx, span := rc.Telemetry.Start(ctx, "payonce.webhook", "")
 
-	publicURL, clientAddr := forwarded.Resolve(r, c.TrustedProxies)
+	publicURL, clientAddr := forwarded.Resolve(r, rc.TrustedProxies)
 	d := &delivery{}
-	d.notice.At, d.notice.Kind, d.notice.Trace = c.Now(), paytype.EventWebhook, telemetry.Parent(ctx)
+	d.notice.At, d.notice.Kind, d.notice.Trace = rc.Now(), paytype.EventWebhook, telemetry.Parent(ctx)
 	d.notice.Method = text.Clean(r.Method, 16)
 	if clientAddr.IsValid() {
 		d.notice.ClientAddr = clientAddr.String()
 	}
 
 	var authentic bool
-	if c.route(ctx, w, r, name, d) {
-		body, release, err := c.intake.bodies.read(w, r, started.Add(answerTimeout))
+	if rc.route(ctx, w, r, name, d) {
+		body, release, err := rc.intake.bodies.read(w, r, started.Add(answerTimeout))
 		defer release()
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			d.decide(paytype.VerdictTooLarge, fmt.Errorf("the body is over %d KiB", maxBodySize>>10))
@@ -101,7 +101,7 @@ func (c *Receiver) Receive(w http.ResponseWriter, r *http.Request, name, subPath
 		} else {
 			d.request = &paytype.Request{
 				Method: r.Method, URL: publicURL, SubPath: subPath, Header: r.Header, Body: body, ClientAddr: clientAddr,
-				ReceivedAt: d.notice.At, Tokens: tokenIndex{c.Lookups, d.account.Key},
+				ReceivedAt: d.notice.At, Tokens: tokenIndex{rc.Lookups, d.account.Key},
 			}
 			authentic = d.verify(ctx)
 		}
@@ -109,9 +109,9 @@ func (c *Receiver) Receive(w http.ResponseWriter, r *http.Request, name, subPath
 
 	var verdict paytype.Verdict
 	if authentic {
-		verdict = c.commitAuthentic(ctx, d)
+		verdict = rc.commitAuthentic(ctx, d)
 	} else {
-		verdict = c.commitUnproven(ctx, d)
+		verdict = rc.commitUnproven(ctx, d)
 	}
 	d.answer(w, verdict)
 
@@ -119,13 +119,13 @@ func (c *Receiver) Receive(w http.ResponseWriter, r *http.Request, name, subPath
 	if verdict == paytype.VerdictUnavailable {
 		failure = string(verdict)
 	}
-	c.Telemetry.Webhook(ctx, d.account.Name, string(verdict), time.Since(started))
+	rc.Telemetry.Webhook(ctx, d.account.Name, string(verdict), time.Since(started))
 	span.End(d.account.Name, d.notice.TransactionID, string(verdict), failure)
 }
 
 // route finds the account and checks the method.
-func (c *Receiver) route(ctx context.Context, w http.ResponseWriter, r *http.Request, name string, d *delivery) bool {
-	account, err := c.Accounts.Named(ctx, name)
+func (rc *Receiver) route(ctx context.Context, w http.ResponseWriter, r *http.Request, name string, d *delivery) bool {
+	account, err := rc.Accounts.Named(ctx, name)
 	if errors.Is(err, paytype.ErrUnknownAccount) {
 		d.decide(paytype.VerdictUnknownAccount, err)
 		return false
@@ -172,29 +172,29 @@ func (d *delivery) verify(ctx context.Context) bool {
 	return false
 }
 
-func (c *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Verdict {
+func (rc *Receiver) commitAuthentic(ctx context.Context, d *delivery) paytype.Verdict {
 	d.interpret()
-	if err := c.showPayee(ctx, d); err != nil {
-		return c.notCommitted(d, err)
+	if err := rc.showPayee(ctx, d); err != nil {
+		return rc.notCommitted(d, err)
 	}
 	d.keepRequest(maxBodySize, nil)
 	// A copy past the cap is committed like any other, so it may still claim. It only lacks a row.
 	webhook := d.copy()
-	d.notice.Unlogged = !c.intake.copies.Allow(webhook, d.notice.At)
-	verdict, err := c.intake.committer.Submit(ctx, &d.notice)
+	d.notice.Unlogged = !rc.intake.copies.Allow(webhook, d.notice.At)
+	verdict, err := rc.intake.committer.Submit(ctx, &d.notice)
 	if err != nil {
-		return c.notCommitted(d, err)
+		return rc.notCommitted(d, err)
 	}
 	if d.notice.Unlogged && verdict != paytype.VerdictAccepted {
-		c.intake.unlogged.Add(flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(verdict)}, 1)
+		rc.intake.unlogged.Add(flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(verdict)}, 1)
 		return verdict
 	}
-	c.intake.copies.Logged(webhook, d.notice.At)
+	rc.intake.copies.Logged(webhook, d.notice.At)
 	if d.payee != nil {
-		c.Logger.Warn("a payment to another payee was not credited", "account", d.account.Name, "transaction_id", d.notice.TransactionID, "cause", d.notice.Detail)
+		rc.Logger.Warn("a payment to another payee was not credited", "account", d.account.Name, "transaction_id", d.notice.TransactionID, "cause", d.notice.Detail)
 	}
 	if verdict == paytype.VerdictUnreadable {
-		c.Logger.Error("an authentic webhook is unreadable and needs a person", "account", d.account.Name, "error", d.notice.Detail)
+		rc.Logger.Error("an authentic webhook is unreadable and needs a person", "account", d.account.Name, "error", d.notice.Detail)
 	}
 	return verdict
 }
@@ -215,20 +215,20 @@ func (d *delivery) copy() flood.Copy {
 
 // commitUnproven logs a request that anyone could have sent, as far as the flood
 // cap allows.
-func (c *Receiver) commitUnproven(ctx context.Context, d *delivery) paytype.Verdict {
+func (rc *Receiver) commitUnproven(ctx context.Context, d *delivery) paytype.Verdict {
 	verdict := d.notice.Verdict
 	key := flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(verdict)}
-	logged := c.intake.unlogged.Allow(key, d.notice.At)
+	logged := rc.intake.unlogged.Allow(key, d.notice.At)
 
 	var readable *paytype.Request
 	if logged {
-		readable = d.keepRequest(ordinaryBodySize, c.Accounts.Fixed())
+		readable = d.keepRequest(ordinaryBodySize, rc.Accounts.Fixed())
 		// It may have been meant for a tenant whose adapter, and so whose mask, is unknown.
-		if c.Accounts.Dynamic() && verdict != paytype.VerdictStale {
+		if rc.Accounts.Dynamic() && verdict != paytype.VerdictStale {
 			d.notice.Target, d.notice.Headers, d.notice.Body = "", nil, nil
 		}
 		if verdict != paytype.VerdictNotPayment {
-			c.Logger.Warn("webhook refused", "account", cmp.Or(d.account.Name, d.unloaded), "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
+			rc.Logger.Warn("webhook refused", "account", cmp.Or(d.account.Name, d.unloaded), "verdict", verdict, "cause", d.notice.Detail, "client", d.notice.ClientAddr)
 		}
 	}
 	d.notice.Unlogged = !logged
@@ -247,22 +247,22 @@ func (c *Receiver) commitUnproven(ctx context.Context, d *delivery) paytype.Verd
 
 	var err error
 	if logged || d.notice.Hint {
-		_, err = c.intake.committer.Submit(ctx, &d.notice)
+		_, err = rc.intake.committer.Submit(ctx, &d.notice)
 	}
 	if err != nil && d.notice.Hint {
-		return c.notCommitted(d, err)
+		return rc.notCommitted(d, err)
 	}
 	if err != nil || !logged {
-		c.intake.unlogged.Add(key, 1)
+		rc.intake.unlogged.Add(key, 1)
 	}
 	return verdict
 }
 
-func (c *Receiver) notCommitted(d *delivery, err error) paytype.Verdict {
+func (rc *Receiver) notCommitted(d *delivery, err error) paytype.Verdict {
 	key := flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(paytype.VerdictUnavailable)}
-	c.intake.unlogged.Add(key, 1)
-	if c.intake.unlogged.Allow(key, d.notice.At) {
-		c.Logger.Error("webhook not committed; answered 503", "account", d.account.Name, "transaction_id", d.notice.TransactionID, "error", err)
+	rc.intake.unlogged.Add(key, 1)
+	if rc.intake.unlogged.Allow(key, d.notice.At) {
+		rc.Logger.Error("webhook not committed; answered 503", "account", d.account.Name, "transaction_id", d.notice.TransactionID, "error", err)
 	}
 	return paytype.VerdictUnavailable
 }

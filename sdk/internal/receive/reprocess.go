@@ -11,11 +11,11 @@ import (
 )
 
 // Reprocess reads a stored webhook again. It was verified when it came.
-func (c *Receiver) Reprocess(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
+func (rc *Receiver) Reprocess(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
 	job := tx.Job
-	account, err := c.Accounts.Named(ctx, job.Account)
+	account, err := rc.Accounts.Named(ctx, job.Account)
 	if err != nil || account.Key != job.AccountKey {
-		if account, err = c.Accounts.Keyed(ctx, job.AccountKey); err != nil {
+		if account, err = rc.Accounts.Keyed(ctx, job.AccountKey); err != nil {
 			return jobs.Step{}, err
 		}
 	}
@@ -28,7 +28,7 @@ func (c *Receiver) Reprocess(ctx context.Context, tx *jobs.Tx) (jobs.Step, error
 	}
 
 	d := &delivery{account: account, request: RestoreRequest(stored)}
-	d.notice.Entry = c.Entry(stored.Subject, paytype.EventReprocess, "", "")
+	d.notice.Entry = rc.Entry(stored.Subject, paytype.EventReprocess, "", "")
 	d.interpret()
 	if d.notice.Verdict == paytype.VerdictUnreadable {
 		again := cases.Case{Subject: stored.Subject, Kind: paytype.CaseUnreadable, Detail: d.notice.Detail, Since: stored.At, WebhookIDs: []int64{job.TargetID}}

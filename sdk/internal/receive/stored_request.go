@@ -74,7 +74,8 @@ func (d *delivery) keepRequest(maxBody int, others []accounts.Account) *paytype.
 	stored.Headers = headers.Bytes()[:min(headers.Len(), maxHeadersSize)]
 
 	// A mask may be longer than the secret, so only an overlong original is cut.
-	if stored.Body = masked.Body; len(d.request.Body) > maxBody {
+	stored.Body = masked.Body
+	if len(d.request.Body) > maxBody {
 		stored.Body = masked.Body[:min(len(masked.Body), maxBody)]
 	}
 	if stored.Body == nil {

@@ -76,7 +76,8 @@ func inBatches(
 		batchCtx, cancel := context.WithTimeout(ctx, batchTimeout)
 		rows, err := batch(batchCtx, db, before, batchSize)
 		cancel()
-		if total += rows; err == nil && progress != nil {
+		total += rows
+		if err == nil && progress != nil {
 			progress(total)
 		}
 		if err != nil || rows < batchSize {

@@ -15,21 +15,21 @@ type Session struct {
 	StartedAt, ExpiresAt      time.Time
 }
 
-// Add also removes the sessions that have expired.
+// Add stores a session, and removes the sessions that have expired.
 func Add(ctx context.Context, q pg.DB, s Session) error {
 	return q.Query(`
 		WITH expired AS (DELETE FROM payonce.sessions WHERE expires_at <= @started_at)
 		INSERT INTO payonce.sessions (token_digest, secret_digest, holder, started_at, expires_at) VALUES (@token_digest, @secret_digest, @holder, @started_at, @expires_at)`, pg.Fields(s)).Run(ctx)
 }
 
-// Holder reports false unless the session is there, unexpired and started after a time.
+// Holder returns whose a session is. It reports false unless it is unexpired and started after a time.
 func Holder(ctx context.Context, q pg.DB, tokenDigest []byte, startedAfter, now time.Time) (string, bool, error) {
 	return pg.First[string](ctx, q.Query(
 		`SELECT holder FROM payonce.sessions WHERE token_digest = @token_digest AND started_at > @started_after AND expires_at > @now`,
 		pg.Args{"token_digest": tokenDigest, "started_after": startedAfter, "now": now}))
 }
 
-// Remove does nothing if there is no such session.
+// Remove ends a session, if there is one.
 func Remove(ctx context.Context, q pg.DB, tokenDigest []byte) error {
 	return q.Query(`DELETE FROM payonce.sessions WHERE token_digest = @token_digest`, pg.Args{"token_digest": tokenDigest}).Run(ctx)
 }

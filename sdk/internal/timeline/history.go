@@ -67,21 +67,21 @@ func findMentions(ctx context.Context, q pg.DB, keys, names []string, limit int)
 
 // readHistory returns up to limit rows of each sort about the orders that a name
 // leads to, the newest if there are more.
-func readHistory(ctx context.Context, q pg.DB, known []accounts.Record, name string, limit int) (History, error) {
-	// The first round leads from the name to its order, the second from the order
+func readHistory(ctx context.Context, q pg.DB, scope []accounts.Record, name string, limit int) (History, error) {
+	// The first pass leads from the name to its order, the second from the order
 	// to its other transactions. A payment may lead to its order through an attempt.
 	names := []string{name}
 	for range 3 {
 		before := len(names)
-		found, err := findMentions(ctx, q, accounts.Keys(known), names, limit)
+		mentions, err := findMentions(ctx, q, accounts.Keys(scope), names, limit)
 		if err != nil {
 			return History{}, err
 		}
-		if len(found) == 0 {
+		if len(mentions) == 0 {
 			break
 		}
-		known = sameMerchants(known, found)
-		for _, m := range found {
+		scope = sameMerchants(scope, mentions)
+		for _, m := range mentions {
 			names = append(names, m.TransactionID, m.Reference)
 		}
 		slices.Sort(names)
@@ -93,7 +93,7 @@ func readHistory(ctx context.Context, q pg.DB, known []accounts.Record, name str
 
 	var h History
 	const named = `account_key || '' = ANY (@keys) AND (transaction_id = ANY (@names) OR (reference = ANY (@names) AND reference <> ''))`
-	keys := accounts.Keys(known)
+	keys := accounts.Keys(scope)
 	var err error
 	if h.Payments, err = pg.List[rules.Payment](ctx, q.Query(`
 		SELECT * FROM `+tables.AllPayments+` p
@@ -136,8 +136,8 @@ func readHistory(ctx context.Context, q pg.DB, known []accounts.Record, name str
 }
 
 // webhookHistory returns an unreadable webhook whose case is open, on its own.
-func webhookHistory(ctx context.Context, q pg.DB, known []accounts.Record, caseID string) (History, error) {
-	open, found, err := cases.Get(ctx, q, accounts.Keys(known), caseID)
+func webhookHistory(ctx context.Context, q pg.DB, scope []accounts.Record, caseID string) (History, error) {
+	open, found, err := cases.Get(ctx, q, accounts.Keys(scope), caseID)
 	if err != nil || !found || !open.Unreadable() {
 		return History{}, err
 	}
@@ -147,12 +147,12 @@ func webhookHistory(ctx context.Context, q pg.DB, known []accounts.Record, caseI
 
 // sameMerchants keeps the accounts of the merchants that were mentioned, since
 // another merchant may use the same reference for an unrelated order.
-func sameMerchants(known []accounts.Record, mentions []mention) []accounts.Record {
+func sameMerchants(scope []accounts.Record, mentions []mention) []accounts.Record {
 	merchants := make(map[string]bool)
-	for _, a := range known {
+	for _, a := range scope {
 		if slices.ContainsFunc(mentions, func(m mention) bool { return m.AccountKey == a.Key }) {
 			merchants[a.Merchant] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(known), func(a accounts.Record) bool { return !merchants[a.Merchant] })
+	return slices.DeleteFunc(slices.Clone(scope), func(a accounts.Record) bool { return !merchants[a.Merchant] })
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-// mostEntries is how many rows of the audit log a story has at most.
+// mostEntries is how many rows of the audit log a timeline has at most.
 const mostEntries = 500
 
 // Timeline is a history of only the orders that were meant, under their own references.
@@ -24,46 +24,46 @@ type Timeline struct {
 
 	// Order is nil if the name leads to several orders or merchants. About says what it covers.
 	Order *orders.Snapshot
-	About   orders.Query
+	About orders.Query
 }
 
 // Read finds an order by any of its names. Run it in a snapshot.
-func Read(ctx context.Context, snapshot pg.DB, accounts []accounts.Record, name string, now time.Time) (Timeline, error) {
-	h, err := readHistory(ctx, snapshot, accounts, name, mostEntries+1)
+func Read(ctx context.Context, snapshot pg.DB, scope []accounts.Record, name string, now time.Time) (Timeline, error) {
+	h, err := readHistory(ctx, snapshot, scope, name, mostEntries+1)
 	if err == nil && len(h.Entries)+len(h.Declarations)+len(h.Payments) == 0 && len(h.Cases) == 1 && h.Cases[0].ID == name {
-		h, err = webhookHistory(ctx, snapshot, accounts, name)
+		h, err = webhookHistory(ctx, snapshot, scope, name)
 	}
 	if err != nil {
 		return Timeline{}, err
 	}
-	s := Timeline{History: h, Truncated: len(h.Entries) > mostEntries}
-	s.Entries = h.Entries[:min(len(h.Entries), mostEntries)]
-	merchants, cases := merchantsOf(accounts, h.AccountKeys()), slices.Clone(h.Cases)
-	s.narrowTo(s.renameAttempts(name))
-	if len(s.Orders) > 1 || len(merchants) > 1 {
-		return s, nil
+	t := Timeline{History: h, Truncated: len(h.Entries) > mostEntries}
+	t.Entries = h.Entries[:min(len(h.Entries), mostEntries)]
+	merchants, cases := merchantsOf(scope, h.AccountKeys()), slices.Clone(h.Cases)
+	t.narrowTo(t.renameAttempts(name))
+	if len(t.Orders) > 1 || len(merchants) > 1 {
+		return t, nil
 	}
 
-	s.About = orders.Query{Now: now, WorkerLease: jobs.DefaultLease}
+	t.About = orders.Query{Now: now, WorkerLease: jobs.DefaultLease}
 	if len(merchants) == 1 {
-		s.About.Merchant = merchants[0]
+		t.About.Merchant = merchants[0]
 	}
 	switch {
-	case len(s.Orders) == 1:
-		s.About.Reference = s.Orders[0]
-	case slices.ContainsFunc(s.subjects(), func(subject *rules.Subject) bool { return subject.Reference == name }):
-		s.About.Reference = name
+	case len(t.Orders) == 1:
+		t.About.Reference = t.Orders[0]
+	case slices.ContainsFunc(t.subjects(), func(subject *rules.Subject) bool { return subject.Reference == name }):
+		t.About.Reference = name
 	default:
-		s.About.TransactionIDs, s.About.Cases = []string{name}, cases
-		for _, p := range s.Payments {
+		t.About.TransactionIDs, t.About.Cases = []string{name}, cases
+		for _, p := range t.Payments {
 			if p.TransactionID != "" {
-				s.About.TransactionIDs = append(s.About.TransactionIDs, p.TransactionID)
+				t.About.TransactionIDs = append(t.About.TransactionIDs, p.TransactionID)
 			}
 		}
 	}
-	order, err := orders.Read(ctx, snapshot, s.About)
-	s.Order = &order
-	return s, err
+	order, err := orders.Read(ctx, snapshot, t.About)
+	t.Order = &order
+	return t, err
 }
 
 func merchantsOf(accounts []accounts.Record, keys []string) []string {
