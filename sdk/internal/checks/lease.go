@@ -57,7 +57,7 @@ type leaseResult struct {
 	needless int
 
 	// more means that checks may still be due, none of them before from. urgent
-	// means that one of those is.
+	// means that one of those is urgent.
 	more, urgent bool
 	from         time.Time
 
@@ -106,9 +106,9 @@ func (c *Checker) lease(ctx context.Context, request leaseRequest) (map[string]*
 		if err != nil {
 			return err
 		}
-		for _, asked := range request.accounts {
-			if limit, locked := limits[asked.account.Key]; locked {
-				results[limit.AccountKey] = plan.decide(asked, limit, candidates[limit.AccountKey])
+		for _, a := range request.accounts {
+			if limit, locked := limits[a.account.Key]; locked {
+				results[limit.AccountKey] = plan.decide(a, limit, candidates[limit.AccountKey])
 			}
 		}
 		if len(plan.Limits)+len(plan.Needless) > 0 {
@@ -192,8 +192,8 @@ func isUrgent(c schedule.Candidate) bool  { return c.Class <= schedule.ClassFirs
 // It waits for the lock only on behalf of a caller who wants one check.
 func (c *Checker) lockLimits(ctx context.Context, tx *pg.Tx, request leaseRequest) (map[string]rateLimit, error) {
 	keys := make([]string, len(request.accounts))
-	for i, asked := range request.accounts {
-		keys[i] = asked.account.Key
+	for i, a := range request.accounts {
+		keys[i] = a.account.Key
 	}
 	var locked []rateLimit
 	var err error
@@ -211,10 +211,10 @@ func (c *Checker) lockLimits(ctx context.Context, tx *pg.Tx, request leaseReques
 		limits[limit.AccountKey] = limit
 		c.clock.observe(limit.DatabaseNow)
 	}
-	for _, asked := range request.accounts {
-		if limit, locked := limits[asked.account.Key]; locked {
-			limit.NextCallAt = limit.NextCallAt.Add(asked.delay)
-			limits[asked.account.Key] = limit
+	for _, a := range request.accounts {
+		if limit, locked := limits[a.account.Key]; locked {
+			limit.NextCallAt = limit.NextCallAt.Add(a.delay)
+			limits[a.account.Key] = limit
 		}
 	}
 	return limits, nil
@@ -232,15 +232,15 @@ func (c *Checker) candidates(
 
 	var queries []candidateQuery
 	var withLedger []string
-	for _, asked := range request.accounts {
-		limit, locked := limits[asked.account.Key]
+	for _, a := range request.accounts {
+		limit, locked := limits[a.account.Key]
 		if !locked {
 			continue
 		}
-		_, slots := schedule.Rate{PerSecond: asked.account.ChecksPerSecond}.Slots(limit.NextCallAt, limit.DatabaseNow, request.ahead)
+		_, slots := schedule.Rate{PerSecond: a.account.ChecksPerSecond}.Slots(limit.NextCallAt, limit.DatabaseNow, request.ahead)
 		// One more than can be chosen tells whether any is left.
-		most := min(slots, asked.account.CheckConcurrency, maxCallsPerLease) + 1 + asked.extra
-		queries = append(queries, candidateQuery{AccountKey: limit.AccountKey, From: asked.from, Limit: most})
+		most := min(slots, a.account.CheckConcurrency, maxCallsPerLease) + 1 + a.extra
+		queries = append(queries, candidateQuery{AccountKey: limit.AccountKey, From: a.from, Limit: most})
 		if limit.HasLedger {
 			withLedger = append(withLedger, limit.AccountKey)
 		}
