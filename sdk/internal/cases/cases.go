@@ -57,7 +57,7 @@ const caseFields = `c.number, c.id, c.account_key, c.account, c.transaction_id, 
 const casesInFull = `payonce.cases c LEFT JOIN payonce.accounts a ON a.key = c.account_key
 	LEFT JOIN LATERAL (SELECT * FROM ` + tables.AllPayments + ` p WHERE id = c.payment_id LIMIT 1) p ON true`
 
-// SelectOpen selects each open [Case]. More conditions may follow it, after AND.
+// SelectOpen selects the open cases, to be narrowed with AND.
 const SelectOpen = `SELECT ` + caseFields + ` FROM ` + casesInFull + ` WHERE closed_at IS NULL`
 
 // Filter selects open or closed cases; zero fields other than AccountKeys do not narrow.
