@@ -47,8 +47,8 @@ type Account struct {
 	ConfirmWithProvider bool
 
 	// TrustSignature believes a signed outcome on an account from an [AccountSource].
-	// Without it the provider is asked where it can be, since a seller knows its own
-	// webhook secret.
+	// Without it the provider is asked, since a seller knows its own webhook secret.
+	// Where it cannot be asked, each payment is a case.
 	TrustSignature bool
 
 	// ReadLedger has workers read the provider's list of transactions, from the

@@ -84,7 +84,9 @@ func (c *Client) FindAccount(ctx context.Context, scope Scope, account string) (
 	if err != nil {
 		return AccountInfo{}, err
 	}
-	return newAccountInfo(known[0]), nil
+	// The key of one account may be a name that another has had.
+	i := slices.IndexFunc(known, func(a accounts.Record) bool { return a.Key == account })
+	return newAccountInfo(known[max(i, 0)]), nil
 }
 
 // discoverAccount has the account registered, if it exists.

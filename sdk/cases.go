@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/cases"
@@ -39,6 +38,14 @@ type Case struct {
 	// SameAs is set under [ReasonSameMoney]: the transaction whose money this probably is.
 	SameAs string
 
+	// DeclaredOn may be set under [ReasonUndeclared]: another of the merchant's accounts, on
+	// which this very transaction id was declared. The two are probably one wallet.
+	DeclaredOn string
+
+	// LostAttempt may be set under [ReasonUndeclared]: Reference is no order's, but looks
+	// like that of an attempt which a restore has erased. [Client.Assign] is then the cure.
+	LostAttempt bool
+
 	// Test means that the money is not real.
 	Test bool
 
@@ -62,7 +69,8 @@ type Case struct {
 	Currency string
 
 	// Since is when it opened. Under [ReasonRestored], the period from Since to Until
-	// may be missing, and the case may have no account.
+	// may be missing. Each merchant has such a case, about all its accounts. With several
+	// merchants, one more has no account, and dismissing that one dismisses them all.
 	Since, Until time.Time
 }
 
@@ -83,7 +91,8 @@ type CaseQuery struct {
 	// Account is a name or a key.
 	Account string
 
-	Kind CaseKind `validate:"key"`
+	Kind   CaseKind `validate:"key"`
+	Reason Reason   `validate:"key"`
 
 	// Search is a case's ID, a transaction id, an order reference, or the receipt of
 	// money that only a ledger or a statement tells of.
@@ -114,16 +123,13 @@ func (c *Client) CountCases(ctx context.Context, scope Scope, account string) (m
 	if err != nil {
 		return nil, err
 	}
-	rows, err := cases.Counts(ctx, c.general)
+	rows, err := cases.CountsOf(ctx, c.general, keys)
 	if err != nil {
 		return nil, fmt.Errorf("count cases: %w", err)
 	}
-	slices.Sort(keys)
 	counts := make(map[CaseKind]int)
 	for _, row := range rows {
-		if _, visible := slices.BinarySearch(keys, row.AccountKey); visible {
-			counts[row.Kind] += row.Count
-		}
+		counts[row.Kind] = row.Count
 	}
 	return counts, nil
 }
@@ -137,7 +143,7 @@ func (c *Client) caseFilter(ctx context.Context, q CaseQuery) (cases.Filter, err
 	if err != nil {
 		return cases.Filter{}, err
 	}
-	filter := cases.Filter{Kind: q.Kind, PastTime: from.At, PastNumber: from.ID, Limit: cmp.Or(q.Limit, defaultPageSize) + 1}
+	filter := cases.Filter{Kind: q.Kind, Reason: q.Reason, PastTime: from.At, PastNumber: from.ID, Limit: cmp.Or(q.Limit, defaultPageSize) + 1}
 	if q.Search != "" {
 		filter.Names = []string{q.Search}
 	}
@@ -156,10 +162,16 @@ func newCase(row cases.Case) Case {
 		Amount:         Money{Minor: row.Amount, Currency: row.Currency},
 		DeclaredAmount: Money{Minor: row.DeclaredAmount, Currency: row.DeclaredCurrency},
 	}
-	switch row.Reason {
-	case ReasonUndeclared:
+	switch {
+	case row.DeclaredOn != "":
+		c.DeclaredOn = row.DeclaredOn
+		c.Detail = fmt.Sprintf("its id was declared on account %q, which was probably renamed without its Key: do not refund it, but check the amount and release it", c.DeclaredOn)
+	case row.Forgotten && rules.IsAttemptReference(row.Reference):
+		c.LostAttempt = true
+		c.Detail = "its reference looks like that of an attempt which a restore has erased: assign it to its order, since a release would credit that reference"
+	case row.Reason == ReasonUndeclared:
 		c.Detail = "it was never declared, so it may be another site's. An account with CreditUndeclared credits such payments, unless they name an order that has attempts"
-	case ReasonSameMoney:
+	case row.Reason == ReasonSameMoney:
 		c.SameAs = row.Detail
 		c.Detail = fmt.Sprintf("it has the id or the receipt of transaction %q, so it is probably the same money: dismiss it, or release it if it is other money", c.SameAs)
 	}

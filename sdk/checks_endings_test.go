@@ -225,6 +225,32 @@ func TestAnAttemptThatIsNotClosedIsAskedAboutDailyFor30Days(t *testing.T) {
 	require.Empty(t, r.cases())
 }
 
+func TestDailyPollsThatEndWithNoAnswerAreACaseThatMendingSettles(t *testing.T) {
+	t.Parallel()
+	const day = 24 * time.Hour
+	for _, outage := range []error{sdk.ErrCredentials, sdk.ErrUnavailable} {
+		r := newRig(t)
+		for id, status := range map[string]sdk.Status{"late": sdk.StatusPending, "never": sdk.StatusPending, "closed": sdk.StatusFailed} {
+			r.expect(id, id, 5000)
+			r.a.set(id, id, status, 0)
+		}
+		r.jump(60 * time.Hour)
+		r.a.set("late", "late", sdk.StatusSucceeded, 5000)
+		r.a.fail(outage)
+		r.jump(27 * day)
+		require.Empty(t, r.cases())
+		r.jump(6 * day)
+		r.jump(20 * day)
+		require.Equal(t, []sdk.Reason{sdk.ReasonNeverConfirmed, sdk.ReasonNeverConfirmed}, r.reasons())
+
+		r.a.fail(nil)
+		r.Advance(10 * time.Minute)
+		require.Equal(t, []string{"late"}, r.credited())
+		require.Empty(t, r.cases())
+		require.Zero(t, r.count(`payonce.checks`))
+	}
+}
+
 func TestAnAttemptThatEndsInAnUnknownWordIsACaseAndNeverUnpaid(t *testing.T) {
 	t.Parallel()
 	const day = 24 * time.Hour

@@ -14,6 +14,7 @@ type Event struct {
 	Verdict Verdict
 
 	Account       string
+	AccountKey    string
 	TransactionID string
 	Reference     string
 

@@ -75,5 +75,5 @@ func hook[Row, Public any](w *Worker, handler func(context.Context, *Tx, Public)
 }
 
 func newOrder(d rules.Attempt) Order {
-	return Order{Merchant: d.Merchant, Reference: d.Reference, Account: d.Account, Amount: Money{Minor: d.Amount, Currency: d.Currency}}
+	return Order{Merchant: d.Merchant, Reference: d.Reference, Account: d.Account, AccountKey: d.AccountKey, Amount: Money{Minor: d.Amount, Currency: d.Currency}}
 }

@@ -48,7 +48,8 @@ type OrderStatus struct {
 
 // Attempt is one attempt to pay an order.
 type Attempt struct {
-	Account string
+	Account    string
+	AccountKey string
 
 	// TransactionID is empty if the provider knows the attempt by its Reference
 	// alone. That is not the order's if [Client.Start] made the attempt.
@@ -78,7 +79,7 @@ func newOrderStatus(order OrderRef, d orders.Snapshot) OrderStatus {
 	status.HandlerDue = d.HandlerDue
 	for _, a := range s.Attempts {
 		attempt := Attempt{
-			Account: a.Account, TransactionID: a.TransactionID, Reference: a.Reference, Amount: a.Money(),
+			Account: a.Account, AccountKey: a.AccountKey, TransactionID: a.TransactionID, Reference: a.Reference, Amount: a.Money(),
 			DeclaredAt: a.DeclaredAt, ExpiresAt: a.ExpiresAt, State: a.State, Waiting: a.Waiting, Asking: a.Asked,
 		}
 		if a.Answer.Verdict != "" {

@@ -1,6 +1,7 @@
 package sdk_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -118,7 +119,7 @@ func TestASellersOwnSignatureIsConfirmedUnlessItIsTrusted(t *testing.T) {
 	}{
 		"by default":     {sdk.Account{Provider: &stub{}}, false},
 		"TrustSignature": {sdk.Account{Provider: &stub{}, TrustSignature: true}, true},
-		"no status API":  {sdk.Account{Provider: describedAs(&stub{}, paytype.Description{NoStatusAPI: "no key"})}, true},
+		"no status API":  {sdk.Account{Provider: describedAs(&stub{}, paytype.Description{NoStatusAPI: "no key"})}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -129,6 +130,37 @@ func TestASellersOwnSignatureIsConfirmedUnlessItIsTrusted(t *testing.T) {
 			require.Equal(t, test.credited, len(r.credited()) == 1)
 		})
 	}
+}
+
+// unaskable has no status API.
+type unaskable struct{ *stub }
+
+func (unaskable) Describe() paytype.Description {
+	return paytype.Description{NoStatusAPI: "set APIKey"}
+}
+
+func (unaskable) FetchStatus(context.Context, sdk.StatusQuery) (sdk.Transaction, error) {
+	return sdk.Transaction{}, sdk.ErrUnsupported
+}
+
+func TestASellerThatCannotBeAskedAboutIsCreditedOnlyByAPerson(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) {
+		r.config.AccountSource = oneAccount{Name: "seller", Merchant: "seller", Provider: unaskable{&stub{}}}
+	})
+	for _, h := range []hook{paid("T1", "O"), failed("T2", "P")} {
+		require.NoError(t, r.Client.Expect(t.Context(), sdk.Declaration{Account: "seller", TransactionID: h.id, Reference: h.ref, Amount: sdk.XOF(5000)}))
+		require.Equal(t, 200, send(r.Client, "seller", h))
+	}
+	r.Drain()
+	require.Empty(t, r.credited())
+	require.Contains(t, r.told(), "failure T2")
+	open := r.onlyCase(sdk.CaseUnconfirmed, sdk.ReasonNeverConfirmed)
+	require.Contains(t, open.Detail, "TrustSignature")
+
+	require.NoError(t, r.Client.Release(t.Context(), open.ID, sdk.Release{Decision: support, Amount: new(sdk.XOF(5000))}))
+	r.Drain()
+	require.Equal(t, []string{"T1"}, r.credited())
 }
 
 func TestAProviderThatContradictsASettledPaymentOpensACase(t *testing.T) {

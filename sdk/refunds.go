@@ -25,6 +25,10 @@ type RefundRequest struct {
 	// Key, if set, names this request. Repeating it returns the refund as it stands,
 	// and never has the provider asked again.
 	Key string `validate:"key"`
+
+	// UniqueKey refuses a Key that names a refund of another of the merchant's
+	// payments, as befits the idempotency key of an HTTP API.
+	UniqueKey bool
 }
 
 // Refund reserves a whole payment and returns. A worker then calls the provider;
@@ -42,13 +46,13 @@ func (c *Client) Refund(ctx context.Context, r RefundRequest) (Refund, error) {
 	if err != nil {
 		return Refund{}, err
 	}
-	return decidedRefund(c.refundDesk().Request(ctx, payment, r.signed(), r.Key))
+	return decidedRefund(c.refundDesk(r.UniqueKey && r.Key != "").Request(ctx, payment, r.signed(), r.Key))
 }
 
 // CanRefund reports whether the provider of the account with this key has a refund
 // call, so that [Client.Refund] is worth offering. Where that cannot be told, it is true.
 func (c *Client) CanRefund(ctx context.Context, accountKey string) bool {
-	return !errors.Is(c.refundDesk().CheckCall(ctx, accountKey), ErrUnsupported)
+	return !errors.Is(c.refundDesk(false).CheckCall(ctx, accountKey), ErrUnsupported)
 }
 
 // RefundRecord is a person's word that money has gone back.
@@ -66,6 +70,9 @@ type RefundRecord struct {
 	// Key tells a payment's refunds apart. Only a second refund needs one: without it,
 	// the same person is taken to repeat the first, and another gets [ErrNotRefundable].
 	Key string `validate:"key"`
+
+	// UniqueKey is as in [RefundRequest].
+	UniqueKey bool
 
 	// OutsideProvider means that the money went back in cash, say, or as a new
 	// transfer. Otherwise the provider's books are expected to list the refund.
@@ -87,7 +94,7 @@ func (c *Client) RecordRefund(ctx context.Context, r RefundRecord) (Refund, erro
 	if err != nil {
 		return Refund{}, err
 	}
-	return decidedRefund(c.refundDesk().Record(ctx, payment, r.signed(), rules.Record{Key: cmp.Or(r.Key, rules.DefaultKey), Amount: r.Amount, Outside: r.OutsideProvider}))
+	return decidedRefund(c.refundDesk(r.UniqueKey && r.Key != "").Record(ctx, payment, r.signed(), rules.Record{Key: cmp.Or(r.Key, rules.DefaultKey), Amount: r.Amount, Outside: r.OutsideProvider}))
 }
 
 func decidedRefund(outcome refunds.Outcome, err error) (Refund, error) {
@@ -99,7 +106,9 @@ func decidedRefund(outcome refunds.Outcome, err error) (Refund, error) {
 	return r, nil
 }
 
-func (c *Client) refundDesk() refunds.Desk { return refunds.Desk{Env: c.env, Pool: c.general} }
+func (c *Client) refundDesk(uniqueKeys bool) refunds.Desk {
+	return refunds.Desk{Env: c.env, Pool: c.general, MerchantWideKeys: uniqueKeys}
+}
 
 // paymentInScope prefers the account with that key to one that has had it as a name.
 func (c *Client) paymentInScope(ctx context.Context, scope Scope, account, transactionID string) (rules.Subject, error) {

@@ -441,13 +441,35 @@ func TestLedgerRowsAndPeopleDescribeTheSameRefundOnce(t *testing.T) {
 	require.True(t, r.listed("row 2", 1000))
 	require.True(t, r.listed("row 2", 1000))
 	require.NoError(t, r.record("T1", "portal again", 1000))
-	_, err := r.Client.RecordRefund(t.Context(), sdk.RefundRecord{Decision: support, Account: "a", TransactionID: "T1", Amount: new(sdk.XOF(2000)), OutsideProvider: true})
+	_, err := r.Client.RecordRefund(t.Context(), sdk.RefundRecord{Decision: support, Account: "a", TransactionID: "T1", Key: "cash", Amount: new(sdk.XOF(2000)), OutsideProvider: true})
 	require.NoError(t, err)
 	require.False(t, r.listed("row 3", 2000), "cash has no row, and only 1000 is left")
 	r.Drain()
 
 	r.stands("T1", sdk.StateCredited, 4000, "recorded done 1000", "found done 1000", "recorded done 2000")
 	require.Len(t, r.told(), 3)
+}
+
+func TestAUniqueKeyMakesOneRefundForEachMerchant(t *testing.T) {
+	t.Parallel()
+	const payments = 6
+	r := newRefundRig(t, func(r *rig) { r.config.Accounts[1].Merchant = "rival" })
+	for i := range payments {
+		require.Equal(t, 200, send(r.Client, []string{"a", "b"}[i%2], paid(fmt.Sprint("T", i), "")))
+	}
+	r.Drain()
+	var merchants []string
+	for _, merchant := range atOnce(payments, func(i int) string {
+		refund, _ := r.Client.RecordRefund(t.Context(), sdk.RefundRecord{
+			Decision: support, Account: []string{"a", "b"}[i%2], TransactionID: fmt.Sprint("T", i), Key: "k", UniqueKey: true,
+		})
+		return refund.Merchant
+	}) {
+		if merchant != "" {
+			merchants = append(merchants, merchant)
+		}
+	}
+	require.ElementsMatch(t, []string{sdk.DefaultMerchant, "rival"}, merchants)
 }
 
 func TestArchivedPaymentsCanBeRefunded(t *testing.T) {

@@ -3,6 +3,7 @@ package sdk_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -100,7 +101,7 @@ func TestWorkersFromBeforeAndAfterANewInstallationIDShareTheWork(t *testing.T) {
 	require.Len(t, r.tasksRun(), 20)
 }
 
-func TestARestoreIsOneCaseAndLoosensNothing(t *testing.T) {
+func TestARestoreIsToldAndLoosensNothing(t *testing.T) {
 	t.Parallel()
 	r, _ := newTill(t, byDefault)
 	started := time.Now()
@@ -120,12 +121,68 @@ func TestARestoreIsOneCaseAndLoosensNothing(t *testing.T) {
 		r.Drain()
 
 		require.Empty(t, r.credited())
-		require.ElementsMatch(t, []sdk.Reason{sdk.ReasonUndeclared, sdk.ReasonUndeclared, sdk.ReasonRestored}, r.reasons())
-		restored := r.caseFor(sdk.ReasonRestored)
+		require.ElementsMatch(t, []sdk.Reason{sdk.ReasonUndeclared, sdk.ReasonUndeclared}, slices.DeleteFunc(r.reasons(), func(reason sdk.Reason) bool { return reason == sdk.ReasonRestored }))
+		require.Len(t, r.restores(sdk.CaseQuery{Account: "a"}), 1)
+		restored := r.restores(sdk.CaseQuery{})[0]
 		require.False(t, restored.Since.After(started.Add(time.Minute)) || restored.Until.Before(started), "%+v", restored)
+		require.True(t, r.caseAbout(link.TransactionID).LostAttempt)
+		require.False(t, r.caseAbout("T2").LostAttempt)
 		require.Contains(t, restored.Detail, "record its refunds again")
 		require.NoError(t, r.Client.Dismiss(t.Context(), restored.ID, support))
 	}
+}
+
+func (r *rig) restores(q sdk.CaseQuery) []sdk.Case {
+	r.t.Helper()
+	q.Reason = sdk.ReasonRestored
+	page, err := r.Client.Cases(r.t.Context(), q)
+	require.NoError(r.t, err)
+	return page.Items
+}
+
+func (r *rig) caseAbout(id string) sdk.Case {
+	r.t.Helper()
+	cases := slices.DeleteFunc(r.cases(), func(c sdk.Case) bool { return c.TransactionID != id })
+	require.Len(r.t, cases, 1)
+	return cases[0]
+}
+
+func TestEachMerchantHasItsOwnCaseOfARestore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, func(r *rig) {
+		r.config.Accounts = append(r.config.Accounts, sdk.Account{Name: "c", Merchant: "rival", Provider: &stub{}})
+		r.worker.OnCase = func(ctx context.Context, tx *sdk.Tx, c sdk.Case) error { return tell(ctx, tx, "case of", c.Merchant) }
+	})
+	require.NoError(t, scratch.BackUp(t.Context(), r.servers.DatabaseURL))
+	require.NoError(t, scratch.Restore(t.Context(), r.servers.DatabaseURL))
+	r.open()
+	r.open(func(c *sdk.Config) {
+		c.Accounts = []sdk.Account{{Name: "d", Merchant: "forgotten", Provider: &stub{}}, {Name: "e", Merchant: "rival", Provider: &stub{}}}
+	})
+	r.Drain()
+	require.ElementsMatch(t, []string{"case of ", "case of default", "case of rival", "case of forgotten"}, r.told())
+
+	for _, account := range []string{"a", "b"} {
+		ours := r.restores(sdk.CaseQuery{Account: account})
+		require.Len(t, ours, 1)
+		require.Equal(t, sdk.DefaultMerchant, ours[0].Merchant)
+		counts, err := r.Client.CountCases(t.Context(), sdk.Scope{}, account)
+		require.NoError(t, err)
+		require.Equal(t, map[sdk.CaseKind]int{sdk.CaseFlagged: 1}, counts)
+	}
+	rival := sdk.Decision{By: "rival", Why: "reconciled", Scope: sdk.OnlyMerchants("rival")}
+	whole, theirs := r.restores(sdk.CaseQuery{})[0], r.restores(sdk.CaseQuery{Scope: rival.Scope})
+	require.Len(t, theirs, 1)
+	require.ErrorIs(t, r.Client.Dismiss(t.Context(), whole.ID, rival), sdk.ErrCaseNotFound)
+	require.NoError(t, r.Client.Dismiss(t.Context(), theirs[0].ID, rival))
+	require.Len(t, r.cases(), 3)
+
+	r.jump(time.Minute)
+	require.NoError(t, r.Client.Dismiss(t.Context(), whole.ID, support))
+	require.Empty(t, r.cases())
+	require.NoError(t, r.Client.Reopen(t.Context(), whole.ID, support))
+	require.Len(t, r.cases(), 3)
+	require.Empty(t, r.restores(sdk.CaseQuery{Scope: rival.Scope}))
 }
 
 func TestARestoreIsToldByTheNextProcessToStart(t *testing.T) {

@@ -62,6 +62,24 @@ func TestARetryToARenamedAccountIsTheSameMoney(t *testing.T) {
 	require.Equal(t, []string{"T1"}, r.credited())
 }
 
+func TestAnIDThatWasDeclaredOnAnotherAccountIsToldAndItsCopyCancelsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, atOneAggregator)
+	r.expect("T1", "O", 5000)
+	require.Equal(t, 200, send(r.Client, "b", paid("T1", "O")))
+	r.Drain()
+	held := r.onlyCase(sdk.CaseHeld, sdk.ReasonUndeclared)
+	require.Equal(t, "a", held.DeclaredOn)
+	require.Contains(t, held.Detail, "do not refund it")
+
+	r.settle(paid("T1", "O"))
+	require.NoError(t, r.Client.Dismiss(t.Context(), r.caseFor(sdk.ReasonSameMoney).ID, support))
+	require.Equal(t, sdk.XOF(5000), r.stands(sdk.OrderAttention, "").Received)
+	require.NoError(t, r.Client.Release(t.Context(), held.ID, sdk.Release{Decision: support}))
+	r.Drain()
+	require.Equal(t, sdk.XOF(5000), r.stands(sdk.OrderPaid, "").Credited)
+}
+
 func TestAnIDAndAReceiptCanBeTheSameMoney(t *testing.T) {
 	t.Parallel()
 	withReceipt := hook{id: "cos-1", ref: "P", amount: "5000", status: sdk.StatusSucceeded, receipt: "T_LATE1"}

@@ -35,6 +35,9 @@ type Timeline struct {
 	// them all: search again by one of these.
 	Orders []string
 
+	// Merchants are those who use the name. Two may use one reference for unrelated orders.
+	Merchants []string
+
 	// Status is where the order stands, or a transaction that has none. It is nil
 	// if the name leads to several orders or merchants.
 	Status *OrderStatus
@@ -80,7 +83,7 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 }
 
 func newTimeline(s timeline.Timeline) Timeline {
-	timeline, history := Timeline{Orders: s.Orders, Truncated: s.Truncated}, s.History
+	timeline, history := Timeline{Orders: s.Orders, Merchants: s.Merchants, Truncated: s.Truncated}, s.History
 	if s.Order != nil {
 		timeline.Status = new(newOrderStatus(OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}, *s.Order))
 	}
@@ -154,7 +157,7 @@ func byTime(events []Event) []Event {
 }
 
 func newEvent(s rules.Subject, at time.Time, kind EventKind, verdict Verdict, detail string) Event {
-	return Event{At: at, Kind: kind, Verdict: verdict, Account: s.Account, TransactionID: s.TransactionID, Reference: s.Reference, Detail: detail}
+	return Event{At: at, Kind: kind, Verdict: verdict, Account: s.Account, AccountKey: s.AccountKey, TransactionID: s.TransactionID, Reference: s.Reference, Detail: detail}
 }
 
 func newLoggedRequest(entry audit.Entry) *LoggedRequest {

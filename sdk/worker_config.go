@@ -30,9 +30,10 @@ type Order struct {
 	Merchant  string
 	Reference string
 
-	// Account and Amount are those of the attempt that lapsed last.
-	Account string
-	Amount  Money
+	// These are of the attempt that lapsed last.
+	Account    string
+	AccountKey string
+	Amount     Money
 }
 
 // WorkerConfig describes a [Worker]. It needs OnSuccess, Tasks or both: a worker

@@ -24,6 +24,8 @@ func (l locale) answer(o order) answer {
 func (l locale) withStrays(o order, a answer) answer {
 	var key, payment string
 	switch {
+	case len(o.strays) > 0 && o.caseOf(o.strays[0]).DeclaredOn != "":
+		key, payment = "answer.stray_elsewhere", l.through(o.strays[0])
 	case len(o.strays) > 0:
 		key, payment = "answer.stray_"+string(o.strays[0].Reason), l.through(o.strays[0])
 	case o.State != sdk.OrderAttention && len(o.payments(sdk.StateUnconfirmed)) > 0:

@@ -72,7 +72,7 @@ func (v *visit) askAbout(status sdk.OrderStatus, decision sdk.Decision) (asked i
 		// A transaction that belongs to no order.
 		for _, a := range status.Attempts {
 			if a.State != sdk.AttemptPaid {
-				askFor(a.Account, a.TransactionID)
+				askFor(a.AccountKey, a.TransactionID)
 			}
 		}
 	}

@@ -65,6 +65,9 @@ type caseView struct {
 	// Expected is the amount that the order calls for, if that is known.
 	Expected sdk.Money
 
+	// SharesOrder means that its order is paid, or that other money waits for it too.
+	SharesOrder bool
+
 	// Summary fits a table; Advice says how to decide.
 	Summary, Advice string
 
@@ -85,6 +88,8 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 		view.Summary = v.term("reason", string(c.Reason))
 	}
 	switch {
+	case c.DeclaredOn != "":
+		view.Text = v.say("detail.declared_on", c.DeclaredOn)
 	// The SDK's detail says in English what the advice says here.
 	case c.Reason == sdk.ReasonUndeclared, c.Reason == sdk.ReasonRefundUnhandled:
 	case c.Reason == sdk.ReasonSameMoney:
@@ -105,6 +110,11 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	var known bool
 	if view.Advice, known = v.lookup("advice." + string(c.Reason)); !known || flaggedHold {
 		view.Advice, _ = v.lookup("advice." + string(c.Kind))
+	}
+	if c.DeclaredOn != "" {
+		view.Advice = v.say("advice.declared_elsewhere")
+	} else if c.LostAttempt {
+		view.Advice = v.say("advice.lost_attempt")
 	}
 
 	for _, action := range actionsFor(c) {

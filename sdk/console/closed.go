@@ -84,7 +84,7 @@ func (v *visit) dismissals(timeline sdk.Timeline) ([]closedView, error) {
 		for _, c := range list.Items {
 			shown := slices.ContainsFunc(views, func(view closedView) bool { return view.ID == c.ID })
 			// Two accounts may use one transaction id.
-			if c.Verdict == sdk.VerdictDismissed && c.ReopenedAt.IsZero() && !shown && (c.Account == e.Account || c.Reference == e.Reference) {
+			if c.Verdict == sdk.VerdictDismissed && c.ReopenedAt.IsZero() && !shown && (c.AccountKey == e.AccountKey || c.Reference == e.Reference) {
 				views = append(views, v.closedView(c))
 			}
 		}

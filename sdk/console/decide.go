@@ -50,7 +50,7 @@ func (v *visit) offer(action Action) error {
 	if err != nil {
 		return err
 	}
-	if err := f.warnOfRestore(action); err != nil {
+	if err := f.warnOfRestore(action, v.access.scopeOf(c.Merchant)); err != nil {
 		return err
 	}
 	view, err := v.pricedView(c, v.param("trail"))

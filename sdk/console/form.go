@@ -39,8 +39,10 @@ type form struct {
 	// Error is about the whole form, and Cause is the SDK's refusal in its own words.
 	Error, Cause string
 
-	// Restores are the open cases of a database that may lack a period.
-	Restores []caseView
+	// Restores are the open cases of a database that may lack a period, and
+	// DespiteRestore the box to tick for them.
+	Restores       []caseView
+	DespiteRestore *confirmation
 
 	// URL is where it is posted.
 	URL string
@@ -144,6 +146,8 @@ type confirmation struct {
 	Given        bool
 }
 
+func (c *confirmation) missing() bool { return c != nil && !c.Given }
+
 // confirm adds a box that must be ticked. A tick is for one value: it is asked
 // again if that changes.
 func (f *form) confirm(value, label string) {
@@ -151,7 +155,7 @@ func (f *form) confirm(value, label string) {
 }
 
 func (f *form) ready() bool {
-	return f.posted && f.Error == "" && f.faulty() == nil && (f.Confirmation == nil || f.Confirmation.Given)
+	return f.posted && f.Error == "" && f.faulty() == nil && !f.Confirmation.missing() && !f.DespiteRestore.missing()
 }
 
 // submit takes the action of a form that is ready. A refusal goes on the form.

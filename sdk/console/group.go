@@ -70,10 +70,10 @@ func (v *visit) group() error {
 	if err != nil {
 		return err
 	}
-	if err := f.warnOfRestore(action); err != nil {
+	q := v.caseQuery(v.r.URL.Query())
+	if err := f.warnOfRestore(action, q.Scope); err != nil {
 		return err
 	}
-	q := v.caseQuery(v.r.URL.Query())
 	if q.Limit = largestGroup; f.posted {
 		// Cases that opened since may come before those that were shown.
 		q.Limit *= 2

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 
@@ -53,7 +52,7 @@ func TestAGroupTakesOneActionAndOneReason(t *testing.T) {
 	form["case"] = form["case"][1:]
 	s.die(wave, "OPENED-SINCE")
 	s.signIn(admin)
-	form.Add("case", s.search("THEIRS").find(`/cases/(work-[^/]+)/`))
+	form.Add("case", s.search("THEIRS").find(`/cases/(case-[^/]+)/`))
 	s.signIn(console.Access{User: "closer", AllMerchants: true, Actions: []console.Action{console.ActionDismiss}})
 	assert.Equal(t, http.StatusForbidden, s.submit(offer, form).status)
 
@@ -126,10 +125,15 @@ func TestAGroupCreditsNoOrderTwice(t *testing.T) {
 		s.expect(orange, "AGAIN-"+order, order, 25000)
 		s.notify(orange, paid("AGAIN-"+order, order, francs))
 	}
+	s.expect(orange, "OURS", "NAMED-TWICE", 25000)
+	for id, order := range map[string]string{"T-1": "NAMED-TWICE", "T-2": "NAMED-TWICE", "T-3": "PAID-SINCE"} {
+		s.notify(wave, paid(id, order, 25000))
+	}
 	offer := s.open(prefix + "/group/release")
-	s.submit(offer, ticked(offer))
-	assert.Equal(t, [][]int64{{20000}, {20000}, {25000}}, [][]int64{s.credits("ALONE"), s.credits("SHORT-TWICE"), s.credits("PAID-SINCE")})
-	assert.Equal(t, 2, strings.Count(s.open(prefix+"/cases").text(), "The order was already paid"), "the second payments are held again")
+	assert.Contains(t, offer.text(), "6 other cases are left out")
+	assert.Contains(t, s.submit(offer, ticked(s.open(prefix+"/group/dismiss"))).text(), "Done for 1 case")
+	assert.Equal(t, [][]int64{{20000}, {}, {25000}}, [][]int64{s.credits("ALONE"), s.credits("SHORT-TWICE"), s.credits("PAID-SINCE")})
+	assert.Empty(t, s.credits("NAMED-TWICE"))
 }
 
 func TestTheNextCaseIsTheNextOfTheSameList(t *testing.T) {

@@ -125,9 +125,11 @@ var actionMessages = map[string]message{
 	"problem.too_large":             {"This file is too large", "Ce fichier est trop volumineux"},
 	"problem.too_large.advice":      {"Nothing was done. Upload at most 32 MB: take a shorter period, or use the command line.", "Rien n’a été fait. Ne dépassez pas 32 Mo : choisissez une période plus courte, ou utilisez la ligne de commande."},
 
-	"confirm.amount":      {"I confirm a credit of {1}, although the order is for {2}.", "Je confirme un crédit de {1}, alors que la commande est de {2}."},
-	"confirm.other_money": {"I confirm that the provider’s dashboard shows two payments: this one, and transaction {1}.", "Je confirme que l’espace marchand du prestataire montre deux paiements : celui-ci et la transaction {1}."},
-	"confirm.order":       {"No order “{1}” is on record. I confirm that this is its exact number.", "Aucune commande « {1} » n’est enregistrée. Je confirme que c’est son numéro exact."},
+	"confirm.amount":       {"I confirm a credit of {1}, although the order is for {2}.", "Je confirme un crédit de {1}, alors que la commande est de {2}."},
+	"confirm.other_money":  {"I confirm that the provider’s dashboard shows two payments: this one, and transaction {1}.", "Je confirme que l’espace marchand du prestataire montre deux paiements : celui-ci et la transaction {1}."},
+	"confirm.restore":      {"I have checked what happened in the period that may be missing, refunds included.", "J’ai vérifié ce qui s’est passé pendant la période qui peut manquer, remboursements compris."},
+	"confirm.lost_attempt": {"I confirm that “{1}” is the order’s exact number. If it is not, assign the payment instead.", "Je confirme que « {1} » est le numéro exact de la commande. Sinon, affectez plutôt le paiement."},
+	"confirm.order":        {"No order “{1}” is on record. I confirm that this is its exact number.", "Aucune commande « {1} » n’est enregistrée. Je confirme que c’est son numéro exact."},
 
 	"group.label":         {"For several at once:", "Pour plusieurs à la fois :"},
 	"group.retry":         {"Retry these cases", "Relancer ces dossiers"},

@@ -127,7 +127,7 @@ func TestARequestedRefundHasNoGreenTickUntilItIsDone(t *testing.T) {
 
 func TestARestoreIsToldOnTheFormsThatMoveMoney(t *testing.T) {
 	t.Parallel()
-	s := newShop(t)
+	s := newShop(t, sdk.Account{Name: "strict", Merchant: "boutique", Provider: &provider{}, HoldUndeclared: true})
 	s.underpay(wave, "ORD-1")
 	_, err := s.DB.ExecContext(t.Context(), `UPDATE payonce.installation SET fingerprint = 'of another database', alive_at = '2026-03-01 08:00Z'`)
 	require.NoError(t, err)
@@ -137,6 +137,14 @@ func TestARestoreIsToldOnTheFormsThatMoveMoney(t *testing.T) {
 
 	const told = "what happened from 1 Mar 2026 at 08:00 to .* may be missing.*record its refunds again, oldest first"
 	assert.Regexp(t, told, s.formFor("ORD-1", "Release").text())
+	assert.Contains(t, s.open(prefix+"/").text(), "may be missing")
+	assert.Equal(t, http.StatusUnprocessableEntity, s.submit(s.formFor("ORD-1", "Release"), because("x")).status)
+	assert.Empty(t, s.credits("ORD-1"))
+	form, answers := s.formFor("ORD-1", "Release"), because("It was not refunded")
+	answers.Set("despite_restore", form.find(`name="despite_restore" value="([0-9]+)"`))
+	s.follow(s.submit(form, answers))
+	assert.Len(t, s.credits("ORD-1"), 1)
+	s.underpay(wave, "ORD-2")
 	s.signIn(treasurer)
 	assert.Regexp(t, told, s.formFor("ORD-1", "Record a refund").text())
 
@@ -145,7 +153,21 @@ func TestARestoreIsToldOnTheFormsThatMoveMoney(t *testing.T) {
 	one := s.open(s.open(prefix + "/cases").link("The database"))
 	assert.Regexp(t, told, one.text())
 	assert.Equal(t, http.StatusOK, s.follow(s.submit(s.open(one.link("Dismiss")), because("Reconciled"))).status)
-	assert.NotContains(t, s.formFor("ORD-1", "Release").text(), "may be missing")
+	assert.NotContains(t, s.formFor("ORD-2", "Release").text(), "may be missing")
+
+	s.notify("strict", paid("T-LOST", "ORD-3-GBTJ5M44TP", 5000))
+	assert.Contains(t, s.search("T-LOST").text(), "Assign it to its order")
+	assert.Contains(t, s.formFor("T-LOST", "Release").text(), "assign the payment instead")
+}
+
+func TestAnIDThatWasDeclaredOnAnotherAccountIsNotToBeGivenBack(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.expect(orange, "T-1", "ORD-1", 5000)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	page := s.search("ORD-1").text()
+	assert.Regexp(t, "expecting it, but on another account.*declared on the account "+orange, page)
+	assert.NotRegexp(t, "does not pay it|give the money back", page)
 }
 
 type sandbox struct{ *provider }

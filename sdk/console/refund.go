@@ -97,7 +97,7 @@ func (v *visit) refundPage(action Action) (*refundPage, error) {
 	if page.Form, err = v.newForm(); err != nil {
 		return nil, err
 	}
-	return page, page.Form.warnOfRestore(action)
+	return page, page.Form.warnOfRestore(action, v.access.scopeOf(p.Merchant))
 }
 
 func (v *visit) orderOf(p sdk.Payment, query ...string) string {

@@ -38,6 +38,8 @@ func (l locale) releaseDoubt(c caseView, credit sdk.Money) string {
 	// The usual rules then weigh its amount.
 	case c.Reason == sdk.ReasonSameMoney:
 		return l.say("confirm.other_money", c.SameAs)
+	case c.LostAttempt:
+		return l.say("confirm.lost_attempt", c.Reference)
 	case c.Expected.Currency == "", credit.Currency == "", credit == c.Expected:
 		return ""
 	case credit == c.Amount && c.Expected == c.DeclaredAmount && !exceeds(credit, c.Expected):
@@ -50,5 +52,5 @@ func (l locale) releaseDoubt(c caseView, credit sdk.Money) string {
 // plainRelease reports whether a case can be released with no more than a reason,
 // and without crediting its order again.
 func (l locale) plainRelease(c caseView) bool {
-	return c.Amount.Currency != "" && c.TransactionID != "" && l.releaseDoubt(c, c.Amount) == "" && c.Reason != sdk.ReasonOrderAlreadyPaid
+	return c.Amount.Currency != "" && c.TransactionID != "" && l.releaseDoubt(c, c.Amount) == "" && c.Reason != sdk.ReasonOrderAlreadyPaid && !c.SharesOrder
 }

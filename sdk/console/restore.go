@@ -1,20 +1,26 @@
 package console
 
-import "github.com/payonce/payonce/sdk"
+import (
+	"slices"
+	"strconv"
 
-// warnOfRestore adds the open cases of a restore to a form that credits or refunds.
-// It looks beyond the visitor's merchants: such a case concerns them all, and tells
-// nothing but a period.
-func (f *form) warnOfRestore(action Action) error {
+	"github.com/payonce/payonce/sdk"
+)
+
+// warnOfRestore adds each restore that has an open case in a scope to a form that
+// credits or refunds. The form then needs a tick.
+func (f *form) warnOfRestore(action Action, scope sdk.Scope) error {
 	if action == ActionDismiss || action == ActionCheck {
 		return nil
 	}
 	v := f.visit
-	for q := (sdk.CaseQuery{Kind: sdk.CaseFlagged, Limit: largestGroup}); ; {
+	for q := (sdk.CaseQuery{Scope: scope, Reason: sdk.ReasonRestored, Limit: largestGroup}); ; {
 		list, err := v.client.Cases(v.r.Context(), q)
 		for _, c := range list.Items {
-			if c.Reason == sdk.ReasonRestored {
+			if !slices.ContainsFunc(f.Restores, func(other caseView) bool { return other.Until.Equal(c.Until) }) {
 				f.Restores = append(f.Restores, v.caseView(c, ""))
+				seen := strconv.FormatInt(c.Until.UnixMicro(), 10)
+				f.DespiteRestore = &confirmation{Value: seen, Label: v.say("confirm.restore"), Given: v.r.PostForm.Get("despite_restore") == seen}
 			}
 		}
 		if q.Cursor = list.Next; err != nil || q.Cursor == "" {

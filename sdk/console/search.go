@@ -92,7 +92,8 @@ func (v *visit) paymentRows(payments []sdk.Payment) (rows []paymentRow, err erro
 		name := cmp.Or(p.Reference, p.TransactionID)
 		row := paymentRow{Payment: p, Name: name, URL: v.orderLink(name, p.Merchant), Expected: p.DeclaredAmount}
 		if p.State == sdk.StateHeld || p.State == sdk.StateUnconfirmed {
-			if row.Expected, err = v.expected(sdk.OrderRef{Merchant: p.Merchant, Reference: p.Reference}, p.DeclaredAmount, p.Reason); err != nil {
+			order, err := v.orderStatus(p.Merchant, p.Reference)
+			if row.Expected = expected(order, p.DeclaredAmount, p.Reason); err != nil {
 				return nil, err
 			}
 		}

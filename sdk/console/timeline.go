@@ -79,56 +79,27 @@ func (v *visit) timeline(search string, timeline sdk.Timeline, similar candidate
 	}
 
 	page := &timelinePage{frame: frame{Title: search, Search: search}, Similar: similar, Truncated: timeline.Truncated}
-	fill := v.showOrder
 	if timeline.Status == nil {
-		fill = v.offerChoice
-	}
-	if err := fill(page, timeline); err != nil {
+		v.offerChoice(page, timeline)
+	} else if err := v.showOrder(page, timeline); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "timeline", page)
 }
 
 // offerChoice is for a name that leads to several merchants or orders.
-func (v *visit) offerChoice(page *timelinePage, timeline sdk.Timeline) error {
-	merchants, err := v.merchantsIn(timeline)
-	if len(merchants) > 1 {
+func (v *visit) offerChoice(page *timelinePage, timeline sdk.Timeline) {
+	if len(timeline.Merchants) > 1 {
 		page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several"), Advice: v.say("answer.several.advice")}
-		for _, merchant := range merchants {
+		for _, merchant := range timeline.Merchants {
 			page.Buttons = append(page.Buttons, button{Label: merchant, URL: v.with("merchant", merchant)})
 		}
-		return err
+		return
 	}
 	page.Answer = answer{Tone: toneNeutral, Sentence: v.say("answer.several_orders"), Advice: v.say("answer.several_orders.advice")}
 	for _, reference := range timeline.Orders {
 		page.Buttons = append(page.Buttons, button{Label: reference, URL: v.with("q", reference)})
 	}
-	return err
-}
-
-// merchantsIn returns whose orders a timeline holds, where that may be several:
-// two merchants can use one reference, and one answer cannot speak for both.
-func (v *visit) merchantsIn(timeline sdk.Timeline) ([]string, error) {
-	seen := make(map[string]bool)
-	for _, event := range timeline.Events {
-		seen[event.Account] = true
-	}
-	if v.param("merchant") != "" || len(seen) < 2 {
-		return nil, nil
-	}
-	accounts, err := v.accounts()
-	var merchants []string
-	for _, account := range accounts {
-		if seen[account.Name] {
-			merchants = append(merchants, account.Merchant)
-		}
-	}
-	// These also cover an account that has since been renamed.
-	for _, p := range timeline.Payments {
-		merchants = append(merchants, p.Merchant)
-	}
-	slices.Sort(merchants)
-	return slices.Compact(merchants), err
 }
 
 func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error) {

@@ -178,7 +178,7 @@ func TestAnUnreadableWebhooksCaseIDLeadsToItsOrder(t *testing.T) {
 	s := newShop(t)
 	during(&s.provider.misunderstand, func() { s.notify(wave, paid("T-1", "ORD-1", 5000)) })
 	s.notify(wave, paid("T-1", "ORD-1", 5000))
-	caseID := s.search("ORD-1").find(`/cases/(webhook-[^/]+)/`)
+	caseID := s.search("ORD-1").find(`/cases/(case-[^/]+)/`)
 
 	assert.Contains(t, s.follow(s.search(caseID)).answer(), "was credited")
 	s.signIn(console.Access{User: "other-1", Merchants: []string{"rival"}})

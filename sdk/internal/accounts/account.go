@@ -53,6 +53,12 @@ func (a Account) Stamp() claim.Stamp {
 	return stamp
 }
 
+// Believes reports whether a signed outcome needs no word from the provider. Where none
+// can be had, a failure is believed: it credits nothing, and would otherwise be a case.
+func (a Account) Believes(status paytype.Status) bool {
+	return !a.ConfirmWithProvider || (status == paytype.StatusFailed && a.Describe().NoStatusAPI != "")
+}
+
 // NoLedger is the fault of an account that [Account.LacksLedger].
 const NoLedger = "is set, but the provider has no ledger to read: reconcile its statements instead"
 

@@ -148,6 +148,9 @@ func (r *registrar) save(ctx context.Context, tx *pg.Tx, wanted []registration) 
 		if err := refuseNewKey(ctx, tx, account); err != nil {
 			return err
 		}
+		if err := tellOfRestores(ctx, tx, account); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -170,8 +170,8 @@ func (b *Registry) ask(ctx context.Context, q query) (Account, error) {
 		err = errors.New("the source returned another account")
 	default:
 		err = valid.Struct(account)
-		// A tenant knows its own webhook secret.
-		account.ConfirmWithProvider = account.ConfirmWithProvider || (!account.TrustSignature && account.Describe().NoStatusAPI == "")
+		// A tenant knows its own webhook secret, and can take away the keys of the status API.
+		account.ConfirmWithProvider = account.ConfirmWithProvider || !account.TrustSignature
 	}
 	return account, err
 }

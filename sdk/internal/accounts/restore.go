@@ -61,7 +61,7 @@ func (w *restoreWatch) look(ctx context.Context) error {
 			if err := sessions.RemoveAll(ctx, tx); err != nil {
 				return err
 			}
-			return w.openCase(ctx, tx, found.AliveAt, found.Now)
+			return w.openCases(ctx, tx, found.AliveAt, found.Now)
 		})
 	case found.Fingerprint == "" || found.Now.Sub(found.AliveAt) >= pulseInterval:
 		saved, err = savePulse(ctx, w.pool, found, next)
@@ -74,23 +74,61 @@ func (w *restoreWatch) look(ctx context.Context) error {
 	return err
 }
 
-// openCase opens the one case of a restore. It is the installation's, unless there is
-// only one merchant, whose staff and shop may see no other.
-func (w *restoreWatch) openCase(ctx context.Context, tx *pg.Tx, from, until time.Time) error {
+// openCases opens a case for each merchant, whose staff and shop may see no other's.
+// Unless there is just one merchant, the installation has one too, which stands for them all.
+func (w *restoreWatch) openCases(ctx context.Context, tx *pg.Tx, from, until time.Time) error {
 	accounts, err := List(ctx, tx, Scope{})
 	if err != nil {
 		return err
 	}
-	var subject rules.Subject
-	if len(accounts) > 0 && !slices.ContainsFunc(accounts, func(a Record) bool { return a.Merchant != accounts[0].Merchant }) {
-		subject = rules.Subject{AccountKey: accounts[0].Key, Account: accounts[0].Name}
+	subjects := onePerMerchant(accounts)
+	if len(subjects) != 1 {
+		subjects = slices.Insert(subjects, 0, rules.Subject{})
 	}
 	const layout = "2006-01-02 15:04:05 UTC"
 	w.logger.Error("the database was restored or replaced, and may lack a period", "from", from, "until", until)
-	return cases.Open(ctx, tx, cases.Case{
-		Finding: cases.RestoreKey(until), Subject: subject, Kind: paytype.CaseFlagged, Reason: paytype.ReasonRestored, Since: from,
+	restore := cases.Case{
+		Finding: cases.RestoreKey(until), Kind: paytype.CaseFlagged, Reason: paytype.ReasonRestored, Since: from,
 		Detail: fmt.Sprintf("the database was restored, copied or failed over, and may lack what happened on any account from %s to %s. "+
 			"Before you release or refund anything, reconcile that period and record its refunds again, oldest first: "+
 			"a new refund just like a forgotten one would be taken for it. Then dismiss this case.", from.UTC().Format(layout), until.UTC().Format(layout)),
-	})
+	}
+	for _, restore.Subject = range subjects {
+		if err := cases.Open(ctx, tx, restore); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onePerMerchant picks the account that a merchant's case is filed under: a live
+// one if there is any, since a shop may ignore a case about test money.
+func onePerMerchant(accounts []Record) []rules.Subject {
+	var subjects []rules.Subject
+	picked := make(map[string]bool)
+	for _, test := range []bool{false, true} {
+		for _, a := range accounts {
+			if a.Test == test && !picked[a.Merchant] {
+				picked[a.Merchant] = true
+				subjects = append(subjects, rules.Subject{AccountKey: a.Key, Account: a.Name})
+			}
+		}
+	}
+	return subjects
+}
+
+// tellOfRestores gives a new account's merchant the open cases of restores that it
+// lacks: the database may have forgotten the merchant too.
+func tellOfRestores(ctx context.Context, tx *pg.Tx, account Record) error {
+	restores, err := cases.RestoresUnknownTo(ctx, tx, account.Merchant)
+	if err != nil {
+		return err
+	}
+	for _, restore := range restores {
+		restore.Subject = rules.Subject{AccountKey: account.Key, Account: account.Name}
+		if err := cases.Open(ctx, tx, restore); err != nil {
+			return err
+		}
+	}
+	return nil
 }

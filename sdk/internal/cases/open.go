@@ -25,6 +25,7 @@ func Opening(columns, rows, dueAt string) string {
 	), announced AS (` + Announcing(`opened`, dueAt) + `)`
 }
 
+// Announcing gives some rows of cases their jobs for OnCase.
 func Announcing(cases, dueAt string) string {
 	return `INSERT INTO payonce.jobs (kind, target_id, account_key, account, transaction_id, reference, due_at)
 		SELECT '` + JobKind + `', number, account_key, account, transaction_id, reference, ` + dueAt + ` FROM ` + cases + ` WHERE NOT silent ORDER BY since, number`

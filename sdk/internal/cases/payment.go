@@ -46,6 +46,14 @@ func FitPayment(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 	return Open(ctx, tx, wanted)
 }
 
+// ExplainUnconfirmed says why a payment is unconfirmed, unless its case does already.
+func ExplainUnconfirmed(ctx context.Context, tx *pg.Tx, s rules.Subject, detail string) error {
+	return tx.Query(`
+		UPDATE payonce.cases SET detail = @detail
+		WHERE transaction_id = @transaction_id AND account_key = @account_key AND (@transaction_id <> '' OR reference = @reference)
+			AND closed_at IS NULL AND kind = 'unconfirmed' AND detail = ''`, pg.Args{"detail": detail}, pg.Fields(s)).Run(ctx)
+}
+
 // JoinWebhooks makes one case of an unconfirmed payment and the unreadable webhooks
 // that named it, under the id of the first. It reports false if there are none.
 func JoinWebhooks(ctx context.Context, tx *pg.Tx, p rules.Payment) (bool, error) {

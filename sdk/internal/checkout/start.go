@@ -58,7 +58,7 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 		return Link{}, fmt.Errorf("%w: account %q cannot create payments; create them yourself, and declare each with Expect", paytype.ErrUnsupported, account.Name)
 	}
 	order := request.Reference
-	request.Reference = rules.AttemptReference(order, rand.Text()[:10])
+	request.Reference = rules.AttemptReference(order, rand.Text()[:rules.AttemptSuffixLength])
 	if err := guard.Recover(func() error { return creator.CheckCreation(request) }); err != nil {
 		return Link{}, err
 	}

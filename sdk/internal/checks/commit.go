@@ -7,6 +7,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/audit"
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/groupcommit"
@@ -156,6 +157,9 @@ func (call *statusCall) paidAttempt(check schedule.Check) []schedule.Check {
 	return nil
 }
 
+const signatureNotTrusted = "the provider cannot be asked, and this account's signature is no proof: " +
+	"give it the keys of a status API or, if the wallet is your own, set TrustSignature and not ConfirmWithProvider"
+
 func (c *Checker) carryOut(ctx context.Context, p leasedCall, call statusCall, plan schedule.Plan) error {
 	check := p.check
 	finished := check.Finished(plan.Next, call.EndedAt)
@@ -172,6 +176,9 @@ func (c *Checker) carryOut(ctx context.Context, p leasedCall, call statusCall, p
 			}
 			if err == nil {
 				err = payments.AddUnconfirmed(ctx, tx, payment)
+			}
+			if err == nil && call.Answer == schedule.Unsupported && !call.Retired && p.account.ConfirmWithProvider {
+				err = cases.ExplainUnconfirmed(ctx, tx, payment.Subject, signatureNotTrusted)
 			}
 		} else if endsCase {
 			err = withdrawUnconfirmed(ctx, tx, check)

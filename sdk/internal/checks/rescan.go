@@ -19,7 +19,7 @@ const (
 	unansweredPace  = time.Minute
 	unansweredBatch = 100
 
-	// afterlife is how long past its deadline a check that gets no answer is still
+	// retryAfterDeadline is how long past its deadline a check that gets no answer is still
 	// tried, so that mending an account settles its cases.
 	retryAfterDeadline = 30 * 24 * time.Hour
 )
@@ -98,7 +98,7 @@ func (c *Checker) endUnanswered(ctx context.Context) (opened bool, err error) {
 		return opened, err
 	}
 	return opened, repeat(ctx, func(ctx context.Context) (bool, error) {
-		dropped, err := dropUnanswered(ctx, c.Pool, since.Add(-retryAfterDeadline), unansweredBatch)
+		dropped, err := dropUnanswered(ctx, c.Pool, since, unansweredBatch)
 		if err != nil || dropped == unansweredBatch {
 			return true, err
 		}

@@ -29,8 +29,10 @@ const unansweredChecks = `payonce.checks c LEFT JOIN ` + itsDeclaration + ` ON t
 	WHERE c.since <= @since AND (c.errors > 0 OR c.account_key IN (SELECT account_key FROM payonce.check_gates WHERE failed_calls > 0))`
 
 // inDoubt is true of a check that money may be waiting behind since @since: a hint, an
-// attempt that expired and was never confirmed unpaid, or an operator's request.
+// attempt that expired and was never confirmed unpaid, one that was still payable when
+// its daily polls should have ended, or an operator's request.
 const inDoubt = `(c.hinted_at <= @since OR (c.polling AND d.lapsed_at IS NULL AND d.expires_at <= @since)
+	OR (c.polling AND d.declared_at <= @declared_by)
 	OR (c.urgency = 1 AND NOT c.polling AND c.asked_until IS NULL)) IS TRUE`
 
 // UnansweredCheck is a check that a person must be shown.
@@ -50,17 +52,18 @@ func takeUnanswered(ctx context.Context, tx *pg.Tx, since, now time.Time, most i
 		)
 		SELECT `+checkFields+`, coalesce(d.merchant,
 			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key)) AS merchant
-		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, pg.Args{"since": since, "most": most, "now": now}))
+		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, pg.Args{"since": since, "declared_by": since.Add(-schedule.LatePolling), "most": most, "now": now}))
 }
 
-// dropUnanswered ends some checks that have had no answer since a time, and leave
-// no doubt that a person has not been shown.
+// dropUnanswered ends some checks that have had no answer for retryAfterDeadline before
+// a time, and leave no doubt that a person has not been shown.
 func dropUnanswered(ctx context.Context, q pg.DB, since time.Time, most int) (int64, error) {
 	return q.Query(`
 		DELETE FROM payonce.checks WHERE id = ANY (ARRAY(
-			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at) > @since) IS NOT TRUE
+			SELECT c.id FROM `+unansweredChecks+` AND (greatest(c.hinted_at, d.expires_at, c.case_at) > @since) IS NOT TRUE
 				AND (c.case_at IS NOT NULL OR NOT `+inDoubt+`)
-			LIMIT @most FOR UPDATE OF c SKIP LOCKED))`, pg.Args{"since": since, "most": most}).Exec(ctx)
+			LIMIT @most FOR UPDATE OF c SKIP LOCKED))`,
+		pg.Args{"since": since.Add(-retryAfterDeadline), "declared_by": since.Add(-schedule.LatePolling), "most": most}).Exec(ctx)
 }
 
 // markCase records that a check's payment was shown to a person, until a better answer comes.

@@ -144,6 +144,8 @@ func (d Desk) Dismiss(ctx context.Context, r Ruling) error {
 			_, err = tx.Refunds.Save(ctx, asked.Abandoned(), now, now)
 		case tx.Payment.ID != 0:
 			err = payments.Save(ctx, tx.Tx, rules.Dismissed(tx.Payment))
+		case tx.Case.StandsForAll():
+			err = cases.DismissRestore(ctx, tx.Tx, tx.Case)
 		}
 		return err
 	})

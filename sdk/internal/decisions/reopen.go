@@ -35,8 +35,16 @@ func (d Desk) Reopen(ctx context.Context, r Ruling) error {
 				return err
 			}
 		}
-		if err := openAgain(ctx, tx, closed.Case, d.Now()); err != nil {
-			return err
+		var others []cases.Case
+		if closed.StandsForAll() {
+			if others, err = cases.DismissedWith(ctx, tx, closed); err != nil {
+				return err
+			}
+		}
+		for _, c := range append([]cases.Case{closed.Case}, others...) {
+			if err := openAgain(ctx, tx, c, d.Now()); err != nil {
+				return err
+			}
 		}
 		if p.ID != 0 {
 			if err := payments.Save(ctx, tx, rules.Reopened(p, closed.Kind, closed.Reason)); err != nil {

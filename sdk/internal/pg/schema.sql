@@ -514,6 +514,8 @@ CREATE TABLE payonce.refunds (
 CREATE INDEX refunds_account_key_idx ON payonce.refunds (account_key) WHERE state = 'unanswered';
 CREATE INDEX refunds_account_key_refunded_at_idx ON payonce.refunds (account_key, refunded_at) WHERE state = 'done' AND NOT outside AND ledger_id = '';
 CREATE INDEX refunds_account_key_requested_at_id_idx ON payonce.refunds (account_key, requested_at, id);
+CREATE INDEX refunds_key_idx ON payonce.refunds (key);
+CREATE INDEX refunds_string_to_array_idx ON payonce.refunds USING gin (string_to_array(request_keys, ' ')) WITH (fastupdate=off);
 CREATE UNIQUE INDEX refunds_payment_id_idx ON payonce.refunds (payment_id) WHERE source = 'requested';
 CREATE UNIQUE INDEX refunds_payment_id_key_idx ON payonce.refunds (payment_id, key) WHERE key <> '';
 CREATE UNIQUE INDEX refunds_payment_id_ledger_id_idx ON payonce.refunds (payment_id, ledger_id) WHERE ledger_id <> '';

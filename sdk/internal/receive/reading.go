@@ -32,7 +32,7 @@ func (d *delivery) interpret() {
 		if rules.CheckRef(ref) == nil {
 			d.notice.Subject, d.notice.Hint = d.account.Subject(ref), true
 		}
-	case rules.Final(outcome) && !d.account.ConfirmWithProvider:
+	case rules.Final(outcome) && d.account.Believes(outcome.Status):
 		d.notice.Subject, d.notice.Claim = d.account.Subject(outcome.Ref), claim.New(outcome, d.account.Stamp(), paytype.SourceWebhook)
 		d.notice.Detail = string(outcome.Status)
 	default:

@@ -22,6 +22,9 @@ const lockTries = 6
 type Desk struct {
 	stage.Env
 	Pool *pg.Pool
+
+	// MerchantWideKeys refuses a key that names a refund of another of the merchant's payments.
+	MerchantWideKeys bool
 }
 
 var errNoCall = fmt.Errorf("%w: the account's provider has no refund call; pay the money back another way, and record that", paytype.ErrUnsupported)
@@ -56,7 +59,7 @@ func (d Desk) Request(ctx context.Context, payment rules.Subject, decision stage
 		return Outcome{}, err
 	}
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRequested, decision)
-	return d.decide(ctx, entry, func(b rules.Refundable) (rules.Refund, error) {
+	return d.decide(ctx, entry, key, func(b rules.Refundable) (rules.Refund, error) {
 		return b.Request(key, entry.Actor, entry.Detail, entry.At)
 	})
 }
@@ -65,16 +68,21 @@ func (d Desk) Request(ctx context.Context, payment rules.Subject, decision stage
 func (d Desk) Record(ctx context.Context, payment rules.Subject, decision stage.Decision, word rules.Record) (Outcome, error) {
 	entry := d.DecisionEntry(payment, paytype.VerdictRefundRecorded, decision)
 	word.By, word.Why = entry.Actor, entry.Detail
-	return d.decide(ctx, entry, func(b rules.Refundable) (rules.Refund, error) { return b.Record(word, entry.At) })
+	return d.decide(ctx, entry, word.Key, func(b rules.Refundable) (rules.Refund, error) { return b.Record(word, entry.At) })
 }
 
 // decide commits a refund and its audit row together. A repeat writes nothing.
-func (d Desk) decide(ctx context.Context, entry audit.Entry, rule func(rules.Refundable) (rules.Refund, error)) (outcome Outcome, err error) {
+func (d Desk) decide(ctx context.Context, entry audit.Entry, key string, rule func(rules.Refundable) (rules.Refund, error)) (outcome Outcome, err error) {
 	for range lockTries {
 		err = d.Pool.InTx(ctx, func(tx *pg.Tx) error {
 			locked, err := Lock(ctx, tx, entry.Subject)
 			if err != nil {
 				return err
+			}
+			if _, known := locked.Named(key); d.MerchantWideKeys && !known {
+				if err := locked.reserveKey(ctx, key); err != nil {
+					return err
+				}
 			}
 			r, err := rule(locked.Refundable)
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,14 @@ func AttemptReference(order, random string) string {
 	prefix = strings.TrimRight(prefix[:min(len(prefix), maxAttemptReference-len(random)-1)], "-")
 	return strings.TrimLeft(prefix+"-"+random, "-")
 }
+
+// AttemptSuffixLength is how many letters of base32 end an attempt's reference.
+const AttemptSuffixLength = 10
+
+var attemptReference = regexp.MustCompile(fmt.Sprintf(`^([A-Z0-9]+-)*[A-Z2-7]{%d}$`, AttemptSuffixLength))
+
+// IsAttemptReference reports whether [AttemptReference] could have made a reference.
+func IsAttemptReference(reference string) bool { return attemptReference.MatchString(reference) }
 
 // RefuseStart returns [paytype.ErrAlreadyPaid] if a buyer must not be asked to pay.
 func (d OrderSnapshot) RefuseStart() error {

@@ -46,13 +46,25 @@ func (p Payment) onlyConfirmed() bool {
 // foreign reports whether a payment only names the order, and is not the order's.
 func (o Order) foreign(p Payment) bool {
 	switch {
-	case o.Vouches(p), p.State == paytype.StateCredited, p.State == paytype.StateDead:
+	case o.Vouches(p), o.hasDeclaredCopy(p), p.State == paytype.StateCredited, p.State == paytype.StateDead:
 		return false
 	case p.State == paytype.StateReceived, p.State == paytype.StateFailed:
 		return len(o.Attempts) > 0
 	default:
 		return p.Status != paytype.StatusSucceeded || p.Repeats() || p.Reason == paytype.ReasonUndeclared || p.Reason == paytype.ReasonNoOrder
 	}
+}
+
+// hasDeclaredCopy reports whether an attempt was paid with what is taken for p's money.
+// That copy is in no sum, so p stands for it.
+func (o Order) hasDeclaredCopy(p Payment) bool {
+	return p.Status == paytype.StatusSucceeded && !p.Repeats() && slices.ContainsFunc(o.Payments, func(other Payment) bool {
+		if !other.Repeats() || other.SameAs != p.TransactionID {
+			return false
+		}
+		_, declared := o.AttemptOf(other)
+		return declared
+	})
 }
 
 // own returns the order without the payments that only name it.

@@ -164,16 +164,29 @@ func (b Refundable) checkPaid() error {
 // unless it was asked for under this key before.
 func (b Refundable) Request(key, by, why string, now time.Time) (Refund, error) {
 	was, _ := b.Requested()
-	var digest string
-	if key != "" {
-		digest = fmt.Sprintf("%.16x ", sha256.Sum256([]byte(key)))
-		if strings.Contains(was.RequestKeys, digest) {
-			return was, nil
-		}
+	switch named, found := b.Named(key); {
+	case was.requestedUnder(key):
+		return was, nil
+	case found:
+		return Refund{}, b.refusal("the key %.80q names a refund of %s that was recorded; give a new key for a request", key, named.Money())
 	}
 	r, err := b.request(by, why, now)
-	r.RequestKeys = was.RequestKeys + digest
+	if r.RequestKeys = was.RequestKeys; key != "" {
+		r.RequestKeys += KeyDigest(key) + " "
+	}
 	return r, err
+}
+
+// KeyDigest is how RequestKeys lists a key.
+func KeyDigest(key string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(key))) }
+
+func (r Refund) requestedUnder(key string) bool {
+	return key != "" && slices.Contains(strings.Fields(r.RequestKeys), KeyDigest(key))
+}
+
+// Named returns the refund that was requested or recorded under a key.
+func (b Refundable) Named(key string) (Refund, bool) {
+	return b.Find(func(r Refund) bool { return key != "" && (r.Key == key || r.requestedUnder(key)) })
 }
 
 func (b Refundable) request(by, why string, now time.Time) (Refund, error) {
@@ -226,12 +239,16 @@ func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
 		}
 		return r.Outside == word.Outside && *word.Amount == r.Money()
 	}
-	if r, found := b.Find(func(r Refund) bool { return r.Key == word.Key }); found {
+	// Without a key, only the same person can be repeating themselves.
+	repeats := func(r Refund) bool {
+		return describes(r) && (r.Actor == word.By || r.Source == paytype.RefundRequested)
+	}
+	if r, found := b.Named(word.Key); found {
 		switch {
-		// Without a key, only the same person can be repeating themselves.
-		case word.Key == DefaultKey && (!describes(r) || r.Actor != word.By && r.Source != paytype.RefundRequested):
-			return Refund{}, b.refusal("%s recorded a refund of %s on %s; if this is a further one, give it a key",
-				r.Actor, r.Money(), r.RefundedAt.UTC().Format("2006-01-02 at 15:04 UTC"))
+		case r.Key != word.Key:
+			return Refund{}, b.refusal("the key %.80q names a request to the provider; give a new key for a record", word.Key)
+		case word.Key == DefaultKey && !repeats(r):
+			return Refund{}, b.needsKey(r)
 		case !describes(r):
 			return Refund{}, b.refusal("the key %.80q names another refund, of %s; give a new key for a further one", word.Key, r.Money())
 		}
@@ -243,6 +260,14 @@ func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
 	if r, found := b.Find(unclaimed); found {
 		r.Key, r.Actor, r.Why = word.Key, cmp.Or(r.Actor, word.By), cmp.Or(r.Why, word.Why)
 		return r.wentBack(now), nil
+	}
+	// A refund that was requested is of the whole payment, so none can follow it.
+	earlier := func(r Refund) bool { return !r.RefundedAt.IsZero() && r.Source != paytype.RefundRequested }
+	if first, found := b.Find(earlier); found && word.Key == DefaultKey {
+		if r, found := b.Find(func(r Refund) bool { return earlier(r) && repeats(r) }); found {
+			return r, nil
+		}
+		return Refund{}, b.needsKey(first)
 	}
 
 	amount := *cmp.Or(word.Amount, new(b.money(left)))
@@ -262,6 +287,14 @@ func (b Refundable) Record(word Record, now time.Time) (Refund, error) {
 	r := b.newRefund(paytype.RefundRecorded, amount, word.Outside, now)
 	r.Key, r.Actor, r.Why = word.Key, word.By, word.Why
 	return b.wentBack(r, now), nil
+}
+
+func (b Refundable) needsKey(first Refund) error {
+	who := first.Actor + " recorded"
+	if first.Actor == "" {
+		who = "the provider lists"
+	}
+	return b.refusal("%s a refund of %s on %s; if this is a further one, give it a key", who, first.Money(), first.RefundedAt.UTC().Format("2006-01-02 at 15:04 UTC"))
 }
 
 // ListedRefund is a refund's row on the provider's side.

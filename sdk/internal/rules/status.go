@@ -77,7 +77,7 @@ func (d OrderSnapshot) Status() Status {
 		return s
 	case has(func(p Payment) bool { return p.givenBack() && d.current(p) }):
 		s.State = paytype.OrderRefunded
-	case d.Cancelled() || has(func(p Payment) bool { return p.State == paytype.StateDismissed && d.current(p) }):
+	case d.Cancelled() || has(func(p Payment) bool { return p.State == paytype.StateDismissed && !p.Repeats() && d.current(p) }):
 		s.State = paytype.OrderCancelled
 	case d.MarkedExpired:
 		s.State = paytype.OrderExpired

@@ -62,16 +62,16 @@ func (s *Timeline) declared() []rules.Subject {
 // owners gives each transaction's order.
 type owners map[accountTransaction]string
 
-type accountTransaction struct{ account, id string }
+type accountTransaction struct{ accountKey, id string }
 
 func (o owners) add(s rules.Subject) {
 	if s.TransactionID != "" {
-		o[accountTransaction{s.Account, s.TransactionID}] = s.Reference
+		o[accountTransaction{s.AccountKey, s.TransactionID}] = s.Reference
 	}
 }
 
 func (o owners) of(s rules.Subject) string {
-	return cmp.Or(o[accountTransaction{s.Account, s.TransactionID}], s.Reference)
+	return cmp.Or(o[accountTransaction{s.AccountKey, s.TransactionID}], s.Reference)
 }
 
 // owners believes a declaration over a payment, as the workers do, and no webhook.

@@ -20,11 +20,12 @@ const mostEntries = 500
 type Timeline struct {
 	History
 	Orders    []string
+	Merchants []string
 	Truncated bool
 
 	// Order is nil if the name leads to several orders or merchants. About says what it covers.
 	Order *orders.Snapshot
-	About   orders.Query
+	About orders.Query
 }
 
 // Read finds an order by any of its names. Run it in a snapshot.
@@ -38,15 +39,16 @@ func Read(ctx context.Context, snapshot pg.DB, accounts []accounts.Record, name 
 	}
 	s := Timeline{History: h, Truncated: len(h.Entries) > mostEntries}
 	s.Entries = h.Entries[:min(len(h.Entries), mostEntries)]
-	merchants, cases := merchantsOf(accounts, h.AccountKeys()), slices.Clone(h.Cases)
+	s.Merchants = merchantsOf(accounts, h.AccountKeys())
+	cases := slices.Clone(h.Cases)
 	s.narrowTo(s.renameAttempts(name))
-	if len(s.Orders) > 1 || len(merchants) > 1 {
+	if len(s.Orders) > 1 || len(s.Merchants) > 1 {
 		return s, nil
 	}
 
 	s.About = orders.Query{Now: now, WorkerLease: jobs.DefaultLease}
-	if len(merchants) == 1 {
-		s.About.Merchant = merchants[0]
+	if len(s.Merchants) == 1 {
+		s.About.Merchant = s.Merchants[0]
 	}
 	switch {
 	case len(s.Orders) == 1:

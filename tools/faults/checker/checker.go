@@ -142,8 +142,8 @@ func (c *Checker) SetRestores(ctx context.Context, made int) error {
 	return err
 }
 
-// RestoreCases is a query that counts the open cases about a restore, which are about no payment.
-const RestoreCases = `SELECT count(*) FROM payonce.cases WHERE closed_at IS NULL AND reason = 'restored'`
+// RestoreCases is a query that counts the restores that have open cases: one for each merchant, about no payment.
+const RestoreCases = `SELECT count(DISTINCT finding) FROM payonce.cases WHERE closed_at IS NULL AND reason = 'restored'`
 
 func (c *Checker) load(ctx context.Context, table string, columns []string, rows pgx.CopyFromSource) error {
 	if _, err := c.db.CopyFrom(ctx, pgx.Identifier{"evidence", table}, columns, rows); err != nil {

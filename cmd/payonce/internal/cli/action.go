@@ -42,6 +42,9 @@ type action struct {
 	caseIDOnly bool
 	dryRun     bool
 
+	// harmless actions credit and refund nothing, so a restore does not stop them.
+	harmless, despiteRestore bool
+
 	all        bool
 	period     period
 	errorMatch string
@@ -73,6 +76,9 @@ cases, they are listed and nothing is done.`
 	flags := command.Flags()
 	flags.BoolVar(&a.caseIDOnly, "case", false, "read <id> only as a case id")
 	flags.BoolVar(&a.dryRun, "dry-run", false, "list what would be "+a.pastTense+", and change nothing")
+	if !a.harmless {
+		addRestoreFlag(command, &a.despiteRestore)
+	}
 	if !a.repeatable {
 		a.who.add(command, "")
 		return command
@@ -111,6 +117,12 @@ func (s *session) act(ctx context.Context, client *sdk.Client, a *action, args [
 	cases, err := s.selectCases(ctx, client, a, args)
 	if err != nil {
 		return err
+	}
+	if !a.harmless {
+		merchants := mapped(cases, func(c sdk.Case) string { return c.Merchant })
+		if err := s.stopAtRestore(ctx, client, slices.Compact(merchants), a.despiteRestore || a.dryRun); err != nil {
+			return err
+		}
 	}
 	results := mapped(cases, func(c sdk.Case) actionResultJSON {
 		return actionResultJSON{Case: newCaseJSON(c), Result: resultPlanned}

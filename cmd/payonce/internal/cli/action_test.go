@@ -205,7 +205,7 @@ func TestCheck(t *testing.T) {
 
 	assert.NotContains(t, check(0, "test", "tx-1").stdout, "contradicts")
 	s.SetStatus(paid("tx-1", "ONE", sdk.XOF(50)))
-	assert.Regexp(t, `(?s)The provider's answer: succeeded.*The provider contradicts.*a case is open.*says 50 XOF.*Next: .*payonce dismiss finding-`, check(0, "test", "tx-1").stdout)
+	assert.Regexp(t, `(?s)The provider's answer: succeeded.*The provider contradicts.*a case is open.*says 50 XOF.*Next: .*payonce dismiss case-`, check(0, "test", "tx-1").stdout)
 	assert.Contains(t, s.run(t, 0, "show", "ONE").firstLine(), "The provider contradicts")
 	assert.Contains(t, check(7, "locked", "tx-9").stderr, "credentials refused")
 	check(3, "wave", "tx-1")

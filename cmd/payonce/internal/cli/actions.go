@@ -48,7 +48,7 @@ func (s *session) reprocessCommand() *cobra.Command {
 
 func (s *session) dismissCommand() *cobra.Command {
 	return s.actionCommand(&action{
-		name: "dismiss", pastTense: "dismissed", kinds: sdk.CaseKinds(),
+		name: "dismiss", pastTense: "dismissed", kinds: sdk.CaseKinds(), harmless: true,
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			return client.Dismiss(ctx, c.ID, d)
 		},

@@ -62,7 +62,7 @@ func (s *session) answerFor(t sdk.Timeline, id string) answer {
 // besides says what else a payment's order has come to.
 func besides(order sdk.OrderStatus, p sdk.Payment) string {
 	others := slices.DeleteFunc(slices.Clone(order.Payments), func(other sdk.Payment) bool {
-		return other.State == sdk.StateFailed || onlyNames(order, other) || (other.Account == p.Account && other.TransactionID == p.TransactionID)
+		return other.State == sdk.StateFailed || onlyNames(order, other) || (other.AccountKey == p.AccountKey && other.TransactionID == p.TransactionID)
 	})
 	credited := slices.IndexFunc(others, func(other sdk.Payment) bool { return other.State == sdk.StateCredited })
 	inParts := len(others) > 0 && order.Received.Minor <= order.Due.Minor && order.Refunded.Minor == 0 && order.Received.Minor > p.Amount.Minor
@@ -126,6 +126,18 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 		if p.Reason == sdk.ReasonSameMoney {
 			return answer{Text: fmt.Sprintf("Probably not new money: %s is held and in no sum, because it has the id or the receipt of %s.", describe(p), held.SameAs), Next: stepFor(held)}
 		}
+		if held.DeclaredOn != "" {
+			return answer{
+				Text: fmt.Sprintf("Paid, but not credited: %s is held, because its id was declared on another account, %s. One was probably renamed without its Key.", describe(p), held.DeclaredOn),
+				Next: fmt.Sprintf("do not refund it; if the amount is the order's, credit it with payonce release %s --why ...", id),
+			}
+		}
+		if held.LostAttempt {
+			return answer{
+				Text: fmt.Sprintf("Paid, but not credited: %s is held, because its reference is no order's. It looks like that of an attempt which a restore has erased.", describe(p)),
+				Next: fmt.Sprintf("credit its order with payonce assign %s --to <order reference> --why ...", id),
+			}
+		}
 		if order := t.Status; len(order.Payments) > 1 && order.Received == order.Due && p.Reason != sdk.ReasonUndeclared {
 			return answer{
 				Text: fmt.Sprintf("Paid, but not credited: %s is held, because %s.", describe(p), explainReason(p)),
@@ -149,9 +161,14 @@ func (s *session) paymentAnswer(t sdk.Timeline, p sdk.Payment) answer {
 				Next: stepFor(caseOf(t, p, sdk.CaseUnconfirmed)),
 			}
 		}
+		c := caseOf(t, p, sdk.CaseUnconfirmed)
+		text := unconfirmedText(about(t, p), p)
+		if c.Reason == sdk.ReasonNeverConfirmed && c.Detail != "" && !c.Unreadable {
+			text += fmt.Sprintf(" The cause: %s.", c.Detail)
+		}
 		return answer{
-			Text: unconfirmedText(about(t, p), p),
-			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", caseOf(t, p, sdk.CaseUnconfirmed).ID),
+			Text: text,
+			Next: fmt.Sprintf("if the provider's dashboard shows it paid: payonce release %s --amount ... --why ...", c.ID),
 		}
 	case sdk.StateRefunding:
 		return answer{Text: fmt.Sprintf("Being refunded: %s was never credited.", describe(p))}
@@ -251,7 +268,7 @@ func caseOf(t sdk.Timeline, p sdk.Payment, kind sdk.CaseKind) sdk.Case {
 	for _, c := range slices.Backward(t.Cases) {
 		// OnHeld or OnFailure may be dead too.
 		otherHandler := p.State == sdk.StateDead && c.Reason != sdk.ReasonHandlerFailed
-		if c.Kind == kind && c.Account == p.Account && c.TransactionID == p.TransactionID && !otherHandler && c.Reason != sdk.ReasonRefundUnhandled {
+		if c.Kind == kind && c.AccountKey == p.AccountKey && c.TransactionID == p.TransactionID && !otherHandler && c.Reason != sdk.ReasonRefundUnhandled {
 			return c
 		}
 	}

@@ -25,19 +25,18 @@ func stepFor(c sdk.Case) string { return strings.ReplaceAll(reasonSteps[c.Reason
 // noteSteps says once what each reason in a list calls for.
 func (s *session) noteSteps(cases []sdk.Case) {
 	var said []sdk.Reason
+	var restores []sdk.Case
 	for _, c := range cases {
 		switch {
+		case c.Reason == sdk.ReasonRestored && hasRestore(restores, c):
 		case c.Reason == sdk.ReasonRestored:
+			restores = append(restores, c)
 			s.stderr.line("%s Next: %s", s.restoredText(c), stepFor(c))
 		case reasonSteps[c.Reason] != "" && !slices.Contains(said, c.Reason):
 			said = append(said, c.Reason)
 			s.stderr.line("For %s: %s", c.Reason, reasonSteps[c.Reason])
 		}
 	}
-}
-
-func (s *session) restoredText(c sdk.Case) string {
-	return fmt.Sprintf("The database was restored, and may lack what happened from %s to %s %s.", s.timeCell(c.Since), s.timeCell(c.Until), s.zone)
 }
 
 // withDoubts adds the cases that a payment's state does not show. An order's answer
@@ -69,8 +68,17 @@ func onlyNames(order sdk.OrderStatus, p sdk.Payment) bool {
 	case p.State == sdk.StateFailed:
 		return declared && !slices.ContainsFunc(order.Attempts, func(a sdk.Attempt) bool { return a.TransactionID == p.TransactionID || a.TransactionID == "" })
 	default:
-		return declared && (p.Reason == sdk.ReasonUndeclared || p.Reason == sdk.ReasonNoOrder)
+		return declared && (p.Reason == sdk.ReasonUndeclared || p.Reason == sdk.ReasonNoOrder) && !hasDeclaredCopy(order, p)
 	}
+}
+
+// hasDeclaredCopy reports whether a payment came again on the account that declared its id.
+func hasDeclaredCopy(order sdk.OrderStatus, p sdk.Payment) bool {
+	return slices.ContainsFunc(order.Payments, func(other sdk.Payment) bool {
+		return other.Reason == sdk.ReasonSameMoney && other.TransactionID == p.TransactionID && slices.ContainsFunc(order.Attempts, func(a sdk.Attempt) bool {
+			return a.AccountKey == other.AccountKey && a.TransactionID == other.TransactionID && !a.DeclaredAt.IsZero()
+		})
+	})
 }
 
 // withStrays adds the held payments that only name the order.
@@ -79,8 +87,13 @@ func withStrays(a answer, t sdk.Timeline) answer {
 		if p.State != sdk.StateHeld || !onlyNames(*t.Status, p) {
 			continue
 		}
-		a.Text += fmt.Sprintf(" Beside it, and not counted for this order, %s is held, because %s.", describe(p), explainReason(p))
-		if c := caseOf(t, p, sdk.CaseHeld); c.ID != "" {
+		c := caseOf(t, p, sdk.CaseHeld)
+		why := explainReason(p)
+		if c.DeclaredOn != "" {
+			why = "its id was declared on another account, " + c.DeclaredOn
+		}
+		a.Text += fmt.Sprintf(" Beside it, and not counted for this order, %s is held, because %s.", describe(p), why)
+		if c.ID != "" {
 			a.Next = joinNonEmpty("; ", a.Next, "for the held payment, see payonce show "+c.ID)
 		}
 	}

@@ -106,7 +106,7 @@ func TestAnUnknownStatusIsNeverCalledUnpaid(t *testing.T) {
 	assert.Equal(t, []int64{5000}, s.credits("T1"))
 }
 
-func TestTheCaseOfARestoreNeedsNoAccount(t *testing.T) {
+func TestTheInstallationsCaseOfARestoreNeedsNoAccount(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, sdk.Account{Name: "plain", Merchant: "another", Provider: &plainProvider{}})
 	require.NoError(t, scratch.BackUp(t.Context(), s.servers.DatabaseURL))
@@ -120,5 +120,61 @@ func TestTheCaseOfARestoreNeedsNoAccount(t *testing.T) {
 	s.run(t, 0, "dismiss", restore.ID, "--why", "reconciled")
 	assert.Empty(t, s.cases())
 	s.run(t, 0, "reopen", restore.ID, "--why", "not all of it")
-	assert.Len(t, s.cases(), 1)
+	assert.Len(t, s.cases(), 3)
+}
+
+func TestNothingIsCreditedOrRefundedAfterARestoreWithoutAWord(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "plain", Merchant: "another", Provider: &plainProvider{}})
+	s.declare("T1", "ORD-1", 5000)
+	s.pay("T1", "ORD-1", 7000)
+	require.NoError(t, scratch.BackUp(t.Context(), s.servers.DatabaseURL))
+	require.NoError(t, scratch.Restore(t.Context(), s.servers.DatabaseURL))
+	s.pay("T2", "ORD-2-GBTJ5M44TP", 5000)
+
+	const period = "may lack what happened from"
+	assert.Contains(t, s.run(t, 0, "list", "cases", "--merchant", "another").stderr, period)
+	assert.Contains(t, s.answer("ORD-1").Answer, period)
+	assert.Regexp(t, `^first reconcile.*payonce assign`, s.answer("T2").Next)
+	assert.NotContains(t, s.answer("T2").Next, "release")
+	lost := s.run(t, 3, "show", "ORD-2").stdout
+	assert.Contains(t, lost, period)
+	assert.NotContains(t, lost, "spelling")
+
+	for _, command := range [][]string{{"release", "T1"}, {"assign", "T2", "--to", "ORD-2"}, {"refund", "T1"}, {"refund", "T1", "--record", "--key", "new"}} {
+		assert.Regexp(t, period+".*--despite-restore", s.run(t, 2, append(command, "--why", "x")...).stderr)
+	}
+	s.Drain()
+	assert.Empty(t, s.credits("T1"))
+	assert.Contains(t, s.run(t, 0, "release", "T1", "--why", "not refunded", "--despite-restore").stderr, period)
+	s.Drain()
+	assert.Equal(t, []int64{7000}, s.credits("T1"))
+}
+
+func TestShowGoesByAnAccountsKeyAndNotItsName(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "wave", Provider: &plainProvider{}})
+	s.declare("T0", "ORD-1", 5000)
+	require.NoError(t, s.Client.Expect(t.Context(), sdk.Declaration{Account: "wave", TransactionID: "T1", Reference: "ORD-1", Amount: sdk.XOF(5000)}))
+	s.notify("wave", paid("T1", "ORD-1", sdk.XOF(5000)))
+	s.Drain()
+	other, err := sdk.Open(t.Context(), sdk.Config{DatabaseURL: s.servers.DatabaseURL, Logger: quiet, Accounts: []sdk.Account{
+		{Name: "wave", Key: "wave-2", Merchant: "newcomer", Provider: &plainProvider{}},
+	}})
+	require.NoError(t, err)
+	require.NoError(t, other.Close())
+
+	assert.Equal(t, []string{"credited", "credited"}, []string{s.answer("ORD-1").Outcome, s.answer("T1").Outcome})
+}
+
+func TestAnIDThatWasDeclaredOnAnotherAccountIsNotOfferedForARefund(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "renamed", Provider: &plainProvider{}})
+	s.declare("T1", "ORD-1", 5000)
+	s.notify("renamed", paid("T1", "ORD-1", sdk.XOF(5000)))
+	s.Drain()
+
+	held := s.answer(s.cases()[0].ID)
+	assert.Contains(t, held.Answer, "its id was declared on another account, test")
+	assert.NotContains(t, held.Next, "payonce refund")
 }

@@ -69,13 +69,3 @@ func (s *session) connected(run func(ctx context.Context, client *sdk.Client, ar
 		return run(command.Context(), client, args)
 	}
 }
-
-// accountMerchants returns each account's merchant, by the account's name.
-func accountMerchants(ctx context.Context, client *sdk.Client) (map[string]string, error) {
-	accounts, err := client.Accounts(ctx, sdk.Scope{})
-	merchants := make(map[string]string)
-	for _, account := range accounts {
-		merchants[account.Name] = account.Merchant
-	}
-	return merchants, err
-}

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -85,8 +84,10 @@ func (s *session) completeAccounts(command *cobra.Command, _ []string, _ string)
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	defer client.Close()
-	merchants, _ := accountMerchants(command.Context(), client)
-	return slices.Sorted(maps.Keys(merchants)), cobra.ShellCompDirectiveNoFileComp
+	accounts, _ := client.Accounts(command.Context(), sdk.Scope{})
+	names := mapped(accounts, func(a sdk.AccountInfo) string { return a.Name })
+	slices.Sort(names)
+	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
 }
 
 // choiceFlag takes one of some words or, with several set, a list of them.

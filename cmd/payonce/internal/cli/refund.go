@@ -19,6 +19,7 @@ type refundOptions struct {
 	wait  time.Duration
 
 	record, outside       bool
+	despiteRestore        bool
 	amount, currency, key string
 }
 
@@ -57,6 +58,7 @@ names several payments, they are listed and nothing is done.`,
 	flags.StringVar(&o.currency, "currency", "", "the currency of --amount (default: the payment's, or XOF)")
 	flags.StringVar(&o.key, "key", "", "a name for this refund, under which a repeat never moves money or counts again")
 	flags.BoolVar(&o.outside, "outside", false, "with --record, it went back in cash or as a new transfer, so the provider lists no refund")
+	addRestoreFlag(command, &o.despiteRestore)
 	s.addJSONFlag(command)
 	return command
 }
@@ -75,6 +77,9 @@ func (s *session) refund(ctx context.Context, client *sdk.Client, id string, o r
 	}
 	p, err := s.resolvePayment(ctx, client, o.scope, id)
 	if err != nil {
+		return err
+	}
+	if err := s.stopAtRestore(ctx, client, []string{p.Merchant}, o.despiteRestore); err != nil {
 		return err
 	}
 	var refund sdk.Refund
@@ -200,7 +205,7 @@ func (s *session) awaitRefund(ctx context.Context, client *sdk.Client, refund *s
 	case sdk.RefundDone:
 		return nil
 	case sdk.RefundRefused:
-		return fail(exitFailed, "not refunded (%s), and a case is open; if you pay it back another way, run this again with --record", refund.Detail)
+		return fail(exitFailed, "not refunded (%s), and a case is open; if you pay it back another way, run this with --record, and not with the same --key", refund.Detail)
 	case sdk.RefundUnanswered:
 		return fail(exitNoAnswer, "the provider gave no answer (%s), and may have paid; do not pay it another way: the workers go on asking, and a case is open", refund.Detail)
 	default:

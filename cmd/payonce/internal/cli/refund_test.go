@@ -44,7 +44,7 @@ func TestRefundAtTheProvider(t *testing.T) {
 	require.Contains(t, s.run(t, 4, "refund", "ORD-1", "--why", "which one?").stderr, "names 2 payments")
 	require.Contains(t, s.run(t, 1, "refund", "ORD-2", "--why", "x", "--wait", "1m", "--key", "a").stderr, "the wallet is short")
 	require.Contains(t, s.run(t, 1, "refund", "ORD-2", "--why", "x", "--key", "a").stderr, "is not sent again")
-	require.Regexp(t, `did not go through.*\nNext: .*payonce retry refund-`, s.run(t, 0, "show", "ORD-2").stdout)
+	require.Regexp(t, `did not go through.*\nNext: .*payonce retry case-`, s.run(t, 0, "show", "ORD-2").stdout)
 	require.Contains(t, s.run(t, 0, "list", "cases").stderr, "For refund_refused: ")
 	require.Contains(t, s.run(t, 0, "retry", "refused").stdout, "ask the provider again to send the money back")
 	s.run(t, 7, "refund", "ORD-3", "--why", "x", "--wait", "0s")
@@ -82,4 +82,13 @@ func TestRecordARefund(t *testing.T) {
 		}
 	}](t, s.run(t, 0, "list", "refunds", "--json"))
 	require.Equal(t, "[{{4000} true} {{1000} false}]", fmt.Sprint(listed.Refunds))
+}
+
+func TestARecordWithoutAKeyIsShownOneThatHadAKey(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.pay("T1", "ORD-1", 20000)
+	record := []string{"refund", "T1", "--record", "--amount", "5000", "--outside", "--why", "cash"}
+	s.run(t, 0, append(record, "--by", "cashier-1", "--key", "console-1")...)
+	require.Regexp(t, `cashier-1 recorded a refund of 5000 XOF.*give it a --key`, s.run(t, 1, append(record, "--by", "cashier-2")...).stderr)
 }

@@ -80,7 +80,7 @@ func resolveRefs(ctx context.Context, client *sdk.Client, account, id string) ([
 	var refs []sdk.Ref
 	for _, a := range timeline.Status.Attempts {
 		// The timeline has only this account's events, under any name that it has had.
-		if slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.Account == a.Account }) {
+		if slices.ContainsFunc(timeline.Events, func(e sdk.Event) bool { return e.AccountKey == a.AccountKey }) {
 			refs = append(refs, narrowRef(a.TransactionID, a.Reference))
 		}
 	}

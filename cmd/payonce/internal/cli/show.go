@@ -44,18 +44,22 @@ case id, in full. Archived history is searched too.`,
 					timeline.Events[i].Request = nil
 				}
 			}
-			merchants, err := merchantsIn(ctx, client, timeline)
-			if err != nil {
-				return err
-			}
-			if len(merchants) > 1 {
-				return fail(exitAmbiguous, "several merchants use %q: choose with --merchant from %s", args[0], strings.Join(merchants, ", "))
+			if len(timeline.Merchants) > 1 {
+				return fail(exitAmbiguous, "several merchants use %q: choose with --merchant from %s", args[0], strings.Join(timeline.Merchants, ", "))
 			}
 			if len(timeline.Orders) > 1 {
 				return fail(exitAmbiguous, "%q leads to several orders: show one of %q", id, timeline.Orders)
 			}
 			answer := s.withUntold(withBooks(s.answerFor(timeline, id), timeline, id), timeline.Tasks)
-			s.printTimeline(answer, timeline)
+			concerned := scope.merchants()
+			if len(timeline.Merchants) == 1 {
+				concerned = sdk.OnlyMerchants(timeline.Merchants...)
+			}
+			restores, err := openRestores(ctx, client, concerned)
+			if err != nil {
+				return err
+			}
+			s.printTimeline(s.withRestores(answer, restores), timeline)
 			if answer.Outcome == outcomeUnknown {
 				return fail(exitNotFound, "%q was not found", args[0])
 			}
@@ -101,25 +105,6 @@ func hasName(t sdk.Timeline, id string) bool {
 }
 
 func isKnown(t sdk.Timeline) bool { return len(t.Events)+len(t.Payments)+len(t.Cases) > 0 }
-
-// merchantsIn returns the merchants of a timeline that spans several accounts.
-// Two of them may use one reference for unrelated orders.
-func merchantsIn(ctx context.Context, client *sdk.Client, t sdk.Timeline) ([]string, error) {
-	if !slices.ContainsFunc(t.Events, func(e sdk.Event) bool { return e.Account != t.Events[0].Account }) {
-		return nil, nil
-	}
-	merchantOf, err := accountMerchants(ctx, client)
-	merchants := make(map[string]bool)
-	for _, event := range t.Events {
-		merchants[merchantOf[event.Account]] = true
-	}
-	for _, payment := range t.Payments {
-		merchants[payment.Merchant] = true
-	}
-	// An account's former name is not in the list.
-	delete(merchants, "")
-	return slices.Sorted(maps.Keys(merchants)), err
-}
 
 func (s *session) printTimeline(answer answer, t sdk.Timeline) {
 	if s.json {

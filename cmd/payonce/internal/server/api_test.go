@@ -96,7 +96,7 @@ func TestRefundsTakeEffectOnce(t *testing.T) {
 	for _, step := range []struct {
 		key, body string
 		kept      int64
-	}{{"a", refund("request", "shop", whole, ""), 0}, {"a", refund("record", "shop", parts, part), 3000}, {"b", refund("record", "shop", parts, part), 1000}} {
+	}{{"w", refund("request", "shop", whole, ""), 0}, {"a", refund("record", "shop", parts, part), 3000}, {"b", refund("record", "shop", parts, part), 1000}} {
 		first := decode[wire.Refund](t, http.StatusCreated, r.call(shopKey, "POST /v1/refunds", step.body, "Idempotency-Key", step.key))
 		again := decode[wire.Refund](t, http.StatusCreated, r.call(shopKey, "POST /v1/refunds", step.body, "Idempotency-Key", step.key))
 		e := receive(t, r.shop.events)
@@ -242,9 +242,11 @@ func TestEveryRouteKeepsToTheKeysMerchant(t *testing.T) {
 			pattern := strings.ToUpper(method) + " " + path
 			require.NotEmpty(t, requests[pattern], pattern)
 			walked++
-			for _, request := range requests[pattern] {
+			for i, request := range requests[pattern] {
 				route := strings.Replace(pattern, "{reference}", "OPEN", 1) + request.query
-				call := func(key, route, body string) reply { return r.call(key, route, body, "Idempotency-Key", "k") }
+				call := func(key, route, body string) reply {
+					return r.call(key, route, body, "Idempotency-Key", fmt.Sprint("k", i))
+				}
 				for _, key := range []string{"", shopKey + "x", shopKey[1:], eventSecret} {
 					assert.Equal(t, "unauthorized", decode[api.Problem](t, http.StatusUnauthorized, call(key, route, request.body)).Code, route)
 				}

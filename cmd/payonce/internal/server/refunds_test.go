@@ -11,6 +11,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/api"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
 	"github.com/payonce/payonce/internal/scratch"
 )
@@ -44,11 +45,35 @@ func TestARefusedRefundIsToldAndItsKeyNeverMovesMoney(t *testing.T) {
 	assert.Len(t, r.wave.Refunds(id), 1)
 }
 
+func TestAnIdempotencyKeyNamesOneRequestOfItsMerchant(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.start(server.RoleAll)
+	id, other := r.pay("shop", "ORD-1"), r.pay("shop", "ORD-2")
+	receive(t, r.shop.events)
+	receive(t, r.shop.events)
+	r.wave.SetBooks(simulator.BookOptions{RefuseRefunds: true})
+	r.refund("request", id, "r")
+	require.Equal(t, "case.opened", receive(t, r.shop.events).Type)
+
+	const part = `, "amount": {"minor": 100, "currency": "XOF"}`
+	send := func(body, key string) reply { return r.call(shopKey, "POST /v1/refunds", body, "Idempotency-Key", key) }
+	for _, body := range []string{refund("record", "shop", id, ""), refund("record", "shop", id, part), refund("request", "shop", other, ""), refund("record", "shop", other, "")} {
+		assert.Equal(t, "not_refundable", decode[api.Problem](t, http.StatusConflict, send(body, "r")).Code, body)
+	}
+	assert.Equal(t, "refused", r.refund("request", id, "r").State)
+
+	decode[wire.Refund](t, http.StatusCreated, send(refund("record", "shop", id, part), "cash"))
+	for _, body := range []string{refund("record", "shop", other, part), refund("request", "shop", other, "")} {
+		assert.Equal(t, "not_refundable", decode[api.Problem](t, http.StatusConflict, send(body, "cash")).Code, body)
+	}
+}
+
 func TestARefundHasOneEventIDHoweverItIsLearntOfAndEachRestoreItsOwn(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	r.file, _, _ = strings.Cut(twoMerchants, "  rival:")
-	r.file += "        read_ledger: true\n"
+	shop, rival, _ := strings.Cut(twoMerchants, "  rival:")
+	r.file = shop + "        read_ledger: true\n  rival:" + rival
 	r.start(server.RoleWeb)
 	worker := r.start(server.RoleWorker)
 	id := r.pay("shop", "ORD-1")

@@ -14,10 +14,10 @@ const (
 
 	slowestPoll = time.Hour
 
-	// Past its deadline, an attempt that its provider has not closed can still be
-	// paid. It is asked about daily until it is latePolling old.
+	// LatePolling is the age until which an attempt that its provider has not closed
+	// is asked about. Past its deadline it can still be paid, and is polled daily.
+	LatePolling = 30 * latePoll
 	latePoll    = 24 * time.Hour
-	latePolling = 30 * latePoll
 
 	firstBackoff = 5 * time.Second
 	maxBackoff   = 5 * time.Minute
@@ -179,7 +179,7 @@ func (p Policy) afterPoll(check Check, call Call, plan *Plan) {
 		plan.Lapse = windowClosed && !check.Lapsed
 	}
 	if windowClosed && (call.Answer == Succeeded || !call.StartedAt.Before(deadline)) {
-		end := check.DeclaredAt.Add(latePolling)
+		end := check.DeclaredAt.Add(LatePolling)
 		next.Polling = call.StartedAt.Before(end) && slices.Contains([]Answer{Pending, NotFound, UnknownStatus}, call.Answer)
 		if next.Polling && next.HintedAt.IsZero() {
 			next.DueAt = call.EndedAt.Add(latePoll)

@@ -31,7 +31,7 @@ type refundOrder struct {
 }
 
 type refundCall struct {
-	Key  string `header:"Idempotency-Key" required:"true" maxLength:"200" doc:"Names the refund. Sent again, it returns that refund as it stands and moves no money, even after a refusal"`
+	Key  string `header:"Idempotency-Key" required:"true" maxLength:"200" doc:"Names the refund. Sent again, it returns that refund as it stands and moves no money, even after a refusal. With another action, payment or amount, the answer is 409"`
 	Body refundOrder
 }
 
@@ -50,12 +50,12 @@ func (a *api) refund(ctx context.Context, caller merchant, in *refundCall) (wire
 		}
 		refund, err = a.Client.RecordRefund(ctx, sdk.RefundRecord{
 			Decision: decision, Account: r.Account, TransactionID: r.TransactionID,
-			Amount: part, Key: in.Key, OutsideProvider: outside,
+			Amount: part, Key: in.Key, UniqueKey: true, OutsideProvider: outside,
 		})
 	case r.Amount != nil || outside:
 		err = &paytype.FieldError{Field: "action", Limit: "must be record with amount or outside_provider; a request is for the whole payment"}
 	default:
-		refund, err = a.Client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: r.Account, TransactionID: r.TransactionID, Key: in.Key})
+		refund, err = a.Client.Refund(ctx, sdk.RefundRequest{Decision: decision, Account: r.Account, TransactionID: r.TransactionID, Key: in.Key, UniqueKey: true})
 	}
 	return wire.NewRefund(refund), err
 }

@@ -95,7 +95,7 @@ func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 	if err != nil {
 		return err
 	}
-	account, err := p.Client.FindAccount(ctx, sdk.OnlyMerchants(o.Merchant), o.Account)
+	account, err := p.Client.FindAccount(ctx, sdk.OnlyMerchants(o.Merchant), o.AccountKey)
 	if err != nil {
 		return err
 	}
