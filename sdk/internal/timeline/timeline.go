@@ -20,6 +20,7 @@ const mostEntries = 500
 type Timeline struct {
 	History
 	Orders    []string
+	Merchants []string
 	Truncated bool
 
 	// Order is nil if the name leads to several orders or merchants. About says what it covers.
@@ -38,15 +39,16 @@ func Read(ctx context.Context, snapshot pg.DB, scope []accounts.Record, name str
 	}
 	t := Timeline{History: h, Truncated: len(h.Entries) > mostEntries}
 	t.Entries = h.Entries[:min(len(h.Entries), mostEntries)]
-	merchants, cases := merchantsOf(scope, h.AccountKeys()), slices.Clone(h.Cases)
+	t.Merchants = merchantsOf(scope, h.AccountKeys())
+	cases := slices.Clone(h.Cases)
 	t.narrowTo(t.renameAttempts(name))
-	if len(t.Orders) > 1 || len(merchants) > 1 {
+	if len(t.Orders) > 1 || len(t.Merchants) > 1 {
 		return t, nil
 	}
 
 	t.About = orders.Query{Now: now, WorkerLease: jobs.DefaultLease}
-	if len(merchants) == 1 {
-		t.About.Merchant = merchants[0]
+	if len(t.Merchants) == 1 {
+		t.About.Merchant = t.Merchants[0]
 	}
 	switch {
 	case len(t.Orders) == 1:
