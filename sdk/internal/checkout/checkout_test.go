@@ -67,7 +67,9 @@ func TestDeclaringAgainReturnsWhatWasStoredAndKeepsTheAppsTransaction(t *testing
 	other.Reference, other.Amount = "other", 9000
 	require.NoError(t, pool.InTx(ctx, func(tx *pg.Tx) error {
 		for _, attempt := range []rules.Attempt{first, other} {
-			stored, err := Declare(ctx, pool, tx.Bun, attempt, now, "")
+			stored, err := Declare(ctx, pool, func(ctx context.Context, statement string, dest ...any) error {
+				return tx.Bun.Tx.QueryRowContext(ctx, statement).Scan(dest...)
+			}, attempt, now, "")
 			require.NoError(t, err)
 			require.Equal(t, first, stored)
 		}
