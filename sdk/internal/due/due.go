@@ -29,10 +29,10 @@ func Next(ctx context.Context, q pg.DB, after time.Time) (time.Time, bool, error
 func Earliest(ctx context.Context, q pg.DB, now time.Time, lanes []string) ([]jobs.Due, error) {
 	return pg.List[jobs.Due](ctx, q.Hot(`
 		SELECT * FROM (
-			SELECT CASE name WHEN '`+jobs.LaneEvents+`' THEN 'jobs' ELSE 'tasks' END AS topic,
+			SELECT 'jobs' AS topic,
 				(SELECT min(due_at) FROM payonce.jobs WHERE state = unstarted AND lane = name) AS at
 			FROM unnest(@lanes::text[]) name, unnest('{waiting,queued}'::text[]) unstarted
-			UNION ALL SELECT 'tasks', min(due_at) FROM payonce.jobs
+			UNION ALL SELECT 'jobs', min(due_at) FROM payonce.jobs
 				WHERE queue <> '' AND state <> 'dead' AND due_at > '-infinity' AND '`+jobs.LaneQueues+`' = ANY (@lanes)
 			UNION ALL SELECT 'checks', min(due_at) FROM payonce.checks
 				WHERE due_at > '-infinity' AND (leased_until IS NULL OR leased_until < now())

@@ -61,7 +61,7 @@ func (e *Engine) wakeDue(ctx context.Context) (time.Duration, error) {
 		pause = slowPoll
 	}
 	for _, due := range work {
-		if !e.Handlers && due.Topic != pg.TopicTasks {
+		if !e.Handlers && due.Topic != pg.TopicJobs {
 			continue
 		}
 		if due.At.After(now) {

@@ -244,7 +244,6 @@ END) STORED,
     revision            integer NOT NULL DEFAULT 0,
     hint_answers        integer NOT NULL DEFAULT 0,
     errors              integer NOT NULL DEFAULT 0,
-    recognised          boolean NOT NULL DEFAULT false,
     last_answer         text NOT NULL DEFAULT '',
     trace               text NOT NULL DEFAULT '',
     due_at              timestamptz NOT NULL,
@@ -345,7 +344,7 @@ END) STORED,
 CREATE INDEX jobs_by_account ON payonce.jobs (line, account_key, due_at) WHERE (state || '') = 'waiting';
 CREATE INDEX jobs_due_at_idx ON payonce.jobs (due_at) WHERE queue <> '' AND state <> 'dead';
 CREATE INDEX jobs_state_lane_due_at_idx ON payonce.jobs (state, lane, due_at);
-CREATE TRIGGER added AFTER INSERT ON payonce.jobs REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
+CREATE TRIGGER added AFTER INSERT ON payonce.jobs FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
 CREATE TRIGGER revived AFTER UPDATE OF state ON payonce.jobs FOR EACH ROW WHEN (old.state <> 'waiting' AND new.state = 'waiting') EXECUTE FUNCTION payonce.report_jobs();
 
 CREATE TABLE payonce.ledger_drafts (

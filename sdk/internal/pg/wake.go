@@ -15,10 +15,9 @@ import (
 // Topic is a sort of work that a loop of the worker waits for.
 type Topic string
 
-// The topics. The schema's triggers name them too.
+// The topics. Tasks are jobs. The schema's triggers name them too.
 const (
 	TopicJobs   Topic = "jobs"
-	TopicTasks  Topic = "tasks"
 	TopicChecks Topic = "checks"
 	TopicBooks  Topic = "books"
 )
@@ -155,7 +154,7 @@ func (w *Waker) Listen(ctx context.Context, pool *Pool) error {
 		return err
 	}
 	// This comes back from another connection, which proves that listening works.
-	w.wakeAll(TopicJobs, TopicTasks, TopicChecks)
+	w.wakeAll(TopicJobs, TopicChecks)
 	for err == nil {
 		err = w.receive(ctx, c)
 	}

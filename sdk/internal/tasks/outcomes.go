@@ -46,7 +46,7 @@ type sighting struct {
 
 // run reads outcomes while there are tasks in flight, until ctx ends.
 func (r *reader) run(ctx context.Context) {
-	woken, unsubscribe := r.Waker.Subscribe(pg.TopicTasks)
+	woken, unsubscribe := r.Waker.Subscribe(pg.TopicJobs)
 	defer unsubscribe()
 	report := loop.ErrorLogger{Logger: r.Logger, Doing: "read the outcomes of tasks"}
 	for {

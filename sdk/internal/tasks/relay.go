@@ -66,7 +66,7 @@ type relay struct {
 
 // run hands due tasks to asynq, until ctx ends.
 func (r *relay) run(ctx context.Context) {
-	woken, unsubscribe := r.Waker.Subscribe(pg.TopicTasks)
+	woken, unsubscribe := r.Waker.Subscribe(pg.TopicJobs)
 	defer unsubscribe()
 	report := loop.ErrorLogger{Logger: r.Logger, Doing: "hand tasks to asynq"}
 	for ctx.Err() == nil {

@@ -68,12 +68,14 @@ END $$;
 -- what is known under those locks. With a job_id it first takes that job.
 CREATE FUNCTION payonce.lock_payment(wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text)
 RETURNS json
-LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan SET timezone = 'UTC' SET lock_timeout = '3s' AS $$
+LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+SET timezone = 'UTC' SET lock_timeout = '3s' AS $$
 DECLARE
     outcome        payonce.payments;
     payment        payonce.payments;
     unconfirmed_id bigint;
     known          record;
+    names          text[];
 BEGIN
     IF job_id IS NOT NULL AND NOT payonce.take_job(job_id, job_lease, timeout_ms) THEN
         RETURN NULL;
@@ -95,8 +97,13 @@ BEGIN
         RETURN NULL;
     END IF;
 
+    -- Whether anything else has its id or receipt is a quick, wide test. Few payments need the exact one.
+    names := ARRAY[of_transaction, payment.receipt];
     SELECT o.reference AS of_order, (SELECT declares FROM payonce.installation),
-        EXISTS (SELECT FROM payonce.namesakes(wanted_id, payment.merchant, of_transaction, payment.receipt)) AS namesakes
+        EXISTS (SELECT FROM payonce.processed_events
+                WHERE transaction_id = ANY (names) AND (transaction_id, account_key) <> (of_transaction, of_account))
+            OR EXISTS (SELECT FROM payonce.payments WHERE receipt = ANY (names) AND receipt <> '' AND id + 0 <> wanted_id)
+            OR EXISTS (SELECT FROM payonce.archived_payments WHERE receipt = ANY (names) AND receipt <> '') AS namesakes
     INTO known FROM payonce.order_of(of_account, of_transaction, payment.merchant, payment.reference) o;
     RETURN json_build_object('payment', payment, 'order', payonce.read_order(payment.merchant, known.of_order, true, known.namesakes),
         'declares', known.declares, 'has_namesakes', known.namesakes, 'unconfirmed_id', unconfirmed_id);

@@ -84,21 +84,13 @@ END $$;
 
 -- These tell a session that it has added work, whatever its statement was. Its process
 -- wakes the workers once the transaction has ended. INFO reaches every client, and no log.
+-- A look at the new rows would cost more than a needless wake-up.
 CREATE FUNCTION payonce.report_jobs() RETURNS trigger LANGUAGE plpgsql AS $$
-DECLARE
-    topic text;
 BEGIN
-    IF TG_LEVEL = 'ROW' THEN
-        RAISE INFO USING ERRCODE = 'PW001', MESSAGE = CASE NEW.lane WHEN 'events' THEN 'jobs' ELSE 'tasks' END;
-        RETURN NULL;
-    END IF;
-    FOR topic IN SELECT DISTINCT CASE lane WHEN 'events' THEN 'jobs' ELSE 'tasks' END FROM added LOOP
-        RAISE INFO USING ERRCODE = 'PW001', MESSAGE = topic;
-    END LOOP;
+    RAISE INFO USING ERRCODE = 'PW001', MESSAGE = 'jobs';
     RETURN NULL;
 END $$;
-CREATE TRIGGER added AFTER INSERT ON payonce.jobs REFERENCING NEW TABLE AS added
-    FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
+CREATE TRIGGER added AFTER INSERT ON payonce.jobs FOR EACH STATEMENT EXECUTE FUNCTION payonce.report_jobs();
 CREATE TRIGGER revived AFTER UPDATE OF state ON payonce.jobs
     FOR EACH ROW WHEN (OLD.state <> 'waiting' AND NEW.state = 'waiting') EXECUTE FUNCTION payonce.report_jobs();
 

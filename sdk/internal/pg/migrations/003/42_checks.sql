@@ -1,0 +1,1 @@
+ALTER TABLE payonce.checks DROP COLUMN recognised;
