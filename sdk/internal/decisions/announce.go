@@ -40,6 +40,10 @@ func (a Announcer) QueueNew(ctx context.Context) (bool, error) {
 	if a.OnCase == nil {
 		return false, nil
 	}
+	// Even an insert of no jobs would wake the workers.
+	if unheard, err := a.Pool.Query(`SELECT FROM payonce.cases WHERE closed_at IS NULL AND NOT heard LIMIT 1`).Exec(ctx); unheard == 0 {
+		return false, err
+	}
 	queued, err := announceCases(ctx, a.Pool, a.Now(), announceBatch)
 	return queued > 0, err
 }

@@ -13,7 +13,7 @@ import (
 func (e *Engine) KeepLeases(ctx context.Context) {
 	report := loop.ErrorLogger{Logger: e.Logger, Doing: "renew leases"}
 	beat := e.Lease / beatsPerLease
-	var reaping loop.Pace
+	reaping := loop.Pace{Least: beat * 3 / 2}
 	for {
 		err := bounded(ctx, func(ctx context.Context) error {
 			return heartbeat(ctx, e.Heartbeats, e.worker, e.held(), time.Now())

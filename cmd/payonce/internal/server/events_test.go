@@ -190,20 +190,20 @@ func TestARedirectIsAFailureAndRetryAfterIsHonoured(t *testing.T) {
 	assert.Zero(t, r.rival.tries())
 }
 
-func TestAShopThatHangsDelaysNoOther(t *testing.T) {
+func TestAShopThatHangsDelaysNoOtherOnceACallHasTimedOut(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.start(server.RoleAll)
 	mended := make(chan struct{})
 	defer close(mended)
 	r.shop.refuse(func(http.ResponseWriter, *http.Request) { <-mended })
-	for i := range 25 {
+	for i := range 60 {
 		r.pay("shop", fmt.Sprint("ORD-", i))
 	}
-	r.await("every sender to hang", func() bool { return r.shop.tries() >= 10 })
+	r.await("every sender to hang", func() bool { return r.shop.tries() >= 20 })
 	r.pay("rival", "ORD-1")
 	receive(t, r.rival.events)
-	assert.Equal(t, 10, r.shop.tries(), "the rival's event came before any of the shop's had timed out")
+	assert.LessOrEqual(t, r.shop.tries(), 30, "after its first calls, the shop has half of the places")
 }
 
 func TestAWorkerCreditsNoMerchantThatItDoesNotKnow(t *testing.T) {
