@@ -38,6 +38,10 @@ func testDecisions(t *testing.T, released, today version) {
 	}
 	receiver.stop()
 	worker.stop()
+	// A worker archives when it starts, and leaves an order whose expiry is still to be told.
+	worker = s.start(released, "-worker", "-ahead=2400h")
+	s.awaitRows(`SELECT 'check' FROM payonce.checks UNION ALL SELECT kind FROM payonce.jobs`)
+	worker.stop()
 	worker = s.start(released, "-worker", "-ahead=2400h")
 	s.awaitAmong(`SELECT reference FROM payonce.archived_payments`, "held", "flagged", "dead-handler")
 	s.awaitAmong(`SELECT verdict FROM payonce.archived_audit_log`, "dismissed", "unreadable")

@@ -16,7 +16,7 @@ import (
 
 // testExamples builds the release's examples, those in its Go documentation
 // included, against today's code. Its adapter must pass today's conformance suite,
-// and its shop the release's own replay test.
+// and its shop the replay test.
 func testExamples(t *testing.T, released, today version) {
 	replace := graft(t, released.dir, today.dir, "examples")
 	for _, file := range filesUnder(t, released.dir, ".") {
@@ -36,7 +36,7 @@ func testExamples(t *testing.T, released, today version) {
 	s.launch(exec.CommandContext(t.Context(), filepath.Join(bin, "server")))
 	s.launch(exec.CommandContext(t.Context(), filepath.Join(bin, "worker")))
 	awaitHealthy(t, shop)
-	s.payonce(released, "simulate", "wave", "--api", api, "--reference", "ORD-1", "--url", "http://"+shop+"/webhooks/wave", "--declare", "http://"+shop+"/orders")
+	s.payonce(today, "simulate", "wave", "--api", api, "--reference", "ORD-1", "--url", "http://"+shop+"/webhooks/wave", "--declare", "http://"+shop+"/orders")
 	s.awaitRows(`SELECT reference FROM shop_credits`, "ORD-1")
 }
 

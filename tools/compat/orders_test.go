@@ -5,6 +5,8 @@ package compat_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -261,5 +263,7 @@ func (f *shopFloor) sums() map[string]string {
 	for _, order := range []string{"archived", "open", "started", "withdrawn", "closing", "heard", "pending-refund"} {
 		flatten(values, "status of "+order, post(f.receiver, "/status", sdk.OrderRef{Reference: order}))
 	}
+	// This says whether a worker is alive, which is not a record.
+	maps.DeleteFunc(values, func(path, _ string) bool { return strings.HasSuffix(path, ".Waiting") })
 	return values
 }
