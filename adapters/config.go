@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-playground/validator/v10"
 
+	"github.com/payonce/payonce/internal/published"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -40,6 +41,13 @@ func ValidateConfig[Config any](config Config) error {
 		problems[i] = field.StructNamespace() + " " + requirement(field)
 	}
 	return errors.New(strings.Join(problems, "; "))
+}
+
+// CheckSimulated reports whether a config struct holds one of its simulator's secrets,
+// for [paytype.Description.Simulated]. Anyone can read those, so that is an error
+// unless baseURL is on loopback.
+func CheckSimulated[Config any](config Config, baseURL string, simulatorSecrets ...string) (simulated bool, err error) {
+	return published.Check(config, baseURL, simulatorSecrets...)
 }
 
 func requirement(field validator.FieldError) string {

@@ -15,12 +15,13 @@ import (
 )
 
 // CreationLimits are the limits that most aggregators put on a new payment. A
-// zero field sets no limit.
+// zero number or an empty list sets no limit.
 type CreationLimits struct {
 	// Currencies are the ISO 4217 codes that the account takes.
 	Currencies []string
 
-	// MinAmount and MaxAmount are in major units.
+	// MinAmount and MaxAmount are in major units of any currency, so set them only
+	// for the currencies that the aggregator states them in.
 	MinAmount, MaxAmount int64
 
 	// WholeAmounts refuses cents, in a currency that has them.
@@ -31,6 +32,13 @@ type CreationLimits struct {
 
 	// NeedsWebhookURL refuses a request without one.
 	NeedsWebhookURL bool
+
+	// OptionalReturnURL lets ReturnURL and CancelURL be empty, and AppReturnURL lets
+	// them have a mobile app's own scheme.
+	OptionalReturnURL, AppReturnURL bool
+
+	// TakesMethod lets a request ask for a way to pay.
+	TakesMethod bool
 }
 
 // Check returns a [*paytype.FieldError] for the first limit that r breaks. It also
@@ -39,7 +47,10 @@ func (l CreationLimits) Check(r paytype.CreationRequest) error {
 	if l.NeedsWebhookURL && r.WebhookURL == "" {
 		return &paytype.FieldError{Field: "WebhookURL", Limit: "is required by this provider: configure the app's public URL"}
 	}
-	err := cmp.Or(l.checkAmount(r.Amount), l.checkURL("ReturnURL", r.ReturnURL), l.checkURL("CancelURL", r.CancelURL))
+	if r.Method != "" && !l.TakesMethod {
+		return &paytype.FieldError{Field: "Method", Limit: "must be left out, since this provider offers no choice"}
+	}
+	err := cmp.Or(l.checkAmount(r.Amount), l.checkReturn("ReturnURL", r.ReturnURL), l.checkReturn("CancelURL", r.CancelURL))
 	if err == nil && r.WebhookURL != "" {
 		return l.checkURL("WebhookURL", r.WebhookURL)
 	}
@@ -68,16 +79,41 @@ func (l CreationLimits) checkAmount(amount paytype.Money) error {
 	return &paytype.FieldError{Field: "Amount", Limit: limit}
 }
 
-func (l CreationLimits) checkURL(field, address string) error {
-	switch {
-	case !weburl.Secure(address):
-		return &paytype.FieldError{Field: field, Limit: "must be a whole https URL, or an http one on a loopback host"}
-	case l.MaxURLLength > 0 && utf8.RuneCountInString(address) > l.MaxURLLength:
-		return &paytype.FieldError{Field: field, Limit: "must have at most " + strconv.Itoa(l.MaxURLLength) + " characters"}
-	default:
+func (l CreationLimits) checkReturn(field, address string) error {
+	switch app := weburl.App(address); {
+	case address == "" && l.OptionalReturnURL:
 		return nil
+	case address == "":
+		return &paytype.FieldError{Field: field, Limit: "is required by this provider"}
+	case app && l.AppReturnURL:
+		return l.checkLength(field, address)
+	case app:
+		return &paytype.FieldError{Field: field, Limit: "must be an https URL at this provider: give a page that opens the app"}
+	default:
+		return l.checkURL(field, address)
 	}
 }
+
+func (l CreationLimits) checkURL(field, address string) error {
+	if !weburl.Secure(address) {
+		return &paytype.FieldError{Field: field, Limit: "must be a whole https URL, or an http one on a loopback host"}
+	}
+	return l.checkLength(field, address)
+}
+
+func (l CreationLimits) checkLength(field, address string) error {
+	if l.MaxURLLength > 0 && utf8.RuneCountInString(address) > l.MaxURLLength {
+		return &paytype.FieldError{Field: field, Limit: "must have at most " + strconv.Itoa(l.MaxURLLength) + " characters"}
+	}
+	return nil
+}
+
+// Truncate cuts text that is only for display to a number of characters.
+func Truncate(text string, characters int) string { return fmt.Sprintf("%.*s", characters, text) }
+
+// IsCFA reports whether a currency is one of the two CFA francs, in which
+// aggregators of the region state their limits.
+func IsCFA(currency string) bool { return currency == "XOF" || currency == "XAF" }
 
 // WholeUnits returns an amount's major units as a JSON integer, for an amount
 // that passed [CreationLimits.WholeAmounts].

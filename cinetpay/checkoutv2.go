@@ -111,7 +111,7 @@ func (c *CheckoutV2) Verify(_ context.Context, r *paytype.Request) error {
 	if token == "" {
 		return fmt.Errorf("%w: no x-token header", paytype.ErrNotAuthentic)
 	}
-	form := readForm(r)
+	form := adapters.ReadForm(r)
 	mac := hmac.New(sha256.New, []byte(c.config.SecretKey))
 	for _, field := range signedFields {
 		if len(form[field]) > 1 {
@@ -139,7 +139,7 @@ func (c *CheckoutV2) ParseTransactionID(r *paytype.Request) (paytype.Ref, error)
 	if r.Method == http.MethodGet {
 		return paytype.Ref{}, errProbe
 	}
-	switch id := readForm(r).Get("cpm_trans_id"); {
+	switch id := adapters.ReadForm(r).Get("cpm_trans_id"); {
 	case id == "":
 		return paytype.Ref{}, fmt.Errorf("%w: no cpm_trans_id", paytype.ErrMalformed)
 	case !utf8.ValidString(id):

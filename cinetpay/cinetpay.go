@@ -202,7 +202,7 @@ type notification struct {
 // which some merchants receive.
 func readNotification(r *paytype.Request) (notification, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(r.Body), []byte("{")) {
-		form := readForm(r)
+		form := adapters.ReadForm(r)
 		if !form.Has("notify_token") {
 			return notification{}, errors.New("the body is neither a JSON object nor a form with a notify_token")
 		}

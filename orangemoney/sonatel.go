@@ -41,6 +41,9 @@ type SonatelConfig struct {
 	// whose payments count, except in the sandbox, which pays Orange's own code.
 	MerchantCode string `validate:"omitempty,number"`
 
+	// APIKey is sent as X-Api-Key when a QR code is created. Only some contracts have one.
+	APIKey string `validate:"omitempty,secret"`
+
 	// ReferenceKey is the key in a QR code's metadata that holds the order's
 	// reference, for codes made without one. Only the callback has the metadata, so
 	// polling cannot find such a payment, and an order that the search does not
@@ -112,7 +115,7 @@ func NewSonatel(config SonatelConfig) (*Sonatel, error) {
 	if config.Sandbox {
 		config.MerchantCode = ""
 	}
-	secrets := slices.Concat(config.SigningSecrets, []string{config.CallbackKey, config.ClientSecret})
+	secrets := slices.Concat(config.SigningSecrets, []string{config.CallbackKey, config.ClientSecret, config.APIKey})
 	client, err := adapters.NewClient(adapters.ClientConfig{
 		BaseURL:    origin,
 		HTTPClient: config.HTTPClient,
@@ -148,7 +151,7 @@ func (s *Sonatel) Tokens() adapters.TokenSource { return s.tokens }
 
 // Describe implements [paytype.Describer].
 func (s *Sonatel) Describe() paytype.Description {
-	description := paytype.Description{Aggregator: "sonatel", Mode: s.mode, Simulated: s.simulated, Currency: sonatelCurrency}
+	description := paytype.Description{Aggregator: "sonatel", Mode: s.mode, Simulated: s.simulated, Currency: sonatelCurrency, NoIDUntilPaid: true}
 	if s.tokens == nil {
 		description.NoStatusAPI = sonatelNeedsLogin
 		description.Warnings = append(description.Warnings, "Sonatel may not sign its callbacks yet, and never retries a refused one: "+

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/adapters"
@@ -20,13 +21,16 @@ var _ paytype.Creator = (*Sonatel)(nil)
 const (
 	sonatelLongestValidity = 24 * time.Hour
 
+	// A longer name gets HTTP 500.
+	sonatelLongestName = 30
+
 	// sonatelSearchable marks, in a declaration's data, a QR code that has a
 	// reference, so that an empty search counts even with a ReferenceKey.
 	sonatelSearchable = "qr_has_reference"
 )
 
 // The API takes 1 franc, but the payer's app refuses less than 10.
-var sonatelLimits = adapters.CreationLimits{Currencies: []string{sonatelCurrency}, MinAmount: 10}
+var sonatelLimits = adapters.CreationLimits{Currencies: []string{sonatelCurrency}, MinAmount: 10, OptionalReturnURL: true, AppReturnURL: true}
 
 // CheckCreation implements [paytype.Creator].
 func (s *Sonatel) CheckCreation(r paytype.CreationRequest) error {
@@ -52,8 +56,8 @@ type sonatelQRRequest struct {
 	Restrictions struct {
 		SingleUse bool `json:"isSingleUse"`
 	} `json:"restrictions"`
-	SuccessURL string `json:"callbackSuccessUrl"`
-	CancelURL  string `json:"callbackCancelUrl"`
+	SuccessURL string `json:"callbackSuccessUrl,omitempty"`
+	CancelURL  string `json:"callbackCancelUrl,omitempty"`
 }
 
 // CreatePayment implements [paytype.Creator] with a QR code that can be paid
@@ -64,7 +68,7 @@ func (s *Sonatel) CreatePayment(ctx context.Context, r paytype.CreationRequest) 
 	}
 	validity := min(max(cmp.Or(r.Lifetime, sonatelLongestValidity), time.Second), sonatelLongestValidity).Truncate(time.Second)
 	body := sonatelQRRequest{
-		Code: s.payee, Name: r.ShopName, Reference: r.Reference, Validity: int64(validity / time.Second),
+		Code: s.payee, Name: adapters.Truncate(r.ShopName, sonatelLongestName), Reference: r.Reference, Validity: int64(validity / time.Second),
 		SuccessURL: r.ReturnURL, CancelURL: r.CancelURL,
 	}
 	body.Amount.Value, body.Amount.Unit, body.Restrictions.SingleUse = adapters.WholeUnits(r.Amount), sonatelCurrency, true
@@ -74,6 +78,9 @@ func (s *Sonatel) CreatePayment(ctx context.Context, r paytype.CreationRequest) 
 	}
 	if r.WebhookURL != "" {
 		call.Header.Set("X-Callback-Url", s.callbackURL(r.WebhookURL, r.Reference))
+	}
+	if s.config.APIKey != "" {
+		call.Header.Set("X-Api-Key", s.config.APIKey)
 	}
 	expiry := clock.Now(ctx).Add(validity)
 	var creation paytype.Creation
@@ -125,7 +132,20 @@ func (c *sonatelQRCode) refusal(answer *adapters.Answer) error {
 	err := sonatelProblem(answer, "QR code")
 	explained := c.Code.Text() != "" && c.Code.Text() != "60" || !c.Violations.Absent()
 	if errors.Is(err, paytype.ErrUnavailable) && explained && answer.StatusCode < http.StatusInternalServerError {
-		return adapters.Refused("Sonatel", c.Code, c.Detail, c.Violations)
+		return c.blameReturnURL(adapters.Refused("Sonatel", c.Code, c.Detail, c.Violations))
 	}
 	return err
+}
+
+// blameReturnURL names the app's field, since Sonatel does not publish which addresses it refuses.
+func (c *sonatelQRCode) blameReturnURL(refused error) error {
+	const limit = "is not an address that Sonatel takes: give another, or leave it out"
+	switch said := c.Detail.Text() + string(c.Violations.JSON()); {
+	case strings.Contains(said, "callbackSuccessUrl"):
+		return fmt.Errorf("%w (%w)", &paytype.FieldError{Field: "ReturnURL", Limit: limit}, refused)
+	case strings.Contains(said, "callbackCancelUrl"):
+		return fmt.Errorf("%w (%w)", &paytype.FieldError{Field: "CancelURL", Limit: limit}, refused)
+	default:
+		return refused
+	}
 }

@@ -50,7 +50,7 @@ func (w *WebPay) CreatePayment(ctx context.Context, r paytype.CreationRequest) (
 		NotifURL    string      `json:"notif_url"`
 		Language    string      `json:"lang"`
 		ShopLabel   string      `json:"reference"`
-	}{w.merchantKey, currency, r.Reference, adapters.WholeUnits(r.Amount), r.ReturnURL, r.CancelURL, r.WebhookURL, r.Language, fmt.Sprintf("%.30s", r.ShopName)})
+	}{w.merchantKey, currency, r.Reference, adapters.WholeUnits(r.Amount), r.ReturnURL, r.CancelURL, r.WebhookURL, r.Language, adapters.Truncate(r.ShopName, 30)})
 	if err != nil {
 		return paytype.Creation{}, err
 	}

@@ -14,13 +14,20 @@ var _ paytype.Creator = (*Provider)(nil)
 // CheckCreation implements [paytype.Creator]. An invoice names no currency, so
 // the amount must be in the account's.
 func (p *Provider) CheckCreation(r paytype.CreationRequest) error {
-	return adapters.CreationLimits{Currencies: []string{p.config.Currency}, MinAmount: 200, WholeAmounts: true}.Check(r)
+	limits := adapters.CreationLimits{
+		Currencies: []string{p.config.Currency}, WholeAmounts: true, OptionalReturnURL: true, AppReturnURL: true, TakesMethod: true,
+	}
+	if adapters.IsCFA(p.config.Currency) {
+		limits.MinAmount = 200
+	}
+	return limits.Check(r)
 }
 
 type newInvoice struct {
 	Invoice struct {
 		Total       json.Number `json:"total_amount"`
 		Description string      `json:"description"`
+		Channels    []string    `json:"channels,omitempty"`
 	} `json:"invoice"`
 	Store struct {
 		Name string `json:"name"`
@@ -28,8 +35,8 @@ type newInvoice struct {
 	CustomData map[string]string `json:"custom_data"`
 	Actions    struct {
 		CallbackURL string `json:"callback_url,omitempty"`
-		ReturnURL   string `json:"return_url"`
-		CancelURL   string `json:"cancel_url"`
+		ReturnURL   string `json:"return_url,omitempty"`
+		CancelURL   string `json:"cancel_url,omitempty"`
 	} `json:"actions"`
 }
 
@@ -42,6 +49,9 @@ func (p *Provider) CreatePayment(ctx context.Context, r paytype.CreationRequest)
 	body := newInvoice{CustomData: map[string]string{p.config.ReferenceKey: r.Reference}}
 	body.Invoice.Total, body.Invoice.Description, body.Store.Name = adapters.WholeUnits(r.Amount), r.Description, r.ShopName
 	body.Actions.CallbackURL, body.Actions.ReturnURL, body.Actions.CancelURL = r.WebhookURL, r.ReturnURL, r.CancelURL
+	if r.Method != "" {
+		body.Invoice.Channels = []string{r.Method}
+	}
 	call, err := adapters.PostJSON("/checkout-invoice/create", body)
 	if err != nil {
 		return paytype.Creation{}, err

@@ -6,6 +6,7 @@
 package paydunya
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha512"
@@ -13,6 +14,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -74,9 +76,10 @@ type Provider struct {
 }
 
 var (
-	_ paytype.Provider  = (*Provider)(nil)
-	_ paytype.Describer = (*Provider)(nil)
-	_ paytype.Masker    = (*Provider)(nil)
+	_ paytype.Provider     = (*Provider)(nil)
+	_ paytype.Describer    = (*Provider)(nil)
+	_ paytype.Masker       = (*Provider)(nil)
+	_ paytype.MethodLister = (*Provider)(nil)
 )
 
 var (
@@ -133,9 +136,24 @@ func (p *Provider) Describe() paytype.Description {
 	return description
 }
 
+// Methods implements [paytype.MethodLister]. A GET is a probe.
+func (p *Provider) Methods() []string { return []string{http.MethodPost, http.MethodGet} }
+
+// isProbe reports whether r is one of the ways in which PayDunya tests a URL.
+func isProbe(r *paytype.Request) bool {
+	if r.Method == http.MethodGet || len(bytes.TrimSpace(r.Body)) == 0 {
+		return true
+	}
+	form := adapters.ReadForm(r)
+	return len(form) == 1 && slices.Equal(form["data"], []string{""})
+}
+
 // Verify implements [paytype.Provider]. The hash is the same in every IPN and covers
 // no field, so an IPN is only a hint.
 func (p *Provider) Verify(_ context.Context, r *paytype.Request) error {
+	if isProbe(r) {
+		return fmt.Errorf("%w: a test of the URL", paytype.ErrNotPayment)
+	}
 	form, _ := url.ParseQuery(string(r.Body)) // a field that cannot be decoded is left out
 	hashes := form["data[hash]"]
 	if len(hashes) == 0 {

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk/internal/checkout"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
 	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -29,20 +31,24 @@ type Checkout struct {
 
 	// ReturnURL is where the buyer comes back to. Coming back proves nothing: call
 	// [Client.CheckOrder] there. CancelURL is for a buyer who gives up, and defaults
-	// to ReturnURL.
-	ReturnURL string `validate:"required,http_url"`
-	CancelURL string `validate:"omitempty,http_url"`
+	// to ReturnURL. Some providers do without them, or take a mobile app's own scheme.
+	ReturnURL string
+	CancelURL string
 
-	// ShopName and Description are shown to the buyer by some providers. They
-	// default to ReturnURL's host and to Reference.
-	ShopName    string `validate:"key"`
-	Description string `validate:"key"`
+	// ShopName and Description are shown to the buyer by some providers, and cut to
+	// fit. They default to the shop's host and to Reference.
+	ShopName    string
+	Description string
 
 	// Language is "fr", the default, or "en".
 	Language string `validate:"omitempty,oneof=fr en"`
 
 	// Payer is required by some providers. The error says which part.
 	Payer Buyer
+
+	// Method asks for one way to pay, by the provider's code for it, such as "card" at
+	// PayDunya. By default the buyer chooses.
+	Method string `validate:"key"`
 }
 
 // check names fields as adapters do, so that an app can match each to its form.
@@ -50,11 +56,35 @@ func (order Checkout) check() error {
 	if order.Amount.Minor <= 0 {
 		return valid.Error("Amount", "must be more than zero")
 	}
+	if err := cmp.Or(checkReturn("ReturnURL", order.ReturnURL), checkReturn("CancelURL", order.CancelURL)); err != nil {
+		return err
+	}
 	err := valid.Struct(order)
 	if field, ok := errors.AsType[*FieldError](err); ok {
 		field.Field = strings.TrimPrefix(field.Field, "Checkout.")
 	}
 	return err
+}
+
+func checkReturn(field, address string) error {
+	if address != "" && webHost(address) == "" && !weburl.App(address) {
+		return valid.Error(field, "must be a whole http or https URL, or an app's, such as myshop://paid")
+	}
+	return nil
+}
+
+// webHost returns the host of an http or https URL, or else nothing.
+func webHost(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return ""
+	}
+	return u.Hostname()
+}
+
+// forDisplay makes text that decides nothing fit to send, so that it never costs a sale.
+func forDisplay(s string) string {
+	return fmt.Sprintf("%.*s", text.MaxKeyLength, text.Clean(strings.TrimSpace(s), len(s)))
 }
 
 // Buyer is who is about to pay.
@@ -83,7 +113,7 @@ type Link struct {
 
 // Start creates a payment at the provider, declares it, and returns its link.
 //
-// It is safe to repeat, from any process: the same order, account, amount and payer
+// It is safe to repeat, from any process: the same order, account, amount, payer and method
 // get the same link while that has two minutes left and has not failed. Another
 // amount withdraws the order's earlier attempts. A cancelled, expired or refunded
 // order is opened again.
@@ -100,14 +130,12 @@ func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	if err != nil {
 		return Link{}, err
 	}
-	back, err := url.Parse(order.ReturnURL)
-	if err != nil {
-		return Link{}, valid.Error("ReturnURL", "is not a URL")
-	}
+	order.Payer.Phone = forDisplay(order.Payer.Phone)
 	request := paytype.CreationRequest{
-		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Lifetime: c.config.PaymentWindow,
+		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Method: order.Method, Lifetime: c.config.PaymentWindow,
 		ReturnURL: order.ReturnURL, CancelURL: cmp.Or(order.CancelURL, order.ReturnURL), Language: cmp.Or(order.Language, "fr"),
-		ShopName: cmp.Or(order.ShopName, back.Hostname()), Description: cmp.Or(order.Description, order.Reference),
+		ShopName:    cmp.Or(forDisplay(order.ShopName), webHost(order.ReturnURL), webHost(c.config.PublicURL), account.Name),
+		Description: cmp.Or(forDisplay(order.Description), order.Reference),
 	}
 	if c.config.PublicURL != "" {
 		request.WebhookURL = strings.TrimRight(c.config.PublicURL, "/") + "/" + account.Name

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -388,6 +389,8 @@ func TestAFieldHasOneNameWhoeverRefusesIt(t *testing.T) {
 		{"Amount.Currency", func(c *sdk.Checkout) { c.Amount.Currency = "francs?" }},
 		{"Payer.Email", func(c *sdk.Checkout) { c.Payer.Email = "\x00" }},
 		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "/back" }},
+		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "javascript://%0Aalert(1)" }},
+		{"CancelURL", func(c *sdk.Checkout) { c.CancelURL = "shop.example:8080/back" }},
 	} {
 		order := checkoutOf(5000)
 		c.spoil(&order)
@@ -397,6 +400,20 @@ func TestAFieldHasOneNameWhoeverRefusesIt(t *testing.T) {
 		require.Equal(t, c.field, refused.Field)
 	}
 	require.Empty(t, p.created)
+}
+
+func TestWhatDecidesNothingCostsNoSale(t *testing.T) {
+	t.Parallel()
+	r, p := newTill(t)
+	order := checkoutOf(5000)
+	order.ReturnURL, order.Description, order.Payer.Phone = "myshop://paid", strings.Repeat("é", 300), "07\x00"
+	first := r.start(order)
+	require.Equal(t, strings.Repeat("é", 255), p.created[0].Description)
+	require.Equal(t, "shop.example", p.created[0].ShopName)
+
+	order.ReturnURL, order.Method = "", "card"
+	require.NotEqual(t, first.URL, r.start(order).URL, "another method needs another link")
+	require.Equal(t, "card", p.created[1].Method)
 }
 
 func TestAStartedPaymentHasItsOrderAndAmountFromTheClaimOn(t *testing.T) {

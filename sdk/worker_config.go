@@ -49,7 +49,7 @@ type WorkerConfig struct {
 	// OnSuccess credits a payment. Its writes through tx commit exactly once.
 	OnSuccess PaymentHandler
 
-	// OnFailure hears of a failed attempt: at most once per transaction, never
+	// OnFailure hears of a failed attempt, not of one that lapsed: at most once per transaction, never
 	// after its success or for an order that is paid. Success may still follow.
 	OnFailure PaymentHandler
 

@@ -35,13 +35,17 @@ func (p *Provider) CreatePayment(ctx context.Context, r paytype.CreationRequest)
 	if err := p.CheckCreation(r); err != nil {
 		return paytype.Creation{}, err
 	}
-	call, err := adapters.PostJSON("/v1/checkout/sessions", map[string]string{
+	body := map[string]string{
 		"amount":           r.Amount.Decimal(),
 		"currency":         r.Amount.Currency,
 		"client_reference": r.Reference,
 		"success_url":      r.ReturnURL,
 		"error_url":        r.CancelURL,
-	})
+	}
+	if id := p.config.AggregatedMerchantID; id != "" {
+		body["aggregated_merchant_id"] = id
+	}
+	call, err := adapters.PostJSON("/v1/checkout/sessions", body)
 	if err != nil {
 		return paytype.Creation{}, err
 	}

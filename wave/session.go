@@ -64,7 +64,7 @@ func (s *session) transaction(eventType, currency string, declared *paytype.Mone
 		// when_completed is set on expiry too, where it is no time of payment.
 		transaction.PaidAt = s.WhenCompleted.Time()
 	case transaction.Status == paytype.StatusFailed && checkout == "expired":
-		transaction.ProviderStatus = checkout
+		transaction.ProviderStatus = paytype.ProviderStatusExpired
 	}
 	return transaction, nil
 }

@@ -51,6 +51,10 @@ type Config struct {
 	// RequestSigningSecret is set if the API key was created with request signing.
 	RequestSigningSecret string `validate:"omitempty,secret"`
 
+	// AggregatedMerchantID names the merchant that a checkout is for, where the wallet
+	// is an aggregator's.
+	AggregatedMerchantID string
+
 	// Currency is the wallet's, such as "XOF". If it is set, a payment in another
 	// is not created, and a local name, such as "FCFA", is read even in a payment
 	// that was not declared.

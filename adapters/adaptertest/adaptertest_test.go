@@ -20,6 +20,7 @@ func TestSoundAdaptersPass(t *testing.T) {
 	}{
 		"per-payment token and GET probe":                       {protocol: perPaymentToken()},
 		"body HMAC, hundredths, sub-path and unique references": {protocol: kitPay(flaws{})},
+		"one return URL":                 {protocol: changedCreator(oneReturnURL(true), ignoresCancelURL)},
 		"constant hash":                  {protocol: constantHash()},
 		"signed form values":             {protocol: joinedValues()},
 		"open PUT with a reference only": {openCallback(), adaptertest.Options{Unauthenticated: true}},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cinetpay/cinetpaytest"
 	"github.com/payonce/payonce/orangemoney/orangemoneytest"
@@ -106,6 +107,45 @@ func withoutSingleUse() simulator.Protocol {
 	})
 }
 
+func refusing(when func(paytype.CreationRequest) bool) creatorChange {
+	return func(c *creator, was creator) {
+		c.check = func(r paytype.CreationRequest) error {
+			if when(r) {
+				return &paytype.FieldError{Field: "Some", Limit: "is refused"}
+			}
+			return was.check(r)
+		}
+	}
+}
+
+type renamesExpiry struct{ paytype.Provider }
+
+func (p renamesExpiry) FetchStatus(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
+	t, err := p.Provider.FetchStatus(ctx, q)
+	t.ProviderStatus = strings.Replace(t.ProviderStatus, paytype.ProviderStatusExpired, "timed_out", 1)
+	return t, err
+}
+
+// ignoresCancelURL is an adapter for an aggregator that has no place for it.
+func ignoresCancelURL(c *creator, was creator) {
+	c.check = func(r paytype.CreationRequest) error {
+		r.CancelURL = r.ReturnURL
+		return was.check(r)
+	}
+	editRequest(func(r *paytype.CreationRequest) { r.CancelURL = r.ReturnURL })(c, was)
+}
+
+// oneReturnURL is Wave with one return URL or, if it is not sound, with a buyer who gives up sent over plain http.
+func oneReturnURL(sound bool) simulator.Protocol {
+	return declaring(bearer, func(p *simulator.Protocol) {
+		p.Open = func(payment *simulator.Payment) {
+			if bearer.Open(payment); !sound {
+				payment.Checkout.CancelURL = "http://shop.example/"
+			}
+		}
+	})
+}
+
 func brokenCreators() []brokenAdapter {
 	cinetPay, webPay := cinetpaytest.V1(), orangemoneytest.WebPay()
 	noChecks := func(c *creator, _ creator) { c.check = func(paytype.CreationRequest) error { return nil } }
@@ -125,6 +165,15 @@ func brokenCreators() []brokenAdapter {
 		{"creation-limits", "names no field", changedCreator(bearer, func(c *creator, was creator) {
 			c.check = func(r paytype.CreationRequest) error { return errors.Unwrap(was.check(r)) }
 		}), "*paytype.FieldError"},
+		{"creation-limits", "takes a plain http CancelURL", changedCreator(oneReturnURL(false), ignoresCancelURL), "the aggregator got the CancelURL"},
+		{"display-text", "refuses a long name", changedCreator(bearer, refusing(func(r paytype.CreationRequest) bool { return len(r.ShopName) > 30 })), "by characters"},
+		{"prefill", "refuses a local number", changedCreator(bearer, refusing(func(r paytype.CreationRequest) bool { return strings.HasPrefix(r.Payer.Phone, "0") })), "leave out an optional detail"},
+		{"currency-limits", "has one range for all", changedCreator(bearer, func(c *creator, _ creator) { c.check = adapters.CreationLimits{MinAmount: 100}.Check }), "at least 100, in XOF and in USD"},
+		{"currency-limits", "has one ceiling for all", changedCreator(bearer, func(c *creator, _ creator) { c.check = adapters.CreationLimits{MaxAmount: 2_500_000}.Check }), "at most 2500000"},
+		{"payment-method", "drops the method", changedCreator(cinetPay, editRequest(func(r *paytype.CreationRequest) { r.Method = "" })), "send CreationRequest.Method"},
+		{"lapse", "has its own word for it", changedCreator(bearer, func(c *creator, was creator) { c.Provider = renamesExpiry{was.Provider} }), "ProviderStatusExpired"},
+		{"probes", "lets no GET in", declaring(bearer, func(p *simulator.Protocol) { p.Probes = []simulator.Webhook{{Method: http.MethodGet}} }), "answered 405"},
+		{"probes", "refuses an empty POST", declaring(bearer, func(p *simulator.Protocol) { p.Probes = []simulator.Webhook{{}} }), "so that the probe is answered 200"},
 		{"creation-once", "retries", changedCreator(bearer, func(c *creator, was creator) {
 			c.create = func(ctx context.Context, r paytype.CreationRequest) (paytype.Creation, error) {
 				if creation, err := was.create(ctx, r); !errors.Is(err, paytype.ErrUnavailable) {

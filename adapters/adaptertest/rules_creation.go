@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -57,10 +58,15 @@ func (b *bench) sameTerms(a attempt) {
 	if p.Reference != r.Reference {
 		b.faultf("send the whole reference", "a request for %q created a payment for %q", r.Reference, p.Reference)
 	}
+	if p.Checkout.CancelURL == p.Checkout.ReturnURL && r.ReturnURL != "" {
+		r.CancelURL = r.ReturnURL // the aggregator has one return URL
+	} else if cancel := p.Checkout.CancelURL; cancel != "" && !weburl.Secure(cancel) && !weburl.App(cancel) {
+		b.faultf("refuse it (adapters.CreationLimits does so)", "the aggregator got the CancelURL %q", cancel)
+	}
 	// An aggregator may add to a URL, or have no place for it.
 	for _, urls := range [][2]string{{r.ReturnURL, p.Checkout.ReturnURL}, {r.CancelURL, p.Checkout.CancelURL}, {r.WebhookURL, p.Checkout.WebhookURL}} {
 		if urls[1] != "" && !strings.HasPrefix(urls[1], urls[0]) {
-			b.faultf("send each URL whole, in its own field", "the aggregator got another URL in place of %q", urls[0])
+			b.faultf("send each URL whole, in its own field; an aggregator with one return URL gets ReturnURL, which its simulator puts in both fields of Checkout", "the aggregator got another URL in place of %q", urls[0])
 		}
 	}
 }
@@ -77,8 +83,10 @@ func oddRequests() []oddRequest {
 	long := "https://shop.example/" + strings.Repeat("x", 300)
 	odd := []oddRequest{
 		{"an http ReturnURL beyond loopback", true, func(r *paytype.CreationRequest) { r.ReturnURL = "http://shop.example/paid" }},
-		{"an http CancelURL beyond loopback", true, func(r *paytype.CreationRequest) { r.CancelURL = "http://127.0.0.1.shop.example/" }},
+		{"an http CancelURL beyond loopback", false, func(r *paytype.CreationRequest) { r.CancelURL = "http://127.0.0.1.shop.example/" }},
 		{"a ReturnURL that is only a path", true, func(r *paytype.CreationRequest) { r.ReturnURL = "/paid" }},
+		{"no ReturnURL", false, func(r *paytype.CreationRequest) { r.ReturnURL, r.CancelURL = "", "" }},
+		{"an app's ReturnURL", false, func(r *paytype.CreationRequest) { r.ReturnURL, r.CancelURL = "myshop://paid", "myshop://basket" }},
 		{"an http WebhookURL beyond loopback", false, func(r *paytype.CreationRequest) { r.WebhookURL = "http://shop.example/webhooks" }},
 		{"a long ReturnURL", false, func(r *paytype.CreationRequest) { r.ReturnURL = long }},
 		{"a long CancelURL", false, func(r *paytype.CreationRequest) { r.CancelURL = long }},
@@ -87,7 +95,6 @@ func oddRequests() []oddRequest {
 		{"no payer", false, func(r *paytype.CreationRequest) { r.Payer = paytype.Buyer{} }},
 		{"a one-letter name", false, func(r *paytype.CreationRequest) { r.Payer.LastName = "O" }},
 		{"a local phone number", false, func(r *paytype.CreationRequest) { r.Payer.Phone = "07 00 00 00 00" }},
-		{"a long ShopName", false, func(r *paytype.CreationRequest) { r.ShopName = strings.Repeat("é", 100) }},
 		{"English", false, func(r *paytype.CreationRequest) { r.Language = "en" }},
 		{"a lifetime of a week", false, func(r *paytype.CreationRequest) { r.Lifetime = 7 * 24 * time.Hour }},
 		{"an amount with cents", false, func(r *paytype.CreationRequest) { r.Amount = paytype.Money{Minor: 123_456, Currency: "USD"} }},

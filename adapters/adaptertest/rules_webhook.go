@@ -1,6 +1,7 @@
 package adaptertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -179,12 +180,17 @@ func checkCutOff(b *bench) {
 	}
 }
 
-func checkMethods(b *bench) {
-	w := b.webhook(b.paid())
+// methods returns the HTTP methods that the receiver lets in.
+func (b *bench) methods() []string {
 	methods := []string{http.MethodPost}
 	if lister, ok := b.provider.(paytype.MethodLister); ok {
 		_ = b.guard("Methods", func() error { methods = lister.Methods(); return nil })
 	}
+	return methods
+}
+
+func checkMethods(b *bench) {
+	w, methods := b.webhook(b.paid()), b.methods()
 	if !slices.Contains(methods, w.Method) {
 		b.faultf("implement paytype.MethodLister, and list every method", "webhooks come by %s, but only %v would be let in", w.Method, methods)
 	}
@@ -192,14 +198,32 @@ func checkMethods(b *bench) {
 		if method == w.Method || !slices.Contains(methods, method) {
 			continue
 		}
-		v := b.receive(b.sim.Request(simulator.Webhook{Method: method, Header: http.Header{}}))
-		err := v.verifyErr
-		if v.accepted() {
-			err = v.parseErr
+		b.takesProbe(simulator.Webhook{Method: method})
+	}
+}
+
+func checkProbes(b *bench) {
+	for _, probe := range b.protocol.Probes {
+		switch probe.Method = cmp.Or(probe.Method, http.MethodPost); {
+		case slices.Contains(b.methods(), probe.Method):
+			b.takesProbe(probe)
+		case probe.Method != http.MethodHead && probe.Method != http.MethodOptions: // the receiver answers these itself
+			b.faultf("implement paytype.MethodLister, and list the probe's method", "a probe by %s would be answered 405", probe.Method)
 		}
-		if !errors.Is(err, paytype.ErrNotPayment) {
-			b.faultf("return paytype.ErrNotPayment from Verify, so that the probe is answered 200", "an empty %s gave %v", method, err)
-		}
+	}
+}
+
+func (b *bench) takesProbe(probe simulator.Webhook) {
+	if probe.Header == nil {
+		probe.Header = http.Header{}
+	}
+	v := b.receive(b.sim.Request(probe))
+	err := v.verifyErr
+	if v.accepted() {
+		err = v.parseErr
+	}
+	if !errors.Is(err, paytype.ErrNotPayment) {
+		b.faultf("return paytype.ErrNotPayment from Verify, so that the probe is answered 200", "a %s with the body %q gave %v", probe.Method, probe.Body, err)
 	}
 }
 

@@ -2,7 +2,10 @@ package catalogue_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httputil"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -92,6 +95,98 @@ func TestAnswersToCreation(t *testing.T) {
 			require.ErrorIs(t, err, test.class)
 			require.Contains(t, fmt.Sprint(creation.URL, err), test.says)
 			require.Equal(t, 1, sim.Calls())
+		})
+	}
+}
+
+// sent makes a creation call at a simulator, and returns the requests that reached it.
+func sent(t *testing.T, name string, extra catalogue.Values, r paytype.CreationRequest) (requests string, err error) {
+	p := find(t, name)
+	protocol := p.Simulator
+	var seen strings.Builder
+	protocol.API = func(backend *simulator.Backend) http.Handler {
+		api := p.Simulator.API(backend)
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != protocol.LoginPath {
+				dump, _ := httputil.DumpRequest(r, true) // what is missing fails the test
+				seen.Write(dump)
+			}
+			api.ServeHTTP(w, r)
+		})
+	}
+	sim, err := simulator.Start(protocol, simulator.Options{})
+	require.NoError(t, err)
+	defer sim.Close()
+	values := settings(sim.Credentials())[name]
+	values["base_url"] = []string{sim.URL()}
+	maps.Copy(values, extra)
+	provider, err := p.Open(values)
+	require.NoError(t, err)
+	_, err = provider.(paytype.Creator).CreatePayment(t.Context(), r)
+	return seen.String(), err
+}
+
+func TestWhatACreationSends(t *testing.T) {
+	type request = paytype.CreationRequest
+	merchant := catalogue.Values{"merchant_code": {"123456"}, "api_key": {"by-contract"}}
+	phone := func(number string) func(*request) { return func(r *request) { r.Payer.Phone = number } }
+	back := func(address string) func(*request) {
+		return func(r *request) { r.ReturnURL, r.CancelURL = address, address }
+	}
+	method := func(code string) func(*request) { return func(r *request) { r.Method = code } }
+	amount := func(minor int64, currency string) func(*request) {
+		return func(r *request) { r.Amount = paytype.Money{Minor: minor, Currency: currency} }
+	}
+	for _, test := range []struct {
+		name, protocol string
+		values         catalogue.Values
+		change         func(*request)
+		calls          int
+		has, lacks     string
+		badField       string
+	}{
+		{name: "a long name", protocol: "sonatel", values: merchant, change: func(r *request) { r.ShopName = strings.Repeat("é", 31) }, calls: 1, has: `"` + strings.Repeat("é", 30) + `"`},
+		{name: "a contract's key", protocol: "sonatel", values: merchant, change: method(""), calls: 1, has: "X-Api-Key: by-contract"},
+		{name: "no return URL", protocol: "sonatel", values: merchant, change: back(""), calls: 1, lacks: "callbackSuccessUrl"},
+		{name: "an app's URL", protocol: "sonatel", values: merchant, change: back("myshop://paid"), calls: 1, has: "myshop://paid"},
+		{name: "a refused host", protocol: "sonatel", values: merchant, change: back("https://shop.invalid/"), calls: 1, badField: "ReturnURL"},
+		{name: "a script", protocol: "sonatel", values: merchant, change: back("JavaScript://%0Aalert(1)"), badField: "ReturnURL"},
+
+		{name: "a mobile", protocol: "cinetpay", change: phone("+225 07 00 00 00 00"), calls: 1, has: `"+2250700000000"`},
+		{name: "a landline", protocol: "cinetpay", change: phone("+2252720000000"), calls: 1, lacks: "client_phone_number"},
+		{name: "a local number", protocol: "cinetpay", change: phone("07 00 00 00 00"), calls: 1, lacks: "client_phone_number"},
+		{name: "a mobile that is refused", protocol: "cinetpay", change: phone("+221770000000"), calls: 2},
+		{name: "few dollars", protocol: "cinetpay", change: amount(2500, "USD"), calls: 1, has: `"amount":25,`},
+		{name: "many Guinean francs", protocol: "cinetpay", change: amount(3_000_000, "GNF"), calls: 1, has: `"amount":3000000,`},
+		{name: "too many CFA francs", protocol: "cinetpay", change: amount(3_000_000, "XAF"), badField: "Amount"},
+		{name: "a method", protocol: "cinetpay", change: method("WAVE_CI"), calls: 1, has: `"payment_method":"WAVE_CI"`},
+		{name: "an unknown method", protocol: "cinetpay", change: method("OM_XX"), calls: 1, badField: "Method"},
+		{name: "no return URL", protocol: "cinetpay", change: back(""), badField: "ReturnURL"},
+
+		{name: "a card", protocol: "paydunya", change: method("card"), calls: 1, has: `"channels":["card"]`},
+		{name: "no return URL", protocol: "paydunya", change: back(""), calls: 1, lacks: "return_url"},
+
+		{name: "an aggregator's merchant", protocol: "wave", values: catalogue.Values{"aggregated_merchant_id": {"am-1"}}, change: method(""), calls: 1, has: `"aggregated_merchant_id":"am-1"`},
+		{name: "no such merchant", protocol: "wave", change: method(""), calls: 1, lacks: "aggregated_merchant_id"},
+		{name: "an app's URL", protocol: "wave", change: back("myshop://paid"), badField: "ReturnURL"},
+		{name: "a method", protocol: "wave", change: method("card"), badField: "Method"},
+	} {
+		t.Run(test.protocol+"/"+test.name, func(t *testing.T) {
+			r := creationRequest
+			test.change(&r)
+			requests, err := sent(t, test.protocol, test.values, r)
+			if test.badField == "" {
+				require.NoError(t, err)
+			} else {
+				var field *paytype.FieldError
+				require.ErrorAs(t, err, &field)
+				require.Equal(t, test.badField, field.Field)
+			}
+			require.Equal(t, test.calls, strings.Count(requests, "POST /"))
+			require.Contains(t, requests, test.has)
+			if test.lacks != "" {
+				require.NotContains(t, requests, test.lacks)
+			}
 		})
 	}
 }

@@ -28,9 +28,13 @@ type Checkout struct {
 	// OmitAuthorization leaves that header out of the webhooks sent to WebhookURL.
 	OmitAuthorization bool
 
-	// ReturnURL is where a buyer who paid is sent, and CancelURL any other.
+	// ReturnURL is where a buyer who paid is sent, and CancelURL any other. A provider
+	// with one return URL puts it in both.
 	ReturnURL string
 	CancelURL string
+
+	// Method is the way to pay that the call asked for, if any.
+	Method string
 
 	// Lifetime is how long the link can be paid. Zero is for ever.
 	Lifetime time.Duration
@@ -72,6 +76,9 @@ func (b *Backend) Expire(id string) bool {
 // AcceptsURL reports whether a provider would take this URL in a creation call:
 // https, or, unlike a real one, http on loopback.
 func (b *Backend) AcceptsURL(address string) bool { return weburl.Secure(address) }
+
+// AcceptsAppURL reports whether address has a mobile app's own scheme.
+func (b *Backend) AcceptsAppURL(address string) bool { return weburl.App(address) }
 
 func (p *Payment) open(now time.Time) bool {
 	return (p.Status != paytype.StatusSucceeded || p.Checkout.Reusable) && (p.ExpiresAt.IsZero() || now.Before(p.ExpiresAt))

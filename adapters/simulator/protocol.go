@@ -42,6 +42,13 @@ type Protocol struct {
 	// unknown payment, so the adapter need only return an error.
 	NeverSaysNotFound bool
 
+	// PaymentMethods are the codes by which a creation call can ask for a way to pay.
+	PaymentMethods []string
+
+	// Probes are the requests, with no credentials, by which the provider tests a
+	// webhook URL. Each must be answered 200.
+	Probes []Webhook
+
 	// Books is what the protocol has of ledgers and refunds.
 	Books Bookkeeping
 

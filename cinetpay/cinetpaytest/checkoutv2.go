@@ -26,6 +26,7 @@ func CheckoutV2() simulator.Protocol {
 		Name:          "cinetpay-v2",
 		Credentials:   simulator.Credentials{WebhookSecret: published.CinetPayV2SecretKey, ClientID: "100200", APIKey: published.CinetPayV2APIKey},
 		ReportsAmount: true,
+		Probes:        []simulator.Webhook{{Method: http.MethodGet}},
 		NewID:         func(simulator.Order, time.Time) string { return "TX" + simulator.RandomText("0123456789", 14) },
 		Open: func(p *simulator.Payment) {
 			p.Creation.TransactionID = p.ID

@@ -30,6 +30,8 @@ func V1() simulator.Protocol {
 		Credentials:      simulator.Credentials{APIKey: published.CinetPayAPIKey, APISecret: published.CinetPayAPIPassword},
 		FindsByReference: true,
 		Redelivery:       simulator.Redelivery{Pauses: []time.Duration{time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 6 * time.Hour}},
+		PaymentMethods:   v1Methods,
+		Probes:           []simulator.Webhook{{Method: http.MethodGet}},
 		LoginPath:        loginPath,
 		NewID:            func(simulator.Order, time.Time) string { return simulator.RandomText(hexDigits, 32) },
 		Open: func(p *simulator.Payment) {

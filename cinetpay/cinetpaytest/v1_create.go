@@ -15,7 +15,10 @@ import (
 
 var (
 	emailShape = regexp.MustCompile(`^[^@\s]+@[^@\s]+$`)
-	phoneShape = regexp.MustCompile(`^(\+[0-9]+)?$`)
+
+	// The simulated account is Ivorian, and takes only that country's mobile numbers.
+	phoneShape = regexp.MustCompile(`^(\+225(01|05|07)[0-9]{8})?$`)
+	v1Methods  = []string{"OM_CI", "MTN_CI", "MOOV_CI", "WAVE_CI"}
 )
 
 type v1Request struct {
@@ -28,6 +31,7 @@ type v1Request struct {
 	LastName    string `json:"client_last_name"`
 	Email       string `json:"client_email"`
 	Phone       string `json:"client_phone_number"`
+	Method      string `json:"payment_method"`
 	SuccessURL  string `json:"success_url"`
 	FailedURL   string `json:"failed_url"`
 	NotifyURL   string `json:"notify_url"`
@@ -70,7 +74,7 @@ func (a v1API) create(w http.ResponseWriter, r *http.Request) {
 	amount, _ := paytype.ParseMoney(strconv.Itoa(request.Amount), request.Currency) // both are checked
 	p, err := a.backend.Create(
 		simulator.Order{Reference: request.MerchantID, Amount: amount},
-		simulator.Checkout{WebhookURL: request.NotifyURL, ReturnURL: request.SuccessURL, CancelURL: request.FailedURL, Unique: true},
+		simulator.Checkout{WebhookURL: request.NotifyURL, ReturnURL: request.SuccessURL, CancelURL: request.FailedURL, Method: request.Method, Unique: true},
 	)
 	switch {
 	case errors.Is(err, simulator.ErrRepeated):
@@ -92,7 +96,8 @@ func (a v1API) invalidFields(r v1Request) map[string][]string {
 	invalid := map[string][]string{}
 	for field, valid := range map[string]bool{
 		"merchant_transaction_id": sized(r.MerchantID, 1, 30),
-		"amount":                  r.Amount >= 100 && r.Amount <= 2_500_000,
+		"amount":                  r.Amount >= 100 && r.Amount <= 2_500_000 || r.Amount > 0 && r.Currency != "XOF" && r.Currency != "XAF",
+		"payment_method":          r.Method == "" || slices.Contains(v1Methods, r.Method),
 		"currency":                slices.Contains([]string{"XOF", "XAF", "GNF", "CDF", "USD"}, r.Currency),
 		"lang":                    r.Language == "fr" || r.Language == "en",
 		"designation":             r.Designation != "",

@@ -41,10 +41,11 @@ var (
 )
 
 // Check reports whether any field of an adapter's config struct holds a published
-// secret. That is an error unless baseURL is on loopback, where simulators listen.
-func Check[Config any](config Config, baseURL string) (simulated bool, err error) {
+// secret, or one of others. That is an error unless baseURL is on loopback, where
+// simulators listen.
+func Check[Config any](config Config, baseURL string, others ...string) (simulated bool, err error) {
 	for field, value := range reflect.ValueOf(config).Fields() {
-		if !holdsSecret(value) {
+		if !holdsSecret(value, slices.Concat(secrets, others)) {
 			continue
 		}
 		if !weburl.Loopback(baseURL) {
@@ -56,13 +57,13 @@ func Check[Config any](config Config, baseURL string) (simulated bool, err error
 	return false, nil
 }
 
-func holdsSecret(field reflect.Value) bool {
+func holdsSecret(field reflect.Value, secrets []string) bool {
 	if field.Kind() == reflect.Slice {
 		for _, element := range field.Seq2() {
-			if holdsSecret(element) {
+			if holdsSecret(element, secrets) {
 				return true
 			}
 		}
 	}
-	return field.Kind() == reflect.String && slices.Contains(secrets, field.String())
+	return field.Kind() == reflect.String && field.Len() > 0 && slices.Contains(secrets, field.String())
 }

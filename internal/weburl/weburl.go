@@ -4,6 +4,7 @@ package weburl
 import (
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -21,4 +22,12 @@ func Loopback(address string) bool {
 	}
 	ip, _ := netip.ParseAddr(u.Hostname()) // a name leaves the zero address
 	return ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
+}
+
+// App reports whether address opens a mobile app by its own scheme, as
+// "myshop://paid" does. Schemes that a browser acts on itself are no app's.
+func App(address string) bool {
+	u, err := url.Parse(address)
+	browsers := []string{"", "http", "https", "ftp", "file", "data", "blob", "about", "javascript", "vbscript"}
+	return err == nil && u.Opaque == "" && !slices.Contains(browsers, u.Scheme)
 }

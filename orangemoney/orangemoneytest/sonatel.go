@@ -58,6 +58,7 @@ func sonatel(name, secretVariable string, configure func(secret string) orangemo
 		FindsByReference: true,
 		HasNotIncome:     true,
 		Redelivery:       simulator.Redelivery{Pauses: pauses, GivesUpOn4xx: true},
+		Probes:           []simulator.Webhook{{Method: http.MethodHead}, {Method: http.MethodOptions}},
 		LoginPath:        sonatelLoginPath,
 		RateLimitBody:    `{"type":"about:blank","title":"Too Many Requests","status":"429","code":"9"}`,
 		NewID:            newSonatelID,

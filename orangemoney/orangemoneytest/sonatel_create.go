@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,10 @@ func (a sonatelAPI) createQRCode(w http.ResponseWriter, r *http.Request) {
 	var request sonatelQRRequest
 	if json.NewDecoder(r.Body).Decode(&request) != nil {
 		writeSonatelProblem(w, r, http.StatusBadRequest, "20")
+		return
+	}
+	if utf8.RuneCountInString(request.Name) > 30 {
+		writeSonatelProblem(w, r, http.StatusInternalServerError, "1")
 		return
 	}
 	callbackURL := r.Header.Get("X-Callback-Url")
@@ -73,6 +78,11 @@ func (a sonatelAPI) createQRCode(w http.ResponseWriter, r *http.Request) {
 
 func (a sonatelAPI) invalidField(r sonatelQRRequest, callbackURL string) string {
 	bad := func(address string) bool { return address != "" && !a.backend.AcceptsURL(address) }
+	// Sonatel does not say which hosts it refuses, so those under .invalid stand for them.
+	badReturn := func(address string) bool {
+		u, err := url.Parse(address)
+		return err != nil || strings.HasSuffix(u.Hostname(), ".invalid") || bad(address) && !a.backend.AcceptsAppURL(address)
+	}
 	switch {
 	case r.Code != sonatelMerchantCode:
 		return "code"
@@ -84,9 +94,9 @@ func (a sonatelAPI) invalidField(r sonatelQRRequest, callbackURL string) string 
 		return "reference"
 	case r.Validity < 0 || r.Validity > sonatelLongestValidity:
 		return "validity"
-	case bad(r.SuccessURL):
+	case badReturn(r.SuccessURL):
 		return "callbackSuccessUrl"
-	case bad(r.CancelURL):
+	case badReturn(r.CancelURL):
 		return "callbackCancelUrl"
 	case bad(callbackURL):
 		return "X-Callback-Url"

@@ -76,6 +76,10 @@ func (a api) confirmation(p simulator.Payment) confirmation {
 		Mode:     invoiceMode(p.Order, a.account),
 		Status:   statusWord(p.Status),
 	}
+	// An invoice that nobody paid ends like one that its payer gave up.
+	if p.Status == paytype.StatusPending && !p.ExpiresAt.IsZero() && !a.backend.Now().Before(p.ExpiresAt) {
+		c.Status = statusWord(paytype.StatusFailed)
+	}
 	// The total is a string in some answers and a number in others.
 	c.Invoice.Token, c.Invoice.Total = p.ID, json.RawMessage(strconv.Quote(p.WireAmount))
 	if p.Status == paytype.StatusSucceeded {

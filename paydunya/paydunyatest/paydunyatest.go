@@ -41,7 +41,13 @@ func protocol(name string, mode paydunya.Mode, privateKey string) simulator.Prot
 			APIKey:        privateKey,
 			APISecret:     published.PayDunyaToken,
 		},
-		ReportsAmount: true,
+		ReportsAmount:  true,
+		PaymentMethods: channels,
+		Probes: []simulator.Webhook{
+			{Method: http.MethodGet},
+			{Method: http.MethodPost},
+			{Method: http.MethodPost, Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, Body: []byte("data=")},
+		},
 		NewID: func(order simulator.Order, _ time.Time) string {
 			if invoiceMode(order, mode) == paydunya.ModeTest {
 				return "test_" + simulator.RandomText(alphanumeric, 10)

@@ -33,11 +33,12 @@ type CreationRequest struct {
 	WebhookURL string
 
 	// ReturnURL is where the buyer goes after paying, and CancelURL after failing
-	// or giving up. Both are set.
+	// or giving up. Either may be empty, or have a mobile app's own scheme.
 	ReturnURL string
 	CancelURL string
 
-	// ShopName and Description are shown to the buyer. Both are set.
+	// ShopName and Description are shown to the buyer. Both are set. Cut them to
+	// the aggregator's length, and never refuse them.
 	ShopName    string
 	Description string
 
@@ -45,6 +46,10 @@ type CreationRequest struct {
 	Language string
 
 	Payer Buyer
+
+	// Method is the aggregator's code for a way to pay, such as "card". It is empty
+	// if the buyer chooses.
+	Method string
 
 	// Lifetime is how long the payment should stay open, if the aggregator lets
 	// the merchant choose.
@@ -57,8 +62,9 @@ type Buyer struct {
 	LastName  string `validate:"key"`
 	Email     string `validate:"key"`
 
-	// Phone is in international form, such as +2250700000000.
-	Phone string `validate:"key"`
+	// Phone is best in international form, such as +2250700000000. Where it only
+	// fills in a form, one that the aggregator would refuse is left out.
+	Phone string
 }
 
 // Creation is a payment that an aggregator has created.

@@ -103,6 +103,9 @@ type Description struct {
 	// Currency is the account's ISO 4217 code, if it has only one.
 	Currency string
 
+	// NoIDUntilPaid means that a payment has no transaction id until someone pays it.
+	NoIDUntilPaid bool
+
 	// NoStatusAPI is set if FetchStatus can only return [ErrUnsupported]. It says
 	// which setting is missing.
 	NoStatusAPI string
@@ -158,6 +161,10 @@ const (
 	StatusFailed Status = "failed"
 )
 
+// ProviderStatusExpired, in upper or lower case, is the [Transaction.ProviderStatus] of
+// a [StatusFailed] whose link only ran out. Nobody is told of it as a failure.
+const ProviderStatusExpired = "expired"
+
 // Transaction is what an aggregator says about a payment. Fields that it does
 // not report stay empty.
 type Transaction struct {
@@ -166,7 +173,7 @@ type Transaction struct {
 
 	Status Status
 
-	// ProviderStatus is the aggregator's own status word.
+	// ProviderStatus is the aggregator's own status word, or [ProviderStatusExpired].
 	ProviderStatus string
 
 	// UnknownStatus means that Status is pending only because the adapter does not

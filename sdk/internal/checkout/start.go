@@ -65,11 +65,11 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 	if err := c.Accounts.Declare(ctx); err != nil {
 		return Link{}, err
 	}
-	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q", order, request.Payer))
+	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q%s", order, request.Payer, request.Method))
 	s := start{Counter: c, creator: creator, request: request, attempt: rules.Attempt{
 		Subject: account.Subject(paytype.Ref{Reference: request.Reference}), Merchant: account.Merchant, OrderReference: order,
 		Amount: request.Amount.Minor, Currency: request.Amount.Currency, Data: "null",
-		// It is short enough to tell payers apart without telling who they are.
+		// It is short enough to tell payers, and the methods that they chose, apart without telling who they are.
 		PayerHash: fmt.Sprintf("%x", payer[:3]),
 	}}
 

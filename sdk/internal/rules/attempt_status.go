@@ -98,7 +98,10 @@ func (d OrderSnapshot) attemptStatus(a Attempt) AttemptStatus {
 	case !a.WithdrawnAt.IsZero():
 		s.State = paytype.AttemptWithdrawn
 	case failed && !check.Unheard:
-		s.State = paytype.AttemptFailed
+		s.State = paytype.AttemptLapsed
+		if slices.ContainsFunc(d.Payments, func(p Payment) bool { return a.covers(p.asProviderKnows()) && !a.lapsedIn(p) }) {
+			s.State = paytype.AttemptFailed
+		}
 	case !a.LapsedAt.IsZero() && !check.Unheard && (!check.Hinted || outcome == paytype.StatusFailed):
 		s.State = paytype.AttemptLapsed
 	case outcome != "" && outcome != paytype.StatusFailed && !check.Hinted:

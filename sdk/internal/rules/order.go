@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -160,10 +161,17 @@ func (o Order) Expires() bool {
 }
 
 // Minds reports whether the app should hear that a payment failed. Closing an
-// attempt makes it fail, and that is no news.
+// attempt makes it fail, and so does a lapse: neither is news.
 func (c Policy) Minds(o Order, failure Payment) bool {
 	a, declared := o.AttemptOf(failure)
-	return c.Owns(o, failure) && !o.Paid() && (!declared || a.Live())
+	return c.Owns(o, failure) && !o.Paid() && (!declared || a.Live()) && !a.lapsedIn(failure)
+}
+
+// lapsedIn reports whether a failure says only that the attempt ran out. Some providers
+// have one word for both, so any that comes after the attempt's end counts.
+func (a Attempt) lapsedIn(failure Payment) bool {
+	over := !a.ExpiresAt.IsZero() && !failure.ClaimedAt.Before(a.ExpiresAt)
+	return over || strings.EqualFold(failure.ProviderStatus, paytype.ProviderStatusExpired)
 }
 
 // Payable returns the offered attempts that a provider may still take money on.

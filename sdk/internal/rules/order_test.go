@@ -35,6 +35,20 @@ func TestWhenAnOrderExpires(t *testing.T) {
 	})
 }
 
+func ranOut(p *Payment)  { p.ProviderStatus = "EXPIRED" }
+func nextDay(p *Payment) { p.ClaimedAt = noon.AddDate(0, 0, 1) }
+
+func TestALapseIsNotShownAsAFailure(t *testing.T) {
+	state := func(p Payment) paytype.AttemptState {
+		return OrderSnapshot{Order: order(try(1)).with(p), Policy: shop}.Status().Attempts[0].State
+	}
+	check(t, []row[paytype.AttemptState]{
+		{"a refusal", state(pay(1, failure)), paytype.AttemptFailed},
+		{"by the provider's word", state(pay(1, failure, ranOut)), paytype.AttemptLapsed},
+		{"by the time", state(pay(1, failure, nextDay)), paytype.AttemptLapsed},
+	})
+}
+
 func TestWhichFailuresTheAppHearsOf(t *testing.T) {
 	check(t, []row[bool]{
 		{"a declared attempt's", shop.Minds(order(try(1)), pay(1, failure)), true},
@@ -42,6 +56,9 @@ func TestWhichFailuresTheAppHearsOf(t *testing.T) {
 		{"any, where nothing is declared", receiveOnly.Minds(order(), pay(1, failure)), true},
 		{"not another site's", shop.Minds(order(try(1)), pay(2, failure)), false},
 		{"not a withdrawn attempt's", shop.Minds(order(try(1, withdrawn)), pay(1, failure)), false},
+		{"not a link's that the provider calls expired", shop.Minds(order(try(1)), pay(1, failure, ranOut)), false},
+		{"not one that comes once the link is over", shop.Minds(order(try(1)), pay(1, failure, nextDay)), false},
+		{"not a lapse, where nothing is declared", receiveOnly.Minds(order(), pay(1, failure, ranOut)), false},
 		{"not a paid order's", shop.Minds(order(try(1), try(2)).with(pay(1, credited)), pay(2, failure)), false},
 	})
 }

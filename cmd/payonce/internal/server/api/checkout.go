@@ -56,11 +56,12 @@ type checkout struct {
 	Account     string `json:"account" example:"wave"`
 	Reference   string `json:"reference" doc:"The shop's order number" example:"ORD-1042"`
 	Amount      amount `json:"amount"`
-	ReturnURL   string `json:"return_url" doc:"Where the buyer goes after paying"`
+	ReturnURL   string `json:"return_url,omitempty" doc:"Where the buyer goes after paying. Most providers require it, and some take an app's own scheme"`
 	CancelURL   string `json:"cancel_url,omitempty" doc:"Where the buyer goes after giving up. By default, return_url"`
 	ShopName    string `json:"shop_name,omitempty" doc:"Shown to the buyer"`
 	Description string `json:"description,omitempty" doc:"Shown to the buyer"`
 	Language    string `json:"language,omitempty" enum:"fr,en"`
+	Method      string `json:"method,omitempty" doc:"The provider's code for a way to pay. By default the buyer chooses"`
 	Payer       buyer  `json:"payer,omitzero" doc:"Some providers require it"`
 }
 
@@ -86,7 +87,7 @@ func (a *api) start(ctx context.Context, caller merchant, in *struct{ Body check
 	}
 	started, err := a.Client.Start(ctx, sdk.Checkout{
 		Account: c.Account, Reference: c.Reference, Amount: c.Amount.money(), ReturnURL: c.ReturnURL, CancelURL: c.CancelURL,
-		ShopName: c.ShopName, Description: c.Description, Language: c.Language, Payer: sdk.Buyer(c.Payer),
+		ShopName: c.ShopName, Description: c.Description, Language: c.Language, Method: c.Method, Payer: sdk.Buyer(c.Payer),
 	})
 	return link{URL: started.URL, DeepLinks: started.DeepLinks, QRCode: started.QRCode, ExpiresAt: started.ExpiresAt.UTC()}, err
 }
@@ -118,7 +119,7 @@ func (id *transactionID) UnmarshalJSON(value []byte) error {
 // givesNoID reports whether a payment has no id until someone pays it.
 func givesNoID(account sdk.Account) bool {
 	provider, describes := account.Provider.(paytype.Describer)
-	return describes && provider.Describe().Aggregator == "sonatel"
+	return describes && provider.Describe().NoIDUntilPaid
 }
 
 type declared struct {

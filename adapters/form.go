@@ -1,4 +1,4 @@
-package cinetpay
+package adapters
 
 import (
 	"bytes"
@@ -9,9 +9,9 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// readForm leaves out what cannot be decoded. The request then lacks its token, or
-// does not match its signature.
-func readForm(r *paytype.Request) url.Values {
+// ReadForm reads a URL-encoded or multipart body, and leaves out what cannot be
+// decoded. The request then lacks its token, or does not match its signature.
+func ReadForm(r *paytype.Request) url.Values {
 	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if mediaType != "multipart/form-data" {
 		form, _ := url.ParseQuery(string(bytes.TrimSpace(r.Body)))
