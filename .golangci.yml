@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [browser, compat, live, long]
+  build-tags: [browser, compat, long]
 
 linters:
   default: standard

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/internal/wiretap"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -205,12 +206,21 @@ func (c *Client) exchange(ctx context.Context, call Call) (*Answer, error) {
 	request.Header = http.Header{"User-Agent": {userAgent}, "Accept": {"application/json"}}
 	setHeaders(request.Header, call.Header)
 
+	answer := &Answer{}
+	if listen := wiretap.Listener(ctx); listen != nil {
+		defer func() {
+			listen(wiretap.Call{
+				Method: request.Method, Path: request.URL.Path, Query: request.URL.RawQuery, Request: string(call.Body),
+				StatusCode: answer.StatusCode, ContentType: answer.Header.Get("Content-Type"), Answer: string(answer.Body),
+			})
+		}()
+	}
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", paytype.ErrUnavailable, err)
 	}
 	defer response.Body.Close()
-	answer := &Answer{StatusCode: response.StatusCode, Header: response.Header}
+	answer.StatusCode, answer.Header = response.StatusCode, response.Header
 	answer.Body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
 	switch {
 	case answer.StatusCode == http.StatusTooManyRequests,

@@ -13,7 +13,6 @@ package adaptertest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,8 +99,8 @@ var rules = []rule{
 // Each rule gets a simulator on loopback and an adapter of its own, which is
 // closed afterwards if it is an [io.Closer].
 func Check(ctx context.Context, protocol simulator.Protocol, options Options) error {
-	if protocol.NewID == nil || protocol.Open == nil || protocol.Compose == nil || protocol.API == nil || protocol.NewProvider == nil {
-		return errors.New("adaptertest: a Protocol needs NewID, Open, Compose, API and NewProvider")
+	if err := protocol.Validate(); err != nil {
+		return fmt.Errorf("adaptertest: %w", err)
 	}
 	options.Grace = cmp.Or(options.Grace, 3*time.Second)
 	var found report

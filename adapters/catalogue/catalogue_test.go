@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters/adaptertest"
 	"github.com/payonce/payonce/adapters/catalogue"
+	"github.com/payonce/payonce/adapters/layout"
+	"github.com/payonce/payonce/adapters/plugin"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -58,6 +62,48 @@ func TestAnOpenedAdapterTalksToItsSimulator(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, paytype.StatusSucceeded, got.Status)
 		})
+	}
+}
+
+func TestAddedProtocols(t *testing.T) {
+	own := func(edit func(*catalogue.Protocol)) catalogue.Protocol {
+		p := find(t, "wave")
+		p.Name, p.Layouts = "own", []layout.Layout{{Name: "own-a"}}
+		edit(&p)
+		return p
+	}
+	sound := own(func(*catalogue.Protocol) {})
+	c, err := catalogue.New(sound)
+	require.NoError(t, err)
+	require.Equal(t, append(catalogue.Names(), "own"), c.Names())
+	require.Contains(t, c.Layouts(), sound.Layouts[0])
+	require.NotContains(t, catalogue.Names(), "own")
+
+	byPointer := plugin.New(sound.Simulator, func(*struct{}) (paytype.Provider, error) { return nil, nil })
+	for want, added := range map[string][]catalogue.Protocol{
+		`two protocols are named "own"`:  {sound, sound},
+		`two protocols are named "wave"`: {find(t, "wave")},
+		"two statement layouts":          {own(func(p *catalogue.Protocol) { p.Layouts[0].Name = catalogue.Layouts()[0].Name })},
+		"must come before it":            {own(func(p *catalogue.Protocol) { p.ModeOf = "other" })},
+		"lower-case":                     {own(func(p *catalogue.Protocol) { p.Name = "Own Pay" })},
+		"needs NewID":                    {own(func(p *catalogue.Protocol) { p.Simulator.API = nil })},
+		"plugin.New":                     {{Name: "own"}},
+		"by value":                       {byPointer},
+	} {
+		_, err := catalogue.New(added...)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+// A file from "payonce first-payment" goes in testdata.
+func TestRecordedPayments(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.json")
+	require.NoError(t, err)
+	if len(files) == 0 {
+		t.Skip("no real payment has been recorded yet")
+	}
+	for _, file := range files {
+		require.NoError(t, adaptertest.Replay(t.Context(), catalogue.All(), file))
 	}
 }
 

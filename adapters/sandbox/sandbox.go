@@ -20,6 +20,9 @@ type Config struct {
 	// every protocol in its main mode, named after it.
 	Accounts []Account
 
+	// Catalogue has the accounts' protocols. The default has the built-in ones.
+	Catalogue catalogue.Catalogue
+
 	// FirstPort is the first account's port on 127.0.0.1, and the others follow it.
 	// Zero takes free ports.
 	FirstPort int
@@ -94,7 +97,7 @@ type Place struct {
 func (c Config) Plan() ([]Place, error) {
 	accounts := c.Accounts
 	if len(accounts) == 0 {
-		accounts = mainModes()
+		accounts = mainModes(c.Catalogue)
 	}
 	if !weburl.Loopback(c.WebhooksURL) {
 		return nil, invalid("the app's URL must be on this machine, such as http://127.0.0.1:8080")
@@ -105,7 +108,7 @@ func (c Config) Plan() ([]Place, error) {
 	var plan []Place
 	seen := map[string]bool{}
 	for i, account := range accounts {
-		protocol, err := catalogue.Find(account.Protocol)
+		protocol, err := c.Catalogue.Find(account.Protocol)
 		if err != nil {
 			return nil, invalid(fmt.Sprintf("account %q: %v", account.Name, err))
 		}
@@ -123,9 +126,9 @@ func (c Config) Plan() ([]Place, error) {
 	return plan, nil
 }
 
-func mainModes() []Account {
+func mainModes(protocols catalogue.Catalogue) []Account {
 	var accounts []Account
-	for _, p := range catalogue.All() {
+	for _, p := range protocols.All() {
 		if p.ModeOf == "" {
 			accounts = append(accounts, Account{Name: p.Name, Protocol: p.Name})
 		}

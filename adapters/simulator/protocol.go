@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -89,6 +90,14 @@ type Protocol struct {
 
 	// Env returns the same set-up as the NAME=value pairs that the shop example reads.
 	Env func(baseURL string, c Credentials) []string
+}
+
+// Validate returns an error if a function that every protocol needs is missing.
+func (p Protocol) Validate() error {
+	if p.NewID == nil || p.Open == nil || p.Compose == nil || p.API == nil || p.NewProvider == nil {
+		return errors.New("simulator: a Protocol needs NewID, Open, Compose, API and NewProvider")
+	}
+	return nil
 }
 
 // Credentials are a merchant's keys. Each protocol says which it uses, and how.

@@ -71,8 +71,8 @@ type Simulator struct {
 
 // Start serves the protocol's status API until [Simulator.Close].
 func Start(protocol Protocol, options Options) (*Simulator, error) {
-	if protocol.NewID == nil || protocol.Open == nil || protocol.Compose == nil || protocol.API == nil || protocol.NewProvider == nil {
-		return nil, errors.New("simulator: a Protocol needs NewID, Open, Compose, API and NewProvider")
+	if err := protocol.Validate(); err != nil {
+		return nil, err
 	}
 	listener, err := listenOnLoopback(cmp.Or(options.Addr, "127.0.0.1:0"))
 	if err != nil {

@@ -8,13 +8,14 @@ import (
 
 	"github.com/payonce/payonce/adapters/replay"
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/examples/custom-adapter/demopaytest"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/sdktest"
 )
 
 // TestReplay is the test of "payonce simulate", on an app that takes DemoPay.
 func TestReplay(t *testing.T) {
-	player, err := replay.Start(protocol, simulator.Options{})
+	player, err := replay.Start(demopaytest.Simulator(), simulator.Options{})
 	require.NoError(t, err)
 	defer player.Close()
 	sim := player.Simulator()

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -37,6 +38,10 @@ type Config struct {
 	// Location is the time zone of the times shown, and of the days that lists,
 	// sums and charts count. The default is UTC.
 	Location *time.Location
+
+	// Catalogue gives the layouts of the statements that can be uploaded. The default
+	// has those of the built-in adapters.
+	Catalogue catalogue.Catalogue
 
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/layout"
 	"github.com/payonce/payonce/adapters/statement"
 	"github.com/payonce/payonce/sdk"
@@ -85,7 +84,7 @@ func (v *visit) newUpload() (f *form, cleanUp func(), err error) {
 // statementOptions adds the inputs for a file that does not explain itself.
 func (f *form) statementOptions() statement.Options {
 	first := len(f.Fields)
-	options := statement.Options{Layouts: catalogue.Layouts(), Location: f.visit.location}
+	options := statement.Options{Layouts: f.visit.config.Catalogue.Layouts(), Location: f.visit.location}
 	dates := f.optional("dates", "")
 	f.offer(dates, string(statement.DayFirst), string(statement.MonthFirst))
 	options.DateOrder = statement.DateOrder(dates.Value)

@@ -28,7 +28,7 @@ const exitCodeHelp = `Exit codes:
     3  no such payment, open case, account or merchant
     4  the id is ambiguous; nothing was done
     5  the database cannot be opened, or its schema is not this release's
-    6  doctor, simulate or reconcile found a problem
+    6  doctor, simulate, first-payment or reconcile found a problem
     7  check, refund or reconcile got no answer yet; the request stays queued
   130  interrupted`
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/layout"
 	"github.com/payonce/payonce/adapters/statement"
 	"github.com/payonce/payonce/sdk"
@@ -107,7 +106,7 @@ func (s *session) reconcile(ctx context.Context, client *sdk.Client, account str
 }
 
 func (s *session) openStatement(f *reconcileFlags) (*statement.File, error) {
-	options := statement.Options{Layouts: catalogue.Layouts(), Currency: strings.TrimSpace(f.currency), Location: s.zone.Location, DateOrder: f.dates.one()}
+	options := statement.Options{Layouts: s.catalogue.Layouts(), Currency: strings.TrimSpace(f.currency), Location: s.zone.Location, DateOrder: f.dates.one()}
 	if f.columns != "" {
 		own, err := statement.ParseColumns(f.columns)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/cmd/payonce/bench"
 )
 
@@ -18,11 +19,15 @@ type Process struct {
 	Getenv         func(name string) string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+
+	// Catalogue has the protocols that this build speaks.
+	Catalogue catalogue.Catalogue
 }
 
 // session is one run of one command.
 type session struct {
-	getenv func(name string) string
+	getenv    func(name string) string
+	catalogue catalogue.Catalogue
 
 	// stdout carries the result, and stderr progress, notes and errors.
 	stdout, stderr *printer
@@ -38,7 +43,7 @@ type session struct {
 
 // Run runs a command line and returns the exit code.
 func Run(ctx context.Context, process Process) int {
-	s := &session{getenv: process.Getenv, stdout: &printer{w: process.Stdout}, stderr: &printer{w: process.Stderr}}
+	s := &session{getenv: process.Getenv, catalogue: process.Catalogue, stdout: &printer{w: process.Stdout}, stderr: &printer{w: process.Stderr}}
 	root := s.rootCommand()
 	// Given nil, cobra would read os.Args.
 	root.SetArgs(append([]string{}, process.Args...))
@@ -100,6 +105,7 @@ handlers, it asks the workers to do.
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand(), s.reopenCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand())
 	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command(bench.Extension{}))
+	addGroup(root, "Adapters:", s.newAdapterCommand(), s.firstPaymentCommand())
 	return root
 }
 

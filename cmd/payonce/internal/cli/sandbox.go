@@ -14,7 +14,7 @@ import (
 )
 
 func (s *session) sandboxCommand() *cobra.Command {
-	var config sandbox.Config
+	config := sandbox.Config{Catalogue: s.catalogue}
 	var appURL string
 	var settingsOnly bool
 	command := &cobra.Command{

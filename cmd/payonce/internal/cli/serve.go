@@ -84,7 +84,7 @@ func (o serveOptions) validate(command *cobra.Command) error {
 }
 
 func (s *session) loadConfig(o serveOptions) (config.Config, error) {
-	c, err := config.Load(o.file, s.getenv)
+	c, err := config.Load(o.file, s.getenv, s.catalogue)
 	if err != nil {
 		return config.Config{}, err
 	}

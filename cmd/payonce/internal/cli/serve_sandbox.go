@@ -33,6 +33,7 @@ func (s *session) serveSandbox(ctx context.Context, o serveOptions) (err error) 
 
 	var printing sync.Mutex
 	options := server.SandboxOptions{PublicURL: "http://" + listener.Addr().String(), EventsURL: o.eventsURL}
+	options.Simulators.Catalogue = s.catalogue
 	options.Simulators.OnVisit = func(account string, visited simulator.Visited) {
 		printing.Lock()
 		defer printing.Unlock()

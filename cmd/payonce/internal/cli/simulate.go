@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/replay"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk"
@@ -57,20 +56,20 @@ webpay and cinetpay prove a webhook by a token that the app must know beforehand
 Give --declare, or declare the payment yourself and give its --reference,
 --transaction-id and --token.
 
-Protocols: ` + strings.Join(catalogue.Names(), ", "),
+Protocols: ` + strings.Join(s.catalogue.Names(), ", "),
 		Example: `  export $(payonce simulate wave --settings)    # then start the app
   payonce simulate wave --url http://127.0.0.1:8080/webhooks/wave
   payonce simulate webpay --url http://127.0.0.1:8080/webhooks/webpay \
       --declare http://127.0.0.1:8080/orders`,
-		ValidArgs: catalogue.Names(),
+		ValidArgs: s.catalogue.Names(),
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || !slices.Contains(catalogue.Names(), args[0]) {
-				return fmt.Errorf("give one protocol: %s", strings.Join(catalogue.Names(), ", "))
+			if len(args) != 1 || !slices.Contains(s.catalogue.Names(), args[0]) {
+				return fmt.Errorf("give one protocol: %s", strings.Join(s.catalogue.Names(), ", "))
 			}
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			entry, err := catalogue.Find(args[0])
+			entry, err := s.catalogue.Find(args[0])
 			if err != nil {
 				return err
 			}

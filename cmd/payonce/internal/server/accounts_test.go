@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
@@ -70,7 +71,7 @@ func TestAnAccountsNameCannotPassToAnotherMerchant(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, r.call(r.getenv("SHOP_KEY"), "GET /v1/payments", "").status)
 	assert.Contains(t, r.call(shopKey, "GET /v1/payments", "").body, "ORD-1")
 
-	c, err := config.Parse("payonce.yaml", []byte(r.file), r.getenv)
+	c, err := config.Parse("payonce.yaml", []byte(r.file), r.getenv, catalogue.Catalogue{})
 	require.NoError(t, err)
 	err = (&server.Server{Role: server.RoleWeb, Web: listen(t), Logger: slog.New(slog.DiscardHandler)}).Run(t.Context(), c)
 	require.ErrorIs(t, err, sdk.ErrInvalid)

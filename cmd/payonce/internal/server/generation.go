@@ -92,7 +92,7 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 	gate.Mount(mux)
 	pages, err := console.New(g.client, console.Config{
 		Prefix: consolePrefix, Authorize: gate.Authorize, SignIn: http.HandlerFunc(gate.Redirect), SignOutURL: gate.SignOutPath(),
-		Location: c.Console.Location, Logger: s.Logger, Now: s.Now,
+		Location: c.Console.Location, Catalogue: c.Catalogue, Logger: s.Logger, Now: s.Now,
 	})
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/cli"
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
@@ -150,7 +151,9 @@ func (r *rig) launch(s *server.Server) *process {
 	p := &process{reloads: make(chan os.Signal), ready: make(chan struct{}, 16)}
 	s.Reloads, s.OnReady, s.Now = p.reloads, func() { p.ready <- struct{}{} }, r.now
 	s.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
-	s.Load = func() (config.Config, error) { return config.Parse("payonce.yaml", []byte(r.file), r.getenv) }
+	s.Load = func() (config.Config, error) {
+		return config.Parse("payonce.yaml", []byte(r.file), r.getenv, catalogue.Catalogue{})
+	}
 	c, err := s.Load()
 	require.NoError(r.t, err)
 	ended := make(chan error, 1)

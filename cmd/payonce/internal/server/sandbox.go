@@ -70,8 +70,9 @@ func StartSandbox(ctx context.Context, options SandboxOptions) (_ *Sandbox, err 
 
 	user := signin.User{PasswordHash: hash, Access: console.Access{User: SandboxName, AllMerchants: true, Actions: signin.EveryAction()}}
 	box.Config = config.Config{
-		Client: sdk.Config{PublicURL: options.PublicURL + config.WebhooksPath, DatabaseURL: servers.DatabaseURL, Accounts: accounts},
-		Worker: sdk.WorkerConfig{RedisURL: servers.RedisURL},
+		Client:    sdk.Config{PublicURL: options.PublicURL + config.WebhooksPath, DatabaseURL: servers.DatabaseURL, Accounts: accounts},
+		Catalogue: options.Simulators.Catalogue,
+		Worker:    sdk.WorkerConfig{RedisURL: servers.RedisURL},
 		Merchants: []config.Merchant{{
 			Name: SandboxName, APIKeys: []string{box.APIKey}, Events: events.Endpoint{URL: options.EventsURL, Secrets: []events.Secret{secret}},
 		}},

@@ -21,6 +21,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
 	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk"
@@ -46,6 +47,9 @@ type Config struct {
 
 	Merchants []Merchant
 
+	// Catalogue has the protocols that the file could choose from.
+	Catalogue catalogue.Catalogue
+
 	// Console has no users if the console is off.
 	Console Console
 }
@@ -57,16 +61,16 @@ type Console struct {
 }
 
 // Load reads a file. Its error has a line for each problem.
-func Load(path string, getenv func(name string) string) (Config, error) {
+func Load(path string, getenv func(name string) string, protocols catalogue.Catalogue) (Config, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return Config{}, err
 	}
-	return Parse(path, content, getenv)
+	return Parse(path, content, getenv, protocols)
 }
 
 // Parse is [Load] for a file's content.
-func Parse(name string, content []byte, getenv func(name string) string) (Config, error) {
+func Parse(name string, content []byte, getenv func(name string) string, protocols catalogue.Catalogue) (Config, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(content))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -78,7 +82,7 @@ func Parse(name string, content []byte, getenv func(name string) string) (Config
 		return Config{}, fmt.Errorf("%s:%d: a second document begins; remove the --- line", name, max(second.Line, 1))
 	}
 
-	r := &reader{getenv: getenv}
+	r := &reader{getenv: getenv, catalogue: protocols}
 	config := read(value{r: r}.child("", 1, document.Content[0]).section())
 	slices.SortStableFunc(r.problems, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
 	var problems []error
@@ -103,6 +107,7 @@ func syntaxError(name string, err error) error {
 func read(file *section) Config {
 	defer file.close()
 	c := Config{
+		Catalogue:     file.r.catalogue,
 		Listen:        parsed(file.get("listen"), DefaultListen, addressForm, Address),
 		MetricsListen: parsed(file.get("metrics_listen"), "", addressForm, Address),
 		Client: sdk.Config{

@@ -11,8 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters/catalogue"
+	"github.com/payonce/payonce/adapters/plugin"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
 	"github.com/payonce/payonce/sdk/console"
+	"github.com/payonce/payonce/wave"
+	"github.com/payonce/payonce/wave/wavetest"
 )
 
 const file = `public_url: https://pay.shop.example
@@ -45,7 +49,7 @@ var environment = map[string]string{
 }
 
 func parse(content string) (config.Config, error) {
-	return config.Parse("payonce.yaml", []byte(content), func(name string) string { return environment[name] })
+	return config.Parse("payonce.yaml", []byte(content), func(name string) string { return environment[name] }, catalogue.Catalogue{})
 }
 
 func TestAFileIsReadWithSafeDefaults(t *testing.T) {
@@ -131,4 +135,24 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 			assert.NotContains(t, err.Error(), "hush")
 		}
 	}
+}
+
+func TestAnAddedProtocolIsRead(t *testing.T) {
+	t.Parallel()
+	read := func(own plugin.Protocol, settings string) (config.Config, error) {
+		own.Name = "own"
+		protocols, err := catalogue.New(own)
+		require.NoError(t, err)
+		file := "database_url: postgres://db\nmerchants: {m: {api_keys: [" + strings.Repeat("k", 32) + "], accounts: {a: {protocol: own, " + settings + "}}}}"
+		return config.Parse("payonce.yaml", []byte(file), nil, protocols)
+	}
+	c, err := read(plugin.New(wavetest.Signed(), wave.New), "webhook_secrets: [s]")
+	require.NoError(t, err)
+	assert.IsType(t, &wave.Provider{}, c.Client.Accounts[0].Provider)
+	assert.Contains(t, c.Catalogue.Names(), "own")
+
+	_, err = read(plugin.New(wavetest.Signed(), func(c struct{ Key string }) (*wave.Provider, error) {
+		return wave.New(wave.Config{WebhookSecrets: []string{c.Key}})
+	}), "key: hunter2")
+	require.ErrorContains(t, err, "has a setting named key")
 }

@@ -36,7 +36,7 @@ func TestTheDocsFilesAreValid(t *testing.T) {
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page(t, name), -1) {
 			content += regexp.MustCompile(`\$\{.*?\}`).ReplaceAllStringFunc(block[1], standIn)
 		}
-		c, err := config.Parse(name, []byte(content), nil)
+		c, err := config.Parse(name, []byte(content), nil, catalogue.Catalogue{})
 		require.NoError(t, err)
 		assert.Len(t, c.Console.Users, 1)
 	}

@@ -118,13 +118,17 @@ func readAccount(e entry, merchant string) sdk.Account {
 		ChecksPerSecond:     s.get("checks_per_second").number(),
 		CheckConcurrency:    s.get("check_concurrency").integer(),
 	}
-	protocol, err := catalogue.Find(s.get("protocol").text())
+	protocol, err := s.r.catalogue.Find(s.get("protocol").text())
 	if err != nil {
-		s.get("protocol").fail("must be one of: %s", strings.Join(catalogue.Names(), ", "))
+		s.get("protocol").fail("must be one of: %s", strings.Join(s.r.catalogue.Names(), ", "))
 		return account
 	}
 	settings := catalogue.Values{}
 	for _, setting := range protocol.Settings {
+		// Its value, perhaps a secret, would be stored and shown as the account's.
+		if slices.Contains(s.known, setting.Key) {
+			s.get("protocol").fail("has a setting named %s, like the account's own: rename that field of the adapter's config", setting.Key)
+		}
 		if texts := s.get(setting.Key).texts(); len(texts) > 0 {
 			settings[setting.Key] = texts
 		}

@@ -11,12 +11,15 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/payonce/payonce/adapters/catalogue"
 )
 
 // reader gathers a file's problems, so that one run reports them all.
 type reader struct {
-	getenv   func(name string) string
-	problems []problem
+	getenv    func(name string) string
+	catalogue catalogue.Catalogue
+	problems  []problem
 }
 
 type problem struct {

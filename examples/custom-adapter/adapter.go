@@ -1,8 +1,10 @@
-// Package demopay adapts a made-up aggregator, with the three methods that every
-// adapter needs and a description. Its webhook only names a charge; the status API decides.
+// Package demopay adapts DemoPay to payonce. Until each place marked EDIT has been
+// changed, it speaks a made-up protocol, whose webhook only names a charge: the status
+// API decides.
 package demopay
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -11,17 +13,30 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Config configures one DemoPay account.
+// The simulator's secrets. Anyone can read them, so New takes them only on loopback.
+const (
+	SimulatorWebhookSecret = "demopay-simulated-hook-0001"
+	SimulatorAPIKey        = "demopay-simulated-key-0002"
+)
+
+var errBadKey = fmt.Errorf("%w: check Config.APIKey", paytype.ErrCredentials)
+
+// Config configures one DemoPay account. Each field is a key in the server's file,
+// such as api_key.
+//
+// EDIT: list the account's settings. Tag each secret, so that it is never shown.
 type Config struct {
-	BaseURL       string `validate:"origin"`
+	BaseURL       string `validate:"omitempty,origin"`
 	WebhookSecret string `validate:"secret"`
 	APIKey        string `validate:"secret"`
 }
 
 // Provider is the [paytype.Provider] of one DemoPay account.
 type Provider struct {
-	config Config
-	client *adapters.Client
+	config    Config
+	simulated bool
+	masker    *adapters.Masker
+	client    *adapters.Client
 }
 
 // New returns a provider, or an error that names the bad field.
@@ -29,24 +44,40 @@ func New(config Config) (*Provider, error) {
 	if err := adapters.ValidateConfig(config); err != nil {
 		return nil, err
 	}
-	client, err := adapters.NewClient(adapters.ClientConfig{BaseURL: config.BaseURL})
+	simulated, err := adapters.CheckSimulated(config, config.BaseURL, SimulatorWebhookSecret, SimulatorAPIKey)
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{config: config, client: client}, nil
+	secrets := []string{config.WebhookSecret, config.APIKey}
+	// EDIT: give the API's real host.
+	client, err := adapters.NewClient(adapters.ClientConfig{BaseURL: cmp.Or(config.BaseURL, "https://api.demopay.example"), Secrets: secrets})
+	if err != nil {
+		return nil, err
+	}
+	masker := adapters.NewMasker(adapters.MaskConfig{Secrets: secrets})
+	return &Provider{config: config, simulated: simulated, masker: masker, client: client}, nil
 }
 
-// Describe is optional. It keeps another aggregator from taking over the account's payments.
+// Describe keeps another aggregator from taking over the account's payments.
+//
+// EDIT: report ModeTest for an account in the provider's sandbox.
 func (p *Provider) Describe() paytype.Description {
-	return paytype.Description{Aggregator: "demopay", Mode: paytype.ModeLive}
+	return paytype.Description{Aggregator: "demopay", Mode: paytype.ModeLive, Simulated: p.simulated}
 }
+
+// Mask hides the secrets in the audit log's copy of a webhook.
+func (p *Provider) Mask(r *paytype.Request) { p.masker.Mask(r) }
 
 // Verify checks the secret that DemoPay sends with every webhook.
+//
+// EDIT: for a signature, use adapters.SignatureVerifier or BodySignatureVerifier.
 func (p *Provider) Verify(_ context.Context, r *paytype.Request) error {
 	return adapters.VerifyAuthorization(r, "Bearer", p.config.WebhookSecret)
 }
 
 // ParseTransactionID reads a webhook such as {"charge":"ch_1"}.
+//
+// EDIT: read the id that the status API knows the payment by.
 func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 	var event struct{ Charge adapters.Value }
 	if adapters.DecodeJSON(r.Body, &event) != nil || event.Charge.Text() == "" {
@@ -58,6 +89,8 @@ func (p *Provider) ParseTransactionID(r *paytype.Request) (paytype.Ref, error) {
 
 // FetchStatus reads a charge. DemoPay cannot search by order, and the client
 // answers a query without an id with [paytype.ErrUnsupported].
+//
+// EDIT: make the status call, and list every status word in readCharge.
 func (p *Provider) FetchStatus(ctx context.Context, q paytype.StatusQuery) (t paytype.Transaction, err error) {
 	header := http.Header{"Authorization": {"Bearer " + p.config.APIKey}}
 	call := adapters.Call{Path: "/charges/{id}", ID: q.TransactionID, Header: header}
@@ -76,7 +109,7 @@ func readCharge(answer *adapters.Answer, id string) (t paytype.Transaction, err 
 	case charge.Error.Text() == "no_such_charge":
 		return t, paytype.ErrNotFound
 	case charge.Error.Text() == "bad_key":
-		return t, fmt.Errorf("%w: check Config.APIKey", paytype.ErrCredentials)
+		return t, errBadKey
 	case charge.ID.Text() != id:
 		return t, answer.Unexpected()
 	case charge.Kind.Text() != "sale":
@@ -88,6 +121,8 @@ func readCharge(answer *adapters.Answer, id string) (t paytype.Transaction, err 
 		t.Status = paytype.StatusSucceeded
 	case "declined":
 		t.Status = paytype.StatusFailed
+	case "timed_out":
+		t.Status, t.ProviderStatus = paytype.StatusFailed, paytype.ProviderStatusExpired
 	case "open":
 	default:
 		t.UnknownStatus = true

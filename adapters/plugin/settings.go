@@ -1,4 +1,4 @@
-package catalogue
+package plugin
 
 import (
 	"errors"
@@ -41,7 +41,7 @@ func (p Protocol) Open(values Values) (paytype.Provider, error) {
 	all := Values{}
 	maps.Copy(all, values)
 	var problems []error
-	for key, value := range p.fixed {
+	for key, value := range p.Fixed {
 		if given, set := values[key]; set && !slices.Equal(given, []string{value}) {
 			problems = append(problems, fmt.Errorf("%s is set by the protocol %s: leave it out, or use %s", key, p.Name, p.ModeOf))
 		}

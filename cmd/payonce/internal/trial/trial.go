@@ -1,4 +1,6 @@
-package live_test
+// Package trial makes one payment through an adapter, with no database. It reports
+// which of the adapter's assumptions held, and records what was exchanged.
+package trial
 
 import (
 	"cmp"
@@ -6,85 +8,118 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strconv"
 	"time"
 
+	"github.com/payonce/payonce/adapters/plugin"
+	"github.com/payonce/payonce/adapters/recording"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// trial is one payment through an adapter, with no database.
-type trial struct {
-	// protocol says what the provider is assumed to do.
-	protocol simulator.Protocol
-	provider paytype.Provider
-	out      io.Writer
+// Config describes a trial.
+type Config struct {
+	// Protocol's simulator says what the provider is assumed to do.
+	Protocol plugin.Protocol
 
-	// amount and currency may be empty.
-	amount, currency string
-	payer            paytype.Buyer
+	// Provider was opened with Settings.
+	Provider paytype.Provider
+	Settings plugin.Values
 
-	// webhookURL leads to listener. Both may be unset.
-	webhookURL, returnURL string
-	listener              net.Listener
+	// Amount and Currency may be empty.
+	Amount, Currency string
+	Payer            paytype.Buyer
 
-	pace, payWithin, webhookWithin time.Duration
+	// WebhookURL leads to Listener. Both may be unset.
+	WebhookURL, ReturnURL string
+	Listener              net.Listener
 
-	// onLink, if set, plays the buyer.
-	onLink func(link string)
+	// Pace is the pause between polls.
+	Pace, PayWithin, WebhookWithin time.Duration
 
-	broken []string
+	// OnLink has the buyer pay, and OnFinding hears of each finding as it is made.
+	OnLink    func(link string, amount paytype.Money)
+	OnFinding func(Finding)
 }
 
-// assume reports one assumption, and what was seen if it did not hold. It prints
-// nothing about the payer.
+// Verdict is what became of an assumption.
+type Verdict string
+
+// The verdicts.
+const (
+	Held     Verdict = "held"
+	Broken   Verdict = "broken"
+	NotTried Verdict = "not_tried"
+)
+
+// Finding is about one assumption. It has no secret, and nothing about the payer.
+type Finding struct {
+	Assumption string  `json:"assumption"`
+	Verdict    Verdict `json:"verdict"`
+
+	// Seen is what happened instead.
+	Seen string `json:"seen,omitempty"`
+}
+
+type trial struct {
+	Config
+	recorder
+}
+
 func (tr *trial) assume(held bool, assumption, seen string, args ...any) bool {
 	if held {
-		fmt.Fprintln(tr.out, "held      ", assumption)
+		tr.OnFinding(Finding{Assumption: assumption, Verdict: Held})
 	} else {
-		fmt.Fprintf(tr.out, "BROKEN     %s: %s\n", assumption, fmt.Sprintf(seen, args...))
-		tr.broken = append(tr.broken, assumption)
+		tr.OnFinding(Finding{Assumption: assumption, Verdict: Broken, Seen: fmt.Sprintf(seen, args...)})
 	}
 	return held
 }
 
-// run returns the assumptions that did not hold, or why it could not start.
-func (tr *trial) run(ctx context.Context) (broken []string, err error) {
-	creator, creates := tr.provider.(paytype.Creator)
+// Run returns the exchange, masked. An error means that nothing was sent.
+func Run(ctx context.Context, config Config) (recording.Recording, error) {
+	tr := &trial{Config: config, recorder: recorder{provider: config.Provider}}
+	creator, creates := tr.Provider.(paytype.Creator)
 	if !creates {
-		return nil, errors.New("this adapter cannot create payments")
+		return recording.Recording{}, errors.New("this adapter cannot create payments")
 	}
 	request, err := tr.smallestRequest(creator)
 	if err != nil {
-		return nil, err
+		return recording.Recording{}, err
 	}
-	created, err := creator.CreatePayment(ctx, request)
+	tr.run(ctx, request)
+	return tr.masked(config), nil
+}
+
+func (tr *trial) run(ctx context.Context, request paytype.CreationRequest) {
+	// Some providers test the webhook's URL before they create a payment.
+	webhooks := tr.listen(request.Reference)
+	defer webhooks.close()
+	created, err := tr.create(ctx, request)
 	if !tr.assume(err == nil, fmt.Sprintf("a payment of %s with a 30-character reference is created", request.Amount), "%v", err) {
-		return tr.broken, nil
+		return
 	}
 	query := queryFor(request, created)
-	webhooks, stop := tr.listen(query.Ref, created.Token)
-	defer stop()
+	webhooks.declare(query.Ref, created.Token)
 
-	unpaid, err := tr.provider.FetchStatus(ctx, query)
+	unpaid, err := tr.fetch(ctx, query)
 	// A payment that has no id before it is paid may not be listed either.
 	unlisted := created.TransactionID == "" && errors.Is(err, paytype.ErrNotFound)
 	tr.assume(unlisted || err == nil && unpaid.Status == paytype.StatusPending && !unpaid.UnknownStatus, "an unpaid payment is pending, in a known word", "status %q, error %v", unpaid.ProviderStatus, err)
 
-	fmt.Fprintf(tr.out, "\nPay %s within %s at:\n\n    %s\n\n", request.Amount, tr.payWithin, created.URL)
-	if tr.onLink != nil {
-		tr.onLink(created.URL)
-	}
+	tr.OnLink(created.URL, request.Amount)
 	paid, err := tr.awaitSuccess(ctx, query)
+	if ctx.Err() != nil {
+		return
+	}
 	if tr.assume(err == nil, "polling finds the payment once it is paid", "%v", err) {
 		tr.judgeAnswer(ctx, query, paid)
 		tr.judgeWebhook(ctx, webhooks, paid)
 	}
-	tr.judgeUnknown(ctx, query)
-	tr.judgeClosing(ctx, creator, request)
-	return tr.broken, nil
+	if ctx.Err() == nil {
+		tr.judgeUnknown(ctx, query)
+		tr.judgeClosing(ctx, request)
+	}
 }
 
 func newReference() string { return "PAYONCE-FIRST-TRIAL-" + rand.Text()[:10] }
@@ -96,17 +131,17 @@ func queryFor(r paytype.CreationRequest, c paytype.Creation) paytype.StatusQuery
 // smallestRequest is for the least whole amount that the adapter takes, unless one was given.
 func (tr *trial) smallestRequest(creator paytype.Creator) (r paytype.CreationRequest, err error) {
 	const most = 1000
-	currency := tr.currency
-	if describer, ok := tr.provider.(paytype.Describer); ok {
+	currency := tr.Currency
+	if describer, ok := tr.Provider.(paytype.Describer); ok {
 		currency = cmp.Or(currency, describer.Describe().Currency)
 	}
-	back := cmp.Or(tr.returnURL, tr.webhookURL)
+	back := cmp.Or(tr.ReturnURL, tr.WebhookURL)
 	r = paytype.CreationRequest{
-		Reference: newReference(), WebhookURL: tr.webhookURL, ReturnURL: back, CancelURL: back, Payer: tr.payer,
+		Reference: newReference(), WebhookURL: tr.WebhookURL, ReturnURL: back, CancelURL: back, Payer: tr.Payer,
 		ShopName: "payonce", Description: "A first payment", Language: "fr", Lifetime: 15 * time.Minute,
 	}
 	for units := 1; units <= most; units++ {
-		if r.Amount, err = paytype.ParseMoney(cmp.Or(tr.amount, strconv.Itoa(units)), cmp.Or(currency, "XOF")); err != nil {
+		if r.Amount, err = paytype.ParseMoney(cmp.Or(tr.Amount, strconv.Itoa(units)), cmp.Or(currency, "XOF")); err != nil {
 			return r, err
 		}
 		err = creator.CheckCreation(r)
@@ -119,15 +154,18 @@ func (tr *trial) smallestRequest(creator paytype.Creator) (r paytype.CreationReq
 
 // awaitSuccess goes on after a failure, which a success may follow.
 func (tr *trial) awaitSuccess(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
-	for deadline := time.Now().Add(tr.payWithin); ; {
-		t, err := tr.provider.FetchStatus(ctx, q)
+	for deadline := time.Now().Add(tr.PayWithin); ; {
+		t, err := tr.fetch(ctx, q)
 		if err == nil && t.Status == paytype.StatusSucceeded {
 			return t, nil
 		}
 		if time.Now().After(deadline) || ctx.Err() != nil {
-			return t, errors.Join(fmt.Errorf("no success within %s; the last status was %q", tr.payWithin, t.ProviderStatus), err)
+			return t, errors.Join(fmt.Errorf("no success within %s; the last status was %q", tr.PayWithin, t.ProviderStatus), err)
 		}
-		time.Sleep(tr.pace)
+		select {
+		case <-time.After(tr.Pace):
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -135,7 +173,7 @@ func (tr *trial) judgeAnswer(ctx context.Context, q paytype.StatusQuery, paid pa
 	tr.assume(paid.TransactionID != "" && paid.TransactionID == cmp.Or(q.TransactionID, paid.TransactionID),
 		"the paid payment has the id that creation gave, if it gave one", "%q, then %q", q.TransactionID, paid.TransactionID)
 	tr.assume(paid.Reference == q.Reference, "the reference comes back whole", "%q", paid.Reference)
-	if tr.protocol.ReportsAmount {
+	if tr.Protocol.Simulator.ReportsAmount {
 		tr.assume(paid.Amount != nil && *paid.Amount == *q.Amount, "the amount reported is the amount asked, with no fee added or taken", "%v", paid.Amount)
 	}
 	if !paid.PaidAt.IsZero() {
@@ -144,40 +182,39 @@ func (tr *trial) judgeAnswer(ctx context.Context, q paytype.StatusQuery, paid pa
 
 	other, assumption := q, "the payment is found by its id"
 	if other.TransactionID = paid.TransactionID; q.TransactionID != "" {
-		if !tr.protocol.FindsByReference {
+		if !tr.Protocol.Simulator.FindsByReference {
 			return
 		}
 		other.TransactionID, assumption = "", "the payment is found by its reference"
 	}
-	found, err := tr.provider.FetchStatus(ctx, other)
+	found, err := tr.fetch(ctx, other)
 	tr.assume(err == nil && found.Status == paytype.StatusSucceeded && found.TransactionID == paid.TransactionID,
 		assumption, "id %q, status %q, error %v", found.TransactionID, found.ProviderStatus, err)
 }
 
 func (tr *trial) judgeUnknown(ctx context.Context, q paytype.StatusQuery) {
-	if tr.protocol.NeverSaysNotFound {
+	if tr.Protocol.Simulator.NeverSaysNotFound {
 		return
 	}
 	q.Reference, q.Data = newReference(), nil
 	if q.TransactionID != "" {
-		q.TransactionID = tr.protocol.NewID(simulator.Order{Reference: q.Reference, AttemptID: q.Reference}, time.Now())
+		q.TransactionID = tr.Protocol.Simulator.NewID(simulator.Order{Reference: q.Reference, AttemptID: q.Reference}, time.Now())
 	}
-	_, err := tr.provider.FetchStatus(ctx, q)
+	_, err := tr.fetch(ctx, q)
 	tr.assume(errors.Is(err, paytype.ErrNotFound), `an unknown payment is "not found"`, "error %v", err)
 }
 
 // judgeClosing makes a second payment, whose link nobody is shown.
-func (tr *trial) judgeClosing(ctx context.Context, creator paytype.Creator, r paytype.CreationRequest) {
-	closer, closes := tr.provider.(paytype.Closer)
-	if !closes {
+func (tr *trial) judgeClosing(ctx context.Context, r paytype.CreationRequest) {
+	if _, closes := tr.Provider.(paytype.Closer); !closes {
 		return
 	}
 	r.Reference = newReference()
 	var closed paytype.Transaction
-	created, err := creator.CreatePayment(ctx, r)
+	created, err := tr.create(ctx, r)
 	if q := queryFor(r, created); err == nil {
-		if err = errors.Join(closer.ClosePayment(ctx, q), closer.ClosePayment(ctx, q)); err == nil {
-			closed, err = tr.provider.FetchStatus(ctx, q)
+		if err = errors.Join(tr.closePayment(ctx, q), tr.closePayment(ctx, q)); err == nil {
+			closed, err = tr.fetch(ctx, q)
 		}
 	}
 	tr.assume(err == nil && closed.Status == paytype.StatusFailed, "a payment can be closed, twice, and is then over", "status %q, error %v", closed.ProviderStatus, err)

@@ -1,0 +1,115 @@
+package adaptertest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/payonce/payonce/adapters/plugin"
+	"github.com/payonce/payonce/adapters/recording"
+	"github.com/payonce/payonce/internal/wiretap"
+)
+
+// Replay gives an adapter the answers and webhooks in a file from "payonce
+// first-payment", on loopback. The error has a line for each that it now reads otherwise.
+//
+// The file's protocol must be among protocols, and have the setting base_url. Verify is
+// not tried, since masking breaks a signature.
+func Replay(ctx context.Context, protocols []plugin.Protocol, file string) error {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return fmt.Errorf("adaptertest: %w", err)
+	}
+	var recorded recording.Recording
+	if err = json.Unmarshal(content, &recorded); err == nil {
+		err = replayRecording(ctx, protocols, recorded)
+	}
+	if err != nil {
+		return fmt.Errorf("adaptertest: %s: %w", file, err)
+	}
+	return nil
+}
+
+func replayRecording(ctx context.Context, protocols []plugin.Protocol, recorded recording.Recording) error {
+	i := slices.IndexFunc(protocols, func(p plugin.Protocol) bool { return p.Name == recorded.Protocol })
+	switch {
+	case len(recorded.Steps) == 0:
+		return errors.New("the file has no steps")
+	case i < 0:
+		return fmt.Errorf("the protocol %q is not among those given", recorded.Protocol)
+	}
+	api := &recordedAPI{}
+	server := httptest.NewServer(api)
+	defer server.Close()
+	settings := plugin.Values{"base_url": {server.URL}}
+	for key, values := range recorded.Settings {
+		if settings[key] = values; strings.HasSuffix(key, "_url") {
+			settings[key] = []string{server.URL}
+		}
+	}
+	provider, err := protocols[i].Open(settings)
+	if err != nil {
+		return err
+	}
+	if closer, ok := provider.(io.Closer); ok {
+		defer closer.Close()
+	}
+
+	var faults []error
+	for i, step := range recorded.Steps {
+		api.begin(step.Calls)
+		outcome := step.Run(ctx, provider)
+		if unknown := api.unknownCall(); unknown != "" {
+			faults = append(faults, fmt.Errorf("step %d: the adapter called %s, which was not recorded", i+1, unknown))
+		} else if got := outcome.Result(); got != step.Result {
+			faults = append(faults, fmt.Errorf("step %d: recorded as %+v, and now read as %+v (error: %s)", i+1, step.Result, got, fmt.Sprint(outcome.Err)))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// recordedAPI answers with one step's calls, each once.
+type recordedAPI struct {
+	mu      sync.Mutex
+	calls   []wiretap.Call
+	unknown string
+}
+
+func (a *recordedAPI) begin(calls []wiretap.Call) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.calls, a.unknown = slices.Clone(calls), ""
+}
+
+func (a *recordedAPI) unknownCall() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.unknown
+}
+
+func (a *recordedAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	i := slices.IndexFunc(a.calls, func(c wiretap.Call) bool { return c.Method == r.Method && c.Path == r.URL.Path })
+	if i < 0 {
+		a.unknown = r.Method + " " + r.URL.Path
+		w.WriteHeader(http.StatusNotImplemented)
+		return
+	}
+	call := a.calls[i]
+	a.calls = slices.Delete(a.calls, i, i+1)
+	if call.StatusCode == 0 {
+		call.StatusCode = http.StatusGatewayTimeout // an adapter reads it like no answer
+	}
+	w.Header().Set("Content-Type", call.ContentType)
+	w.WriteHeader(call.StatusCode)
+	_, _ = io.WriteString(w, call.Answer) // a caller that left needs no answer
+}

@@ -1,0 +1,247 @@
+package trial
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/payonce/payonce/adapters/plugin"
+	"github.com/payonce/payonce/adapters/recording"
+	"github.com/payonce/payonce/internal/wiretap"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+const maskedURL = "https://masked.example/"
+
+// The names of fields, by what they hold.
+var (
+	secretField   = regexp.MustCompile(`(?i)secret|token|key|cle|hash|pass|sign|auth|credential|pin|otp`)
+	personalField = regexp.MustCompile(`(?i)name|nom|phone|tel|mobile|msisdn|mail|customer|client|payer|payeur|buyer|user|sender|holder|titulaire|owner|addres|adresse|city|ville|card|account|compte|birth`)
+	enumField     = regexp.MustCompile(`(?i)(status|type|mode|currency|unit)$`)
+)
+
+// The values that say something of the protocol, and nothing of a person.
+var (
+	oneWord     = regexp.MustCompile(`^([a-z][a-z_.-]{0,39}|[A-Z][A-Z_.-]{0,39})$`)
+	shortNumber = regexp.MustCompile(`^-?\d{1,6}(\.\d{1,4})?$`)
+	timestamp   = regexp.MustCompile(`^\d{2,4}[-/]\d\d[-/]\d{2,4}[T ]\d\d:[\d:.+Z -]+$`)
+)
+
+// masker knows no provider, so it masks every value that it has no reason to keep. The
+// names of fields stay, and so does each value's shape.
+type masker struct {
+	// public are the values that the adapter reported, and its settings that are no secret.
+	public map[string]bool
+
+	// secrets and payer, which is in lower case, are masked wherever they turn up.
+	secrets, payer []string
+}
+
+// blank keeps the length and the kinds of characters.
+func blank(value string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '9'
+		case unicode.IsUpper(r):
+			return 'X'
+		case unicode.IsLetter(r), r > unicode.MaxASCII:
+			return 'x'
+		default:
+			return r
+		}
+	}, value)
+}
+
+func (m *masker) addPayer(details ...string) {
+	for word := range strings.FieldsSeq(strings.ToLower(strings.Join(details, " "))) {
+		if len(word) > 2 {
+			m.payer = append(m.payer, word)
+		}
+	}
+}
+
+// settings goes by a setting's name too, since an adapter may not have tagged a secret.
+func (m *masker) settings(protocol plugin.Protocol, values plugin.Values) plugin.Values {
+	masked := plugin.Values{}
+	for _, setting := range protocol.Settings {
+		for _, value := range values[setting.Key] {
+			switch {
+			case strings.HasSuffix(setting.Key, "_url"):
+				value = maskedURL
+			case setting.Secret, secretField.MatchString(setting.Key) && !notSecret.MatchString(setting.Key):
+				m.secrets, value = append(m.secrets, value), blank(value)
+			default:
+				m.public[value] = true
+			}
+			masked[setting.Key] = append(masked[setting.Key], value)
+		}
+	}
+	return masked
+}
+
+// notSecret are settings that are only named like secrets.
+var notSecret = regexp.MustCompile(`^reference_key$|_tolerance$`)
+
+func (m *masker) learn(step recording.Step, outcome recording.Outcome) {
+	t := outcome.Transaction
+	m.addPayer(t.Payer.Name, t.Payer.Email, t.Payer.Phone)
+	if token := outcome.Creation.Token; token != "" {
+		m.secrets = append(m.secrets, token)
+	}
+	public := []string{outcome.Creation.TransactionID, t.TransactionID, t.Reference, t.ProviderStatus, t.Receipt}
+	for _, value := range outcome.Creation.Data {
+		public = append(public, value)
+	}
+	if t.Amount != nil {
+		public = append(public, t.Amount.Decimal(), t.Amount.Decimal()+".0", t.Amount.Decimal()+".00", t.Amount.Decimal()+"00")
+	}
+	if !t.PaidAt.IsZero() {
+		public = append(public, strconv.FormatInt(t.PaidAt.Unix(), 10), strconv.FormatInt(t.PaidAt.UnixMilli(), 10))
+	}
+	if step.Create != nil {
+		public = append(public, step.Create.Reference)
+	}
+	if step.Fetch != nil {
+		public = append(public, step.Fetch.TransactionID, step.Fetch.Reference)
+	}
+	for _, value := range public {
+		m.public[value] = true
+	}
+}
+
+func (m *masker) step(step recording.Step) recording.Step {
+	if step.Create != nil {
+		r := *step.Create
+		if r.ReturnURL != "" {
+			r.ReturnURL, r.CancelURL = maskedURL, maskedURL
+		}
+		if r.WebhookURL != "" {
+			r.WebhookURL = maskedURL
+		}
+		r.Payer = paytype.Buyer{FirstName: blank(r.Payer.FirstName), LastName: blank(r.Payer.LastName), Email: blank(r.Payer.Email), Phone: blank(r.Payer.Phone)}
+		step.Create = &r
+	}
+	if w := step.Webhook; w != nil {
+		step.Webhook = &recording.Webhook{
+			Method: w.Method, SubPath: blank(w.SubPath), Query: m.body(w.Query), Header: m.header(w.Header), Body: m.body(w.Body), Declared: w.Declared,
+		}
+	}
+	step.Calls = slices.Clone(step.Calls)
+	for i, c := range step.Calls {
+		step.Calls[i] = wiretap.Call{
+			Method: c.Method, Path: m.withoutSecrets(c.Path), Query: m.body(c.Query), Request: m.body(c.Request),
+			StatusCode: c.StatusCode, ContentType: c.ContentType, Answer: m.body(c.Answer),
+		}
+	}
+	return step
+}
+
+func (m *masker) header(header http.Header) http.Header {
+	masked := header.Clone()
+	for name, values := range masked {
+		for i, value := range values {
+			if name != "Content-Type" && name != "User-Agent" {
+				values[i] = m.value(name, value)
+			}
+		}
+	}
+	return masked
+}
+
+func (m *masker) withoutSecrets(text string) string {
+	for _, secret := range m.secrets {
+		text = strings.ReplaceAll(text, secret, blank(secret))
+	}
+	return text
+}
+
+// name masks a field's name only where it is data, as in an object keyed by phone number.
+func (m *masker) name(name string) string {
+	if dataAsName.MatchString(name) {
+		return blank(name)
+	}
+	return m.withoutSecrets(name)
+}
+
+var (
+	dataAsName = regexp.MustCompile(`\d{6}|[@\s]`)
+	formShape  = regexp.MustCompile(`^[\w%.\[\]-]+=\S*$`)
+)
+
+// value masks what is in a field, whose path has the names of the fields around it too.
+func (m *masker) value(path, value string) string {
+	lower := strings.ToLower(value)
+	switch {
+	case m.withoutSecrets(value) != value:
+	case m.public[value], enumField.MatchString(strings.TrimRight(path, "]")) && oneWord.MatchString(value):
+		return value
+	case strings.HasPrefix(lower, "https://"), strings.HasPrefix(lower, "http://"):
+		return maskedURL
+	case secretField.MatchString(path), personalField.MatchString(path):
+	case slices.ContainsFunc(m.payer, func(word string) bool { return strings.Contains(lower, word) }):
+	case oneWord.MatchString(value), shortNumber.MatchString(value), timestamp.MatchString(value):
+		return value
+	}
+	if strings.Contains(value, "://") {
+		return maskedURL
+	}
+	return blank(value)
+}
+
+// body masks JSON or a form field by field, and anything else whole.
+func (m *masker) body(body string) string {
+	if masked, err := m.json(body); err == nil {
+		return masked
+	}
+	form, err := url.ParseQuery(strings.TrimSpace(body))
+	if err != nil || !formShape.MatchString(strings.TrimSpace(body)) {
+		return blank(body)
+	}
+	masked := url.Values{}
+	for name, values := range form {
+		for _, value := range values {
+			masked.Add(m.name(name), m.value(name, value))
+		}
+	}
+	return masked.Encode()
+}
+
+func (m *masker) json(body string) (string, error) {
+	var out bytes.Buffer
+	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+	decoder, encoder := jsontext.NewDecoder(strings.NewReader(body), lenient...), jsontext.NewEncoder(&out, lenient...)
+	for {
+		token, err := decoder.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return strings.TrimSpace(out.String()), nil
+		} else if err != nil {
+			return "", err
+		}
+		// Reading the pointer would void a token that is not cloned.
+		token = token.Clone()
+		path := string(decoder.StackPointer())
+		switch within, read := decoder.StackIndex(decoder.StackDepth()); {
+		case token.Kind() == '"' && within == '{' && read%2 == 1:
+			err = encoder.WriteToken(jsontext.String(m.name(token.String())))
+		case token.Kind() == '"':
+			err = encoder.WriteToken(jsontext.String(m.value(path, token.String())))
+		case token.Kind() == '0':
+			err = encoder.WriteValue(jsontext.Value(m.value(path, token.String())))
+		default:
+			err = encoder.WriteToken(token)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+}

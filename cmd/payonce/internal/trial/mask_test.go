@@ -1,0 +1,27 @@
+package trial
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyWhatIsKnownToBeHarmlessIsKept(t *testing.T) {
+	m := &masker{public: map[string]bool{"tx_77": true}, secrets: []string{"hunter"}}
+	m.addPayer("Awa Diop")
+	for body, want := range map[string]string{
+		`{"token":"tx_77","state":"paid","amount":2500.0,"ok":true,"at":"2026-01-15T09:30:00Z"}`: `{"token":"tx_77","state":"paid","amount":2500.0,"ok":true,"at":"2026-01-15T09:30:00Z"}`,
+
+		`{"customer":{"idType":"MSISDN","id":770000001,"first":"fatou"}}`: `{"customer":{"idType":"MSISDN","id":999999999,"first":"xxxxx"}}`,
+		`{"who":["Aïcha Sow","DIOP","07-00-00-00-01","a@b.sn"]}`:          `{"who":["Xxxxx Xxx","XXXX","99-99-99-99-99","x@x.xx"]}`,
+		`{"echo":"hunter","access_token":"abc","pin":1234}`:               `{"echo":"xxxxxx","access_token":"xxx","pin":9999}`,
+		`{"link":"https://pay.example/1?m=Awa","221770000001":{}}`:        `{"link":"https://masked.example/","999999999999":{}}`,
+
+		"data%5Bhash%5D=ab12&data%5Bstatus%5D=completed&n=Awa+Sow": "data%5Bhash%5D=xx99&data%5Bstatus%5D=completed&n=Xxx+Xxx",
+		`{"name":"Awa Sow","cut`:                                   `{"xxxx":"Xxx Xxx","xxx`,
+		"<p>Awa</p>":                                               "<x>Xxx</x>",
+		"":                                                         "",
+	} {
+		require.Equal(t, want, m.body(body))
+	}
+}

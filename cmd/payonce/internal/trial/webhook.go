@@ -1,0 +1,156 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/payonce/payonce/adapters/recording"
+	"github.com/payonce/payonce/internal/forwarded"
+	"github.com/payonce/payonce/sdk/paytype"
+)
+
+// reading is what the adapter made of a webhook. A hint's transaction has only a Ref.
+type reading struct {
+	paytype.Transaction
+	err error
+}
+
+// receiver takes the webhooks of the trial's one payment.
+type receiver struct {
+	trial    *trial
+	server   *http.Server
+	readings chan reading
+
+	mu    sync.Mutex
+	ref   paytype.Ref
+	token string
+}
+
+func (tr *trial) listen(reference string) *receiver {
+	c := &receiver{trial: tr, readings: make(chan reading, 100), ref: paytype.Ref{Reference: reference}}
+	c.server = &http.Server{ReadTimeout: 10 * time.Second, Handler: c}
+	if tr.Listener != nil {
+		go c.server.Serve(tr.Listener) //nolint:errcheck // it ends when it is closed
+	}
+	return c
+}
+
+func (c *receiver) close() { _ = c.server.Close() }
+
+func (c *receiver) declare(ref paytype.Ref, token string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ref, c.token = ref, token
+}
+
+// FindToken implements [paytype.TokenIndex].
+func (c *receiver) FindToken(_ context.Context, token string) (paytype.Ref, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if token != c.token {
+		return paytype.Ref{}, paytype.ErrNotFound
+	}
+	return c.ref, nil
+}
+
+func (c *receiver) owns(ref paytype.Ref) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return ref.Reference == c.ref.Reference || ref.TransactionID != "" && ref.TransactionID == c.ref.TransactionID
+}
+
+// ServeHTTP acknowledges only probes and the trial's own webhooks, so that the provider
+// sends any other again.
+func (c *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	request, err := c.verify(r)
+	switch {
+	case errors.Is(err, paytype.ErrNotPayment):
+		return
+	case err != nil && (r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions):
+		fmt.Fprintln(w, "Thank you. The report is in your terminal.")
+		return
+	}
+	got, own := reading{err: err}, false
+	if err == nil {
+		step := recording.Step{Webhook: &recording.Webhook{
+			Method: r.Method, SubPath: request.SubPath, Query: r.URL.RawQuery, Header: r.Header, Body: string(request.Body), Declared: request.Declared,
+		}}
+		outcome := step.Run(r.Context(), c.trial.Provider)
+		if errors.Is(outcome.Err, paytype.ErrNotPayment) {
+			return
+		}
+		got, own = reading{outcome.Transaction, outcome.Err}, outcome.Err == nil && c.owns(outcome.Transaction.Ref)
+		// One that cannot be read is the most worth keeping. Another customer's is not kept.
+		if own || outcome.Err != nil {
+			c.trial.keep(step, outcome)
+		}
+	}
+	if !own {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	} else if acknowledger, ok := c.trial.Provider.(paytype.Acknowledger); ok {
+		ack := acknowledger.Acknowledge(request)
+		w.Header().Set("Content-Type", ack.ContentType)
+		_, _ = w.Write(ack.Body) // a caller that left needs no answer
+	}
+	select {
+	case c.readings <- got:
+	default:
+	}
+}
+
+func (c *receiver) verify(r *http.Request) (*paytype.Request, error) {
+	body, err := io.ReadAll(io.LimitReader(r.Body, 1<<20))
+	if err != nil {
+		return nil, err
+	}
+	public, err := url.Parse(c.trial.WebhookURL)
+	if err != nil {
+		return nil, err
+	}
+	address, client := forwarded.Resolve(r, nil)
+	address.Scheme, address.Host = public.Scheme, public.Host
+	request := &paytype.Request{
+		Method: r.Method, URL: address, SubPath: strings.TrimPrefix(strings.TrimPrefix(r.URL.Path, public.Path), "/"),
+		Header: r.Header, Body: body, ClientAddr: client, ReceivedAt: time.Now(), Tokens: c,
+	}
+	return request, c.trial.Provider.Verify(r.Context(), request)
+}
+
+func (tr *trial) judgeWebhook(ctx context.Context, webhooks *receiver, paid paytype.Transaction) {
+	const assumption = "an authentic webhook names the payment by the same id"
+	if tr.Listener == nil {
+		tr.OnFinding(Finding{Assumption: assumption, Verdict: NotTried})
+		return
+	}
+	seen := "none came"
+	for timeout := time.After(tr.WebhookWithin); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timeout:
+			tr.assume(false, assumption, "within %s, %s", tr.WebhookWithin, seen)
+			return
+		case got := <-webhooks.readings:
+			// Some webhooks have only the reference, and a failure may have come before the success.
+			named := got.TransactionID == paid.TransactionID || got.TransactionID == "" && webhooks.owns(got.Ref)
+			if got.err != nil || !named || got.Status == paytype.StatusFailed {
+				seen = fmt.Sprintf("the last named %q, with status %q and error %v", got.TransactionID, got.ProviderStatus, got.err)
+				continue
+			}
+			tr.assume(true, assumption, "")
+			if tr.Protocol.Simulator.SignsOutcome {
+				tr.assume(got.Status == paid.Status && got.Reference == paid.Reference && reflect.DeepEqual(got.Amount, paid.Amount),
+					"the signed webhook says what the status API says", "status %q, reference %q, amount %v", got.ProviderStatus, got.Reference, got.Amount)
+			}
+			return
+		}
+	}
+}
