@@ -141,3 +141,24 @@ func TestCancelledLinkIsClosedOrItsMoneyIsHeld(t *testing.T) {
 		s.requireOrder(longReference, sdk.OrderAttention)
 	})
 }
+
+func TestALinkThatLapsesIsNoFailure(t *testing.T) {
+	forEachCreator(t, func(t *testing.T, s *shop, a *account) {
+		_, err := a.tryStart("LOOKED-AT")
+		require.NoError(t, err)
+		link, err := a.tryStart("REFUSED")
+		require.NoError(t, err)
+		refused, err := a.Visit(t.Context(), link.URL, simulator.Visit{Action: simulator.ActionFail})
+		require.NoError(t, err)
+		a.notify(refused.Payment)
+		s.skip(time.Minute)
+		s.skip(48 * time.Hour)
+
+		require.Contains(t, s.column(`SELECT reference FROM expiries`), "LOOKED-AT")
+		want := []string{"REFUSED"}
+		if a.name == "wave-bearer" {
+			want = nil // it believes only the status API, where the session stays open
+		}
+		require.ElementsMatch(t, want, s.column(`SELECT reference FROM failures`))
+	})
+}

@@ -50,3 +50,12 @@ func TestPayDunyaSandboxInvoiceCountsOnlyOnATestAccount(t *testing.T) {
 	test.notify(rehearsal)
 	s.requireSettled(rehearsal)
 }
+
+func TestPayDunyaTestsOfTheURLAreAnswered(t *testing.T) {
+	t.Parallel()
+	a := openShop(t, paydunyatest.Live()).accounts[0]
+	for _, probe := range a.Protocol().Probes {
+		require.Equal(t, http.StatusOK, a.post(probe), probe)
+	}
+	require.Equal(t, http.StatusUnauthorized, a.post(simulator.Webhook{Method: http.MethodPost, Body: []byte("data=&data[invoice][token]=x")}))
+}

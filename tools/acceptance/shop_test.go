@@ -61,6 +61,10 @@ func openShopWith(t *testing.T, logs slog.Handler, adjust func(*sdk.Account), pr
 			_, err := tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?, ?, ?, ?)`, p.Account, p.TransactionID, p.Reference, p.Amount.Minor, p.Source)
 			return err
 		},
+		OnFailure: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+			_, err := tx.ExecContext(ctx, `INSERT INTO failures VALUES (?)`, p.Reference)
+			return err
+		},
 		OnHeld: func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
 			_, err := tx.ExecContext(ctx, `INSERT INTO holds VALUES (?)`, p.Reason)
 			return err
@@ -77,6 +81,7 @@ func openShopWith(t *testing.T, logs slog.Handler, adjust func(*sdk.Account), pr
 	_, err := s.DB.ExecContext(t.Context(), `
 		CREATE TABLE credits (account text, transaction_id text, reference text, amount bigint, source text);
 		CREATE TABLE refunds (transaction_id text, amount bigint);
+		CREATE TABLE failures (reference text);
 		CREATE TABLE holds (reason text);
 		CREATE TABLE expiries (reference text)`)
 	require.NoError(t, err)
