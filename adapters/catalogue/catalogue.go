@@ -22,7 +22,7 @@ import (
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
-// Package plugin describes these.
+// Protocol and its settings are described in package plugin.
 type (
 	Protocol = plugin.Protocol
 	Setting  = plugin.Setting

@@ -161,7 +161,7 @@ const (
 	StatusFailed Status = "failed"
 )
 
-// ProviderStatusExpired, in upper or lower case, is the [Transaction.ProviderStatus] of
+// ProviderStatusExpired is the [Transaction.ProviderStatus], in upper or lower case, of
 // a [StatusFailed] whose link only ran out. Nobody is told of it as a failure.
 const ProviderStatusExpired = "expired"
 

@@ -25,7 +25,7 @@ const maskedURL = "https://masked.example/"
 // The names of fields, by what they hold.
 var (
 	secretField   = regexp.MustCompile(`(?i)secret|token|key|cle|hash|pass|sign|auth|credential|pin|otp`)
-	personalField = regexp.MustCompile(`(?i)name|nom|phone|tel|mobile|msisdn|mail|customer|client|payer|payeur|buyer|user|sender|holder|titulaire|owner|addres|adresse|city|ville|card|account|compte|birth`)
+	personalField = regexp.MustCompile(`(?i)name|nom|phone|tel|mobile|msisdn|mail|customer|client|payer|payeur|buyer|user|sender|holder|titulaire|owner|address|adresse|city|ville|card|account|compte|birth`)
 	enumField     = regexp.MustCompile(`(?i)(status|type|mode|currency|unit)$`)
 )
 
