@@ -10,7 +10,7 @@ import (
 // webhooks carry. Those of [New] carry another, so the layout is not for them.
 func StatementLayouts() []layout.Layout {
 	return []layout.Layout{{
-		Name: "cinetpay-v2",
+		Name: "cinetpay-v2", Aggregators: []string{"cinetpay", "cinetpay-v2"},
 		Columns: layout.Columns{
 			ID: "ID transaction", TransactionID: "ID transaction", Receipt: "ID Operator",
 			Status: "Statut", Time: "Date Creation", Gross: "Montant Payé", Fee: "Commission",

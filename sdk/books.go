@@ -9,6 +9,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/decisions"
 	"github.com/payonce/payonce/sdk/internal/reconcile"
+	"github.com/payonce/payonce/sdk/internal/reports"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
@@ -24,10 +25,15 @@ type Reconciliation struct {
 
 	// Statement is the provider's side, such as Rows of package adapters/statement. It
 	// is ranged over twice: nothing is stored unless all of it can be read. Without
-	// it the ledger is read, which needs [Account.ReadLedger].
+	// it the ledger is read for this once, even if [Account.ReadLedger] is off.
 	Statement iter.Seq2[LedgerRow, error]
 
-	// DryRun stores nothing and opens no case. The provider is not asked about rows.
+	// File and By go on the statement's record. File is Info of package adapters/statement.
+	File StatementFile
+	By   string `validate:"key"`
+
+	// DryRun stores nothing and opens no case. The provider is not asked about rows, and
+	// a statement is compared alone, without the others that were kept.
 	DryRun bool
 
 	// Progress, if set, is told now and then how many rows a step has passed.
@@ -35,13 +41,14 @@ type Reconciliation struct {
 }
 
 // Reconcile compares the provider's side of a period with ours. Payments gain their
-// fee and payer, refunds that only the provider knew are booked, and each difference
+// fee, time and payer, refunds that only the ledger knew are booked, and each difference
 // becomes a case. Doing it again, or for an overlapping period, adds nothing twice.
+// A statement moves no money, and [Client.RemoveStatement] takes it back.
 //
 // Differences are no error: see [BooksReport.Reconciled]. A ledger that cannot be read
-// to the end is [ErrUnavailable] or [ErrCredentials], one that is off [ErrUnsupported],
-// and a statement that cannot be read [ErrInvalid]. If this process lacks the account,
-// a worker makes the calls.
+// to the end is [ErrUnavailable] or [ErrCredentials], none at all [ErrUnsupported], and
+// a statement that cannot be read or is another account's [ErrInvalid]. If this process
+// lacks the account, a worker makes the calls.
 func (c *Client) Reconcile(ctx context.Context, r Reconciliation) (BooksReport, error) {
 	if err := valid.Struct(r); err != nil {
 		return BooksReport{}, err
@@ -60,8 +67,12 @@ func (c *Client) Reconcile(ctx context.Context, r Reconciliation) (BooksReport, 
 		r.Progress = func(ReconcileStep, int) {}
 	}
 	report, err := c.keeper().Reconcile(ctx, reconcile.Request{
-		Account: account, Period: rules.Period{Since: r.From, Until: r.Until}, Statement: r.Statement, DryRun: r.DryRun, Progress: r.Progress,
+		Account: account, Period: rules.Period{Since: r.From, Until: r.Until}, Statement: r.Statement, File: r.File, By: r.By,
+		DryRun: r.DryRun, Progress: r.Progress,
 	})
+	if err == nil {
+		err = c.addOurSide(ctx, account, r.From, r.Until, &report.Figures)
+	}
 	if err != nil {
 		return BooksReport{}, fmt.Errorf("reconcile %s: %w", account.Name, err)
 	}
@@ -89,6 +100,9 @@ type Books struct {
 
 	// Days are oldest first.
 	Days []BookDay
+
+	// Figures are of all the days together.
+	Figures
 }
 
 // Books says which days agree with the provider, from what workers and [Client.Reconcile]
@@ -109,12 +123,35 @@ func (c *Client) Books(ctx context.Context, q BooksQuery) (Books, error) {
 	tail, found, err := reconcile.LedgerTail(ctx, c.general, account.Key)
 	state := Books{LedgerOn: found && !tail.Off, LedgerSince: tail.Since, LedgerReadUntil: tail.ReadUntil, LedgerError: tail.LastError}
 	if err == nil {
-		state.Days, err = c.keeper().Days(ctx, account, edges)
+		state.Days, state.Figures, err = c.keeper().Days(ctx, account, edges)
+	}
+	if err == nil {
+		err = c.addOurSide(ctx, account, edges[0], edges[q.Days], &state.Figures)
 	}
 	if err != nil {
 		return Books{}, fmt.Errorf("read the books of %s: %w", account.Name, err)
 	}
 	return state, nil
+}
+
+// addOurSide takes it from where every list and chart does.
+func (c *Client) addOurSide(ctx context.Context, account accounts.Record, from, until time.Time, figures *Figures) error {
+	var totals Totals
+	rows, err := c.totalRows(ctx, reports.Filter{AccountKeys: []string{account.Key}, Bounds: periodOf(PaymentQuery{From: from, Until: until})})
+	for _, row := range rows {
+		// One wallet has one side, whatever its account was set to when the money came.
+		row.Test = false
+		totals.add(row)
+	}
+	var ours []LedgerTotals
+	for _, s := range totals.Sums {
+		ours = append(ours, LedgerTotals{
+			Gross: s.Received, Fees: s.Fees, Refunds: s.Refunded, ReturnedFees: s.ReturnedFees, Payments: s.Payments, UnknownFees: s.UnknownFees,
+			OtherIn: Money{Currency: s.Received.Currency}, OtherOut: Money{Currency: s.Received.Currency},
+		})
+	}
+	figures.Totals, figures.Ours = reconcile.InCurrenciesOf(figures.Totals, ours), reconcile.InCurrenciesOf(ours, figures.Totals)
+	return err
 }
 
 // Assignment is a decision about whose a payment is.

@@ -12,6 +12,8 @@ type (
 	Finding       = paytype.Finding
 	FindingKind   = paytype.FindingKind
 	LedgerTotals  = paytype.LedgerTotals
+	Figures       = paytype.Figures
+	StatementFile = paytype.StatementFile
 	ReconcileStep = paytype.ReconcileStep
 	BookDay       = paytype.BookDay
 	DayState      = paytype.DayState
@@ -30,6 +32,12 @@ const (
 	ReasonRefundNotListed       = paytype.ReasonRefundNotListed
 	ReasonRefundOfUnknown       = paytype.ReasonRefundOfUnknown
 	ReasonRefundExceeds         = paytype.ReasonRefundExceeds
+	ReasonRefundNotRecorded     = paytype.ReasonRefundNotRecorded
+	ReasonNotInLedger           = paytype.ReasonNotInLedger
+	ReasonOnlyAnnounced         = paytype.ReasonOnlyAnnounced
+	ReasonImported              = paytype.ReasonImported
+	ReasonOutsideProvider       = paytype.ReasonOutsideProvider
+	ReasonOtherPeriod           = paytype.ReasonOtherPeriod
 	CaseDifference              = paytype.CaseDifference
 	SourceLedger                = paytype.SourceLedger
 	EventLedger                 = paytype.EventLedger

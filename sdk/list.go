@@ -37,11 +37,11 @@ type PaymentQuery struct {
 
 	State State `validate:"key"`
 
-	// From (included) and Until (excluded) bound [Payment.ReceivedAt].
+	// From (included) and Until (excluded) bound [Payment.CountedAt].
 	From, Until time.Time
 
-	// WithoutImported leaves out the payments of [Client.MarkSettled]. They are
-	// dated by their import, so they are not that day's money.
+	// WithoutImported leaves out the payments of [Client.MarkSettled]. They are in
+	// no sum, and without a PaidAt they are dated by their import.
 	WithoutImported bool
 
 	// Limit is the page's size, by default 50.
@@ -77,11 +77,11 @@ func (c *Client) Payments(ctx context.Context, q PaymentQuery) (Page[Payment], e
 		q.Cursor = ""
 		return c.Payments(ctx, q)
 	}
-	page := newPage(rows, limit, newPayment, func(row rules.Payment) cursor { return cursor{At: row.ClaimedAt, ID: row.ID, Back: from.Back} })
+	page := newPage(rows, limit, newPayment, func(row rules.Payment) cursor { return cursor{At: row.CountedAt(), ID: row.ID, Back: from.Back} })
 	if q.Cursor != "" {
 		turn := from
 		if len(rows) > 0 {
-			turn = cursor{At: rows[0].ClaimedAt, ID: rows[0].ID}
+			turn = cursor{At: rows[0].CountedAt(), ID: rows[0].ID}
 		}
 		turn.Back = !from.Back
 		page.Previous = turn.String()

@@ -20,7 +20,7 @@ type PastPayment struct {
 	// Reference marks the order paid, so that any other payment of it is held.
 	Reference string `validate:"key"`
 
-	// Amount and PaidAt are optional, and only shown to people.
+	// Amount and PaidAt are optional. PaidAt dates the payment in lists.
 	Amount *Money
 	PaidAt time.Time
 }

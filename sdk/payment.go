@@ -42,9 +42,10 @@ type Payment struct {
 	// DeclaredAmount has an empty Currency if the payment was not declared.
 	DeclaredAmount Money
 
-	// Fee is what the provider kept, as its ledger or statement says, and Net is
-	// Amount less Fee and Refunded. Both have an empty Currency while the fee is unknown.
-	Fee, Net Money
+	// Fee is what the provider kept, as its ledger or statement says, and ReturnedFee
+	// what it gave back of that with refunds. Net is Amount less Fee and Refunded, plus
+	// ReturnedFee. All have an empty Currency while the fee is unknown.
+	Fee, ReturnedFee, Net Money
 
 	// Refunded is how much of Amount has gone back to the payer.
 	Refunded Money
@@ -63,6 +64,12 @@ type Payment struct {
 	PaidAt     time.Time
 	ReceivedAt time.Time
 	CreditedAt time.Time
+}
+
+// CountedAt is the time by which lists and sums date a payment: PaidAt, or ReceivedAt
+// if the provider gives no time that can be true.
+func (p Payment) CountedAt() time.Time {
+	return rules.Payment{PaidAt: p.PaidAt, ClaimedAt: p.ReceivedAt}.CountedAt()
 }
 
 // BroughtMoney is false for a payment that failed, that the provider has not confirmed
@@ -97,7 +104,8 @@ func newPayment(row rules.Payment) Payment {
 	}
 	if row.Fee != nil && row.Currency != "" {
 		p.Fee = Money{Minor: *row.Fee, Currency: row.Currency}
-		p.Net = net(p.Amount, p.Refunded, p.Fee)
+		p.ReturnedFee = Money{Minor: row.ReturnedFee, Currency: row.Currency}
+		p.Net = net(p.Amount, p.Refunded, p.Fee, p.ReturnedFee)
 	}
 	return p
 }

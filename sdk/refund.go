@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -39,6 +40,9 @@ type Refund struct {
 	// has gone back. Until then its Currency is empty.
 	Kept Money
 
+	// ReturnedFee is the part of the payment's fee that came back, as the provider's books say.
+	ReturnedFee Money
+
 	// AfterCredit means that OnSuccess had credited this money, so that OnRefund hears of it.
 	AfterCredit bool
 
@@ -53,9 +57,12 @@ type Refund struct {
 	Detail string
 
 	// RequestedAt is when payonce learned of it. RefundedAt is the provider's time
-	// for a refund found in its ledger, and otherwise when the money was known to be back.
+	// if a ledger or a statement lists it, and otherwise when the money was known to be back.
 	RequestedAt, RefundedAt time.Time
 }
+
+// CountedAt is the time by which lists and sums date a refund: RefundedAt, or RequestedAt until then.
+func (r Refund) CountedAt() time.Time { return cmp.Or(r.RefundedAt, r.RequestedAt) }
 
 // RefundState is how far a [Refund] has come.
 type RefundState = paytype.RefundState
@@ -94,7 +101,7 @@ func newRefund(row rules.Refund) Refund {
 		Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant, TransactionID: row.TransactionID, Reference: row.Reference,
 		State: row.State, Source: row.Source, Amount: row.Money(), AfterCredit: row.AfterCredit,
 		Key: row.Key, OutsideProvider: row.Outside, By: row.Actor, Why: row.Why, Detail: row.Detail,
-		RequestedAt: row.RequestedAt, RefundedAt: row.RefundedAt,
+		RequestedAt: row.RequestedAt, RefundedAt: cmp.Or(row.ListedAt, row.RefundedAt), ReturnedFee: Money{Minor: row.ReturnedFee, Currency: row.Currency},
 	}
 	if row.State == RefundDone {
 		r.Kept = Money{Minor: row.Kept, Currency: row.Currency}

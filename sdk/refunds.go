@@ -136,7 +136,7 @@ type RefundQuery struct {
 	TransactionID string      `validate:"key"`
 	State         RefundState `validate:"key"`
 
-	// From (included) and Until (excluded) bound [Refund.RequestedAt].
+	// From (included) and Until (excluded) bound [Refund.CountedAt].
 	From, Until time.Time
 
 	// Limit is the page's size, by default 50.
@@ -166,5 +166,5 @@ func (c *Client) Refunds(ctx context.Context, q RefundQuery) (Page[Refund], erro
 	if err != nil {
 		return Page[Refund]{}, fmt.Errorf("list refunds: %w", err)
 	}
-	return newPage(rows, limit, newRefund, func(row rules.Refund) cursor { return cursor{At: row.RequestedAt, ID: row.ID} }), nil
+	return newPage(rows, limit, newRefund, func(row rules.Refund) cursor { return cursor{At: row.CountedAt(), ID: row.ID} }), nil
 }

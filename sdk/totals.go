@@ -14,8 +14,8 @@ import (
 	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
-// Totals adds up payments. Each counts on the day that it was received, and so do
-// its fee and its refunds, whenever those came.
+// Totals adds up a period. A payment and its fee count on the day that it was paid,
+// and a refund on the day that it went back.
 type Totals struct {
 	// Listed is the number of payments that [Client.Payments] shows: also the
 	// failed, the unconfirmed and the imported, which are in no sum.
@@ -28,24 +28,31 @@ type Totals struct {
 	// found before any webhook came.
 	Payments, Polled int
 
-	// Sums has one entry for each currency, in alphabetical order.
+	// Sums has one entry for each currency, in alphabetical order, and then the same for test money.
 	Sums []Sums
 }
 
 // Sums is the money of one currency.
 type Sums struct {
+	// Test means that this money is not real.
+	Test bool
+
 	Payments int
 
 	// Received is all that came in, before fees. Credited is the payments that the
-	// success handler has committed, each in full, and Refunded the part that went back.
+	// success handler has committed, each in full. Refunded is what went back, of
+	// these payments or of earlier ones.
 	Received, Credited, Refunded Money
 
 	// Fees adds up the fees that are known. UnknownFees counts the other payments.
 	Fees        Money
 	UnknownFees int
 
-	// Net is Received less Refunded and Fees. It has an empty Currency while any
-	// fee is unknown.
+	// ReturnedFees came back with the refunds.
+	ReturnedFees Money
+
+	// Net is Received less Refunded and Fees, plus ReturnedFees. It has an empty
+	// Currency while any fee is unknown.
 	Net Money
 }
 
@@ -63,7 +70,7 @@ type MerchantTotals struct {
 }
 
 // Totals counts and adds up all that [Client.Payments] lists for a query, whatever
-// its Limit and Cursor. A long period costs little more than a short one.
+// its Limit and Cursor, and the period's refunds. A long period costs little more than a short one.
 func (c *Client) Totals(ctx context.Context, q PaymentQuery) (Totals, error) {
 	var totals Totals
 	err := c.sum(ctx, q, periodOf(q), false, func(_ accounts.Record, row reports.Total) { totals.add(row) })
@@ -140,9 +147,9 @@ func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, by
 			byKey[account.Key] = account
 		}
 	}
-	rows, err := reports.Totals(ctx, c.general, filter)
+	rows, err := c.totalRows(ctx, filter)
 	if err != nil {
-		return fmt.Errorf("add up payments: %w", err)
+		return err
 	}
 	for _, row := range rows {
 		if (q.State == "" || q.State == row.State) && (!q.WithoutImported || !row.Imported) {
@@ -152,12 +159,24 @@ func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, by
 	return nil
 }
 
-// Add counts one more payment, as [Client.Totals] does.
+func (c *Client) totalRows(ctx context.Context, filter reports.Filter) ([]reports.Total, error) {
+	payments, err := reports.Totals(ctx, c.general, filter)
+	if err != nil {
+		return nil, fmt.Errorf("add up payments: %w", err)
+	}
+	refunds, err := reports.Refunds(ctx, c.general, filter)
+	if err != nil {
+		return nil, fmt.Errorf("add up refunds: %w", err)
+	}
+	return append(payments, refunds...), nil
+}
+
+// Add counts one more payment, with its refunds whatever their day.
 func (t *Totals) Add(p Payment) {
 	row := reports.Total{
-		State: p.State, Currency: p.Amount.Currency, Imported: p.Source == SourceImport,
+		State: p.State, Currency: p.Amount.Currency, Imported: p.Source == SourceImport, Test: p.Test,
 		Unconfirmed: !p.BroughtMoney(),
-		Count:       1, Amount: p.Amount.Minor, Refunded: p.Refunded.Minor, Fees: p.Fee.Minor,
+		Count:       1, Amount: p.Amount.Minor, Refunded: p.Refunded.Minor, Fees: p.Fee.Minor, ReturnedFees: p.ReturnedFee.Minor,
 	}
 	if p.Source == SourcePoll {
 		row.Polled = 1
@@ -181,9 +200,18 @@ func (t *Totals) add(row reports.Total) {
 	if row.Currency == "" {
 		return
 	}
-	i, found := slices.BinarySearchFunc(t.Sums, row.Currency, func(s Sums, currency string) int { return cmp.Compare(s.Received.Currency, currency) })
+	i, found := slices.BinarySearchFunc(t.Sums, row, func(s Sums, row reports.Total) int {
+		switch {
+		case s.Test == row.Test:
+			return cmp.Compare(s.Received.Currency, row.Currency)
+		case s.Test:
+			return 1
+		default:
+			return -1
+		}
+	})
 	if none := (Money{Currency: row.Currency}); !found {
-		t.Sums = slices.Insert(t.Sums, i, Sums{Received: none, Credited: none, Refunded: none, Fees: none})
+		t.Sums = slices.Insert(t.Sums, i, Sums{Test: row.Test, Received: none, Credited: none, Refunded: none, Fees: none, ReturnedFees: none})
 	}
 	s := &t.Sums[i]
 	s.Payments += row.Count
@@ -191,17 +219,18 @@ func (t *Totals) add(row reports.Total) {
 	raise(&s.Received, row.Amount)
 	raise(&s.Refunded, row.Refunded)
 	raise(&s.Fees, row.Fees)
+	raise(&s.ReturnedFees, row.ReturnedFees)
 	if row.State == StateCredited {
 		raise(&s.Credited, row.Amount)
 	}
 	if s.Net = (Money{}); s.UnknownFees == 0 {
-		s.Net = net(s.Received, s.Refunded, s.Fees)
+		s.Net = net(s.Received, s.Refunded, s.Fees, s.ReturnedFees)
 	}
 }
 
 // raise stops at the largest amount, so that one absurd payment turns no sum negative.
 func raise(sum *Money, by int64) { sum.Minor += min(by, math.MaxInt64-max(sum.Minor, 0)) }
 
-func net(received, refunded, fees Money) Money {
-	return Money{Minor: received.Minor - refunded.Minor - fees.Minor, Currency: received.Currency}
+func net(received, refunded, fees, returnedFees Money) Money {
+	return Money{Minor: received.Minor - refunded.Minor - fees.Minor + returnedFees.Minor, Currency: received.Currency}
 }

@@ -53,11 +53,15 @@ func TestTotalsTellTheSumsApartInTheAskedZone(t *testing.T) {
 	_, err = r.Client.MarkSettled(t.Context(), []sdk.PastPayment{{Account: "a", TransactionID: "old", Amount: new(sdk.XOF(9))}})
 	require.NoError(t, err)
 	r.counter()()
-	r.exec(`UPDATE payonce.payments SET fee = 50, refunded = CASE state WHEN 'held' THEN 2000 ELSE 0 END WHERE reference = 'ORD-1'`)
+	r.exec(`UPDATE payonce.payments SET fee = 50 WHERE reference = 'ORD-1'`)
+	_, err = r.Client.RecordRefund(t.Context(), sdk.RefundRecord{
+		Decision: sdk.Decision{By: "owner", Why: "one item"}, Account: "a", TransactionID: "held", Amount: new(sdk.XOF(2000)),
+	})
+	require.NoError(t, err)
 
 	march := sdk.PaymentQuery{From: first, Until: first.AddDate(0, 1, 0)}
 	require.Equal(t, sdk.Totals{Listed: 5, Imported: 1, Payments: 3, Sums: []sdk.Sums{{
-		Payments: 3, Received: sdk.XOF(15000), Credited: sdk.XOF(5000), Refunded: sdk.XOF(2000), Fees: sdk.XOF(100), UnknownFees: 1,
+		Payments: 3, Received: sdk.XOF(15000), Credited: sdk.XOF(5000), Refunded: sdk.XOF(2000), Fees: sdk.XOF(100), ReturnedFees: sdk.XOF(0), UnknownFees: 1,
 	}}}, r.totals(march))
 	merchants, err := r.Client.TotalsByMerchant(t.Context(), march)
 	require.NoError(t, err)
@@ -108,7 +112,7 @@ func TestTotalsEqualTheListWhateverHappensBetweenCounts(t *testing.T) {
 			require.NoError(t, err)
 		},
 		func() {
-			r.exec(fmt.Sprintf(`UPDATE payonce.%s SET fee = %d, refunded = %d WHERE id %% 5 = %d AND status = 'succeeded' AND currency <> ''`,
+			r.exec(fmt.Sprintf(`UPDATE payonce.%s SET fee = %d, paid_at = claimed_at - interval '%d min' WHERE id %% 5 = %d AND status = 'succeeded' AND currency <> ''`,
 				[]string{"payments", "archived_payments"}[random.IntN(2)], random.IntN(90), random.IntN(900), random.IntN(5)))
 		},
 		func() { r.deliver(hook{id: id()}) },
@@ -138,7 +142,7 @@ func TestTotalsEqualTheListWhateverHappensBetweenCounts(t *testing.T) {
 	page, err := r.Client.Payments(t.Context(), sdk.PaymentQuery{Limit: 20})
 	require.NoError(t, err)
 	for _, p := range page.Items {
-		for _, q := range []sdk.PaymentQuery{{From: p.ReceivedAt}, {Until: p.ReceivedAt}} {
+		for _, q := range []sdk.PaymentQuery{{From: p.CountedAt()}, {Until: p.CountedAt()}} {
 			require.Equal(t, r.addUp(q), r.totals(q))
 		}
 	}
@@ -193,4 +197,16 @@ func TestPaymentsPageBothWays(t *testing.T) {
 			require.Empty(t, pages[0].Previous)
 		}
 	}
+}
+
+func TestTestMoneyIsSummedApart(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.settle(paid("real", ""), paid("play-1", ""), paid("play-2", ""))
+	r.exec(`UPDATE payonce.payments SET test = transaction_id <> 'real'`)
+	var got []string
+	for _, s := range r.totals(sdk.PaymentQuery{}).Sums {
+		got = append(got, fmt.Sprint(s.Received, " ", s.Test))
+	}
+	require.Equal(t, []string{"5000 XOF false", "10000 XOF true"}, got)
 }

@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	_ paytype.LedgerReader = (*Provider)(nil)
-	_ paytype.LedgerHinter = (*Provider)(nil)
+	_ paytype.LedgerReader    = (*Provider)(nil)
+	_ paytype.LedgerHinter    = (*Provider)(nil)
+	_ paytype.LedgerAnnouncer = (*Provider)(nil)
 )
 
 const (
@@ -46,8 +47,8 @@ func (at position) String() string {
 	return string(text)
 }
 
-// ReadLedger implements [paytype.LedgerReader] with whole UTC days. The key needs
-// access to the Balance & Reconciliation API.
+// ReadLedger implements [paytype.LedgerReader] with whole UTC days, and the
+// sub-accounts that tills pay into. The key needs access to the Balance & Reconciliation API.
 func (p *Provider) ReadLedger(ctx context.Context, q paytype.LedgerQuery) (paytype.LedgerPage, error) {
 	if p.config.APIKey == "" {
 		return paytype.LedgerPage{}, fmt.Errorf("%w: reading the ledger needs wave.Config.APIKey", paytype.ErrUnsupported)
@@ -56,7 +57,7 @@ func (p *Provider) ReadLedger(ctx context.Context, q paytype.LedgerQuery) (payty
 	if q.Cursor != "" && json.Unmarshal([]byte(q.Cursor), &at) != nil {
 		return paytype.LedgerPage{}, fmt.Errorf("%w: LedgerQuery.Cursor is not one of Wave's", paytype.ErrInvalid)
 	}
-	call := adapters.Call{Path: "/v1/transactions", Query: url.Values{"date": {at.Day.Format(time.DateOnly)}}}
+	call := adapters.Call{Path: "/v1/transactions", Query: url.Values{"date": {at.Day.Format(time.DateOnly)}, "include_subaccounts": {"true"}}}
 	if at.After != "" {
 		call.Query.Set("after", at.After)
 	}
@@ -131,4 +132,29 @@ func (p *Provider) ReadLedgerHint(r *paytype.Request) (string, error) {
 		}
 	}
 	return "", fmt.Errorf("%w: no %s event with an id", paytype.ErrNotPayment, eventMerchantPayment)
+}
+
+// ReadAnnouncedRow implements [paytype.LedgerAnnouncer]. Wave does not say whether the
+// event's amount is net. It is taken to be so beside a fee, as in the ledger.
+func (p *Provider) ReadAnnouncedRow(r *paytype.Request) (paytype.LedgerRow, error) {
+	var e struct {
+		Data struct {
+			ID           adapters.Value `json:"id"`
+			Amount       adapters.Value `json:"amount"`
+			Fee          adapters.Value `json:"fee"`
+			Currency     adapters.Value `json:"currency"`
+			SenderMobile adapters.Value `json:"sender_mobile"`
+			WhenCreated  adapters.Value `json:"when_created"`
+		} `json:"data"`
+	}
+	if err := adapters.DecodeJSON(r.Body, &e); err != nil {
+		return paytype.LedgerRow{}, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
+	}
+	item := ledgerItem{
+		Timestamp: e.Data.WhenCreated, TransactionID: e.Data.ID, Amount: e.Data.Amount, Fee: e.Data.Fee, Currency: e.Data.Currency,
+		CounterpartyMobile: e.Data.SenderMobile,
+	}
+	row, err := item.row(p.config.Currency)
+	row.Kind, row.TransactionID = paytype.LedgerPayment, row.ID
+	return row, err
 }

@@ -88,7 +88,7 @@ func classify(row *paytype.LedgerRow, reversal bool) {
 		}
 	}
 	if row.Kind == paytype.LedgerRefund || row.Kind == paytype.LedgerPayment && (reversal || row.Outgoing) {
-		row.Kind, row.Outgoing = paytype.LedgerRefund, true
+		row.Kind, row.Outgoing, row.Whole = paytype.LedgerRefund, true, true
 	}
 	// A refund's id may be its own. Then it is nobody's receipt, and matches nothing.
 	if row.Kind != paytype.LedgerRefund || !hasSession {

@@ -24,7 +24,7 @@ func StatementLayouts() []layout.Layout {
 		Type: "transaction_type", Time: "timestamp", Net: "amount", Fee: "fee", Currency: "currency", PayerPhone: "counterparty_mobile",
 	}
 	named := func(name string, columns layout.Columns) layout.Layout {
-		return layout.Layout{Name: name, Columns: columns, Types: statementTypes(), InternationalPhones: true}
+		return layout.Layout{Name: name, Aggregators: []string{"wave"}, Columns: columns, Types: statementTypes(), InternationalPhones: true}
 	}
 	return []layout.Layout{named("wave-a", a), named("wave-b", b), named("wave-c", c), named("wave-d", d)}
 }

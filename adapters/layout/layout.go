@@ -15,6 +15,10 @@ type Layout struct {
 	// Name is shown to people, such as "wave-a".
 	Name string
 
+	// Aggregators are those that export it, by their [paytype.Description]. A file in
+	// this layout is refused for an account at any other. None refuses nothing.
+	Aggregators []string
+
 	// Columns must all be in a row for it to be this layout's header.
 	Columns Columns
 

@@ -198,6 +198,10 @@ func (s *Simulator) notify(ctx context.Context, p Payment, copies int) ([]Delive
 	} else if err != nil {
 		return nil, err
 	}
+	return s.send(ctx, p, webhook, copies), nil
+}
+
+func (s *Simulator) send(ctx context.Context, p Payment, webhook Webhook, copies int) []Delivery {
 	address := p.Checkout.WebhookURL
 	if address == "" {
 		s.mu.RLock()
@@ -212,5 +216,5 @@ func (s *Simulator) notify(ctx context.Context, p Payment, copies int) ([]Delive
 			return 0, errors.New("the webhook has no URL on loopback, so it was not sent")
 		}
 	}
-	return s.Deliver(ctx, target, Plan{Copies: copies, Concurrency: copies}, webhook), nil
+	return s.Deliver(ctx, target, Plan{Copies: copies, Concurrency: copies}, webhook)
 }

@@ -26,6 +26,10 @@ var payPage = sync.OnceValue(func() *template.Template { return template.Must(te
 // withPayPage keeps the page out of the API's faults and counts.
 func (s *Simulator) withPayPage(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == CounterPath {
+			s.serveCounter(w, r)
+			return
+		}
 		if !strings.HasPrefix(r.URL.Path, payPath) {
 			api.ServeHTTP(w, r)
 			return

@@ -47,6 +47,8 @@ func (a *amountReader) read(c cell, currency *string) (int64, error) {
 	switch {
 	case err != nil && *currency == "":
 		return 0, fmt.Errorf("%.40q is not an amount in whole units, and neither the file nor --currency names a currency", c.text)
+	case money.Minor > paytype.MaxLedgerAmount:
+		return 0, fmt.Errorf("%.40q is more than any wallet holds", c.text)
 	case negative:
 		return -money.Minor, err
 	default:

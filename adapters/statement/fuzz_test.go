@@ -7,16 +7,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/layout"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// requireSound reads any content without a panic, into an error or rows that can be stored.
+// requireSound reads any content without a panic and in bounded memory, into an error or rows that can be stored.
 func requireSound(t *testing.T, content []byte, options Options) {
-	rows, _ := rowsIn(content, options)
+	var rows []paytype.LedgerRow
+	require.Less(t, allocatedBy(func() { rows, _ = rowsIn(content, options) }), uint64(maxAllocated+1000*len(content)))
 	for _, row := range rows {
 		require.NotEmpty(t, row.ID)
 		require.True(t, utf8.ValidString(describe(row)), describe(row))
 		require.NotContains(t, describe(row), "\x00")
 		require.GreaterOrEqual(t, row.Gross.Minor, int64(0))
+		require.LessOrEqual(t, row.Gross.Minor, int64(2*paytype.MaxLedgerAmount))
 		require.True(t, row.Fee == nil || *row.Fee >= 0)
 	}
 }
@@ -42,6 +45,15 @@ func FuzzXLSXSheet(f *testing.F) {
 	f.Fuzz(func(t *testing.T, cells string) {
 		parts := sheetOf(waveFile).xlsxParts()
 		parts["xl/sheet.xml"] = cells
+		requireSound(t, zipOf(parts), known)
+	})
+}
+
+func FuzzXLSXParts(f *testing.F) {
+	parts := sheetOf(waveFile).xlsxParts()
+	f.Add(parts["xl/_rels/workbook.xml.rels"], parts["xl/workbook.xml"], parts["xl/texts.xml"])
+	f.Fuzz(func(t *testing.T, relationships, workbook, texts string) {
+		parts["xl/_rels/workbook.xml.rels"], parts["xl/workbook.xml"], parts["xl/texts.xml"] = relationships, workbook, texts
 		requireSound(t, zipOf(parts), known)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"unicode"
 
@@ -12,18 +11,28 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// movement reads the current record. A row with no ID is an attempt that failed
-// before it got one.
-func (p *pass) movement() (row paytype.LedgerRow, err error) {
-	if row.Status, err = p.status(); err != nil {
+// movement reads the current record. A row with no ID moved no money, and either never
+// got one or cannot be read: it feeds no figure, so it stops no file.
+func (p *pass) movement() (paytype.LedgerRow, error) {
+	status, err := p.status()
+	if err != nil {
+		return paytype.LedgerRow{}, err
+	}
+	row, err := p.readRow(status)
+	if err != nil && status != paytype.StatusSucceeded {
+		return paytype.LedgerRow{}, nil
+	}
+	return row, err
+}
+
+func (p *pass) readID(f field) (string, error) { return p.ids[f].read(p.cell(f), p.place(f)) }
+
+func (p *pass) readRow(status paytype.Status) (row paytype.LedgerRow, err error) {
+	row.Status = status
+	if row.ID, err = p.readID(fieldID); err != nil {
 		return row, err
 	}
-	for f, id := range [...]*string{fieldID: &row.ID, fieldTransaction: &row.TransactionID, fieldReceipt: &row.Receipt, fieldReference: &row.Reference} {
-		if *id, err = p.ids[f].read(p.cell(field(f)), p.place(field(f))); err != nil {
-			return row, err
-		}
-	}
-	if row.ID == "" && row.Status == paytype.StatusSucceeded {
+	if row.ID == "" {
 		return row, p.place(fieldID).fault(errors.New("the id is missing"))
 	}
 	if row.At, err = p.time(); err != nil {
@@ -41,10 +50,15 @@ func (p *pass) movement() (row paytype.LedgerRow, err error) {
 	if err := p.readMoney(&row); err != nil {
 		return row, err
 	}
-	switch {
-	case row.Kind == paytype.LedgerOther:
-		row.Ref, row.Receipt = paytype.Ref{}, ""
-	case row.Kind == paytype.LedgerPayment && meaning.NoCheckout:
+	// What is no income is matched to nothing, whatever its other ids say.
+	for f, id := range [...]*string{fieldTransaction: &row.TransactionID, fieldReceipt: &row.Receipt, fieldReference: &row.Reference} {
+		if id != nil && row.Kind != paytype.LedgerOther {
+			if *id, err = p.readID(field(f)); err != nil {
+				return row, err
+			}
+		}
+	}
+	if row.Kind == paytype.LedgerPayment && meaning.NoCheckout {
 		row.TransactionID = cmp.Or(row.TransactionID, row.ID)
 	}
 	row.Payer = paytype.Payer{Name: readable(p.cell(fieldName).text), Phone: p.phone()}
@@ -85,10 +99,18 @@ func (p *pass) readMoney(row *paytype.LedgerRow) (err error) {
 		return err
 	}
 	var signed [fieldCount]int64
-	for _, f := range []field{fieldGross, fieldNet, fieldCredit, fieldDebit, fieldFee} {
+	for _, f := range []field{fieldGross, fieldNet, fieldCredit, fieldDebit} {
 		if signed[f], err = p.amounts.read(p.cell(f), &row.Gross.Currency); err != nil {
 			return p.place(f).fault(err)
 		}
+	}
+	// The fee of a payout or a transfer is in no figure, unless its amount is net of it.
+	feeRead := !isBlank(p.cell(fieldFee))
+	if signed[fieldFee], err = p.amounts.read(p.cell(fieldFee), &row.Gross.Currency); err != nil {
+		if row.Kind != paytype.LedgerOther || p.header.has(fieldNet) && !p.header.has(fieldGross) {
+			return p.place(fieldFee).fault(err)
+		}
+		feeRead = false
 	}
 	gross, net, credit, debit, fee := signed[fieldGross], signed[fieldNet], signed[fieldCredit], signed[fieldDebit], signed[fieldFee]
 	if credit != 0 && debit != 0 {
@@ -98,7 +120,7 @@ func (p *pass) readMoney(row *paytype.LedgerRow) (err error) {
 	if row.Kind == paytype.LedgerPayment && row.Outgoing || row.Kind == paytype.LedgerRefund && !row.Outgoing {
 		row.Kind = paytype.LedgerUnknown
 	}
-	if !isBlank(p.cell(fieldFee)) {
+	if feeRead {
 		row.Fee = new(abs(fee))
 	}
 
@@ -120,8 +142,6 @@ func (p *pass) readMoney(row *paytype.LedgerRow) (err error) {
 	}
 	isSale := row.Kind == paytype.LedgerPayment || row.Kind == paytype.LedgerRefund
 	switch {
-	case abs(fee) > math.MaxInt64-abs(net):
-		return p.place(fieldFee).fault(errors.New("the amount and its fee are too large"))
 	case isSale && row.Fee == nil && row.Status == paytype.StatusSucceeded:
 		return p.place(fieldFee).fault(errors.New("the fee is missing, so the gross amount is unknown: write 0 if there was none"))
 	case isSale: // the fee is part of what the payer paid or got back, whichever its sign

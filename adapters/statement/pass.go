@@ -86,7 +86,12 @@ func (p *pass) isTotal(s signs) bool {
 		return false
 	}
 	first := slices.IndexFunc(p.record.cells, func(c cell) bool { return c.text != "" })
-	return totalLabel.MatchString(p.record.cells[first].text)
+	if totalLabel.MatchString(p.record.cells[first].text) {
+		return true
+	}
+	// Orange puts the label in a data column, beside a title in that of the id. A payer may be called Total.
+	return p.cell(fieldTime).text == "" && !strings.ContainsAny(p.cell(fieldID).text, digits) &&
+		slices.ContainsFunc(p.record.cells, func(c cell) bool { return c != p.cell(fieldName) && totalLabel.MatchString(c.text) })
 }
 
 func (p *pass) checkWidth() error {

@@ -9,6 +9,8 @@ package statement
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -20,11 +22,6 @@ import (
 	"github.com/payonce/payonce/adapters/layout"
 	"github.com/payonce/payonce/sdk/paytype"
 )
-
-// maxSize bounds a file, and what an .xlsx file unzips to.
-const maxSize = 200_000_000
-
-var errTooLarge = errors.New("the file is over 200 MB: export a shorter period")
 
 // Options says how to read a statement.
 type Options struct {
@@ -59,7 +56,7 @@ type File struct {
 	options Options
 	layouts []*matcher
 	table   table
-	layout  string
+	info    paytype.StatementFile
 }
 
 // Open opens a statement and finds its layout. Close it after use.
@@ -79,10 +76,15 @@ func Open(path string, options Options) (*File, error) {
 	if f.file, err = os.Open(path); err != nil {
 		return nil, err
 	}
-	if err := f.recognise(io.NewSectionReader(f.file, 0, info.Size())); err != nil {
+	content, digest := io.NewSectionReader(f.file, 0, info.Size()), sha256.New()
+	if err = f.recognise(content); err == nil {
+		_, err = io.Copy(digest, fromStart(content))
+	}
+	if err != nil {
 		f.file.Close()
 		return nil, err
 	}
+	f.info.Name, f.info.SHA256, f.info.Zone = info.Name(), hex.EncodeToString(digest.Sum(nil)), f.options.Location.String()
 	return f, nil
 }
 
@@ -111,7 +113,10 @@ func newFile(options Options) (*File, error) {
 }
 
 // Layout returns the name of the layout of the file's first header.
-func (f *File) Layout() string { return f.layout }
+func (f *File) Layout() string { return f.info.Layout }
+
+// Info describes the file, for its record and for the check that it is the account's.
+func (f *File) Info() paytype.StatementFile { return f.info }
 
 // Rows streams the file's movements, failed ones included. Each range starts again
 // from the top, and ends at the first error, which is an [*Error] if it has a place.
@@ -155,7 +160,7 @@ func (f *File) recognise(content *io.SectionReader) error {
 	for _, t := range tables {
 		h, err := findHeader(t, f.layouts, &nearest)
 		if h != nil {
-			f.table, f.layout = t, h.Name
+			f.table, f.info.Layout, f.info.Aggregators = t, h.Name, h.Aggregators
 			return nil
 		}
 		firstErr = cmp.Or(firstErr, err)

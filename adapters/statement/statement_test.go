@@ -130,7 +130,7 @@ func TestEncodingsAndLineEnds(t *testing.T) {
 }
 
 func TestEveryLayout(t *testing.T) {
-	const orangeHeader = "N°|Date|Heure|Référence|Service|Statut|N° de Compte|N° de Compte|Débit|Crédit|Compte: 699\n"
+	const orangeHeader = "N°|Date|Heure|Référence|Service|Statut|N° de Compte|N° de Compte|Débit|Crédit|Sous-réseau\n"
 	for name, c := range map[string]struct {
 		text string
 		want []string

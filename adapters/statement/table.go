@@ -48,6 +48,9 @@ func textCell(text string) cell {
 	if len(text) > 2 && strings.HasPrefix(text, `="`) && strings.HasSuffix(text, `"`) {
 		text = text[2 : len(text)-1]
 	}
+	if len(text) > maxCell {
+		text = strings.Clone(strings.ToValidUTF8(text[:maxCell], ""))
+	}
 	return cell{text: strings.TrimPrefix(text, "'")}
 }
 

@@ -17,11 +17,11 @@ func errDamaged(cause error) error {
 }
 
 // workbookTable makes a table of the cells that read adds, sheet after sheet.
-func workbookTable(read func(*rowBuilder) error) table {
+func workbookTable(size int64, read func(*rowBuilder) error) table {
 	return func(yield func(*record, error) bool) {
-		switch err := read(&rowBuilder{yield: yield}); {
+		switch err := read(&rowBuilder{yield: yield, left: allowance(size)}); {
 		case err == nil, errors.Is(err, errStopped):
-		case errors.Is(err, errPassword), errors.Is(err, errOtherFormat):
+		case errors.Is(err, errPassword), errors.Is(err, errOtherFormat), errors.Is(err, errUnbounded):
 			yield(nil, err)
 		default:
 			yield(nil, errDamaged(err))
@@ -33,6 +33,9 @@ func workbookTable(read func(*rowBuilder) error) table {
 type rowBuilder struct {
 	record
 	yield func(*record, error) bool
+
+	// left is how much more the cells may hold. One text may fill any number of them.
+	left int64
 }
 
 // add counts rows from 1 and columns from 0.
@@ -46,8 +49,13 @@ func (b *rowBuilder) add(row, column int, c cell) error {
 		}
 		b.number, b.cells = row, b.cells[:0]
 	}
-	if c.text != "" {
-		b.set(column, c)
+	if c.text == "" {
+		return nil
+	}
+	width := len(b.cells)
+	b.set(column, c)
+	if b.left -= int64(len(c.text) + len(b.cells) - width); b.left < 0 {
+		return errUnbounded
 	}
 	return nil
 }

@@ -45,8 +45,8 @@ var errorCell = cell{text: "#ERROR"}
 // xlsTable reads the records itself. Of the libraries that do, one reads whole
 // numbers as dates and the other is under the GPL.
 func xlsTable(content *io.SectionReader) table {
-	return workbookTable(func(rows *rowBuilder) error {
-		container, err := mscfb.New(content)
+	return workbookTable(content.Size(), func(rows *rowBuilder) error {
+		container, err := openContainer(content, mscfb.New)
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func xlsTable(content *io.SectionReader) table {
 type xls struct {
 	biff
 	rows   *rowBuilder
-	shared []string
+	shared sharedTexts
 
 	// unread names the sheets still to come, by where they begin.
 	unread map[int64]string
@@ -112,9 +112,12 @@ func (x *xls) readRecord(kind int) {
 		if name := x.text(x.uint8()); sheetType == 0 { // not a chart or macros
 			x.unread[int64(start)] = name
 		}
+		if len(x.unread) > maxSheets {
+			x.fail(errUnbounded)
+		}
 	case recordSST:
 		for _, count := x.uint32(), x.uint32(); count > 0 && x.err == nil; count-- {
-			x.shared = append(x.shared, x.text(x.uint16()))
+			x.fail(x.shared.add(x.text(x.uint16())))
 		}
 	case recordMulRK:
 		for x.row, x.column = x.uint16(), x.uint16(); len(x.data) > 2 && x.err == nil; x.column++ {
@@ -132,11 +135,9 @@ func (x *xls) readRecord(kind int) {
 func (x *xls) readValue(kind int) cell {
 	switch kind {
 	case recordLabelSST:
-		if i := x.uint32(); int64(i) < int64(len(x.shared)) {
-			return textCell(x.shared[i])
-		}
-		x.fail(errNoSuchText)
-		return cell{}
+		c, err := x.shared.cell(int64(x.uint32()))
+		x.fail(err)
+		return c
 	case recordLabel, recordRString:
 		return textCell(x.text(x.uint16()))
 	case recordRK:

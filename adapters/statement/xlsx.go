@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"strconv"
@@ -20,27 +20,39 @@ const zipSignature = "PK\x03\x04"
 // library, takes damaged XML for the end of the sheet, which would drop payments
 // without a word, and does not tell the number 2.125 from the text "2.125".
 func xlsxTable(content *io.SectionReader) (table, error) {
-	archive, err := zip.NewReader(content, content.Size())
-	if err != nil {
+	archive, err := openContainer(content, func(r io.ReaderAt) (*zip.Reader, error) { return zip.NewReader(r, content.Size()) })
+	if errors.Is(err, errUnbounded) {
+		return nil, err
+	} else if err != nil {
 		return nil, errDamaged(err)
 	}
 	// Package zip holds each part to the size that it declares.
-	var size uint64
+	var size int64
+	parts := map[string]*zip.File{}
 	for _, part := range archive.File {
-		if size += min(part.UncompressedSize64, maxSize+1); size > maxSize {
+		parts[path.Clean(strings.ReplaceAll(part.Name, `\`, "/"))] = part
+		if size += int64(min(part.UncompressedSize64, maxSize+1)); size > maxSize { //nolint:gosec // bounded by min
 			return nil, fmt.Errorf("once unzipped, %w", errTooLarge)
 		}
 	}
-	if _, err := fs.Stat(archive, "xl/workbook.xml"); err != nil {
+	switch {
+	case parts["xl/workbook.xml"] == nil:
 		return nil, errors.New("the file is a zip archive but not an .xlsx workbook: unzip it, or save it as .xlsx")
+	case size > allowance(content.Size()):
+		return nil, errUnbounded
 	}
-	return workbookTable(func(rows *rowBuilder) error { return (&xlsx{archive: archive, rows: rows}).read() }), nil
+	return workbookTable(content.Size(), func(rows *rowBuilder) error { return (&xlsx{unread: maps.Clone(parts), rows: rows}).read() }), nil
 }
 
 type xlsx struct {
-	archive *zip.Reader
-	rows    *rowBuilder
-	shared  []string
+	// unread loses each part that is opened, so that none is read twice.
+	unread map[string]*zip.File
+
+	rows   *rowBuilder
+	shared sharedTexts
+
+	// decoded tells walk that a visit has read its element to the end.
+	decoded bool
 }
 
 func (x *xlsx) read() error {
@@ -49,7 +61,10 @@ func (x *xlsx) read() error {
 		if strings.HasSuffix(attribute(e, "Type"), "/sharedStrings") {
 			return x.walk(attribute(e, "Target"), x.readShared)
 		}
-		targets[attribute(e, "Id")] = attribute(e, "Target")
+		id, target := attribute(e, "Id"), attribute(e, "Target")
+		if targets[id] = target; len(targets) > 2*maxSheets || len(id)+len(target) > 8*maxCell {
+			return errUnbounded
+		}
 		return nil
 	})
 	if err != nil {
@@ -62,10 +77,7 @@ func (x *xlsx) read() error {
 				x.rows.from1904 = true
 			}
 		case "sheet":
-			id := attribute(e, "id")
-			target := targets[id]
-			delete(targets, id) // so that no part is read twice
-			return x.readSheet(attribute(e, "name"), target)
+			return x.readSheet(textCell(attribute(e, "name")).text, targets[attribute(e, "id")])
 		}
 		return nil
 	})
@@ -76,9 +88,11 @@ func (x *xlsx) readShared(d *xml.Decoder, e xml.StartElement) error {
 		return nil
 	}
 	var text richText
-	err := d.DecodeElement(&text, &e)
-	x.shared = append(x.shared, text.String())
-	return err
+	x.decoded = true
+	if err := d.DecodeElement(&text, &e); err != nil {
+		return err
+	}
+	return x.shared.add(text.String())
 }
 
 func (x *xlsx) readSheet(name, target string) error {
@@ -110,6 +124,7 @@ func (x *xlsx) readCell(d *xml.Decoder, e xml.StartElement) (cell, error) {
 		Value  string   `xml:"v"`
 		Inline richText `xml:"is"`
 	}
+	x.decoded = true
 	if err := d.DecodeElement(&c, &e); err != nil {
 		return cell{}, err
 	}
@@ -119,11 +134,11 @@ func (x *xlsx) readCell(d *xml.Decoder, e xml.StartElement) (cell, error) {
 	case c.Value == "":
 		return cell{}, nil
 	case kind == "s":
-		i, err := strconv.Atoi(c.Value)
-		if err != nil || i < 0 || i >= len(x.shared) {
+		i, err := strconv.ParseInt(c.Value, 10, 64)
+		if err != nil {
 			return cell{}, errNoSuchText
 		}
-		return textCell(x.shared[i]), nil
+		return x.shared.cell(i)
 	case kind == "b":
 		return boolCell(c.Value != "0"), nil
 	case kind == "" || kind == "n":
@@ -140,21 +155,36 @@ func (x *xlsx) walk(name string, visit func(*xml.Decoder, xml.StartElement) erro
 	if !fromRoot {
 		name = path.Join("xl", name)
 	}
-	part, err := x.archive.Open(name)
+	file := x.unread[path.Clean(name)]
+	if file == nil {
+		return fmt.Errorf("its part %.60q is missing, or listed twice", name)
+	}
+	delete(x.unread, path.Clean(name))
+	part, err := file.Open()
 	if err != nil {
 		return err
 	}
 	defer part.Close()
-	d := xml.NewDecoder(part)
-	for {
+	metered := &io.LimitedReader{R: part}
+	d := xml.NewDecoder(metered)
+	for depth := 0; ; {
+		metered.N = maxElement
 		token, err := d.Token()
-		if errors.Is(err, io.EOF) {
+		switch e := token.(type) {
+		case xml.StartElement:
+			if err = visit(d, e); !x.decoded {
+				depth++
+			}
+			x.decoded = false
+		case xml.EndElement:
+			depth--
+		}
+		switch {
+		case metered.N <= 0, depth > maxDepth:
+			return errUnbounded
+		case token == nil && errors.Is(err, io.EOF):
 			return nil
-		}
-		if e, ok := token.(xml.StartElement); ok {
-			err = visit(d, e)
-		}
-		if err != nil {
+		case err != nil:
 			return err
 		}
 	}

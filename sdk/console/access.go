@@ -52,7 +52,7 @@ const (
 	ActionRefund       Action = "refund"        // have the provider give a payment back
 	ActionRecordRefund Action = "record_refund" // say that money went back, or that an unanswered refund did not
 	ActionAssign       Action = "assign"        // give a payment to an order, which credits it
-	ActionReconcile    Action = "reconcile"     // compare a period with a statement or the ledger, and keep what that finds
+	ActionReconcile    Action = "reconcile"     // compare a period with a statement or the ledger, keep what that finds, and remove a statement
 )
 
 // AllActions returns the actions of a support desk. A later release may add to

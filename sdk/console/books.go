@@ -31,6 +31,9 @@ type booksPage struct {
 
 	Differences []caseView
 	CasesURL    string
+
+	Sides      sides
+	Statements []statementRow
 }
 
 // bookRow is a day on both sides.
@@ -44,9 +47,14 @@ type bookRow struct {
 // books shows which days of a month agree with an account's provider.
 func (v *visit) books() error {
 	page := &booksPage{frame: frame{Title: v.say("books.title"), Section: "books"}, Counts: map[sdk.DayState]int{}}
-	var err error
-	if page.Account, err = v.oneAccount(); err != nil {
+	picker, names, err := v.oneAccount()
+	if err != nil {
 		return err
+	}
+	if page.Account = picker; picker.Value == "" && len(names) > 0 {
+		if page.Account.Value = names[0]; picker.Choices != nil {
+			page.Account.Choices[0].Chosen = true
+		}
 	}
 	account := page.Account.Value
 	if account == "" {
@@ -73,7 +81,7 @@ func (v *visit) books() error {
 	if v.access.can(ActionReconcile) {
 		page.Compare = []button{{
 			Label: v.say("action.reconcile"), Primary: true,
-			URL: v.mount.link("/reconcile", "account", account, "from", month.Format(time.DateOnly), "until", last.Format(time.DateOnly)),
+			URL: v.mount.link("/reconcile", "from", month.Format(time.DateOnly), "until", last.Format(time.DateOnly)),
 		}}
 	}
 	if err := v.readDays(page, clock.Midnight(month, 0, v.location), last.Day()); err != nil {
@@ -93,7 +101,10 @@ func (v *visit) readDays(page *booksPage, from time.Time, days int) (err error) 
 	if page.Books, err = v.client.Books(ctx, sdk.BooksQuery{Account: account, Scope: v.access.scope(), From: from, Days: days}); err != nil {
 		return err
 	}
-	page.Trouble = withoutVerdict(page.LedgerError)
+	page.Trouble, page.Sides = withoutVerdict(page.LedgerError), v.sides(page.Figures)
+	if page.Statements, err = v.statementRows(account, from, clock.Midnight(from, days, v.location)); err != nil {
+		return err
+	}
 	ours, err := v.client.TotalsByDay(ctx, sdk.PaymentQuery{Scope: v.access.scope(), Account: account, From: from, Until: clock.Midnight(from, days, v.location)}, v.location)
 	if err != nil {
 		return err

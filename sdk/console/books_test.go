@@ -2,10 +2,12 @@ package console_test
 
 import (
 	"bytes"
+	"html"
 	"mime/multipart"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -18,11 +20,28 @@ import (
 
 var accountant = console.Access{User: "accountant-1", Merchants: []string{"boutique"}, Actions: []console.Action{console.ActionReconcile, console.ActionAssign}}
 
-// upload sends a statement of 14 March. changes are names and values in turn.
+// upload previews a statement and keeps it.
 func (s *shop) upload(file string, changes ...string) page {
 	s.t.Helper()
+	preview := s.preview(file, changes...)
+	if preview.status != http.StatusOK {
+		return preview
+	}
+	return s.preview("", hiddenFields(preview)...)
+}
+
+func hiddenFields(p page) (fields []string) {
+	for _, input := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(p.html, -1) {
+		fields = append(fields, input[1], html.UnescapeString(input[2]))
+	}
+	return fields
+}
+
+// preview sends a statement of 14 March. changes are names and values in turn.
+func (s *shop) preview(file string, changes ...string) page {
+	s.t.Helper()
 	fields := map[string]string{
-		"account": wave, "from": "2026-03-14", "until": "2026-03-14", "mode": "keep", "columns": "id=Id, transaction=Id, time=Date, gross=Montant, fee=Frais",
+		"account": wave, "from": "2026-03-14", "until": "2026-03-14", "zone": "UTC", "columns": "id=Id, transaction=Id, time=Date, gross=Montant, fee=Frais",
 	}
 	for i := 0; i < len(changes); i += 2 {
 		fields[changes[i]] = changes[i+1]
@@ -58,7 +77,7 @@ func TestAStatementIsComparedAndItsStrayPaymentAssigned(t *testing.T) {
 	month := func() page { return s.open(prefix + "/books?account=" + wave) }
 	assert.Contains(t, s.open(month().link("Upload a statement")).html, `value="2026-03-16"`)
 
-	assert.Regexp(t, "Both sides agree.*nothing was stored.*Net 4 950 FCFA", s.upload(agreeing, "mode", "try").text())
+	assert.Regexp(t, "Both sides agree.*nothing was stored.*Net 4 950 FCFA", s.preview(agreeing).text())
 	assert.Contains(t, month().text(), "14 Mar Not checked 5 000 FCFA")
 	s.upload(agreeing)
 	assert.Contains(t, month().text(), "14 Mar Agrees 5 000 FCFA 5 000 FCFA 50 FCFA")
@@ -87,8 +106,8 @@ func TestADifferenceIsToldInTheReadersLanguageAndZone(t *testing.T) {
 	s.notify(wave, paid("T-9", "NOT-LISTED", 5000))
 	s.Clock.Add(72 * time.Hour)
 	s.signIn(accountant)
-	assert.Contains(t, s.open(s.upload(agreeing, "mode", "try").link("NOT-LISTED")).answer(), "5 000 FCFA", "a difference with no case leads to its order")
-	s.upload(agreeing)
+	assert.Contains(t, s.open(s.preview(agreeing).link("NOT-LISTED")).answer(), "5 000 FCFA", "a difference with no case leads to its order")
+	s.upload(agreeing, "zone", "WAT")
 	assert.Contains(t, s.search("OTHER-AMOUNT", "Accept-Language", "fr").text(), "Ligne T-1 du prestataire, en date du 14 mars 2026 à 10:30.")
 	assert.Contains(t, s.search("NOT-LISTED", "Accept-Language", "fr").text(), "aucune ligne autour du 14 mars 2026 à 11:30.")
 }
@@ -120,9 +139,10 @@ func TestAnUploadThatCannotBeUsedSaysWhy(t *testing.T) {
 	for complaint, p := range map[string]page{
 		"ends before it begins": s.upload(agreeing, "from", "2026-03-15"),
 		"as in 2026-01-31":      s.upload(agreeing, "until", "soon"),
-		"Fill in this field":    s.upload(agreeing, "mode", ""),
+		"Fill in this field":    s.upload(agreeing, "zone", ""),
 		"Montant":               s.upload(strings.Replace(agreeing, "5000", "beaucoup", 1)),
 		"header":                s.upload(agreeing, "columns", ""),
+		"Choose the account":    s.upload(agreeing, "account", ""),
 		"ledger":                s.upload(""),
 	} {
 		assert.Equal(t, http.StatusUnprocessableEntity, p.status, complaint)
@@ -134,4 +154,57 @@ func TestAnUploadThatCannotBeUsedSaysWhy(t *testing.T) {
 		assert.Equal(t, status, s.open(prefix+"/books"+path).status, path)
 	}
 	assert.Contains(t, s.open(prefix+"/cases").text(), "No open case")
+}
+
+func TestOnlyWhatWasPreviewedIsKeptAndItCanBeRemoved(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	s.Clock.Add(48 * time.Hour)
+	s.signIn(accountant)
+	month := func() page { return s.open(prefix + "/books?account=" + wave) }
+	assert.NotContains(t, s.open(month().link("Upload a statement")).html, " selected")
+
+	preview := s.preview(differing)
+	assert.Contains(t, preview.text(), "If it is there, assign it to an order")
+	shown := hiddenFields(preview)
+	for _, other := range []page{s.preview(agreeing, shown...), s.preview("", append(shown, "zone", "Africa/Douala")...)} {
+		assert.Contains(t, other.text(), "nothing was stored")
+	}
+	before := month().text()
+	assert.Contains(t, s.preview("", shown...).text(), "The statement is kept")
+	assert.Regexp(t, "In our books 1 payment Received 5 000 FCFA.*At the provider 2 payments Received 12 000 FCFA.*relevé.csv.*by accountant-1", month().text())
+
+	address := month().link("Remove")
+	s.signIn(support)
+	assert.Equal(t, http.StatusForbidden, s.open(address).status)
+	s.signIn(console.Access{User: "rival-1", Merchants: []string{"rival"}, Actions: accountant.Actions})
+	assert.Equal(t, http.StatusNotFound, s.open(address).status)
+	s.signIn(accountant)
+	form := s.open(address)
+	assert.Equal(t, "The statement was removed.", s.submit(form, because("Wrong file")).answer())
+	assert.Equal(t, http.StatusNotFound, s.submit(form, because("Wrong file")).status)
+	record := regexp.MustCompile(`Statements relevé.csv.*by accountant-1: “Wrong file” `)
+	assert.Equal(t, before, record.ReplaceAllString(month().text(), ""))
+}
+
+func TestAFilesRefundWaitsForSomeoneWhoMayRecordIt(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	s.Clock.Add(48 * time.Hour)
+	s.signIn(console.Access{User: "support-1", AllMerchants: true, Actions: append(console.AllActions(), console.ActionReconcile)})
+	s.upload("Id;Date;Montant;Type\nT-1;2026-03-14 10:30:00;5000;V\nT-1;2026-03-14 11:30:00;-5000;R\n",
+		"columns", "id=Id, transaction=Id, time=Date, gross=Montant, type=Type, payment=V, refund=R")
+	assert.Regexp(t, "A listed refund that is not on record.*Your access does not let you", s.search("ORD-1").text())
+	assert.Contains(t, s.open(prefix+"/refunds").text(), "No refund yet")
+
+	s.signIn(console.Access{User: "owner-1", AllMerchants: true, Actions: []console.Action{console.ActionRecordRefund}})
+	s.submit(s.formFor("ORD-1", "Record a refund"), url.Values{"refunded": {"5000"}, "channel": {"provider"}, "why": {"Seen"}})
+	s.Drain()
+	assert.NotContains(t, s.open(prefix+"/cases").text(), "A listed refund")
+	assert.Contains(t, s.open(prefix+"/payments").text(), "ORD-1 5 000 FCFA Refunded")
+	refunds := s.open(s.open(prefix + "/payments?from=2026-03-14&until=2026-03-14").link("Refunds"))
+	assert.Regexp(t, "Refunded 5 000 FCFA.*ORD-1 5 000 FCFA Done.*14 Mar 2026 at 11:30", refunds.text())
+	assert.Regexp(t, "^\uFEFFRemboursé le;.*\r\n2026-03-14 11:30:00;.*;5000;XOF;", s.open(refunds.link("Download CSV"), "Accept-Language", "fr").html)
 }

@@ -34,6 +34,8 @@ func actionsFor(c sdk.Case) []Action {
 // retry may send money, and a dismissal says that none was sent.
 func permissionFor(action Action, c sdk.Case) Action {
 	switch {
+	case c.Reason == sdk.ReasonRefundNotRecorded:
+		return ActionRecordRefund
 	case c.Kind != sdk.CaseRefund:
 		return action
 	case action == ActionRetry:

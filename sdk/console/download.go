@@ -1,6 +1,7 @@
 package console
 
 import (
+	"io"
 	"net/http"
 
 	"github.com/payonce/payonce/sdk/export"
@@ -8,18 +9,31 @@ import (
 
 // download sends a list of payments as the CSV of "payonce export".
 func (v *visit) download() error {
+	return v.sendCSV("payments", func(w io.Writer, options export.Options) error {
+		_, err := export.CSV(v.r.Context(), v.client, w, options)
+		return err
+	})
+}
+
+func (v *visit) downloadRefunds() error {
+	return v.sendCSV("refunds", func(w io.Writer, options export.Options) error {
+		_, err := export.Refunds(v.r.Context(), v.client, w, options)
+		return err
+	})
+}
+
+func (v *visit) sendCSV(name string, write func(io.Writer, export.Options) error) error {
 	q, err := v.paymentQuery()
 	if err != nil {
 		return err
 	}
-	name := "payments"
 	for _, date := range []string{v.param("from"), v.param("until")} {
 		if date != "" {
 			name += "_" + date
 		}
 	}
 	file := &attachment{ResponseWriter: v.w, name: name + ".csv"}
-	_, err = export.CSV(v.r.Context(), v.client, file, export.Options{Query: q, Imported: !q.WithoutImported, Location: v.location, French: v.lang == french})
+	err = write(file, export.Options{Query: q, Imported: !q.WithoutImported, Location: v.location, French: v.lang == french})
 	if err != nil && file.begun {
 		v.logFault(err)
 		// The browser must not keep part of the file as if it were the whole.

@@ -60,20 +60,15 @@ func (v *visit) pickersOf(accounts []sdk.AccountInfo) []picker {
 	return pickers
 }
 
-// oneAccount returns a choice of account that falls back on the first.
-func (v *visit) oneAccount() (picker, error) {
+// oneAccount returns a choice of account in which none is chosen for the visitor.
+func (v *visit) oneAccount() (p picker, names []string, err error) {
 	accounts, err := v.accounts()
-	var names []string
 	for _, a := range accounts {
 		names = append(names, a.Name)
 	}
-	p := v.picker("account", names)
-	if p.Required = true; p.Value == "" && len(names) > 0 {
-		if p.Value = names[0]; p.Choices != nil {
-			p.Choices[0].Chosen = true
-		}
-	}
-	return p, err
+	p = v.picker("account", names)
+	p.Required = true
+	return p, names, err
 }
 
 // filterNames are the parameters that narrow a list.

@@ -48,7 +48,7 @@ var actionMessages = map[string]message{
 	"action.refund_drop.submit":    {"Keep the payment", "Conserver le paiement"},
 	"action.reconcile":             {"Upload a statement", "Déposer un relevé"},
 	"action.reconcile.title":       {"Compare with the provider", "Rapprocher avec le prestataire"},
-	"action.reconcile.effect":      {"Payments gain their fees, the provider’s refunds are booked, and each difference becomes a case. Nothing is credited on a file’s word, and the same file twice adds nothing.", "Les frais sont ajoutés aux paiements, les remboursements du prestataire sont enregistrés et chaque écart ouvre un dossier. Rien n’est crédité sur la seule foi d’un fichier, et le déposer deux fois n’ajoute rien."},
+	"action.reconcile.effect":      {"You see a preview first. Once you keep it, payments gain their fees and each difference becomes a case. A file credits and refunds nothing, and can be removed.", "Un aperçu s’affiche d’abord. Une fois enregistré, les frais sont ajoutés aux paiements et chaque écart ouvre un dossier. Un fichier ne crédite ni ne rembourse rien, et peut être retiré."},
 	"action.reconcile.submit":      {"Compare", "Rapprocher"},
 	"action.assign":                {"Assign to an order", "Affecter à une commande"},
 	"action.assign.title":          {"Assign this payment to an order", "Affecter ce paiement à une commande"},
@@ -71,7 +71,6 @@ var actionMessages = map[string]message{
 	"field.from":           {"First day", "Premier jour"},
 	"field.until":          {"Last day", "Dernier jour"},
 	"field.statement":      {"Statement", "Relevé"},
-	"field.mode":           {"What to do with the result", "Que faire du résultat"},
 	"field.rare":           {"If the file is refused", "Si le fichier est refusé"},
 	"field.dates":          {"Order of dates (--dates)", "Ordre des dates (--dates)"},
 	"field.columns":        {"Columns (--columns)", "Colonnes (--columns)"},
@@ -83,7 +82,7 @@ var actionMessages = map[string]message{
 	"hint.refunded":        {"The whole payment or a part of it.", "Tout ou partie du paiement."},
 	"hint.channel":         {"A refund through the provider is expected in its statement.", "Un remboursement par le prestataire est attendu dans son relevé."},
 	"hint.order":           {"Exactly as your app writes it.", "Exactement comme votre application l’écrit."},
-	"hint.statement":       {"CSV or Excel, as downloaded. Without a file the provider’s ledger is read, if the account has it turned on.", "CSV ou Excel, tel que téléchargé. Sans fichier, le journal du prestataire est lu, s’il est activé pour ce compte."},
+	"hint.statement":       {"CSV or Excel, as downloaded. Without a file the provider’s ledger is read, if it has one.", "CSV ou Excel, tel que téléchargé. Sans fichier, le journal du prestataire est lu, s’il en a un."},
 	"hint.statement_again": {"Choose the file again.", "Choisissez de nouveau le fichier."},
 	"hint.columns":         {"For an unknown layout, such as: id=Token, time=Date, gross=Montant", "Pour un format inconnu, par exemple : id=Token, time=Date, gross=Montant"},
 
@@ -161,9 +160,6 @@ var actionMessages = map[string]message{
 	"record.continue": {"Continue", "Continuer"},
 	"repeat.same":     {"That is the same one", "C’est le même"},
 	"repeat.another":  {"No, record another", "Non, en saisir un autre"},
-
-	"mode.try":  {"Only show it", "L’afficher seulement"},
-	"mode.keep": {"Keep it, and open cases", "L’enregistrer et ouvrir les dossiers"},
 
 	"dates.day-first":   {"Day, then month", "Jour, puis mois"},
 	"dates.month-first": {"Month, then day", "Mois, puis jour"},

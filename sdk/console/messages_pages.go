@@ -133,8 +133,8 @@ var pageMessages = map[string]message{
 	"test.badge":         {"Test", "Test"},
 	"test.order":         {"Test money: a payment marked “Test” is not real.", "Argent de test : un paiement marqué « Test » n’est pas réel."},
 	"test.all":           {"Test money: none of these sums is real.", "Argent de test : aucune de ces sommes n’est réelle."},
-	"test.some.one":      {"These sums include any test money of {1} account: {2}.", "Ces sommes incluent l’éventuel argent de test de {1} compte : {2}."},
-	"test.some.other":    {"These sums include any test money of {1} accounts: {2}.", "Ces sommes incluent l’éventuel argent de test de {1} comptes : {2}."},
+	"test.some.one":      {"Test money is counted apart. It comes from {1} account: {2}.", "L’argent de test est compté à part. Il vient de {1} compte : {2}."},
+	"test.some.other":    {"Test money is counted apart. It comes from {1} accounts: {2}.", "L’argent de test est compté à part. Il vient de {1} comptes : {2}."},
 
 	"filter.all":             {"All", "Tous"},
 	"filter.kind":            {"Kind of case", "Type de dossier"},
@@ -185,7 +185,6 @@ var pageMessages = map[string]message{
 	"report.apart":         {"Dismissed: {1}. Still pending at the provider: {2}.", "Classés : {1}. Encore en cours chez le prestataire : {2}."},
 	"report.rows":          {"The statement’s rows run from {1} to {2}.", "Les lignes du relevé vont du {1} au {2}."},
 	"report.others":        {"Transfers and payouts, counted apart: {1} in, {2} out.", "Virements et retraits, comptés à part : {1} en entrée, {2} en sortie."},
-	"report.waits":         {"The other side may still come", "L’autre côté peut encore arriver"},
 	"report.more":          {"These are the first {1}.", "Seuls les {1} premiers sont affichés."},
 	"report.back":          {"See the month", "Voir le mois"},
 

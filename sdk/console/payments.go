@@ -15,7 +15,7 @@ type paymentsPage struct {
 	Filtered, Reversed bool
 	Payments           []paymentRow
 	Totals             sdk.Totals
-	Download           string
+	Download, Refunds  string
 	TestMoney          string
 	Pager              pager
 }
@@ -65,6 +65,7 @@ func (v *visit) payments() error {
 		return err
 	}
 	page.Pager, page.Download = v.pager(list.Previous, list.Next), v.filtered("/payments.csv")
+	page.Refunds = v.filtered("/refunds", "state", "")
 	if list.Previous == "" {
 		page.Pager.First = ""
 	}

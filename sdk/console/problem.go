@@ -27,6 +27,7 @@ var (
 	errCrossSite     = problem{http.StatusForbidden, "cross_site"}
 	errNoPage        = problem{http.StatusNotFound, "no_page"}
 	errNoAccount     = problem{http.StatusNotFound, "no_account"}
+	errNoStatement   = problem{http.StatusNotFound, "no_statement"}
 	errCaseClosed    = problem{http.StatusNotFound, "case_closed"}
 	errServerFault   = problem{http.StatusInternalServerError, "server"}
 )
@@ -42,6 +43,8 @@ func problemOf(err error) problem {
 		return errNoAccess
 	case errors.Is(err, sdk.ErrCaseNotFound):
 		return errCaseClosed
+	case errors.Is(err, sdk.ErrStatementNotFound):
+		return errNoStatement
 	case errors.Is(err, sdk.ErrUnknownAccount):
 		return errNoAccount
 	case errors.Is(err, sdk.ErrInvalid):

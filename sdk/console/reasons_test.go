@@ -181,7 +181,7 @@ func TestTestMoneyIsMarkedWhereverItIsShown(t *testing.T) {
 	s.underpay(wave, "REAL")
 
 	for path, said := range map[string]string{
-		"/":                         "On hold Test .*any test money of 1 account: sandbox.*sandbox Test",
+		"/":                         "On hold Test .*counted apart. It comes from 1 account: sandbox.*sandbox Test",
 		"/cases":                    "PLAY [^R]* On hold Test ",
 		"/payments":                 "any test money of 1 account: sandbox.*PLAY [^R]* On hold Test ",
 		"/payments?account=sandbox": "none of these sums is real",

@@ -47,3 +47,11 @@ type badge struct {
 func (l locale) badge(set, value string) badge {
 	return badge{Label: l.term(set, value), Tone: cmp.Or(tones[sdk.Verdict(value)], toneNeutral)}
 }
+
+// paymentState tells a credited payment that has wholly gone back from one that is kept.
+func (l locale) paymentState(p sdk.Payment) badge {
+	if p.State == sdk.StateCredited && p.Refunded.Minor > 0 && p.Refunded == p.Amount {
+		p.State = sdk.StateRefunded
+	}
+	return l.badge("state", string(p.State))
+}

@@ -1,4 +1,4 @@
-// Package export writes payments as CSV, for whoever keeps the books. It is what
+// Package export writes payments and refunds as CSV, for whoever keeps the books. It is what
 // "payonce export" and the console's download write.
 package export
 
@@ -30,7 +30,7 @@ type Options struct {
 	// Location is the zone of the times. The default is UTC.
 	Location *time.Location
 
-	// French writes semicolons, a decimal comma, CRLF and a byte order mark.
+	// French writes French headers, semicolons, a decimal comma, CRLF and a byte order mark.
 	French bool
 
 	// Progress, if set, hears the rows so far and the time that they go back to.
@@ -49,10 +49,14 @@ type Report struct {
 
 	// LeftOutImported is what [Options.Imported] would add.
 	LeftOutImported sdk.Totals
+
+	// OtherRefunds went back in the period, and their payments are not in the file. [Refunds] writes them.
+	OtherRefunds []sdk.Refund
 }
 
-// CSV streams payments to w in UTF-8, newest first. If the first read fails, it
-// writes nothing; after any other error the file is incomplete.
+// CSV streams payments to w in UTF-8, newest first. Only the period's refunds are taken
+// off them, so a month's file stays as it was. If the first read fails, it writes
+// nothing; after any other error the file is incomplete.
 func CSV(ctx context.Context, client *sdk.Client, w io.Writer, options Options) (Report, error) {
 	query := options.Query
 	query.Limit, query.Cursor = pageSize, ""
@@ -61,9 +65,19 @@ func CSV(ctx context.Context, client *sdk.Client, w io.Writer, options Options) 
 		return Report{}, err
 	}
 
+	refunds, err := doneRefunds(ctx, client, query)
+	if err != nil {
+		return Report{}, err
+	}
+
 	e := exporter{Options: options, sheet: newSheet(w, options.French, cmp.Or(options.Location, time.UTC)), merchants: map[string]sdk.Totals{}}
 	e.report.LeftOut = map[sdk.State]sdk.Totals{}
-	for err = e.sheet.Write(columns); err == nil; page, err = client.Payments(ctx, query) {
+	e.refunds = map[paymentKey][]sdk.Refund{}
+	for _, r := range refunds {
+		key := paymentKey{r.AccountKey, r.TransactionID}
+		e.refunds[key] = append(e.refunds[key], r)
+	}
+	for err = e.sheet.writeHeader(paymentColumns); err == nil; page, err = client.Payments(ctx, query) {
 		if err = e.write(page.Items); err != nil || page.Next == "" {
 			break
 		}
@@ -75,6 +89,11 @@ func CSV(ctx context.Context, client *sdk.Client, w io.Writer, options Options) 
 	for _, name := range slices.Sorted(maps.Keys(e.merchants)) {
 		e.report.Merchants = append(e.report.Merchants, sdk.MerchantTotals{Merchant: name, Totals: e.merchants[name]})
 	}
+	for _, r := range refunds {
+		if e.refunds[paymentKey{r.AccountKey, r.TransactionID}] != nil {
+			e.report.OtherRefunds = append(e.report.OtherRefunds, r)
+		}
+	}
 	return e.report, nil
 }
 
@@ -83,10 +102,17 @@ type exporter struct {
 	sheet     sheet
 	report    Report
 	merchants map[string]sdk.Totals
+
+	// refunds are the period's, until their payment is written.
+	refunds map[paymentKey][]sdk.Refund
 }
+
+type paymentKey struct{ accountKey, transactionID string }
 
 func (e *exporter) write(payments []sdk.Payment) error {
 	for _, p := range payments {
+		key := paymentKey{p.AccountKey, p.TransactionID}
+		p = withRefunds(p, e.refunds[key])
 		// Totals keep imported money out of their sums, and these sums are the file's.
 		counted := p
 		if p.Source == sdk.SourceImport {
@@ -100,6 +126,7 @@ func (e *exporter) write(payments []sdk.Payment) error {
 		case p.Source == sdk.SourceImport && !e.Imported:
 			e.report.LeftOutImported.Add(counted)
 		default:
+			delete(e.refunds, key)
 			e.report.Exported.Add(counted)
 			e.merchants[p.Merchant] = with(e.merchants[p.Merchant], counted)
 			if err := e.sheet.writePayment(p); err != nil {
@@ -108,7 +135,7 @@ func (e *exporter) write(payments []sdk.Payment) error {
 		}
 	}
 	if e.Progress != nil && len(payments) > 0 {
-		e.Progress(e.report.Exported.Listed, payments[len(payments)-1].ReceivedAt)
+		e.Progress(e.report.Exported.Listed, payments[len(payments)-1].CountedAt())
 	}
 	e.sheet.Flush()
 	return e.sheet.Error()

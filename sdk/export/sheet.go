@@ -13,12 +13,24 @@ import (
 	"github.com/payonce/payonce/sdk"
 )
 
-// columns are a released format: add new ones at the end.
-var columns = []string{
-	"received_at", "time_zone", "merchant", "account", "transaction_id", "reference", "receipt", "state", "reason",
-	"amount", "currency", "amount_unverified", "declared_amount", "declared_currency", "paid_at", "credited_at", "source",
-	"fee", "refunded", "net", "test",
-}
+// column is a header in English, which is a released format, and in French.
+type column struct{ en, fr string }
+
+// Add new columns at the end.
+var (
+	paymentColumns = []column{
+		{"received_at", "Reçu le"}, {"time_zone", "Fuseau horaire"}, {"merchant", "Marchand"}, {"account", "Compte"}, {"transaction_id", "Transaction"},
+		{"reference", "Commande"}, {"receipt", "N° de reçu"}, {"state", "Statut"}, {"reason", "Motif"}, {"amount", "Montant"}, {"currency", "Devise"},
+		{"amount_unverified", "Montant non vérifié"}, {"declared_amount", "Montant attendu"}, {"declared_currency", "Devise attendue"},
+		{"paid_at", "Payé le"}, {"credited_at", "Crédité le"}, {"source", "Signalé par"}, {"fee", "Frais"}, {"refunded", "Remboursé"}, {"net", "Net"},
+		{"returned_fee", "Frais rendus"}, {"test", "Test"},
+	}
+	refundColumns = []column{
+		{"refunded_at", "Remboursé le"}, {"time_zone", "Fuseau horaire"}, {"merchant", "Marchand"}, {"account", "Compte"}, {"transaction_id", "Transaction"},
+		{"reference", "Commande"}, {"id", "Remboursement"}, {"amount", "Montant"}, {"currency", "Devise"}, {"returned_fee", "Frais rendus"},
+		{"outside_provider", "Hors prestataire"}, {"source", "Origine"}, {"by", "Par"}, {"why", "Motif"}, {"test", "Test"},
+	}
+)
 
 // formulaStart also looks after a comma or a semicolon: a spreadsheet that splits
 // on the other separator starts a cell there, whatever the quoting.
@@ -43,16 +55,34 @@ func newSheet(w io.Writer, french bool, zone *time.Location) sheet {
 	return s
 }
 
+func (s sheet) writeHeader(columns []column) error {
+	headers := make([]string, len(columns))
+	for i, c := range columns {
+		if headers[i] = c.en; s.french {
+			headers[i] = c.fr
+		}
+	}
+	return s.Write(headers)
+}
+
+func (s sheet) writeRefund(r sdk.Refund) error {
+	return s.Write([]string{
+		s.time(r.RefundedAt), inert(s.zone.String()), inert(r.Merchant), inert(r.Account), inert(r.TransactionID), inert(r.Reference), r.ID,
+		s.number(r.Amount), r.Amount.Currency, s.number(r.ReturnedFee), strconv.FormatBool(r.OutsideProvider), string(r.Source),
+		inert(r.By), inert(r.Why), strconv.FormatBool(r.Test),
+	})
+}
+
 func (s sheet) writePayment(p sdk.Payment) error {
 	if !p.BroughtMoney() {
 		// No money came, or it counts under another payment, so nothing may be added up.
-		p.Amount, p.Refunded, p.Fee, p.Net = sdk.Money{}, sdk.Money{}, sdk.Money{}, sdk.Money{}
+		p.Amount, p.Refunded, p.Fee, p.ReturnedFee, p.Net = sdk.Money{}, sdk.Money{}, sdk.Money{}, sdk.Money{}, sdk.Money{}
 	}
 	return s.Write([]string{
 		s.time(p.ReceivedAt), inert(s.zone.String()), inert(p.Merchant), inert(p.Account), inert(p.TransactionID), inert(p.Reference),
 		inert(p.Receipt), string(p.State), string(p.Reason), s.number(p.Amount), p.Amount.Currency, strconv.FormatBool(p.AmountUnverified),
 		s.number(p.DeclaredAmount), p.DeclaredAmount.Currency, s.time(p.PaidAt), s.time(p.CreditedAt), string(p.Source),
-		s.number(p.Fee), s.number(p.Refunded), s.number(p.Net), strconv.FormatBool(p.Test),
+		s.number(p.Fee), s.number(p.Refunded), s.number(p.Net), s.number(p.ReturnedFee), strconv.FormatBool(p.Test),
 	})
 }
 

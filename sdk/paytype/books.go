@@ -37,6 +37,28 @@ const (
 
 	// ReasonRefundExceeds is a refund's row for more than is left of its payment.
 	ReasonRefundExceeds Reason = "refund_exceeds"
+
+	// ReasonRefundNotRecorded is a refund's row that is not booked without a person: only
+	// a file tells of it, or its amount is in doubt. Client.RecordRefund closes the case.
+	ReasonRefundNotRecorded Reason = "refund_not_recorded"
+
+	// ReasonNotInLedger is a statement's row that the provider's ledger lacks.
+	ReasonNotInLedger Reason = "not_in_ledger"
+
+	// ReasonOnlyAnnounced is money that a webhook announced, on an account whose ledger is not read.
+	ReasonOnlyAnnounced Reason = "only_announced"
+)
+
+// The reasons for which the two sides' figures differ while nothing is wrong. They are never a case.
+const (
+	// ReasonImported is a payment from Client.MarkSettled, which is in none of our sums.
+	ReasonImported Reason = "imported"
+
+	// ReasonOutsideProvider is a refund that went back another way, in cash for instance.
+	ReasonOutsideProvider Reason = "outside_provider"
+
+	// ReasonOtherPeriod is a payment that one side dates within the period, and the other outside it.
+	ReasonOtherPeriod Reason = "other_period"
 )
 
 // The words that the books add to cases, payments and timelines.
@@ -77,7 +99,10 @@ type Finding struct {
 	// side may still come.
 	CaseID string
 
-	// NextStep says in English what to do.
+	// Dismissed means that a person has closed its case.
+	Dismissed bool
+
+	// NextStep says in English what to do, if anything.
 	NextStep string
 
 	// ProviderID is the id of the provider's row, if there is one.
@@ -91,10 +116,13 @@ type Finding struct {
 	Payer Payer
 }
 
-// LedgerTotals is the provider's side of a period, in one currency.
+// LedgerTotals is one side of a period, in one currency.
 type LedgerTotals struct {
 	// Gross and Fees are of incoming payments, and Refunds is gross and positive.
 	Gross, Fees, Refunds Money
+
+	// ReturnedFees came back with the refunds.
+	ReturnedFees Money
 
 	// Payments is how many make up Gross. UnknownFees is how many of them name no
 	// fee: unless it is zero, Fees may be too low and Net too high.
@@ -104,9 +132,34 @@ type LedgerTotals struct {
 	OtherIn, OtherOut Money
 }
 
-// Net is Gross less Fees and Refunds.
+// Net is Gross less Fees and Refunds, plus ReturnedFees.
 func (t LedgerTotals) Net() Money {
-	return Money{Minor: t.Gross.Minor - t.Fees.Minor - t.Refunds.Minor, Currency: t.Gross.Currency}
+	return Money{Minor: t.Gross.Minor - t.Fees.Minor - t.Refunds.Minor + t.ReturnedFees.Minor, Currency: t.Gross.Currency}
+}
+
+// Figures sets the two sides of a period beside each other.
+type Figures struct {
+	// Totals is the provider's side, and Ours ours. Both have one entry for each
+	// currency that either has, in alphabetical order.
+	Totals, Ours []LedgerTotals
+
+	// Explained are the first 10,000 movements that set the sides apart and need nobody:
+	// dismissed differences, imports, refunds in cash, and payments at the period's edge.
+	Explained []Finding
+}
+
+// StatementFile says what a statement's rows were read from. All of it is optional.
+type StatementFile struct {
+	// Name is the file's, and SHA256 the digest of its content, in hex.
+	Name, SHA256 string
+
+	// Layout names its columns. Aggregators are those that export that layout: the file is
+	// refused for an account at any other.
+	Layout      string
+	Aggregators []string
+
+	// Zone is the one in which its times were read.
+	Zone string
 }
 
 // BooksReport is how a period of the provider's books compares with ours.
@@ -128,8 +181,10 @@ type BooksReport struct {
 	// Pending is how many of the provider's rows are not final. They count as nothing.
 	Pending int
 
-	// Totals has one entry for each currency, in alphabetical order.
-	Totals []LedgerTotals
+	// StatementID names the statement that was kept, if one was.
+	StatementID string
+
+	Figures
 
 	// Findings are the first 10,000 differences, by time.
 	Findings []Finding

@@ -52,6 +52,17 @@ type LedgerHinter interface {
 	ReadLedgerHint(r *Request) (rowID string, err error)
 }
 
+// LedgerAnnouncer is a [LedgerHinter] whose webhook also describes the payment. Where
+// the ledger is not read, that is shown to a person, and never credited on its own.
+type LedgerAnnouncer interface {
+	// ReadAnnouncedRow is given a request that ReadLedgerHint has accepted.
+	ReadAnnouncedRow(r *Request) (LedgerRow, error)
+}
+
+// MaxLedgerAmount is more than any wallet holds, in minor units. A row above it is
+// refused, so that no sum can overflow.
+const MaxLedgerAmount = 1_000_000_000_000
+
 // LedgerRow is one movement of money on the aggregator's side, from its ledger
 // or from a statement file.
 type LedgerRow struct {
@@ -80,7 +91,12 @@ type LedgerRow struct {
 	Gross Money
 
 	// Fee is in Gross's minor units, and never negative. It is nil if unknown.
+	// On a refund it is what the aggregator gave back.
 	Fee *int64
+
+	// Whole marks a refund at an aggregator that refunds only whole payments. If the
+	// row shows a part, it is then a case, and not booked.
+	Whole bool
 
 	At    time.Time
 	Payer Payer

@@ -126,7 +126,7 @@ func (s *shop) story(search string) sdk.Timeline {
 // stored is all that a reconciliation may add to.
 func (s *shop) stored() []string {
 	var counts []string
-	for _, table := range []string{"ledger_rows", "ledger_periods", "ledger_drafts", "cases", "payments", "refunds", "processed_events", "audit_log", "jobs"} {
+	for _, table := range []string{"ledger_rows", "ledger_periods", "ledger_drafts", "statements", "statement_rows", "cases", "payments", "refunds", "processed_events", "audit_log", "jobs"} {
 		counts = append(counts, s.column(`SELECT '`+table+` ' || count(*) FROM payonce.`+table)...)
 	}
 	return counts
@@ -317,20 +317,6 @@ func TestMerchantEventHurriesTheLedger(t *testing.T) {
 	require.Equal(t, unlisted.ID, s.onlyCase(sdk.CaseDifference, sdk.ReasonNeverListed).TransactionID)
 }
 
-func TestWithTheLedgerOffAMerchantEventIsStillFound(t *testing.T) {
-	t.Parallel()
-	s, a := openBooks(t, false, wavetest.Signed())
-	m := a.counter(3500)
-	a.announce(m.PaymentID)
-	s.requireSettled()
-	events := s.story(m.ID).Events
-	require.Len(t, events, 1)
-	require.Equal(t, sdk.VerdictAnnounced, events[0].Verdict)
-	require.Contains(t, events[0].Detail, "Account.ReadLedger")
-	_, err := s.Client.Reconcile(t.Context(), a.day(s.today()))
-	require.ErrorIs(t, err, sdk.ErrUnsupported)
-}
-
 func TestLateRowsAndMidnight(t *testing.T) {
 	forEachLedger(t, func(t *testing.T, s *shop, a *account) {
 		day := s.today()
@@ -409,7 +395,7 @@ func TestHistoryIsReadOnlyForANamedPeriod(t *testing.T) {
 	report := s.reconcile(a.day(old))
 	require.Equal(t, 3, report.OnlyProvider)
 	require.Equal(t, []sdk.LedgerTotals{{
-		Gross: sdk.XOF(3000), Fees: sdk.XOF(30), Refunds: sdk.XOF(0), Payments: 3, OtherIn: sdk.XOF(0), OtherOut: sdk.XOF(2000),
+		Gross: sdk.XOF(3000), Fees: sdk.XOF(30), Refunds: sdk.XOF(0), ReturnedFees: sdk.XOF(0), Payments: 3, OtherIn: sdk.XOF(0), OtherOut: sdk.XOF(2000),
 	}}, report.Totals)
 	require.Len(t, report.Others, 1)
 	require.Equal(t, report.Totals, foreseen.Totals)
@@ -663,6 +649,7 @@ func TestADryRunKnowsWhetherARefundFits(t *testing.T) {
 	cash, twice := a.sell("ORD-1"), a.sell("ORD-2")
 	_, err := s.Client.RecordRefund(t.Context(), sdk.RefundRecord{Decision: bookkeeper, Account: a.name, TransactionID: cash.ID, OutsideProvider: true})
 	require.NoError(t, err)
+	a.recordRefund(twice.ID, false)
 	rows := []sdk.LedgerRow{stated(a.movement(cash)), stated(a.movement(twice))}
 	for i, p := range []simulator.Payment{cash, twice, twice} {
 		row := stated(a.movement(p))

@@ -26,7 +26,7 @@ var gallery = flag.String("gallery", "", "a directory to fill with a screenshot 
 func sendStatement(t *testing.T, b browser.Tab, rows string) {
 	t.Helper()
 	attach(t, b, "Id;Date;Montant;Frais\r\n"+rows)
-	b.Fill("mode", "keep")
+	b.Fill("zone", "UTC")
 	b.Fill("columns", "id=Id, transaction=Id, time=Date, gross=Montant, fee=Frais")
 	b.Submit("[method=post]")
 }
@@ -91,7 +91,7 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 		inspect("record-again", language)
 	}
 	for name, path := range map[string]string{
-		"home": "/?days=90", "cases": "/cases?", "closed": "/closed?", "payments": "/payments?", "refused": "/refused?", "check": "/check?",
+		"home": "/?days=90", "cases": "/cases?", "closed": "/closed?", "payments": "/payments?", "refunds": "/refunds?", "refused": "/refused?", "check": "/check?",
 		"search": "/search?q=10452", "nothing": "/search?q=nobody", "group": "/group/dismiss?", "books": "/books?", "reconcile": "/reconcile?",
 		"order-long": "/search?q=" + long, "order-twice": "/search?q=CMD-10452", "order-dead": "/search?q=" + outOfStock, "order-dismissed": "/search?q=CMD-10005",
 		"order-named": "/search?q=CMD-10006", "order-refunded": "/search?q=CMD-10002",

@@ -85,28 +85,40 @@ func attach(t *testing.T, b browser.Tab, statement string) {
 	b.Do(chromedp.SetUploadFiles(chromedp.CSS("#statement"), []string{file}))
 }
 
-func TestBrowserReconcilesAStatementAndAssignsItsStrayPayment(t *testing.T) {
+func TestBrowserClosesAMonthInFrench(t *testing.T) {
 	s := newShop(t, credit)
+	s.zone = time.FixedZone("WAT", 3600)
 	known, stray := s.pay(wave, "ORD-1", 5000), s.pay(wave, "", 7000)
 	s.notify(wave, known)
-	s.Clock.Add(48 * time.Hour)
+	s.Clock.Add(20 * 24 * time.Hour)
 	b := s.browse()
+	march := prefix + "/books?lang=fr&month=2026-03&account=" + wave
+	keep := func(rows string) {
+		b.Open(march)
+		b.Press("Déposer un relevé")
+		assert.Empty(t, browser.Evaluate[string](b, `document.getElementsByName("account")[0].value + zone.value`))
+		b.Fill("account", wave)
+		b.Fill("zone", "UTC")
+		attach(t, b, "Horodatage,Type de transaction,Identifiant de transaction,Montant net,Montant brut,Frais,Devise,"+
+			"Nom de contrepartie,Numéro de téléphone de contrepartie,Référence client,Identifiant de session API\n"+rows)
+		b.Press("Rapprocher")
+		assert.Regexp(t, "Simple aperçu.*Recherchez-le dans l’espace marchand", b.Text())
+		b.Press("Enregistrer et ouvrir les dossiers")
+		assert.Contains(t, b.Text(), "Le relevé est enregistré.")
+		b.Press("Voir le mois")
+	}
 
-	b.Open(prefix + "/books?lang=fr&account=" + wave)
-	assert.Contains(t, b.Text(), "14 mars Non pointé")
-	b.Press("Déposer un relevé")
-	b.Fill("from", "2026-03-14")
-	b.Fill("until", "2026-03-14")
-	b.Fill("mode", "keep")
-	attach(t, b, "Horodatage,Type de transaction,Identifiant de transaction,Montant net,Montant brut,Frais,Devise,"+
-		"Nom de contrepartie,Numéro de téléphone de contrepartie,Référence client,Identifiant de session API\n"+
-		"2026-03-14T10:30:00Z,api_checkout,T_ONE,4950,5000,50,XOF,Awa Koné,+221770000001,ORD-1,"+known.ID+"\n"+
-		"2026-03-14T10:30:00Z,api_checkout,T_TWO,6930,7000,70,XOF,Moussa Diop,+221770000002,,"+stray.ID+"\n")
-	b.Press("Rapprocher")
-	assert.Contains(t, b.Text(), "Il y a 1 écart.")
+	keep("2026-03-14 10:30:00,merchant_payment,T_WRONG,990,1000,10,XOF,,,,\n")
+	b.Press("Retirer")
+	b.Fill("why", "Mauvais fichier")
+	b.Press("Retirer le relevé")
 	b.Press("Voir le mois")
-	assert.Regexp(t, "14 mars Écart 1 .*12 000 FCFA", b.Text())
+	assert.Contains(t, b.Text(), "14 mars Non pointé")
+	assert.NotContains(t, b.Text(), "T_WRONG")
 
+	keep("2026-03-14 10:30:00,api_checkout,T_ONE,4950,5000,50,XOF,Awa Koné,+221770000001,ORD-1," + known.ID + "\n" +
+		"2026-03-14 10:30:00,api_checkout,T_TWO,6930,7000,70,XOF,Moussa Diop,+221770000002,," + stray.ID + "\n")
+	assert.Regexp(t, "14 mars Écart 1 .*12 000 FCFA", b.Text())
 	s.Drain()
 	b.Press(stray.ID)
 	b.Press("Affecter à une commande")
@@ -116,8 +128,21 @@ func TestBrowserReconcilesAStatementAndAssignsItsStrayPayment(t *testing.T) {
 	b.Do(chromedp.Click(chromedp.CSS(".tick span")))
 	b.Press("Affecter et créditer")
 	assert.Equal(t, []int64{7000}, s.credits("ORD-2"))
-	b.Open(prefix + "/books?account=" + wave)
-	assert.Contains(t, b.Text(), "14 mars Concorde")
+
+	b.Open(march)
+	const figures = " 2 paiements Reçu 12 000 FCFA Remboursé 0 FCFA Frais 120 FCFA Frais rendus 0 FCFA Net 11 880 FCFA"
+	for _, text := range []string{"Chez nous" + figures, "Chez le prestataire" + figures, "14 mars Concorde"} {
+		assert.Contains(t, b.Text(), text)
+	}
+	b.Open(prefix)
+	b.Press("Le mois dernier")
+	assert.Contains(t, b.Text(), "Reçu 12 000 FCFA")
+	response, err := http.Get(browser.Evaluate[string](b, `document.querySelector(".summary a").href`) + "&lang=fr")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	file, err := io.ReadAll(response.Body)
+	require.NoError(t, err)
+	assert.Regexp(t, "(?s)^\uFEFFReçu le;Fuseau horaire;.*;ORD-2;.*;7000;", string(file))
 	search(b, "moussa diop")
 	assert.Contains(t, b.Text(), "ORD-2 7 000 FCFA")
 }

@@ -123,7 +123,11 @@ func (a api) transactions(w http.ResponseWriter, r *http.Request) {
 		rows, more, end = nil, true, number+afterEmptyPage
 	}
 	for _, m := range rows {
-		page.Items, end = append(page.Items, newLedgerItem(m, options.Readings)), strconv.Itoa(m.Number)
+		// A till is a sub-account.
+		if m.Kind != simulator.Counter || query.Get("include_subaccounts") == "true" {
+			page.Items = append(page.Items, newLedgerItem(m, options.Readings))
+		}
+		end = strconv.Itoa(m.Number)
 	}
 	if page.PageInfo.HasNextPage = more; more || end != "" && !options.Readings.Has(simulator.LastCursorIsNull) {
 		page.PageInfo.EndCursor = new(base64.RawURLEncoding.EncodeToString([]byte(end)))

@@ -31,6 +31,9 @@ type Notice struct {
 	// Unlogged leaves out the audit row, unless the claim is new.
 	Unlogged bool
 
+	// Announced is for the job of an announcement: the row as the webhook describes it.
+	Announced string
+
 	Trace string
 }
 
@@ -142,6 +145,9 @@ func Record(ctx context.Context, q pg.DB, notices []*Notice) ([]paytype.Verdict,
 			if key := (claimKey{n.AccountKey, n.TransactionID, string(n.Claim.Status)}); !seen[key] {
 				seen[key], row.claim = true, n.Claim
 			}
+		}
+		if n.Announced != "" {
+			row.claim = &Claim{Personal: n.Announced} // which the job gets as its payload
 		}
 		batch[i], verdicts[i] = row, row.verdict
 	}

@@ -46,19 +46,20 @@ func inState(state paytype.State) string {
 // List returns a page of payments, archived ones included. It merges each
 // account's first rows, so one index serves every scope.
 func List(ctx context.Context, q pg.DB, f Filter) ([]rules.Payment, error) {
-	past, order, farthest := `<`, `ORDER BY claimed_at DESC, id DESC`, `claimed_at >= coalesce((SELECT claimed_at FROM heads OFFSET @limit - 1), '-infinity')`
+	const at = tables.CountedAt
+	past, order, farthest := `<`, `ORDER BY `+at+` DESC, id DESC`, at+` >= coalesce((SELECT at FROM heads OFFSET @limit - 1), '-infinity')`
 	if f.OldestFirst {
-		past, order, farthest = `>`, `ORDER BY claimed_at, id`, `claimed_at <= coalesce((SELECT claimed_at FROM heads OFFSET @limit - 1), 'infinity')`
+		past, order, farthest = `>`, `ORDER BY `+at+`, id`, at+` <= coalesce((SELECT at FROM heads OFFSET @limit - 1), 'infinity')`
 	}
 	ofAccount := tables.AllPayments + ` p WHERE account_key = key AND ` + inState(f.State) + ` AND NOT (@without_imported AND source = 'import')
-		AND claimed_at >= coalesce(@from::timestamptz, '-infinity') AND claimed_at < coalesce(@until::timestamptz, 'infinity')
-		AND (claimed_at, id) ` + past + ` (coalesce(@past_time::timestamptz, @until::timestamptz, 'infinity'), @past_id) AND ` + tables.NotSuperseded
+		AND ` + at + ` >= coalesce(@from::timestamptz, '-infinity') AND ` + at + ` < coalesce(@until::timestamptz, 'infinity')
+		AND (` + at + `, id) ` + past + ` (coalesce(@past_time::timestamptz, @until::timestamptz, 'infinity'), @past_id) AND ` + tables.NotSuperseded
 
 	heads, near := `SELECT key FROM unnest(@account_keys::text[]) key`, `true`
 	if len(f.AccountKeys) > f.Limit {
 		// The accounts' first rows alone fill a page, so no row beyond them is on it.
-		heads, near = `SELECT key, claimed_at FROM unnest(@account_keys::text[]) key,
-			LATERAL (SELECT claimed_at, id FROM `+ofAccount+` `+order+` LIMIT 1) head `+order+` LIMIT @limit`, farthest
+		heads, near = `SELECT key, `+at+` AS at FROM unnest(@account_keys::text[]) key,
+			LATERAL (SELECT claimed_at, paid_at, id FROM `+ofAccount+` `+order+` LIMIT 1) head `+order+` LIMIT @limit`, farthest
 	}
 	return pg.List[rules.Payment](ctx, q.Query(`
 		WITH heads AS (`+heads+`)

@@ -62,3 +62,15 @@ func Refunds(ctx context.Context, q pg.DB, payments ...rules.Payment) ([]rules.R
 func LockRow(ctx context.Context, tx *pg.Tx, id int64) (rules.Payment, bool, error) {
 	return pg.First[rules.Payment](ctx, tx.Query(`SELECT `+tables.PaymentColumns+` FROM payonce.payments WHERE id = @id FOR UPDATE`, pg.Args{"id": id}))
 }
+
+// RematchRefunds has the open rows that say a payment went back matched again.
+func RematchRefunds(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
+	return tx.Query(rematching(`account_key = @account_key AND outgoing AND payment_id = @id`), pg.Args{"now": tx.Now()}, pg.Fields(p)).Run(ctx)
+}
+
+// rematching makes some open rows of the books due at @now. It waits for none: whoever
+// has one locked is matching it, and may be waiting for the payment.
+func rematching(condition string) string {
+	return `UPDATE payonce.ledger_rows SET due_at = @now WHERE id = ANY (ARRAY(
+		SELECT id FROM payonce.ledger_rows WHERE due_at > @now AND ` + condition + ` FOR UPDATE SKIP LOCKED))`
+}

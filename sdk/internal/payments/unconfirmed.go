@@ -10,11 +10,14 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// DeleteUnconfirmed removes an unconfirmed payment that a claim has replaced.
+// DeleteUnconfirmed removes an unconfirmed payment that a claim has replaced. If it stood
+// for a row of the books, that row and the refunds that lack a payment are matched again.
 func DeleteUnconfirmed(ctx context.Context, tx *pg.Tx, id int64) error {
 	return tx.Query(`
-		WITH gone AS (DELETE FROM payonce.payments WHERE id = @id AND status = 'unconfirmed' RETURNING id), `+cases.EndingOfPayments(`TABLE gone`)+` SELECT`,
-		pg.Args{"id": id}).Run(ctx)
+		WITH gone AS (DELETE FROM payonce.payments WHERE id = @id AND status = 'unconfirmed' RETURNING *), `+cases.EndingOfPayments(`SELECT id FROM gone`)+`
+		`+rematching(`account_key = (SELECT account_key FROM gone WHERE source = 'ledger') AND ((outgoing AND payment_id IS NULL)
+			OR provider_id = (SELECT receipt FROM gone) OR transaction_id = (SELECT nullif(transaction_id, '') FROM gone))`),
+		pg.Args{"id": id, "now": tx.Now()}).Run(ctx)
 }
 
 // AddUnconfirmed shows a hint that came to nothing to a person, and tells the

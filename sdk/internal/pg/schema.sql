@@ -94,13 +94,13 @@ CREATE TABLE payonce.archived_payments (
     handler_hold        text NOT NULL DEFAULT '',
     PRIMARY KEY (id)
 );
-CREATE INDEX archived_payments_account_key_claimed_at_id_idx ON payonce.archived_payments (account_key, claimed_at, id);
-CREATE INDEX archived_payments_account_key_claimed_at_id_idx1 ON payonce.archived_payments (account_key, claimed_at, id) WHERE reason <> '';
-CREATE INDEX archived_payments_account_key_claimed_at_id_idx2 ON payonce.archived_payments (account_key, claimed_at, id) WHERE status = 'failed';
+CREATE INDEX archived_payments_by_day ON payonce.archived_payments (account_key, payonce.counted_at(claimed_at, paid_at), id);
 CREATE INDEX archived_payments_claimed_at_idx ON payonce.archived_payments (claimed_at) WHERE personal <> '';
+CREATE INDEX archived_payments_failed ON payonce.archived_payments (account_key, payonce.counted_at(claimed_at, paid_at), id) WHERE status = 'failed';
 CREATE INDEX archived_payments_receipt_idx ON payonce.archived_payments (receipt) WHERE receipt <> '';
 CREATE INDEX archived_payments_reference_idx ON payonce.archived_payments (reference) WHERE reference <> '';
 CREATE INDEX archived_payments_transaction_id_idx ON payonce.archived_payments (transaction_id);
+CREATE INDEX archived_payments_with_reason ON payonce.archived_payments (account_key, payonce.counted_at(claimed_at, paid_at), id) WHERE reason <> '';
 CREATE TRIGGER forget_terms AFTER UPDATE OF personal ON payonce.archived_payments FOR EACH ROW WHEN (new.personal = '' AND old.personal <> '') EXECUTE FUNCTION payonce.forget_terms();
 CREATE TRIGGER note_change AFTER DELETE OR UPDATE ON payonce.archived_payments FOR EACH ROW EXECUTE FUNCTION payonce.note_changed_payment();
 
@@ -359,7 +359,9 @@ CREATE TABLE payonce.ledger_periods (
     account_key         text COLLATE "C" NOT NULL,
     since               timestamptz NOT NULL,
     until               timestamptz NOT NULL,
-    PRIMARY KEY (account_key, since, until)
+    statement           bigint NOT NULL DEFAULT 0,
+    by_ledger           boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (account_key, since, until, statement, by_ledger)
 );
 
 CREATE TABLE payonce.ledger_reads (
@@ -414,6 +416,12 @@ CREATE TABLE payonce.ledger_rows (
     payment_id          bigint,
     due_at              timestamptz,
     revision            integer NOT NULL DEFAULT 0,
+    listed              boolean NOT NULL DEFAULT false,
+    listed_fee          bigint,
+    missing             boolean NOT NULL DEFAULT false,
+    whole               boolean NOT NULL DEFAULT false,
+    implied_fee         bigint NOT NULL DEFAULT 0,
+    gave                smallint NOT NULL DEFAULT 0,
     PRIMARY KEY (id),
     UNIQUE (provider_id, outgoing, account_key)
 );
@@ -474,12 +482,12 @@ CREATE TABLE payonce.payments (
     handler_hold        text NOT NULL DEFAULT '',
     PRIMARY KEY (id)
 ) WITH (fillfactor=50);
-CREATE INDEX payments_account_key_claimed_at_id_idx ON payonce.payments (account_key, claimed_at, id);
-CREATE INDEX payments_account_key_claimed_at_id_idx1 ON payonce.payments (account_key, claimed_at, id) WHERE reason <> '';
-CREATE INDEX payments_account_key_claimed_at_id_idx2 ON payonce.payments (account_key, claimed_at, id) WHERE status = 'failed';
+CREATE INDEX payments_by_day ON payonce.payments (account_key, payonce.counted_at(claimed_at, paid_at), id);
+CREATE INDEX payments_failed ON payonce.payments (account_key, payonce.counted_at(claimed_at, paid_at), id) WHERE status = 'failed';
 CREATE INDEX payments_receipt_idx ON payonce.payments (receipt) WHERE receipt <> '';
 CREATE INDEX payments_reference_idx ON payonce.payments (reference) WHERE reference <> '';
 CREATE INDEX payments_transaction_id_idx ON payonce.payments (transaction_id);
+CREATE INDEX payments_with_reason ON payonce.payments (account_key, payonce.counted_at(claimed_at, paid_at), id) WHERE reason <> '';
 CREATE TRIGGER note_change AFTER UPDATE ON payonce.payments FOR EACH ROW WHEN (old.state <> 'received' OR old.reference <> new.reference OR old.amount <> new.amount) EXECUTE FUNCTION payonce.note_changed_payment();
 CREATE TRIGGER note_rare_change AFTER DELETE OR UPDATE OF account_key, transaction_id, receipt, personal, claimed_at, paid_at ON payonce.payments FOR EACH ROW EXECUTE FUNCTION payonce.note_changed_payment();
 
@@ -516,6 +524,8 @@ CREATE TABLE payonce.refunds (
     refunded_at         timestamptz,
     public_id           text NOT NULL,
     request_keys        text NOT NULL DEFAULT '',
+    listed_at           timestamptz,
+    returned_fee        bigint NOT NULL DEFAULT 0,
     CHECK (amount > 0),
     CHECK (kept >= 0),
     UNIQUE (payment_id, number),
@@ -556,6 +566,49 @@ CREATE TABLE payonce.stale_periods (
     PRIMARY KEY (kind, starts_at, account_key)
 ) WITH (autovacuum_vacuum_scale_factor=0);
 
+CREATE TABLE payonce.statement_rows (
+    statement           bigint NOT NULL,
+    account_key         text COLLATE "C" NOT NULL,
+    provider_id         text COLLATE "C" NOT NULL,
+    outgoing            boolean NOT NULL,
+    kind                text NOT NULL,
+    provider_type       text NOT NULL,
+    status              text NOT NULL,
+    transaction_id      text NOT NULL,
+    reference           text NOT NULL,
+    receipt             text NOT NULL,
+    gross               bigint NOT NULL,
+    currency            text NOT NULL,
+    fee                 bigint,
+    at                  timestamptz NOT NULL,
+    personal            text NOT NULL,
+    PRIMARY KEY (provider_id, outgoing, account_key, statement)
+);
+CREATE INDEX statement_rows_at_idx ON payonce.statement_rows (at) WHERE personal <> '';
+CREATE INDEX statement_rows_statement_idx ON payonce.statement_rows (statement);
+
+CREATE TABLE payonce.statements (
+    number              bigint NOT NULL,
+    turn                bigint NOT NULL,
+    id                  text COLLATE "C" NOT NULL DEFAULT 'stmt-' || "left"(md5(gen_random_uuid()), 12),
+    account_key         text COLLATE "C" NOT NULL,
+    name                text NOT NULL,
+    sha256              text COLLATE "C" NOT NULL,
+    layout              text NOT NULL,
+    zone                text NOT NULL,
+    since               timestamptz NOT NULL,
+    until               timestamptz NOT NULL,
+    rows                integer NOT NULL,
+    kept_by             text NOT NULL,
+    kept_at             timestamptz NOT NULL,
+    removed_by          text NOT NULL DEFAULT '',
+    removed_why         text NOT NULL DEFAULT '',
+    removed_at          timestamptz,
+    UNIQUE (id),
+    PRIMARY KEY (number)
+);
+CREATE UNIQUE INDEX statements_kept_once ON payonce.statements (account_key, sha256, zone, since, until) WHERE removed_at IS NULL;
+
 CREATE TABLE payonce.tokens (
     name                text COLLATE "C" NOT NULL,
     sealed              bytea,
@@ -572,14 +625,14 @@ CREATE TABLE payonce.totals (
     span                integer NOT NULL,
     imported            boolean NOT NULL,
     unconfirmed         boolean NOT NULL,
+    test                boolean NOT NULL,
     kind                text COLLATE "C" NOT NULL,
     account_key         text COLLATE "C" NOT NULL,
     state               text COLLATE "C" NOT NULL,
     currency            text COLLATE "C" NOT NULL,
     amount              numeric NOT NULL,
-    refunded            numeric NOT NULL,
     fees                numeric NOT NULL,
-    PRIMARY KEY (account_key, span, kind, starts_at, state, currency, imported, unconfirmed)
+    PRIMARY KEY (account_key, span, kind, starts_at, state, currency, imported, unconfirmed, test)
 ) WITH (fillfactor=90);
 
 CREATE TABLE payonce.workers (

@@ -1,16 +1,17 @@
 package receive
 
 import (
+	"encoding/json"
 	"errors"
 
+	"github.com/payonce/payonce/sdk/internal/guard"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
 var (
 	errLedgerOn  = errors.New("money came in; the provider's ledger says how much, and whether it is a checkout")
-	errLedgerOff = errors.New("money came in that may belong to no checkout, and the account's ledger is off: " +
-		"set Account.ReadLedger to have such payments held, and reconcile a statement for this one")
+	errLedgerOff = errors.New("money came in that may belong to no checkout; without Account.ReadLedger, a person must confirm it")
 )
 
 // readAnnouncement files a webhook that names a row of the ledger under the row's id.
@@ -30,7 +31,19 @@ func (d *delivery) readAnnouncement() {
 	d.notice.Subject = d.account.Subject(ref)
 	if d.account.ReadLedger {
 		d.decide(paytype.VerdictAnnounced, errLedgerOn)
-	} else {
-		d.decide(paytype.VerdictAnnounced, errLedgerOff)
+		return
+	}
+	d.decide(paytype.VerdictAnnounced, errLedgerOff)
+	if announcer, ok := hinter.(paytype.LedgerAnnouncer); ok {
+		// A description that cannot be read leaves the id, which becomes a case too.
+		_ = guard.Recover(func() error {
+			row, err := announcer.ReadAnnouncedRow(d.request)
+			if err != nil {
+				return err
+			}
+			encoded, err := json.Marshal(row)
+			d.notice.Announced = string(encoded)
+			return err
+		})
 	}
 }

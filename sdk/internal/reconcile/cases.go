@@ -29,7 +29,7 @@ func (f finding) theirs() paytype.Money {
 	if f.row.StatedGross != nil {
 		return paytype.Money{Minor: *f.row.StatedGross, Currency: f.row.Currency}
 	}
-	return gross(f.row)
+	return paytype.Money{Minor: f.row.Gross + f.ImpliedFee, Currency: f.row.Currency}
 }
 
 func (f finding) ours() paytype.Money {

@@ -12,7 +12,8 @@ import (
 
 // Days says which days agree, from what is stored. edges are the days' starts, and the
 // last one's end.
-func (k Reconciler) Days(ctx context.Context, account accounts.Record, edges []time.Time) ([]paytype.BookDay, error) {
+func (k Reconciler) Days(ctx context.Context, account accounts.Record, edges []time.Time) ([]paytype.BookDay, paytype.Figures, error) {
+	var figures paytype.Figures
 	days := make([]paytype.BookDay, len(edges)-1)
 	period := rules.Period{Since: edges[0], Until: edges[len(days)]}
 	err := book{Reconciler: k, account: account}.look(ctx, func(s *survey) (err error) {
@@ -43,11 +44,14 @@ func (k Reconciler) Days(ctx context.Context, account accounts.Record, edges []t
 				return err
 			}
 		}
+		if figures, _, err = s.figures(ctx, period); err != nil {
+			return err
+		}
 		sums, err := s.ledger.Sums(ctx, edges)
 		for _, sum := range sums {
 			days[sum.Day].Totals = append(days[sum.Day].Totals, totals(sum))
 		}
 		return err
 	})
-	return days, err
+	return days, figures, err
 }

@@ -3,7 +3,9 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/payonce/payonce/sdk/internal/audit"
 	"github.com/payonce/payonce/sdk/internal/claim"
@@ -191,17 +193,32 @@ func (k Reconciler) Announced(ctx context.Context, tx *jobs.Tx) (jobs.Step, erro
 	if taken, err := tx.Take(ctx); err != nil || !taken {
 		return jobs.Step{}, err
 	}
-	if tail, found, err := LedgerTail(ctx, tx, tx.Job.AccountKey); err != nil || !found || tail.Off {
-		return jobs.Step{}, err
-	}
 	ledger, err := openLedger(ctx, tx, tx.Job.AccountKey)
 	if err == nil {
 		err = ledger.Lock(ctx)
 	}
+	row := announcedRow(tx.Job, k.Now())
+	if err == nil {
+		err = ledger.Announce(ctx, row, k.Now())
+	}
 	if err != nil {
 		return jobs.Step{}, err
 	}
-	return jobs.Step{}, ledger.Announce(ctx, tx.Job.TransactionID, k.Now())
+	return jobs.Step{}, ledger.Attribute(ctx, announcements, []rules.LedgerRow{row})
+}
+
+// announcedRow has only an id, unless the webhook's description came with the job and is sound.
+func announcedRow(job jobs.Job, now time.Time) rules.LedgerRow {
+	row := rules.LedgerRow{ProviderID: job.TransactionID, Kind: paytype.LedgerUnknown, At: now}
+	var described paytype.LedgerRow
+	if json.Unmarshal(job.Payload, &described) == nil && described.ID == job.TransactionID && !described.Outgoing {
+		described.At = cmp.Or(described.At, now)
+		if checked, err := newRow(described); err == nil {
+			row = checked
+		}
+	}
+	row.Status = rules.StatusAnnounced
+	return row
 }
 
 // refund books a refund's row, and is the last to decide about it.
@@ -213,24 +230,24 @@ func (b book) refund(ctx context.Context, tx *pg.Tx, f finding) error {
 	if err != nil {
 		return err
 	}
+	// The row's statement may have been removed, or corrected, since it was matched.
+	f.row.Revision++
+	if stored, err := ledger.Rows(ctx, []int64{f.row.ID}); err != nil || len(stored) == 0 || stored[0].Revision != f.row.Revision {
+		return err
+	}
 	now := b.Now()
-	fits, err := refunds.Listed(ctx, tx, b.subjectOf(f.Payment), f.listed(now))
+	refund, reason, err := refunds.Listed(ctx, tx, b.subjectOf(f.Payment), f.listed(now))
 	if err != nil {
 		return err
 	}
-	if f.Outcome = rules.RowMatched; !fits {
-		f.Outcome, f.Reason = rules.RowDiffers, paytype.ReasonRefundExceeds
+	if f.Outcome, f.Reason = rules.RowDiffers, reason; reason == "" {
+		f.Outcome, f.ImpliedFee = rules.RowMatched, refund.Amount-f.row.Gross
+		if err := b.closeCases(ctx, tx, refundCaseKey(refund.ID)); err != nil {
+			return err
+		}
 	}
 	if f.row.CaseKey, err = b.keepCase(ctx, tx, f); err != nil {
 		return err
 	}
-	if id, booked, err := refundOfRow(ctx, tx, f.Payment.ID, f.row.ProviderID); err != nil {
-		return err
-	} else if booked {
-		if err := b.closeCases(ctx, tx, refundCaseKey(id)); err != nil {
-			return err
-		}
-	}
-	f.row.Revision++
 	return ledger.Save(ctx, []RowResult{f.result(now)})
 }

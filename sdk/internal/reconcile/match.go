@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,6 +19,9 @@ type book struct {
 	// draft is set in a dry run. It is a copy of the rows that is thrown away, and
 	// nothing else is written.
 	draft *draft
+
+	// statement is the number of the one that is being kept, or zero.
+	statement int64
 }
 
 type draft struct {
@@ -60,12 +64,15 @@ type finding struct {
 func (f finding) result(now time.Time) RowResult {
 	return RowResult{
 		ID: f.row.ID, Revision: f.row.Revision, Outcome: f.Outcome, CaseKey: f.row.CaseKey, PaymentID: f.Payment.ID,
-		DueAt: rules.NextMatch(f.row, f.Outcome, now),
+		Gave: f.row.Gave, ImpliedFee: f.ImpliedFee, DueAt: rules.NextMatch(f.row, f.Outcome, now),
 	}
 }
 
 func (f finding) listed(now time.Time) rules.ListedRefund {
-	return rules.ListedRefund{RowID: f.row.ProviderID, Gross: gross(f.row), At: f.row.At, Now: now}
+	return rules.ListedRefund{
+		RowID: f.row.ProviderID, Gross: gross(f.row), Fee: *cmp.Or(f.row.Fee, new(int64)), ImpliedFee: f.ImpliedFee,
+		Stated: !f.row.Confirmed, Whole: f.row.Whole, At: f.row.At, Now: now,
+	}
 }
 
 // add stores rows and matches those that are new or have changed, which it counts.
@@ -74,6 +81,9 @@ func (b book) add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Peri
 		var found []finding
 		err := b.locked(ctx, func(tx *pg.Tx, ledger Ledger) error {
 			ids, err := ledger.Add(ctx, batch, wanted, b.Now())
+			if err == nil && b.statement != 0 {
+				err = ledger.Attribute(ctx, b.statement, batch)
+			}
 			if err == nil {
 				found, err = b.decide(ctx, tx, ledger, ids)
 			}
@@ -88,6 +98,14 @@ func (b book) add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Peri
 		}
 	}
 	return news, nil
+}
+
+// markMissing is [Ledger.MarkMissing].
+func (b book) markMissing(ctx context.Context, p rules.Period) error {
+	if p.Empty() {
+		return nil
+	}
+	return b.locked(ctx, func(_ *pg.Tx, ledger Ledger) error { return ledger.MarkMissing(ctx, p, b.Now()) })
 }
 
 // match looks at stored rows again.
@@ -149,36 +167,17 @@ func compare(ctx context.Context, ledger Ledger, rows []rules.LedgerRow, now tim
 	if err != nil {
 		return nil, err
 	}
-	found, rowOf := make([]finding, len(rows)), make(map[int64]int64, len(rows))
+	found, rowOf := make([]finding, len(rows)), make(map[int64]int, len(rows))
 	for i, row := range rows {
 		for j, p := range ours[i].Payments {
-			if id, taken := rowOf[p.ID]; taken {
-				ours[i].Payments[j].RowID = id
+			if earlier, taken := rowOf[p.ID]; taken {
+				ours[i].Payments[j].RowID, ours[i].Payments[j].Fee = rows[earlier].ID, cmp.Or(rows[earlier].Fee, p.Fee)
 			}
 		}
 		found[i] = finding{row, rules.MatchRow(row, ours[i], now)}
 		if id := found[i].Payment.ID; id != 0 && !row.Outgoing {
-			rowOf[id] = row.ID
+			rowOf[id] = i
 		}
 	}
 	return found, nil
-}
-
-// addDetails gives payments their fee and payer, and returns those that a handler has locked.
-func addDetails(ctx context.Context, tx *pg.Tx, found []finding) (map[int64]bool, error) {
-	var details []PaymentDetails
-	busy := map[int64]bool{}
-	for _, f := range found {
-		if (f.Outcome == rules.RowMatched || f.Outcome == rules.RowFits) && (f.row.Fee != nil || f.row.Personal != "") {
-			details, busy[f.Payment.ID] = append(details, PaymentDetails{PaymentID: f.Payment.ID, Fee: f.row.Fee, Personal: f.row.Personal}), true
-		}
-	}
-	if len(details) == 0 {
-		return busy, nil
-	}
-	done, err := saveDetails(ctx, tx, details)
-	for _, id := range done {
-		delete(busy, id)
-	}
-	return busy, err
 }

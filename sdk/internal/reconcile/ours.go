@@ -32,7 +32,9 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 	}](ctx, l.batch(len(keys), `
 		SELECT "Position" AS position, p.*, (SELECT id FROM {rows} WHERE payment_id = p.id AND NOT outgoing) AS row_id
 		FROM `+givenKeys+`, LATERAL (
-			SELECT id, transaction_id, reference, receipt, status, state, reason, amount, currency, source FROM (
+			SELECT id, transaction_id, reference, receipt, status, state, reason, amount, currency, source, paid_at, personal,
+				coalesce((SELECT fee FROM {rows} WHERE payment_id = p.id AND NOT outgoing), fee) AS fee
+			FROM (
 				SELECT * FROM `+tables.AllPayments+` p WHERE transaction_id = "TransactionID"
 				UNION ALL
 				SELECT * FROM `+tables.AllPayments+` p WHERE receipt = "Receipt" AND receipt <> '' AND transaction_id || '' <> "TransactionID"
@@ -73,41 +75,24 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 
 // RowResult is what a row was found to be.
 type RowResult struct {
-	ID        int64
-	Revision  int
-	Outcome   rules.Outcome
-	CaseKey   string
-	PaymentID int64     `json:",omitzero"`
-	DueAt     time.Time `json:",omitzero"`
+	ID         int64
+	Revision   int
+	Outcome    rules.Outcome
+	CaseKey    string
+	Gave       rules.Details
+	ImpliedFee int64
+	PaymentID  int64     `json:",omitzero"`
+	DueAt      time.Time `json:",omitzero"`
 }
 
 // Save keeps the results of rows that have not changed since they were read.
 func (l Ledger) Save(ctx context.Context, results []RowResult) error {
 	return l.q.Batch(len(results), `
-		UPDATE `+l.table+` SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt", revision = revision + 1
-		FROM json_to_recordset(@results) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz)
+		UPDATE `+l.table+` SET outcome = "Outcome", case_key = "CaseKey", payment_id = "PaymentID", due_at = "DueAt",
+			gave = "Gave", implied_fee = "ImpliedFee", revision = revision + 1
+		FROM json_to_recordset(@results) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz,
+			"Gave" smallint, "ImpliedFee" bigint)
 		WHERE id BETWEEN "ID" AND "ID" AND revision = "Revision"`, pg.Args{"results": pg.JSON(results)}).Run(ctx)
-}
-
-// PaymentDetails is what a row adds to its payment.
-type PaymentDetails struct {
-	PaymentID int64
-	Fee       *int64
-	Personal  string
-}
-
-// saveDetails gives payments their fee and, where they lack it, their payer. It returns
-// the ids of those that it found and no handler has locked.
-func saveDetails(ctx context.Context, tx *pg.Tx, details []PaymentDetails) ([]int64, error) {
-	update := func(table string) string {
-		return `UPDATE ` + table + ` p SET fee = coalesce("Fee", fee), personal = payonce.merge_personal(personal, "Personal")
-			FROM given, LATERAL (SELECT id FROM ` + table + ` WHERE id = "PaymentID" FOR NO KEY UPDATE SKIP LOCKED) free
-			WHERE p.id BETWEEN free.id AND free.id RETURNING p.id`
-	}
-	return pg.List[int64](ctx, tx.Batch(len(details), `
-		WITH given AS (SELECT * FROM json_to_recordset(@details) n ("PaymentID" bigint, "Fee" bigint, "Personal" text)),
-			live AS (`+update("payonce.payments")+`), archived AS (`+update("payonce.archived_payments")+`)
-		SELECT id FROM live UNION ALL SELECT id FROM archived`, pg.Args{"details": pg.JSON(details)}))
 }
 
 // insertPlaceholder shows a row that cannot be claimed as an unconfirmed payment, and returns its id.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/jobs"
@@ -14,20 +15,12 @@ import (
 
 // readLedger has the period read, by this process if it can and by workers, and waits for all of it.
 func (r *run) readLedger(ctx context.Context) (read LedgerRead, err error) {
-	tail, on, err := LedgerTail(ctx, r.Pool, r.account.Key)
-	if err != nil {
-		return read, err
-	}
-	if on = on && !tail.Off; r.own != nil {
-		on = r.own.ReadLedger
-	}
-	if !on {
-		return read, errLedgerOff
-	}
 	if r.own == nil {
 		if err := r.findWorker(ctx); err != nil {
 			return read, err
 		}
+	} else if _, able := r.own.Provider.(paytype.LedgerReader); !able {
+		return read, errNoLedger
 	}
 	kind := readPeriod
 	if r.DryRun {
@@ -69,6 +62,9 @@ func (r *run) readLedger(ctx context.Context) (read LedgerRead, err error) {
 
 func partlyRead(read LedgerRead) error {
 	kind, cause := paytype.ErrUnavailable, read.LastError
+	if strings.HasPrefix(cause, paytype.ErrUnsupported.Error()) {
+		return partError{paytype.ErrUnsupported, cause}
+	}
 	if read.Refused {
 		kind = paytype.ErrCredentials
 	}

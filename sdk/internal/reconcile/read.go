@@ -53,7 +53,7 @@ func (k Reconciler) readPage(ctx context.Context, account accounts.Account) (boo
 	if err != nil || !found {
 		return false, err
 	}
-	if reader, able := account.Provider.(paytype.LedgerReader); able && account.ReadLedger {
+	if reader, able := account.Provider.(paytype.LedgerReader); able && (account.ReadLedger || !r.Standing()) {
 		err = k.advance(ctx, account, reader, &r)
 	} else {
 		err = k.turnOff(ctx, &r)
@@ -101,7 +101,7 @@ func (k Reconciler) begin(ctx context.Context, r *LedgerRead) error {
 	now := k.Now()
 	if r.Off && now.Sub(later(r.Since, r.ReadUntil)) > longestGap {
 		if r.Kind == readSweep {
-			if err := addKnownPeriod(ctx, k.Pool, r.AccountKey, rules.Period{Since: r.Since, Until: r.ReadUntil.Add(-rules.LedgerLag)}); err != nil {
+			if err := addKnownPeriod(ctx, k.Pool, r.AccountKey, rules.Period{Since: r.Since, Until: r.ReadUntil.Add(-rules.LedgerLag)}, 0); err != nil {
 				return err
 			}
 		}
@@ -140,7 +140,7 @@ func (k Reconciler) keep(ctx context.Context, account accounts.Account, r Ledger
 		if rows[i], err = newRow(row); err != nil {
 			return 0, fmt.Errorf("%w: %w", paytype.ErrMalformed, err)
 		}
-		rows[i].Confirmed = true
+		rows[i].Confirmed, rows[i].Listed = true, true
 	}
 	if r.Kind == readDraft {
 		return len(rows), addDraftPage(ctx, k.Pool, r, rows)
@@ -166,6 +166,9 @@ func (k Reconciler) finish(ctx context.Context, account accounts.Account, r *Led
 	case readSweep:
 		read := rules.Period{Since: r.Since, Until: r.PassAt}
 		settled := rules.Period{Since: r.PassFrom.Add(-rules.ClockGap), Until: r.PassAt.Add(-rules.LedgerLag)}.Within(read)
+		if err := k.bookOf(account).markMissing(ctx, settled); err != nil {
+			return err
+		}
 		if err := k.bookOf(account).openAbsent(ctx, settled, rules.Coverage{read}); err != nil {
 			return err
 		}
@@ -188,7 +191,7 @@ func (k Reconciler) cover(ctx context.Context, r LedgerRead) error {
 // turnOff looks again now and then: during a deploy, another worker may have it on.
 func (k Reconciler) turnOff(ctx context.Context, r *LedgerRead) error {
 	if !r.Standing() {
-		return errLedgerOff
+		return errNoLedger
 	}
 	now := k.Now()
 	r.Off, r.PassAt, r.Cursor, r.Tail, r.Errors, r.LastError = true, time.Time{}, "", "", 0, ""
@@ -196,7 +199,7 @@ func (k Reconciler) turnOff(ctx context.Context, r *LedgerRead) error {
 	return setLedgerCover(ctx, k.Pool, r.AccountKey, time.Time{}, time.Time{})
 }
 
-var errLedgerOff = fmt.Errorf("%w: the account's ledger is off: set Account.ReadLedger if its provider has one, or give a statement", paytype.ErrUnsupported)
+var errNoLedger = fmt.Errorf("%w: the account's provider has no ledger to read: give a statement", paytype.ErrUnsupported)
 
 // setBack plans what follows a page that could not be read.
 func (k Reconciler) setBack(account accounts.Account, r *LedgerRead, err error) {

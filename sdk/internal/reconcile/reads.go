@@ -7,6 +7,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/internal/tables"
 )
 
 // setLedgerCover records that every payment made on an account from since to
@@ -173,7 +174,7 @@ func oldestPendingRow(ctx context.Context, q pg.DB, accountKey string, since tim
 func ledgerLacks(ctx context.Context, q pg.DB, accountKey string, p rules.Period) (bool, error) {
 	_, lacks, err := pg.First[bool](ctx, q.Hot(`
 		SELECT true FROM payonce.payments p
-		WHERE account_key = @account_key AND claimed_at >= @since AND claimed_at < @until AND status = 'succeeded' AND source NOT IN ('person', 'import')
+		WHERE account_key = @account_key AND `+tables.CountedAt+` >= @since AND `+tables.CountedAt+` < @until AND status = 'succeeded' AND source NOT IN ('person', 'import')
 			AND (SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing) IS NULL
 			AND (SELECT true FROM payonce.ledger_rows WHERE provider_id = coalesce(nullif(p.receipt, ''), p.transaction_id)
 				AND NOT outgoing AND account_key || '' = @account_key AND status = 'succeeded') IS NULL
@@ -181,16 +182,28 @@ func ledgerLacks(ctx context.Context, q pg.DB, accountKey string, p rules.Period
 	return lacks, err
 }
 
-// addKnownPeriod records that a period has been compared.
-func addKnownPeriod(ctx context.Context, q pg.DB, accountKey string, p rules.Period) error {
-	return q.Query(`INSERT INTO payonce.ledger_periods SELECT @account_key, @since, @until WHERE @since::timestamptz < @until ON CONFLICT DO NOTHING`,
-		pg.Args{"account_key": accountKey, "since": p.Since, "until": p.Until}).Run(ctx)
+// addKnownPeriod records that a period has been compared with a statement that is still
+// kept or, for statement 0, with the ledger.
+func addKnownPeriod(ctx context.Context, q pg.DB, accountKey string, p rules.Period, statement int64) error {
+	return q.Query(`
+		INSERT INTO payonce.ledger_periods SELECT @account_key, @since, @until, @statement, @statement = 0
+		WHERE @since::timestamptz < @until AND (@statement = 0 OR EXISTS (SELECT FROM payonce.statements WHERE number = @statement AND removed_at IS NULL FOR SHARE))
+		ON CONFLICT DO NOTHING`, pg.Args{"account_key": accountKey, "since": p.Since, "until": p.Until, "statement": statement}).Run(ctx)
 }
 
 // knownPeriods returns the periods that have been compared, by people or by the sweep.
 func knownPeriods(ctx context.Context, q pg.DB, accountKey string) (rules.Coverage, error) {
+	return periods(ctx, q, accountKey, `true`)
+}
+
+// readPeriods returns those for which the ledger was read.
+func readPeriods(ctx context.Context, q pg.DB, accountKey string) (rules.Coverage, error) {
+	return periods(ctx, q, accountKey, `by_ledger`)
+}
+
+func periods(ctx context.Context, q pg.DB, accountKey, condition string) (rules.Coverage, error) {
 	return pg.List[rules.Period](ctx, q.Query(`
-		SELECT since, until FROM payonce.ledger_periods WHERE account_key = @account_key
+		SELECT since, until FROM payonce.ledger_periods WHERE account_key = @account_key AND `+condition+`
 		UNION ALL SELECT since, read_until - make_interval(secs => @ledger_lag) FROM payonce.ledger_reads
 		WHERE account_key = @account_key AND kind = 'sweep' AND until IS NULL AND read_until IS NOT NULL`,
 		pg.Args{"account_key": accountKey, "ledger_lag": rules.LedgerLag.Seconds()}))

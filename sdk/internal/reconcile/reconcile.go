@@ -29,6 +29,8 @@ type Request struct {
 	Account   accounts.Record
 	Period    rules.Period
 	Statement iter.Seq2[paytype.LedgerRow, error]
+	File      paytype.StatementFile
+	By        string
 	DryRun    bool
 	Progress  func(paytype.ReconcileStep, int)
 }
@@ -45,6 +47,9 @@ type run struct {
 	proven rules.Period
 
 	currency string
+
+	// rows counts the statement's.
+	rows int
 }
 
 // Reconcile compares a period of the provider's books with ours.
@@ -55,7 +60,7 @@ func (k Reconciler) Reconcile(ctx context.Context, request Request) (paytype.Boo
 	}
 	report := paytype.BooksReport{From: r.Period.Since, Until: earlier(r.Period.Until, k.Now()), Complete: true}
 
-	add := r.addStatement
+	add := func(ctx context.Context) error { return r.addStatement(ctx, &report) }
 	if r.Statement != nil {
 		if err := r.checkStatement(ctx, &report); err != nil {
 			return paytype.BooksReport{}, err
@@ -79,7 +84,7 @@ func (k Reconciler) Reconcile(ctx context.Context, request Request) (paytype.Boo
 		}
 		defer end()
 	}
-	for _, step := range []func(context.Context) error{add, r.matchAgain, r.awaitAnswers, r.conclude} {
+	for _, step := range []func(context.Context) error{add, r.contradict, r.matchAgain, r.awaitAnswers, r.conclude} {
 		if err := step(ctx); err != nil {
 			return paytype.BooksReport{}, err
 		}
@@ -97,8 +102,12 @@ func (r *run) beginDraft(ctx context.Context) (end func(), err error) {
 	}
 	end = func() { _ = tx.Bun.Rollback() }
 	ledger, err := openLedger(ctx, tx, r.account.Key)
+	copied := r.Period.Widened(24 * time.Hour)
+	if r.Statement != nil {
+		copied, ledger.alone = rules.Period{}, r.Period
+	}
 	if err == nil {
-		ledger, err = ledger.Draft(ctx, r.Period.Widened(24*time.Hour))
+		ledger, err = ledger.Draft(ctx, copied)
 	}
 	if err != nil {
 		end()
@@ -119,6 +128,29 @@ func (r *run) addDraft(ctx context.Context, read LedgerRead) error {
 		}
 	}
 	return nil
+}
+
+// contradict sets the files' rows against the ledger, wherever both speak of the period.
+func (r *run) contradict(ctx context.Context) (err error) {
+	read := rules.Coverage{r.compared()}
+	if r.Statement != nil {
+		err = r.within(ctx, func(tx *pg.Tx, _ Ledger) (err error) {
+			read, err = readPeriods(ctx, tx, r.account.Key)
+			return err
+		})
+	}
+	for _, p := range read {
+		if err == nil {
+			err = r.markMissing(ctx, p.Within(r.Period))
+		}
+	}
+	return err
+}
+
+// compared leaves out the last hour, for which rows may yet come.
+func (r *run) compared() rules.Period {
+	p := r.proven.Within(r.Period)
+	return rules.Period{Since: p.Since, Until: earlier(p.Until, r.Now().Add(-rules.LedgerLag))}
 }
 
 // matchAgain looks at the rows that were open, since our side may have changed.
@@ -191,12 +223,13 @@ func (r *run) conclude(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Rows may yet come for the last hour.
-	compared := r.proven.Within(r.Period)
-	return addKnownPeriod(ctx, r.Pool, r.account.Key, rules.Period{Since: compared.Since, Until: earlier(compared.Until, r.Now().Add(-rules.LedgerLag))})
+	return addKnownPeriod(ctx, r.Pool, r.account.Key, r.compared(), r.statement)
 }
 
 func (r *run) coverage(ctx context.Context, q pg.DB) (rules.Coverage, error) {
+	if r.DryRun && r.Statement != nil {
+		return rules.Coverage{r.proven}, nil
+	}
 	known, err := knownPeriods(ctx, q, r.account.Key)
 	return append(known, r.proven), err
 }
@@ -227,12 +260,12 @@ func (r *run) fill(ctx context.Context, s *survey, report *paytype.BooksReport) 
 	trim()
 	report.Matched, report.Dismissed = s.matched, s.dismissed
 
-	sums, err := s.ledger.Sums(ctx, []time.Time{r.Period.Since, r.Period.Until})
-	if err != nil {
+	var sums []DaySum
+	if report.Figures, sums, err = s.figures(ctx, r.Period); err != nil {
 		return err
 	}
 	for _, sum := range sums {
-		report.Matched, report.Pending, report.Totals = report.Matched+sum.Matched, report.Pending+sum.Pending, append(report.Totals, totals(sum))
+		report.Matched, report.Pending = report.Matched+sum.Matched, report.Pending+sum.Pending
 	}
 	others, err := s.ledger.Apart(ctx, r.Period, maxListed)
 	for _, row := range others {

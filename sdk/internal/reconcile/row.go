@@ -20,7 +20,7 @@ func newRow(row paytype.LedgerRow) (rules.LedgerRow, error) {
 	return rules.LedgerRow{
 		ProviderID: row.ID, Outgoing: row.Outgoing, Kind: row.Kind, ProviderType: readable(row.ProviderType), Status: row.Status,
 		TransactionID: row.TransactionID, Reference: row.Reference, Receipt: row.Receipt,
-		Gross: row.Gross.Minor, Currency: row.Gross.Currency, Fee: row.Fee, At: row.At.UTC(),
+		Gross: row.Gross.Minor, Currency: row.Gross.Currency, Fee: row.Fee, Whole: row.Whole, At: row.At.UTC(),
 		Personal: claim.New(paytype.Transaction{Payer: payer}, claim.Stamp{}, "").Personal,
 	}, nil
 }
@@ -44,6 +44,8 @@ func checkRow(row paytype.LedgerRow) error {
 		return fmt.Errorf("the amount %.40q is negative or has no ISO 4217 currency", row.Gross)
 	case row.Fee != nil && *row.Fee < 0:
 		return errors.New("the fee is negative")
+	case row.Gross.Minor > paytype.MaxLedgerAmount, row.Fee != nil && *row.Fee > paytype.MaxLedgerAmount:
+		return errors.New("the amount or the fee is more than any wallet holds")
 	case year < 2000 || year > 9999:
 		return errors.New("it has no likely time")
 	default:
@@ -84,6 +86,6 @@ func publicRow(row rules.LedgerRow) paytype.LedgerRow {
 	return paytype.LedgerRow{
 		ID: row.ProviderID, Kind: row.Kind, Outgoing: row.Outgoing, ProviderType: row.ProviderType, Status: row.Status,
 		Ref:     paytype.Ref{TransactionID: row.TransactionID, Reference: row.Reference},
-		Receipt: row.Receipt, Gross: gross(row), Fee: row.Fee, At: row.At, Payer: payer(row),
+		Receipt: row.Receipt, Gross: gross(row), Fee: row.Fee, Whole: row.Whole, At: row.At, Payer: payer(row),
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/tables"
-	"github.com/payonce/payonce/sdk/paytype"
 )
 
 const (
@@ -21,6 +20,9 @@ type Ledger struct {
 	q     pg.DB
 	key   string
 	table string
+
+	// alone is the period in which a draft has one statement's rows, and stands for no others.
+	alone rules.Period
 }
 
 // openLedger returns an account's rows. Their statements forbid table scans: a statement
@@ -37,7 +39,8 @@ func (l Ledger) Lock(ctx context.Context) error {
 		pg.Args{"key": l.key}).Run(ctx)
 }
 
-// Draft returns a copy of a period's rows that ends with the transaction.
+// Draft returns a copy of a period's rows that ends with the transaction. Others can be
+// added with [Ledger.Copy].
 func (l Ledger) Draft(ctx context.Context, p rules.Period) (Ledger, error) {
 	if _, err := l.q.Query(`CREATE TEMPORARY TABLE ` + draftTable + ` (LIKE payonce.ledger_rows INCLUDING ALL) ON COMMIT DROP`).Exec(ctx); err != nil {
 		return Ledger{}, err
@@ -46,6 +49,17 @@ func (l Ledger) Draft(ctx context.Context, p rules.Period) (Ledger, error) {
 		pg.Args{"key": l.key, "since": p.Since, "until": p.Until}).Exec(ctx)
 	l.table = draftTable
 	return l, err
+}
+
+// givenRows are the keys of the rows in @rows.
+const givenRows = `json_to_recordset(@rows) n ("ProviderID" text, "Outgoing" bool)`
+
+// Copy brings what is stored under these rows' keys into a draft.
+func (l Ledger) Copy(ctx context.Context, rows []rules.LedgerRow) error {
+	return l.query(`
+		INSERT INTO {rows} SELECT r.* FROM `+givenRows+`, LATERAL (
+			SELECT * FROM payonce.ledger_rows WHERE provider_id = "ProviderID" AND outgoing = "Outgoing" AND account_key || '' = @account_key LIMIT 1) r
+		ON CONFLICT DO NOTHING`, pg.Args{"rows": pg.JSON(rows)}).Run(ctx)
 }
 
 // query is a statement on the ledger's table, named {rows}, for the account @account_key.
@@ -62,23 +76,23 @@ func (l Ledger) batch(rows int, query string, sources ...pg.Source) pg.Statement
 // Outside the wanted period it keeps only what belongs to something of ours. Rows must
 // differ in their keys.
 //
-// A success is never undone, a file overrules only another file, and nothing overrules
-// a refund that has been booked.
+// A success is never undone, and a file overrules only another file. A row without a
+// status is one that [Ledger.Reset] has emptied.
 func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Period, now time.Time) ([]int64, error) {
 	return pg.List[int64](ctx, l.batch(len(rows), `
 		WITH given AS (
-			SELECT n.*, old.id AS old_id, old.status = 'succeeded' AND (old.confirmed AND NOT n."Confirmed" OR old.outgoing AND old.payment_id IS NOT NULL) AS overruled
+			SELECT n.*, old.id AS old_id, old.status = 'succeeded' AND old.confirmed AND NOT n."Listed" AS overruled
 			FROM json_to_recordset(@rows) n ("ProviderID" text, "Outgoing" bool, "Kind" text, "ProviderType" text, "Status" text,
 				"TransactionID" text, "Reference" text, "Receipt" text, "Gross" bigint, "Currency" text, "Fee" bigint,
-				"At" timestamptz, "Personal" text, "Confirmed" bool)
+				"At" timestamptz, "Personal" text, "Listed" bool, "Whole" bool)
 			LEFT JOIN LATERAL (
 				SELECT * FROM {rows} WHERE provider_id = n."ProviderID" AND outgoing = n."Outgoing" AND account_key || '' = @account_key LIMIT 1
 			) old ON true
 		), added AS (
 			INSERT INTO {rows} (account_key, provider_id, outgoing, kind, provider_type, status, transaction_id, reference, receipt,
-				gross, currency, fee, at, personal, confirmed, seen_at, due_at)
+				gross, currency, fee, at, personal, confirmed, listed, listed_fee, whole, seen_at, due_at)
 			SELECT @account_key, "ProviderID", "Outgoing", "Kind", "ProviderType", "Status", "TransactionID", "Reference", "Receipt",
-				"Gross", "Currency", "Fee", "At", "Personal", "Confirmed", @now, @now
+				"Gross", "Currency", "Fee", "At", "Personal", "Listed", "Listed", CASE WHEN "Listed" THEN "Fee" END, "Whole", @now, @now
 			FROM given n WHERE old_id IS NULL AND (("At" >= @since AND "At" < coalesce(@until::timestamptz, 'infinity'))
 				OR (SELECT true FROM `+tables.AllPayments+` p
 					WHERE transaction_id = coalesce(nullif("TransactionID", ''), "ProviderID") AND account_key || '' = @account_key LIMIT 1)
@@ -91,37 +105,45 @@ func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Pe
 			UPDATE {rows} r SET kind = "Kind", provider_type = "ProviderType", status = "Status",
 				transaction_id = coalesce(nullif("TransactionID", ''), transaction_id), reference = coalesce(nullif("Reference", ''), reference),
 				receipt = "Receipt", gross = "Gross", currency = "Currency", fee = coalesce("Fee", fee), at = "At",
-				personal = coalesce(nullif("Personal", ''), personal), confirmed = "Confirmed", stated_gross = NULL, asked = false,
-				seen_at = @now, due_at = @now, outcome = '', revision = revision + 1
+				personal = coalesce(nullif("Personal", ''), personal), confirmed = "Listed", stated_gross = NULL, whole = "Whole",
+				listed = "Listed", listed_fee = CASE WHEN "Listed" THEN "Fee" END, missing = missing AND NOT "Listed",
+				asked = asked AND status = '', seen_at = CASE status WHEN '' THEN seen_at ELSE @now END, due_at = @now, outcome = '', revision = revision + 1
 			FROM given WHERE r.id BETWEEN old_id AND old_id AND NOT overruled AND (status <> 'succeeded' OR "Status" = 'succeeded')
-				AND ((kind, status, gross, currency, confirmed) <> ("Kind", "Status", "Gross", "Currency", "Confirmed")
+				AND ((kind, status, gross, currency, listed) <> ("Kind", "Status", "Gross", "Currency", "Listed")
 					OR (NOT confirmed AND at <> "At") OR "TransactionID" NOT IN ('', transaction_id) OR ("Fee" IS NOT NULL AND "Fee" IS DISTINCT FROM fee))
 			RETURNING id
 		), contradicted AS (
-			UPDATE {rows} r SET stated_gross = nullif("Gross", gross), fee = coalesce(fee, "Fee"), due_at = @now, outcome = '', revision = revision + 1
+			UPDATE {rows} r SET stated_gross = nullif("Gross", gross), fee = coalesce(listed_fee, "Fee", fee), at = CASE WHEN listed THEN at ELSE "At" END,
+				due_at = @now, outcome = '', revision = revision + 1
 			FROM given WHERE r.id BETWEEN old_id AND old_id AND overruled AND "Status" = 'succeeded'
-				AND (stated_gross IS DISTINCT FROM nullif("Gross", gross) OR (fee IS NULL AND "Fee" IS NOT NULL))
+				AND (stated_gross IS DISTINCT FROM nullif("Gross", gross) OR fee IS DISTINCT FROM coalesce(listed_fee, "Fee", fee) OR (NOT listed AND at <> "At"))
 			RETURNING id
 		)
 		SELECT id FROM added UNION ALL SELECT id FROM replaced UNION ALL SELECT id FROM contradicted`,
 		pg.Args{"rows": pg.JSON(rows), "since": wanted.Since, "until": pg.OrNull(wanted.Until), "now": now}))
 }
 
-// Announce keeps the place of a row that a webhook has named, until a ledger lists it.
-func (l Ledger) Announce(ctx context.Context, providerID string, now time.Time) error {
+// Announce keeps the place of a row that a webhook has named, until a ledger or a statement lists it.
+func (l Ledger) Announce(ctx context.Context, row rules.LedgerRow, now time.Time) error {
 	return l.query(`
 		INSERT INTO {rows} (account_key, provider_id, outgoing, kind, provider_type, status, transaction_id, reference, receipt,
-			gross, currency, at, personal, confirmed, seen_at, due_at)
-		VALUES (@account_key, @provider_id, false, @ledger_unknown, '', @status_announced, '', '', '', 0, '', @now, '', false, @now, @now) ON CONFLICT DO NOTHING`, pg.Args{
-		"provider_id": providerID, "ledger_unknown": paytype.LedgerUnknown, "status_announced": rules.StatusAnnounced,
-		"now": now,
-	}).Run(ctx)
+			gross, currency, fee, at, personal, confirmed, seen_at, due_at)
+		VALUES (@account_key, @provider_id, false, @kind, '', @status, @transaction_id, '', @receipt, @gross, @currency, @fee, @at, @personal, false, @now, @now)
+		ON CONFLICT DO NOTHING`, pg.Args{"now": now}, pg.Fields(row)).Run(ctx)
+}
+
+// MarkMissing is for a period whose whole ledger was read. What only files tell of is to be matched again.
+func (l Ledger) MarkMissing(ctx context.Context, p rules.Period, now time.Time) error {
+	return l.query(`
+		UPDATE {rows} SET missing = true, outcome = '', due_at = @now, revision = revision + 1
+		WHERE account_key = @account_key AND at >= @since AND at < @until AND status = 'succeeded' AND NOT listed AND NOT missing`,
+		pg.Args{"now": now}, pg.Fields(p)).Run(ctx)
 }
 
 // A refund that names no payment is of the one whose row has its id. The reference of
 // a started attempt belongs to that attempt alone, so it stands for its id.
 const ledgerRowColumns = `id, provider_id, outgoing, kind, provider_type, status, reference, receipt, gross, currency, fee, at,
-	personal, confirmed, stated_gross, asked, seen_at, outcome, case_key, revision,
+	personal, confirmed, listed, missing, whole, gave, stated_gross, asked, seen_at, outcome, case_key, revision,
 	coalesce(nullif(transaction_id, ''),
 		(SELECT nullif(transaction_id, '') FROM {rows} paid
 			WHERE r.outgoing AND paid.provider_id = r.provider_id AND NOT paid.outgoing AND paid.account_key || '' = r.account_key),

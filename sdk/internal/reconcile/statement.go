@@ -1,11 +1,16 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"hash/maphash"
+	"io"
 	"strconv"
 
+	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -58,11 +63,24 @@ func (r *run) inUsualCurrency(ctx context.Context, row *paytype.LedgerRow) (err 
 	return err
 }
 
+// maxRows bounds the memory that a statement takes.
+const maxRows = 2_000_000
+
 // checkStatement reads all of it before anything is stored, and finds what it spans.
 func (r *run) checkStatement(ctx context.Context, report *paytype.BooksReport) error {
+	if err := r.checkLayout(); err != nil {
+		return err
+	}
+	owners, digest := ownerCheck{run: r}, sha256.New()
 	// Hashes keep a million rows within a few dozen megabytes.
 	seed, seen := maphash.MakeSeed(), map[uint64]uint32{}
 	err := r.eachRow(ctx, paytype.StepReading, func(row rules.LedgerRow) error {
+		if r.rows++; r.rows > maxRows {
+			return valid.Error("the statement", "has over two million rows: export a shorter period")
+		}
+		if r.File.SHA256 == "" {
+			_, _ = io.WriteString(digest, pg.JSON([]rules.LedgerRow{row}))
+		}
 		if report.LastRow = later(report.LastRow, row.At); report.FirstRow.IsZero() || row.At.Before(report.FirstRow) {
 			report.FirstRow = row.At
 		}
@@ -75,21 +93,40 @@ func (r *run) checkStatement(ctx context.Context, report *paytype.BooksReport) e
 			return valid.Error("the statement", fmt.Sprintf("has two rows with the id %.60q that differ in amount or time", row.ProviderID))
 		}
 		seen[key] = content
-		return nil
+		return owners.add(ctx, row)
 	})
-	if !report.FirstRow.IsZero() {
-		r.proven = rules.WholeDays(report.FirstRow, report.LastRow, r.Period.Since.Location()).Within(r.Period)
-		report.Complete = !r.proven.Empty()
-	} else {
-		r.proven, report.Complete = rules.Period{Since: r.Period.Since, Until: r.Period.Since}, true
+	if err != nil {
+		return err
 	}
-	return err
+	r.File.SHA256 = cmp.Or(r.File.SHA256, hex.EncodeToString(digest.Sum(nil)))
+	// A file with no rows speaks for no day.
+	if r.rows > 0 {
+		r.proven = rules.WholeDays(report.FirstRow, report.LastRow, r.Period.Since.Location()).Within(r.Period)
+	}
+	report.Complete = !r.proven.Empty()
+	return owners.conclude(ctx)
 }
 
-func (r *run) addStatement(ctx context.Context) error {
+// addStatement puts it on record first, so that what a crash leaves of it can be removed.
+func (r *run) addStatement(ctx context.Context, report *paytype.BooksReport) error {
+	if r.rows == 0 {
+		return nil
+	}
+	if !r.DryRun {
+		kept, err := r.record(ctx)
+		if err != nil {
+			return err
+		}
+		r.statement, report.StatementID = kept.Number, kept.ID
+	}
 	batch := make([]rules.LedgerRow, 0, batchSize)
-	flush := func() error {
-		_, err := r.add(ctx, batch, r.Period)
+	flush := func() (err error) {
+		if r.DryRun {
+			err = r.draft.ledger.Copy(ctx, batch)
+		}
+		if err == nil {
+			_, err = r.add(ctx, batch, r.Period)
+		}
 		batch = batch[:0]
 		return err
 	}

@@ -15,20 +15,22 @@ type DaySum struct {
 	Day      int
 	Currency string
 
-	Payments, Matched, Pending, UnknownFees int
-	Gross, Fees, Refunds, OtherIn, OtherOut int64
+	Payments, Matched, Pending, UnknownFees               int
+	Gross, Fees, Refunds, ReturnedFees, OtherIn, OtherOut int64
 }
 
 // Sums adds up the rows of consecutive days, given their starts and the last one's end.
 func (l Ledger) Sums(ctx context.Context, edges []time.Time) ([]DaySum, error) {
+	sum := func(of, where string) string {
+		return `least(coalesce(sum(` + of + `) FILTER (WHERE ` + where + `), 0), 9e18)::bigint`
+	}
 	return pg.List[DaySum](ctx, l.query(`
 		SELECT width_bucket(at, @edges::timestamptz[]) - 1 AS day, currency,
 			count(*) FILTER (WHERE income) AS payments, count(*) FILTER (WHERE outcome = 'matched') AS matched,
 			count(*) FILTER (WHERE status = 'pending') AS pending, count(*) FILTER (WHERE income AND fee IS NULL) AS unknown_fees,
-			sum(gross) FILTER (WHERE income)::bigint AS gross, sum(fee) FILTER (WHERE income)::bigint AS fees,
-			sum(gross) FILTER (WHERE refund)::bigint AS refunds,
-			sum(gross) FILTER (WHERE moved AND NOT outgoing AND NOT income)::bigint AS other_in,
-			sum(gross) FILTER (WHERE moved AND outgoing AND NOT refund)::bigint AS other_out
+			`+sum("gross", "income")+` AS gross, `+sum("fee", "income")+` AS fees,
+			`+sum("gross + implied_fee", "refund")+` AS refunds, `+sum("coalesce(fee, 0) + implied_fee", "refund")+` AS returned_fees,
+			`+sum("gross", "moved AND NOT outgoing AND NOT income")+` AS other_in, `+sum("gross", "moved AND outgoing AND NOT refund")+` AS other_out
 		FROM {rows}, LATERAL (SELECT status = 'succeeded' AS moved) m, LATERAL (
 			SELECT moved AND NOT outgoing AND (kind = 'payment' OR payment_id IS NOT NULL) AS income, moved AND outgoing AND kind = 'refund' AS refund) k
 		WHERE account_key = @account_key AND at >= @since AND at < @until AND status IN ('succeeded', 'pending')
@@ -49,7 +51,7 @@ type Unlisted struct {
 	Amount   int64
 	Currency string
 
-	// Period is when the provider may have booked it, and BookedAt is when we did.
+	// Period is when the provider may have booked it, and BookedAt is when we count it.
 	rules.Period
 	BookedAt time.Time
 }
@@ -57,19 +59,19 @@ type Unlisted struct {
 // UnlistedPayments returns a period's successes after one that have no row. An import
 // without its time belongs to no period.
 func (l Ledger) UnlistedPayments(ctx context.Context, p rules.Period, after Unlisted, limit int) ([]Unlisted, error) {
+	const at = tables.CountedAt
 	return pg.List[Unlisted](ctx, l.query(`
-		SELECT id, account_key, account, transaction_id, reference, amount, currency, claimed_at AS booked_at,
-			coalesce(paid_at, claimed_at) AS until, coalesce(paid_at, least(claimed_at, (SELECT declared_at FROM payonce.declarations d
-				WHERE d.transaction_id = p.transaction_id AND by_reference = '' AND d.account_key = @account_key))) AS since
+		SELECT id, account_key, account, transaction_id, reference, amount, currency, `+at+` AS booked_at, `+at+` AS until,
+			least(`+at+`, (SELECT declared_at FROM payonce.declarations d
+				WHERE paid_at IS NULL AND d.transaction_id = p.transaction_id AND by_reference = '' AND d.account_key = @account_key)) AS since
 		FROM `+tables.AllPayments+` p
-		WHERE account_key = @account_key AND (claimed_at, id) > (greatest(@earliest::timestamptz, @booked_at), @id) AND status || '' = 'succeeded' AND reason <> 'same_money'
-			AND coalesce(paid_at, claimed_at) >= @since AND coalesce(paid_at, claimed_at) < @until AND (paid_at IS NOT NULL OR source <> 'import')
+		WHERE account_key = @account_key AND (`+at+`, id) > (greatest(@since::timestamptz, @booked_at), @id) AND `+at+` < @until
+			AND status || '' = 'succeeded' AND reason <> 'same_money' AND (paid_at IS NOT NULL OR source <> 'import')
 			AND coalesce((SELECT true FROM {rows} WHERE payment_id = p.id AND NOT outgoing),
-				(SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing)) IS NULL
-		ORDER BY claimed_at, id LIMIT @limit`, pg.Args{
-		"since": p.Since, "until": p.Until, "earliest": p.Since.Add(-rules.LedgerLag), "booked_at": pg.OrNull(after.BookedAt),
-		"id": after.ID, "limit": limit,
-	}))
+				(SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing AND NOT (at >= @alone_since AND at < @alone_until))) IS NULL
+		ORDER BY `+at+`, id LIMIT @limit`, pg.Args{
+		"alone_since": l.alone.Since, "alone_until": l.alone.Until, "booked_at": pg.OrNull(after.BookedAt), "id": after.ID, "limit": limit,
+	}, pg.Fields(p)))
 }
 
 // UnlistedRefunds is [Ledger.UnlistedPayments] for refunds through a provider that lists
@@ -82,21 +84,15 @@ func (l Ledger) UnlistedRefunds(ctx context.Context, p rules.Period, after Unlis
 		WHERE r.account_key = @account_key AND r.state = 'done' AND NOT outside AND ledger_id = ''
 			AND (refunded_at, r.id) > (greatest(@since::timestamptz, @booked_at), @id) AND refunded_at < @until
 			AND (SELECT refunds FROM payonce.accounts WHERE key = @account_key)
-			AND (SELECT true FROM {rows} WHERE outgoing AND outcome = 'refunds' AND payment_id = r.payment_id AND gross = r.amount LIMIT 1) IS NULL
+			AND (SELECT true FROM {rows} WHERE outgoing AND outcome = 'refunds' AND payment_id = r.payment_id AND r.amount IN (gross, gross + implied_fee) LIMIT 1) IS NULL
 		ORDER BY refunded_at, r.id LIMIT @limit`,
 		pg.Args{"since": p.Since, "until": p.Until, "booked_at": pg.OrNull(after.BookedAt), "id": after.ID, "limit": limit}))
-}
-
-// refundOfRow returns the id of the refund that a row was booked as.
-func refundOfRow(ctx context.Context, q pg.DB, paymentID int64, providerID string) (int64, bool, error) {
-	return pg.First[int64](ctx, q.Query(`SELECT id FROM payonce.refunds WHERE payment_id = @payment_id AND ledger_id = @provider_id`,
-		pg.Args{"payment_id": paymentID, "provider_id": providerID}))
 }
 
 // usualCurrency returns that of the account's latest payment, declaration or config, or "".
 func usualCurrency(ctx context.Context, q pg.DB, accountKey string) (string, error) {
 	currency, _, err := pg.First[string](ctx, q.Query(`
-		(SELECT currency FROM `+tables.AllPayments+` p WHERE account_key = @account_key AND currency <> '' ORDER BY claimed_at DESC, id DESC LIMIT 1)
+		(SELECT currency FROM `+tables.AllPayments+` p WHERE account_key = @account_key AND currency <> '' ORDER BY `+tables.CountedAt+` DESC, id DESC LIMIT 1)
 		UNION ALL (SELECT currency FROM payonce.declarations WHERE account_key = @account_key ORDER BY id DESC LIMIT 1)
 		UNION ALL (SELECT currency FROM payonce.accounts WHERE key = @account_key) LIMIT 1`, pg.Args{"account_key": accountKey}))
 	return currency, err

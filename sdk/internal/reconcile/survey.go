@@ -24,6 +24,9 @@ type survey struct {
 
 	// matched counts rows that agree though they are not yet stored as such.
 	matched, dismissed int
+
+	// explained are the first differences that a person has dismissed.
+	explained []paytype.Finding
 }
 
 // look lets fn see the books at one moment.
@@ -103,10 +106,10 @@ func (s *survey) tryRefunds(ctx context.Context, found []finding) error {
 		if f.Outcome != rules.RowRefunds {
 			continue
 		}
-		if r, fits := s.tried[f.Payment.ID].Listed(f.listed(s.Now())); fits {
+		if r, reason := s.tried[f.Payment.ID].Listed(f.listed(s.Now())); reason == "" {
 			s.tried[f.Payment.ID].Keep(r)
 		} else {
-			found[i].Outcome, found[i].Reason = rules.RowDiffers, paytype.ReasonRefundExceeds
+			found[i].Outcome, found[i].Reason = rules.RowDiffers, reason
 		}
 	}
 	return nil
@@ -120,10 +123,6 @@ func (s *survey) count(f finding, own cases.Difference) {
 		s.matched++
 		return
 	}
-	if own.Dismissed {
-		s.dismissed++
-		return
-	}
 	out := paytype.Finding{
 		Kind: rules.FindingOf(f.Reason), Reason: cmp.Or(f.Reason, paytype.ReasonNoOrder), Refund: f.row.Outgoing, CaseID: own.CaseID,
 		NextStep: rules.NextStepForRow(f.Match), ProviderID: f.row.ProviderID, Ref: f.ref(), Theirs: f.theirs(), At: f.row.At, Payer: payer(f.row),
@@ -131,7 +130,18 @@ func (s *survey) count(f finding, own cases.Difference) {
 	if out.Kind == paytype.FindingDifferent {
 		out.Ours = f.ours()
 	}
-	s.found(out)
+	s.note(out, own.Dismissed)
+}
+
+func (s *survey) note(f paytype.Finding, dismissed bool) {
+	if !dismissed {
+		s.found(f)
+		return
+	}
+	if s.dismissed++; s.dismissed <= maxListed {
+		f.Dismissed, f.NextStep = true, ""
+		s.explained = append(s.explained, f)
+	}
 }
 
 // inCase returns the payment whose case is the row's, if there is one.
@@ -154,26 +164,15 @@ func (s *survey) ours(ctx context.Context, p rules.Period) error {
 				return err
 			}
 			for _, a := range page {
-				if after = a.Unlisted; a.known.Dismissed {
-					s.dismissed++
-					continue
-				}
-				s.found(paytype.Finding{
+				after = a.Unlisted
+				s.note(paytype.Finding{
 					Kind: paytype.FindingOnlyOurs, Reason: sort.reason, Refund: sort.reason == paytype.ReasonRefundNotListed, CaseID: a.known.CaseID,
 					NextStep: rules.NextStepForAbsence(a.absence, sort.reason), Ref: paytype.Ref{TransactionID: a.TransactionID, Reference: a.Reference},
 					Ours: paytype.Money{Minor: a.Amount, Currency: a.Currency}, At: a.Until,
-				})
+				}, a.known.Dismissed)
 			}
 			more = len(page) == batchSize
 		}
 	}
 	return nil
-}
-
-func totals(sum DaySum) paytype.LedgerTotals {
-	money := func(minor int64) paytype.Money { return paytype.Money{Minor: minor, Currency: sum.Currency} }
-	return paytype.LedgerTotals{
-		Gross: money(sum.Gross), Fees: money(sum.Fees), Refunds: money(sum.Refunds), Payments: sum.Payments, UnknownFees: sum.UnknownFees,
-		OtherIn: money(sum.OtherIn), OtherOut: money(sum.OtherOut),
-	}
 }

@@ -25,18 +25,19 @@ type Filter struct {
 
 // List returns the newest refunds.
 func List(ctx context.Context, q pg.DB, f Filter) ([]rules.Refund, error) {
+	const at = tables.RefundCountedAt
 	return pg.List[rules.Refund](ctx, q.Query(`
 		SELECT * FROM `+tables.AllRefunds+` r WHERE id = ANY (ARRAY(
 			SELECT page.id FROM unnest(@account_keys::text[]) AS keys (account), LATERAL (
-				SELECT id, requested_at FROM payonce.refunds
+				SELECT id, `+at+` AS at FROM payonce.refunds
 				WHERE account_key = keys.account AND @state IN ('', state)
 					AND (@transaction_id = '' OR payment_id = ANY (ARRAY(SELECT id FROM `+tables.AllPayments+` p WHERE transaction_id = @transaction_id)))
-					AND requested_at >= coalesce(@from::timestamptz, '-infinity') AND requested_at < coalesce(@until::timestamptz, 'infinity')
-					AND (requested_at, id) < (coalesce(@requested_at::timestamptz, 'infinity'), @id)
-				ORDER BY requested_at DESC, id DESC LIMIT @limit
-			) page ORDER BY requested_at DESC, id DESC LIMIT @limit))
-		ORDER BY requested_at DESC, id DESC`, pg.Args{
+					AND `+at+` >= coalesce(@from::timestamptz, '-infinity') AND `+at+` < coalesce(@until::timestamptz, 'infinity')
+					AND (`+at+`, id) < (coalesce(@before::timestamptz, 'infinity'), @id)
+				ORDER BY at DESC, id DESC LIMIT @limit
+			) page ORDER BY at DESC, id DESC LIMIT @limit))
+		ORDER BY `+at+` DESC, id DESC`, pg.Args{
 		"account_keys": f.AccountKeys, "from": pg.OrNull(f.From), "until": pg.OrNull(f.Until),
-		"requested_at": pg.OrNull(f.Before.RequestedAt), "id": f.Before.ID,
+		"before": pg.OrNull(f.Before.CountedAt()), "id": f.Before.ID,
 	}, pg.Fields(f)))
 }

@@ -3,7 +3,6 @@ package refunds
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/audit"
@@ -117,6 +116,9 @@ func (l *Locked) Write(ctx context.Context, r rules.Refund, now time.Time) (rule
 	if r.State != paytype.RefundDone || was.State == r.State {
 		return r, nil
 	}
+	if err := payments.RematchRefunds(ctx, l.tx, p); err != nil {
+		return r, err
+	}
 	if r.AfterCredit {
 		if err := jobs.Add(ctx, l.tx, jobs.Job{Subject: r.Subject, Kind: jobs.KindRefunded, TargetID: r.ID, DueAt: now}); err != nil {
 			return r, err
@@ -168,18 +170,4 @@ func writeRefund(ctx context.Context, tx *pg.Tx, r *rules.Refund) error {
 		VALUES (`+values+`, @payment_id, @number, @account_key, @source, @outside, @amount, @currency, @public_id)
 		ON CONFLICT (payment_id, number) DO UPDATE SET (`+changing+`) = (`+values+`) RETURNING id`,
 		pg.Args{"refunded_at": pg.OrNull(r.RefundedAt)}, pg.Fields(r)).Scan(ctx, &r.ID)
-}
-
-// Listed completes or creates the refund that a row stands for, once for each
-// row. It reports false, and changes nothing, if that is more than is left of the payment.
-func Listed(ctx context.Context, tx *pg.Tx, payment rules.Subject, row rules.ListedRefund) (bool, error) {
-	locked, err := Lock(ctx, tx, payment)
-	if err != nil {
-		return false, err
-	}
-	r, fits := locked.Listed(row)
-	if fits && !slices.Contains(locked.Refunds, r) {
-		_, err = locked.Save(ctx, r, row.Now, row.Now)
-	}
-	return fits, err
 }

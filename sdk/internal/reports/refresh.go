@@ -120,11 +120,11 @@ func (s series) recompute(now time.Time) step {
 			INSERT INTO payonce.totals AS t (kind, account_key, span, starts_at, ` + groups + `, ` + figures + `)
 			SELECT @kind, key, span, payonce.span_start(starts_at, span), ` + groups + `, ` + sums + `
 			FROM corrections, unnest(@spans::int[]) span, LATERAL (VALUES (account_key), ('')) keys (key)
-			WHERE (` + figures + `) <> (0, 0, 0, 0, 0, 0)
+			WHERE (` + figures + `) <> (0, 0, 0, 0, 0)
 			GROUP BY 2, 3, 4, ` + groups + ` ORDER BY 2, 3, 4
 			ON CONFLICT (account_key, span, kind, starts_at, ` + groups + `) DO UPDATE
 			SET count = t.count + excluded.count, polled = t.polled + excluded.polled, fees_known = t.fees_known + excluded.fees_known,
-				amount = t.amount + excluded.amount, refunded = t.refunded + excluded.refunded, fees = t.fees + excluded.fees
+				amount = t.amount + excluded.amount, fees = t.fees + excluded.fees
 			RETURNING ctid AS place, count
 		)
 		SELECT (SELECT count(*) FROM taken) AS periods, ARRAY(SELECT place::text FROM stored WHERE count = 0) AS emptied`

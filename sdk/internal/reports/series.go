@@ -25,10 +25,10 @@ type series struct {
 }
 
 const (
-	groups  = `state, currency, imported, unconfirmed`
-	figures = `count, polled, fees_known, amount, refunded, fees`
+	groups  = `state, currency, imported, unconfirmed, test`
+	figures = `count, polled, fees_known, amount, fees`
 	sums    = `sum(count) AS count, sum(polled) AS polled, sum(fees_known) AS fees_known,
-		sum(amount) AS amount, sum(refunded) AS refunded, sum(fees) AS fees`
+		sum(amount) AS amount, sum(fees) AS fees`
 )
 
 // Every time zone's days begin on a quarter of an hour. Only a success has money,
@@ -37,9 +37,9 @@ var payments = series{
 	kind:  "payment",
 	spans: []time.Duration{day, time.Hour, quarter},
 	rows: `SELECT account_key, payonce.counted_at(claimed_at, paid_at) AS at, state,
-			CASE paid WHEN 1 THEN currency ELSE '' END COLLATE "C" AS currency, source = 'import' AS imported, unconfirmed,
+			CASE paid WHEN 1 THEN currency ELSE '' END COLLATE "C" AS currency, source = 'import' AS imported, unconfirmed, test,
 			1 AS count, paid * (source = 'poll')::int AS polled, paid * (fee IS NOT NULL)::int AS fees_known,
-			paid * amount AS amount, paid * refunded AS refunded, paid * coalesce(fee, 0) AS fees
+			paid * amount AS amount, paid * coalesce(fee, 0) AS fees
 		FROM ` + tables.AllPayments + ` p,
 			LATERAL (SELECT status = 'unconfirmed' OR reason = 'same_money' AS unconfirmed) doubt,
 			LATERAL (SELECT (status = 'succeeded' AND NOT unconfirmed)::int AS paid) money
@@ -49,8 +49,8 @@ var payments = series{
 var webhooks = series{
 	kind:  "webhook",
 	spans: []time.Duration{day},
-	rows: `SELECT account_key, at, verdict COLLATE "C" AS state, '' COLLATE "C" AS currency, false AS imported, false AS unconfirmed,
-			requests AS count, 0 AS polled, 0 AS fees_known, 0 AS amount, 0 AS refunded, 0 AS fees
+	rows: `SELECT account_key, at, verdict COLLATE "C" AS state, '' COLLATE "C" AS currency, false AS imported, false AS unconfirmed, false AS test,
+			requests AS count, 0 AS polled, 0 AS fees_known, 0 AS amount, 0 AS fees
 		FROM (SELECT account_key, at, kind, verdict, requests FROM payonce.audit_log
 			UNION ALL SELECT account_key, at, kind, verdict, requests FROM payonce.archived_audit_log) w
 		WHERE kind = 'webhook'`,
@@ -90,7 +90,7 @@ func (s series) touchedBy(changed string) string {
 func (s series) corrections(periods string) string {
 	return fmt.Sprintf(`SELECT stale.account_key, stale.starts_at, correction.* FROM %s stale, LATERAL (
 			SELECT `+groups+`, `+figures+` FROM (%s) live
-			UNION ALL SELECT `+groups+`, -count, -polled, -fees_known, -amount, -refunded, -fees FROM payonce.totals t
+			UNION ALL SELECT `+groups+`, -count, -polled, -fees_known, -amount, -fees FROM payonce.totals t
 			WHERE t.account_key = stale.account_key AND t.span = %d AND t.kind = '%s' AND t.starts_at = stale.starts_at
 			OFFSET 0
 		) correction`, periods, s.between("stale.account_key", "stale.starts_at", s.endOf("stale.starts_at")), seconds(s.period()), s.kind)

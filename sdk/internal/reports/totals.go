@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/tables"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -27,18 +28,40 @@ type Total struct {
 	State      paytype.State
 	Currency   string
 	Imported   bool
+	Test       bool
 
 	// Unconfirmed marks what is listed and brought no money of its own: hints that
 	// came to nothing, also once they are dismissed, and the same money again.
 	Unconfirmed bool
 
 	Count, Polled, FeesKnown int
-	Amount, Refunded, Fees   int64
+	Amount, Fees             int64
+
+	// Refunded and ReturnedFees are of [Refunds], which sets no other figure.
+	Refunded, ReturnedFees int64
 }
 
 // Totals sums payments, archived ones included.
 func Totals(ctx context.Context, pool *pg.Pool, f Filter) ([]Total, error) {
 	return payments.sum(ctx, pool, f)
+}
+
+// Refunds sums the refunds that are done, each at its own time and in its payment's state.
+// They are few, and read from their rows.
+func Refunds(ctx context.Context, pool *pg.Pool, f Filter) (totals []Total, err error) {
+	err = read(ctx, pool, func(q pg.DB) error {
+		totals, err = pg.List[Total](ctx, q.Query(`
+			SELECT width_bucket(at, @bounds::timestamptz[]) - 1 AS interval, CASE WHEN @all_accounts THEN '' ELSE key END AS account_key, state, currency, test,
+				least(sum(amount), 9e18)::bigint AS refunded, least(sum(returned_fee), 9e18)::bigint AS returned_fees
+			FROM (SELECT key FROM payonce.accounts WHERE @all_accounts OR key = ANY (@keys::text[])) keys, LATERAL (
+				SELECT payment_id, amount, currency, returned_fee, `+tables.RefundCountedAt+` AS at FROM payonce.refunds
+				WHERE account_key = keys.key AND `+tables.RefundCountedAt+` >= @first AND `+tables.RefundCountedAt+` < @last AND state = 'done' OFFSET 0
+			) r, LATERAL (SELECT state, test FROM `+tables.AllPayments+` p WHERE id = payment_id LIMIT 1) p
+			GROUP BY 1, 2, 3, 4, 5`,
+			pg.Args{"all_accounts": f.AccountKeys == nil, "keys": f.AccountKeys, "bounds": f.Bounds, "first": f.Bounds[0], "last": f.Bounds[len(f.Bounds)-1]}))
+		return err
+	})
+	return totals, err
 }
 
 // VerdictCount is the number of an account's webhooks with one verdict.
@@ -82,7 +105,7 @@ func (s series) sum(ctx context.Context, pool *pg.Pool, f Filter) (totals []Tota
 				json_to_recordset(@pieces) piece (place int, sign int, span int, since float8, until float8),
 			LATERAL (
 				SELECT account_key, starts_at, ` + groups + `, sign * count AS count, sign * polled AS polled, sign * fees_known AS fees_known,
-					sign * amount AS amount, sign * refunded AS refunded, sign * fees AS fees
+					sign * amount AS amount, sign * fees AS fees
 				FROM payonce.totals t WHERE account_key = key AND t.span = piece.span AND kind = @kind
 					AND starts_at >= to_timestamp(since) AND starts_at < to_timestamp(until) OFFSET 0
 			) stored
@@ -93,7 +116,7 @@ func (s series) sum(ctx context.Context, pool *pg.Pool, f Filter) (totals []Tota
 			WHERE json_array_length(@edges) > 0
 		)
 		SELECT place - 1 AS interval, account_key, ` + groups + `, count::bigint, polled::bigint, fees_known::bigint,
-			least(amount, 9e18)::bigint AS amount, least(refunded, 9e18)::bigint AS refunded, least(fees, 9e18)::bigint AS fees
+			least(amount, 9e18)::bigint AS amount, least(fees, 9e18)::bigint AS fees
 		FROM (
 			SELECT coalesce(nullif(place, 0), ` + intervalOf("starts_at") + `) AS place,
 				CASE WHEN @all_accounts THEN '' ELSE account_key END AS account_key, ` + groups + `, ` + sums + `

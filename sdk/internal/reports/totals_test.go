@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -169,4 +170,15 @@ func TestWorkersAndWritersAtOnceLoseNothing(t *testing.T) {
 	require.NoError(t, workers.Wait())
 	require.NoError(t, err)
 	r.requireTotals("monday: 120 credited, 120000 less 120")
+}
+
+func TestAPaymentMovesToTheDayThatItWasPaid(t *testing.T) {
+	r := newRig(t)
+	claimed := monday.Add(day)
+	r.claim("1", claimed, paytype.StateCredited)
+	for _, paid := range []time.Time{monday, time.Unix(0, 0), claimed.Add(time.Hour), claimed.Add(day)} {
+		r.exec(`UPDATE payonce.payments SET paid_at = @paid`, pg.Args{"paid": paid})
+		weekday := rules.Payment{PaidAt: paid, ClaimedAt: claimed}.CountedAt().Weekday()
+		r.requireTotals(strings.ToLower(weekday.String()) + ": 1 credited, 1000 less 0")
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/pg"
+	"github.com/payonce/payonce/sdk/internal/tables"
 )
 
 // forgetLinks erases one batch of the links that expired before a time, with their
@@ -33,9 +34,9 @@ func archiveBatch(ctx context.Context, q pg.DB, before time.Time, batch int) (in
 			DELETE FROM payonce.payments WHERE id = ANY (ARRAY(
 				SELECT old.id FROM payonce.accounts, LATERAL (
 					SELECT id FROM payonce.payments x
-					WHERE account_key = key AND claimed_at < @before AND coalesce(credited_at, claimed_at) < @before
+					WHERE account_key = key AND `+tables.CountedAt+` < @before AND claimed_at < @before AND coalesce(credited_at, claimed_at) < @before
 						AND (state IN ('failed', 'dismissed', 'refunded') OR (state = 'credited' AND reason = '')) AND NOT `+hasOpenWork+`
-					ORDER BY claimed_at LIMIT @batch FOR UPDATE SKIP LOCKED
+					ORDER BY `+tables.CountedAt+` LIMIT @batch FOR UPDATE SKIP LOCKED
 				) old LIMIT @batch))
 			RETURNING *
 		)
@@ -81,12 +82,16 @@ func purgeBatch(ctx context.Context, q pg.DB, before time.Time, batch int) (int6
 			UPDATE payonce.ledger_rows SET personal = ''
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < @before AND personal <> '' ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING id
+		), stated AS (
+			UPDATE payonce.statement_rows SET personal = ''
+			WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.statement_rows WHERE at < @before AND personal <> '' ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
+			RETURNING statement
 		), tasks AS (
 			UPDATE payonce.cases SET job_kind = '', job_payload = NULL WHERE number = ANY (ARRAY(
 				SELECT number FROM payonce.cases WHERE closed_at < @before AND job_kind = 'task' LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING number
 		)
-		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`,
+		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM stated) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`,
 		pg.Args{"before": before, "batch": batch}))
 	return purged, err
 }

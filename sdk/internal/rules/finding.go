@@ -9,7 +9,7 @@ import (
 // FindingOf returns which side has a row that needs a person for this reason.
 func FindingOf(reason paytype.Reason) paytype.FindingKind {
 	switch reason {
-	case paytype.ReasonProviderAmountDiffers, paytype.ReasonAmbiguous, paytype.ReasonRefundExceeds:
+	case paytype.ReasonProviderAmountDiffers, paytype.ReasonAmbiguous, paytype.ReasonRefundExceeds, paytype.ReasonNotInLedger:
 		return paytype.FindingDifferent
 	case paytype.ReasonPaymentNotListed, paytype.ReasonRefundNotListed:
 		return paytype.FindingOnlyOurs
@@ -31,6 +31,9 @@ var nextSteps = map[paytype.Reason]string{
 	paytype.ReasonPaymentNotListed:      "Ask the provider where the money is. The case closes by itself if the row turns up.",
 	paytype.ReasonRefundNotListed:       "Ask the provider whether the money went back. The case closes by itself if the row turns up.",
 	paytype.ReasonRefundOfUnknown:       "Reconcile the period of its payment. If that payment is not yours, dismiss the case.",
+	paytype.ReasonOnlyAnnounced:         "Look it up in the provider's dashboard. If it is there and is no checkout, assign it to an order; if not, dismiss it.",
+	paytype.ReasonNotInLedger:           "Look it up in the provider's dashboard. If it is there, dismiss the case; if not, remove the statement.",
+	paytype.ReasonRefundNotRecorded:     "Look it up in the provider's dashboard. If the money went back, record the refund; if not, dismiss the case.",
 	paytype.ReasonRefundExceeds:         "See whether the payment was refunded twice, then dismiss the case with the answer.",
 }
 
@@ -68,7 +71,8 @@ func NeedsOrder(reason paytype.Reason, reference string) bool {
 
 // FromBooks reports whether a payment needs a person because only a row tells of it.
 func FromBooks(reason paytype.Reason) bool {
-	return reason == paytype.ReasonNoOrder || reason == paytype.ReasonOnlyInStatement || reason == paytype.ReasonNoTransactionID
+	return reason == paytype.ReasonNoOrder || reason == paytype.ReasonOnlyInStatement || reason == paytype.ReasonNoTransactionID ||
+		reason == paytype.ReasonOnlyAnnounced
 }
 
 // BroughtMoney reports whether a payment in this state is a success, and not another's over again.
@@ -84,7 +88,7 @@ func BroughtMoney(state paytype.State, reason paytype.Reason) bool {
 }
 
 var unconfirmedReasons = []paytype.Reason{
-	paytype.ReasonNeverConfirmed, paytype.ReasonUnknownStatus, paytype.ReasonOnlyInStatement, paytype.ReasonNoTransactionID,
+	paytype.ReasonNeverConfirmed, paytype.ReasonUnknownStatus, paytype.ReasonOnlyInStatement, paytype.ReasonNoTransactionID, paytype.ReasonOnlyAnnounced,
 }
 
 // MayAssign reports whether a person may say whose a payment is: nothing else does, or

@@ -42,6 +42,15 @@ type LedgerRow struct {
 	// Confirmed means that the provider's API has told of it, and not only a file.
 	Confirmed bool
 
+	// Listed means that the ledger has it, and Missing that the ledger was read for its time and has not.
+	Listed, Missing bool
+
+	// Whole is [paytype.LedgerRow.Whole].
+	Whole bool
+
+	// Gave is the details that its payment has from it.
+	Gave Details
+
 	// StatedGross is a statement's amount, where it is not the API's.
 	StatedGross *int64
 
@@ -53,6 +62,17 @@ type LedgerRow struct {
 	CaseKey  string
 	Revision int
 }
+
+// Details is a set of the things that a row can tell about its payment, besides the fee.
+type Details int16
+
+// The details. They are stored.
+const (
+	DetailTime Details = 1 << iota
+	DetailName
+	DetailPhone
+	DetailEmail
+)
 
 // Keys returns the transaction id and the receipt under which the row's payment may be
 // ours. An operator's receipt is less sure than the provider's own id, so beside a
@@ -80,9 +100,17 @@ type Booked struct {
 	Amount        int64
 	Currency      string
 	Source        paytype.Source
+	Fee           *int64
+	PaidAt        time.Time
+	Personal      string
 
 	// RowID is the incoming row that is matched to it, or zero.
 	RowID int64
+}
+
+// FromRow reports whether a payment may have been made of a row, and so has no time of its own.
+func (p Booked) FromRow() bool {
+	return p.Source == paytype.SourceLedger || p.Source == paytype.SourcePerson
 }
 
 // Ours is what we have under a row's keys.
@@ -135,10 +163,13 @@ type Match struct {
 	// Payment is the success that the row is or refunds, and Placeholder the
 	// unconfirmed payment that stands for it. Either may be zero.
 	Payment, Placeholder Booked
+
+	// ImpliedFee is what a refund's row lacks of the whole payment, if that is the payment's fee.
+	ImpliedFee int64
 }
 
 // PlaceholderOutdated reports whether the placeholder must give way: to the payment
-// itself, or to one with the id or the amount that a better statement has given its row.
+// itself, or to one with the id, amount or time that a better statement has given its row.
 func (m Match) PlaceholderOutdated(row LedgerRow) bool {
 	switch p := m.Placeholder; {
 	case p.State != paytype.StateUnconfirmed || row.Outgoing:
@@ -146,9 +177,9 @@ func (m Match) PlaceholderOutdated(row LedgerRow) bool {
 	case m.Outcome == RowUnconfirmed:
 		// Two rows may lead to one placeholder, and must not keep replacing it.
 		own := p.Source == paytype.SourceLedger && (p.TransactionID == row.ProviderID || p.Receipt == row.ProviderID)
-		return own && (p.TransactionID != row.TransactionID || p.Amount != row.Gross || p.Currency != row.Currency)
+		return own && (p.TransactionID != row.TransactionID || p.Amount != row.Gross || p.Currency != row.Currency || !p.PaidAt.Equal(row.At))
 	default:
-		return m.Payment.ID != 0 || m.Outcome == RowHolds
+		return m.Payment.ID != 0 || m.Outcome == RowUnpaid || m.Outcome == RowHolds
 	}
 }
 
@@ -162,9 +193,14 @@ func MatchRow(row LedgerRow, ours Ours, now time.Time) Match {
 	}
 	known := m.Payment.ID != 0
 	switch {
-	case row.Status == StatusAnnounced && !known && overdue:
+	case row.Status == StatusAnnounced && known:
+		return Match{Outcome: RowUnpaid, Placeholder: m.Placeholder}
+	// An announcement has an amount only where no ledger is read. It may repeat a checkout.
+	case row.Status == StatusAnnounced && row.Currency != "" && now.Sub(row.SeenAt) >= webhookLead:
+		return with(RowUnconfirmed, paytype.ReasonOnlyAnnounced)
+	case row.Status == StatusAnnounced && overdue:
 		return with(RowDiffers, paytype.ReasonNeverListed)
-	case row.Status == StatusAnnounced && !known:
+	case row.Status == StatusAnnounced:
 		return with(RowWaits, paytype.ReasonNeverListed)
 	case row.Status != paytype.StatusSucceeded:
 		return Match{Outcome: RowUnpaid}
@@ -175,7 +211,10 @@ func MatchRow(row LedgerRow, ours Ours, now time.Time) Match {
 
 	case row.Outgoing && known && (row.StatedGross != nil || cmp.Or(m.Payment.Currency, row.Currency) != row.Currency):
 		return with(RowDiffers, paytype.ReasonProviderAmountDiffers)
+	case row.Outgoing && known && row.Missing:
+		return with(RowDiffers, paytype.ReasonNotInLedger)
 	case row.Outgoing && known:
+		m.ImpliedFee = impliedFee(row, m.Payment)
 		return with(RowRefunds, "")
 	case row.Outgoing && overdue:
 		return with(RowDiffers, paytype.ReasonRefundOfUnknown)
@@ -234,6 +273,8 @@ func compare(row LedgerRow, p Booked, ours Ours) (Outcome, paytype.Reason) {
 		return RowDiffers, paytype.ReasonProviderAmountDiffers
 	case withoutOrder && (p.State == paytype.StateHeld || p.State == paytype.StateDismissed):
 		return RowHeld, paytype.ReasonNoOrder
+	case row.Missing:
+		return RowDiffers, paytype.ReasonNotInLedger
 	// A refusal would bring the hold back, and an amount may yet be declared or typed.
 	case withoutOrder && p.State == paytype.StateRefunding, p.Currency == "" && p.State != paytype.StateCredited:
 		return RowFits, ""

@@ -32,7 +32,9 @@ func TestMatchingALedgersRow(t *testing.T) {
 	asked := func(r *LedgerRow) { r.Asked = true }
 	hourOld := func(r *LedgerRow) { r.SeenAt = noon.Add(-time.Hour) }
 	refund := func(r *LedgerRow) { r.Outgoing, r.Kind = true, paytype.LedgerRefund }
-	announced := func(r *LedgerRow) { r.Status = StatusAnnounced }
+	described := func(r *LedgerRow) { r.Status = StatusAnnounced }
+	announced := func(r *LedgerRow) { r.Status, r.Currency = StatusAnnounced, "" }
+	missing := func(r *LedgerRow) { r.Missing = true }
 	declared := func(o *Ours) { o.Declared = true }
 	paid := have(pay(1, credited))
 	check(t, []row[string]{
@@ -59,6 +61,11 @@ func TestMatchingALedgersRow(t *testing.T) {
 		{"it has no id, after asking", match(have(), noID, asked), "unconfirmed no_transaction_id"},
 		{"announced", match(have(), announced), "waits never_listed"},
 		{"announced an hour ago", match(have(), announced, hourOld), "differs never_listed"},
+		{"announced with its amount", match(have(), described), "waits never_listed"},
+		{"and no checkout came", match(have(), described, hourOld), "unconfirmed only_announced"},
+		{"and a checkout has its receipt", match(have(pay(2, receipt)), described, hourOld), "unpaid"},
+		{"the ledger lacks it", match(paid, inFile, missing), "differs not_in_ledger"},
+		{"the ledger lacks the refund", match(paid, refund, inFile, missing), "differs not_in_ledger"},
 		{"a refund", match(paid, refund), "refunds"},
 		{"a refund in another currency", match(have(pay(1, inEuros)), refund), "differs provider_amount_differs"},
 		{"a refund waits for its payment", match(have(), refund), "waits refund_of_unknown"},

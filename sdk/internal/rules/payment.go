@@ -43,6 +43,9 @@ type Payment struct {
 	Fee      *int64
 	Refunded int64
 
+	// ReturnedFee is the part of Fee that came back with refunds.
+	ReturnedFee int64 `json:"returned_fee"`
+
 	// AttemptReference is what the provider calls the attempt, if Start made it.
 	AttemptReference string `json:"attempt_reference"`
 
@@ -62,6 +65,15 @@ type Payment struct {
 
 	// HandlerHold is why the success handler last held it. It stays after a release.
 	HandlerHold string `json:"handler_hold"`
+}
+
+// CountedAt returns the time at which a payment counts: the provider's, unless that is
+// unknown or cannot be true. The SQL function counted_at says the same.
+func (p Payment) CountedAt() time.Time {
+	if p.PaidAt.UTC().Year() >= 2000 && p.PaidAt.Sub(p.ClaimedAt) < 24*time.Hour {
+		return p.PaidAt
+	}
+	return p.ClaimedAt
 }
 
 // Kept reports whether money came, and was neither dismissed nor wholly refunded.

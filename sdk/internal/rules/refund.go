@@ -41,7 +41,15 @@ type Refund struct {
 
 	// RefundedAt is set once the money is known to have gone back.
 	RequestedAt, RefundedAt time.Time
+
+	// ListedAt and ReturnedFee are from the row that LedgerID names.
+	ListedAt    time.Time
+	ReturnedFee int64
 }
+
+// CountedAt returns the time at which a refund counts: when it went back, by its row
+// if it has one, or else when it was asked for.
+func (r Refund) CountedAt() time.Time { return cmp.Or(r.ListedAt, r.RefundedAt, r.RequestedAt) }
 
 // Money returns the refund's amount.
 func (r Refund) Money() paytype.Money { return paytype.Money{Minor: r.Amount, Currency: r.Currency} }
@@ -295,37 +303,6 @@ func (b Refundable) needsKey(first Refund) error {
 		who = "the provider lists"
 	}
 	return b.refusal("%s a refund of %s on %s; if this is a further one, give it a key", who, first.Money(), first.RefundedAt.UTC().Format("2006-01-02 at 15:04 UTC"))
-}
-
-// ListedRefund is a refund's row on the provider's side.
-type ListedRefund struct {
-	RowID string
-
-	// Gross has an empty Currency for the payment's.
-	Gross paytype.Money
-
-	// At is the row's time.
-	At, Now time.Time
-}
-
-// Listed returns the refund that a row stands for: a known one of that amount
-// which has no row yet, or else a new one. It reports false if that is more than is left.
-func (b Refundable) Listed(row ListedRefund) (Refund, bool) {
-	if r, found := b.Find(func(r Refund) bool { return r.LedgerID == row.RowID }); found {
-		return r, true
-	}
-	row.Gross.Currency = cmp.Or(row.Gross.Currency, b.Payment.Currency)
-	r, found := b.Find(func(r Refund) bool {
-		return r.LedgerID == "" && !r.Outside && r.State != paytype.RefundRefused && r.Money() == row.Gross
-	})
-	if !found {
-		if b.checkPaid() != nil || row.Gross.Currency != b.Payment.Currency || row.Gross.Minor <= 0 || row.Gross.Minor > b.Left() {
-			return Refund{}, false
-		}
-		r = b.newRefund(paytype.RefundFound, row.Gross, false, row.Now)
-	}
-	r.LedgerID = row.RowID
-	return b.wentBack(r, row.At), true
 }
 
 // Apply returns a payment and one of its refunds once each has followed the other.

@@ -34,7 +34,7 @@ func byAnother(r *Record) { r.By = "second" }
 
 func lists(rowID string, minor int64) refundStep {
 	return func(b Refundable) (Refund, error) {
-		if r, fits := b.Listed(ListedRefund{RowID: rowID, Gross: xof(minor), At: noon, Now: noon}); fits {
+		if r, reason := b.Listed(ListedRefund{RowID: rowID, Gross: xof(minor), At: noon, Now: noon}); reason == "" {
 			return r, nil
 		}
 		return Refund{}, errExceeds

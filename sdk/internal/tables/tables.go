@@ -15,11 +15,18 @@ const AttemptColumns = `id, account_key, account, transaction_id, reference, mer
 // PaymentColumns are the fields of a [rules.Payment].
 const PaymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, fee, refunded, attempt_reference, assigned, undeclared, test, same_as, other_money, handler_hold`
+	`source, paid_at, claimed_at, credited_at, fee, refunded, returned_fee, attempt_reference, assigned, undeclared, test, same_as, other_money, handler_hold`
 
 // AllPayments includes the archive.
 const AllPayments = `(SELECT ` + PaymentColumns + ` FROM payonce.payments
 	UNION ALL SELECT ` + PaymentColumns + ` FROM payonce.archived_payments)`
+
+// CountedAt is the time at which a payment counts, and RefundCountedAt that of a refund.
+// Their indexes are by account_key, this and id.
+const (
+	CountedAt       = `payonce.counted_at(claimed_at, paid_at)`
+	RefundCountedAt = `coalesce(listed_at, refunded_at, requested_at)`
+)
 
 // NotSuperseded hides the failure of a transaction that also succeeded.
 const NotSuperseded = `(p.status = 'succeeded' OR (SELECT true FROM payonce.processed_events e
@@ -36,5 +43,5 @@ const TestAccount = `(SELECT test FROM payonce.accounts WHERE key = @account_key
 const AllRefunds = `(
 	SELECT r.id, r.payment_id, r.number, r.account_key, p.account, p.transaction_id, p.reference, p.merchant, r.source, r.state,
 		r.key, r.ledger_id, r.outside, r.amount, r.currency, r.kept, r.after_credit, r.actor, r.why, r.detail, r.calls, r.doubts,
-		r.suspended, r.suspended_error, r.requested_at, r.refunded_at, r.public_id, r.request_keys, p.test
+		r.suspended, r.suspended_error, r.requested_at, r.refunded_at, r.public_id, r.request_keys, r.listed_at, r.returned_fee, p.test
 	FROM payonce.refunds r, LATERAL (SELECT * FROM ` + AllPayments + ` p WHERE id = r.payment_id LIMIT 1) p)`

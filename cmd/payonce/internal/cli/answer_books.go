@@ -22,7 +22,7 @@ func withBooks(a answer, t sdk.Timeline, id string) answer {
 		return aboutCase(a, t.Cases[i], len(t.Payments) > 0)
 	case announced && len(t.Payments) == 0:
 		a.Outcome, a.Text = outcomePending, fmt.Sprintf("Announced through %s, and not credited: %s.", announcement.Account, announcement.Detail)
-		a.Next = "payonce reconcile <account> --from <day> --to <day>, with --file if the ledger is off"
+		a.Next = "payonce reconcile <account> --from <day> --to <day>"
 	}
 	return a
 }
@@ -31,6 +31,9 @@ func aboutCase(a answer, c sdk.Case, hasPayment bool) answer {
 	words := fmt.Sprintf("%s (%s).", differenceWords[c.Reason], joinNonEmpty(" through ", amountCell(c.Amount), c.Account))
 	dismiss := fmt.Sprintf("payonce dismiss %s --why ...", c.ID)
 	switch {
+	case c.Reason == sdk.ReasonRefundNotRecorded:
+		a.Text += " " + words
+		a.Next = fmt.Sprintf("look in the provider's dashboard; if it went back, payonce refund %s --record --amount %s --why ...; if not, %s", c.TransactionID, c.Amount.Decimal(), dismiss)
 	case c.Kind == sdk.CaseDifference && hasPayment:
 		a.Text += " " + words
 		a.Next = joinNonEmpty("; ", a.Next, "settle the difference with the provider, then: "+dismiss)

@@ -33,14 +33,20 @@ func (d decisionFlags) decision() (sdk.Decision, error) {
 	if d.why == "" {
 		return sdk.Decision{}, fail(exitUsage, `--why is required: the audit log keeps the reason, as in --why "refunded by hand"`)
 	}
-	if d.by == "" {
-		current, err := user.Current()
-		if err != nil {
-			return sdk.Decision{}, fail(exitUsage, "--by is required, as the system's user has no name: %w", err)
-		}
-		d.by = current.Username
+	by, err := actor(d.by)
+	return sdk.Decision{By: by, Why: d.why}, err
+}
+
+// actor returns the value of --by, or else the system's user.
+func actor(by string) (string, error) {
+	if by != "" {
+		return by, nil
 	}
-	return sdk.Decision{By: d.by, Why: d.why}, nil
+	current, err := user.Current()
+	if err != nil {
+		return "", fail(exitUsage, "--by is required, as the system's user has no name: %w", err)
+	}
+	return current.Username, nil
 }
 
 func isServed(health sdk.Health, queue string) bool {

@@ -60,9 +60,9 @@ func TestExportAddsUpToWhatWasCredited(t *testing.T) {
 	assert.Equal(t, []string{"", "700"}, column(t, s.run(t, 0, "export", "--state", "failed,held"), ',', "amount"))
 
 	french := s.run(t, 0, "export", "--french")
-	assert.True(t, strings.HasPrefix(french.stdout, "\xef\xbb\xbfreceived_at;"))
-	assert.Equal(t, []string{"12,50", "5000"}, column(t, french, ';', "amount"))
-	assert.Equal(t, []string{"Crème", "ORD-1"}, column(t, french, ';', "reference"))
+	assert.True(t, strings.HasPrefix(french.stdout, "\xef\xbb\xbfReçu le;"))
+	assert.Equal(t, []string{"12,50", "5000"}, column(t, french, ';', "Montant"))
+	assert.Equal(t, []string{"Crème", "ORD-1"}, column(t, french, ';', "Commande"))
 	assert.Empty(t, s.run(t, 3, "export", "--french", "--account", "wave").stdout)
 }
 
@@ -132,19 +132,20 @@ func TestExportAndListTellFeesRefundsAndNetApart(t *testing.T) {
 	for _, id := range []string{"no-fee", "fee", "refunded"} {
 		s.pay(id, id, 5000)
 	}
-	_, err := s.DB.ExecContext(t.Context(), `
-		UPDATE payonce.payments SET fee = 50, refunded = CASE transaction_id WHEN 'refunded' THEN 5000 ELSE 0 END
-		WHERE transaction_id <> 'no-fee'`)
+	_, err := s.DB.ExecContext(t.Context(), `UPDATE payonce.payments SET fee = 50 WHERE transaction_id <> 'no-fee'`)
 	require.NoError(t, err)
+	s.run(t, 0, "refund", "refunded", "--record", "--why", "=1+1")
+	assert.Equal(t, []string{"'=1+1"}, column(t, s.run(t, 0, "export", "--refunds"), ',', "why"))
+	assert.Contains(t, s.run(t, 0, "export", "--state", "held").stderr, "went back in this period: 1 refund, 5000 XOF")
 
 	o := s.run(t, 0, "export")
-	assert.Contains(t, o.stdout, ",source,fee,refunded,net,test\n")
+	assert.Contains(t, o.stdout, ",source,fee,refunded,net,returned_fee,test\n")
 	assert.Equal(t, []string{"50", "50", ""}, column(t, o, ',', "fee"))
 	assert.Equal(t, []string{"5000", "0", "0"}, column(t, o, ',', "refunded"))
 	assert.Equal(t, []string{"-50", "4950", ""}, column(t, o, ',', "net"))
 	assert.Regexp(t, `3 +15000 XOF +5000 XOF +100 XOF and 1 unknown +unknown\n`, o.stderr)
 
 	o = s.run(t, 0, "list", "--limit", "1")
-	assert.Regexp(t, `credited +50 XOF +5000 XOF +-50 XOF\n`, o.stdout)
+	assert.Regexp(t, `refunded after credit +50 XOF +5000 XOF +-50 XOF\n`, o.stdout)
 	assert.Contains(t, o.stderr, "In all: 3 payments. Received 15000 XOF, credited 15000 XOF, refunded 5000 XOF, fees 100 XOF and 1 unknown, net unknown.")
 }

@@ -24,9 +24,9 @@ type caseListJSON struct {
 
 func (s *session) listCommand() *cobra.Command {
 	command := s.listPaymentsCommand()
-	command.Use, command.Short = "list", "List payments, refunds, or the cases that need a person"
+	command.Use, command.Short = "list", "List payments, refunds, statements, or the cases that need a person"
 	command.Example += "\n  payonce list cases"
-	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listClosedCommand(), s.listRefusedCommand(), s.listRefundsCommand())
+	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listClosedCommand(), s.listRefusedCommand(), s.listRefundsCommand(), s.listStatementsCommand())
 	return command
 }
 
@@ -40,7 +40,7 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "payments",
 		Short: "List payments, newest first",
-		Long:  "List payments, newest first, archived ones included. Days are those on which\nthe outcome was received.",
+		Long:  "List payments, newest first, archived ones included. A payment counts on the day it\nwas paid. The totals take off the refunds that went back in the period.",
 		Example: `  payonce list --state held
   payonce list --account wave --from 2026-03-01 --to 2026-03-31 --limit 0 --json`,
 		Args: cobra.NoArgs,
@@ -64,6 +64,9 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 				printJSON(s.stdout, paymentListJSON{Payments: mapped(payments, newPaymentJSON), More: more, totalsJSON: newTotalsJSON(totals)})
 			case len(payments) == 0:
 				s.stdout.line("No payment matches.")
+				if len(totals.Sums) > 0 {
+					s.noteTotals(totals)
+				}
 			default:
 				s.printPayments(payments)
 				s.noteTotals(totals)
@@ -143,7 +146,7 @@ func (s *session) noteMore(more bool) {
 
 func (s *session) printPayments(payments []sdk.Payment) {
 	s.stdout.table(
-		[]string{s.timeHeader("RECEIVED"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE", "FEE", "REFUNDED", "NET"},
+		[]string{s.timeHeader("TIME"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE", "FEE", "REFUNDED", "NET"},
 		mapped(payments, func(p sdk.Payment) []string {
 			amount := moneyCell(p.Amount, p.Test)
 			if p.AmountUnverified {
@@ -156,8 +159,11 @@ func (s *session) printPayments(payments []sdk.Payment) {
 			if p.Refunded.Minor > 0 {
 				refunded = amountCell(p.Refunded)
 			}
+			if p.State == sdk.StateCredited && p.Refunded.Minor > 0 && p.Refunded == p.Amount {
+				state = "refunded after credit"
+			}
 			return []string{
-				s.timeCell(p.ReceivedAt), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, state, amountCell(p.Fee), refunded, amountCell(p.Net),
+				s.timeCell(p.CountedAt()), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, state, amountCell(p.Fee), refunded, amountCell(p.Net),
 			}
 		}))
 }

@@ -13,10 +13,10 @@ import (
 )
 
 type reconcileFlags struct {
-	period                  period
-	file, columns, currency string
-	dates                   choiceFlag[statement.DateOrder]
-	dryRun                  bool
+	period                      period
+	file, columns, currency, by string
+	dates                       choiceFlag[statement.DateOrder]
+	dryRun                      bool
 }
 
 func (s *session) reconcileCommand() *cobra.Command {
@@ -27,13 +27,16 @@ func (s *session) reconcileCommand() *cobra.Command {
 		Long: `Compare a period with the provider's ledger, which a worker reads, or with a
 statement in .csv, .xlsx or .xls. Payments gain their fee, and each difference
 becomes a case. Running it again adds nothing twice. It exits with 6 unless the
-whole period agrees.`,
+whole period agrees.
+
+A statement moves no money, and goes on record: see payonce list statements and
+payonce remove-statement.`,
 		Example: `  payonce reconcile wave --from 2026-01-01 --to 2026-01-31
   payonce reconcile orange --from 2026-01-01 --to 2026-01-31 --file releve.xls --dry-run
   payonce reconcile paydunya --from 2026-01-01 --to 2026-01-31 --file export.csv \
     --columns "id=Token,transaction=Token,time=Date,gross=Montant,fee=Frais"`,
 		Args: func(command *cobra.Command, args []string) error {
-			for _, name := range []string{"file", "columns", "currency", "dates"} {
+			for _, name := range []string{"file", "columns", "currency", "dates", "by"} {
 				if command.Flags().Changed(name) && f.file == "" {
 					return errors.New("--" + name + " needs a statement: give its path in --file")
 				}
@@ -51,7 +54,8 @@ whole period agrees.`,
 	flags.StringVar(&f.columns, "columns", "", "the headers of a statement in an unknown layout, as key=header pairs")
 	flags.StringVar(&f.currency, "currency", "", "for a statement that names none (default: that of the account's last payment)")
 	f.dates.add(command, "dates", "how the statement writes 05/01/2026")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "compare, and store nothing")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "compare, and store nothing; a statement is compared alone")
+	flags.StringVar(&f.by, "by", "", "who keeps the statement, for its record (default: the system's user)")
 	cobra.CheckErr(errors.Join(command.MarkFlagRequired("from"), command.MarkFlagRequired("to"), command.MarkFlagFilename("file", "csv", "xlsx", "xls")))
 	s.addJSONFlag(command)
 	return command
@@ -81,7 +85,10 @@ func (s *session) reconcile(ctx context.Context, client *sdk.Client, account str
 			return fail(exitUsage, "--file: %w", err)
 		}
 		defer file.Close()
-		request.Statement, source = file.Rows(), "statement ("+file.Layout()+")"
+		if request.By, err = actor(f.by); err != nil && !f.dryRun {
+			return err
+		}
+		request.Statement, request.File, source = file.Rows(), file.Info(), "statement ("+file.Layout()+")"
 	}
 	report, err := client.Reconcile(ctx, request)
 	if errors.Is(err, sdk.ErrUnavailable) {

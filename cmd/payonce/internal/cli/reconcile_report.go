@@ -26,26 +26,31 @@ type reconcileJSON struct {
 	Dismissed    int              `json:"dismissed"`
 	Pending      int              `json:"pending"`
 	Totals       []ledgerSumJSON  `json:"totals"`
+	Ours         []ledgerSumJSON  `json:"ours"`
 	Findings     []differenceJSON `json:"findings"`
+	Explained    []differenceJSON `json:"explained"`
+	StatementID  string           `json:"statement_id"`
 	Others       []otherRowJSON   `json:"others"`
 }
 
 type ledgerSumJSON struct {
-	Currency    string     `json:"currency"`
-	Payments    int        `json:"payments"`
-	Gross       *moneyJSON `json:"gross"`
-	Fees        *moneyJSON `json:"fees"`
-	Refunds     *moneyJSON `json:"refunds"`
-	Net         *moneyJSON `json:"net"`
-	UnknownFees int        `json:"unknown_fees"`
-	OtherIn     *moneyJSON `json:"other_in"`
-	OtherOut    *moneyJSON `json:"other_out"`
+	Currency     string     `json:"currency"`
+	Payments     int        `json:"payments"`
+	Gross        *moneyJSON `json:"gross"`
+	Fees         *moneyJSON `json:"fees"`
+	Refunds      *moneyJSON `json:"refunds"`
+	ReturnedFees *moneyJSON `json:"returned_fees"`
+	Net          *moneyJSON `json:"net"`
+	UnknownFees  int        `json:"unknown_fees"`
+	OtherIn      *moneyJSON `json:"other_in"`
+	OtherOut     *moneyJSON `json:"other_out"`
 }
 
 type differenceJSON struct {
 	Kind          sdk.FindingKind `json:"kind"`
 	Reason        sdk.Reason      `json:"reason"`
 	Refund        bool            `json:"refund"`
+	Dismissed     bool            `json:"dismissed"`
 	CaseID        string          `json:"case_id"`
 	Next          string          `json:"next"`
 	ProviderID    string          `json:"provider_id"`
@@ -65,23 +70,28 @@ type otherRowJSON struct {
 	At         time.Time  `json:"at"`
 }
 
+func newLedgerSumJSON(t sdk.LedgerTotals) ledgerSumJSON {
+	return ledgerSumJSON{
+		Currency: t.Gross.Currency, Payments: t.Payments, Gross: newMoneyJSON(t.Gross), Fees: newMoneyJSON(t.Fees), Refunds: newMoneyJSON(t.Refunds),
+		ReturnedFees: newMoneyJSON(t.ReturnedFees), Net: newMoneyJSON(t.Net()), UnknownFees: t.UnknownFees,
+		OtherIn: newMoneyJSON(t.OtherIn), OtherOut: newMoneyJSON(t.OtherOut),
+	}
+}
+
+func newDifferenceJSON(f sdk.Finding) differenceJSON {
+	return differenceJSON{
+		Kind: f.Kind, Reason: f.Reason, Refund: f.Refund, Dismissed: f.Dismissed, CaseID: f.CaseID, Next: f.NextStep, ProviderID: f.ProviderID,
+		TransactionID: f.TransactionID, Reference: f.Reference, Theirs: newMoneyJSON(f.Theirs), Ours: newMoneyJSON(f.Ours),
+		At: f.At.UTC(), Payer: payerJSON(f.Payer),
+	}
+}
+
 func newReconcileJSON(account string, dryRun bool, r sdk.BooksReport) reconcileJSON {
 	return reconcileJSON{
 		Account: account, From: r.From.UTC(), Until: r.Until.UTC(), DryRun: dryRun, Reconciled: r.Reconciled(), Complete: r.Complete,
 		Matched: r.Matched, OnlyProvider: r.OnlyProvider, OnlyOurs: r.OnlyOurs, Different: r.Different, Dismissed: r.Dismissed, Pending: r.Pending,
-		Totals: mapped(r.Totals, func(t sdk.LedgerTotals) ledgerSumJSON {
-			return ledgerSumJSON{
-				Currency: t.Gross.Currency, Payments: t.Payments, Gross: newMoneyJSON(t.Gross), Fees: newMoneyJSON(t.Fees), Refunds: newMoneyJSON(t.Refunds),
-				Net: newMoneyJSON(t.Net()), UnknownFees: t.UnknownFees, OtherIn: newMoneyJSON(t.OtherIn), OtherOut: newMoneyJSON(t.OtherOut),
-			}
-		}),
-		Findings: mapped(r.Findings, func(f sdk.Finding) differenceJSON {
-			return differenceJSON{
-				Kind: f.Kind, Reason: f.Reason, Refund: f.Refund, CaseID: f.CaseID, Next: f.NextStep, ProviderID: f.ProviderID,
-				TransactionID: f.TransactionID, Reference: f.Reference, Theirs: newMoneyJSON(f.Theirs), Ours: newMoneyJSON(f.Ours),
-				At: f.At.UTC(), Payer: payerJSON(f.Payer),
-			}
-		}),
+		Totals: mapped(r.Totals, newLedgerSumJSON), Ours: mapped(r.Ours, newLedgerSumJSON), StatementID: r.StatementID,
+		Findings: mapped(r.Findings, newDifferenceJSON), Explained: mapped(r.Explained, newDifferenceJSON),
 		Others: mapped(r.Others, func(row sdk.LedgerRow) otherRowJSON {
 			return otherRowJSON{ProviderID: row.ID, Type: row.ProviderType, Outgoing: row.Outgoing, Amount: newMoneyJSON(row.Gross), At: row.At.UTC()}
 		}),
@@ -99,6 +109,7 @@ func (s *session) printBooks(account, source string, f *reconcileFlags, r sdk.Bo
 	}
 	s.printLedgerTotals(r)
 	s.printOthers(r.Others)
+	s.printExplained(r.Explained)
 	s.printDifferences(r)
 
 	out.line("")
@@ -109,7 +120,12 @@ func (s *session) printBooks(account, source string, f *reconcileFlags, r sdk.Bo
 	if r.Pending > 0 {
 		out.line("Not counted: %s still pending at the provider.", count(r.Pending, "row"))
 	}
-	if !r.Complete {
+	if r.StatementID != "" {
+		out.line("The statement is kept as %s.", r.StatementID)
+	}
+	if f.file != "" && r.FirstRow.IsZero() {
+		out.line("The statement has no rows, so it proves nothing.")
+	} else if !r.Complete {
 		out.line("The statement does not reach over the whole period: export all of it, or narrow --from and --to.")
 	}
 	switch {
@@ -123,16 +139,46 @@ func (s *session) printBooks(account, source string, f *reconcileFlags, r sdk.Bo
 func (s *session) printLedgerTotals(r sdk.BooksReport) {
 	s.stdout.line("")
 	if len(r.Totals) == 0 {
-		s.stdout.line("No money moved on the provider's side.")
+		s.stdout.line("No money moved on either side.")
 		return
 	}
-	s.stdout.table([]string{"PAYMENTS", "GROSS", "FEES", "REFUNDS", "NET"}, mapped(r.Totals, func(t sdk.LedgerTotals) []string {
+	side := func(name string, t sdk.LedgerTotals) []string {
 		fees, net := t.Fees.String(), t.Net().String()
 		if t.UnknownFees > 0 {
 			fees, net = fmt.Sprintf("%s (%d unknown)", fees, t.UnknownFees), "at most "+net
 		}
-		return []string{strconv.Itoa(t.Payments), t.Gross.String(), fees, t.Refunds.String(), net}
+		return []string{name, strconv.Itoa(t.Payments), t.Gross.String(), fees, t.Refunds.String(), t.ReturnedFees.String(), net}
+	}
+	var rows [][]string
+	for i := range r.Totals {
+		rows = append(rows, side("provider", r.Totals[i]), side("ours", r.Ours[i]))
+	}
+	s.stdout.table([]string{"SIDE", "PAYMENTS", "GROSS", "FEES", "REFUNDS", "FEES RETURNED", "NET"}, rows)
+}
+
+var explanationWords = map[sdk.Reason]string{
+	sdk.ReasonImported:        "Imported, and in none of our sums",
+	sdk.ReasonOutsideProvider: "Refunded outside the provider",
+	sdk.ReasonOtherPeriod:     "The other side dates it outside the period",
+}
+
+func (s *session) printExplained(found []sdk.Finding) {
+	if len(found) == 0 {
+		return
+	}
+	s.stdout.line("")
+	s.stdout.line("What sets the two sides apart, and needs nobody:")
+	shown := found[:min(len(found), shownRows)]
+	s.stdout.table([]string{s.timeHeader("TIME"), "ID", "ORDER", "PROVIDER", "OURS", "WHY"}, mapped(shown, func(f sdk.Finding) []string {
+		why := explanationWords[f.Reason]
+		if f.Dismissed {
+			why = "Dismissed: " + string(f.Reason)
+		}
+		return []string{s.timeCell(f.At), cmp.Or(f.TransactionID, f.ProviderID), f.Reference, amountCell(f.Theirs), amountCell(f.Ours), why}
 	}))
+	if len(shown) < len(found) {
+		s.stdout.line("There are more: add --json.")
+	}
 }
 
 func (s *session) printOthers(rows []sdk.LedgerRow) {
@@ -193,5 +239,8 @@ var differenceWords = map[sdk.Reason]string{
 	sdk.ReasonPaymentNotListed:      "The provider does not list this payment",
 	sdk.ReasonRefundNotListed:       "The provider does not list this refund",
 	sdk.ReasonRefundOfUnknown:       "The provider refunded a payment that is not on record",
+	sdk.ReasonRefundNotRecorded:     "A refund is listed that is not on record",
+	sdk.ReasonNotInLedger:           "A statement has this row, and the provider's ledger does not",
+	sdk.ReasonOnlyAnnounced:         "A webhook announced money without an order",
 	sdk.ReasonRefundExceeds:         "The provider refunded more than was left of this payment",
 }

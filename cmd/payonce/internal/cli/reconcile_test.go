@@ -81,7 +81,6 @@ func TestReconcileWithAStatement(t *testing.T) {
 	require.Contains(t, reconcile(0, agreed+"TX-1;15/01/2026 10:01;7 000;70\n").stdout, "Reconciled.")
 	require.Empty(t, s.cases())
 
-	require.Contains(t, s.run(t, 1, "reconcile", sdktest.Account, "--from", "2026-01-01", "--to", "2026-01-31").stderr, "ReadLedger")
 	s.run(t, 2, "reconcile", sdktest.Account, "--from", "2026-01-01")
 	s.run(t, 3, "reconcile", "nobody", "--from", "2026-01-01", "--to", "2026-01-31")
 }
@@ -89,16 +88,18 @@ func TestReconcileWithAStatement(t *testing.T) {
 func TestReconcileThroughAWorkerAndAssign(t *testing.T) {
 	t.Parallel()
 	sim := startWave(t)
-	account := sdk.Account{Name: "wave", Provider: sim.Provider(), ReadLedger: true}
-	s := newShop(t, account)
+	account := sdk.Account{Name: "wave", Provider: sim.Provider()}
+	unlisted := sdk.Account{Name: "unlisted", Provider: struct{ sdk.Provider }{sim.Provider()}}
+	s := newShop(t, account, unlisted)
 	counter := sim.AddMovement(simulator.Movement{Kind: simulator.Counter, Gross: sdk.XOF(3500), Fee: 35, At: time.Date(2026, time.January, 15, 10, 0, 0, 0, time.UTC)})
 	day := []string{"reconcile", "wave", "--from", "2026-01-15", "--to", "2026-01-15", "--json"}
 	require.Contains(t, s.run(t, 7, day...).stderr, "no worker")
 
-	client, err := sdk.Open(t.Context(), sdk.Config{DatabaseURL: s.servers.DatabaseURL, Accounts: []sdk.Account{account}, Logger: quiet})
+	client, err := sdk.Open(t.Context(), sdk.Config{DatabaseURL: s.servers.DatabaseURL, Accounts: []sdk.Account{account, unlisted}, Logger: quiet})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, client.Close()) })
 	s.startWorker(client, s.worker)
+	require.Contains(t, s.run(t, 1, "reconcile", "unlisted", "--from", "2026-01-15", "--to", "2026-01-15").stderr, "has no ledger")
 	require.Equal(t, []int{0, 1, 0, 0}, decode[booksDocument](t, s.run(t, 6, append(day, "--dry-run")...)).counts())
 	require.Empty(t, s.cases())
 
@@ -110,7 +111,7 @@ func TestReconcileThroughAWorkerAndAssign(t *testing.T) {
 	require.Eventually(t, func() bool { return len(s.credits(counter.ID)) == 1 }, time.Minute, 50*time.Millisecond)
 }
 
-func TestShowSaysHowToTurnTheLedgerOn(t *testing.T) {
+func TestShowTellsOfMoneyThatWasOnlyAnnounced(t *testing.T) {
 	t.Parallel()
 	sim := startWave(t)
 	s := newShop(t, sdk.Account{Name: "wave", Provider: sim.Provider()})
@@ -121,7 +122,9 @@ func TestShowSaysHowToTurnTheLedgerOn(t *testing.T) {
 	code, err := simulator.ToHandler(s.Client.Handler("/webhooks"), "/webhooks/wave")(t.Context(), event)
 	require.NoError(t, err)
 	require.Equal(t, http.StatusOK, code)
-	require.Contains(t, s.run(t, 0, "show", counter.ID).firstLine(), "set Account.ReadLedger")
+	require.Contains(t, s.run(t, 0, "show", counter.ID).firstLine(), "Announced through wave")
+	s.Advance(10 * time.Second)
+	require.Contains(t, s.run(t, 0, "show", counter.ID).firstLine(), "A webhook announced money without an order (3500 XOF")
 }
 
 func TestARowWithoutATransactionIDGoesByItsOwn(t *testing.T) {
@@ -137,4 +140,32 @@ func TestARowWithoutATransactionIDGoesByItsOwn(t *testing.T) {
 	s.run(t, 0, "dismiss", "MP-1", "--why", "not ours")
 	require.Contains(t, s.run(t, 0, "show", "MP-1").firstLine(), "dismissed")
 	s.run(t, 3, "refund", "MP-1", "--record", "--why", "no money is known to have come")
+}
+
+func TestAStatementIsListedAndRemoved(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "wave", Provider: startWave(t).Provider()})
+	keep := func(code int, content string) outcome {
+		return s.run(t, code, "reconcile", "wave", "--from", "2026-01-15", "--to", "2026-01-15", "--by", "accountant-1", "--file", writeStatement(t, content))
+	}
+	list := func(more ...string) []struct{ ID, Name string } {
+		return decode[struct{ Statements []struct{ ID, Name string } }](t, s.run(t, 0, append([]string{"list", "statements", "--json"}, more...)...)).Statements
+	}
+	const header = "timestamp,transaction_id,transaction_type,amount,fee,currency,counterparty_mobile,client_reference,checkout_api_session_id\n"
+	require.Contains(t, keep(6, header).stdout, "has no rows")
+	require.Contains(t, keep(2, "ID transaction,ID Operator,Statut,Date Creation,Montant Payé,Commission\n").stderr, "has the layout cinetpay-v2")
+	require.Empty(t, list())
+
+	report := keep(6, header+"2026-01-15 10:00,T_1,merchant_payment,3465,35,XOF,,,\n2026-01-15 11:00,T_1,merchant_payment_refund,-3465,-35,XOF,,,\n").stdout
+	require.Regexp(t, `provider +1 +3500 XOF +35 XOF +3500 XOF +35 XOF +0 XOF\nours +0 +0 XOF`, report)
+	kept := list()[0]
+	require.Equal(t, "statement.csv", kept.Name)
+	require.Contains(t, report, kept.ID)
+	require.Contains(t, s.run(t, 0, "list", "statements").stdout, "accountant-1")
+
+	s.run(t, 2, "remove-statement", kept.ID)
+	s.run(t, 0, "remove-statement", kept.ID, "--why", "the wrong file")
+	s.run(t, 3, "remove-statement", kept.ID, "--why", "again")
+	require.Empty(t, list())
+	require.Equal(t, kept, list("--removed")[0])
 }

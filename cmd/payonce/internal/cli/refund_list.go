@@ -21,6 +21,7 @@ type refundJSON struct {
 	Source          sdk.RefundSource `json:"source"`
 	Amount          *moneyJSON       `json:"amount"`
 	Kept            *moneyJSON       `json:"kept"`
+	ReturnedFee     *moneyJSON       `json:"returned_fee"`
 	Key             string           `json:"key"`
 	OutsideProvider bool             `json:"outside_provider"`
 	By              string           `json:"by"`
@@ -35,7 +36,7 @@ func newRefundJSON(r sdk.Refund) refundJSON {
 	return refundJSON{
 		ID: r.ID, Account: r.Account, AccountKey: r.AccountKey, Merchant: r.Merchant, TransactionID: r.TransactionID, Reference: r.Reference,
 		State: r.State, Source: r.Source, Amount: newMoneyJSON(r.Amount), Kept: newMoneyJSON(r.Kept), Key: r.Key, OutsideProvider: r.OutsideProvider,
-		By: r.By, Why: r.Why, Detail: r.Detail, RequestedAt: newTimeJSON(r.RequestedAt), RefundedAt: newTimeJSON(r.RefundedAt), Test: r.Test,
+		ReturnedFee: newMoneyJSON(r.ReturnedFee), By: r.By, Why: r.Why, Detail: r.Detail, RequestedAt: newTimeJSON(r.RequestedAt), RefundedAt: newTimeJSON(r.RefundedAt), Test: r.Test,
 	}
 }
 
@@ -54,7 +55,7 @@ func (s *session) listRefundsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "refunds",
 		Short:   "List refunds, newest first",
-		Long:    "List refunds, newest first. Days are those on which a refund was asked for,\nrecorded or found.",
+		Long:    "List refunds, newest first. A refund counts on the day it went back or,\nuntil then, on the day it was asked for.",
 		Example: "  payonce list refunds --from 2026-03-01 --to 2026-03-31 --limit 0",
 		Args:    cobra.NoArgs,
 		RunE: s.connected(func(ctx context.Context, client *sdk.Client, _ []string) error {
@@ -98,7 +99,7 @@ func (s *session) printRefunds(refunds []sdk.Refund) {
 				source += " (outside)"
 			}
 			return []string{
-				s.timeCell(r.RequestedAt), r.Account, r.TransactionID, r.Reference, moneyCell(r.Amount, r.Test),
+				s.timeCell(r.CountedAt()), r.Account, r.TransactionID, r.Reference, moneyCell(r.Amount, r.Test),
 				joinNonEmpty(": ", string(r.State), shorten(r.Detail)), source, r.Key, joinNonEmpty(": ", r.By, shorten(r.Why)),
 			}
 		}))

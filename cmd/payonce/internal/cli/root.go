@@ -103,7 +103,7 @@ handlers, it asks the workers to do.
 	addGroup(root, "Serve:", s.serveCommand(), s.hashPasswordCommand())
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand(), s.reopenCommand())
-	addGroup(root, "Keep the books:", s.reconcileCommand())
+	addGroup(root, "Keep the books:", s.reconcileCommand(), s.removeStatementCommand())
 	addGroup(root, "Operate:", s.migrateCommand(), s.doctorCommand(), s.purgeCommand(), s.retireCommand(), s.simulateCommand(), s.sandboxCommand(), bench.Command(bench.Extension{}))
 	addGroup(root, "Adapters:", s.newAdapterCommand(), s.firstPaymentCommand())
 	return root

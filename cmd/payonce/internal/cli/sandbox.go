@@ -23,6 +23,7 @@ func (s *session) sandboxCommand() *cobra.Command {
 		Long: `Run every provider's simulator on this machine until interrupted, and print the
 settings that point an app at them. A payment that the app starts gets a page on
 which to pay, fail or abandon, with the webhook sent once, five times or never.
+Wave and Sonatel also have a page for paying the shop's printed QR code.
 
 The settings are the same on every run, and public: use a test database. Payments
 are forgotten when the sandbox stops.`,
@@ -73,6 +74,11 @@ func (s *session) runSandbox(ctx context.Context, config sandbox.Config, app *ur
 	}
 	printing.Lock()
 	s.printSandboxSettings(app, plan)
+	for _, place := range plan {
+		if place.Protocol.Books.Lists {
+			s.stderr.line("The printed QR code of %s: http://%s%s", place.Account, place.Addr, simulator.CounterPath)
+		}
+	}
 	s.stderr.line("The sandbox is running. Start the app with these settings; Ctrl-C stops it.")
 	printing.Unlock()
 	<-ctx.Done()

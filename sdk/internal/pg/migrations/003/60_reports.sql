@@ -27,14 +27,14 @@ CREATE TABLE payonce.totals (
     span        integer NOT NULL, -- seconds
     imported    boolean NOT NULL,
     unconfirmed boolean NOT NULL,
+    test        boolean NOT NULL,
     kind        text COLLATE "C" NOT NULL,
     account_key text COLLATE "C" NOT NULL,
     state       text COLLATE "C" NOT NULL, -- or a webhook's verdict
     currency    text COLLATE "C" NOT NULL,
     amount      numeric NOT NULL,
-    refunded    numeric NOT NULL,
     fees        numeric NOT NULL,
-    PRIMARY KEY (account_key, span, kind, starts_at, state, currency, imported, unconfirmed)
+    PRIMARY KEY (account_key, span, kind, starts_at, state, currency, imported, unconfirmed, test)
 ) WITH (fillfactor = 90);
 
 -- What a customer may call a payment or an attempt.
@@ -44,9 +44,12 @@ CREATE TABLE payonce.search_terms (
     terms tsvector -- NULL: a worker has yet to make them
 );
 
--- The time at which a payment counts.
+-- The time at which a payment counts: the provider's, unless that is unknown or cannot be
+-- true. rules.Payment.CountedAt says the same.
 CREATE FUNCTION payonce.counted_at(claimed_at timestamptz, paid_at timestamptz) RETURNS timestamptz
-LANGUAGE sql IMMUTABLE AS $$ SELECT claimed_at $$;
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN paid_at >= '2000-01-01 00:00+00' AND paid_at - claimed_at < interval '24 hours' THEN paid_at ELSE claimed_at END
+$$;
 
 CREATE FUNCTION payonce.span_start(at timestamptz, seconds integer) RETURNS timestamptz
 LANGUAGE sql STABLE AS $$ SELECT to_timestamp(floor(date_part('epoch', at) / seconds) * seconds) $$;
