@@ -92,6 +92,7 @@ CREATE TABLE payonce.archived_payments (
     same_as             text COLLATE "C" NOT NULL DEFAULT '',
     other_money         boolean NOT NULL DEFAULT false,
     handler_hold        text NOT NULL DEFAULT '',
+    returned_fee        bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (id)
 );
 CREATE INDEX archived_payments_by_day ON payonce.archived_payments (account_key, payonce.counted_at(claimed_at, paid_at), id);
@@ -480,6 +481,7 @@ CREATE TABLE payonce.payments (
     same_as             text COLLATE "C" NOT NULL DEFAULT '',
     other_money         boolean NOT NULL DEFAULT false,
     handler_hold        text NOT NULL DEFAULT '',
+    returned_fee        bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (id)
 ) WITH (fillfactor=50);
 CREATE INDEX payments_by_day ON payonce.payments (account_key, payonce.counted_at(claimed_at, paid_at), id);
@@ -533,7 +535,7 @@ CREATE TABLE payonce.refunds (
 );
 CREATE INDEX refunds_account_key_idx ON payonce.refunds (account_key) WHERE state = 'unanswered';
 CREATE INDEX refunds_account_key_refunded_at_idx ON payonce.refunds (account_key, refunded_at) WHERE state = 'done' AND NOT outside AND ledger_id = '';
-CREATE INDEX refunds_account_key_requested_at_id_idx ON payonce.refunds (account_key, requested_at, id);
+CREATE INDEX refunds_by_day ON payonce.refunds (account_key, COALESCE(listed_at, refunded_at, requested_at), id);
 CREATE INDEX refunds_key_idx ON payonce.refunds (key);
 CREATE INDEX refunds_string_to_array_idx ON payonce.refunds USING gin (string_to_array(request_keys, ' ')) WITH (fastupdate=off);
 CREATE UNIQUE INDEX refunds_payment_id_idx ON payonce.refunds (payment_id) WHERE source = 'requested';
