@@ -74,6 +74,8 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 		b.Open(prefix + "/reconcile?account=" + orange + "&from=2026-03-14&until=2026-03-15&lang=" + language)
 		sendStatement(t, b, "STRAY-1;2026-03-14 09:00:00;1250000;12500\r\nSTRAY-2;2026-03-15 09:00:00;300;3\r\n")
 		require.Contains(t, b.Text(), "STRAY-1 ")
+		inspect("preview", language)
+		b.Submit("[method=post]")
 		inspect("report", language)
 	}
 	for _, language := range []string{"en", "fr"} {
@@ -90,6 +92,8 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 		require.Contains(t, b.Text(), "support-2")
 		inspect("record-again", language)
 	}
+	statements, err := s.Client.Statements(t.Context(), sdk.StatementQuery{})
+	require.NoError(t, err)
 	for name, path := range map[string]string{
 		"home": "/?days=90", "cases": "/cases?", "closed": "/closed?", "payments": "/payments?", "refunds": "/refunds?", "refused": "/refused?", "check": "/check?",
 		"search": "/search?q=10452", "nothing": "/search?q=nobody", "group": "/group/dismiss?", "books": "/books?", "reconcile": "/reconcile?",
@@ -97,6 +101,7 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 		"order-named": "/search?q=CMD-10006", "order-refunded": "/search?q=CMD-10002",
 		"release": button(b, "CMD-10003", "Release"), "confirm": button(b, "CMD-10004", "Release"), "dismiss": button(b, long, "Dismiss"),
 		"refund": button(b, "CMD-10004", "Refund"), "record": button(b, "CMD-10452", "Record a refund"), "assign": button(b, "STRAY-1", "Assign to an order"),
+		"statements": "/books?account=" + orange, "remove": "/statements/" + statements[0].ID + "/remove?",
 		"reopen": button(b, "CMD-10005", "Reopen") + "?", "case": "/cases/" + cases.Items[0].ID + "?",
 	} {
 		for _, language := range []string{"en", "fr"} {

@@ -63,7 +63,7 @@ type owner struct {
 func (c *ownerCheck) flush(ctx context.Context) error {
 	var owners []owner
 	err := c.within(ctx, func(_ *pg.Tx, ledger Ledger) (err error) {
-		owners, err = ledger.Owners(ctx, c.batch)
+		owners, err = ledger.owners(ctx, c.batch)
 		return err
 	})
 	c.batch = c.batch[:0]
@@ -90,9 +90,9 @@ func (c *ownerCheck) refusal(o owner, whose string) error {
 	return valid.Error("the statement", fmt.Sprintf("has the id %.60q, which is on record for %s and not for %q: %s", o.ProviderID, whose, c.account.Name, cure))
 }
 
-// Owners returns who has each row's id, this account for choice. Some providers let
+// owners returns who has each row's id, this account for choice. Some providers let
 // the shop choose ids, so another's payment must have the amount too.
-func (l Ledger) Owners(ctx context.Context, rows []ownedRow) ([]owner, error) {
+func (l Ledger) owners(ctx context.Context, rows []ownedRow) ([]owner, error) {
 	return pg.List[owner](ctx, l.query(`
 		SELECT DISTINCT ON (key, paid) "ProviderID" AS provider_id, key, name, merchant, paid
 		FROM json_to_recordset(@rows) n ("ProviderID" text, "TransactionID" text, "Receipt" text, "Gross" bigint, "Outgoing" bool), LATERAL (
