@@ -183,7 +183,7 @@ func TestTestMoneyIsMarkedWhereverItIsShown(t *testing.T) {
 	for path, said := range map[string]string{
 		"/":                         "On hold Test .*counted apart. It comes from 1 account: sandbox.*sandbox Test",
 		"/cases":                    "PLAY [^R]* On hold Test ",
-		"/payments":                 "any test money of 1 account: sandbox.*PLAY [^R]* On hold Test ",
+		"/payments":                 "It comes from 1 account: sandbox.*PLAY [^R]* On hold Test ",
 		"/payments?account=sandbox": "none of these sums is real",
 		"/books?account=sandbox":    "none of these sums is real",
 		"/search?q=PLAY":            "Test money.*20 000 FCFA Test",
@@ -193,5 +193,5 @@ func TestTestMoneyIsMarkedWhereverItIsShown(t *testing.T) {
 	for _, path := range []string{"/search?q=REAL", "/payments?account=" + wave, "/cases?account=" + wave} {
 		assert.NotContains(t, s.open(prefix+path).text(), "Test", path)
 	}
-	assert.Regexp(t, `,net,test\n.*REAL.*,false\n.*PLAY.*,true\n$`, s.open(prefix+"/payments.csv").html)
+	assert.Regexp(t, `,returned_fee,test\n.*REAL.*,false\n.*PLAY.*,true\n$`, s.open(prefix+"/payments.csv").html)
 }

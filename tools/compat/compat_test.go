@@ -62,6 +62,7 @@ func TestReleases(t *testing.T) {
 			}{
 				{"OpenWork", 1, testOpenWork},
 				{"OrdersAndBooks", 2, testOrdersAndBooks},
+				{"Statements", 2, testStatements},
 				{"ServerEvents", 2, testServerEvents},
 				{"Decisions", 1, testDecisions},
 				{"OldProcesses", 1, testOldProcesses},

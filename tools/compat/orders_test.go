@@ -63,6 +63,10 @@ func testOrdersAndBooks(t *testing.T, released, today version) {
 	f.migrate(today)
 	f.receiver = f.start(today, "-full", todaysAccounts)
 	assertKept(t, before, f.records(today, questions...))
+	// A refund has moved to its own day, and is still in the sum of all days.
+	maps.DeleteFunc(sums, func(path, _ string) bool {
+		return strings.HasPrefix(path, "days.") && strings.Contains(path, ".Refunded.")
+	})
 	assertKept(t, sums, f.sums())
 	f.receiver.stop()
 

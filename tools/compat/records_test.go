@@ -21,8 +21,22 @@ func (s *site) records(v version, questions ...string) map[string]string {
 		var fields map[string]json.RawMessage
 		require.NoError(s.t, json.Unmarshal([]byte(s.payonce(v, append(strings.Fields(question), "--json")...)), &fields))
 		for name, value := range fields {
+			switch {
 			// The wording of these two is not promised.
-			if name != "answer" && name != "next" {
+			case name == "answer", name == "next":
+			// Nor is a payment's place in the list, which is now by when it was paid.
+			case name == "payments" && strings.HasPrefix(question, "list"):
+				var payments []json.RawMessage
+				require.NoError(s.t, json.Unmarshal(value, &payments))
+				for _, payment := range payments {
+					var key struct {
+						Account, Reference string
+						TransactionID      string `json:"transaction_id"`
+					}
+					require.NoError(s.t, json.Unmarshal(payment, &key))
+					flatten(values, fmt.Sprint(question, ": ", key), payment)
+				}
+			default:
 				flatten(values, question+": "+name, value)
 			}
 		}
