@@ -71,7 +71,7 @@ func (c *Client) Reconcile(ctx context.Context, r Reconciliation) (BooksReport, 
 		DryRun: r.DryRun, Progress: r.Progress,
 	})
 	if err == nil {
-		err = c.addOurSide(ctx, account, r.From, r.Until, &report.Figures)
+		report.Totals, report.Ours, err = c.bothSides(ctx, account, r.From, r.Until, report.Totals)
 	}
 	if err != nil {
 		return BooksReport{}, fmt.Errorf("reconcile %s: %w", account.Name, err)
@@ -126,7 +126,7 @@ func (c *Client) Books(ctx context.Context, q BooksQuery) (Books, error) {
 		state.Days, state.Figures, err = c.keeper().Days(ctx, account, edges)
 	}
 	if err == nil {
-		err = c.addOurSide(ctx, account, edges[0], edges[q.Days], &state.Figures)
+		state.Totals, state.Ours, err = c.bothSides(ctx, account, edges[0], edges[q.Days], state.Totals)
 	}
 	if err != nil {
 		return Books{}, fmt.Errorf("read the books of %s: %w", account.Name, err)
@@ -134,8 +134,8 @@ func (c *Client) Books(ctx context.Context, q BooksQuery) (Books, error) {
 	return state, nil
 }
 
-// addOurSide takes it from where every list and chart does.
-func (c *Client) addOurSide(ctx context.Context, account accounts.Record, from, until time.Time, figures *Figures) error {
+// bothSides sets our side beside the provider's, from where every list and chart takes it.
+func (c *Client) bothSides(ctx context.Context, account accounts.Record, from, until time.Time, listed []LedgerTotals) (theirs, ours []LedgerTotals, err error) {
 	var totals Totals
 	rows, err := c.totalRows(ctx, reports.Filter{AccountKeys: []string{account.Key}, Bounds: periodOf(PaymentQuery{From: from, Until: until})})
 	for _, row := range rows {
@@ -143,15 +143,13 @@ func (c *Client) addOurSide(ctx context.Context, account accounts.Record, from, 
 		row.Test = false
 		totals.add(row)
 	}
-	var ours []LedgerTotals
 	for _, s := range totals.Sums {
 		ours = append(ours, LedgerTotals{
 			Gross: s.Received, Fees: s.Fees, Refunds: s.Refunded, ReturnedFees: s.ReturnedFees, Payments: s.Payments, UnknownFees: s.UnknownFees,
 			OtherIn: Money{Currency: s.Received.Currency}, OtherOut: Money{Currency: s.Received.Currency},
 		})
 	}
-	figures.Totals, figures.Ours = reconcile.InCurrenciesOf(figures.Totals, ours), reconcile.InCurrenciesOf(ours, figures.Totals)
-	return err
+	return reconcile.InCurrenciesOf(listed, ours), reconcile.InCurrenciesOf(ours, listed), err
 }
 
 // Assignment is a decision about whose a payment is.

@@ -80,7 +80,7 @@ func (v *visit) showReport(request sdk.Reconciliation, report sdk.BooksReport, k
 	page := &reportPage{
 		frame:       frame{Title: v.say("report.title", request.Account, v.date(request.From), v.date(request.Until.Add(-1))), Section: "books"},
 		BooksReport: report, Answer: answer{Tone: toneGood, Sentence: v.say("report.agrees")},
-		Sides: v.sides(report.Figures), Rows: v.findingRows(report.Findings), Keep: keep,
+		Sides: v.sides(sdk.Figures{Totals: report.Totals, Ours: report.Ours, Explained: report.Explained}), Rows: v.findingRows(report.Findings), Keep: keep,
 		Buttons: []button{{Label: v.say("report.back"), URL: v.mount.link("/books", "account", request.Account, "month", request.From.Format(monthFormat))}},
 	}
 	if report.Differences() > 0 {

@@ -184,7 +184,9 @@ type BooksReport struct {
 	// StatementID names the statement that was kept, if one was.
 	StatementID string
 
-	Figures
+	// These are the period's [Figures].
+	Totals, Ours []LedgerTotals
+	Explained    []Finding
 
 	// Findings are the first 10,000 differences, by time.
 	Findings []Finding

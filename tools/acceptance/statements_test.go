@@ -223,7 +223,8 @@ func TestWhatSetsTheSidesApartIsListed(t *testing.T) {
 
 	books, err := s.Client.Books(t.Context(), sdk.BooksQuery{Account: a.name, From: day, Days: 1})
 	require.NoError(t, err)
-	require.Equal(t, s.reconcile(file).Figures, books.Figures)
+	report := s.reconcile(file)
+	require.Equal(t, sdk.Figures{Totals: report.Totals, Ours: report.Ours, Explained: report.Explained}, books.Figures)
 	var explained []string
 	for _, f := range books.Explained {
 		explained = append(explained, fmt.Sprint(f.Reason, " ", f.Theirs.Minor-f.Ours.Minor, " ", f.Dismissed))

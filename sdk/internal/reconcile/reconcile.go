@@ -260,10 +260,11 @@ func (r *run) fill(ctx context.Context, s *survey, report *paytype.BooksReport) 
 	trim()
 	report.Matched, report.Dismissed = s.matched, s.dismissed
 
-	var sums []DaySum
-	if report.Figures, sums, err = s.figures(ctx, r.Period); err != nil {
+	figures, sums, err := s.figures(ctx, r.Period)
+	if err != nil {
 		return err
 	}
+	report.Totals, report.Explained = figures.Totals, figures.Explained
 	for _, sum := range sums {
 		report.Matched, report.Pending = report.Matched+sum.Matched, report.Pending+sum.Pending
 	}

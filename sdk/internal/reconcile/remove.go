@@ -96,7 +96,18 @@ func (r *removal) takeBack(ctx context.Context, tx *pg.Tx, ledger Ledger, ids []
 	if err := r.undo(ctx, tx, before, gone); err != nil {
 		return nil, err
 	}
-	return r.decide(ctx, tx, ledger, ids)
+	found, err := r.decide(ctx, tx, ledger, ids)
+	if err != nil {
+		return nil, err
+	}
+	// A placeholder that stays may have been made of this statement's row.
+	var details []PaymentDetails
+	for _, f := range found {
+		if p := f.Placeholder; !f.row.Outgoing && p.Source == paytype.SourceLedger {
+			details = append(details, PaymentDetails{PaymentID: p.ID, Fee: f.row.Fee, PaidAt: p.PaidAt, Personal: f.row.Personal})
+		}
+	}
+	return found, replaceDetails(ctx, tx, details)
 }
 
 // restate returns the ids of the rows that nobody else tells of, which it deletes.
