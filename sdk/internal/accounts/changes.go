@@ -27,5 +27,6 @@ func recordChange(ctx context.Context, q pg.DB, account string) error {
 // recentChanges returns the changes that are no older than within.
 func recentChanges(ctx context.Context, q pg.DB, within time.Duration) ([]change, error) {
 	return pg.List[change](ctx, q.Query(`
-		SELECT account, mark AS version FROM payonce.account_changes WHERE changed_at > now() - make_interval(secs => @within)`, pg.Args{"within": within.Seconds()}))
+		SELECT account, mark AS version FROM payonce.account_changes WHERE changed_at > now() - make_interval(secs => @within)`,
+		pg.Args{"within": within.Seconds()}))
 }

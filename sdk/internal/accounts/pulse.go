@@ -43,7 +43,8 @@ func readPulse(ctx context.Context, q pg.DB, withTimeline bool) (pulse, bool, er
 
 // savePulse reports false if another process has saved one since the earlier was read.
 func savePulse(ctx context.Context, q pg.DB, was, next pulse) (bool, error) {
-	saved, err := q.Query(`UPDATE payonce.installation SET fingerprint = @fingerprint, alive_at = @alive_at, restored_at = @restored_at WHERE fingerprint = @old_fingerprint AND alive_at = @old_alive_at`, pg.Args{
+	saved, err := q.Query(`UPDATE payonce.installation SET fingerprint = @fingerprint, alive_at = @alive_at, restored_at = @restored_at
+		WHERE fingerprint = @old_fingerprint AND alive_at = @old_alive_at`, pg.Args{
 		"fingerprint": next.Fingerprint, "alive_at": next.AliveAt, "restored_at": pg.OrNull(next.RestoredAt),
 		"old_fingerprint": was.Fingerprint, "old_alive_at": was.AliveAt,
 	}).Exec(ctx)

@@ -50,7 +50,8 @@ func restoreRecords(ctx context.Context, q pg.DB, all []Record) error {
 	return q.Query(`
 		INSERT INTO payonce.accounts (key, name, names, merchant, currency, refunds, aggregator, mode, test)
 		SELECT "Key", "Name", ARRAY["Name"], "Merchant", "Currency", "Refunds", "Aggregator", "Mode", "Test"
-		FROM json_to_recordset(@all) a ("Key" text, "Name" text, "Merchant" text, "Currency" text, "Refunds" boolean, "Aggregator" text, "Mode" text, "Test" boolean)
+		FROM json_to_recordset(@all) a ("Key" text, "Name" text, "Merchant" text, "Currency" text, "Refunds" boolean, "Aggregator" text, "Mode" text,
+			"Test" boolean)
 		ORDER BY 1 ON CONFLICT DO NOTHING`, pg.Args{"all": pg.JSON(all)}).Run(ctx)
 }
 

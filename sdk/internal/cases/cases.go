@@ -105,7 +105,8 @@ func filtered(q pg.DB, query string, f Filter, past string) pg.Statement {
 
 // List returns open cases, oldest first.
 func List(ctx context.Context, q pg.DB, f Filter) ([]Case, error) {
-	return pg.List[Case](ctx, filtered(q, SelectOpen, f, `(since, number) > (coalesce(@past_time::timestamptz, '-infinity'), @past_number) ORDER BY since, number`))
+	return pg.List[Case](ctx, filtered(q, SelectOpen, f, `(since, number) > (coalesce(@past_time::timestamptz, '-infinity'),
+		@past_number) ORDER BY since, number`))
 }
 
 // Get returns the open case that has an id, among those of some accounts.
@@ -127,7 +128,8 @@ func Counts(ctx context.Context, q pg.DB) ([]Count, error) {
 
 // CountsOf counts the open cases that [List] would return for some accounts.
 func CountsOf(ctx context.Context, q pg.DB, accountKeys []string) ([]Count, error) {
-	return pg.List[Count](ctx, q.Query(`SELECT kind, count(*) FROM payonce.cases c WHERE closed_at IS NULL AND `+inScope+` GROUP BY 1`, pg.Args{"keys": accountKeys}))
+	return pg.List[Count](ctx, q.Query(`SELECT kind, count(*) FROM payonce.cases c WHERE closed_at IS NULL AND `+inScope+` GROUP BY 1`,
+		pg.Args{"keys": accountKeys}))
 }
 
 // IDsOfPayments returns the ids of the open cases in which some payments wait.

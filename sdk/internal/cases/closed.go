@@ -27,7 +27,8 @@ func CloseWhere(ctx context.Context, tx *pg.Tx, decision audit.Entry, condition 
 // Close reports false if the case is no longer open, or has been joined with
 // another. Lock what it is about first, as whoever opens or ends a case does.
 func Close(ctx context.Context, tx *pg.Tx, c Case, decision audit.Entry) (bool, error) {
-	same, err := tx.Query(`SELECT FROM payonce.cases WHERE number = @number AND id = @id AND payment_id = @payment_id AND webhook_ids = @webhook_ids FOR UPDATE`,
+	same, err := tx.Query(`SELECT FROM payonce.cases
+		WHERE number = @number AND id = @id AND payment_id = @payment_id AND webhook_ids = @webhook_ids FOR UPDATE`,
 		pg.Args{"webhook_ids": c.WebhookIDs}, pg.Fields(c)).Exec(ctx)
 	if err != nil || same == 0 {
 		return false, err

@@ -47,7 +47,9 @@ func Open(ctx context.Context, q pg.DB, c Case) error {
 	const description = `@kind::text, @reason::text, @detail::text, @amount::bigint, @currency::text, @declared_amount::bigint, @declared_currency::text`
 	return q.Query(`
 		WITH `+Opening(described+`, since, payment_id, job_id, refund_id, webhook_ids, work, finding, silent`,
-		`SELECT @account_key, @account, @transaction_id, @reference, `+description+`, @since::timestamptz, @payment_id, @job_id, @refund_id, @webhook_ids::bigint[], @work, @finding, @silent`, `@now`)+`
-		UPDATE payonce.cases SET (`+described+`) = (`+description+`) WHERE finding = @finding AND finding <> '' AND account_key = @account_key AND closed_at IS NULL`,
+		`SELECT @account_key, @account, @transaction_id, @reference, `+description+`, @since::timestamptz, @payment_id, @job_id, @refund_id,
+			@webhook_ids::bigint[], @work, @finding, @silent`, `@now`)+`
+		UPDATE payonce.cases SET (`+described+`) = (`+description+`)
+		WHERE finding = @finding AND finding <> '' AND account_key = @account_key AND closed_at IS NULL`,
 		pg.Args{"webhook_ids": c.WebhookIDs, "now": q.Now()}, pg.Fields(c)).Run(ctx)
 }

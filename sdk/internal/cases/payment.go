@@ -33,7 +33,8 @@ func FitPayment(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 		return nil // its case is its job's
 	}
 	kept, err := tx.Query(`
-		UPDATE payonce.cases SET reference = @reference, amount = @amount, currency = @currency, declared_amount = @declared_amount, declared_currency = @declared_currency
+		UPDATE payonce.cases SET reference = @reference, amount = @amount, currency = @currency, declared_amount = @declared_amount,
+			declared_currency = @declared_currency
 		WHERE payment_id = @id AND closed_at IS NULL AND kind = @kind AND reason = @reason`, pg.Args{"kind": wanted.Kind}, pg.Fields(p)).Exec(ctx)
 	if err != nil || kept > 0 {
 		return err
@@ -63,7 +64,8 @@ func JoinWebhooks(ctx context.Context, tx *pg.Tx, p rules.Payment) (bool, error)
 	joined, err := tx.Query(`
 		WITH named AS (
 			SELECT number, webhook_ids FROM payonce.cases
-			WHERE transaction_id = @transaction_id AND account_key = @account_key AND (@transaction_id <> '' OR (reference = @reference AND @reference <> '')) AND closed_at IS NULL
+			WHERE transaction_id = @transaction_id AND account_key = @account_key
+				AND (@transaction_id <> '' OR (reference = @reference AND @reference <> '')) AND closed_at IS NULL
 				AND (kind = 'unreadable' OR payment_id = @id)
 			FOR UPDATE
 		), oldest AS (
@@ -71,7 +73,8 @@ func JoinWebhooks(ctx context.Context, tx *pg.Tx, p rules.Payment) (bool, error)
 		), others AS (
 			DELETE FROM payonce.cases WHERE number IN (SELECT number FROM named) AND number > (TABLE oldest)
 		)
-		UPDATE payonce.cases SET payment_id = @id, kind = 'unconfirmed', reason = @reason, amount = @amount, currency = @currency, declared_amount = @declared_amount, declared_currency = @declared_currency,
+		UPDATE payonce.cases SET payment_id = @id, kind = 'unconfirmed', reason = @reason, amount = @amount, currency = @currency,
+			declared_amount = @declared_amount, declared_currency = @declared_currency,
 			webhook_ids = ARRAY(SELECT unnest(webhook_ids) FROM named ORDER BY 1)
 		WHERE number = (TABLE oldest)`, pg.Fields(p)).Exec(ctx)
 	return joined > 0, err

@@ -13,7 +13,8 @@ func beginAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, lease t
 	return tx.Hot(`
 		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
 			amount, currency, token_hash, data, declared_at, expires_at, leased_until)
-		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @declared_at, @expires_at, clock_timestamp() + make_interval(secs => @lease))`,
+		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @declared_at,
+			@expires_at, clock_timestamp() + make_interval(secs => @lease))`,
 		pg.Args{"lease": lease.Seconds()}, pg.Fields(attempt)).Run(ctx)
 }
 
@@ -35,7 +36,8 @@ func endLease(ctx context.Context, q pg.DB, reference string) error {
 // attemptUpdate ends a started attempt's lease, and stores what its provider returned.
 const attemptUpdate = `
 	UPDATE payonce.declarations
-	SET leased_until = NULL, transaction_id = @transaction_id, token_hash = @token_hash, data = @data, link = @link, declared_at = @declared_at, expires_at = @expires_at
+	SET leased_until = NULL, transaction_id = @transaction_id, token_hash = @token_hash, data = @data, link = @link, declared_at = @declared_at,
+		expires_at = @expires_at
 	WHERE ` + startedAttempt
 
 // saveAttempt saves a started attempt whose link no buyer will have.
@@ -48,8 +50,10 @@ func saveAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt) error {
 func offerAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, firstPoll time.Time, trace string) error {
 	return tx.Hot(`
 		WITH saved AS (`+attemptUpdate+`), reopened AS (
-			UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false WHERE reference = @order_reference AND merchant = @merchant AND (paid OR expired)
+			UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false
+			WHERE reference = @order_reference AND merchant = @merchant AND (paid OR expired)
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
-		VALUES (@account_key, @account, @transaction_id, @reference, 'declaration', @first_poll, @trace)`, pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(attempt)).Run(ctx)
+		VALUES (@account_key, @account, @transaction_id, @reference, 'declaration', @first_poll, @trace)`,
+		pg.Args{"first_poll": firstPoll, "trace": trace}, pg.Fields(attempt)).Run(ctx)
 }

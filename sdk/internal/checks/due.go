@@ -114,7 +114,8 @@ func candidateOf(ctx context.Context, tx *pg.Tx, s rules.Subject, now time.Time)
 	return pg.List[schedule.Candidate](ctx, tx.Query(`
 		SELECT `+candidateFields+` FROM (
 			SELECT 0 AS class, * FROM payonce.checks
-			WHERE account_key = @account_key AND transaction_id = @transaction_id AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END OFFSET 0
+			WHERE account_key = @account_key AND transaction_id = @transaction_id
+				AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END OFFSET 0
 		) c WHERE asked AND due_at <= @now AND (leased_until IS NULL OR leased_until < now())`, pg.Args{"now": now}, pg.Fields(s)))
 }
 

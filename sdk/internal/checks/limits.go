@@ -114,7 +114,8 @@ func reportCall(ctx context.Context, q pg.DB, accountKey string, r callReport) e
 	return q.Query(`
 		INSERT INTO payonce.check_gates AS g (account_key, last_error, credentials_refused, paused_until, failed_calls, probe_at)
 		VALUES (@account_key, @last_error, @credentials_refused, @pause_until, @count, @probe_at)
-		ON CONFLICT (account_key) DO UPDATE SET last_error = @last_error, credentials_refused = @credentials_refused, paused_until = greatest(g.paused_until, @pause_until),
+		ON CONFLICT (account_key) DO UPDATE SET last_error = @last_error, credentials_refused = @credentials_refused,
+			paused_until = greatest(g.paused_until, @pause_until),
 			failed_calls = CASE WHEN @count > 0 THEN greatest(g.failed_calls, @count) ELSE 0 END,
 			probe_at = CASE WHEN @count > 0 THEN greatest(g.probe_at, @probe_at) END
 		WHERE g.last_error <> @last_error OR g.paused_until < @pause_until OR g.failed_calls <> @count OR excluded.probe_at IS NOT NULL`,

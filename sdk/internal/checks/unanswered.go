@@ -52,7 +52,8 @@ func takeUnanswered(ctx context.Context, tx *pg.Tx, since, now time.Time, most i
 		)
 		SELECT `+checkFields+`, coalesce(d.merchant,
 			(SELECT merchant FROM payonce.accounts WHERE key = c.account_key)) AS merchant
-		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`, pg.Args{"since": since, "declared_by": since.Add(-schedule.LatePolling), "most": most, "now": now}))
+		FROM marked c LEFT JOIN `+itsDeclaration+` ON true`,
+		pg.Args{"since": since, "declared_by": since.Add(-schedule.LatePolling), "most": most, "now": now}))
 }
 
 // dropUnanswered ends some checks that have had no answer for retryAfterDeadline before
@@ -93,7 +94,8 @@ func withdrawOrderCases(ctx context.Context, q pg.DB, paid []schedule.Check) err
 	}
 	return q.Hot(`
 		WITH withdrawn AS (DELETE FROM payonce.payments WHERE state || '' = 'unconfirmed' AND id = ANY (ARRAY(
-			SELECT hinted.id FROM unnest(@account_keys::text[], @declaration_refs::text[], @declared_ats::timestamptz[]) AS paid (key, name, declared_at), LATERAL (
+			SELECT hinted.id FROM unnest(@account_keys::text[], @declaration_refs::text[], @declared_ats::timestamptz[]) AS paid (key, name,
+				declared_at), LATERAL (
 				SELECT id FROM payonce.payments
 				WHERE reference = name AND reference <> '' AND transaction_id || '' = '' AND account_key || '' = key AND state = 'unconfirmed'
 					AND source = 'hint' AND declared_currency = '' AND claimed_at + interval '1 minute' > declared_at OFFSET 0

@@ -27,7 +27,8 @@ func addWaiter(ctx context.Context, q pg.DB, w waiter, now time.Time, trace stri
 			VALUES (@ticket, @account_key, @transaction_id, CASE WHEN @transaction_id = '' THEN @reference ELSE '' END) ON CONFLICT DO NOTHING
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace, asked_until)
-		VALUES (@account_key, @account, @transaction_id, @reference, 'ask', @now, @trace, @until)`, pg.Args{"now": now, "trace": trace, "until": pg.OrNull(w.Until)}, pg.Fields(w)).Run(ctx)
+		VALUES (@account_key, @account, @transaction_id, @reference, 'ask', @now, @trace, @until)`,
+		pg.Args{"now": now, "trace": trace, "until": pg.OrNull(w.Until)}, pg.Fields(w)).Run(ctx)
 }
 
 // removeWaiter forgets a ticket.
@@ -39,7 +40,8 @@ func removeWaiter(ctx context.Context, q pg.DB, ticket string) error {
 func tellWaiters(ctx context.Context, q pg.DB, c schedule.Check, verdict paytype.Verdict, detail string) error {
 	return q.Query(`
 		UPDATE payonce.check_waiters SET verdict = @verdict, detail = @detail
-		WHERE account_key = @account_key AND transaction_id = @transaction_id AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END AND since <= @leased_at`,
+		WHERE account_key = @account_key AND transaction_id = @transaction_id
+			AND by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END AND since <= @leased_at`,
 		pg.Args{"verdict": verdict, "detail": detail}, pg.Fields(c)).Run(ctx)
 }
 
@@ -63,13 +65,16 @@ func readWaiter(ctx context.Context, q pg.DB, w waiter) (waiterStatus, error) {
 	var status waiterStatus
 	err := q.Query(`
 		SELECT w.verdict, w.detail, g.paused_until, c.leased_until > now() AS calling,
-			EXISTS (SELECT FROM payonce.processed_events WHERE transaction_id = @transaction_id AND account_key = @account_key AND status = 'succeeded') AS succeeded,
+			EXISTS (SELECT FROM payonce.processed_events
+			WHERE transaction_id = @transaction_id AND account_key = @account_key AND status = 'succeeded') AS succeeded,
 			c.asked OR EXISTS (SELECT FROM payonce.check_requests
-				WHERE cause = 'ask' AND account_key = @account_key AND transaction_id = @transaction_id AND (@transaction_id <> '' OR reference = @reference)) AS requested
+				WHERE cause = 'ask' AND account_key = @account_key AND transaction_id = @transaction_id
+					AND (@transaction_id <> '' OR reference = @reference)) AS requested
 		FROM (SELECT) one
 		LEFT JOIN payonce.check_waiters w ON w.ticket = @ticket
 		LEFT JOIN payonce.check_gates g ON g.account_key = @account_key
-		LEFT JOIN payonce.checks c ON c.account_key = @account_key AND c.transaction_id = @transaction_id AND c.by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END`,
+		LEFT JOIN payonce.checks c ON c.account_key = @account_key AND c.transaction_id = @transaction_id
+			AND c.by_reference = CASE WHEN @transaction_id = '' THEN @reference ELSE '' END`,
 		pg.Fields(w)).Scan(ctx, &status)
 	return status, err
 }

@@ -117,7 +117,8 @@ func markOrdersPaid(ctx context.Context, q pg.DB, orders []paidOrder) (int, erro
 		WITH marked AS (
 			INSERT INTO payonce.orders (reference, merchant, paid, paid_by)
 			SELECT DISTINCT ON (1, 2) o.reference, o.merchant, true, coalesce(p.id, 0)
-			FROM unnest(@references::text[], @merchants::text[], @account_keys::text[], @transaction_ids::text[]) AS o (reference, merchant, account_key, transaction_id)
+			FROM unnest(@references::text[], @merchants::text[], @account_keys::text[], @transaction_ids::text[]) AS o (reference, merchant,
+				account_key, transaction_id)
 			LEFT JOIN payonce.payments p ON p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.source = 'import'
 			WHERE o.reference <> '' AND (o.transaction_id = '' OR p.id IS NOT NULL)
 			ORDER BY 1, 2, p.id

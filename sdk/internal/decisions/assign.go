@@ -91,5 +91,6 @@ func refuseOrderless(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 func declaredOrder(ctx context.Context, q pg.DB, s rules.Subject) (string, bool, error) {
 	return pg.First[string](ctx, q.Query(`
 		SELECT coalesce(nullif(order_reference, ''), reference) FROM payonce.declarations
-		WHERE transaction_id = @transaction_id AND by_reference = '' AND account_key = @account_key`, pg.Args{"transaction_id": s.TransactionID, "account_key": s.AccountKey}))
+		WHERE transaction_id = @transaction_id AND by_reference = '' AND account_key = @account_key`,
+		pg.Args{"transaction_id": s.TransactionID, "account_key": s.AccountKey}))
 }

@@ -15,7 +15,8 @@ import (
 
 // ReferenceOf returns the reference of the order that a transaction belongs to.
 func ReferenceOf(ctx context.Context, q pg.DB, merchant string, s rules.Subject) (string, error) {
-	reference, _, err := pg.First[string](ctx, q.Query(`SELECT reference FROM payonce.order_of(@account_key, @transaction_id, @merchant, @reference)`, pg.Args{"merchant": merchant}, pg.Fields(s)))
+	reference, _, err := pg.First[string](ctx, q.Query(`SELECT reference
+		FROM payonce.order_of(@account_key, @transaction_id, @merchant, @reference)`, pg.Args{"merchant": merchant}, pg.Fields(s)))
 	return reference, err
 }
 

@@ -49,7 +49,8 @@ func Read(ctx context.Context, q pg.DB, of Query) (s Snapshot, err error) {
 		WorkerAlive bool
 	}
 	err = q.Query(`
-		SELECT payonce.order_snapshot(@merchant, @reference, 'none')::text AS snapshot, ARRAY(SELECT key FROM payonce.accounts WHERE merchant = @merchant) AS keys,
+		SELECT payonce.order_snapshot(@merchant, @reference, 'none')::text AS snapshot, ARRAY(SELECT key FROM payonce.accounts
+		WHERE merchant = @merchant) AS keys,
 			EXISTS (SELECT FROM payonce.workers WHERE seen_at > now() - make_interval(secs => @worker_lease) AND @lane = ANY (lanes)) AS worker_alive`,
 		pg.Args{"merchant": of.Merchant, "reference": of.Reference, "worker_lease": of.WorkerLease.Seconds(), "lane": jobs.LaneEvents}).Scan(ctx, &head)
 	if err == nil {
@@ -58,7 +59,8 @@ func Read(ctx context.Context, q pg.DB, of Query) (s Snapshot, err error) {
 	if err == nil && of.Reference == "" {
 		s.Payments, err = pg.List[rules.Payment](ctx, q.Query(`
 			SELECT * FROM `+tables.AllPayments+` p
-			WHERE (transaction_id = ANY (@transaction_ids) OR `+tables.ListedAs("@transaction_ids")+`) AND merchant = @merchant AND `+tables.NotSuperseded+` ORDER BY id + 0`,
+			WHERE (transaction_id = ANY (@transaction_ids) OR `+tables.ListedAs("@transaction_ids")+`) AND merchant = @merchant
+				AND `+tables.NotSuperseded+` ORDER BY id + 0`,
 			pg.Args{"transaction_ids": of.TransactionIDs, "merchant": of.Merchant}))
 		err = cmp.Or(err, foreseeTwins(ctx, q, s.Payments))
 	}
@@ -109,7 +111,8 @@ func openChecks(ctx context.Context, q pg.DB, keys, ids, references []string, no
 			SELECT account_key, account, transaction_id, reference, hinted_at IS NOT NULL AS hinted,
 				hinted_at IS NOT NULL AND (hint_answers = 0 OR errors > 0) AS unheard, asked, due_at < @overdue_at AS overdue
 			FROM payonce.checks
-			WHERE transaction_id = ANY (@ids) OR (transaction_id = '' AND by_reference = ANY (@references)) OR (reference = ANY (@references) AND hinted_at IS NOT NULL)
+			WHERE transaction_id = ANY (@ids) OR (transaction_id = '' AND by_reference = ANY (@references)) OR (reference = ANY (@references)
+				AND hinted_at IS NOT NULL)
 			UNION ALL
 			SELECT account_key, account, transaction_id, reference, cause = 'hint', cause = 'hint', cause = 'ask', due_at < @overdue_at
 			FROM payonce.check_requests WHERE transaction_id = ANY (@ids) OR reference = ANY (@references)

@@ -48,7 +48,8 @@ func Update(tx pg.DB, p rules.Payment) pg.Statement {
 func Find(ctx context.Context, q pg.DB, s rules.Subject) (rules.Payment, bool, error) {
 	return pg.First[rules.Payment](ctx, q.Query(`
 		SELECT * FROM `+tables.AllPayments+` p
-		WHERE account_key = @account_key AND CASE WHEN @transaction_id <> '' THEN transaction_id = @transaction_id ELSE reference = @reference AND reference <> '' END
+		WHERE account_key = @account_key AND CASE WHEN @transaction_id <> '' THEN transaction_id = @transaction_id ELSE reference = @reference
+			AND reference <> '' END
 		ORDER BY state = 'credited' DESC, status = 'succeeded' DESC, id + 0 DESC LIMIT 1`, pg.Fields(s)))
 }
 

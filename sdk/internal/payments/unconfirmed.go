@@ -27,11 +27,13 @@ func AddUnconfirmed(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 	var added bool
 	err := tx.Query(`
 		WITH shown AS (
-			SELECT id FROM payonce.payments WHERE `+named+` AND state = 'unconfirmed' AND (@transaction_id <> '' OR (reference, attempt_reference) = (@reference, @attempt_reference))
+			SELECT id FROM payonce.payments WHERE `+named+` AND state = 'unconfirmed'
+				AND (@transaction_id <> '' OR (reference, attempt_reference) = (@reference, @attempt_reference))
 		), payment AS (
 			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
 				claimed_at, declared_amount, declared_currency, attempt_reference, undeclared, test)
-			SELECT @account_key, @account, @transaction_id, @reference, @merchant, 'unconfirmed', 'unconfirmed', @reason, 'hint', @claimed_at, @declared_amount, @declared_currency, @attempt_reference, 'hold', `+tables.TestAccount+`
+			SELECT @account_key, @account, @transaction_id, @reference, @merchant, 'unconfirmed', 'unconfirmed', @reason, 'hint', @claimed_at,
+				@declared_amount, @declared_currency, @attempt_reference, 'hold', `+tables.TestAccount+`
 			WHERE NOT EXISTS (SELECT FROM payonce.processed_events WHERE `+named+` AND status = 'succeeded') AND NOT EXISTS (TABLE shown)
 			RETURNING *
 		), noted AS (`+tables.NoteNewPayments+`payment

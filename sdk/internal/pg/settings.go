@@ -101,4 +101,5 @@ func (q Queries) WarnIfNotDurable(ctx context.Context, logger *slog.Logger) erro
 	return err
 }
 
+// DurabilityOff selects the settings that let a crash lose a commit.
 const DurabilityOff = `pg_catalog.pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'`

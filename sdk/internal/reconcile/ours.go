@@ -101,7 +101,8 @@ func insertPlaceholder(ctx context.Context, tx *pg.Tx, p rules.Payment) (int64, 
 		WITH payment AS (
 			INSERT INTO payonce.payments (account_key, account, transaction_id, reference, merchant, status, state, reason, source,
 				amount, currency, fee, receipt, personal, paid_at, claimed_at, undeclared, test)
-			VALUES (@account_key, @account, @transaction_id, @reference, @merchant, 'unconfirmed', 'unconfirmed', @reason, @source, @amount, @currency, @fee, @receipt, @personal, @paid_at, @claimed_at, 'hold', `+tables.TestAccount+`) RETURNING *
+			VALUES (@account_key, @account, @transaction_id, @reference, @merchant, 'unconfirmed', 'unconfirmed', @reason, @source, @amount,
+				@currency, @fee, @receipt, @personal, @paid_at, @claimed_at, 'hold', `+tables.TestAccount+`) RETURNING *
 		) `+tables.NoteNewPayments+`payment RETURNING id`, pg.Fields(p)))
 	if err != nil {
 		return 0, err

@@ -125,7 +125,8 @@ func addDraftPage(ctx context.Context, q pg.DB, r LedgerRead, rows []rules.Ledge
 // draftPage returns one of the pages that were read for a dry run.
 func draftPage(ctx context.Context, q pg.DB, readID string, page int64) ([]rules.LedgerRow, error) {
 	var encoded string
-	if err := q.Query(`SELECT rows FROM payonce.ledger_drafts WHERE read_id = @read_id AND page = @page`, pg.Args{"read_id": readID, "page": page}).Scan(ctx, &encoded); err != nil {
+	if err := q.Query(`SELECT rows FROM payonce.ledger_drafts WHERE read_id = @read_id AND page = @page`,
+		pg.Args{"read_id": readID, "page": page}).Scan(ctx, &encoded); err != nil {
 		return nil, err
 	}
 	var rows []rules.LedgerRow
@@ -138,6 +139,7 @@ func dueBooks(ctx context.Context, q pg.DB, now time.Time) ([]string, error) {
 	return pg.List[string](ctx, q.Hot(DueBooks, pg.Args{"now": now}))
 }
 
+// DueBooks selects the accounts that have a page to read or a row to match at @now.
 const DueBooks = `SELECT account_key FROM payonce.ledger_reads r WHERE ` + readIsDue + `
 	UNION SELECT account_key FROM (SELECT account_key FROM payonce.ledger_rows WHERE due_at <= @now ORDER BY due_at LIMIT 10000) due`
 
@@ -153,8 +155,10 @@ func leaseRead(ctx context.Context, q pg.DB, accountKey string, now time.Time, l
 // saveRead ends a reading's lease, and keeps how far it has come.
 func saveRead(ctx context.Context, q pg.DB, r LedgerRead) error {
 	return q.Hot(`
-		UPDATE payonce.ledger_reads SET lease = '', leased_until = now(), since = @since, off = @off, pass_from = @pass_from, pass_at = @pass_at, cursor = @cursor, tail = @tail,
-			read_until = @read_until, pages = @pages, rows_read = @rows_read, errors = @errors, last_error = @last_error, refused = @refused, due_at = @due_at, hurry_at = @hurry_at, hurry_since = @hurry_since
+		UPDATE payonce.ledger_reads SET lease = '', leased_until = now(), since = @since, off = @off, pass_from = @pass_from, pass_at = @pass_at,
+			cursor = @cursor, tail = @tail,
+			read_until = @read_until, pages = @pages, rows_read = @rows_read, errors = @errors, last_error = @last_error, refused = @refused,
+				due_at = @due_at, hurry_at = @hurry_at, hurry_since = @hurry_since
 		WHERE id = @id AND lease = @lease`, pg.Args{
 		"pass_from": pg.OrNull(r.PassFrom), "pass_at": pg.OrNull(r.PassAt), "read_until": pg.OrNull(r.ReadUntil),
 		"due_at": pg.OrNull(r.DueAt), "hurry_at": pg.OrNull(r.HurryAt), "hurry_since": pg.OrNull(r.HurrySince),
@@ -174,7 +178,8 @@ func oldestPendingRow(ctx context.Context, q pg.DB, accountKey string, since tim
 func ledgerLacks(ctx context.Context, q pg.DB, accountKey string, p rules.Period) (bool, error) {
 	_, lacks, err := pg.First[bool](ctx, q.Hot(`
 		SELECT true FROM payonce.payments p
-		WHERE account_key = @account_key AND `+tables.CountedAt+` >= @since AND `+tables.CountedAt+` < @until AND status = 'succeeded' AND source NOT IN ('person', 'import')
+		WHERE account_key = @account_key AND `+tables.CountedAt+` >= @since AND `+tables.CountedAt+` < @until AND status = 'succeeded'
+			AND source NOT IN ('person', 'import')
 			AND (SELECT true FROM payonce.ledger_rows WHERE payment_id = p.id AND NOT outgoing) IS NULL
 			AND (SELECT true FROM payonce.ledger_rows WHERE provider_id = coalesce(nullif(p.receipt, ''), p.transaction_id)
 				AND NOT outgoing AND account_key || '' = @account_key AND status = 'succeeded') IS NULL
@@ -187,7 +192,8 @@ func ledgerLacks(ctx context.Context, q pg.DB, accountKey string, p rules.Period
 func addKnownPeriod(ctx context.Context, q pg.DB, accountKey string, p rules.Period, statement int64) error {
 	return q.Query(`
 		INSERT INTO payonce.ledger_periods SELECT @account_key, @since, @until, @statement, @statement = 0
-		WHERE @since::timestamptz < @until AND (@statement = 0 OR EXISTS (SELECT FROM payonce.statements WHERE number = @statement AND removed_at IS NULL FOR SHARE))
+		WHERE @since::timestamptz < @until AND (@statement = 0 OR EXISTS (SELECT FROM payonce.statements WHERE number = @statement
+			AND removed_at IS NULL FOR SHARE))
 		ON CONFLICT DO NOTHING`, pg.Args{"account_key": accountKey, "since": p.Since, "until": p.Until, "statement": statement}).Run(ctx)
 }
 

@@ -46,7 +46,8 @@ func (k Reconciler) Remove(ctx context.Context, account accounts.Record, s State
 	if err != nil {
 		return s, nil, err
 	}
-	stayed, err := pg.List[rules.Payment](ctx, k.Pool.Query(`SELECT * FROM `+tables.AllPayments+` p WHERE id = ANY (@ids) ORDER BY id`, pg.Args{"ids": r.stayed}))
+	stayed, err := pg.List[rules.Payment](ctx, k.Pool.Query(`SELECT * FROM `+tables.AllPayments+` p WHERE id = ANY (@ids) ORDER BY id`,
+		pg.Args{"ids": r.stayed}))
 	return s, stayed, err
 }
 
@@ -223,7 +224,8 @@ func (l Ledger) Disown(ctx context.Context, statement int64, limit int) ([]int64
 		WITH said AS (
 			DELETE FROM payonce.statement_rows WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.statement_rows WHERE statement = @statement LIMIT @limit)) RETURNING *
 		)
-		SELECT coalesce((SELECT id FROM {rows} r WHERE r.provider_id = said.provider_id AND r.outgoing = said.outgoing AND r.account_key || '' = @account_key), 0)
+		SELECT coalesce((SELECT id FROM {rows} r WHERE r.provider_id = said.provider_id AND r.outgoing = said.outgoing
+			AND r.account_key || '' = @account_key), 0)
 		FROM said`, pg.Args{"statement": statement, "limit": limit}))
 }
 

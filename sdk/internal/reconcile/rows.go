@@ -128,7 +128,8 @@ func (l Ledger) Announce(ctx context.Context, row rules.LedgerRow, now time.Time
 	return l.query(`
 		INSERT INTO {rows} (account_key, provider_id, outgoing, kind, provider_type, status, transaction_id, reference, receipt,
 			gross, currency, fee, at, personal, confirmed, seen_at, due_at)
-		VALUES (@account_key, @provider_id, false, @kind, '', @status, @transaction_id, '', @receipt, @gross, @currency, @fee, @at, @personal, false, @now, @now)
+		VALUES (@account_key, @provider_id, false, @kind, '', @status, @transaction_id, '', @receipt, @gross, @currency, @fee, @at, @personal, false,
+			@now, @now)
 		ON CONFLICT DO NOTHING`, pg.Args{"now": now}, pg.Fields(row)).Run(ctx)
 }
 
@@ -171,7 +172,8 @@ func dueRows(ctx context.Context, q pg.DB, accountKey string, now time.Time, lim
 func (l Ledger) Unsettled(ctx context.Context, p rules.Period, after rules.LedgerRow, limit int) ([]rules.LedgerRow, error) {
 	return pg.List[rules.LedgerRow](ctx, l.query(`
 		SELECT `+ledgerRowColumns+` FROM {rows} r
-		WHERE account_key = @account_key AND (at, id) > (greatest(@since::timestamptz, @at), @id) AND at < @until AND outcome NOT IN ('matched', 'apart', 'unpaid')
+		WHERE account_key = @account_key AND (at, id) > (greatest(@since::timestamptz, @at), @id) AND at < @until
+			AND outcome NOT IN ('matched', 'apart', 'unpaid')
 		ORDER BY at, id LIMIT @limit`, pg.Args{"since": p.Since, "until": p.Until, "at": pg.OrNull(after.At), "id": after.ID, "limit": limit}))
 }
 
@@ -179,7 +181,8 @@ func (l Ledger) Unsettled(ctx context.Context, p rules.Period, after rules.Ledge
 func leaseQuestion(ctx context.Context, q pg.DB, accountKey string, now, retry time.Time) (rules.LedgerRow, bool, error) {
 	return pg.First[rules.LedgerRow](ctx, Ledger{q: q, key: accountKey, table: ledgerTable}.batch(1, `
 		UPDATE {rows} r SET due_at = @retry
-		WHERE id = (SELECT id FROM {rows} WHERE account_key = @account_key AND due_at <= @now AND outcome = @row_asks ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+		WHERE id = (SELECT id FROM {rows} WHERE account_key = @account_key AND due_at <= @now
+			AND outcome = @row_asks ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
 		RETURNING `+ledgerRowColumns, pg.Args{"now": now, "retry": retry, "row_asks": rules.RowAsks}))
 }
 
@@ -195,7 +198,8 @@ func awaited(ctx context.Context, q pg.DB, accountKey string, p rules.Period) (i
 // saveAnswer keeps what the status API has said of a row, unless the row has changed meanwhile.
 func saveAnswer(ctx context.Context, q pg.DB, r rules.LedgerRow, now time.Time) error {
 	return q.Query(`
-		UPDATE payonce.ledger_rows SET asked = true, confirmed = @confirmed, transaction_id = @transaction_id, reference = @reference, gross = @gross, currency = @currency,
+		UPDATE payonce.ledger_rows SET asked = true, confirmed = @confirmed, transaction_id = @transaction_id, reference = @reference,
+			gross = @gross, currency = @currency,
 			stated_gross = @stated_gross, outcome = '', due_at = @now, revision = revision + 1
 		WHERE id = @id AND revision = @revision`, pg.Args{"now": now}, pg.Fields(r)).Run(ctx)
 }

@@ -23,7 +23,8 @@ func (l *Locked) closeSettledCases(ctx context.Context, p rules.Payment, was, r 
 	var errs []error
 	if done && l.Payment.State == paytype.StateRefunding {
 		_, err := l.tx.Query(`
-			UPDATE payonce.cases SET verdict = @verdict WHERE transaction_id = @transaction_id AND payment_id = @id AND closed_at >= @requested_at AND verdict = 'refund_requested'`,
+			UPDATE payonce.cases SET verdict = @verdict
+			WHERE transaction_id = @transaction_id AND payment_id = @id AND closed_at >= @requested_at AND verdict = 'refund_requested'`,
 			pg.Args{"verdict": decision.Verdict, "transaction_id": p.TransactionID, "id": p.ID, "requested_at": r.RequestedAt}).Exec(ctx)
 		errs = append(errs, err)
 	}

@@ -13,7 +13,8 @@ import (
 // that wants the same key waits until this one has ended.
 func (l *Locked) reserveKey(ctx context.Context, key string) error {
 	args := pg.Args{"merchant": l.Payment.Merchant, "key": key, "digest": rules.KeyDigest(key)}
-	if err := l.tx.Query(`SELECT pg_advisory_xact_lock(hashtextextended(concat_ws(' ', 'refund key', @merchant::text, @key::text), 0))`, args).Run(ctx); err != nil {
+	if err := l.tx.Query(`SELECT pg_advisory_xact_lock(hashtextextended(concat_ws(' ', 'refund key', @merchant::text, @key::text), 0))`,
+		args).Run(ctx); err != nil {
 		return err
 	}
 	taken, _, err := pg.First[bool](ctx, l.tx.Query(`

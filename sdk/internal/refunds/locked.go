@@ -152,7 +152,8 @@ func (l *Locked) writePayment(ctx context.Context, p rules.Payment, r *rules.Ref
 	}
 	l.Payment = p
 	_, err = l.tx.Query(`
-		UPDATE `+table+` SET state = @state, reason = @reason, waived = @waived, refunded = @refunded, amount = @amount, currency = @currency, amount_unverified = @amount_unverified
+		UPDATE `+table+` SET state = @state, reason = @reason, waived = @waived, refunded = @refunded, amount = @amount, currency = @currency,
+			amount_unverified = @amount_unverified
 		WHERE id = @id`, pg.Fields(p)).Exec(ctx)
 	if err != nil {
 		return err

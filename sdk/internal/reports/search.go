@@ -54,10 +54,12 @@ type search struct {
 }
 
 func (s *search) run(ctx context.Context) error {
-	if err := s.addPayments(ctx, `(transaction_id = @wanted OR (reference = @wanted AND reference <> '') OR (receipt = @wanted AND receipt <> ''))`, s.Text); err != nil {
+	if err := s.addPayments(ctx, `(transaction_id = @wanted OR (reference = @wanted AND reference <> '') OR (receipt = @wanted AND receipt <> ''))`,
+		s.Text); err != nil {
 		return err
 	}
-	if err := s.addAttempts(ctx, `(transaction_id = @wanted OR reference = @wanted OR (order_reference = @wanted AND order_reference <> ''))`, s.Text); err != nil {
+	if err := s.addAttempts(ctx, `(transaction_id = @wanted OR reference = @wanted OR (order_reference = @wanted AND order_reference <> ''))`,
+		s.Text); err != nil {
 		return err
 	}
 	typed := words(s.Text)

@@ -84,7 +84,8 @@ func purgeBatch(ctx context.Context, q pg.DB, before time.Time, batch int) (int6
 			RETURNING id
 		), stated AS (
 			UPDATE payonce.statement_rows SET personal = ''
-			WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.statement_rows WHERE at < @before AND personal <> '' ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
+			WHERE ctid = ANY (ARRAY(SELECT ctid FROM payonce.statement_rows WHERE at < @before
+				AND personal <> '' ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING statement
 		), tasks AS (
 			UPDATE payonce.cases SET job_kind = '', job_payload = NULL WHERE number = ANY (ARRAY(

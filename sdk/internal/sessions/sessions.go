@@ -19,7 +19,8 @@ type Session struct {
 func Add(ctx context.Context, q pg.DB, s Session) error {
 	return q.Query(`
 		WITH expired AS (DELETE FROM payonce.sessions WHERE expires_at <= @started_at)
-		INSERT INTO payonce.sessions (token_digest, secret_digest, holder, started_at, expires_at) VALUES (@token_digest, @secret_digest, @holder, @started_at, @expires_at)`, pg.Fields(s)).Run(ctx)
+		INSERT INTO payonce.sessions (token_digest, secret_digest, holder, started_at, expires_at)
+		VALUES (@token_digest, @secret_digest, @holder, @started_at, @expires_at)`, pg.Fields(s)).Run(ctx)
 }
 
 // Holder returns whose a session is. It reports false unless it is unexpired and started after a time.
