@@ -166,8 +166,9 @@ func TestRetryInAndPermanentMeanTheSameOnAnyServer(t *testing.T) {
 	t.Parallel()
 	inEachWay(t, func(t *testing.T, r *rig, start func(asynq.HandlerFunc) string) {
 		var runs atomic.Int32
-		start(func(context.Context, *asynq.Task) error {
-			if runs.Add(1) <= 3 {
+		start(func(ctx context.Context, task *asynq.Task) error {
+			assert.Equal(t, task.Headers()["payonce-key"], sdk.IdempotencyKey(ctx))
+			if runs.Add(1); sdk.TaskAttempt(ctx) <= 3 {
 				return sdk.RetryIn(3*time.Hour, errors.New("busy"))
 			}
 			return sdk.Permanent(errors.New("gone"))
@@ -234,6 +235,29 @@ func TestTheAppsMiddlewareAndItsOwnTasksShareAMountedServer(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, receive(t, seen), own.outcome)
 	}
+}
+
+func TestATaskThatOutlastsRunOnTheAppsServerIsRecordedBeforeItsShutdownEnds(t *testing.T) {
+	t.Parallel()
+	entered, release := make(chan struct{}), make(chan struct{})
+	r := newRig(t, onReceipt(func(context.Context, *asynq.Task) error {
+		close(entered)
+		<-release
+		return nil
+	}))
+	client := r.open()
+	mux, worker := asynq.NewServeMux(), r.newWorker(client, r.worker)
+	server := asynq.NewServerFromRedisClient(r.redis(), asynq.Config{Queues: worker.MountTasks(mux), TaskCheckInterval: 20 * time.Millisecond, LogLevel: asynq.FatalLevel})
+	require.NoError(t, server.Start(mux))
+	stop := r.run(worker)
+	r.deliver(paid("T1", ""))
+	receive(t, entered)
+
+	stop()
+	close(release)
+	server.Shutdown()
+	require.NoError(t, client.Close())
+	require.Zero(t, r.count(`payonce.jobs`))
 }
 
 func TestAnAccountWhoseTasksHangLeavesPlacesToTheOthers(t *testing.T) {

@@ -39,6 +39,7 @@ func TestAHandlerHoldsItsPaymentUntilAPersonReleasesIt(t *testing.T) {
 	require.Equal(t, []string{"T1"}, r.credited())
 	require.Equal(t, "sold out", r.payment("T1").HoldReason)
 	require.Empty(t, r.cases())
+	require.Equal(t, []string{"sold out"}, r.strings(`SELECT detail FROM payonce.audit_log WHERE verdict = 'held'`))
 }
 
 func TestOnlyAReleaseOfItsOwnHoldOverrulesTheHandler(t *testing.T) {

@@ -6,11 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hibiken/asynq"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/pgtest"
 	"github.com/payonce/payonce/sdk/internal/sqlctest"
 )
 
@@ -167,4 +170,57 @@ func TestAPaymentIsDeclaredInTheAppsPgxTransaction(t *testing.T) {
 	require.ErrorIs(t, declare(9000, nil), sdk.ErrDeclarationConflict)
 	r.settle(paid("T1", ""))
 	require.Equal(t, []string{`CMD-é '$1`}, r.strings(`SELECT reference FROM credits`))
+}
+
+func TestASavepointThatTheSDKDoesNotSeeKeepsOrUndoesTheRightTasks(t *testing.T) {
+	t.Parallel()
+	for name, open := range map[string]func(context.Context, *sdk.Tx, string) func() error{
+		"raw connection": func(ctx context.Context, tx *sdk.Tx, statement string) func() error {
+			conn := tx.Pgx().Conn()
+			return func() error { return pgtest.Err(conn.Exec(ctx, statement)) }
+		},
+		"prepared statement": func(ctx context.Context, tx *sdk.Tx, statement string) func() error {
+			prepared, err := tx.SQL().PrepareContext(ctx, statement)
+			return func() error { return errors.Join(err, pgtest.Err(prepared.ExecContext(ctx))) }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			var ran []string
+			r := newRig(t, onSuccess(func(ctx context.Context, tx *sdk.Tx, _ sdk.Payment) error {
+				savepoint, rollBack := open(ctx, tx, "SAVEPOINT a"), open(ctx, tx, "ROLLBACK TO a")
+				enqueue := func(payload string) error {
+					return tx.Enqueue(ctx, sdk.Task{Type: "receipt", Payload: []byte(payload)})
+				}
+				return errors.Join(enqueue("kept"), savepoint(), tell(ctx, tx, "", ""), enqueue("undone"), rollBack())
+			}), onReceipt(func(_ context.Context, task *asynq.Task) error {
+				ran = append(ran, string(task.Payload()))
+				return nil
+			}))
+			r.settle(paid("T1", ""))
+			require.Equal(t, []string{"kept"}, ran)
+		})
+	}
+}
+
+func TestOpenRowsAreTheHandlersOwnFault(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, onSuccess(func(ctx context.Context, tx *sdk.Tx, p sdk.Payment) error {
+		if err := credit(ctx, tx, p); err != nil {
+			return err
+		}
+		if p.TransactionID == "in a callback" {
+			var batch pgx.Batch
+			batch.Queue(`SELECT`).Exec(func(pgconn.CommandTag) error { return pgtest.Err(tx.Pgx().Exec(ctx, `SELECT`)) })
+			return tx.Pgx().SendBatch(ctx, &batch).Close()
+		}
+		rows, err := tx.Pgx().Query(ctx, `SELECT generate_series(1, 10)`)
+		if rows.Next() && p.TransactionID == "in a loop" {
+			return tx.Enqueue(ctx, sdk.Task{Type: "receipt"})
+		}
+		return err
+	}))
+	r.settle(paid("left open", ""), paid("in a loop", ""), paid("in a callback", ""))
+	require.Equal(t, 3, r.count(`payonce.jobs WHERE attempts = 1 AND outages = 0 AND last_error LIKE '%rows or a batch open%'`))
+	require.Empty(t, r.credited())
 }

@@ -49,7 +49,7 @@ func (tx *Tx) Enqueue(ctx context.Context, task Task) error {
 
 // IdempotencyKey returns the running task's key: the same on every run of that
 // task, and different for any other. Pass it to the service that the task calls.
-// It returns "" outside the handlers of [WorkerConfig.Tasks].
+// It works on any asynq server. Outside a task it returns "".
 func IdempotencyKey(ctx context.Context) string {
 	return tasks.Running(ctx).Key
 }

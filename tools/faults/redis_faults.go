@@ -96,6 +96,6 @@ func deletePendingLists(ctx context.Context, w *world, _ *rand.Rand) error {
 		return errMissed
 	}
 	return recovers(ctx, "send the lost tasks again", func() (sent bool) {
-		return w.db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM payonce.jobs WHERE lease || '-' || id = ANY ($1))`, ids).Scan(&sent) == nil && sent
+		return w.db.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM payonce.jobs WHERE lease = ANY ($1))`, ids).Scan(&sent) == nil && sent
 	})
 }

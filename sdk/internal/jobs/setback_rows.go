@@ -11,7 +11,9 @@ import (
 
 // Setback is why a started job is not done, and what becomes of it.
 type Setback struct {
-	At    time.Time
+	At time.Time
+
+	// DueAt is zero to leave it as it is.
 	DueAt time.Time
 	Dead  bool
 
@@ -34,7 +36,7 @@ func SetBack(ctx context.Context, q pg.DB, j Job, s Setback) error {
 		WITH job AS (
 			UPDATE payonce.jobs
 			SET state = CASE WHEN @dead THEN 'dead' WHEN @queued THEN state ELSE 'waiting' END, lease = CASE WHEN @queued THEN lease ELSE '' END,
-				ran_alone = false, due_at = @due_at, attempts = @attempts, losses = losses + @lost::integer, outages = outages + @interrupted::integer,
+				ran_alone = false, due_at = coalesce(@due_at, due_at), attempts = @attempts, losses = losses + @lost::integer, outages = outages + @interrupted::integer,
 				last_error = coalesce(nullif(@detail, ''), last_error)
 			WHERE id = @id AND lease = @lease AND lease <> '' AND NOT (@queued AND attempts >= @attempts)
 			RETURNING *
@@ -45,7 +47,7 @@ func SetBack(ctx context.Context, q pg.DB, j Job, s Setback) error {
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, detail)
 		SELECT @now, account_key, account, transaction_id, reference,
 			CASE kind WHEN 'task' THEN 'task' ELSE 'attempt' END, @verdict, @detail
-		FROM job WHERE @verdict <> ''`, pg.Args{"id": j.ID, "lease": j.Lease, "now": s.At}, pg.Fields(s)).Run(ctx)
+		FROM job WHERE @verdict <> ''`, pg.Args{"id": j.ID, "lease": j.Lease, "now": s.At, "due_at": pg.OrNull(s.DueAt)}, pg.Fields(s)).Run(ctx)
 }
 
 // LostJob is a running job that no live worker lists.

@@ -82,7 +82,7 @@ func Transact(parent context.Context, pool *pg.Pool, job Job, timeout time.Durat
 
 	if next.Handler != nil {
 		if err := CallApp(ctx, timeout, next.Handler); err != nil {
-			blamed := blame(tx, err)
+			blamed := blame(tx, watch, err)
 			if watch.Ended() {
 				return escaped{returned: err}
 			}
@@ -99,6 +99,8 @@ func Transact(parent context.Context, pool *pg.Pool, job Job, timeout time.Durat
 		return escaped{}
 	case errors.Is(err, sql.ErrTxDone) && ctx.Err() == nil:
 		return Permanent(errors.New("the handler rolled back the transaction that the SDK owns, and returned no error. Nothing was written"))
+	case err != nil && watch.LeftOpen():
+		return fmt.Errorf("commit: %w", pg.ErrBusy)
 	case pg.Refused(err):
 		return fmt.Errorf("the commit was refused; did the handler ignore a failed statement? %w", err)
 	case err != nil:
@@ -112,12 +114,12 @@ func Transact(parent context.Context, pool *pg.Pool, job Job, timeout time.Durat
 }
 
 // blame tells a handler's own failure from the loss of its connection.
-func blame(tx *pg.Tx, err error) error {
+func blame(tx *pg.Tx, watch *pg.Watch, err error) error {
 	// An expired context also breaks the connection, through the handler's doing.
 	if errors.Is(err, ErrTimedOut) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		return err
 	}
-	if rollbackErr := tx.Bun.Rollback(); rollbackErr != nil && !errors.Is(rollbackErr, sql.ErrTxDone) {
+	if rollbackErr := tx.Bun.Rollback(); rollbackErr != nil && !errors.Is(rollbackErr, sql.ErrTxDone) && !watch.LeftOpen() {
 		return Interrupt(err)
 	}
 	return err

@@ -48,8 +48,14 @@ func (tx lateTx) end(statement string) (pgconn.CommandTag, error) {
 	return tag, err
 }
 
-// beginNow is for a first statement that BEGIN cannot travel with.
+// ErrBusy is the error of a statement that is sent while another's result is being read.
+var ErrBusy = errors.New("the handler has rows or a batch open: close them first")
+
+// beginNow precedes a statement that BEGIN cannot travel with.
 func (c *connection) beginNow(ctx context.Context) error {
+	if c.watch != nil && c.wire().IsBusy() {
+		return ErrBusy
+	}
 	if !c.unbegun {
 		return nil
 	}
@@ -61,6 +67,9 @@ func (c *connection) beginNow(ctx context.Context) error {
 func (c *connection) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
 	if err := cmp.Or(c.beginNow(ctx), c.flush(ctx)); err != nil {
 		return nil, err
+	}
+	if c.watch != nil {
+		c.watch.eager = true
 	}
 	return c.Conn.PrepareContext(ctx, query)
 }

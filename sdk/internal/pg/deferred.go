@@ -47,8 +47,7 @@ func (c *connection) deferStatement(ctx context.Context, query string, args []dr
 		return err
 	}
 	c.deferred = append(c.deferred, deferredStatement{description.Name, encoded.ParamValues, encoded.ParamFormats})
-	if c.wire().TxStatus() != 'T' || len(c.deferred) >= mostDeferred {
-		// In a transaction that has failed or ended, the caller must hear of it now.
+	if failedOrEnded := c.wire().TxStatus() != 'T'; failedOrEnded || c.watch.eager || len(c.deferred) >= mostDeferred {
 		return c.flush(ctx)
 	}
 	return nil

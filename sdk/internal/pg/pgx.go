@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,10 +33,16 @@ type pgxTx struct {
 
 // use runs fn unless the transaction has ended, and keeps it from ending meanwhile.
 func (w *Watch) use(fn func(*connection)) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.conn == nil {
+	// Waiting would never end in a callback of another call.
+	locked := w.mu.TryLock()
+	if locked {
+		defer w.mu.Unlock()
+	}
+	switch {
+	case w.over.Load():
 		return errReturned
+	case !locked:
+		return ErrBusy
 	}
 	fn(w.conn)
 	return nil
@@ -47,7 +54,7 @@ func (tx *pgxTx) send(ctx context.Context, statements string, fn func(*pgx.Conn)
 		return pgx.ErrTxClosed
 	}
 	if ended := tx.watch.use(func(c *connection) {
-		if err = c.flush(ctx); err == nil {
+		if err = cmp.Or(c.beginNow(ctx), c.flush(ctx)); err == nil {
 			c.observe(statements)
 			err = fn(c.Conn.Conn())
 		}
@@ -142,15 +149,17 @@ func (tx *pgxTx) end(ctx context.Context, command string) error {
 
 // Conn returns nil once the transaction has ended. The connection is closed at that
 // end, since nothing else could stop its use in another's transaction.
-func (tx *pgxTx) Conn() (conn *pgx.Conn) {
-	_ = tx.watch.use(func(c *connection) {
+func (tx *pgxTx) Conn() *pgx.Conn { return tx.watch.expose() }
+
+func (w *Watch) expose() (conn *pgx.Conn) {
+	_ = w.use(func(c *connection) {
 		ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 		defer cancel()
 		if c.flush(ctx) != nil {
 			// What is sent from here on must not be committed without those statements.
 			_ = c.Conn.Conn().Close(ctx)
 		}
-		c.exposed, conn = true, c.Conn.Conn()
+		c.exposed, w.eager, conn = true, true, c.Conn.Conn()
 	})
 	return conn
 }

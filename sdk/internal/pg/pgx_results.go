@@ -54,6 +54,8 @@ func (r *pgxRows) Close() {
 	}
 }
 
+func (r *pgxRows) Conn() *pgx.Conn { return r.watch.expose() }
+
 func (r *pgxRows) Err() error {
 	if r.err != nil {
 		return r.err

@@ -667,3 +667,4 @@ CREATE TABLE payonce.workers (
 -- FUNCTION payonce.span_start(at timestamptz, seconds integer) RETURNS timestamptz
 -- FUNCTION payonce.take_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
 -- FUNCTION payonce.take_other_job(job_id bigint, job_lease text, timeout_ms text) RETURNS boolean
+-- FUNCTION payonce.task_id(random text, id bigint, attempts integer, task_key text) RETURNS text

@@ -13,16 +13,20 @@ import (
 // Watch notices when the app's code ends a transaction that it was only lent. It
 // adds no round trip to one that is used as intended.
 type Watch struct {
-	ended, settling atomic.Bool
+	ended, settling, leftOpen, over atomic.Bool
 
 	// xid is the transaction's id from before a statement that may have replaced it.
 	xid string
 
-	// mu keeps the app's use of pgx and the transaction's end apart. conn is nil after that end.
+	// mu keeps the app's use of pgx and the transaction's end apart. over is set as that end begins.
 	mu   sync.Mutex
 	conn *connection
 
 	pooled bool
+
+	// eager means that the app's code can send statements unseen, through a prepared
+	// statement or the *pgx.Conn. None may then be deferred.
+	eager bool
 
 	// savepoints counts those that were opened through pgx.
 	savepoints int
@@ -49,6 +53,9 @@ func (w *Watch) Commit(tx *Tx) error {
 
 // Ended reports whether someone else committed, or rolled back and could write on.
 func (w *Watch) Ended() bool { return w.ended.Load() }
+
+// LeftOpen reports whether the transaction's end found rows or a batch open, and so failed.
+func (w *Watch) LeftOpen() bool { return w.leftOpen.Load() }
 
 // watchedTx is a driver's transaction that ends its connection's watch.
 type watchedTx struct {
@@ -79,10 +86,12 @@ func (tx watchedTx) Rollback() error {
 
 func (tx watchedTx) unwatch() {
 	w := tx.conn.watch
+	w.over.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.leftOpen.Store(tx.conn.wire().IsBusy())
 	tx.conn.observe("")
-	w.conn, tx.conn.watch = nil, nil
+	tx.conn.watch = nil
 }
 
 // observe runs between the statements of a watched transaction. next is the coming one, or "".

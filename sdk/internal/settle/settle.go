@@ -154,7 +154,11 @@ func (s *Settler) needsPerson(ctx context.Context, tx *jobs.Tx, p rules.Payment,
 		s.Logger.Warn("a payment needs a person", "account", p.Account, "transaction_id", p.TransactionID,
 			"reference", p.Reference, "state", p.State, "reason", p.Reason)
 	}
-	return jobs.Step{Committed: warn}, audit.Log(ctx, tx, s.Entry(p.Subject, paytype.EventPayment, verdict, string(p.Reason)))
+	detail := string(p.Reason)
+	if p.Reason == paytype.ReasonHandlerHeld {
+		detail = p.HandlerHold
+	}
+	return jobs.Step{Committed: warn}, audit.Log(ctx, tx, s.Entry(p.Subject, paytype.EventPayment, verdict, detail))
 }
 
 // Expire tells the app of an order whose last attempt has lapsed.

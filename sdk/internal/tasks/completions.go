@@ -28,6 +28,10 @@ type completions struct {
 }
 
 func (w *Worker) noteCompletion(c completion) {
+	// The app's own server may outlive Serve, and its process ends when its tasks do.
+	if !w.serving.Load() && bounded(func(ctx context.Context) error { return complete(ctx, w.Pool, []completion{c}) }) == nil {
+		return
+	}
 	w.completed.mu.Lock()
 	defer w.completed.mu.Unlock()
 	w.completed.waiting = append(w.completed.waiting, c)

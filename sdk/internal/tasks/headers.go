@@ -16,7 +16,6 @@ import (
 const (
 	headerKey          = "payonce-key"
 	headerInstallation = "payonce-installation"
-	headerJob          = "payonce-job"
 	headerAccountKey   = "payonce-account-key"
 	headerAccount      = "payonce-account"
 	headerTransaction  = "payonce-transaction"
@@ -28,8 +27,25 @@ const (
 	headerWaits    = "payonce-waits"
 )
 
-// asynqID is new at each hand-over, since an archived or half-lost task blocks its id.
-func asynqID(job jobs.Job) string { return job.Lease + "-" + strconv.FormatInt(job.ID, 10) }
+// taskID is what the function task_id puts in a task's id.
+type taskID struct {
+	job int64
+
+	// attempts counts those before this hand-over.
+	attempts int
+	key      string
+}
+
+// parseID reports false for a task that is not payonce's.
+func parseID(id string) (taskID, bool) {
+	parts := strings.SplitN(id, "-", 5)
+	if len(parts) != 5 || parts[0] != "payonce" {
+		return taskID{}, false
+	}
+	job, jobErr := strconv.ParseInt(parts[2], 10, 64)
+	attempts, attemptsErr := strconv.Atoi(parts[3])
+	return taskID{job, attempts, parts[4]}, jobErr == nil && attemptsErr == nil
+}
 
 func (w *Worker) waitsLeft(job jobs.Job) []time.Duration {
 	return w.RetrySchedule[min(job.Attempts, len(w.RetrySchedule)):]
@@ -41,7 +57,7 @@ func (w *Worker) newTask(job jobs.Job) *asynq.Task {
 		waits = append(waits, wait.String())
 	}
 	headers := map[string]string{
-		headerKey: job.TaskKey, headerInstallation: w.Installation, headerJob: strconv.FormatInt(job.ID, 10),
+		headerKey: job.TaskKey, headerInstallation: w.Installation,
 		headerAccountKey: job.AccountKey, headerAccount: job.Account, headerTransaction: job.TransactionID,
 		headerAttempts: strconv.Itoa(job.Attempts), headerWaits: strings.Join(waits, " "),
 	}
@@ -54,21 +70,14 @@ func (w *Worker) newTask(job jobs.Job) *asynq.Task {
 // jobOf returns the row that a running task stands for, with the attempts before this one.
 func jobOf(ctx context.Context, task *asynq.Task) jobs.Job {
 	headers := task.Headers()
-	// newTask wrote these numbers.
-	id, _ := strconv.ParseInt(headers[headerJob], 10, 64)
-	taskID, _ := asynq.GetTaskID(ctx)
+	lease, _ := asynq.GetTaskID(ctx)
+	id, _ := parseID(lease)
 	retried, _ := asynq.GetRetryCount(ctx)
-	lease, _, _ := strings.Cut(taskID, "-")
 	return jobs.Job{
-		ID: id, Kind: jobs.KindTask, Lane: jobs.TaskLane(task.Type()), TaskKey: headers[headerKey], Trace: headers[headerTrace],
+		ID: id.job, Kind: jobs.KindTask, Lane: jobs.TaskLane(task.Type()), TaskKey: headers[headerKey], Trace: headers[headerTrace],
 		Subject: rules.Subject{AccountKey: headers[headerAccountKey], Account: headers[headerAccount], TransactionID: headers[headerTransaction]},
-		Lease:   lease, Attempts: earlierAttempts(headers) + retried,
+		Lease:   lease, Attempts: id.attempts + retried,
 	}
-}
-
-func earlierAttempts(headers map[string]string) int {
-	attempts, _ := strconv.Atoi(headers[headerAttempts])
-	return attempts
 }
 
 // waitAfter returns the pause that a task's headers give for a retry, counted from 0.

@@ -19,6 +19,8 @@ func waitingLines(ctx context.Context, db pg.DB) ([]string, error) {
 		) SELECT name FROM lines WHERE name IS NOT NULL`, pg.Args{"after": jobs.LaneEvents}))
 }
 
+const queued = `state = 'queued', lease = payonce.task_id(@lease, id, attempts, task_key), leased_at = now()`
+
 // inFlight is true of a task that waits or runs in asynq, as opposed to one that awaits its retry there.
 const inFlight = `state = 'queued' AND lane > 'task:' AND due_at <= @now`
 
@@ -30,7 +32,7 @@ func countInFlight(ctx context.Context, db pg.DB, line string, now time.Time) (i
 // leaseWithin leases the due tasks of some accounts, in turns, until so many of theirs are in flight.
 func leaseWithin(ctx context.Context, db pg.DB, r jobs.Request, accountKeys []string, most int) ([]jobs.Job, error) {
 	return pg.List[jobs.Job](ctx, db.Query(`
-		UPDATE payonce.jobs SET state = 'queued', lease = @lease, leased_at = now() WHERE id = ANY (ARRAY(
+		UPDATE payonce.jobs SET `+queued+` WHERE id = ANY (ARRAY(
 			SELECT id FROM unnest(@keys::text[]) key, LATERAL (
 				SELECT id FROM payonce.jobs WHERE state || '' = 'waiting' AND line = @line AND account_key = key AND due_at <= @now
 				ORDER BY due_at LIMIT @most FOR UPDATE SKIP LOCKED
@@ -41,8 +43,9 @@ func leaseWithin(ctx context.Context, db pg.DB, r jobs.Request, accountKeys []st
 
 // release takes back tasks that asynq was not given.
 func release(ctx context.Context, db pg.DB, unsent []jobs.Job) error {
-	return db.Query(`UPDATE payonce.jobs SET state = 'waiting', lease = '' WHERE id = ANY (@ids) AND lease = @lease`,
-		pg.Args{"ids": pg.Column(unsent, func(j jobs.Job) int64 { return j.ID }), "lease": unsent[0].Lease}).Run(ctx)
+	return db.Query(`UPDATE payonce.jobs SET state = 'waiting', lease = '' WHERE id = ANY (@ids) AND lease = ANY (@leases)`, pg.Args{
+		"ids": pg.Column(unsent, func(j jobs.Job) int64 { return j.ID }), "leases": pg.Column(unsent, func(j jobs.Job) string { return j.Lease }),
+	}).Run(ctx)
 }
 
 // handedOver is a task that asynq should have.
@@ -90,7 +93,7 @@ func complete(ctx context.Context, db pg.DB, done []completion) error {
 func leaseOfTypes(ctx context.Context, db pg.DB, lanes []string, lease string, now time.Time, most int) ([]jobs.Job, error) {
 	return pg.List[jobs.Job](ctx, db.Query(`
 		WITH leased AS (
-			UPDATE payonce.jobs SET state = 'queued', lease = @lease, leased_at = now() WHERE id = ANY (ARRAY(
+			UPDATE payonce.jobs SET `+queued+` WHERE id = ANY (ARRAY(
 				SELECT id FROM payonce.jobs WHERE state = 'waiting' AND lane = ANY (@lanes) AND due_at <= @now
 				ORDER BY due_at, id LIMIT @most FOR UPDATE SKIP LOCKED))
 			RETURNING `+jobs.Columns+`

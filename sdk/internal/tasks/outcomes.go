@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,7 +83,7 @@ func (r *reader) readPage(ctx context.Context, page []handedOver, seen map[strin
 	var done []completion
 	var spent []*asynq.TaskInfo
 	for _, task := range page {
-		id := asynqID(task.Job)
+		id := task.Lease
 		info, err := r.broker.find(ctx, r.queueOf(task.Line), id, task.Settled, lists)
 		if err != nil {
 			return err
@@ -123,7 +124,8 @@ func (r *reader) readPage(ctx context.Context, page []handedOver, seen map[strin
 // setbackOf compares a task's row with what asynq has shown of it for a while.
 func (r *reader) setbackOf(task handedOver, info *asynq.TaskInfo, unchanged time.Duration) (setback jobs.Setback, changed bool) {
 	job := task.Job
-	failed := earlierAttempts(info.Headers) + info.Retried
+	id, _ := parseID(job.Lease)
+	failed := id.attempts + info.Retried
 	switch archived := info.State == asynq.TaskStateArchived; {
 	case info.State == 0:
 		// A worker may be about to record that it is done.
@@ -135,7 +137,7 @@ func (r *reader) setbackOf(task handedOver, info *asynq.TaskInfo, unchanged time
 		return r.loss(job, "its worker vanished"), true
 	case archived:
 		job.Attempts = failed
-		setback = r.failure(job, errors.New(info.LastErr), 0, false)
+		setback = r.failure(job, errors.New(cmp.Or(info.LastErr, "someone archived it in asynq")), 0, false)
 	case failed > job.Attempts:
 		job.Attempts = failed - 1
 		setback = r.failure(job, errors.New(info.LastErr), max(time.Until(info.NextProcessAt), 0), true)

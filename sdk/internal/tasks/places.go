@@ -67,16 +67,19 @@ func (p *places) noteEnd(s sender, timedOut bool) {
 	}
 }
 
-// hangingIn returns the keys of a line's accounts that hang.
-func (p *places) hangingIn(line string) (keys []string) {
+// hangingIn returns the keys of a line's accounts that hang, and how many places other lines leave them.
+func (p *places) hangingIn(line string) (keys []string, room int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	room = p.forHanging
 	for s := range p.hanging {
 		if s.line == line {
 			keys = append(keys, s.accountKey)
+		} else if !p.separate {
+			room -= p.running[s]
 		}
 	}
-	return keys
+	return keys, room
 }
 
 // timeoutError is the form of [context.DeadlineExceeded], and of a network's timeouts.

@@ -129,7 +129,8 @@ func (r *relay) room(ctx context.Context, name string) (int, error) {
 }
 
 func (r *relay) handOver(ctx context.Context, name string, room int) (sent int, err error) {
-	l, hanging := r.lines[name], r.places.hangingIn(name)
+	l := r.lines[name]
+	hanging, hangingRoom := r.places.hangingIn(name)
 	request := jobs.Request{Line: name, Lease: rand.Text(), By: r.Now(), From: l.from, Skipped: hanging, MostAccounts: room, MostJobs: room}
 	due, err := jobs.Lease(ctx, r.Pool, request)
 	if err == nil && len(due) == 0 && l.from != "" {
@@ -140,10 +141,10 @@ func (r *relay) handOver(ctx context.Context, name string, room int) (sent int, 
 		return 0, err
 	}
 	l.from = request.Next(due)
-	if len(hanging) > 0 {
+	if len(hanging) > 0 && hangingRoom > 0 {
 		// What was leased must be sent all the same.
 		var few []jobs.Job
-		few, err = leaseWithin(ctx, r.Pool, request, hanging, r.places.forHanging)
+		few, err = leaseWithin(ctx, r.Pool, request, hanging, hangingRoom)
 		due = append(due, few...)
 	}
 	for i, job := range due {
@@ -159,7 +160,7 @@ func (r *relay) handOver(ctx context.Context, name string, room int) (sent int, 
 }
 
 func (r *relay) options(name string, job jobs.Job) []asynq.Option {
-	options := []asynq.Option{asynq.Queue(r.queueOf(name)), asynq.TaskID(asynqID(job)), asynq.MaxRetry(len(r.waitsLeft(job)))}
+	options := []asynq.Option{asynq.Queue(r.queueOf(name)), asynq.TaskID(job.Lease), asynq.MaxRetry(len(r.waitsLeft(job)))}
 	if _, named := jobs.QueueName(name); named {
 		// asynq takes whole seconds.
 		return append(options, asynq.Timeout(max(r.Timeout, time.Second)), asynq.Retention(outcomeLife))

@@ -12,13 +12,8 @@ import (
 	"github.com/payonce/payonce/sdk/internal/text"
 )
 
-const (
-	// makeWayPause is how long a task that found no place stays in the outbox at least.
-	makeWayPause = time.Second
-
-	// archiveTime is enough for asynq to archive a task, whose copy can then be deleted.
-	archiveTime = time.Second
-)
+// archiveTime is enough for asynq to archive a task, whose copy can then be deleted.
+const archiveTime = time.Second
 
 type runKey struct{}
 
@@ -28,10 +23,18 @@ type Run struct {
 	Attempt int
 }
 
-// Running returns the zero Run outside a task.
+// Running works on any asynq server. It returns the zero Run outside one of payonce's tasks.
 func Running(ctx context.Context) Run {
-	run, _ := ctx.Value(runKey{}).(Run)
-	return run
+	if run, found := ctx.Value(runKey{}).(Run); found {
+		return run
+	}
+	lease, _ := asynq.GetTaskID(ctx)
+	id, ours := parseID(lease)
+	if !ours {
+		return Run{}
+	}
+	retried, _ := asynq.GetRetryCount(ctx)
+	return Run{Key: id.key, Attempt: id.attempts + retried + 1}
 }
 
 // ProcessTask runs a task on an asynq server, and records its outcome.
@@ -74,14 +77,14 @@ func (w *Worker) ProcessTask(ctx context.Context, task *asynq.Task) error {
 		return storable(fmt.Errorf("%w; that could not be recorded: %w", err, asynq.RevokeTask))
 	}
 	if b := w.broker.Load(); b != nil && !setback.Queued {
-		time.AfterFunc(archiveTime, func() { b.forget(queue, asynqID(job)) })
+		time.AfterFunc(archiveTime, func() { b.forget(queue, job.Lease) })
 	}
 	return storable(err)
 }
 
 func (w *Worker) makeWay(job jobs.Job) error {
 	// If this fails, the task is found to be gone and is handed over again.
-	_ = w.setBack(job, jobs.Setback{At: w.Now(), DueAt: w.Now().Add(makeWayPause), Attempts: job.Attempts}, nil)
+	_ = w.setBack(job, jobs.Setback{At: w.Now(), Attempts: job.Attempts}, nil)
 	return fmt.Errorf("its account's tasks hang, so it makes way for others: %w", asynq.RevokeTask)
 }
 

@@ -42,6 +42,7 @@ func (w *Worker) Serve(ctx context.Context, s Serving) error {
 	ctx, stop := context.WithCancel(ctx)
 	b := newBroker(s.Redis)
 	w.broker.Store(b)
+	w.serving.Store(true)
 	var parts sync.WaitGroup
 	defer w.close(s, &parts)
 	defer stop()
@@ -82,6 +83,7 @@ func (w *Worker) pools(mounted bool) [][]string {
 // close closes Redis once the servers have shut down; any sooner, and asynq crashes.
 // A hung Redis can block a shutdown for ever, so the rest is then left to the background.
 func (w *Worker) close(s Serving, parts *sync.WaitGroup) {
+	w.serving.Store(false)
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)

@@ -45,7 +45,8 @@ type Worker struct {
 	completed completions
 
 	// broker is that of the latest [Worker.Serve].
-	broker atomic.Pointer[broker]
+	broker  atomic.Pointer[broker]
+	serving atomic.Bool
 }
 
 // NewWorker returns a worker that is not yet running.

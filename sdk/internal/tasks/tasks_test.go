@@ -70,7 +70,11 @@ func TestAccountsThatHangShareHalfOfThePlaces(t *testing.T) {
 	require.Equal(t, []bool{true, true, false, false, true}, []bool{p.take(first), p.take(second), p.take(first), p.take(second), p.take(healthy)})
 	p.noteEnd(first, false)
 	require.True(t, p.take(first), "one has ended in time")
-	require.Equal(t, []string{"b"}, p.hangingIn("task:sms"))
+	keys, room := p.hangingIn("task:sms")
+	require.Equal(t, []string{"b"}, keys)
+	require.Equal(t, 2, room)
+	_, room = p.hangingIn("task:mail")
+	require.Equal(t, 1, room)
 }
 
 func TestAsManyTasksWaitInRedisAsAsynqTakesInASecond(t *testing.T) {

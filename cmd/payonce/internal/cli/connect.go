@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/payonce/payonce/sdk"
 )
 
@@ -38,6 +40,8 @@ func (s *session) open(ctx context.Context) (*sdk.Client, error) {
 		return nil, fail(exitDatabase, "%w; check DATABASE_URL and --schema, then run payonce migrate", err)
 	case errors.Is(err, sdk.ErrSchemaTooNew):
 		return nil, fail(exitDatabase, "%w", err)
+	case isFull(err):
+		return nil, fail(exitDatabase, "Postgres has no connection left: raise its max_connections, or lower MaxConnections so that all your processes fit")
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fail(exitDatabase, "Postgres did not answer within %s: %s", s.connectTimeout, connectionFault(config.DatabaseURL, err))
 	default:
@@ -68,4 +72,10 @@ func (s *session) connected(run func(ctx context.Context, client *sdk.Client, ar
 		}
 		return run(command.Context(), client, args)
 	}
+}
+
+func isFull(err error) bool {
+	const tooManyConnections = "53300"
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	return refused && refusal.Code == tooManyConnections
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strconv"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -27,8 +29,16 @@ func (s *session) examineRedis(ctx context.Context) finding {
 	}
 
 	// Hosted Redis often forbids CONFIG GET, and seldom INFO.
-	switch policy := client.InfoMap(ctx, "memory").Item("Memory", "maxmemory_policy"); policy {
+	memory := client.InfoMap(ctx, "memory")
+	// A figure that it does not tell is zero.
+	used, _ := strconv.ParseInt(memory.Item("Memory", "used_memory"), 10, 64)
+	limit, _ := strconv.ParseInt(memory.Item("Memory", "maxmemory"), 10, 64)
+	switch policy := memory.Item("Memory", "maxmemory_policy"); policy {
 	case "noeviction":
+		if limit > 0 && used >= limit-limit/100 {
+			return finding{"redis", severityProblem, fmt.Sprintf("Redis is full: it uses %d bytes of %d", used, limit),
+				"raise its maxmemory, or free some; until then tasks and events wait in Postgres"}
+		}
 		return finding{"redis", severityOK, "maxmemory-policy is noeviction", ""}
 	case "":
 		return finding{"redis", severityWarning, "Redis does not tell its eviction policy", "check with its host that maxmemory-policy is noeviction"}

@@ -85,18 +85,23 @@ func TestDoctorReadsTheEvictionPolicy(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	// The policy is a whole server's, and other tests may share the real one.
-	cache := miniredis.RunT(t)
-	cache.Server().SetPreHook(func(peer *server.Peer, command string, _ ...string) bool {
-		if command == "INFO" {
-			peer.WriteBulk("# Memory\r\nmaxmemory_policy:allkeys-lru\r\n")
-		}
-		return command == "INFO"
-	})
+	saying := func(memory string) string {
+		fake := miniredis.RunT(t)
+		fake.Server().SetPreHook(func(peer *server.Peer, command string, _ ...string) bool {
+			if command == "INFO" {
+				peer.WriteBulk("# Memory\r\n" + memory + "\r\n")
+			}
+			return command == "INFO"
+		})
+		return "redis://" + fake.Addr()
+	}
+	cache, full := saying("maxmemory_policy:allkeys-lru"), saying("maxmemory_policy:noeviction\r\nused_memory:2000\r\nmaxmemory:1000")
 	silent := silentListener(t).Addr().String()
 
 	for redisURL, want := range map[string]string{
 		s.servers.RedisURL:              `(ok +redis .*is noeviction|does not tell)`,
-		"redis://" + cache.Addr():       `warning +redis +maxmemory-policy is allkeys-lru`,
+		full:                            `problem +redis +Redis is full`,
+		cache:                           `warning +redis +maxmemory-policy is allkeys-lru`,
 		"redis://:hunter2@" + silent:    `problem +redis +cannot use Redis`,
 		"redis://:hunter2%zz@" + silent: `problem +redis +REDIS_URL is not a valid URL`,
 	} {

@@ -38,6 +38,12 @@ DROP INDEX payonce.jobs_lane_account_key_due_at_idx;
 CREATE INDEX jobs_by_account ON payonce.jobs (line, account_key, due_at) WHERE state || '' = 'waiting';
 CREATE INDEX ON payonce.jobs (due_at) WHERE queue <> '' AND state <> 'dead';
 
+-- A task's lease is its id in asynq. That is new at each hand-over, since an archived or
+-- half-lost task blocks its id. It is all that any server's context says of a task, so it
+-- holds the attempts so far and the idempotency key.
+CREATE FUNCTION payonce.task_id(random text, id bigint, attempts integer, task_key text) RETURNS text
+LANGUAGE sql STABLE AS $$ SELECT concat_ws('-', 'payonce', random, id, attempts, task_key) $$;
+
 -- Leases the oldest due jobs of a line, an equal number for each account from a key on.
 -- While a long transaction keeps finished jobs in the index, due_since steps over them.
 CREATE FUNCTION payonce.lease_jobs(
@@ -77,7 +83,8 @@ BEGIN
         PERFORM set_config('synchronous_commit', 'off', true);
         RETURN QUERY
             UPDATE payonce.jobs SET state = CASE kind WHEN 'task' THEN 'queued' ELSE 'running' END,
-                lease = new_lease, leased_at = now(), ran_alone = false
+                lease = CASE kind WHEN 'task' THEN payonce.task_id(new_lease, id, attempts, task_key) ELSE new_lease END,
+                leased_at = now(), ran_alone = false
             WHERE id = ANY (chosen) RETURNING *;
     END IF;
 END $$;
