@@ -193,7 +193,7 @@ func (c *Client) exchange(ctx context.Context, call Call) (*Answer, error) {
 	if call.ID == "" && strings.Contains(call.Path, "{id}") {
 		return nil, fmt.Errorf("%w: the call needs an id", paytype.ErrUnsupported)
 	}
-	target := c.origin + strings.ReplaceAll(call.Path, "{id}", escapeSegment(call.ID))
+	target := cmp.Or(wiretap.Diversion(ctx), c.origin) + strings.ReplaceAll(call.Path, "{id}", escapeSegment(call.ID))
 	if len(call.Query) > 0 {
 		target += "?" + call.Query.Encode()
 	}
@@ -210,7 +210,7 @@ func (c *Client) exchange(ctx context.Context, call Call) (*Answer, error) {
 	if listen := wiretap.Listener(ctx); listen != nil {
 		defer func() {
 			listen(wiretap.Call{
-				Method: request.Method, Path: request.URL.Path, Query: request.URL.RawQuery, Request: string(call.Body),
+				Host: request.URL.Host, Method: request.Method, Path: request.URL.Path, Query: request.URL.RawQuery, Request: string(call.Body),
 				StatusCode: answer.StatusCode, ContentType: answer.Header.Get("Content-Type"), Answer: string(answer.Body),
 			})
 		}()

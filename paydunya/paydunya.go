@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha512"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -143,6 +144,10 @@ func (p *Provider) Methods() []string { return []string{http.MethodPost, http.Me
 func isProbe(r *paytype.Request) bool {
 	if r.Method == http.MethodGet || len(bytes.TrimSpace(r.Body)) == 0 {
 		return true
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(r.Body, &fields) == nil {
+		return len(fields) == 0 || len(fields) == 1 && slices.Contains([]string{`""`, "null", "{}", "[]"}, string(fields["data"]))
 	}
 	form := adapters.ReadForm(r)
 	return len(form) == 1 && slices.Equal(form["data"], []string{""})

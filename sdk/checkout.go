@@ -87,6 +87,16 @@ func forDisplay(s string) string {
 	return fmt.Sprintf("%.*s", text.MaxKeyLength, text.Clean(strings.TrimSpace(s), len(s)))
 }
 
+// forPrefill keeps an odd detail from blocking a payment. An email address that was cut
+// would be somebody else's, so it is left out.
+func forPrefill(payer Buyer) Buyer {
+	email := forDisplay(payer.Email)
+	if email != strings.TrimSpace(payer.Email) {
+		email = ""
+	}
+	return Buyer{FirstName: forDisplay(payer.FirstName), LastName: forDisplay(payer.LastName), Email: email, Phone: forDisplay(payer.Phone)}
+}
+
 // Buyer is who is about to pay.
 type Buyer = paytype.Buyer
 
@@ -130,9 +140,8 @@ func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	if err != nil {
 		return Link{}, err
 	}
-	order.Payer.Phone = forDisplay(order.Payer.Phone)
 	request := paytype.CreationRequest{
-		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Method: order.Method, Lifetime: c.config.PaymentWindow,
+		Reference: order.Reference, Amount: order.Amount, Payer: forPrefill(order.Payer), Method: order.Method, Lifetime: c.config.PaymentWindow,
 		ReturnURL: order.ReturnURL, CancelURL: cmp.Or(order.CancelURL, order.ReturnURL), Language: cmp.Or(order.Language, "fr"),
 		ShopName:    cmp.Or(forDisplay(order.ShopName), webHost(order.ReturnURL), webHost(c.config.PublicURL), account.Name),
 		Description: cmp.Or(forDisplay(order.Description), order.Reference),

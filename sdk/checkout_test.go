@@ -387,7 +387,8 @@ func TestAFieldHasOneNameWhoeverRefusesIt(t *testing.T) {
 		{"Amount", func(c *sdk.Checkout) { c.Amount.Minor = 99 }},
 		{"Amount", func(c *sdk.Checkout) { c.Amount.Minor = -1 }},
 		{"Amount.Currency", func(c *sdk.Checkout) { c.Amount.Currency = "francs?" }},
-		{"Payer.Email", func(c *sdk.Checkout) { c.Payer.Email = "\x00" }},
+		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "htps://shop.example/r" }},
+		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "httos://shop.example/r" }},
 		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "/back" }},
 		{"ReturnURL", func(c *sdk.Checkout) { c.ReturnURL = "javascript://%0Aalert(1)" }},
 		{"CancelURL", func(c *sdk.Checkout) { c.CancelURL = "shop.example:8080/back" }},
@@ -407,7 +408,10 @@ func TestWhatDecidesNothingCostsNoSale(t *testing.T) {
 	r, p := newTill(t)
 	order := checkoutOf(5000)
 	order.ReturnURL, order.Description, order.Payer.Phone = "myshop://paid", strings.Repeat("é", 300), "07\x00"
+	order.Payer.LastName, order.Payer.Email = strings.Repeat("é", 300), strings.Repeat("a", 300)+"@shop.example"
 	first := r.start(order)
+	require.Equal(t, strings.Repeat("é", 255), p.created[0].Payer.LastName)
+	require.Empty(t, p.created[0].Payer.Email)
 	require.Equal(t, strings.Repeat("é", 255), p.created[0].Description)
 	require.Equal(t, "shop.example", p.created[0].ShopName)
 

@@ -170,6 +170,11 @@ func brokenCreators() []brokenAdapter {
 		{"prefill", "refuses a local number", changedCreator(bearer, refusing(func(r paytype.CreationRequest) bool { return strings.HasPrefix(r.Payer.Phone, "0") })), "leave out an optional detail"},
 		{"currency-limits", "has one range for all", changedCreator(bearer, func(c *creator, _ creator) { c.check = adapters.CreationLimits{MinAmount: 100}.Check }), "at least 100, in XOF and in USD"},
 		{"currency-limits", "has one ceiling for all", changedCreator(bearer, func(c *creator, _ creator) { c.check = adapters.CreationLimits{MaxAmount: 2_500_000}.Check }), "at most 2500000"},
+		{"display-text", "cuts by bytes", changedCreator(cinetPay, editRequest(func(r *paytype.CreationRequest) { r.Description = r.Description[:min(60, len(r.Description))] })), "middle of a character"},
+		{"prefill", "refuses an initial", changedCreator(bearer, refusing(func(r paytype.CreationRequest) bool { return len(r.Payer.FirstName) == 1 })), "Payer.FirstName"},
+		{"currency-limits", "has the franc's floor for euros", changedCreator(bearer, refusing(func(r paytype.CreationRequest) bool {
+			return r.Amount.Currency == "XOF" && r.Amount.Minor < 100 || r.Amount.Currency == "EUR" && r.Amount.Minor < 100_00
+		})), "in XOF and in EUR"},
 		{"payment-method", "drops the method", changedCreator(cinetPay, editRequest(func(r *paytype.CreationRequest) { r.Method = "" })), "send CreationRequest.Method"},
 		{"lapse", "has its own word for it", changedCreator(bearer, func(c *creator, was creator) { c.Provider = renamesExpiry{was.Provider} }), "ProviderStatusExpired"},
 		{"probes", "lets no GET in", declaring(bearer, func(p *simulator.Protocol) { p.Probes = []simulator.Webhook{{Method: http.MethodGet}} }), "answered 405"},

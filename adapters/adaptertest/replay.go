@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -16,13 +17,14 @@ import (
 	"github.com/payonce/payonce/adapters/plugin"
 	"github.com/payonce/payonce/adapters/recording"
 	"github.com/payonce/payonce/internal/wiretap"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Replay gives an adapter the answers and webhooks in a file from "payonce
 // first-payment", on loopback. The error has a line for each that it now reads otherwise.
 //
-// The file's protocol must be among protocols, and have the setting base_url. Verify is
-// not tried, since masking breaks a signature.
+// The file's protocol must be among protocols. Every call of an adapters.Client, and every
+// URL setting, leads to the recording. Verify is not tried, since masking breaks a signature.
 func Replay(ctx context.Context, protocols []plugin.Protocol, file string) error {
 	content, err := os.ReadFile(file)
 	if err != nil {
@@ -49,13 +51,8 @@ func replayRecording(ctx context.Context, protocols []plugin.Protocol, recorded 
 	api := &recordedAPI{}
 	server := httptest.NewServer(api)
 	defer server.Close()
-	settings := plugin.Values{"base_url": {server.URL}}
-	for key, values := range recorded.Settings {
-		if settings[key] = values; strings.HasSuffix(key, "_url") {
-			settings[key] = []string{server.URL}
-		}
-	}
-	provider, err := protocols[i].Open(settings)
+	ctx = wiretap.Divert(ctx, server.URL)
+	provider, err := openRecorded(protocols[i], recorded.Settings, server.URL)
 	if err != nil {
 		return err
 	}
@@ -74,6 +71,38 @@ func replayRecording(ctx context.Context, protocols []plugin.Protocol, recorded 
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// openRecorded keeps as much of the recorded account as the constructor takes. One that
+// checks the form of a key refuses it masked, and gets the simulator's.
+func openRecorded(protocol plugin.Protocol, recorded plugin.Values, origin string) (paytype.Provider, error) {
+	sim := protocol.Simulator
+	if len(recorded) == 0 { // a rehearsal
+		return sim.NewProvider(origin, sim.Credentials)
+	}
+	settings := maps.Clone(recorded)
+	for _, s := range protocol.Settings {
+		if s.FreeText && strings.HasSuffix("_"+s.Key, "_url") || slices.Contains(recorded[s.Key], recording.MaskedURL) {
+			settings[s.Key] = []string{origin}
+		}
+	}
+	if provider, err := protocol.Open(settings); err == nil {
+		return provider, nil
+	}
+	if sim.Env != nil {
+		for _, pair := range sim.Env(origin, sim.Credentials) {
+			name, value, _ := strings.Cut(pair, "=")
+			for _, s := range protocol.Settings {
+				if s.Secret && len(settings[s.Key]) > 0 && strings.HasSuffix(name, "_"+strings.ToUpper(s.Key)) {
+					settings[s.Key] = []string{value}
+				}
+			}
+		}
+		if provider, err := protocol.Open(settings); err == nil {
+			return provider, nil
+		}
+	}
+	return sim.NewProvider(origin, sim.Credentials)
 }
 
 // recordedAPI answers with one step's calls, each once.

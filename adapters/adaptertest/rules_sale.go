@@ -1,10 +1,16 @@
 package adaptertest
 
 import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/url"
 	"sort"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -22,17 +28,40 @@ func (b *bench) sells(r paytype.CreationRequest, name, remedy string) {
 
 func checkDisplayText(b *bench) {
 	const remedy = "cut text that is only for display to the aggregator's length, by characters (adapters.Truncate does so)"
-	// The SDK passes on up to 255 characters.
-	long := "L" + strings.Repeat("é", 254)
-	r := b.creationRequest()
-	r.ShopName = long
-	b.sells(r, "a long ShopName", remedy)
-	r = b.creationRequest()
-	r.Description = long
-	b.sells(r, "a long Description", remedy)
+	var split atomic.Bool
+	b.api.answerAll(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // the API refuses a body that is cut short
+		if hasSplitCharacter(string(body)) || hasSplitCharacter(r.URL.RawQuery) {
+			split.Store(true)
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		b.api.real.ServeHTTP(w, r)
+	})
+	defer b.api.answerAll(nil)
+	// The SDK passes on up to 255 characters. A cut at any byte splits a character of one of these.
+	for _, long := range []string{"L" + strings.Repeat("é", 254), strings.Repeat("é", 255)} {
+		r := b.creationRequest()
+		r.ShopName = long
+		b.sells(r, "a long ShopName", remedy)
+		r = b.creationRequest()
+		r.Description = long
+		b.sells(r, "a long Description", remedy)
+	}
+	if split.Load() {
+		b.faultf(remedy, "CreatePayment cut a long ShopName or Description in the middle of a character")
+	}
+}
+
+// hasSplitCharacter looks in JSON, XML or a form, whose encoder may have replaced the stray byte.
+func hasSplitCharacter(text string) bool {
+	if decoded, err := url.QueryUnescape(text); err == nil {
+		text = decoded
+	}
+	return strings.ContainsRune(text, utf8.RuneError) || strings.Contains(strings.ToLower(text), `\ufffd`)
 }
 
 func checkPrefill(b *bench) {
+	names := []string{"O", strings.Repeat("o", 255)}
 	for _, field := range []struct {
 		name string
 		set  func(*paytype.Buyer, string)
@@ -40,7 +69,8 @@ func checkPrefill(b *bench) {
 	}{
 		{"Payer.Phone", func(p *paytype.Buyer, s string) { p.Phone = s }, []string{"07 00 00 00 00", "+2252720000000", "+22507", "+221770000000", "none"}},
 		{"Payer.Email", func(p *paytype.Buyer, s string) { p.Email = s }, []string{"none"}},
-		{"Payer.LastName", func(p *paytype.Buyer, s string) { p.LastName = s }, []string{"O"}},
+		{"Payer.FirstName", func(p *paytype.Buyer, s string) { p.FirstName = s }, names},
+		{"Payer.LastName", func(p *paytype.Buyer, s string) { p.LastName = s }, names},
 	} {
 		r := b.creationRequest()
 		if field.set(&r.Payer, ""); b.checkCreation(r) != nil {
@@ -81,7 +111,7 @@ func checkCurrencyLimits(b *bench) {
 	}
 	const remedy = "apply a limit only to the currencies that the aggregator states it in, and let it answer for the others"
 	least, most := bounds("XOF")
-	for _, currency := range []string{"USD", "GNF"} {
+	for _, currency := range []string{"USD", "GNF", "EUR", "CDF", "GHS", "GMD", "LRD", "MGA", "MRU", "NGN", "SLE", "UGX", "KES", "GBP"} {
 		if otherLeast, otherMost := bounds(currency); least > 0 && otherLeast == least {
 			b.faultf(remedy, "CheckCreation wants at least %d, in XOF and in %s alike", least, currency)
 		} else if most > 0 && otherMost == most {

@@ -27,6 +27,10 @@ type Setting struct {
 	// "secret" rule in its validate tag.
 	Secret bool
 
+	// FreeText means that it is no switch, number or duration, and no choice: a field
+	// of a named string type, or with the "oneof" rule.
+	FreeText bool
+
 	field string
 	parse parser
 }
@@ -132,7 +136,8 @@ func settingsOf(config reflect.Type) []Setting {
 		}
 		if parse, ok := parserFor(value); ok && field.IsExported() {
 			secret := slices.Contains(strings.Split(field.Tag.Get("validate"), ","), "secret")
-			settings = append(settings, Setting{Key: snakeCase(field.Name), List: list, Secret: secret, field: field.Name, parse: parse})
+			free := value == reflect.TypeFor[string]() && !strings.Contains(field.Tag.Get("validate"), "oneof=")
+			settings = append(settings, Setting{Key: snakeCase(field.Name), List: list, Secret: secret, FreeText: free || secret && value.Kind() == reflect.String, field: field.Name, parse: parse})
 		}
 	}
 	return settings

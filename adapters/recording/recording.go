@@ -14,6 +14,9 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
+// MaskedURL stands for every URL.
+const MaskedURL = "https://masked.example/"
+
 // Recording is what passed between an adapter and its provider.
 type Recording struct {
 	Protocol string `json:"protocol"`

@@ -4,6 +4,7 @@ package weburl
 import (
 	"net/netip"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,9 +26,12 @@ func Loopback(address string) bool {
 }
 
 // App reports whether address opens a mobile app by its own scheme, as
-// "myshop://paid" does. Schemes that a browser acts on itself are no app's.
+// "myshop://paid" does. Schemes that a browser acts on itself are no app's, and
+// neither is a mistyped https.
 func App(address string) bool {
 	u, err := url.Parse(address)
 	browsers := []string{"", "http", "https", "ftp", "file", "data", "blob", "about", "javascript", "vbscript"}
-	return err == nil && u.Opaque == "" && !slices.Contains(browsers, u.Scheme)
+	return err == nil && u.Opaque == "" && !slices.Contains(browsers, u.Scheme) && !nearlyHTTP.MatchString(u.Scheme)
 }
+
+var nearlyHTTP = regexp.MustCompile(`^([htps]{3,}|.?h?ttps?|h.t?tps?|ht.t?ps?|htt.p?s?|http.s|https?.)$`)

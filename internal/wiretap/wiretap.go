@@ -1,10 +1,11 @@
-// Package wiretap lets the caller of an adapter see the calls that it makes.
+// Package wiretap lets the caller of an adapter see or divert the calls that it makes.
 package wiretap
 
 import "context"
 
 // Call is one HTTP exchange, less its headers.
 type Call struct {
+	Host    string `json:"-"`
 	Method  string `json:"method"`
 	Path    string `json:"path"`
 	Query   string `json:"query,omitempty"`
@@ -27,4 +28,17 @@ func With(ctx context.Context, listen func(Call)) context.Context {
 func Listener(ctx context.Context) func(Call) {
 	listen, _ := ctx.Value(key{}).(func(Call))
 	return listen
+}
+
+type diversionKey struct{}
+
+// Divert returns a context whose calls all go to one scheme and host.
+func Divert(ctx context.Context, origin string) context.Context {
+	return context.WithValue(ctx, diversionKey{}, origin)
+}
+
+// Diversion returns where the context's calls must go, or "".
+func Diversion(ctx context.Context) string {
+	origin, _ := ctx.Value(diversionKey{}).(string)
+	return origin
 }

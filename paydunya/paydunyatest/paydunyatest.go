@@ -47,6 +47,8 @@ func protocol(name string, mode paydunya.Mode, privateKey string) simulator.Prot
 			{Method: http.MethodGet},
 			{Method: http.MethodPost},
 			{Method: http.MethodPost, Header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}, Body: []byte("data=")},
+			{Method: http.MethodPost, Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(`{}`)},
+			{Method: http.MethodPost, Header: http.Header{"Content-Type": {"application/json"}}, Body: []byte(`{"data":""}`)},
 		},
 		NewID: func(order simulator.Order, _ time.Time) string {
 			if invoiceMode(order, mode) == paydunya.ModeTest {

@@ -58,9 +58,9 @@ type CreationRequest struct {
 
 // Buyer is who is about to pay. Most aggregators need none of it.
 type Buyer struct {
-	FirstName string `validate:"key"`
-	LastName  string `validate:"key"`
-	Email     string `validate:"key"`
+	FirstName string
+	LastName  string
+	Email     string
 
 	// Phone is best in international form, such as +2250700000000. Where it only
 	// fills in a form, one that the aggregator would refuse is left out.

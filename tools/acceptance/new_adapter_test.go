@@ -113,7 +113,7 @@ func TestAnOutsidersAdapterSellsATicket(t *testing.T) {
 func (o outsider) recordAPayment(payonce string) {
 	_, sandbox := o.start(payonce, "sandbox", "--port", "0")
 	for _, setting := range []string{"WEBHOOK_SECRET", "API_KEY", "BASE_URL"} {
-		o.env = append(o.env, "PAYONCE_LIVE_"+setting+"="+sandbox("FEDAPAY_"+setting+"="))
+		o.env = append(o.env, "PAYONCE_LIVE_FEDAPAY_"+setting+"="+sandbox("FEDAPAY_"+setting+"="))
 	}
 	address := o.freeAddress()
 	cmd, trial := o.start(payonce, "first-payment", "fedapay", "--listen", address, "--webhook-url", "http://"+address+"/", "--save", "testdata/first-payment.json")

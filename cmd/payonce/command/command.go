@@ -29,7 +29,7 @@ func Main(added ...plugin.Protocol) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The default action comes back, so that a second signal ends a command that is stuck.
 	context.AfterFunc(ctx, stop)
-	code := cli.Run(ctx, cli.Process{Args: os.Args[1:], Getenv: os.Getenv, Stdout: os.Stdout, Stderr: os.Stderr, Catalogue: protocols})
+	code := cli.Run(ctx, cli.Process{Args: os.Args[1:], Getenv: os.Getenv, Environ: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Catalogue: protocols})
 	stop()
 	os.Exit(code)
 }

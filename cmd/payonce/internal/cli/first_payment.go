@@ -17,6 +17,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/adaptertest"
 	"github.com/payonce/payonce/adapters/plugin"
+	"github.com/payonce/payonce/adapters/recording"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/trial"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -33,7 +34,7 @@ type firstPaymentOptions struct {
 type firstPaymentJSON struct {
 	Findings []trial.Finding `json:"findings"`
 
-	// File is left out of a rehearsal, which saves nothing.
+	// File is left out if nothing was saved.
 	File string `json:"file,omitempty"`
 }
 
@@ -45,8 +46,8 @@ func (s *session) firstPaymentCommand() *cobra.Command {
 		Long: `Start the smallest payment that an adapter allows, wait for you to pay it, and report
 which of the adapter's assumptions held. It needs no database, and refunds nothing.
 
-Each of the account's settings comes from ` + livePrefix + ` and its name in capitals, such
-as ` + livePrefix + `API_KEY. The exchange is saved with secrets and payers masked, in a
+Each of the account's settings comes from ` + livePrefix + `<PROTOCOL>_<SETTING>, such as
+` + livePrefix + `WAVE_API_KEY. The exchange is saved with secrets and payers masked, in a
 file that adaptertest.Replay plays back offline.
 
 Protocols: ` + strings.Join(s.catalogue.Names(), ", "),
@@ -100,15 +101,26 @@ func (s *session) rehearsePayment(ctx context.Context, o firstPaymentOptions) er
 	c.Provider, c.WebhookURL = sim.Provider(), "http://"+c.Listener.Addr().String()+"/"
 	c.Payer = cmp.Or(c.Payer, paytype.Buyer{FirstName: "Test", LastName: "Buyer", Email: "buyer@shop.example"})
 	sim.SetWebhookURL(c.WebhookURL)
-	c.OnLink = func(link string, _ paytype.Money) {
+	c.OnLink = func(link string, _ paytype.Money, _ string) {
 		if _, err := sim.Visit(ctx, link, simulator.Visit{Action: simulator.ActionPay, Webhooks: 1}); err != nil {
 			s.stderr.line("The simulator could not pay: %v", err)
 		}
 	}
 	var report firstPaymentJSON
 	c.OnFinding = s.noteFinding(&report)
-	if _, err := trial.Run(ctx, c); err != nil {
+	recorded, err := trial.Run(ctx, c)
+	if err != nil {
 		return trialRefused(err)
+	}
+	if len(recorded.Steps) > 0 {
+		folder, err := os.MkdirTemp("", "payonce-rehearsal-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(folder)
+		if err := saveAndReplay(ctx, c, recorded, filepath.Join(folder, "rehearsal.json")); err != nil {
+			return err
+		}
 	}
 	return s.concludeTrial(ctx, report)
 }
@@ -124,56 +136,102 @@ func (s *session) firstPayment(ctx context.Context, o firstPaymentOptions) (err 
 		}
 		defer c.Listener.Close()
 	}
-	// The file comes first, so that nobody pays for a recording that cannot be kept.
-	report := firstPaymentJSON{File: cmp.Or(o.file, c.Protocol.Name+"-first-payment.json")}
-	file, err := createNew(report.File)
+	// Nobody should pay for a recording that cannot be kept, and a run that is killed should leave no file.
+	name := cmp.Or(o.file, c.Protocol.Name+"-first-payment.json")
+	file, err := createNew(name)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	if err := errors.Join(file.Close(), os.Remove(name)); err != nil {
+		return err
+	}
 
+	var report firstPaymentJSON
 	c.OnFinding = s.noteFinding(&report)
-	c.OnLink = func(link string, amount paytype.Money) {
+	c.Variable = func(key string) string { return liveVariable(c.Protocol, key) }
+	c.OnLink = func(link string, amount paytype.Money, host string) {
+		s.stderr.line("Mode: %s. Host: %s.", liveMode(c.Provider), cmp.Or(host, "not known"))
 		s.stderr.line("Pay %s within %s at: %s", amount, c.PayWithin, link)
 	}
 	recorded, err := trial.Run(ctx, c)
 	if err != nil {
-		return errors.Join(trialRefused(err), file.Close(), os.Remove(report.File))
+		return trialRefused(err)
+	}
+	if len(recorded.Steps) > 0 {
+		if err := saveAndReplay(ctx, c, recorded, name); err != nil {
+			return err
+		}
+		report.File = name
+		s.stderr.line("Saved %s, with secrets and payers masked. Read it before you share it.", name)
+	}
+	return s.concludeTrial(ctx, report)
+}
+
+func saveAndReplay(ctx context.Context, c trial.Config, recorded recording.Recording, name string) error {
+	file, err := createNew(name)
+	if err != nil {
+		return err
 	}
 	encoder := json.NewEncoder(file)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	if err := errors.Join(encoder.Encode(recorded), file.Close()); err != nil {
-		return err
+		return errors.Join(err, os.Remove(name))
 	}
-	s.stderr.line("Saved %s, with secrets and payers masked. Read it before you share it.", report.File)
-	if ctx.Err() == nil {
-		finding := trial.Finding{Assumption: "the masked recording replays offline", Verdict: trial.Held}
-		if err := adaptertest.Replay(ctx, []plugin.Protocol{c.Protocol}, report.File); err != nil {
-			finding.Verdict, finding.Seen = trial.Broken, errorText(err)
-		}
-		c.OnFinding(finding)
+	finding := trial.Finding{Assumption: "the masked recording replays offline", Verdict: trial.Held}
+	if err := adaptertest.Replay(context.WithoutCancel(ctx), []plugin.Protocol{c.Protocol}, name); err != nil {
+		finding.Verdict, finding.Seen = trial.Broken, errorText(err)
 	}
-	return s.concludeTrial(ctx, report)
+	c.OnFinding(finding)
+	return nil
+}
+
+func liveMode(provider paytype.Provider) string {
+	var description paytype.Description
+	if describer, ok := provider.(paytype.Describer); ok {
+		description = describer.Describe()
+	}
+	switch {
+	case description.Simulated:
+		return "simulated"
+	case description.Mode == paytype.ModeTest:
+		return "test"
+	default:
+		return "live, with real money"
+	}
+}
+
+// liveVariable has the protocol in it, so that one provider's key never goes to another.
+func liveVariable(protocol plugin.Protocol, key string) string {
+	return livePrefix + strings.ToUpper(strings.ReplaceAll(cmp.Or(protocol.ModeOf, protocol.Name), "-", "_")+"_"+key)
+}
+
+func liveVariables(protocol plugin.Protocol) []string {
+	return mapped(protocol.Settings, func(s plugin.Setting) string { return liveVariable(protocol, s.Key) })
 }
 
 // openLive reads the settings from the environment, since flags are seen by other users.
 func (s *session) openLive(protocol plugin.Protocol) (plugin.Values, paytype.Provider, error) {
+	variables := strings.Join(liveVariables(protocol), ", ")
+	// A misspelt variable may be the one that was to keep the run away from real money.
+	known := slices.Concat(mapped(s.catalogue.All(), liveVariables)...)
+	for _, pair := range s.environ {
+		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(strings.ToUpper(name), livePrefix) && !slices.Contains(known, name) {
+			return nil, nil, fail(exitUsage, "%s is no protocol's setting, so unset it; %s has: %s", name, protocol.Name, variables)
+		}
+	}
 	values := plugin.Values{}
-	var variables []string
 	for _, setting := range protocol.Settings {
-		variable := livePrefix + strings.ToUpper(setting.Key)
-		variables = append(variables, variable)
-		if value := s.getenv(variable); value != "" {
+		if value := s.getenv(liveVariable(protocol, setting.Key)); value != "" {
 			values[setting.Key] = []string{value}
 		}
 	}
 	if len(values) == 0 {
-		return nil, nil, fail(exitUsage, "set the account's settings, among: %s; or rehearse with --sandbox", strings.Join(variables, ", "))
+		return nil, nil, fail(exitUsage, "set the account's settings, among: %s; or rehearse with --sandbox", variables)
 	}
 	provider, err := protocol.Open(values)
 	if err != nil {
-		return nil, nil, fail(exitUsage, "%w (each setting comes from %s and its name in capitals)", err, livePrefix)
+		return nil, nil, fail(exitUsage, "%w (each setting comes from %s and its name in capitals)", err, liveVariable(protocol, ""))
 	}
 	return values, provider, nil
 }
@@ -217,9 +275,18 @@ func (s *session) concludeTrial(ctx context.Context, report firstPaymentJSON) er
 	if err := ctx.Err(); err != nil {
 		return fmt.Errorf("the other assumptions were not tried: %w", err)
 	}
-	broken := slices.DeleteFunc(report.Findings, func(f trial.Finding) bool { return f.Verdict != trial.Broken })
-	if len(broken) > 0 {
-		return fail(exitUnhealthy, "%s did not hold", count(len(broken), "assumption"))
+	verdicts := map[trial.Verdict]int{}
+	for _, f := range report.Findings {
+		if !f.Waived {
+			verdicts[f.Verdict]++
+		}
 	}
-	return nil
+	switch {
+	case verdicts[trial.Broken] > 0:
+		return fail(exitUnhealthy, "%s did not hold", count(verdicts[trial.Broken], "assumption"))
+	case verdicts[trial.NotTried] > 0:
+		return fail(exitUnhealthy, "%s could not be tried", count(verdicts[trial.NotTried], "assumption"))
+	default:
+		return nil
+	}
 }

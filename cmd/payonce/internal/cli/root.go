@@ -17,6 +17,7 @@ import (
 type Process struct {
 	Args           []string
 	Getenv         func(name string) string
+	Environ        []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 
@@ -27,6 +28,7 @@ type Process struct {
 // session is one run of one command.
 type session struct {
 	getenv    func(name string) string
+	environ   []string
 	catalogue catalogue.Catalogue
 
 	// stdout carries the result, and stderr progress, notes and errors.
@@ -43,7 +45,7 @@ type session struct {
 
 // Run runs a command line and returns the exit code.
 func Run(ctx context.Context, process Process) int {
-	s := &session{getenv: process.Getenv, catalogue: process.Catalogue, stdout: &printer{w: process.Stdout}, stderr: &printer{w: process.Stderr}}
+	s := &session{getenv: process.Getenv, environ: process.Environ, catalogue: process.Catalogue, stdout: &printer{w: process.Stdout}, stderr: &printer{w: process.Stderr}}
 	root := s.rootCommand()
 	// Given nil, cobra would read os.Args.
 	root.SetArgs(append([]string{}, process.Args...))

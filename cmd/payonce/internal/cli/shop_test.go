@@ -35,7 +35,11 @@ func (e environment) process(args []string) cli.Process {
 		// A busy machine must not fail a test. A later flag overrides this one.
 		args = append([]string{"--connect-timeout=1m"}, args...)
 	}
-	return cli.Process{Args: args, Getenv: func(name string) string { return e[name] }}
+	var environ []string
+	for name, value := range e {
+		environ = append(environ, name+"="+value)
+	}
+	return cli.Process{Args: args, Environ: environ, Getenv: func(name string) string { return e[name] }}
 }
 
 func (e environment) try(ctx context.Context, args ...string) outcome {

@@ -31,7 +31,10 @@ const (
 
 var (
 	nameShape   = regexp.MustCompile(`^[a-z][a-z0-9]{1,29}$`)
-	moduleShape = regexp.MustCompile(`^[a-z0-9]+([.-]+[a-z0-9]+)*(/\w([\w.~-]*\w)?)*$`)
+	moduleShape = regexp.MustCompile(`^[a-z0-9]+(-+[a-z0-9]+)*(\.[a-z0-9]+(-+[a-z0-9]+)*)+(/\w([\w.~-]*\w)?)*$`)
+
+	// refusedByGo finds a vendor folder, a Windows device or short name, and a bad major version.
+	refusedByGo = regexp.MustCompile(`(^|/)(vendor(/|$)|((?i:con|prn|aux|nul|com[1-9]|lpt[1-9])|[^/.]*~\d+)([./]|$))|/v(0\d*|1|\d*\.[\d.]*)$|^gopkg\.in/`)
 
 	// reserved are the names that mean something to Go as a package or a folder.
 	reserved = []string{"main", "init", "internal", "vendor", "testdata", "documentation"}
@@ -51,9 +54,9 @@ func Render(name, module string) ([]File, error) {
 	switch {
 	case !nameShape.MatchString(name):
 		return nil, errors.New("the name becomes a Go package, so it must be 2 to 30 lower-case letters and digits, and start with a letter, as fedapay does")
-	case token.IsKeyword(name), types.Universe.Lookup(name) != nil, slices.Contains(reserved, name):
+	case token.IsKeyword(name), types.Universe.Lookup(name) != nil, slices.Contains(reserved, name), refusedByGo.MatchString(name):
 		return nil, fmt.Errorf("the name %s means something to Go: choose another", name)
-	case !moduleShape.MatchString(module):
+	case !moduleShape.MatchString(module), refusedByGo.MatchString(module):
 		return nil, errors.New("--module must be a Go module's path, such as example.com/shop/" + name)
 	case strings.HasPrefix(module+"/", payonceModule+"/"):
 		return nil, errors.New("--module must be a path of your own, outside payonce's")
@@ -73,7 +76,7 @@ func Render(name, module string) ([]File, error) {
 		}
 		content := []byte(rename.Replace(string(source)))
 		if path.Ext(file) == ".go" {
-			if clashes(name, string(source)) {
+			if clashes(name, file, string(source)) {
 				return fmt.Errorf("the name %s is used for something else in the adapter's code: choose another", name)
 			}
 			content, err = format.Source(content)
@@ -84,9 +87,10 @@ func Render(name, module string) ([]File, error) {
 	return files, err
 }
 
-// clashes reports whether a file that imports the adapter or its simulator already uses their new names.
-func clashes(name, source string) bool {
-	if name == exampleName || !strings.Contains(source, exampleModule) {
+// clashes reports whether a package that imports the adapter or its simulator already uses
+// their new names. A name declared in one file clashes with an import in another.
+func clashes(name, file, source string) bool {
+	if inAdapter := path.Dir(file) == exampleFolder && !strings.HasSuffix(file, "_test.go"); inAdapter || name == exampleName {
 		return false
 	}
 	words := word.FindAllString(commentOrText.ReplaceAllString(source, ""), -1)

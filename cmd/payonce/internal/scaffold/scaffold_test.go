@@ -27,11 +27,11 @@ func TestNothingOfTheExampleIsLeft(t *testing.T) {
 }
 
 func TestBadNamesAreRefused(t *testing.T) {
-	for _, name := range []string{"", "x", "FedaPay", "feda-pay", "../up", "2pay", "féda", "func", "string", "main", "internal", "simulator", "adapter", strings.Repeat("a", 31)} {
+	for _, name := range []string{"", "x", "FedaPay", "feda-pay", "../up", "2pay", "féda", "func", "string", "main", "internal", "simulator", "adapter", "api", "states", "con", strings.Repeat("a", 31)} {
 		_, err := Render(name, "example.com/x")
 		require.ErrorContains(t, err, "the name", name)
 	}
-	for _, module := range []string{"", "https://example.com/x", "example.com/x y", "example.com/../x", "example.com/x/", `x"`, "x\ngo 1", payonceModule, payonceModule + "/x"} {
+	for _, module := range []string{"", "https://example.com/x", "example.com/x y", "example.com/../x", "example.com/x/", `x"`, "x\ngo 1", "go", "fmt", "std", "net/http", "example.com/con", "example.com/Aux.x/y", "example.com/vendor/y", "example.com/x/v1", "example.com/x~1", payonceModule, payonceModule + "/x"} {
 		_, err := Render("fedapay", module)
 		require.ErrorContains(t, err, "--module", module)
 	}

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,26 +22,32 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-const maskedURL = "https://masked.example/"
+const maskedURL = recording.MaskedURL
 
 // The names of fields, by what they hold.
 var (
 	secretField   = regexp.MustCompile(`(?i)secret|token|key|cle|hash|pass|sign|auth|credential|pin|otp`)
 	personalField = regexp.MustCompile(`(?i)name|nom|phone|tel|mobile|msisdn|mail|customer|client|payer|payeur|buyer|user|sender|holder|titulaire|owner|address|adresse|city|ville|card|account|compte|birth`)
-	enumField     = regexp.MustCompile(`(?i)(status|type|mode|currency|unit)$`)
+	enumField     = regexp.MustCompile(`((^|[/_\[-])(?i:status|statut|state|etat|type|kind|mode|currency|devise|unit|event|error|result)|[a-z](Status|State|Type|Mode|Currency))]?$`)
+	codeField     = regexp.MustCompile(`(?i)(response|status|error|result|details)[/_-]?code$`)
+	bareCode      = regexp.MustCompile(`(?i)^/?code$`)
+
+	// plainSetting names the free text that says how to read an answer, and not whose it is.
+	plainSetting = regexp.MustCompile(`(^|_)(mode|currency|country|language|environment|version)$|^reference_key$`)
 )
 
 // The values that say something of the protocol, and nothing of a person.
 var (
 	oneWord     = regexp.MustCompile(`^([a-z][a-z_.-]{0,39}|[A-Z][A-Z_.-]{0,39})$`)
 	shortNumber = regexp.MustCompile(`^-?\d{1,6}(\.\d{1,4})?$`)
+	shortCode   = regexp.MustCompile(`^\d{1,3}$`)
 	timestamp   = regexp.MustCompile(`^\d{2,4}[-/]\d\d[-/]\d{2,4}[T ]\d\d:[\d:.+Z -]+$`)
 )
 
 // masker knows no provider, so it masks every value that it has no reason to keep. The
 // names of fields stay, and so does each value's shape.
 type masker struct {
-	// public are the values that the adapter reported, and its settings that are no secret.
+	// public are the values that the adapter reported or sent, and its settings that are a choice.
 	public map[string]bool
 
 	// secrets and payer, which is in lower case, are masked wherever they turn up.
@@ -70,17 +78,18 @@ func (m *masker) addPayer(details ...string) {
 	}
 }
 
-// settings goes by a setting's name too, since an adapter may not have tagged a secret.
+// settings masks all free text, since an adapter may not have tagged a secret. An answer
+// that repeats a setting is masked alike, so the two still match in a replay.
 func (m *masker) settings(protocol plugin.Protocol, values plugin.Values) plugin.Values {
 	masked := plugin.Values{}
 	for _, setting := range protocol.Settings {
 		for _, value := range values[setting.Key] {
 			switch {
-			case strings.HasSuffix(setting.Key, "_url"):
+			case strings.Contains(value, "://"):
 				value = maskedURL
-			case setting.Secret, secretField.MatchString(setting.Key) && !notSecret.MatchString(setting.Key):
+			case setting.FreeText && (setting.Secret || !plainSetting.MatchString(setting.Key)):
 				m.secrets, value = append(m.secrets, value), blank(value)
-			default:
+			case setting.FreeText, oneWord.MatchString(value):
 				m.public[value] = true
 			}
 			masked[setting.Key] = append(masked[setting.Key], value)
@@ -89,8 +98,19 @@ func (m *masker) settings(protocol plugin.Protocol, values plugin.Values) plugin
 	return masked
 }
 
-// notSecret are settings that are only named like secrets.
-var notSecret = regexp.MustCompile(`^reference_key$|_tolerance$`)
+// learnSent keeps the words and numbers of a request, such as a merchant's code.
+func (m *masker) learnSent(request string) {
+	_, _ = m.json(request, func(path, value string) string { // other bodies teach nothing
+		if (oneWord.MatchString(value) || shortNumber.MatchString(value)) && !secretField.MatchString(path) && !personalField.MatchString(path) && !m.namesPayer(value) {
+			m.public[value] = true
+		}
+		return value
+	})
+}
+
+func (m *masker) namesPayer(value string) bool {
+	return slices.ContainsFunc(m.payer, func(word string) bool { return strings.Contains(strings.ToLower(value), word) })
+}
 
 func (m *masker) learn(step recording.Step, outcome recording.Outcome) {
 	t := outcome.Transaction
@@ -103,13 +123,16 @@ func (m *masker) learn(step recording.Step, outcome recording.Outcome) {
 		public = append(public, value)
 	}
 	if t.Amount != nil {
-		public = append(public, t.Amount.Decimal(), t.Amount.Decimal()+".0", t.Amount.Decimal()+".00", t.Amount.Decimal()+"00")
+		public = append(public, t.Amount.Currency, t.Amount.Decimal(), t.Amount.Decimal()+".0", t.Amount.Decimal()+".00", t.Amount.Decimal()+"00")
 	}
 	if !t.PaidAt.IsZero() {
 		public = append(public, strconv.FormatInt(t.PaidAt.Unix(), 10), strconv.FormatInt(t.PaidAt.UnixMilli(), 10))
 	}
 	if step.Create != nil {
-		public = append(public, step.Create.Reference)
+		public = append(public, step.Create.Reference, step.Create.Amount.Currency, step.Create.Amount.Decimal())
+		for _, call := range step.Calls {
+			m.learnSent(call.Request)
+		}
 	}
 	if step.Fetch != nil {
 		public = append(public, step.Fetch.TransactionID, step.Fetch.Reference)
@@ -160,7 +183,10 @@ func (m *masker) header(header http.Header) http.Header {
 
 func (m *masker) withoutSecrets(text string) string {
 	for _, secret := range m.secrets {
-		text = strings.ReplaceAll(text, secret, blank(secret))
+		// A very short one turns up inside other words by chance.
+		if len(secret) > 3 || text == secret {
+			text = strings.ReplaceAll(text, secret, blank(secret))
+		}
 	}
 	return text
 }
@@ -180,16 +206,9 @@ var (
 
 // value masks what is in a field, whose path has the names of the fields around it too.
 func (m *masker) value(path, value string) string {
-	lower := strings.ToLower(value)
 	switch {
 	case m.withoutSecrets(value) != value:
-	case m.public[value], enumField.MatchString(strings.TrimRight(path, "]")) && oneWord.MatchString(value):
-		return value
-	case strings.HasPrefix(lower, "https://"), strings.HasPrefix(lower, "http://"):
-		return maskedURL
-	case secretField.MatchString(path), personalField.MatchString(path):
-	case slices.ContainsFunc(m.payer, func(word string) bool { return strings.Contains(lower, word) }):
-	case oneWord.MatchString(value), shortNumber.MatchString(value), timestamp.MatchString(value):
+	case m.public[value], isEnum(path, value), isRecent(value) && !personalField.MatchString(path):
 		return value
 	}
 	if strings.Contains(value, "://") {
@@ -198,9 +217,30 @@ func (m *masker) value(path, value string) string {
 	return blank(value)
 }
 
+func isEnum(path, value string) bool {
+	if strings.HasSuffix(strings.ToLower(strings.TrimRight(path, "]")), "state") && personalField.MatchString(path) {
+		return false // part of an address
+	}
+	switch {
+	case enumField.MatchString(path):
+		return oneWord.MatchString(value) || shortCode.MatchString(value)
+	case codeField.MatchString(path):
+		return oneWord.MatchString(value) || shortNumber.MatchString(value)
+	default:
+		// A bare code may be a customer's, unless it is one of a few hundred.
+		return bareCode.MatchString(path) && shortCode.MatchString(value)
+	}
+}
+
+// isRecent tells a payment's times, which an adapter parses, from a date of birth.
+func isRecent(value string) bool {
+	year := time.Now().Year()
+	return timestamp.MatchString(value) && slices.ContainsFunc([]int{year - 1, year, year + 1}, func(y int) bool { return strings.Contains(value[:10], strconv.Itoa(y)) })
+}
+
 // body masks JSON or a form field by field, and anything else whole.
 func (m *masker) body(body string) string {
-	if masked, err := m.json(body); err == nil {
+	if masked, err := m.json(body, m.value); err == nil {
 		return masked
 	}
 	form, err := url.ParseQuery(strings.TrimSpace(body))
@@ -216,10 +256,13 @@ func (m *masker) body(body string) string {
 	return masked.Encode()
 }
 
-func (m *masker) json(body string) (string, error) {
+func (m *masker) json(body string, mask func(path, value string) string) (string, error) {
 	var out bytes.Buffer
 	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 	decoder, encoder := jsontext.NewDecoder(strings.NewReader(body), lenient...), jsontext.NewEncoder(&out, lenient...)
+	// Beside a status, a code is that status as a number.
+	var head struct{ Status string }
+	_ = json.Unmarshal([]byte(body), &head) // any other shape has no status
 	for {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
@@ -230,13 +273,16 @@ func (m *masker) json(body string) (string, error) {
 		// Reading the pointer would void a token that is not cloned.
 		token = token.Clone()
 		path := string(decoder.StackPointer())
+		if path == "/code" && head.Status != "" {
+			path = "/status_code"
+		}
 		switch within, read := decoder.StackIndex(decoder.StackDepth()); {
 		case token.Kind() == '"' && within == '{' && read%2 == 1:
 			err = encoder.WriteToken(jsontext.String(m.name(token.String())))
 		case token.Kind() == '"':
-			err = encoder.WriteToken(jsontext.String(m.value(path, token.String())))
+			err = encoder.WriteToken(jsontext.String(mask(path, token.String())))
 		case token.Kind() == '0':
-			err = encoder.WriteValue(jsontext.Value(m.value(path, token.String())))
+			err = encoder.WriteValue(jsontext.Value(mask(path, token.String())))
 		default:
 			err = encoder.WriteToken(token)
 		}

@@ -2,6 +2,9 @@ package trial
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"net/http"
 	"reflect"
 	"slices"
 	"sync"
@@ -19,7 +22,12 @@ type recorder struct {
 	mu       sync.Mutex
 	steps    []recording.Step
 	outcomes []recording.Outcome
+
+	// host is the last that the adapter called.
+	host string
 }
+
+var errNoAnswer = errors.New("the provider did not answer")
 
 func (r *recorder) create(ctx context.Context, request paytype.CreationRequest) (paytype.Creation, error) {
 	outcome := r.take(ctx, recording.Step{Create: &request})
@@ -49,6 +57,14 @@ func (r *recorder) take(ctx context.Context, step recording.Step) recording.Outc
 	mu.Unlock()
 	if ctx.Err() == nil {
 		r.keep(step, outcome)
+	}
+	if n := len(step.Calls); n > 0 {
+		last := step.Calls[n-1]
+		r.host = last.Host
+		silent := []int{0, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+		if outcome.Err != nil && slices.Contains(silent, last.StatusCode) {
+			outcome.Err = fmt.Errorf("%w: %w", errNoAnswer, outcome.Err)
+		}
 	}
 	return outcome
 }

@@ -27,6 +27,9 @@ type Config struct {
 	Provider paytype.Provider
 	Settings plugin.Values
 
+	// Variable names where a setting comes from, for a finding to point at.
+	Variable func(key string) string
+
 	// Amount and Currency may be empty.
 	Amount, Currency string
 	Payer            paytype.Buyer
@@ -38,45 +41,21 @@ type Config struct {
 	// Pace is the pause between polls.
 	Pace, PayWithin, WebhookWithin time.Duration
 
-	// OnLink has the buyer pay, and OnFinding hears of each finding as it is made.
-	OnLink    func(link string, amount paytype.Money)
+	// OnLink has the buyer pay what host created, and OnFinding hears of each finding as it is made.
+	OnLink    func(link string, amount paytype.Money, host string)
 	OnFinding func(Finding)
-}
-
-// Verdict is what became of an assumption.
-type Verdict string
-
-// The verdicts.
-const (
-	Held     Verdict = "held"
-	Broken   Verdict = "broken"
-	NotTried Verdict = "not_tried"
-)
-
-// Finding is about one assumption. It has no secret, and nothing about the payer.
-type Finding struct {
-	Assumption string  `json:"assumption"`
-	Verdict    Verdict `json:"verdict"`
-
-	// Seen is what happened instead.
-	Seen string `json:"seen,omitempty"`
 }
 
 type trial struct {
 	Config
 	recorder
+
+	// reported has the assumptions that have a finding.
+	reported []string
 }
 
-func (tr *trial) assume(held bool, assumption, seen string, args ...any) bool {
-	if held {
-		tr.OnFinding(Finding{Assumption: assumption, Verdict: Held})
-	} else {
-		tr.OnFinding(Finding{Assumption: assumption, Verdict: Broken, Seen: fmt.Sprintf(seen, args...)})
-	}
-	return held
-}
-
-// Run returns the exchange, masked. An error means that nothing was sent.
+// Run returns the exchange, masked. It has no steps if no payment was created. An error
+// means that nothing was sent.
 func Run(ctx context.Context, config Config) (recording.Recording, error) {
 	tr := &trial{Config: config, recorder: recorder{provider: config.Provider}}
 	creator, creates := tr.Provider.(paytype.Creator)
@@ -87,17 +66,22 @@ func Run(ctx context.Context, config Config) (recording.Recording, error) {
 	if err != nil {
 		return recording.Recording{}, err
 	}
-	tr.run(ctx, request)
+	created := tr.run(ctx, request)
+	tr.listSkipped(ctx)
+	if !created {
+		return recording.Recording{}, nil
+	}
 	return tr.masked(config), nil
 }
 
-func (tr *trial) run(ctx context.Context, request paytype.CreationRequest) {
+// run reports whether a payment was created.
+func (tr *trial) run(ctx context.Context, request paytype.CreationRequest) bool {
 	// Some providers test the webhook's URL before they create a payment.
 	webhooks := tr.listen(request.Reference)
 	defer webhooks.close()
 	created, err := tr.create(ctx, request)
-	if !tr.assume(err == nil, fmt.Sprintf("a payment of %s with a 30-character reference is created", request.Amount), "%v", err) {
-		return
+	if err != nil && ctx.Err() != nil || !tr.judge(err, err == nil, fmt.Sprintf("a payment of %s with a 30-character reference is created", request.Amount), "%v", err) {
+		return false
 	}
 	query := queryFor(request, created)
 	webhooks.declare(query.Ref, created.Token)
@@ -105,21 +89,40 @@ func (tr *trial) run(ctx context.Context, request paytype.CreationRequest) {
 	unpaid, err := tr.fetch(ctx, query)
 	// A payment that has no id before it is paid may not be listed either.
 	unlisted := created.TransactionID == "" && errors.Is(err, paytype.ErrNotFound)
-	tr.assume(unlisted || err == nil && unpaid.Status == paytype.StatusPending && !unpaid.UnknownStatus, "an unpaid payment is pending, in a known word", "status %q, error %v", unpaid.ProviderStatus, err)
+	tr.judge(err, unlisted || err == nil && unpaid.Status == paytype.StatusPending && !unpaid.UnknownStatus, unpaidIsPending, "status %q, error %v", unpaid.ProviderStatus, err)
 
-	tr.OnLink(created.URL, request.Amount)
+	tr.OnLink(created.URL, request.Amount, tr.host)
 	paid, err := tr.awaitSuccess(ctx, query)
-	if ctx.Err() != nil {
-		return
-	}
-	if tr.assume(err == nil, "polling finds the payment once it is paid", "%v", err) {
+	switch {
+	case err == nil && paid.Status == paytype.StatusSucceeded:
+		tr.assume(true, pollingFinds, "")
 		tr.judgeAnswer(ctx, query, paid)
 		tr.judgeWebhook(ctx, webhooks, paid)
+	case ctx.Err() != nil:
+		tr.notTried(pollingFinds, "the run was interrupted; %s", tr.abandon(ctx, query))
+	case err == nil && !paid.UnknownStatus, query.TransactionID == "" && errors.Is(err, paytype.ErrNotFound):
+		tr.notTried(pollingFinds, "nobody paid within %s (--wait), going by the status %q; %s. If you did pay, report it", tr.PayWithin, paid.ProviderStatus, tr.abandon(ctx, query))
+	default:
+		tr.judge(err, false, pollingFinds, "status %q, error %v; %s", paid.ProviderStatus, err, tr.abandon(ctx, query))
+	}
+	if payee := webhooks.otherPayee.Load(); payee != nil {
+		tr.notTried("webhooks name this account as the payee", "one was answered 503: %v; %s", payee, tr.obstacle(payee))
 	}
 	if ctx.Err() == nil {
 		tr.judgeUnknown(ctx, query)
 		tr.judgeClosing(ctx, request)
 	}
+	return true
+}
+
+// abandon closes a link that nobody will watch any more, and says what became of it.
+func (tr *trial) abandon(ctx context.Context, q paytype.StatusQuery) string {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if _, closes := tr.Provider.(paytype.Closer); closes && tr.closePayment(ctx, q) == nil {
+		return "the link is now closed"
+	}
+	return "the link may still be open, so do not pay it"
 }
 
 func newReference() string { return "PAYONCE-FIRST-TRIAL-" + rand.Text()[:10] }
@@ -152,15 +155,13 @@ func (tr *trial) smallestRequest(creator paytype.Creator) (r paytype.CreationReq
 	return r, err
 }
 
-// awaitSuccess goes on after a failure, which a success may follow.
+// awaitSuccess goes on after a failure, which a success may follow. It returns the last answer.
 func (tr *trial) awaitSuccess(ctx context.Context, q paytype.StatusQuery) (paytype.Transaction, error) {
 	for deadline := time.Now().Add(tr.PayWithin); ; {
 		t, err := tr.fetch(ctx, q)
-		if err == nil && t.Status == paytype.StatusSucceeded {
-			return t, nil
-		}
-		if time.Now().After(deadline) || ctx.Err() != nil {
-			return t, errors.Join(fmt.Errorf("no success within %s; the last status was %q", tr.PayWithin, t.ProviderStatus), err)
+		_, otherPayee := errors.AsType[*paytype.PayeeError](err)
+		if err == nil && t.Status == paytype.StatusSucceeded || otherPayee || time.Now().After(deadline) || ctx.Err() != nil {
+			return t, err
 		}
 		select {
 		case <-time.After(tr.Pace):
@@ -171,24 +172,24 @@ func (tr *trial) awaitSuccess(ctx context.Context, q paytype.StatusQuery) (payty
 
 func (tr *trial) judgeAnswer(ctx context.Context, q paytype.StatusQuery, paid paytype.Transaction) {
 	tr.assume(paid.TransactionID != "" && paid.TransactionID == cmp.Or(q.TransactionID, paid.TransactionID),
-		"the paid payment has the id that creation gave, if it gave one", "%q, then %q", q.TransactionID, paid.TransactionID)
-	tr.assume(paid.Reference == q.Reference, "the reference comes back whole", "%q", paid.Reference)
+		keepsItsID, "%q, then %q", q.TransactionID, paid.TransactionID)
+	tr.assume(paid.Reference == q.Reference, keepsReference, "%q", paid.Reference)
 	if tr.Protocol.Simulator.ReportsAmount {
-		tr.assume(paid.Amount != nil && *paid.Amount == *q.Amount, "the amount reported is the amount asked, with no fee added or taken", "%v", paid.Amount)
+		tr.assume(paid.Amount != nil && *paid.Amount == *q.Amount, keepsAmount, "%v", paid.Amount)
 	}
 	if !paid.PaidAt.IsZero() {
-		tr.assume(time.Since(paid.PaidAt).Abs() < 20*time.Minute, "the time of payment is read in the right zone", "%v", paid.PaidAt)
+		tr.assume(time.Since(paid.PaidAt).Abs() < 20*time.Minute, rightZone, "%v", paid.PaidAt)
 	}
 
-	other, assumption := q, "the payment is found by its id"
+	other, assumption := q, foundByID
 	if other.TransactionID = paid.TransactionID; q.TransactionID != "" {
 		if !tr.Protocol.Simulator.FindsByReference {
 			return
 		}
-		other.TransactionID, assumption = "", "the payment is found by its reference"
+		other.TransactionID, assumption = "", foundByReference
 	}
 	found, err := tr.fetch(ctx, other)
-	tr.assume(err == nil && found.Status == paytype.StatusSucceeded && found.TransactionID == paid.TransactionID,
+	tr.judge(err, err == nil && found.Status == paytype.StatusSucceeded && found.TransactionID == paid.TransactionID,
 		assumption, "id %q, status %q, error %v", found.TransactionID, found.ProviderStatus, err)
 }
 
@@ -201,7 +202,7 @@ func (tr *trial) judgeUnknown(ctx context.Context, q paytype.StatusQuery) {
 		q.TransactionID = tr.Protocol.Simulator.NewID(simulator.Order{Reference: q.Reference, AttemptID: q.Reference}, time.Now())
 	}
 	_, err := tr.fetch(ctx, q)
-	tr.assume(errors.Is(err, paytype.ErrNotFound), `an unknown payment is "not found"`, "error %v", err)
+	tr.judge(err, errors.Is(err, paytype.ErrNotFound), unknownNotFound, "error %v", err)
 }
 
 // judgeClosing makes a second payment, whose link nobody is shown.
@@ -217,5 +218,5 @@ func (tr *trial) judgeClosing(ctx context.Context, r paytype.CreationRequest) {
 			closed, err = tr.fetch(ctx, q)
 		}
 	}
-	tr.assume(err == nil && closed.Status == paytype.StatusFailed, "a payment can be closed, twice, and is then over", "status %q, error %v", closed.ProviderStatus, err)
+	tr.judge(err, err == nil && closed.Status == paytype.StatusFailed, closesTwice, "status %q, error %v", closed.ProviderStatus, err)
 }

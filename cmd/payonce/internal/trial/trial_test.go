@@ -35,6 +35,7 @@ var settings = map[string]catalogue.Values{
 
 type rehearsal struct {
 	broken   []string
+	notTried string
 	paid     simulator.Payment
 	recorded string
 }
@@ -52,15 +53,18 @@ func rehearse(t *testing.T, name string, edit func(*simulator.Protocol), visit s
 	require.NoError(t, err)
 	config := trial.Config{
 		Protocol: protocol, Provider: sim.Provider(), Settings: settings[name], Listener: listener, WebhookURL: "http://" + listener.Addr().String() + "/",
-		Payer: paytype.Buyer{FirstName: "Aminata", LastName: "Traore", Email: "aminata@shop.example"},
-		Pace:  time.Millisecond, PayWithin: within, WebhookWithin: within,
-		OnLink: func(link string, _ paytype.Money) {
+		Payer:    paytype.Buyer{FirstName: "Aminata", LastName: "Traore", Email: "aminata@shop.example"},
+		Variable: strings.ToUpper,
+		Pace:     time.Millisecond, PayWithin: within, WebhookWithin: within,
+		OnLink: func(link string, _ paytype.Money, _ string) {
 			visited, err := sim.Visit(t.Context(), link, visit)
 			require.NoError(t, err)
 			r.paid = visited.Payment
 		},
 		OnFinding: func(f trial.Finding) {
-			if f.Verdict != trial.Held {
+			if f.Verdict == trial.NotTried {
+				r.notTried += f.Seen + "\n"
+			} else if f.Verdict == trial.Broken {
 				r.broken = append(r.broken, f.Assumption)
 			}
 		},
@@ -91,11 +95,12 @@ func TestEveryAssumptionHoldsOfASimulatorAndItsRecordingReplays(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := rehearse(t, name, asItIs, pays, time.Minute)
 			require.Empty(t, r.broken)
+			require.Empty(t, r.notTried)
 			require.Equal(t, paytype.XOF(smallest), r.paid.Amount)
 			require.Contains(t, r.recorded, `"webhook":`)
 			require.NoError(t, replay(t, r.recorded))
 
-			private := []string{"own-", paydunyatest.Hash(keys)[:16], "Aminata", "aminata", "Traore", "Test Payer", "Test+Payer", "example.com", "700000001", "0700000000", "127.0.0.1"}
+			private := []string{"own-", `"123456`, paydunyatest.Hash(keys)[:16], "Aminata", "aminata", "Traore", "Test Payer", "Test+Payer", "example.com", "700000001", "0700000000", "127.0.0.1"}
 			if token := r.paid.Creation.Token; token != "" {
 				private = append(private, token)
 			}
@@ -117,10 +122,12 @@ func TestAReplayFailsWhenTheAdapterReadsOtherwise(t *testing.T) {
 func TestBrokenAssumptionsAreReported(t *testing.T) {
 	const soon = 50 * time.Millisecond
 	r := rehearse(t, "wave", asItIs, simulator.Visit{Action: simulator.ActionAbandon}, soon)
-	require.Equal(t, []string{"polling finds the payment once it is paid"}, r.broken)
+	require.Empty(t, r.broken)
+	require.Contains(t, r.notTried, "nobody paid")
 
 	r = rehearse(t, "wave", func(p *simulator.Protocol) { p.Sign = wavetest.Bearer().Sign }, pays, soon)
-	require.Equal(t, []string{"an authentic webhook names the payment by the same id"}, r.broken)
+	require.Empty(t, r.broken)
+	require.Contains(t, r.notTried, "WEBHOOK_SECRETS")
 
 	addsAFee := func(protocol *simulator.Protocol) {
 		protocol.Open = func(p *simulator.Payment) {

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/adapters/recording"
@@ -28,6 +29,9 @@ type receiver struct {
 	trial    *trial
 	server   *http.Server
 	readings chan reading
+
+	// otherPayee is the last that a webhook named, other than the account.
+	otherPayee atomic.Pointer[paytype.PayeeError]
 
 	mu    sync.Mutex
 	ref   paytype.Ref
@@ -73,6 +77,9 @@ func (c *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request, err := c.verify(r)
 	switch {
 	case errors.Is(err, paytype.ErrNotPayment):
+		if c.notePayee(err) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
 		return
 	case err != nil && (r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions):
 		fmt.Fprintln(w, "Thank you. The report is in your terminal.")
@@ -85,6 +92,10 @@ func (c *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}}
 		outcome := step.Run(r.Context(), c.trial.Provider)
 		if errors.Is(outcome.Err, paytype.ErrNotPayment) {
+			// Whatever is not empty may be money that the shop's own receiver must hear of.
+			if body := strings.TrimSpace(string(request.Body)); c.notePayee(outcome.Err) || body != "" && body != "{}" {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
 			return
 		}
 		got, own = reading{outcome.Transaction, outcome.Err}, outcome.Err == nil && c.owns(outcome.Transaction.Ref)
@@ -106,6 +117,14 @@ func (c *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (c *receiver) notePayee(err error) bool {
+	payee, is := errors.AsType[*paytype.PayeeError](err)
+	if is {
+		c.otherPayee.Store(payee)
+	}
+	return is
+}
+
 func (c *receiver) verify(r *http.Request) (*paytype.Request, error) {
 	body, err := io.ReadAll(io.LimitReader(r.Body, 1<<20))
 	if err != nil {
@@ -125,30 +144,36 @@ func (c *receiver) verify(r *http.Request) (*paytype.Request, error) {
 }
 
 func (tr *trial) judgeWebhook(ctx context.Context, webhooks *receiver, paid paytype.Transaction) {
-	const assumption = "an authentic webhook names the payment by the same id"
 	if tr.Listener == nil {
-		tr.OnFinding(Finding{Assumption: assumption, Verdict: NotTried})
+		tr.report(Finding{Assumption: webhookNames, Verdict: NotTried, Seen: "there is no --webhook-url", Waived: true})
 		return
 	}
-	seen := "none came"
+	var last *reading
 	for timeout := time.After(tr.WebhookWithin); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-timeout:
-			tr.assume(false, assumption, "within %s, %s", tr.WebhookWithin, seen)
+			if last == nil {
+				tr.notTried(webhookNames, "none about this payment came within %s; check that --webhook-url leads to --listen, and that the provider has it", tr.WebhookWithin)
+			} else {
+				tr.judge(last.err, false, webhookNames, "the last named %q, with status %q and error %v", last.TransactionID, last.ProviderStatus, last.err)
+			}
 			return
 		case got := <-webhooks.readings:
 			// Some webhooks have only the reference, and a failure may have come before the success.
 			named := got.TransactionID == paid.TransactionID || got.TransactionID == "" && webhooks.owns(got.Ref)
 			if got.err != nil || !named || got.Status == paytype.StatusFailed {
-				seen = fmt.Sprintf("the last named %q, with status %q and error %v", got.TransactionID, got.ProviderStatus, got.err)
+				// One that names neither the id nor the reference may be another customer's.
+				if got.err != nil || webhooks.owns(got.Ref) {
+					last = &got
+				}
 				continue
 			}
-			tr.assume(true, assumption, "")
+			tr.assume(true, webhookNames, "")
 			if tr.Protocol.Simulator.SignsOutcome {
 				tr.assume(got.Status == paid.Status && got.Reference == paid.Reference && reflect.DeepEqual(got.Amount, paid.Amount),
-					"the signed webhook says what the status API says", "status %q, reference %q, amount %v", got.ProviderStatus, got.Reference, got.Amount)
+					webhookAgrees, "status %q, reference %q, amount %v", got.ProviderStatus, got.Reference, got.Amount)
 			}
 			return
 		}
