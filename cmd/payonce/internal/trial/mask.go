@@ -227,8 +227,8 @@ func isEnum(path, value string) bool {
 	case codeField.MatchString(path):
 		return oneWord.MatchString(value) || shortNumber.MatchString(value)
 	default:
-		// A bare code may be a customer's, unless it is one of a few hundred.
-		return bareCode.MatchString(path) && shortCode.MatchString(value)
+		// A bare code may be a customer's, unless it is one of a few hundred, or reads like "not-found".
+		return bareCode.MatchString(path) && (shortCode.MatchString(value) || oneWord.MatchString(value) && strings.ContainsAny(value, "-_"))
 	}
 }
 
