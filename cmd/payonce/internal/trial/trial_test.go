@@ -62,9 +62,11 @@ func rehearse(t *testing.T, name string, edit func(*simulator.Protocol), visit s
 			r.paid = visited.Payment
 		},
 		OnFinding: func(f trial.Finding) {
-			if f.Verdict == trial.NotTried {
+			switch f.Verdict {
+			case trial.Held:
+			case trial.NotTried:
 				r.notTried += f.Seen + "\n"
-			} else if f.Verdict == trial.Broken {
+			case trial.Broken:
 				r.broken = append(r.broken, f.Assumption)
 			}
 		},
