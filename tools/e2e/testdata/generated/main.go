@@ -17,7 +17,7 @@ func main() {
 		return nil
 	}))
 	check(err)
-	checkout := Checkout{Account: "wave", Reference: "GEN/1", Amount: Amount{Minor: 7500, Currency: "XOF"}, ReturnUrl: os.Getenv("PAYONCE_URL") + "/healthz"}
+	checkout := Checkout{Account: "wave", Reference: "GEN/1", Amount: Amount{Minor: 7500, Currency: "XOF"}, ReturnUrl: new(os.Getenv("PAYONCE_URL") + "/healthz")}
 	started, err := client.StartCheckoutWithResponse(ctx, checkout)
 	check(err)
 	_, err = http.PostForm(started.JSON201.Url, url.Values{"action": {"pay"}, "webhooks": {"0"}})
