@@ -124,10 +124,17 @@ func (a *recordedAPI) unknownCall() string {
 	return a.unknown
 }
 
+// isPath lets a masked segment stand for any of its shape.
+func isPath(recorded, called string) bool {
+	return slices.EqualFunc(strings.Split(recorded, "/"), strings.Split(called, "/"), func(recorded, called string) bool {
+		return recorded == called || recorded == recording.Blank(called)
+	})
+}
+
 func (a *recordedAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	i := slices.IndexFunc(a.calls, func(c wiretap.Call) bool { return c.Method == r.Method && c.Path == r.URL.Path })
+	i := slices.IndexFunc(a.calls, func(c wiretap.Call) bool { return c.Method == r.Method && isPath(c.Path, r.URL.Path) })
 	if i < 0 {
 		a.unknown = r.Method + " " + r.URL.Path
 		w.WriteHeader(http.StatusNotImplemented)

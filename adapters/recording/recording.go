@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/payonce/payonce/internal/wiretap"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -16,6 +18,22 @@ import (
 
 // MaskedURL stands for every URL.
 const MaskedURL = "https://masked.example/"
+
+// Blank masks a value. It keeps the length and the kinds of characters.
+func Blank(value string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsDigit(r):
+			return '9'
+		case unicode.IsUpper(r):
+			return 'X'
+		case unicode.IsLetter(r), r > unicode.MaxASCII:
+			return 'x'
+		default:
+			return r
+		}
+	}, value)
+}
 
 // Recording is what passed between an adapter and its provider.
 type Recording struct {

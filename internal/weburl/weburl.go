@@ -34,4 +34,4 @@ func App(address string) bool {
 	return err == nil && u.Opaque == "" && !slices.Contains(browsers, u.Scheme) && !nearlyHTTP.MatchString(u.Scheme)
 }
 
-var nearlyHTTP = regexp.MustCompile(`^([htps]{3,}|.?h?ttps?|h.t?tps?|ht.t?ps?|htt.p?s?|http.s|https?.)$`)
+var nearlyHTTP = regexp.MustCompile(`^(h[htps]*(tp|pt|tsp)[htps]*|thtps?|.?https?|.ttps|ttps?|h.t?tps?|ht.t?ps?|htt.p?s?|http.s|https?.)$`)

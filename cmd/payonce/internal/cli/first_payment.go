@@ -159,7 +159,8 @@ func (s *session) firstPayment(ctx context.Context, o firstPaymentOptions) (err 
 	}
 	if len(recorded.Steps) > 0 {
 		if err := saveAndReplay(ctx, c, recorded, name); err != nil {
-			return err
+			_ = s.concludeTrial(ctx, report) // the findings were paid for, and the lost file is the graver news
+			return fmt.Errorf("the recording was not saved: %w", err)
 		}
 		report.File = name
 		s.stderr.line("Saved %s, with secrets and payers masked. Read it before you share it.", name)

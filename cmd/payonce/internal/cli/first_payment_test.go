@@ -2,6 +2,9 @@ package cli_test
 
 import (
 	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,6 +72,23 @@ func TestFirstPaymentSavesOnlyAPaymentAndOverwritesNothing(t *testing.T) {
 	require.NoError(t, errors.Join(os.Remove(file), sim.Close()))
 	assert.Regexp(t, "not tried  a payment.*PAYONCE_LIVE_WAVE_BASE_URL", env.run(t, 6, line...).stdout)
 	assert.NoFileExists(t, file)
+}
+
+func TestFirstPaymentKeepsAnAnswerThatTheAdapterCannotUse(t *testing.T) {
+	t.Parallel()
+	for status, want := range map[int]string{http.StatusOK: "unrecognised answer", http.StatusBadRequest: "give --amount"} {
+		api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(status)
+			_, _ = io.WriteString(w, map[int]string{http.StatusOK: `{"new_field":"cos-1"}`, http.StatusBadRequest: `{"code":"too-small","new_field":1}`}[status])
+		}))
+		t.Cleanup(api.Close)
+		env := environment{"PAYONCE_LIVE_WAVE_BASE_URL": api.URL, "PAYONCE_LIVE_WAVE_WEBHOOK_SECRETS": "a-hook", "PAYONCE_LIVE_WAVE_API_KEY": "a-key"}
+		file := filepath.Join(t.TempDir(), "wave.json")
+		assert.Regexp(t, "BROKEN     a payment of 1 XOF.*"+want, env.run(t, 6, "first-payment", "wave", "--save", file, "--return-url", "https://shop.example/").stdout)
+		saved, err := os.ReadFile(file)
+		require.NoError(t, err)
+		assert.Contains(t, string(saved), "new_field")
+	}
 }
 
 func TestTheServerFileInANewAdaptersReadmeIsValid(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -12,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -50,24 +50,8 @@ type masker struct {
 	// public are the values that the adapter reported or sent, and its settings that are a choice.
 	public map[string]bool
 
-	// secrets and payer, which is in lower case, are masked wherever they turn up.
+	// secrets and payer, which is in lower case, are masked even where they look harmless.
 	secrets, payer []string
-}
-
-// blank keeps the length and the kinds of characters.
-func blank(value string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case unicode.IsDigit(r):
-			return '9'
-		case unicode.IsUpper(r):
-			return 'X'
-		case unicode.IsLetter(r), r > unicode.MaxASCII:
-			return 'x'
-		default:
-			return r
-		}
-	}, value)
 }
 
 func (m *masker) addPayer(details ...string) {
@@ -87,8 +71,8 @@ func (m *masker) settings(protocol plugin.Protocol, values plugin.Values) plugin
 			switch {
 			case strings.Contains(value, "://"):
 				value = maskedURL
-			case setting.FreeText && (setting.Secret || !plainSetting.MatchString(setting.Key)):
-				m.secrets, value = append(m.secrets, value), blank(value)
+			case setting.Secret, !plainSetting.MatchString(setting.Key) && (setting.FreeText || !isChoice(value)):
+				m.secrets, value = append(m.secrets, value), recording.Blank(value)
 			case setting.FreeText, oneWord.MatchString(value):
 				m.public[value] = true
 			}
@@ -98,18 +82,25 @@ func (m *masker) settings(protocol plugin.Protocol, values plugin.Values) plugin
 	return masked
 }
 
+// isChoice tells a switch, a duration, a count or a word from a PIN, or a key with a type of its own.
+func isChoice(value string) bool {
+	_, noSwitch := strconv.ParseBool(value)
+	_, noDuration := time.ParseDuration(value)
+	return noSwitch == nil || noDuration == nil || shortCode.MatchString(value) || oneWord.MatchString(value)
+}
+
 // learnSent keeps the words and numbers of a request, such as a merchant's code.
 func (m *masker) learnSent(request string) {
-	_, _ = m.json(request, func(path, value string) string { // other bodies teach nothing
-		if (oneWord.MatchString(value) || shortNumber.MatchString(value)) && !secretField.MatchString(path) && !personalField.MatchString(path) && !m.namesPayer(value) {
+	_, _ = m.json(request, "", func(path, value string) string { // other bodies teach nothing
+		if (oneWord.MatchString(value) || shortNumber.MatchString(value)) && !secretField.MatchString(path) && !personalField.MatchString(path) && !m.isPrivate(value) {
 			m.public[value] = true
 		}
 		return value
 	})
 }
 
-func (m *masker) namesPayer(value string) bool {
-	return slices.ContainsFunc(m.payer, func(word string) bool { return strings.Contains(strings.ToLower(value), word) })
+func (m *masker) isPrivate(value string) bool {
+	return m.withoutSecrets(value) != value || slices.ContainsFunc(m.payer, func(word string) bool { return strings.Contains(strings.ToLower(value), word) })
 }
 
 func (m *masker) learn(step recording.Step, outcome recording.Outcome) {
@@ -120,7 +111,7 @@ func (m *masker) learn(step recording.Step, outcome recording.Outcome) {
 	}
 	public := []string{outcome.Creation.TransactionID, t.TransactionID, t.Reference, t.ProviderStatus, t.Receipt}
 	for _, value := range outcome.Creation.Data {
-		public = append(public, value)
+		public = append(public, m.withoutSecrets(value))
 	}
 	if t.Amount != nil {
 		public = append(public, t.Amount.Currency, t.Amount.Decimal(), t.Amount.Decimal()+".0", t.Amount.Decimal()+".00", t.Amount.Decimal()+"00")
@@ -151,22 +142,49 @@ func (m *masker) step(step recording.Step) recording.Step {
 		if r.WebhookURL != "" {
 			r.WebhookURL = maskedURL
 		}
-		r.Payer = paytype.Buyer{FirstName: blank(r.Payer.FirstName), LastName: blank(r.Payer.LastName), Email: blank(r.Payer.Email), Phone: blank(r.Payer.Phone)}
+		r.Payer = paytype.Buyer{FirstName: recording.Blank(r.Payer.FirstName), LastName: recording.Blank(r.Payer.LastName), Email: recording.Blank(r.Payer.Email), Phone: recording.Blank(r.Payer.Phone)}
 		step.Create = &r
 	}
+	step.Fetch, step.Close = m.query(step.Fetch), m.query(step.Close)
 	if w := step.Webhook; w != nil {
 		step.Webhook = &recording.Webhook{
-			Method: w.Method, SubPath: blank(w.SubPath), Query: m.body(w.Query), Header: m.header(w.Header), Body: m.body(w.Body), Declared: w.Declared,
+			Method: w.Method, SubPath: recording.Blank(w.SubPath), Query: m.body(w.Query), Header: m.header(w.Header), Body: m.body(w.Body), Declared: w.Declared,
 		}
 	}
 	step.Calls = slices.Clone(step.Calls)
 	for i, c := range step.Calls {
 		step.Calls[i] = wiretap.Call{
-			Method: c.Method, Path: m.withoutSecrets(c.Path), Query: m.body(c.Query), Request: m.body(c.Request),
+			Method: c.Method, Path: m.path(c.Path), Query: m.body(c.Query), Request: m.body(c.Request),
 			StatusCode: c.StatusCode, ContentType: c.ContentType, Answer: m.body(c.Answer),
 		}
 	}
 	return step
+}
+
+// query masks a token that an adapter put in its data.
+func (m *masker) query(q *paytype.StatusQuery) *paytype.StatusQuery {
+	if q == nil {
+		return nil
+	}
+	masked := *q
+	masked.Data = maps.Clone(q.Data)
+	for key, value := range masked.Data {
+		if m.withoutSecrets(value) != value {
+			masked.Data[key] = recording.Blank(value)
+		}
+	}
+	return &masked
+}
+
+// path keeps the route and the payment's ids. Anything else may be a session or a customer.
+func (m *masker) path(path string) string {
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		if !m.public[segment] && (!routeWord.MatchString(segment) || m.isPrivate(segment)) {
+			segments[i] = recording.Blank(segment)
+		}
+	}
+	return strings.Join(segments, "/")
 }
 
 func (m *masker) header(header http.Header) http.Header {
@@ -185,7 +203,7 @@ func (m *masker) withoutSecrets(text string) string {
 	for _, secret := range m.secrets {
 		// A very short one turns up inside other words by chance.
 		if len(secret) > 3 || text == secret {
-			text = strings.ReplaceAll(text, secret, blank(secret))
+			text = strings.ReplaceAll(text, secret, recording.Blank(secret))
 		}
 	}
 	return text
@@ -193,28 +211,44 @@ func (m *masker) withoutSecrets(text string) string {
 
 // name masks a field's name only where it is data, as in an object keyed by phone number.
 func (m *masker) name(name string) string {
-	if dataAsName.MatchString(name) {
-		return blank(name)
+	switch {
+	case m.public[name]:
+		return name
+	case dataAsName.MatchString(name):
+		return recording.Blank(name)
+	default:
+		return m.withoutSecrets(name)
 	}
-	return m.withoutSecrets(name)
 }
 
 var (
-	dataAsName = regexp.MustCompile(`\d{6}|[@\s]`)
-	formShape  = regexp.MustCompile(`^[\w%.\[\]-]+=\S*$`)
+	// dataAsName finds a number, an address, and the scattered digits of a token.
+	dataAsName = regexp.MustCompile(`\d{6}|[@\s]|\d[A-Za-z]+\d+[A-Za-z]+\d|[A-Za-z\d]{40}`)
+	routeWord  = regexp.MustCompile(`^[A-Za-z][A-Za-z_.-]{0,29}\d?(\.\d)?$`)
+
+	// formShape wants a name in each pair, and a value in one: base64 ends in "=" too.
+	formShape = regexp.MustCompile(`^([\w%.\[\]-]+=[^&\s]*(&|$))+$`)
+	formValue = regexp.MustCompile(`=[^=&]`)
 )
 
 // value masks what is in a field, whose path has the names of the fields around it too.
 func (m *masker) value(path, value string) string {
 	switch {
+	case m.public[value]:
+		return value
+	case strings.HasPrefix(value, "{"):
+		// Some providers put JSON in a form's field, or in a string.
+		if masked, err := m.json(value, path, m.value); err == nil {
+			return masked
+		}
 	case m.withoutSecrets(value) != value:
-	case m.public[value], isEnum(path, value), isRecent(value) && !personalField.MatchString(path):
+	case isEnum(path, value), isRecent(value) && !personalField.MatchString(path):
 		return value
 	}
 	if strings.Contains(value, "://") {
 		return maskedURL
 	}
-	return blank(value)
+	return recording.Blank(value)
 }
 
 func isEnum(path, value string) bool {
@@ -240,12 +274,12 @@ func isRecent(value string) bool {
 
 // body masks JSON or a form field by field, and anything else whole.
 func (m *masker) body(body string) string {
-	if masked, err := m.json(body, m.value); err == nil {
+	if masked, err := m.json(body, "", m.value); err == nil {
 		return masked
 	}
 	form, err := url.ParseQuery(strings.TrimSpace(body))
-	if err != nil || !formShape.MatchString(strings.TrimSpace(body)) {
-		return blank(body)
+	if err != nil || !formShape.MatchString(strings.TrimSpace(body)) || !formValue.MatchString(strings.TrimSpace(body)) {
+		return recording.Blank(body)
 	}
 	masked := url.Values{}
 	for name, values := range form {
@@ -256,7 +290,8 @@ func (m *masker) body(body string) string {
 	return masked.Encode()
 }
 
-func (m *masker) json(body string, mask func(path, value string) string) (string, error) {
+// json masks a body, or the value of the field at outer.
+func (m *masker) json(body, outer string, mask func(path, value string) string) (string, error) {
 	var out bytes.Buffer
 	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 	decoder, encoder := jsontext.NewDecoder(strings.NewReader(body), lenient...), jsontext.NewEncoder(&out, lenient...)
@@ -272,7 +307,7 @@ func (m *masker) json(body string, mask func(path, value string) string) (string
 		}
 		// Reading the pointer would void a token that is not cloned.
 		token = token.Clone()
-		path := string(decoder.StackPointer())
+		path := outer + string(decoder.StackPointer())
 		if path == "/code" && head.Status != "" {
 			path = "/status_code"
 		}
@@ -282,7 +317,8 @@ func (m *masker) json(body string, mask func(path, value string) string) (string
 		case token.Kind() == '"':
 			err = encoder.WriteToken(jsontext.String(mask(path, token.String())))
 		case token.Kind() == '0':
-			err = encoder.WriteValue(jsontext.Value(mask(path, token.String())))
+			// Masking turns an exponent's letter into an x.
+			err = encoder.WriteValue(jsontext.Value(strings.ReplaceAll(strings.ToLower(mask(path, token.String())), "x", "e")))
 		default:
 			err = encoder.WriteToken(token)
 		}

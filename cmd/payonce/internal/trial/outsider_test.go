@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,7 +37,7 @@ func (o outsider) ParseTransactionID(*paytype.Request) (paytype.Ref, error) {
 }
 
 func (o outsider) FetchStatus(ctx context.Context, _ paytype.StatusQuery) (paytype.Transaction, error) {
-	return paytype.Transaction{}, o.client.Do(ctx, adapters.Call{Path: "/login"}, func(*adapters.Answer) error { return nil })
+	return paytype.Transaction{}, o.client.Do(ctx, adapters.Call{Path: "/login/2024"}, func(*adapters.Answer) error { return nil })
 }
 
 func TestAStrictConstructorReplaysWithoutReachingItsHost(t *testing.T) {
@@ -61,7 +62,7 @@ func TestAStrictConstructorReplaysWithoutReachingItsHost(t *testing.T) {
 	settings := m.settings(protocol, plugin.Values{"api_key": {"live_1"}, "login": {"diallo"}, "sign_requests": {"true"}, "token_lifetime": {"1h"}})
 	require.Equal(t, plugin.Values{"api_key": {"xxxx_9"}, "login": {"xxxxxx"}, "sign_requests": {"true"}, "token_lifetime": {"1h"}}, settings)
 
-	step := recording.Step{Fetch: &paytype.StatusQuery{}, Calls: []wiretap.Call{{Method: http.MethodGet, Path: "/login", StatusCode: http.StatusOK}}}
+	step := recording.Step{Fetch: &paytype.StatusQuery{}, Calls: []wiretap.Call{{Method: http.MethodGet, Path: "/login/9999", StatusCode: http.StatusOK}}}
 	encoded, err := json.Marshal(recording.Recording{Protocol: protocol.Name, Settings: settings, Steps: []recording.Step{step}})
 	require.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "payment.json")
@@ -85,5 +86,22 @@ func TestOtherMoneyIsNotAcknowledged(t *testing.T) {
 		webhooks.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(c.body)))
 		require.Equal(t, c.want, answer.Code, c.body)
 		require.Equal(t, c.noted, webhooks.otherPayee.Load())
+	}
+}
+
+func TestAWebhookIsJudgedAmongManyOthers(t *testing.T) {
+	paid := paytype.Transaction{Ref: paytype.Ref{TransactionID: "tx_1", Reference: "REF"}}
+	for want, own := range map[Verdict]reading{Held: {Transaction: paid}, Broken: {err: paytype.ErrMalformed}} {
+		var got Verdict
+		tr := &trial{Config: Config{OnFinding: func(f Finding) { got = f.Verdict }}}
+		webhooks := tr.listen("REF")
+		for range 500 {
+			webhooks.add(reading{Transaction: paytype.Transaction{Ref: paytype.Ref{TransactionID: "another"}}})
+		}
+		webhooks.add(own)
+		webhooks.add(reading{err: paytype.ErrNotAuthentic})
+		tr.Listener = &net.TCPListener{}
+		tr.judgeWebhook(t.Context(), webhooks, paid)
+		require.Equal(t, want, got)
 	}
 }

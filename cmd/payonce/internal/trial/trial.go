@@ -54,8 +54,8 @@ type trial struct {
 	reported []string
 }
 
-// Run returns the exchange, masked. It has no steps if no payment was created. An error
-// means that nothing was sent.
+// Run returns the exchange, masked. It has no steps if the provider could not be asked
+// for a payment. An error means that nothing was sent.
 func Run(ctx context.Context, config Config) (recording.Recording, error) {
 	tr := &trial{Config: config, recorder: recorder{provider: config.Provider}}
 	creator, creates := tr.Provider.(paytype.Creator)
@@ -66,22 +66,30 @@ func Run(ctx context.Context, config Config) (recording.Recording, error) {
 	if err != nil {
 		return recording.Recording{}, err
 	}
-	created := tr.run(ctx, request)
+	heard := tr.run(ctx, request)
 	tr.listSkipped(ctx)
-	if !created {
+	if !heard {
 		return recording.Recording{}, nil
 	}
 	return tr.masked(config), nil
 }
 
-// run reports whether a payment was created.
+// run reports whether the exchange is worth keeping, as an answer that the adapter cannot read is.
 func (tr *trial) run(ctx context.Context, request paytype.CreationRequest) bool {
 	// Some providers test the webhook's URL before they create a payment.
 	webhooks := tr.listen(request.Reference)
 	defer webhooks.close()
 	created, err := tr.create(ctx, request)
-	if err != nil && ctx.Err() != nil || !tr.judge(err, err == nil, fmt.Sprintf("a payment of %s with a 30-character reference is created", request.Amount), "%v", err) {
+	creates := fmt.Sprintf("a payment of %s with a 30-character reference is created", request.Amount)
+	if err != nil && ctx.Err() != nil {
+		tr.notTried(creates, "the run was interrupted")
 		return false
+	}
+	if errors.Is(err, paytype.ErrRefused) && tr.Amount == "" {
+		err = fmt.Errorf("%w; if the amount is too small, give --amount", err)
+	}
+	if !tr.judge(err, err == nil, creates, "%v", err) {
+		return tr.obstacle(err) == ""
 	}
 	query := queryFor(request, created)
 	webhooks.declare(query.Ref, created.Token)

@@ -26,20 +26,23 @@ type reading struct {
 
 // receiver takes the webhooks of the trial's one payment.
 type receiver struct {
-	trial    *trial
-	server   *http.Server
-	readings chan reading
+	trial  *trial
+	server *http.Server
+
+	// arrived is signalled when readings grows.
+	arrived chan struct{}
 
 	// otherPayee is the last that a webhook named, other than the account.
 	otherPayee atomic.Pointer[paytype.PayeeError]
 
-	mu    sync.Mutex
-	ref   paytype.Ref
-	token string
+	mu       sync.Mutex
+	ref      paytype.Ref
+	token    string
+	readings []reading
 }
 
 func (tr *trial) listen(reference string) *receiver {
-	c := &receiver{trial: tr, readings: make(chan reading, 100), ref: paytype.Ref{Reference: reference}}
+	c := &receiver{trial: tr, arrived: make(chan struct{}, 1), ref: paytype.Ref{Reference: reference}}
 	c.server = &http.Server{ReadTimeout: 10 * time.Second, Handler: c}
 	if tr.Listener != nil {
 		go c.server.Serve(tr.Listener) //nolint:errcheck // it ends when it is closed
@@ -59,7 +62,7 @@ func (c *receiver) declare(ref paytype.Ref, token string) {
 func (c *receiver) FindToken(_ context.Context, token string) (paytype.Ref, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if token != c.token {
+	if token == "" || token != c.token {
 		return paytype.Ref{}, paytype.ErrNotFound
 	}
 	return c.ref, nil
@@ -76,13 +79,13 @@ func (c *receiver) owns(ref paytype.Ref) bool {
 func (c *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request, err := c.verify(r)
 	switch {
-	case errors.Is(err, paytype.ErrNotPayment):
-		if c.notePayee(err) {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
+	case c.notePayee(err):
+		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	case err != nil && (r.Method == http.MethodGet || r.Method == http.MethodHead || r.Method == http.MethodOptions):
 		fmt.Fprintln(w, "Thank you. The report is in your terminal.")
+		return
+	case errors.Is(err, paytype.ErrNotPayment):
 		return
 	}
 	got, own := reading{err: err}, false
@@ -111,9 +114,36 @@ func (c *receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", ack.ContentType)
 		_, _ = w.Write(ack.Body) // a caller that left needs no answer
 	}
+	c.add(got)
+}
+
+// add drops nothing: on a busy account, the trial's webhook comes after many others.
+func (c *receiver) add(got reading) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.readings = append(c.readings, got)
 	select {
-	case c.readings <- got:
+	case c.arrived <- struct{}{}:
 	default:
+	}
+}
+
+// next returns the oldest reading, or false if none came before ctx ended.
+func (c *receiver) next(ctx context.Context) (reading, bool) {
+	for {
+		c.mu.Lock()
+		if len(c.readings) > 0 {
+			got := c.readings[0]
+			c.readings = c.readings[1:]
+			c.mu.Unlock()
+			return got, true
+		}
+		c.mu.Unlock()
+		select {
+		case <-c.arrived:
+		case <-ctx.Done():
+			return reading{}, false
+		}
 	}
 }
 
@@ -148,28 +178,13 @@ func (tr *trial) judgeWebhook(ctx context.Context, webhooks *receiver, paid payt
 		tr.report(Finding{Assumption: webhookNames, Verdict: NotTried, Seen: "there is no --webhook-url", Waived: true})
 		return
 	}
+	waiting, cancel := context.WithTimeout(ctx, tr.WebhookWithin)
+	defer cancel()
 	var last *reading
-	for timeout := time.After(tr.WebhookWithin); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-timeout:
-			if last == nil {
-				tr.notTried(webhookNames, "none about this payment came within %s; check that --webhook-url leads to --listen, and that the provider has it", tr.WebhookWithin)
-			} else {
-				tr.judge(last.err, false, webhookNames, "the last named %q, with status %q and error %v", last.TransactionID, last.ProviderStatus, last.err)
-			}
-			return
-		case got := <-webhooks.readings:
-			// Some webhooks have only the reference, and a failure may have come before the success.
-			named := got.TransactionID == paid.TransactionID || got.TransactionID == "" && webhooks.owns(got.Ref)
-			if got.err != nil || !named || got.Status == paytype.StatusFailed {
-				// One that names neither the id nor the reference may be another customer's.
-				if got.err != nil || webhooks.owns(got.Ref) {
-					last = &got
-				}
-				continue
-			}
+	for got, came := webhooks.next(waiting); came; got, came = webhooks.next(waiting) {
+		// Some webhooks have only the reference, and a failure may have come before the success.
+		named := got.TransactionID == paid.TransactionID || got.TransactionID == "" && webhooks.owns(got.Ref)
+		if got.err == nil && named && got.Status != paytype.StatusFailed {
 			tr.assume(true, webhookNames, "")
 			if tr.Protocol.Simulator.SignsOutcome {
 				tr.assume(got.Status == paid.Status && got.Reference == paid.Reference && reflect.DeepEqual(got.Amount, paid.Amount),
@@ -177,5 +192,18 @@ func (tr *trial) judgeWebhook(ctx context.Context, webhooks *receiver, paid payt
 			}
 			return
 		}
+		// One that names neither the id nor the reference may be another customer's. A stranger's
+		// request says less than an authentic one that came before it.
+		stranger := errors.Is(got.err, paytype.ErrNotAuthentic)
+		if (got.err != nil || webhooks.owns(got.Ref)) && (last == nil || !stranger) {
+			last = &got
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+	case last == nil:
+		tr.notTried(webhookNames, "none about this payment came within %s; check that --webhook-url leads to --listen, and that the provider has it", tr.WebhookWithin)
+	default:
+		tr.judge(last.err, false, webhookNames, "the last named %q, with status %q and error %v", last.TransactionID, last.ProviderStatus, last.err)
 	}
 }
