@@ -47,8 +47,8 @@ type Reconciliation struct {
 //
 // Differences are no error: see [BooksReport.Reconciled]. A ledger that cannot be read
 // to the end is [ErrUnavailable] or [ErrCredentials], none at all [ErrUnsupported], and
-// a statement that cannot be read or is another account's [ErrInvalid]. If this process
-// lacks the account, a worker makes the calls.
+// a statement that cannot be read, is another account's or contradicts a kept one [ErrInvalid].
+// If this process lacks the account, a worker makes the calls.
 func (c *Client) Reconcile(ctx context.Context, r Reconciliation) (BooksReport, error) {
 	if err := valid.Struct(r); err != nil {
 		return BooksReport{}, err
@@ -101,6 +101,9 @@ type Books struct {
 	// Days are oldest first.
 	Days []BookDay
 
+	// Findings are their first 10,000 open differences, by time.
+	Findings []Finding
+
 	// Figures are of all the days together.
 	Figures
 }
@@ -123,7 +126,7 @@ func (c *Client) Books(ctx context.Context, q BooksQuery) (Books, error) {
 	tail, found, err := reconcile.LedgerTail(ctx, c.general, account.Key)
 	state := Books{LedgerOn: found && !tail.Off, LedgerSince: tail.Since, LedgerReadUntil: tail.ReadUntil, LedgerError: tail.LastError}
 	if err == nil {
-		state.Days, state.Figures, err = c.keeper().Days(ctx, account, edges)
+		state.Days, state.Findings, state.Figures, err = c.keeper().Days(ctx, account, edges)
 	}
 	if err == nil {
 		state.Totals, state.Ours, err = c.bothSides(ctx, account, edges[0], edges[q.Days], state.Totals)

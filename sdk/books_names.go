@@ -15,6 +15,7 @@ type (
 	Figures       = paytype.Figures
 	StatementFile = paytype.StatementFile
 	ReconcileStep = paytype.ReconcileStep
+	DayRange      = paytype.DayRange
 	BookDay       = paytype.BookDay
 	DayState      = paytype.DayState
 )

@@ -35,6 +35,7 @@ type PaymentQuery struct {
 	// Account is a name or a key.
 	Account string
 
+	// State as [StateRefunded] also finds the credited payments that have wholly gone back.
 	State State `validate:"key"`
 
 	// From (included) and Until (excluded) bound [Payment.CountedAt].

@@ -76,6 +76,11 @@ func (p Payment) CountedAt() time.Time {
 // or that is of [ReasonSameMoney], also once that is dismissed. Its Amount then belongs in no sum.
 func (p Payment) BroughtMoney() bool { return rules.BroughtMoney(p.State, p.Reason) }
 
+// RefundedAfterCredit reports whether a credited payment has wholly gone back. Its State stays [StateCredited].
+func (p Payment) RefundedAfterCredit() bool {
+	return p.State == StateCredited && p.Refunded.Minor > 0 && p.Refunded.Minor >= p.Amount.Minor
+}
+
 func newPayment(row rules.Payment) Payment {
 	payer, metadata := claim.Personal(row)
 	p := Payment{

@@ -33,6 +33,9 @@ type Statement struct {
 	KeptBy string
 	KeptAt time.Time
 
+	// OpenRefunds counts the cases of [ReasonRefundNotRecorded] that removing it would end.
+	OpenRefunds int
+
 	// RemovedAt is zero while it is kept.
 	RemovedBy, RemovedWhy string
 	RemovedAt             time.Time
@@ -120,7 +123,7 @@ func (c *Client) RemoveStatement(ctx context.Context, id string, d Decision) (Re
 func newStatement(row reconcile.Statement) Statement {
 	return Statement{
 		ID: row.ID, Account: row.Account, AccountKey: row.AccountKey, Merchant: row.Merchant,
-		Name: row.Name, SHA256: row.SHA256, Layout: row.Layout, Zone: row.Zone, From: row.Since, Until: row.Until, Rows: row.Rows,
+		Name: row.Name, SHA256: row.SHA256, Layout: row.Layout, Zone: row.Zone, From: row.Since, Until: row.Until, Rows: row.Rows, OpenRefunds: row.OpenRefunds,
 		KeptBy: row.KeptBy, KeptAt: row.KeptAt, RemovedBy: row.RemovedBy, RemovedWhy: row.RemovedWhy, RemovedAt: row.RemovedAt,
 	}
 }

@@ -151,8 +151,16 @@ func (c *Client) sum(ctx context.Context, q PaymentQuery, bounds []time.Time, by
 	if err != nil {
 		return err
 	}
+	rows = slices.DeleteFunc(rows, func(row reports.Total) bool { return q.State != "" && q.State != row.State })
+	if q.State == StateRefunded {
+		credited, err := reports.RefundedAfterCredit(ctx, c.general, filter)
+		if err != nil {
+			return fmt.Errorf("add up refunded payments: %w", err)
+		}
+		rows = append(rows, credited...)
+	}
 	for _, row := range rows {
-		if (q.State == "" || q.State == row.State) && (!q.WithoutImported || !row.Imported) {
+		if !q.WithoutImported || !row.Imported {
 			add(byKey[row.AccountKey], row)
 		}
 	}

@@ -137,11 +137,11 @@ func (p *pass) readMoney(row *paytype.LedgerRow) (err error) {
 		return p.place(source).fault(errors.New("the amount is missing"))
 	}
 	row.Gross.Minor = abs(signed[source])
-	if source != fieldNet {
-		return nil
-	}
 	isSale := row.Kind == paytype.LedgerPayment || row.Kind == paytype.LedgerRefund
 	switch {
+	case source != fieldNet && isSale && row.Status == paytype.StatusSucceeded:
+		return p.checkFigures(*row, abs(net))
+	case source != fieldNet:
 	case isSale && row.Fee == nil && row.Status == paytype.StatusSucceeded:
 		return p.place(fieldFee).fault(errors.New("the fee is missing, so the gross amount is unknown: write 0 if there was none"))
 	case isSale: // the fee is part of what the payer paid or got back, whichever its sign
@@ -150,6 +150,19 @@ func (p *pass) readMoney(row *paytype.LedgerRow) (err error) {
 		row.Gross.Minor = abs(net + fee)
 	}
 	return nil
+}
+
+// checkFigures refuses a sale whose figures cannot all be true. Nothing tells which is wrong.
+func (p *pass) checkFigures(row paytype.LedgerRow, net int64) error {
+	hasNet := !isBlank(p.cell(fieldNet))
+	switch {
+	case row.Fee != nil && *row.Fee > row.Gross.Minor:
+		return p.place(fieldFee).fault(errors.New("the fee is more than the amount"))
+	case hasNet && net > row.Gross.Minor, hasNet && row.Fee != nil && net != row.Gross.Minor-*row.Fee:
+		return p.place(fieldNet).fault(errors.New("the net amount is not the gross amount less the fee"))
+	default:
+		return nil
+	}
 }
 
 func abs(n int64) int64 { return max(n, -n) }

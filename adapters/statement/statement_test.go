@@ -220,6 +220,19 @@ func TestDoubtNamesItsRowAndColumn(t *testing.T) {
 	}
 }
 
+func TestFiguresThatCannotAllBeTrueAreRefused(t *testing.T) {
+	for figures, column := range map[string]string{
+		"#2475|#2500|#0": "Montant net", "#2600|#2500|": "Montant net", "|#2500|#9999999": "Frais", "#2475|#2500|#25": "", "#2475|#2500|": "",
+	} {
+		_, err := rowsIn(sheetOf(waveHeader+strings.Replace(waveSale, "#11880|#12000|#120", figures, 1)).csv(','), known)
+		if column == "" {
+			assert.NoError(t, err, figures)
+		} else {
+			assert.ErrorContains(t, err, fmt.Sprintf("row 2, column %q", column), figures)
+		}
+	}
+}
+
 func TestWhatIsNoStatementSaysSo(t *testing.T) {
 	s := sheetOf(waveFile)
 	cut, stream := s.xlsxParts(), s.biff()

@@ -3,19 +3,14 @@ package console
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
 	"github.com/payonce/payonce/internal/clock"
 	"github.com/payonce/payonce/sdk"
-	"github.com/payonce/payonce/sdk/internal/rules"
 )
 
-const (
-	monthFormat        = "2006-01"
-	differencesOnBooks = 20
-)
+const monthFormat = "2006-01"
 
 type booksPage struct {
 	frame
@@ -29,8 +24,10 @@ type booksPage struct {
 	Rows               []bookRow
 	Counts             map[sdk.DayState]int
 
-	Differences []caseView
-	CasesURL    string
+	Differences []findingRow
+
+	// CasesURL is set if Differences are not all.
+	CasesURL string
 
 	Sides      sides
 	Statements []statementRow
@@ -90,8 +87,8 @@ func (v *visit) books() error {
 	if page.TestMoney, err = v.testMoneyOf(account); err != nil {
 		return err
 	}
-	if err := v.readDifferences(page); err != nil {
-		return err
+	if page.Differences = v.findingRows(page.Findings); len(page.Differences) < len(page.Findings) {
+		page.CasesURL = v.mount.link("/cases", "account", account)
 	}
 	return v.render(http.StatusOK, "books", page)
 }
@@ -116,28 +113,6 @@ func (v *visit) readDays(page *booksPage, from time.Time, days int) (err error) 
 			BookDay: day, Badge: v.badge("day", string(day.State)), Ours: ours[i].Totals,
 			URL: v.mount.link("/payments", "account", account, "from", date, "until", date),
 		})
-	}
-	return nil
-}
-
-// readDifferences lists the oldest of the account's cases that its books opened.
-func (v *visit) readDifferences(page *booksPage) error {
-	list := url.Values{"account": {page.Account.Value}}
-	q := v.caseQuery(list)
-	q.Limit = largestGroup
-	cases, err := v.client.Cases(v.r.Context(), q)
-	if err != nil {
-		return err
-	}
-	var rows []caseView
-	for i, c := range cases.Items {
-		if c.Kind == sdk.CaseDifference || rules.FromBooks(c.Reason) {
-			rows = append(rows, v.caseView(c, trailAt(list, i)))
-		}
-	}
-	page.Differences = rows[:min(len(rows), differencesOnBooks)]
-	if len(rows) > differencesOnBooks || cases.Next != "" {
-		page.CasesURL = v.mount.link("/cases", "account", q.Account)
 	}
 	return nil
 }

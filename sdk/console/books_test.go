@@ -84,7 +84,8 @@ func TestAStatementIsComparedAndItsStrayPaymentAssigned(t *testing.T) {
 	assert.Contains(t, s.open(prefix).text(), "Fees 50 FCFA Net 4 950 FCFA")
 
 	assert.Equal(t, "There is 1 difference.", s.upload(differing).answer())
-	assert.Regexp(t, "What differs.*T-2 7 000 FCFA.*14 Mar Differs 1 5 000 FCFA 12 000 FCFA", month().text())
+	assert.Regexp(t, "What differs.*T-2 .*— 7 000 FCFA 14 Mar 2026 at 10:40.*14 Mar Differs 1 5 000 FCFA 12 000 FCFA", month().text())
+	assert.NotContains(t, s.open(prefix+"/books?month=2026-02&account="+wave).text(), "What differs")
 
 	form := s.open(s.open(month().link("T-2")).link("Assign to an order"))
 	assign := url.Values{"order": {"ORD-2"}, "why": {"The customer showed the receipt"}}
@@ -198,13 +199,36 @@ func TestAFilesRefundWaitsForSomeoneWhoMayRecordIt(t *testing.T) {
 		"columns", "id=Id, transaction=Id, time=Date, gross=Montant, type=Type, payment=V, refund=R")
 	assert.Regexp(t, "A listed refund that is not on record.*Your access does not let you", s.search("ORD-1").text())
 	assert.Contains(t, s.open(prefix+"/refunds").text(), "No refund yet")
+	assert.NotContains(t, s.search("ORD-1").text(), "In our books")
+	removal := s.open(s.open(prefix + "/books?account=" + wave).link("Remove"))
+	assert.Regexp(t, "lists 1 refund that is not on record.*Someone who may record refunds", removal.text())
+	assert.Equal(t, http.StatusUnprocessableEntity, s.submit(removal, because("Wrong file")).status)
 
 	s.signIn(console.Access{User: "owner-1", AllMerchants: true, Actions: []console.Action{console.ActionRecordRefund}})
 	s.submit(s.formFor("ORD-1", "Record a refund"), url.Values{"refunded": {"5000"}, "channel": {"provider"}, "why": {"Seen"}})
 	s.Drain()
 	assert.NotContains(t, s.open(prefix+"/cases").text(), "A listed refund")
 	assert.Contains(t, s.open(prefix+"/payments").text(), "ORD-1 5 000 FCFA Refunded")
+	assert.Contains(t, s.open(prefix+"/payments?state=refunded").text(), "ORD-1 5 000 FCFA Refunded")
+	assert.Regexp(t, "Paid 14 Mar 2026 at 10:30.*14 Mar 2026 at 11:30 · ", s.search("ORD-1").text())
 	refunds := s.open(s.open(prefix + "/payments?from=2026-03-14&until=2026-03-14").link("Refunds"))
 	assert.Regexp(t, "Refunded 5 000 FCFA.*ORD-1 5 000 FCFA Done.*14 Mar 2026 at 11:30", refunds.text())
 	assert.Regexp(t, "^\uFEFFRemboursé le;.*\r\n2026-03-14 11:30:00;.*;5000;XOF;", s.open(refunds.link("Download CSV"), "Accept-Language", "fr").html)
+}
+
+func TestAPreviewSaysWhatItsFileDoesNotProve(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, paid("T-1", "ORD-1", 5000))
+	s.Clock.Add(96 * time.Hour)
+	s.signIn(accountant)
+	assert.Contains(t, s.upload(agreeing, "from", "2026-03-13", "until", "2026-03-16").text(), "not checked: 13 Mar 2026, 15 Mar 2026 to 16 Mar 2026.")
+
+	elsewhen := s.preview(agreeing, "from", "2026-02-01", "until", "2026-02-28").text()
+	assert.Contains(t, elsewhen, "no row in this period")
+	assert.NotContains(t, elsewhen, "Keep it")
+
+	refused := s.preview(strings.Replace(agreeing, ";50\r", ";60\r", 1)).text()
+	assert.Regexp(t, `Row T-1 has a fee of 60 XOF here, and of 50 XOF in statement stmt-\w+ \(relevé.csv\)`, refused)
+	assert.NotContains(t, refused, "invalid")
 }

@@ -32,6 +32,29 @@ var bookMessages = map[string]message{
 	"statements.remove.done":   {"The statement was removed.", "Le relevé a été retiré."},
 	"statements.stayed":        {"These payments stay, since they were confirmed", "Ces paiements sont conservés, car ils ont été confirmés"},
 
+	"refusal.other_layout":     {"This statement has the layout {1}, which is from {2}, and account {3} is at {4}. Choose the account that it is for.", "Ce relevé est au format {1}, qui vient de {2}, alors que le compte {3} est chez {4}. Choisissez le compte auquel il correspond."},
+	"refusal.other_account":    {"This statement has the id {1}, which is on record for account {3} and not for {2}. Choose the account that it is for.", "Ce relevé contient l’identifiant {1}, enregistré sur le compte {3} et non sur {2}. Choisissez le compte auquel il correspond."},
+	"refusal.other_merchant":   {"This statement has the id {1}, which is on record for another merchant and not for {2}. Choose the account that it is for.", "Ce relevé contient l’identifiant {1}, enregistré chez un autre marchand et non sur {2}. Choisissez le compte auquel il correspond."},
+	"refusal.kept_on_account":  {"This statement has the id {1}, which is on record for account {3} and not for {2}. Choose the account that it is for, or remove the statement that was kept there.", "Ce relevé contient l’identifiant {1}, enregistré sur le compte {3} et non sur {2}. Choisissez le compte auquel il correspond, ou retirez le relevé qui y a été enregistré."},
+	"refusal.kept_by_merchant": {"This statement has the id {1}, which is on record for another merchant and not for {2}. Choose the account that it is for, or remove the statement that was kept there.", "Ce relevé contient l’identifiant {1}, enregistré chez un autre marchand et non sur {2}. Choisissez le compte auquel il correspond, ou retirez le relevé qui y a été enregistré."},
+	"refusal.other_time":       {"Row {1} is dated {2} here, and {3} in statement {4}. If that one is wrong, remove it first. If not, check the time zone.", "La ligne {1} est datée du {2} ici, et du {3} dans le relevé {4}. Si ce dernier est erroné, retirez-le d’abord. Sinon, vérifiez le fuseau horaire."},
+	"refusal.other_fee":        {"Row {1} has a fee of {2} here, and of {3} in statement {4}. If that one is wrong, remove it first.", "La ligne {1} porte des frais de {2} ici, et de {3} dans le relevé {4}. Si ce dernier est erroné, retirez-le d’abord."},
+	"refusal.other_refund":     {"Refund {1} is for {2} here, and for {3} in statement {4}. If that one is wrong, remove it first.", "Le remboursement {1} est de {2} ici, et de {3} dans le relevé {4}. Si ce dernier est erroné, retirez-le d’abord."},
+	"refusal.other_type":       {"Row {1} has another type in statement {2}. If that one is wrong, remove it first.", "La ligne {1} est d’un autre type dans le relevé {2}. Si ce dernier est erroné, retirez-le d’abord."},
+	"refusal.repeated_id":      {"Two rows have the id {1}, and differ in amount or time.", "Deux lignes portent l’identifiant {1}, avec des montants ou des heures différents."},
+	"refusal.no_currency":      {"The file names no currency, and account {1} has had no payment to tell it: give the currency.", "Le fichier n’indique pas de devise, et le compte {1} n’a encore reçu aucun paiement : précisez la devise."},
+	"refusal.too_many_rows":    {"The file has over two million rows: export a shorter period.", "Le fichier dépasse deux millions de lignes : exportez une période plus courte."},
+	"refusal.removed":          {"The statement was removed while it was being kept.", "Le relevé a été retiré pendant son enregistrement."},
+	"refusal.unreadable":       {"The file cannot be read, and nothing was stored. The cause:", "Le fichier est illisible, et rien n’a été enregistré. Cause :"},
+
+	"report.no_rows":   {"The statement has no row in this period, so it cannot be kept for it.", "Le relevé n’a aucune ligne dans cette période : il ne peut pas y être enregistré."},
+	"report.unchecked": {"Days that were not checked: {1}.", "Journées non pointées : {1}."},
+	"payment.paid":     {"Paid", "Payé le"},
+
+	"statements.open_refunds.one":   {"It lists {1} refund that is not on record. That case would go with it, and the order would stay paid.", "Il liste {1} remboursement non saisi. Ce dossier disparaîtrait avec lui, et la commande resterait payée."},
+	"statements.open_refunds.other": {"It lists {1} refunds that are not on record. Those cases would go with it, and the orders would stay paid.", "Il liste {1} remboursements non saisis. Ces dossiers disparaîtraient avec lui, et les commandes resteraient payées."},
+	"statements.remove.barred":      {"Someone who may record refunds must settle that first, or remove the statement.", "Une personne autorisée à saisir les remboursements doit d’abord régler ce point, ou retirer le relevé."},
+
 	"problem.no_statement":        {"There is no such statement", "Ce relevé est introuvable"},
 	"problem.no_statement.advice": {"It may have been removed already: the month’s page says by whom.", "Il a peut-être déjà été retiré : la page du mois indique par qui."},
 

@@ -64,6 +64,9 @@ func TestEveryMessageInUseIsInTheCatalogue(t *testing.T) {
 	for _, use := range matchesIn(t, "problem.go", `problem\{http\.\w+, "(\w+)"`) {
 		assertKnown(t, "problem."+use[1], "problem."+use[1]+".advice")
 	}
+	for _, cause := range matchesIn(t, "../internal/reconcile/refusal.go", `Cause = "(\w+)"`) {
+		assertKnown(t, "refusal."+cause[1])
+	}
 	for _, action := range AllActions() {
 		assertKnown(t, "action."+string(action), "action."+string(action)+".effect")
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/payonce/payonce/adapters/statement"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/reconcile"
 )
 
 type reconcilePage struct {
@@ -43,8 +44,18 @@ func (v *visit) reconcile() error {
 	}
 	options := f.statementOptions()
 
-	done, err := f.submit(func() error { return v.compare(f, request, options) })
+	var failure error
+	done, err := f.submit(func() error {
+		failure = v.compare(f, request, options)
+		return failure
+	})
+	refused, isRefused := errors.AsType[*reconcile.Refusal](failure)
+	unread, isUnread := errors.AsType[*statement.Error](failure)
 	switch {
+	case isRefused:
+		f.Error, f.Cause = v.say("refusal."+string(refused.Cause), refused.Values...), ""
+	case isUnread:
+		f.Error, f.Cause = v.say("refusal.unreadable"), unread.Error()
 	case errors.Is(err, sdk.ErrUnavailable), errors.Is(err, sdk.ErrCredentials):
 		f.Error, f.Cause = v.say("error.ledger"), withoutVerdict(err.Error())
 	case err != nil, done:
@@ -82,7 +93,7 @@ func (v *visit) compare(f *form, request sdk.Reconciliation, options statement.O
 	if !request.DryRun {
 		v.config.Logger.InfoContext(v.r.Context(), "a period was reconciled in the console", "by", v.access.User,
 			"account", request.Account, "from", request.From, "until", request.Until, "statement", report.StatementID)
-	} else if path == "" || !report.FirstRow.IsZero() {
+	} else if !report.NoRows {
 		if keep, err = f.keepForm(request.File, path); err != nil {
 			return err
 		}

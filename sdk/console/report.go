@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -19,6 +20,9 @@ type reportPage struct {
 	Rows      []findingRow
 	Keep      *keepForm
 	TestMoney string
+
+	// UncheckedDays is Unchecked in words.
+	UncheckedDays string
 }
 
 // sides is a period's figures, ours beside the provider's.
@@ -53,7 +57,7 @@ func (v *visit) findingRows(findings []sdk.Finding) (rows []findingRow) {
 		row := findingRow{Finding: finding, Name: cmp.Or(finding.Reference, finding.TransactionID, finding.ProviderID), Advice: v.nextStep(finding)}
 		if finding.CaseID != "" {
 			row.URL = v.mount.link("/cases/" + finding.CaseID)
-		} else if finding.Ours.Currency != "" {
+		} else if finding.Ours.Currency != "" || finding.Kind == sdk.FindingDifferent || finding.Reason == sdk.ReasonRefundNotRecorded {
 			row.URL = v.orderLink(row.Name, "")
 		}
 		rows = append(rows, row)
@@ -83,6 +87,15 @@ func (v *visit) showReport(request sdk.Reconciliation, report sdk.BooksReport, k
 		Sides: v.sides(sdk.Figures{Totals: report.Totals, Ours: report.Ours, Explained: report.Explained}), Rows: v.findingRows(report.Findings), Keep: keep,
 		Buttons: []button{{Label: v.say("report.back"), URL: v.mount.link("/books", "account", request.Account, "month", request.From.Format(monthFormat))}},
 	}
+	var unchecked []string
+	for _, days := range report.Unchecked {
+		if days.First.Equal(days.Last) {
+			unchecked = append(unchecked, v.date(days.First))
+		} else {
+			unchecked = append(unchecked, v.say("statements.period", v.date(days.First), v.date(days.Last)))
+		}
+	}
+	page.UncheckedDays = strings.Join(unchecked, ", ")
 	if report.Differences() > 0 {
 		page.Answer = answer{Tone: toneWarning, Sentence: v.count("report.differs", report.Differences())}
 	} else if !report.Complete {

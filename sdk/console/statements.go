@@ -46,6 +46,9 @@ type removalPage struct {
 	Statement statementRow
 	Back      string
 
+	// Barred means that the visitor may not end its cases.
+	Barred bool
+
 	// Form is nil once the statement is removed.
 	Form   *form
 	Stayed []paymentRow
@@ -72,6 +75,10 @@ func (v *visit) removeStatement() error {
 		Back: v.mount.link("/books", "account", found[0].Account, "month", found[0].From.In(v.location).Format(monthFormat)),
 	}
 	decision := f.decision()
+	// Ending those cases says that no money went back, as dismissing them does.
+	if found[0].OpenRefunds > 0 && !v.access.can(ActionRecordRefund) {
+		f.Error, page.Barred = v.say("statements.remove.barred"), true
+	}
 	var removed sdk.RemovedStatement
 	done, err := f.submit(func() (err error) {
 		removed, err = v.client.RemoveStatement(v.r.Context(), found[0].ID, decision)

@@ -50,7 +50,7 @@ func (l locale) badge(set, value string) badge {
 
 // paymentState tells a credited payment that has wholly gone back from one that is kept.
 func (l locale) paymentState(p sdk.Payment) badge {
-	if p.State == sdk.StateCredited && p.Refunded.Minor > 0 && p.Refunded == p.Amount {
+	if p.RefundedAfterCredit() {
 		p.State = sdk.StateRefunded
 	}
 	return l.badge("state", string(p.State))

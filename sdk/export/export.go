@@ -72,11 +72,7 @@ func CSV(ctx context.Context, client *sdk.Client, w io.Writer, options Options) 
 
 	e := exporter{Options: options, sheet: newSheet(w, options.French, cmp.Or(options.Location, time.UTC)), merchants: map[string]sdk.Totals{}}
 	e.report.LeftOut = map[sdk.State]sdk.Totals{}
-	e.refunds = map[paymentKey][]sdk.Refund{}
-	for _, r := range refunds {
-		key := paymentKey{r.AccountKey, r.TransactionID}
-		e.refunds[key] = append(e.refunds[key], r)
-	}
+	e.refunds = byPayment(refunds)
 	for err = e.sheet.writeHeader(paymentColumns); err == nil; page, err = client.Payments(ctx, query) {
 		if err = e.write(page.Items); err != nil || page.Next == "" {
 			break
@@ -112,6 +108,7 @@ type paymentKey struct{ accountKey, transactionID string }
 func (e *exporter) write(payments []sdk.Payment) error {
 	for _, p := range payments {
 		key := paymentKey{p.AccountKey, p.TransactionID}
+		wanted := len(e.States) == 0 || slices.Contains(e.States, p.State) || p.RefundedAfterCredit() && slices.Contains(e.States, sdk.StateRefunded)
 		p = withRefunds(p, e.refunds[key])
 		// Totals keep imported money out of their sums, and these sums are the file's.
 		counted := p
@@ -119,7 +116,7 @@ func (e *exporter) write(payments []sdk.Payment) error {
 			counted.Source = ""
 		}
 		switch {
-		case len(e.States) > 0 && !slices.Contains(e.States, p.State):
+		case !wanted:
 			if totals := with(e.report.LeftOut[p.State], counted); totals.Payments == totals.Listed {
 				e.report.LeftOut[p.State] = totals
 			}

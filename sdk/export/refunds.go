@@ -41,6 +41,32 @@ func doneRefunds(ctx context.Context, client *sdk.Client, of sdk.PaymentQuery) (
 	return refunds, nil
 }
 
+// InPeriod returns payments as [CSV] writes them: with only the refunds that went back in
+// the query's period, so that they add up to its totals.
+func InPeriod(ctx context.Context, client *sdk.Client, q sdk.PaymentQuery, payments []sdk.Payment) ([]sdk.Payment, error) {
+	if q.From.IsZero() && q.Until.IsZero() {
+		return payments, nil
+	}
+	refunds, err := doneRefunds(ctx, client, q)
+	if err != nil {
+		return nil, err
+	}
+	of, seen := byPayment(refunds), make([]sdk.Payment, len(payments))
+	for i, p := range payments {
+		seen[i] = withRefunds(p, of[paymentKey{p.AccountKey, p.TransactionID}])
+	}
+	return seen, nil
+}
+
+func byPayment(refunds []sdk.Refund) map[paymentKey][]sdk.Refund {
+	of := map[paymentKey][]sdk.Refund{}
+	for _, r := range refunds {
+		key := paymentKey{r.AccountKey, r.TransactionID}
+		of[key] = append(of[key], r)
+	}
+	return of
+}
+
 // withRefunds returns a payment as it would be with these refunds and no others.
 func withRefunds(p sdk.Payment, refunds []sdk.Refund) sdk.Payment {
 	p.Refunded.Minor, p.ReturnedFee.Minor = 0, 0

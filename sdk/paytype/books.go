@@ -109,7 +109,7 @@ type Finding struct {
 	ProviderID string
 	Ref
 
-	// Theirs and Ours are gross. They have no Currency where that side has nothing.
+	// Theirs and Ours are gross, and of the refund if it is one. They have no Currency where that side has nothing.
 	Theirs, Ours Money
 
 	At    time.Time
@@ -171,6 +171,13 @@ type BooksReport struct {
 	// in it, or begins after or ends before a day on which we took money.
 	Complete bool
 
+	// NoRows means that a statement has no row in the period, and so is not kept.
+	NoRows bool
+
+	// Unchecked are the days that no ledger or statement wholly speaks for. The period
+	// is Complete in spite of those on which we took no money.
+	Unchecked []DayRange
+
 	// FirstRow and LastRow are the times of a statement's earliest and latest rows.
 	FirstRow, LastRow time.Time
 
@@ -194,6 +201,9 @@ type BooksReport struct {
 	// Others are the first 10,000 rows that are neither income nor refunds.
 	Others []LedgerRow
 }
+
+// DayRange is consecutive days, by the starts of the first and the last.
+type DayRange struct{ First, Last time.Time }
 
 // Differences is how many findings there are, also beyond those listed.
 func (r BooksReport) Differences() int { return r.OnlyProvider + r.OnlyOurs + r.Different }

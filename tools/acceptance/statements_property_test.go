@@ -147,12 +147,19 @@ func (m monthEnd) shuffleFiles() {
 		kept = slices.Delete(kept, i, i+1)
 	}
 	for range 4 {
-		kept = append(kept, s.reconcile(m.file(m.random.IntN(2), true)).StatementID)
+		was := m.state()
+		report, err := s.Client.Reconcile(m.t.Context(), m.file(m.random.IntN(2), true))
+		if s.Drain(); err != nil {
+			require.ErrorContains(m.t, err, "remove it first")
+			require.Equal(m.t, was, m.state(), "a file that contradicts another")
+			continue
+		}
+		require.NotEqual(m.t, was, m.state(), "the file changed nothing")
+		kept = append(kept, report.StatementID)
 		if m.chance(3) {
 			remove()
 		}
 	}
-	require.NotEqual(m.t, before, m.state(), "the files changed nothing")
 	for len(kept) > 0 {
 		remove()
 	}

@@ -81,6 +81,14 @@ func TestMoneyCountsOnTheDayThatItMoved(t *testing.T) {
 	require.Equal(t, closed, s.sums(day, 1))
 	require.Equal(t, sheet, s.exported(day))
 	require.Equal(t, sdk.XOF(0), s.story(p.ID).Payments[0].Net)
+	refunded, err := s.Client.Payments(t.Context(), sdk.PaymentQuery{State: sdk.StateRefunded})
+	require.NoError(t, err)
+	require.Len(t, refunded.Items, 1)
+	var added sdk.Totals
+	added.Add(refunded.Items[0])
+	totals, err := s.Client.Totals(t.Context(), sdk.PaymentQuery{State: sdk.StateRefunded})
+	require.NoError(t, err)
+	require.Equal(t, added, totals)
 	listed, err := s.Client.Refunds(t.Context(), sdk.RefundQuery{From: refundDay, Until: refundDay.AddDate(0, 0, 1)})
 	require.NoError(t, err)
 	require.Len(t, listed.Items, 1)
@@ -147,7 +155,9 @@ func TestAssigningAPaymentBringsItsRefundUpAtOnce(t *testing.T) {
 
 	require.NoError(t, s.Client.Assign(t.Context(), s.cases()[0].ID, sdk.Assignment{Decision: bookkeeper, Reference: "ORD-1"}))
 	s.Drain()
-	require.Equal(t, "ORD-1", s.onlyCase(sdk.CaseDifference, sdk.ReasonRefundNotRecorded).Reference)
+	c := s.onlyCase(sdk.CaseDifference, sdk.ReasonRefundNotRecorded)
+	require.Equal(t, "ORD-1", c.Reference)
+	require.Zero(t, c.DeclaredAmount, "we have no refund")
 
 	stayed := s.remove(kept).Stayed
 	require.Len(t, stayed, 1)
@@ -160,6 +170,8 @@ func TestAFileWithNoRowsProvesNothing(t *testing.T) {
 	s, a := openBooks(t, false, wavetest.Signed())
 	before := s.stored()
 	require.False(t, s.reconcile(a.statement(s.today())).Reconciled())
+	elsewhen := s.reconcile(a.statement(s.today().AddDate(0, 0, -30), stated(a.counter(700))))
+	require.True(t, elsewhen.NoRows)
 	require.Equal(t, before, s.stored())
 }
 

@@ -34,6 +34,8 @@ func inState(state paytype.State) string {
 		return `true`
 	case paytype.StateCredited:
 		return `state = @state`
+	case paytype.StateRefunded:
+		return `(state = @state OR ` + tables.RefundedAfterCredit + `) AND id = ANY (ARRAY(SELECT payment_id FROM payonce.refunds WHERE account_key = key))`
 	case paytype.StateFailed:
 		return `state = @state AND status = 'failed'`
 	case paytype.StateReceived:

@@ -69,6 +69,9 @@ func (b book) openAbsent(ctx context.Context, p rules.Period, known rules.Covera
 				if err := ledger.Lock(ctx); err != nil {
 					return err
 				}
+				if err := b.checkKept(ctx, tx); err != nil {
+					return err
+				}
 				if page, err = b.absents(ctx, tx, ledger, s, p, known, after); err != nil {
 					return err
 				}

@@ -32,8 +32,16 @@ func (f finding) theirs() paytype.Money {
 	return paytype.Money{Minor: f.row.Gross + f.ImpliedFee, Currency: f.row.Currency}
 }
 
+// ours is what we have for the row. A refund that is not matched to it has a line of its own.
 func (f finding) ours() paytype.Money {
-	return paytype.Money{Minor: f.Payment.Amount, Currency: f.Payment.Currency}
+	switch {
+	case !f.row.Outgoing:
+		return paytype.Money{Minor: f.Payment.Amount, Currency: f.Payment.Currency}
+	case f.Payment.RowRefund > 0:
+		return paytype.Money{Minor: f.Payment.RowRefund, Currency: f.Payment.Currency}
+	default:
+		return paytype.Money{}
+	}
 }
 
 func (f finding) ref() paytype.Ref {

@@ -10,13 +10,14 @@ import (
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
-// Days says which days agree, from what is stored. edges are the days' starts, and the
-// last one's end.
-func (k Reconciler) Days(ctx context.Context, account accounts.Record, edges []time.Time) ([]paytype.BookDay, paytype.Figures, error) {
-	var figures paytype.Figures
-	days := make([]paytype.BookDay, len(edges)-1)
+// Days says which days agree and what differs, from what is stored. edges are the days'
+// starts, and the last one's end.
+func (k Reconciler) Days(
+	ctx context.Context, account accounts.Record, edges []time.Time,
+) (days []paytype.BookDay, found []paytype.Finding, figures paytype.Figures, err error) {
+	days = make([]paytype.BookDay, len(edges)-1)
 	period := rules.Period{Since: edges[0], Until: edges[len(days)]}
-	err := book{Reconciler: k, account: account}.look(ctx, func(s *survey) (err error) {
+	err = book{Reconciler: k, account: account}.look(ctx, func(s *survey) (err error) {
 		if s.known, err = knownPeriods(ctx, s.q, account.Key); err != nil {
 			return err
 		}
@@ -32,8 +33,13 @@ func (k Reconciler) Days(ctx context.Context, account accounts.Record, edges []t
 				i--
 			}
 			// On a day that nobody has compared, only a case is a difference.
-			if day := &days[i]; f.CaseID != "" || s.known.Covers(rules.Period{Since: edges[i], Until: edges[i+1]}) {
+			differs := f.CaseID != "" || s.known.Covers(rules.Period{Since: edges[i], Until: edges[i+1]})
+			if day := &days[i]; differs {
 				day.State, day.Differences = paytype.DayDiffers, day.Differences+1
+			}
+			// The provider's rows are in its totals all the same.
+			if differs || f.Kind != paytype.FindingOnlyOurs {
+				found = withFinding(found, f)
 			}
 		}
 		if err := s.theirs(ctx, period); err != nil {
@@ -53,5 +59,5 @@ func (k Reconciler) Days(ctx context.Context, account accounts.Record, edges []t
 		}
 		return err
 	})
-	return days, figures, err
+	return days, earliest(found), figures, err
 }

@@ -21,10 +21,22 @@ func (s *survey) figures(ctx context.Context, p rules.Period) (figures paytype.F
 		figures.Totals = append(figures.Totals, totals(sum))
 	}
 	oneSided, err := s.ledger.OneSided(ctx, p, maxListed)
-	figures.Explained = append(s.explained, oneSided...) //nolint:gocritic // the survey is over
-	slices.SortStableFunc(figures.Explained, func(a, b paytype.Finding) int { return a.At.Compare(b.At) })
-	figures.Explained = figures.Explained[:min(len(figures.Explained), maxListed)]
+	figures.Explained = earliest(slices.Concat(s.explained, oneSided))
 	return figures, sums, err
+}
+
+// earliest returns as many findings as are listed, by time.
+func earliest(found []paytype.Finding) []paytype.Finding {
+	slices.SortStableFunc(found, func(a, b paytype.Finding) int { return a.At.Compare(b.At) })
+	return found[:min(len(found), maxListed)]
+}
+
+// withFinding appends, and now and then drops what [earliest] would.
+func withFinding(found []paytype.Finding, f paytype.Finding) []paytype.Finding {
+	if found = append(found, f); len(found) == 2*maxListed {
+		return earliest(found)
+	}
+	return found
 }
 
 func totals(sum DaySum) paytype.LedgerTotals {

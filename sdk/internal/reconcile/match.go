@@ -20,8 +20,10 @@ type book struct {
 	// nothing else is written.
 	draft *draft
 
-	// statement is the number of the one that is being kept, or zero.
+	// statement is the number of the one that is being kept, or zero, and stated how many
+	// rows it had once they were stored.
 	statement int64
+	stated    int
 }
 
 type draft struct {
@@ -80,6 +82,12 @@ func (b book) add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Peri
 	for batch := range slices.Chunk(distinct(rows), batchSize) {
 		var found []finding
 		err := b.locked(ctx, func(tx *pg.Tx, ledger Ledger) error {
+			// Another file may have been kept since this one was checked.
+			if b.statement != 0 {
+				if err := ledger.checkConflicts(ctx, batch, wanted.Since.Location()); err != nil {
+					return err
+				}
+			}
 			ids, err := ledger.Add(ctx, batch, wanted, b.Now())
 			if err == nil && b.statement != 0 {
 				err = ledger.Attribute(ctx, b.statement, batch)

@@ -15,9 +15,12 @@ import (
 type rowKeys struct {
 	Position                          int
 	TransactionID, Receipt, Reference string
+
+	// RefundID is the id of a row that goes out.
+	RefundID string `json:",omitzero"`
 }
 
-const givenKeys = `json_to_recordset(@keys) k ("Position" int, "TransactionID" text, "Receipt" text, "Reference" text)`
+const givenKeys = `json_to_recordset(@keys) k ("Position" int, "TransactionID" text, "Receipt" text, "Reference" text, "RefundID" text)`
 
 // Ours returns what we have under each row's keys.
 func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours, error) {
@@ -25,12 +28,17 @@ func (l Ledger) Ours(ctx context.Context, rows []rules.LedgerRow) ([]rules.Ours,
 	for i, row := range rows {
 		keys[i] = rowKeys{Position: i, Reference: row.Reference}
 		keys[i].TransactionID, keys[i].Receipt = row.Keys()
+		if row.Outgoing {
+			keys[i].RefundID = row.ProviderID
+		}
 	}
 	payments, err := pg.List[struct {
 		Position int
 		rules.Booked
 	}](ctx, l.batch(len(keys), `
-		SELECT "Position" AS position, p.*, (SELECT id FROM {rows} WHERE payment_id = p.id AND NOT outgoing) AS row_id
+		SELECT "Position" AS position, p.*, (SELECT id FROM {rows} WHERE payment_id = p.id AND NOT outgoing) AS row_id,
+			CASE WHEN "RefundID" IS NOT NULL THEN (
+				SELECT amount FROM payonce.refunds WHERE payment_id = p.id AND ledger_id || '' = "RefundID" LIMIT 1) END AS row_refund
 		FROM `+givenKeys+`, LATERAL (
 			SELECT id, transaction_id, reference, receipt, status, state, reason, amount, currency, source, paid_at, personal,
 				coalesce((SELECT fee FROM {rows} WHERE payment_id = p.id AND NOT outgoing), fee) AS fee

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
@@ -216,7 +215,7 @@ func (r *run) conclude(ctx context.Context) error {
 	if r.DryRun {
 		return nil
 	}
-	known, err := r.coverage(ctx, r.Pool.Queries)
+	known, err := r.coverage(ctx, r.Pool.Queries, r.proven)
 	if err == nil {
 		err = r.openAbsent(ctx, r.Period, known)
 	}
@@ -226,30 +225,33 @@ func (r *run) conclude(ctx context.Context) error {
 	return addKnownPeriod(ctx, r.Pool, r.account.Key, r.compared(), r.statement)
 }
 
-func (r *run) coverage(ctx context.Context, q pg.DB) (rules.Coverage, error) {
+// coverage is what is known together with a period of this run.
+func (r *run) coverage(ctx context.Context, q pg.DB, own rules.Period) (rules.Coverage, error) {
 	if r.DryRun && r.Statement != nil {
-		return rules.Coverage{r.proven}, nil
+		return rules.Coverage{own}, nil
 	}
 	known, err := knownPeriods(ctx, q, r.account.Key)
-	return append(known, r.proven), err
+	return append(known, own), err
 }
 
 func (r *run) fill(ctx context.Context, s *survey, report *paytype.BooksReport) (err error) {
-	if s.known, err = r.coverage(ctx, s.q); err != nil {
+	if err := r.checkKept(ctx, s.q); err != nil {
 		return err
 	}
+	if s.known, err = r.coverage(ctx, s.q, r.proven); err != nil {
+		return err
+	}
+	checked, err := r.coverage(ctx, s.q, r.compared())
+	if err != nil {
+		return err
+	}
+	report.Unchecked = checked.Unchecked(rules.Period{Since: report.From, Until: report.Until})
 	counts := map[paytype.FindingKind]*int{
 		paytype.FindingOnlyProvider: &report.OnlyProvider, paytype.FindingOnlyOurs: &report.OnlyOurs, paytype.FindingDifferent: &report.Different,
 	}
-	trim := func() {
-		slices.SortStableFunc(report.Findings, func(a, b paytype.Finding) int { return a.At.Compare(b.At) })
-		report.Findings = report.Findings[:min(len(report.Findings), maxListed)]
-	}
 	s.found = func(f paytype.Finding) {
 		*counts[f.Kind]++
-		if report.Findings = append(report.Findings, f); len(report.Findings) == 2*maxListed {
-			trim()
-		}
+		report.Findings = withFinding(report.Findings, f)
 		if f.Kind == paytype.FindingOnlyOurs && r.Statement != nil && !r.proven.Has(f.At) && !s.known.Covers(rules.Period{Since: f.At, Until: f.At.Add(time.Second)}) {
 			report.Complete = false
 		}
@@ -257,7 +259,7 @@ func (r *run) fill(ctx context.Context, s *survey, report *paytype.BooksReport) 
 	if err := errors.Join(s.theirs(ctx, r.Period), s.ours(ctx, r.Period)); err != nil {
 		return err
 	}
-	trim()
+	report.Findings = earliest(report.Findings)
 	report.Matched, report.Dismissed = s.matched, s.dismissed
 
 	figures, sums, err := s.figures(ctx, r.Period)

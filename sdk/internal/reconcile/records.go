@@ -6,7 +6,6 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/valid"
 )
 
 // announcements is the statement number of the rows that webhooks have named.
@@ -21,7 +20,7 @@ type Statement struct {
 	Name, Layout, Zone string
 	SHA256             string `bun:"sha256"`
 	rules.Period
-	Rows int
+	Rows, OpenRefunds int
 
 	KeptBy, RemovedBy, RemovedWhy string
 	KeptAt, RemovedAt             time.Time
@@ -39,7 +38,14 @@ type StatementFilter struct {
 func Statements(ctx context.Context, q pg.DB, f StatementFilter) ([]Statement, error) {
 	return pg.List[Statement](ctx, q.Query(`
 		SELECT number, id, account_key, a.name AS account, merchant, s.name, sha256, layout, zone, since, until, rows,
-			kept_by, kept_at, removed_by, removed_why, removed_at
+			kept_by, kept_at, removed_by, removed_why, removed_at, (
+				SELECT count(*) FROM payonce.ledger_rows r
+				WHERE r.account_key = s.account_key AND due_at IS NOT NULL AND outgoing AND NOT listed
+					AND (SELECT true FROM payonce.cases WHERE finding = case_key AND finding <> '' AND account_key || '' = s.account_key
+						AND reason = 'refund_not_recorded' AND closed_at IS NULL LIMIT 1)
+					AND (SELECT bool_and(statement = s.number) FROM payonce.statement_rows
+						WHERE provider_id = r.provider_id AND outgoing AND account_key || '' = s.account_key)
+			) AS open_refunds
 		FROM payonce.statements s JOIN payonce.accounts a ON key = account_key
 		WHERE account_key = ANY (@account_keys) AND @id IN ('', id) AND (removed_at IS NOT NULL) = @removed
 			AND until > coalesce(@from::timestamptz, '-infinity') AND since < coalesce(@until::timestamptz, 'infinity')
@@ -79,7 +85,30 @@ func (l Ledger) Attribute(ctx context.Context, statement int64, rows []rules.Led
 		SELECT EXISTS (SELECT FROM payonce.statements WHERE number = @statement AND removed_at IS NOT NULL)`,
 		pg.Args{"statement": statement, "rows": pg.JSON(rows)}).Scan(ctx, &removed)
 	if removed {
-		return valid.Error("the statement", "was removed while it was being kept")
+		return refuse(removedMeantime)
+	}
+	return err
+}
+
+// countStated counts the rows of the statement that is being kept, or refuses one that is removed.
+func (b book) countStated(ctx context.Context, q pg.DB) (int, error) {
+	n, kept, err := pg.First[int](ctx, q.Query(`
+		SELECT (SELECT count(*) FROM payonce.statement_rows WHERE statement = @statement) FROM payonce.statements
+		WHERE number = @statement AND removed_at IS NULL`, pg.Args{"statement": b.statement}))
+	if err == nil && !kept {
+		err = refuse(removedMeantime)
+	}
+	return n, err
+}
+
+// checkKept also notices a removal that has only begun, since it takes the rows first.
+func (b book) checkKept(ctx context.Context, q pg.DB) error {
+	if b.statement == 0 {
+		return nil
+	}
+	n, err := b.countStated(ctx, q)
+	if err == nil && n < b.stated {
+		err = refuse(removedMeantime)
 	}
 	return err
 }

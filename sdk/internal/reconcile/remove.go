@@ -162,6 +162,10 @@ func (r *removal) undo(ctx context.Context, tx *pg.Tx, before []finding, gone ma
 			}
 		default:
 			madeOfRow := p.FromRow() && f.row.Gave&rules.DetailTime == 0
+			// A person has vouched for the money. Who paid it came from the file.
+			if gone && madeOfRow && p.Source == paytype.SourcePerson {
+				f.row.Gave |= rules.DetailName | rules.DetailPhone | rules.DetailEmail
+			}
 			if details = append(details, f.withoutDetails()); p.ID > r.kept.Number || gone && madeOfRow {
 				r.stayed = append(r.stayed, p.ID)
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
-	"github.com/payonce/payonce/sdk/internal/valid"
 	"github.com/payonce/payonce/sdk/paytype"
 )
 
@@ -22,6 +22,9 @@ func (r *run) eachRow(ctx context.Context, step paytype.ReconcileStep, fn func(r
 	for given, err := range r.Statement {
 		if err == nil && given.Gross.Currency == "" {
 			err = r.inUsualCurrency(ctx, &given)
+		}
+		if _, refused := errors.AsType[*Refusal](err); refused {
+			return err
 		}
 		if err != nil {
 			return fmt.Errorf("%w: the statement: %w", paytype.ErrInvalid, err)
@@ -50,7 +53,7 @@ func (r *run) inUsualCurrency(ctx context.Context, row *paytype.LedgerRow) (err 
 		}
 	}
 	if r.currency == "" {
-		return fmt.Errorf("it names no currency, and account %q has had no payment to tell it: give the currency", r.account.Name)
+		return refuse(noCurrency, r.account.Name)
 	}
 	if row.Fee != nil {
 		fee, err := paytype.ParseMoney(strconv.FormatInt(*row.Fee, 10), r.currency)
@@ -71,12 +74,12 @@ func (r *run) checkStatement(ctx context.Context, report *paytype.BooksReport) e
 	if err := r.checkLayout(); err != nil {
 		return err
 	}
-	owners, digest := ownerCheck{run: r}, sha256.New()
+	owners, digest := rowCheck{run: r}, sha256.New()
 	// Hashes keep a million rows within a few dozen megabytes.
 	seed, seen := maphash.MakeSeed(), map[uint64]uint32{}
 	err := r.eachRow(ctx, paytype.StepReading, func(row rules.LedgerRow) error {
 		if r.rows++; r.rows > maxRows {
-			return valid.Error("the statement", "has over two million rows: export a shorter period")
+			return refuse(tooManyRows)
 		}
 		if r.File.SHA256 == "" {
 			_, _ = io.WriteString(digest, pg.JSON([]rules.LedgerRow{row}))
@@ -90,7 +93,7 @@ func (r *run) checkStatement(ctx context.Context, report *paytype.BooksReport) e
 		key := maphash.Comparable(seed, rowKey{row.ProviderID, row.Outgoing})
 		content := uint32(maphash.Comparable(seed, [2]int64{row.Gross, row.At.Unix()})) //nolint:gosec // a hash may be cut
 		if other, repeated := seen[key]; repeated && other != content {
-			return valid.Error("the statement", fmt.Sprintf("has two rows with the id %.60q that differ in amount or time", row.ProviderID))
+			return refuse(repeatedID, row.ProviderID)
 		}
 		seen[key] = content
 		return owners.add(ctx, row)
@@ -103,13 +106,14 @@ func (r *run) checkStatement(ctx context.Context, report *paytype.BooksReport) e
 	if r.rows > 0 {
 		r.proven = rules.WholeDays(report.FirstRow, report.LastRow, r.Period.Since.Location()).Within(r.Period)
 	}
-	report.Complete = !r.proven.Empty()
+	report.NoRows = r.proven.Empty()
+	report.Complete = !report.NoRows
 	return owners.conclude(ctx)
 }
 
 // addStatement puts it on record first, so that what a crash leaves of it can be removed.
 func (r *run) addStatement(ctx context.Context, report *paytype.BooksReport) error {
-	if r.rows == 0 {
+	if report.NoRows {
 		return nil
 	}
 	if !r.DryRun {
@@ -136,8 +140,12 @@ func (r *run) addStatement(ctx context.Context, report *paytype.BooksReport) err
 		}
 		return flush()
 	})
-	if err != nil {
+	if err == nil {
+		err = flush()
+	}
+	if err != nil || r.DryRun {
 		return err
 	}
-	return flush()
+	r.stated, err = r.countStated(ctx, r.Pool)
+	return err
 }

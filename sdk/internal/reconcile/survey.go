@@ -123,9 +123,14 @@ func (s *survey) count(f finding, own cases.Difference) {
 		s.matched++
 		return
 	}
+	// An announcement is in neither side's sums, and held money in both.
+	if own.Dismissed && (f.row.Status == rules.StatusAnnounced || f.Outcome == rules.RowHeld) {
+		s.dismissed++
+		return
+	}
 	out := paytype.Finding{
 		Kind: rules.FindingOf(f.Reason), Reason: cmp.Or(f.Reason, paytype.ReasonNoOrder), Refund: f.row.Outgoing, CaseID: own.CaseID,
-		NextStep: rules.NextStepForRow(f.Match), ProviderID: f.row.ProviderID, Ref: f.ref(), Theirs: f.theirs(), At: f.row.At, Payer: payer(f.row),
+		NextStep: rules.NextStepForRow(f.Match, s.draft != nil), ProviderID: f.row.ProviderID, Ref: f.ref(), Theirs: f.theirs(), At: f.row.At, Payer: payer(f.row),
 	}
 	if out.Kind == paytype.FindingDifferent {
 		out.Ours = f.ours()
@@ -138,10 +143,9 @@ func (s *survey) note(f paytype.Finding, dismissed bool) {
 		s.found(f)
 		return
 	}
-	if s.dismissed++; s.dismissed <= maxListed {
-		f.Dismissed, f.NextStep = true, ""
-		s.explained = append(s.explained, f)
-	}
+	s.dismissed++
+	f.Dismissed, f.NextStep = true, ""
+	s.explained = withFinding(s.explained, f)
 }
 
 // inCase returns the payment whose case is the row's, if there is one.

@@ -64,6 +64,31 @@ func Refunds(ctx context.Context, pool *pg.Pool, f Filter) (totals []Total, err 
 	return totals, err
 }
 
+// RefundedAfterCredit is [Totals] and [Refunds] for the credited payments that have wholly gone back.
+func RefundedAfterCredit(ctx context.Context, pool *pg.Pool, f Filter) (totals []Total, err error) {
+	err = read(ctx, pool, func(q pg.DB) error {
+		totals, err = pg.List[Total](ctx, q.Query(`
+			WITH back AS (
+				SELECT p.* FROM (SELECT key FROM payonce.accounts WHERE @all_accounts OR key = ANY (@keys::text[])) keys,
+					LATERAL (SELECT DISTINCT payment_id FROM payonce.refunds WHERE account_key = keys.key) r,
+					LATERAL (SELECT * FROM `+tables.AllPayments+` p WHERE id = payment_id LIMIT 1) p
+				WHERE `+tables.RefundedAfterCredit+`
+			), parts AS (
+				SELECT `+tables.CountedAt+` AS at, account_key, state, currency, test, source = 'import' AS imported, 1 AS count,
+					(source = 'poll')::int AS polled, (fee IS NOT NULL)::int AS fees_known, amount, coalesce(fee, 0) AS fees, 0 AS refunded, 0 AS returned_fees
+				FROM back p
+				UNION ALL SELECT r.at, account_key, state, currency, test, false, 0, 0, 0, 0, 0, r.amount, r.returned_fee FROM back p, LATERAL (
+					SELECT `+tables.RefundCountedAt+` AS at, amount, returned_fee FROM payonce.refunds WHERE payment_id = p.id AND state = 'done' OFFSET 0) r
+			)
+			SELECT width_bucket(at, @bounds::timestamptz[]) - 1 AS interval, account_key, state, currency, test, imported, count, polled, fees_known,
+				amount, fees, refunded, returned_fees
+			FROM parts WHERE at >= @first AND at < @last`,
+			pg.Args{"all_accounts": f.AccountKeys == nil, "keys": f.AccountKeys, "bounds": f.Bounds, "first": f.Bounds[0], "last": f.Bounds[len(f.Bounds)-1]}))
+		return err
+	})
+	return totals, err
+}
+
 // VerdictCount is the number of an account's webhooks with one verdict.
 type VerdictCount struct {
 	AccountKey string

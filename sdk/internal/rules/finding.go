@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -30,7 +31,7 @@ var nextSteps = map[paytype.Reason]string{
 	paytype.ReasonProviderAmountDiffers: "Ask the provider which amount is right, put your own books right, then dismiss the case.",
 	paytype.ReasonPaymentNotListed:      "Ask the provider where the money is. The case closes by itself if the row turns up.",
 	paytype.ReasonRefundNotListed:       "Ask the provider whether the money went back. The case closes by itself if the row turns up.",
-	paytype.ReasonRefundOfUnknown:       "Reconcile the period of its payment. If that payment is not yours, dismiss the case.",
+	paytype.ReasonRefundOfUnknown:       "If its payment is among the differences, settle that first; if not, reconcile the payment's period. If it is not yours, dismiss the case.",
 	paytype.ReasonOnlyAnnounced:         "Look it up in the provider's dashboard. If it is there and is no checkout, assign it to an order; if not, dismiss it.",
 	paytype.ReasonNotInLedger:           "Look it up in the provider's dashboard. If it is there, dismiss the case; if not, remove the statement.",
 	paytype.ReasonRefundNotRecorded:     "Look it up in the provider's dashboard. If the money went back, record the refund; if not, dismiss the case.",
@@ -41,11 +42,14 @@ var nextSteps = map[paytype.Reason]string{
 func NextStep(reason paytype.Reason) string { return nextSteps[reason] }
 
 // NextStepForRow is [NextStep] for a row, which may not be a case yet.
-func NextStepForRow(m Match) string {
-	switch m.Outcome {
-	case RowAsks, RowHints, RowLifts:
+func NextStepForRow(m Match, dryRun bool) string {
+	asks := m.Outcome == RowAsks || m.Outcome == RowHints || m.Outcome == RowLifts
+	switch {
+	case asks && dryRun:
+		return "A dry run does not ask the provider about it. If a real run does not settle it: " + NextStep(cmp.Or(m.Reason, paytype.ReasonNoOrder))
+	case asks:
 		return "A worker asks the provider about it. Reconcile again once one has."
-	case RowWaits:
+	case m.Outcome == RowWaits && m.Reason != paytype.ReasonRefundOfUnknown:
 		return "The other side may still come. Reconcile again later."
 	default:
 		return NextStep(m.Reason)

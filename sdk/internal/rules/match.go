@@ -106,6 +106,9 @@ type Booked struct {
 
 	// RowID is the incoming row that is matched to it, or zero.
 	RowID int64
+
+	// RowRefund is the amount of its refund that the row in question stands for, or zero.
+	RowRefund int64
 }
 
 // FromRow reports whether a payment may have been made of a row, and so has no time of its own.

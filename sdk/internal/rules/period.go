@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"time"
+
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Period runs from Since to just before Until.
@@ -50,6 +52,26 @@ func (c Coverage) Covers(p Period) bool {
 		}
 	}
 	return p.Empty()
+}
+
+// Unchecked returns the days of p that are not wholly known. They begin in the location of its start.
+func (c Coverage) Unchecked(p Period) (runs []paytype.DayRange) {
+	zone, running := p.Since.Location(), false
+	year, month, first := p.Since.Date()
+	for i := first; ; i++ {
+		noon := time.Date(year, month, i, 12, 0, 0, 0, zone)
+		day := WholeDays(noon, noon, zone)
+		switch {
+		case !day.Since.Before(p.Until):
+			return runs
+		case c.Covers(day.Within(p)):
+			running = false
+		case running:
+			runs[len(runs)-1].Last = day.Since
+		default:
+			runs, running = append(runs, paytype.DayRange{First: day.Since, Last: day.Since}), true
+		}
+	}
 }
 
 // Absence is what it means that the provider lists no row for a movement of ours.

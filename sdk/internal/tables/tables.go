@@ -45,3 +45,6 @@ const AllRefunds = `(
 		r.key, r.ledger_id, r.outside, r.amount, r.currency, r.kept, r.after_credit, r.actor, r.why, r.detail, r.calls, r.doubts,
 		r.suspended, r.suspended_error, r.requested_at, r.refunded_at, r.public_id, r.request_keys, r.listed_at, r.returned_fee, p.test
 	FROM payonce.refunds r, LATERAL (SELECT * FROM ` + AllPayments + ` p WHERE id = r.payment_id LIMIT 1) p)`
+
+// RefundedAfterCredit holds for a credited payment that has wholly gone back.
+const RefundedAfterCredit = `(state = 'credited' AND refunded > 0 AND refunded >= amount)`

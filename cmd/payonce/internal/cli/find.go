@@ -74,7 +74,7 @@ spaces and a country's prefix do not matter. Other commands need an exact id.`,
 func (s *session) printCandidates(found sdk.Candidates) {
 	rows := mapped(found.Payments, func(p sdk.Payment) []string {
 		return []string{
-			s.timeCell(p.ReceivedAt), p.Account, p.TransactionID, p.Reference, joinNonEmpty(" ", shorten(p.Payer.Name), p.Payer.Phone), moneyCell(p.Amount, p.Test), string(p.State),
+			s.timeCell(p.CountedAt()), p.Account, p.TransactionID, p.Reference, joinNonEmpty(" ", shorten(p.Payer.Name), p.Payer.Phone), moneyCell(p.Amount, p.Test), stateCell(p),
 		}
 	})
 	for _, o := range found.Orders {

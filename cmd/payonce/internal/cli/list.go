@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/export"
 )
 
 type paymentListJSON struct {
@@ -40,7 +41,7 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "payments",
 		Short: "List payments, newest first",
-		Long:  "List payments, newest first, archived ones included. A payment counts on the day it\nwas paid. The totals take off the refunds that went back in the period.",
+		Long:  "List payments, newest first, archived ones included. A payment counts on the day it\nwas paid. Rows and totals take off the refunds that went back in the period.",
 		Example: `  payonce list --state held
   payonce list --account wave --from 2026-03-01 --to 2026-03-31 --limit 0 --json`,
 		Args: cobra.NoArgs,
@@ -56,19 +57,23 @@ func (s *session) listPaymentsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			inPeriod, err := export.InPeriod(ctx, client, query, payments)
+			if err != nil {
+				return err
+			}
 			totals, err := client.Totals(ctx, query)
 			switch {
 			case err != nil:
 				return err
 			case s.json:
-				printJSON(s.stdout, paymentListJSON{Payments: mapped(payments, newPaymentJSON), More: more, totalsJSON: newTotalsJSON(totals)})
+				printJSON(s.stdout, paymentListJSON{Payments: mapped(inPeriod, newPaymentJSON), More: more, totalsJSON: newTotalsJSON(totals)})
 			case len(payments) == 0:
 				s.stdout.line("No payment matches.")
 				if len(totals.Sums) > 0 {
 					s.noteTotals(totals)
 				}
 			default:
-				s.printPayments(payments)
+				s.printPeriod(payments, inPeriod)
 				s.noteTotals(totals)
 				s.noteMore(more)
 			}
@@ -144,28 +149,36 @@ func (s *session) noteMore(more bool) {
 	}
 }
 
-func (s *session) printPayments(payments []sdk.Payment) {
-	s.stdout.table(
-		[]string{s.timeHeader("TIME"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE", "FEE", "REFUNDED", "NET"},
-		mapped(payments, func(p sdk.Payment) []string {
-			amount := moneyCell(p.Amount, p.Test)
-			if p.AmountUnverified {
-				amount += " (unverified)"
-			}
-			state, refunded := joinNonEmpty(": ", string(p.State), string(p.Reason)), ""
-			if p.Source == sdk.SourceImport {
-				state += " (imported)"
-			}
-			if p.Refunded.Minor > 0 {
-				refunded = amountCell(p.Refunded)
-			}
-			if p.State == sdk.StateCredited && p.Refunded.Minor > 0 && p.Refunded == p.Amount {
-				state = "refunded after credit"
-			}
-			return []string{
-				s.timeCell(p.CountedAt()), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, state, amountCell(p.Fee), refunded, amountCell(p.Net),
-			}
-		}))
+func (s *session) printPayments(payments []sdk.Payment) { s.printPeriod(payments, payments) }
+
+// printPeriod shows each payment's state of today, and its figures in a period.
+func (s *session) printPeriod(payments, inPeriod []sdk.Payment) {
+	rows := make([][]string, len(payments))
+	for i, p := range inPeriod {
+		amount, refunded := moneyCell(p.Amount, p.Test), ""
+		if p.AmountUnverified {
+			amount += " (unverified)"
+		}
+		if p.Refunded.Minor > 0 {
+			refunded = amountCell(p.Refunded)
+		}
+		rows[i] = []string{
+			s.timeCell(p.CountedAt()), p.Account, p.TransactionID, p.Reference, p.Receipt, amount, stateCell(payments[i]), amountCell(p.Fee), refunded, amountCell(p.Net),
+		}
+	}
+	s.stdout.table([]string{s.timeHeader("TIME"), "ACCOUNT", "TRANSACTION", "REFERENCE", "RECEIPT", "AMOUNT", "STATE", "FEE", "REFUNDED", "NET"}, rows)
+}
+
+func stateCell(p sdk.Payment) string {
+	state := joinNonEmpty(": ", string(p.State), string(p.Reason))
+	switch {
+	case p.RefundedAfterCredit():
+		return "refunded after credit"
+	case p.Source == sdk.SourceImport:
+		return state + " (imported)"
+	default:
+		return state
+	}
 }
 
 func (s *session) printCases(to *printer, cases []sdk.Case) {

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk"
@@ -19,6 +21,7 @@ type reconcileJSON struct {
 	DryRun       bool             `json:"dry_run"`
 	Reconciled   bool             `json:"reconciled"`
 	Complete     bool             `json:"complete"`
+	Unchecked    []dayRangeJSON   `json:"unchecked"`
 	Matched      int              `json:"matched"`
 	OnlyProvider int              `json:"only_provider"`
 	OnlyOurs     int              `json:"only_ours"`
@@ -31,6 +34,11 @@ type reconcileJSON struct {
 	Explained    []differenceJSON `json:"explained"`
 	StatementID  string           `json:"statement_id"`
 	Others       []otherRowJSON   `json:"others"`
+}
+
+type dayRangeJSON struct {
+	First string `json:"first"`
+	Last  string `json:"last"`
 }
 
 type ledgerSumJSON struct {
@@ -92,6 +100,9 @@ func newReconcileJSON(account string, dryRun bool, r sdk.BooksReport) reconcileJ
 		Matched: r.Matched, OnlyProvider: r.OnlyProvider, OnlyOurs: r.OnlyOurs, Different: r.Different, Dismissed: r.Dismissed, Pending: r.Pending,
 		Totals: mapped(r.Totals, newLedgerSumJSON), Ours: mapped(r.Ours, newLedgerSumJSON), StatementID: r.StatementID,
 		Findings: mapped(r.Findings, newDifferenceJSON), Explained: mapped(r.Explained, newDifferenceJSON),
+		Unchecked: mapped(r.Unchecked, func(days sdk.DayRange) dayRangeJSON {
+			return dayRangeJSON{First: days.First.Format(time.DateOnly), Last: days.Last.Format(time.DateOnly)}
+		}),
 		Others: mapped(r.Others, func(row sdk.LedgerRow) otherRowJSON {
 			return otherRowJSON{ProviderID: row.ID, Type: row.ProviderType, Outgoing: row.Outgoing, Amount: newMoneyJSON(row.Gross), At: row.At.UTC()}
 		}),
@@ -123,16 +134,24 @@ func (s *session) printBooks(account, source string, f *reconcileFlags, r sdk.Bo
 	if r.StatementID != "" {
 		out.line("The statement is kept as %s.", r.StatementID)
 	}
-	if f.file != "" && r.FirstRow.IsZero() {
-		out.line("The statement has no rows, so it proves nothing.")
+	if r.NoRows {
+		out.line("The statement has no rows in the period, so it proves nothing and is not kept.")
 	} else if !r.Complete {
 		out.line("The statement does not reach over the whole period: export all of it, or narrow --from and --to.")
 	}
-	switch {
-	case f.dryRun:
-		out.line("Dry run: nothing was stored.")
-	case r.Reconciled():
+	unchecked := strings.Join(mapped(r.Unchecked, func(days sdk.DayRange) string {
+		return strings.Join(slices.Compact([]string{days.First.Format(time.DateOnly), days.Last.Format(time.DateOnly)}), " to ")
+	}), ", ")
+	switch reconciled := r.Reconciled() && !f.dryRun; {
+	case reconciled && unchecked != "":
+		out.line("Reconciled, except for days that were not checked: %s.", unchecked)
+	case reconciled:
 		out.line("Reconciled.")
+	case unchecked != "":
+		out.line("Days that were not checked: %s.", unchecked)
+	}
+	if f.dryRun {
+		out.line("Dry run: nothing was stored.")
 	}
 }
 

@@ -78,8 +78,13 @@ func TestReconcileWithAStatement(t *testing.T) {
 	require.Contains(t, s.run(t, 0, "show", "ORD-1").firstLine(), "The provider has another amount (7500 XOF")
 
 	s.run(t, 0, "dismiss", "TX-2", "--why", "a test payment")
-	require.Contains(t, reconcile(0, agreed+"TX-1;15/01/2026 10:01;7 000;70\n").stdout, "Reconciled.")
+	require.Contains(t, reconcile(0, agreed+"TX-1;15/01/2026 10:01;7 000;70\n").stdout,
+		"Reconciled, except for days that were not checked: 2026-01-01 to 2026-01-14, 2026-01-16 to 2026-01-31.")
 	require.Empty(t, s.cases())
+
+	s.run(t, 0, "refund", "TX-0", "--record", "--why", "months later")
+	require.Regexp(t, `TX-0 .*refunded after credit +50 XOF +\S* *4950 XOF\n`, s.run(t, 0, "list", "--state", "refunded", "--from", "2026-01-01", "--to", "2026-01-31").stdout)
+	require.Contains(t, s.run(t, 0, "find", "ORD-0").stdout, "2026-01-15 10:00")
 
 	s.run(t, 2, "reconcile", sdktest.Account, "--from", "2026-01-01")
 	s.run(t, 3, "reconcile", "nobody", "--from", "2026-01-01", "--to", "2026-01-31")
@@ -156,7 +161,10 @@ func TestAStatementIsListedAndRemoved(t *testing.T) {
 	require.Contains(t, keep(2, "ID transaction,ID Operator,Statut,Date Creation,Montant Payé,Commission\n").stderr, "has the layout cinetpay-v2")
 	require.Empty(t, list())
 
-	report := keep(6, header+"2026-01-15 10:00,T_1,merchant_payment,3465,35,XOF,,,\n2026-01-15 11:00,T_1,merchant_payment_refund,-3465,-35,XOF,,,\n").stdout
+	const rows = header + "2026-01-15 10:00,T_1,merchant_payment,3465,35,XOF,,,\n2026-01-15 11:00,T_1,merchant_payment_refund,-3465,-35,XOF,,,\n"
+	require.Regexp(t, `(?s)If a real run does not settle it: Look it up.*If its payment is among the differences`,
+		s.run(t, 6, "reconcile", "wave", "--from", "2026-01-15", "--to", "2026-01-15", "--dry-run", "--file", writeStatement(t, rows)).stdout)
+	report := keep(6, rows).stdout
 	require.Regexp(t, `provider +1 +3500 XOF +35 XOF +3500 XOF +35 XOF +0 XOF\nours +0 +0 XOF`, report)
 	kept := list()[0]
 	require.Equal(t, "statement.csv", kept.Name)

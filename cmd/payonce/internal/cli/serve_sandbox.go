@@ -74,6 +74,11 @@ func (s *session) printSandbox(box *server.Sandbox, url string) {
 	say("")
 	say("Console:   %s/console/ (user %s, password %s)", url, server.SandboxName, box.Password)
 	say("Accounts:  %s", strings.Join(accounts, ", "))
+	for _, account := range accounts {
+		if counter := box.Counters[account]; counter != "" {
+			say("The printed QR code of %s: %s", account, counter)
+		}
+	}
 	say("")
 	say("For a shop, and for payonce's other commands:")
 	say("  export PAYONCE_URL=%s PAYONCE_API_KEY=%s PAYONCE_EVENT_SECRET=%s", url, box.APIKey, box.EventSecret)

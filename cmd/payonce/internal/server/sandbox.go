@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 
 	"github.com/payonce/payonce/adapters/sandbox"
+	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
@@ -26,6 +27,9 @@ type Sandbox struct {
 	Config config.Config
 
 	APIKey, EventSecret, Password string
+
+	// Counters are the pages that stand for printed QR codes, by account.
+	Counters map[string]string
 
 	closers []func() error
 }
@@ -93,7 +97,11 @@ func (b *Sandbox) startSimulators(options SandboxOptions) ([]sdk.Account, error)
 	}
 	b.closers = append(b.closers, simulators.Close)
 	var accounts []sdk.Account
+	b.Counters = map[string]string{}
 	for _, place := range plan {
+		if place.Protocol.Books.Lists {
+			b.Counters[place.Account] = simulators.Simulator(place.Account).URL() + simulator.CounterPath
+		}
 		accounts = append(accounts, sdk.Account{
 			Name: place.Account, Merchant: SandboxName, Provider: simulators.Simulator(place.Account).Provider(), HoldUndeclared: true,
 		})
