@@ -35,7 +35,8 @@ func inState(state paytype.State) string {
 	case paytype.StateCredited:
 		return `state = @state`
 	case paytype.StateRefunded:
-		return `(state = @state OR ` + tables.RefundedAfterCredit + `) AND id = ANY (ARRAY(SELECT payment_id FROM payonce.refunds WHERE account_key = key))`
+		return `(state = @state OR ` + tables.RefundedAfterCredit + `)
+			AND id = ANY (ARRAY(SELECT payment_id FROM payonce.refunds WHERE account_key = ANY (@account_keys::text[])))`
 	case paytype.StateFailed:
 		return `state = @state AND status = 'failed'`
 	case paytype.StateReceived:
