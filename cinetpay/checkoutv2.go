@@ -94,7 +94,7 @@ func NewCheckoutV2(config CheckoutV2Config) (*CheckoutV2, error) {
 // has no sandbox, and shares no ids with API v1.
 func (c *CheckoutV2) Describe() paytype.Description {
 	return paytype.Description{
-		Aggregator: "cinetpay-v2", Mode: paytype.ModeLive, Simulated: c.simulated,
+		Aggregator: "cinetpay-v2", Brand: "CinetPay", OffersChoice: true, Mode: paytype.ModeLive, Simulated: c.simulated,
 		Warnings: []string{"CinetPay appears to have switched off Checkout v2: ask it for API v1 keys, and use cinetpay.New"},
 	}
 }

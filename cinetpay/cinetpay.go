@@ -129,7 +129,7 @@ func (p *Provider) Tokens() adapters.TokenSource { return p.tokens }
 
 // Describe implements [paytype.Describer].
 func (p *Provider) Describe() paytype.Description {
-	description := paytype.Description{Aggregator: "cinetpay", Mode: p.mode, Simulated: p.simulated}
+	description := paytype.Description{Aggregator: "cinetpay", Brand: "CinetPay", OffersChoice: true, Mode: p.mode, Simulated: p.simulated}
 	if p.mode == paytype.ModeTest {
 		description.Warnings = []string{"this account uses CinetPay's sandbox, whose payments are not real money"}
 	}

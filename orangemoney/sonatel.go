@@ -151,7 +151,7 @@ func (s *Sonatel) Tokens() adapters.TokenSource { return s.tokens }
 
 // Describe implements [paytype.Describer].
 func (s *Sonatel) Describe() paytype.Description {
-	description := paytype.Description{Aggregator: "sonatel", Mode: s.mode, Simulated: s.simulated, Currency: sonatelCurrency, NoIDUntilPaid: true}
+	description := paytype.Description{Aggregator: "sonatel", Brand: "Orange Money", Mode: s.mode, Simulated: s.simulated, Currency: sonatelCurrency, NoIDUntilPaid: true}
 	if s.tokens == nil {
 		description.NoStatusAPI = sonatelNeedsLogin
 		description.Warnings = append(description.Warnings, "Sonatel may not sign its callbacks yet, and never retries a refused one: "+

@@ -115,7 +115,7 @@ var webPayCurrencies = map[string]string{"ci": "XOF", "ml": "XOF", "cm": "XAF", 
 
 // Describe implements [paytype.Describer].
 func (w *WebPay) Describe() paytype.Description {
-	description := paytype.Description{Aggregator: "webpay", Mode: paytype.ModeLive, Simulated: w.simulated, Currency: webPayCurrencies[w.country]}
+	description := paytype.Description{Aggregator: "webpay", Brand: "Orange Money", Mode: paytype.ModeLive, Simulated: w.simulated, Currency: webPayCurrencies[w.country]}
 	if w.country == webPaySandbox {
 		description.Mode = paytype.ModeTest
 		description.Warnings = []string{"this account uses Orange's sandbox, whose payments are not real money"}

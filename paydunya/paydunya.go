@@ -129,7 +129,7 @@ func New(config Config) (*Provider, error) {
 
 // Describe implements [paytype.Describer].
 func (p *Provider) Describe() paytype.Description {
-	description := paytype.Description{Aggregator: "paydunya", Mode: paytype.ModeLive, Simulated: p.simulated, Currency: p.config.Currency}
+	description := paytype.Description{Aggregator: "paydunya", Brand: "PayDunya", OffersChoice: true, Mode: paytype.ModeLive, Simulated: p.simulated, Currency: p.config.Currency}
 	if p.config.Mode == ModeTest {
 		description.Mode = paytype.ModeTest
 		description.Warnings = []string{"this account uses PayDunya's sandbox, whose payments are not real money"}

@@ -26,6 +26,9 @@ type Account struct {
 
 	Provider Provider `validate:"-"`
 
+	// Label is the account's name on the buyer's page. The default is its provider's brand.
+	Label string `validate:"key"`
+
 	// ChecksPerSecond bounds status calls across all processes. The default is 20.
 	ChecksPerSecond float64 `validate:"gte=0.001,lte=1000000"`
 

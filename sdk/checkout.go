@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/accounts"
+
 	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk/internal/checkout"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
@@ -28,6 +30,14 @@ type Checkout struct {
 	Reference string `validate:"required,key"`
 
 	Amount Money
+
+	// Total is the order's price, where Amount is only a part of it. Each part reaches
+	// OnSuccess, with [Payment.Remaining]. Give the same Total with every part.
+	Total Money `validate:"-"`
+
+	// Metadata comes back on the payment. It has at most 20 keys of 40 characters, with
+	// values of 500. It is kept for ever, so it should hold no secret and no personal data.
+	Metadata map[string]string
 
 	// ReturnURL is where the buyer comes back to. Coming back proves nothing: call
 	// [Client.CheckOrder] there. CancelURL is for a buyer who gives up, and defaults
@@ -56,12 +66,17 @@ func (order Checkout) check() error {
 	if order.Amount.Minor <= 0 {
 		return valid.Error("Amount", "must be more than zero")
 	}
-	if err := cmp.Or(checkReturn("ReturnURL", order.ReturnURL), checkReturn("CancelURL", order.CancelURL)); err != nil {
-		return err
+	if order.Total != (Money{}) && (order.Total.Currency != order.Amount.Currency || order.Total.Minor < order.Amount.Minor) {
+		return valid.Error("Total", "must be at least Amount, and in its currency")
 	}
-	err := valid.Struct(order)
+	return cmp.Or(checkReturn("ReturnURL", order.ReturnURL), checkReturn("CancelURL", order.CancelURL), checkMetadata(order.Metadata), checkFields(order))
+}
+
+// checkFields leaves the struct's name out of the error.
+func checkFields[T Checkout | LinkRequest | OrderRef](request T) error {
+	err := valid.Struct(request)
 	if field, ok := errors.AsType[*FieldError](err); ok {
-		field.Field = strings.TrimPrefix(field.Field, "Checkout.")
+		_, field.Field, _ = strings.Cut(field.Field, ".")
 	}
 	return err
 }
@@ -125,14 +140,17 @@ type Link struct {
 //
 // It is safe to repeat, from any process: the same order, account, amount, payer and method
 // get the same link while that has two minutes left and has not failed. Another
-// amount withdraws the order's earlier attempts. A cancelled, expired or refunded
-// order is opened again.
+// price withdraws the order's earlier attempts. A cancelled, expired or refunded
+// order is opened again. Neither happens once a part is paid, and an open [PaymentLink] fixes the price.
 //
 // The errors to act on are [ErrInvalid], before any call; [ErrAlreadyPaid];
 // [ErrCredentials]; [ErrRefused]; and [ErrUnavailable], after which it can be
 // called again. If it fails, no buyer has a link from it.
 func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	order.Amount = c.env.Accounts.InCurrency(ctx, order.Account, order.Amount)
+	if order.Total != (Money{}) {
+		order.Total = c.env.Accounts.InCurrency(ctx, order.Account, order.Total)
+	}
 	if err := order.check(); err != nil {
 		return Link{}, err
 	}
@@ -140,8 +158,23 @@ func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	if err != nil {
 		return Link{}, err
 	}
+	return c.start(ctx, account, checkout.Request{
+		CreationRequest: c.creationRequest(account, order), Total: order.Total.Minor, Metadata: encodeMetadata(order.Metadata),
+	})
+}
+
+func (c *Client) start(ctx context.Context, account accounts.Account, request checkout.Request) (Link, error) {
+	link, err := c.counter(c.orders).Start(ctx, account, request)
+	if err != nil {
+		return Link{}, fmt.Errorf("start order %q: %w", request.Reference, err)
+	}
+	return Link(link), nil
+}
+
+func (c *Client) creationRequest(account accounts.Account, order Checkout) paytype.CreationRequest {
+	order.Payer.Phone = forDisplay(order.Payer.Phone)
 	request := paytype.CreationRequest{
-		Reference: order.Reference, Amount: order.Amount, Payer: forPrefill(order.Payer), Method: order.Method, Lifetime: c.config.PaymentWindow,
+		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Method: order.Method, Lifetime: c.config.PaymentWindow,
 		ReturnURL: order.ReturnURL, CancelURL: cmp.Or(order.CancelURL, order.ReturnURL), Language: cmp.Or(order.Language, "fr"),
 		ShopName:    cmp.Or(forDisplay(order.ShopName), webHost(order.ReturnURL), webHost(c.config.PublicURL), account.Name),
 		Description: cmp.Or(forDisplay(order.Description), order.Reference),
@@ -149,23 +182,26 @@ func (c *Client) Start(ctx context.Context, order Checkout) (Link, error) {
 	if c.config.PublicURL != "" {
 		request.WebhookURL = strings.TrimRight(c.config.PublicURL, "/") + "/" + account.Name
 	}
-	link, err := c.counter(c.orders).Start(ctx, account, request)
-	if err != nil {
-		return Link{}, fmt.Errorf("start order %q: %w", order.Reference, err)
-	}
-	return Link(link), nil
+	return request
 }
 
-// Cancel withdraws an order: its attempts are closed where the provider has a call
-// for that, and money that still arrives is held. It is safe to repeat. It returns
-// [ErrAlreadyPaid] once money has come, and [ErrUnknownOrder] for an order that was
-// never started or declared.
+// Cancel withdraws an order and its payment link: its attempts are closed where the
+// provider has a call for that, and money that still arrives is held. It is safe to repeat.
+// It returns [ErrAlreadyPaid] once money has come, unless that is only some parts, which
+// become a case; and [ErrUnknownOrder] for an order that was never started or declared.
 func (c *Client) Cancel(ctx context.Context, order OrderRef) error {
+	return c.cancel(ctx, order, Decision{})
+}
+
+func (c *Client) cancel(ctx context.Context, order OrderRef, d Decision) error {
 	order, err := c.checkedOrder(order)
 	if err != nil {
 		return err
 	}
-	if err := c.counter(c.orders).Cancel(ctx, order.Merchant, order.Reference); err != nil {
+	if !d.Scope.reaches(order.Merchant) {
+		return fmt.Errorf("%w %q", ErrUnknownOrder, order.Reference)
+	}
+	if err := c.counter(c.orders).Cancel(ctx, order.Merchant, order.Reference, d.signed()); err != nil {
 		return fmt.Errorf("cancel order %q: %w", order.Reference, err)
 	}
 	return nil

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/checkout"
+
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/checks/schedule"
@@ -136,6 +138,11 @@ func (c *Client) prepare(ctx context.Context) error {
 	}
 	if c.installation, err = c.general.InstallationID(ctx); err != nil {
 		return err
+	}
+	if c.config.Links.URL != "" {
+		if err := checkout.PublishLinkSettings(ctx, c.general, checkout.LinkSettings(c.config.Links)); err != nil {
+			return err
+		}
 	}
 	c.env.Accounts, err = accounts.NewRegistry(ctx, accounts.Config{
 		Accounts: c.config.fixedAccounts(), Source: c.config.accountSource(), CacheLifetime: c.config.AccountCacheLifetime,

@@ -53,6 +53,10 @@ type Config struct {
 	// that has had one holds undeclared payments; see [Account.CreditUndeclared].
 	PublicURL string `validate:"omitempty,http_url,excludesall=?#"`
 
+	// Links is needed for payment links. A process that leaves it out uses that of
+	// the last one to start with it.
+	Links LinkSettings
+
 	// TrustedProxies are the peers whose X-Forwarded-For, -Proto and -Host headers
 	// are believed. The default is none.
 	TrustedProxies []netip.Prefix `validate:"-"`

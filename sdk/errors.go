@@ -27,7 +27,8 @@ var (
 	ErrAlreadyPaid = paytype.ErrAlreadyPaid
 
 	// ErrWithdrawn means that the order was cancelled, or started for another
-	// amount, while [Client.Start] was calling the provider.
+	// amount, while [Client.Start] was calling the provider; or that a payment link,
+	// or an order that is partly paid, was cancelled or is past its date.
 	ErrWithdrawn = paytype.ErrWithdrawn
 
 	// ErrRefused means that the provider understood and said no. The text gives its reason.
@@ -38,8 +39,12 @@ var (
 	ErrWorkerOutdated = paytype.ErrWorkerOutdated
 
 	// ErrDeclarationConflict means that the attempt was declared before with
-	// another amount, reference or token.
-	ErrDeclarationConflict = errors.New("declared differently before")
+	// another amount, reference or token, or that the order has a link at another price.
+	ErrDeclarationConflict = paytype.ErrDeclarationConflict
+
+	// ErrTooManyAttempts means that a link's visitors have made ten unpaid attempts
+	// on one account within 30 minutes.
+	ErrTooManyAttempts = paytype.ErrTooManyAttempts
 
 	// ErrCaseNotFound means that the case is closed, perhaps just now by someone
 	// else, or belongs to a merchant outside the decision's scope.

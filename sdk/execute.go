@@ -31,6 +31,7 @@ func (w *Worker) wire() {
 		jobs.KindHeld:        settler.Held,
 		jobs.KindReconsider:  settler.Reconsider,
 		jobs.KindExpired:     settler.Expire,
+		jobs.KindLinkDate:    settler.LinkDate,
 		jobs.KindFindAccount: w.client.findAccount,
 		cases.JobKind:        w.announcer.Announce,
 		jobs.KindRefunded:    refunder.Tell,
@@ -74,6 +75,6 @@ func hook[Row, Public any](w *Worker, handler func(context.Context, *Tx, Public)
 	}
 }
 
-func newOrder(d rules.Attempt) Order {
-	return Order{Merchant: d.Merchant, Reference: d.Reference, Account: d.Account, AccountKey: d.AccountKey, Amount: Money{Minor: d.Amount, Currency: d.Currency}}
+func newOrder(e settle.Expiry) Order {
+	return Order{Merchant: e.Merchant, Reference: e.Reference, Account: e.Account, AccountKey: e.AccountKey, Amount: e.Amount, LinkExpiresAt: e.LinkDate}
 }

@@ -18,7 +18,7 @@ import (
 const defaultPageSize = 50
 
 // Page is part of a list.
-type Page[T Payment | Case | ClosedCase | RefusedWebhook | Refund] struct {
+type Page[T Payment | Case | ClosedCase | RefusedWebhook | Refund | PaymentLink] struct {
 	Items []T
 
 	// Next is the query's Cursor for the following page; empty on the last.

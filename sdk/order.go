@@ -60,7 +60,7 @@ func (c *Client) RequestOrderCheck(ctx context.Context, order OrderRef, d Decisi
 		return 0, fmt.Errorf("request a check: %w", err)
 	}
 	status := snapshot.Status()
-	if status.State == OrderUnknown || (d.Scope.merchants != nil && !slices.Contains(d.Scope.merchants, order.Merchant)) {
+	if status.State == OrderUnknown || !d.Scope.reaches(order.Merchant) {
 		return 0, fmt.Errorf("%w %q", ErrUnknownOrder, order.Reference)
 	}
 	subjects := status.Unsettled()

@@ -7,14 +7,15 @@ type OrderState = paytype.OrderState
 
 // The states of an order. It is in the first that fits.
 const (
-	OrderPaid      = paytype.OrderPaid
-	OrderAttention = paytype.OrderAttention
-	OrderPending   = paytype.OrderPending
-	OrderRefunded  = paytype.OrderRefunded
-	OrderCancelled = paytype.OrderCancelled
-	OrderExpired   = paytype.OrderExpired
-	OrderUnpaid    = paytype.OrderUnpaid
-	OrderUnknown   = paytype.OrderUnknown
+	OrderPaid       = paytype.OrderPaid
+	OrderPartlyPaid = paytype.OrderPartlyPaid
+	OrderAttention  = paytype.OrderAttention
+	OrderPending    = paytype.OrderPending
+	OrderRefunded   = paytype.OrderRefunded
+	OrderCancelled  = paytype.OrderCancelled
+	OrderExpired    = paytype.OrderExpired
+	OrderUnpaid     = paytype.OrderUnpaid
+	OrderUnknown    = paytype.OrderUnknown
 )
 
 // AttemptState is what became of an [Attempt].
@@ -39,4 +40,16 @@ const (
 	WaitingForKeys     = paytype.WaitingForKeys
 	WaitingForWorker   = paytype.WaitingForWorker
 	WaitingForWebhook  = paytype.WaitingForWebhook
+)
+
+// LinkState is where a [PaymentLink] stands.
+type LinkState = paytype.LinkState
+
+// The values that [paytype.LinkState] describes.
+const (
+	LinkOpen      = paytype.LinkOpen
+	LinkPaid      = paytype.LinkPaid
+	LinkRefunded  = paytype.LinkRefunded
+	LinkCancelled = paytype.LinkCancelled
+	LinkExpired   = paytype.LinkExpired
 )

@@ -20,7 +20,7 @@ type OrderStatus struct {
 	OrderRef
 	State OrderState
 
-	// Waiting is set under [OrderPending].
+	// Waiting is set under [OrderPending], and under [OrderPartlyPaid] while an attempt is open.
 	Waiting Waiting
 
 	// Due is the order's price, if one was declared. Received is the sum of all
@@ -28,6 +28,9 @@ type OrderStatus struct {
 	// Credited is what the success handler was given, so only a refund that came
 	// before the credit lowers it. The sums leave out a payment in another currency.
 	Due, Received, Credited, Refunded Money
+
+	// Remaining is what is still to pay of Due. No refund raises it.
+	Remaining Money
 
 	// Attempts and Payments are oldest first. A payment that the workers are
 	// certain to hold is shown as held, a moment before it has a case.
@@ -76,7 +79,7 @@ type Attempt struct {
 func newOrderStatus(order OrderRef, d orders.Snapshot) OrderStatus {
 	s := d.Status()
 	status := OrderStatus{OrderRef: order, State: s.State, Waiting: s.Waiting, Due: s.Due, Received: s.Received, Credited: s.Credited, Refunded: s.Refunded}
-	status.HandlerDue = d.HandlerDue
+	status.Remaining, status.HandlerDue = s.Remaining, d.HandlerDue
 	for _, a := range s.Attempts {
 		attempt := Attempt{
 			Account: a.Account, AccountKey: a.AccountKey, TransactionID: a.TransactionID, Reference: a.Reference, Amount: a.Money(),

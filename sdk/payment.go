@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/claim"
@@ -50,14 +51,22 @@ type Payment struct {
 	// Refunded is how much of Amount has gone back to the payer.
 	Refunded Money
 
+	// Part means that the order is paid in parts, and Remaining is what this credit
+	// left to pay. Remaining.Minor is zero for any payment that pays its order.
+	Part      bool
+	Remaining Money
+
 	// Test means that the money is not real: it came in a test mode, or from a simulator.
 	Test bool
 
 	Receipt        string
 	ProviderStatus string
 	Payer          Payer
-	Metadata       map[string]string
 	Source         Source
+
+	// Metadata is what the provider returns, and what was given to [Client.Start] or
+	// [Client.CreateLink], which wins. The second is there once a worker has seen the payment.
+	Metadata map[string]string
 
 	// PaidAt is the provider's time, if it gives one. ReceivedAt is when the
 	// outcome was claimed, and CreditedAt when the success handler ran.
@@ -100,12 +109,15 @@ func newPayment(row rules.Payment) Payment {
 		Receipt:          row.Receipt,
 		ProviderStatus:   row.ProviderStatus,
 		Payer:            payer,
-		Metadata:         metadata,
+		Metadata:         withMetadata(metadata, row.Metadata),
 		Source:           row.Source,
 		PaidAt:           row.PaidAt,
 		ReceivedAt:       row.ClaimedAt,
 		CreditedAt:       row.CreditedAt,
 		Refunded:         Money{Minor: row.Refunded, Currency: row.Currency},
+	}
+	if row.Part {
+		p.Part, p.Remaining = true, Money{Minor: row.Remaining, Currency: cmp.Or(row.DeclaredCurrency, row.Currency)}
 	}
 	if row.Fee != nil && row.Currency != "" {
 		p.Fee = Money{Minor: *row.Fee, Currency: row.Currency}

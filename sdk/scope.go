@@ -22,6 +22,10 @@ func OnlyMerchants(merchants ...string) Scope {
 	return Scope{merchants: append([]string{}, merchants...)}
 }
 
+func (s Scope) reaches(merchant string) bool {
+	return s.merchants == nil || slices.Contains(s.merchants, merchant)
+}
+
 // AccountInfo is an account that some process has been configured with.
 type AccountInfo struct {
 	// Name is the latest name that the Key was seen under.

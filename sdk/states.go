@@ -37,6 +37,8 @@ const (
 	ReasonNoAmount         = paytype.ReasonNoAmount
 	ReasonUndeclared       = paytype.ReasonUndeclared
 	ReasonBalance          = paytype.ReasonBalance
+	ReasonExceedsRemaining = paytype.ReasonExceedsRemaining
+	ReasonPartlyPaid       = paytype.ReasonPartlyPaid
 	ReasonWithdrawn        = paytype.ReasonWithdrawn
 	ReasonReferenceDiffers = paytype.ReasonReferenceDiffers
 	ReasonHandlerHeld      = paytype.ReasonHandlerHeld
@@ -124,6 +126,8 @@ const (
 	VerdictInterrupted        = paytype.VerdictInterrupted
 	VerdictDead               = paytype.VerdictDead
 	VerdictDeclared           = paytype.VerdictDeclared
+	VerdictLinkCreated        = paytype.VerdictLinkCreated
+	VerdictLinkCancelled      = paytype.VerdictLinkCancelled
 	VerdictWithdrawn          = paytype.VerdictWithdrawn
 	VerdictCredited           = paytype.VerdictCredited
 	VerdictHeld               = paytype.VerdictHeld

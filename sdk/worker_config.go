@@ -30,10 +30,14 @@ type Order struct {
 	Merchant  string
 	Reference string
 
-	// These are of the attempt that lapsed last.
+	// These are of the attempt that lapsed last, or of one account that the order's link offered.
 	Account    string
 	AccountKey string
-	Amount     Money
+
+	Amount Money
+
+	// LinkExpiresAt is the date of the order's [PaymentLink], if it has one.
+	LinkExpiresAt time.Time
 }
 
 // WorkerConfig describes a [Worker]. It needs OnSuccess, Tasks or both: a worker
@@ -46,7 +50,8 @@ type WorkerConfig struct {
 	// Redis replaces RedisURL, for Sentinel or custom TLS.
 	Redis asynq.RedisConnOpt `validate:"-"`
 
-	// OnSuccess credits a payment. Its writes through tx commit exactly once.
+	// OnSuccess credits a payment. Its writes through tx commit exactly once. Each
+	// part of an order comes here too: the order is paid once [Payment.Remaining] is zero.
 	OnSuccess PaymentHandler
 
 	// OnFailure hears of a failed attempt, not of one that lapsed: at most once per transaction, never
@@ -61,7 +66,8 @@ type WorkerConfig struct {
 	OnCase CaseHandler
 
 	// OnExpired hears, once per order, that its payment window has closed and the
-	// provider confirms it unpaid. A success after that still counts.
+	// provider confirms it unpaid. A success after that still counts. An order with a
+	// link expires at the link's date; one that is partly paid then is a case instead.
 	OnExpired OrderHandler
 
 	// OnRefund hears once of each refund of a payment that OnSuccess has credited,
@@ -77,7 +83,7 @@ type WorkerConfig struct {
 	HoldUndeclared bool
 
 	// AllowSeveralPayments credits further payments of an order that is paid,
-	// instead of holding them.
+	// instead of holding them. It does not apply to an order in parts.
 	AllowSeveralPayments bool
 
 	// Concurrency is how many payment and order handlers run at once, each on a

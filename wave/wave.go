@@ -126,7 +126,7 @@ const signatureHeader = "Wave-Signature"
 
 // Describe implements [paytype.Describer]. Wave has no sandbox.
 func (p *Provider) Describe() paytype.Description {
-	description := paytype.Description{Aggregator: "wave", Mode: paytype.ModeLive, Simulated: p.simulated, Currency: p.config.Currency}
+	description := paytype.Description{Aggregator: "wave", Brand: "Wave", Mode: paytype.ModeLive, Simulated: p.simulated, Currency: p.config.Currency}
 	if p.config.APIKey == "" {
 		description.NoStatusAPI = needsAPIKey
 		description.Warnings = []string{"wave.Config.APIKey is not set, so a payment whose webhook is lost or stale is not credited"}

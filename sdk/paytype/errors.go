@@ -65,10 +65,13 @@ var (
 var (
 	ErrUnknownAccount = errors.New("unknown account")
 	ErrUnknownOrder   = errors.New("unknown order")
-	ErrWithdrawn      = errors.New("the order was cancelled or repriced meanwhile")
+	ErrWithdrawn      = errors.New("the order was cancelled, repriced or is past its date")
 	ErrAlreadyPaid    = errors.New("already paid")
 	ErrWorkerOutdated = errors.New("a worker of an earlier release is running")
 	ErrCaseNotFound   = errors.New("no such open case")
+
+	ErrDeclarationConflict = errors.New("declared differently before")
+	ErrTooManyAttempts     = errors.New("too many attempts to pay this link")
 )
 
 // PayeeError is an [ErrNotPayment] about a success that paid another payee than the

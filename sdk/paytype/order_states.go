@@ -8,20 +8,24 @@ const (
 	// it, and it is not wholly refunded.
 	OrderPaid OrderState = "paid"
 
+	// OrderPartlyPaid means that some parts are credited and kept, and that the order takes more.
+	OrderPartlyPaid OrderState = "partly_paid"
+
 	// OrderAttention means that money came, or may have, and a person must decide.
 	OrderAttention OrderState = "attention"
 
-	// OrderPending means that an attempt is still open. [Waiting] says on what.
+	// OrderPending means that an attempt or a payment link is still open. [Waiting] says on what.
 	OrderPending OrderState = "pending"
 
 	// OrderRefunded means that the money was given back whole.
 	OrderRefunded OrderState = "refunded"
 
 	// OrderCancelled means that the app withdrew the order, or that a person
-	// dismissed the money that came for it.
+	// dismissed the money that came for it. It may have been partly paid.
 	OrderCancelled OrderState = "cancelled"
 
-	// OrderExpired means that the order went unpaid, and the app was told.
+	// OrderExpired means that the order went unpaid, and the app was told, or that it
+	// was only partly paid at its link's date.
 	OrderExpired OrderState = "expired"
 
 	// OrderUnpaid means that the provider has said of every attempt that it failed,
@@ -55,4 +59,16 @@ const (
 	WaitingForKeys     Waiting = "keys_refused"  // it refuses the account's credentials
 	WaitingForWorker   Waiting = "no_worker"     // no worker runs to ask it
 	WaitingForWebhook  Waiting = "cannot_ask"    // the account has no status API
+)
+
+// LinkState is where a payment link stands.
+type LinkState string
+
+// The states of a payment link. Only an open one takes payments.
+const (
+	LinkOpen      LinkState = "open" // its order may be partly paid
+	LinkPaid      LinkState = "paid"
+	LinkRefunded  LinkState = "refunded" // paid, and given back whole
+	LinkCancelled LinkState = "cancelled"
+	LinkExpired   LinkState = "expired" // past its date
 )

@@ -96,6 +96,11 @@ type Description struct {
 	Aggregator string
 	Mode       Mode
 
+	// Brand is the name that buyers know, such as "Orange Money". OffersChoice means that
+	// the aggregator's own page then lets them choose among several ways to pay.
+	Brand        string
+	OffersChoice bool
+
 	// Simulated means that the account has a simulator's published secrets, so its
 	// money is not real in any Mode.
 	Simulated bool

@@ -60,6 +60,13 @@ const (
 	// what an earlier, smaller payment left due.
 	ReasonBalance Reason = "balance"
 
+	// ReasonExceedsRemaining means that a part is more than what remains of its order.
+	ReasonExceedsRemaining Reason = "exceeds_remaining"
+
+	// ReasonPartlyPaid means that an order was cancelled, or reached its link's date, with
+	// only some parts paid. Refunding them all ends the case, and dismissing it keeps them.
+	ReasonPartlyPaid Reason = "partly_paid"
+
 	// ReasonWithdrawn means that the money came after the order was cancelled, or
 	// started again for another amount.
 	ReasonWithdrawn Reason = "withdrawn"
@@ -142,8 +149,8 @@ const (
 	// CaseUnconfirmed is a payment in [StateUnconfirmed]. Client.Release credits it.
 	CaseUnconfirmed CaseKind = "unconfirmed"
 
-	// CaseFlagged is a credited payment that a later declaration contradicts, or
-	// a handler of [ReasonHandlerCommitted].
+	// CaseFlagged is a credited payment that a later declaration contradicts, a
+	// handler of [ReasonHandlerCommitted], or an order of [ReasonPartlyPaid].
 	CaseFlagged CaseKind = "flagged"
 
 	// CaseDead is a handler or task that used up its attempts. Client.Retry runs it again.

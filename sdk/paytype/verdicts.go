@@ -55,13 +55,15 @@ const (
 
 // The verdicts on a declaration, a payment or its order.
 const (
-	VerdictDeclared    Verdict = "declared"
-	VerdictWithdrawn   Verdict = "withdrawn"
-	VerdictCredited    Verdict = "credited"
-	VerdictHeld        Verdict = "held"
-	VerdictUnconfirmed Verdict = "unconfirmed"
-	VerdictFlagged     Verdict = "flagged"
-	VerdictExpired     Verdict = "expired"
+	VerdictDeclared      Verdict = "declared"
+	VerdictLinkCreated   Verdict = "link_created"
+	VerdictLinkCancelled Verdict = "link_cancelled"
+	VerdictWithdrawn     Verdict = "withdrawn"
+	VerdictCredited      Verdict = "credited"
+	VerdictHeld          Verdict = "held"
+	VerdictUnconfirmed   Verdict = "unconfirmed"
+	VerdictFlagged       Verdict = "flagged"
+	VerdictExpired       Verdict = "expired"
 )
 
 // The verdicts on a refund, and on a person's decision to make or record one.

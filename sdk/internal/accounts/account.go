@@ -18,6 +18,7 @@ type Account struct {
 	Key                 string           `validate:"required,key"`
 	Merchant            string           `validate:"required,key"`
 	Provider            paytype.Provider `validate:"-"`
+	Label               string           `validate:"key"`
 	ChecksPerSecond     float64          `validate:"gte=0.001,lte=1000000"`
 	CheckConcurrency    int              `validate:"gt=0"`
 	HoldUndeclared      bool

@@ -12,9 +12,9 @@ import (
 func beginAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, lease time.Duration) error {
 	return tx.Hot(`
 		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
-			amount, currency, token_hash, data, declared_at, expires_at, leased_until)
-		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @declared_at,
-			@expires_at, clock_timestamp() + make_interval(secs => @lease))`,
+			amount, currency, token_hash, data, metadata, declared_at, expires_at, leased_until)
+		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @metadata,
+			@declared_at, @expires_at, clock_timestamp() + make_interval(secs => @lease))`,
 		pg.Args{"lease": lease.Seconds()}, pg.Fields(attempt)).Run(ctx)
 }
 
@@ -33,6 +33,11 @@ func endLease(ctx context.Context, q pg.DB, reference string) error {
 	return q.Query(`UPDATE payonce.declarations SET leased_until = NULL WHERE `+startedAttempt, pg.Args{"reference": reference}).Run(ctx)
 }
 
+// saveMetadata replaces that of an attempt which is given out again.
+func saveMetadata(ctx context.Context, tx *pg.Tx, reference, metadata string) error {
+	return tx.Query(`UPDATE payonce.declarations SET metadata = @metadata WHERE `+startedAttempt, pg.Args{"reference": reference, "metadata": metadata}).Run(ctx)
+}
+
 // attemptUpdate ends a started attempt's lease, and stores what its provider returned.
 const attemptUpdate = `
 	UPDATE payonce.declarations
@@ -45,13 +50,15 @@ func saveAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt) error {
 	return tx.Query(attemptUpdate, pg.Fields(attempt)).Run(ctx)
 }
 
+// reopening is followed by the order to open again.
+const reopening = `UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false WHERE (paid OR expired) AND `
+
 // offerAttempt saves an attempt whose link is about to be given out, asks for
 // polling from firstPoll, and opens its locked order again.
 func offerAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, firstPoll time.Time, trace string) error {
 	return tx.Hot(`
 		WITH saved AS (`+attemptUpdate+`), reopened AS (
-			UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false
-			WHERE reference = @order_reference AND merchant = @merchant AND (paid OR expired)
+			`+reopening+`reference = @order_reference AND merchant = @merchant
 		)
 		INSERT INTO payonce.check_requests (account_key, account, transaction_id, reference, cause, due_at, trace)
 		VALUES (@account_key, @account, @transaction_id, @reference, 'declaration', @first_poll, @trace)`,

@@ -1,8 +1,10 @@
-// Package checkout creates payments at providers, and withdraws them.
+// Package checkout creates payments at providers, keeps payment links, and withdraws both.
 package checkout
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/orders"
@@ -41,17 +43,35 @@ func (c Counter) underLock(
 	})
 }
 
-// Cancel withdraws all of an order's attempts.
-func (c Counter) Cancel(ctx context.Context, merchant, reference string) error {
+// Cancel withdraws an order's link and all of its attempts. by is who cancels a link, if a person does.
+func (c Counter) Cancel(ctx context.Context, merchant, reference string, by stage.Decision) error {
 	return c.underLock(ctx, merchant, reference, orders.Snapshot.RefuseCancel, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
-		return c.withdraw(ctx, tx, snapshot.Order, paytype.Money{})
+		if by.By != "" && snapshot.Link.ID == 0 {
+			return fmt.Errorf("%w: it has no payment link", paytype.ErrUnknownOrder)
+		}
+		if err := cmp.Or(c.withdraw(ctx, tx, snapshot.Order, rules.Terms{}), c.cancelLink(ctx, tx, snapshot.Link, by)); err != nil || !snapshot.InParts() {
+			return err
+		}
+		cancelled, err := orders.Lock(ctx, tx, merchant, reference)
+		if err != nil {
+			return err
+		}
+		return orders.FitUnfinished(ctx, tx, cancelled)
 	})
 }
 
-func (c Counter) withdraw(ctx context.Context, tx *pg.Tx, order rules.Order, price paytype.Money) error {
-	withdrawn, closed := order.Withdraw(price)
+func (c Counter) withdraw(ctx context.Context, tx *pg.Tx, order rules.Order, terms rules.Terms) error {
+	withdrawn, closed := order.Withdraw(terms)
 	if err := orders.WithdrawAttempts(ctx, tx, withdrawn, c.Now()); err != nil {
 		return err
 	}
 	return orders.CloseAttempts(ctx, tx, closed, c.Now())
+}
+
+// setTerms also withdraws the attempts that the new terms make wrong.
+func (c Counter) setTerms(ctx context.Context, tx *pg.Tx, order rules.Order, terms rules.Terms) error {
+	if err := c.withdraw(ctx, tx, order, terms); err != nil {
+		return err
+	}
+	return orders.SetTerms(ctx, tx, order, terms)
 }

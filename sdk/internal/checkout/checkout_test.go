@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/stage"
+
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
@@ -35,7 +37,9 @@ func TestALinkIsGivenOutOnlyWhileItsAttemptStands(t *testing.T) {
 	counter := Counter{Env: in.Env, Pool: in.Pool}
 	start := func(amount int64, during func() error) (Link, error) {
 		provider.during = during
-		return counter.Start(ctx, in.Account("shop"), paytype.CreationRequest{Reference: "R", Amount: paytype.Money{Minor: amount, Currency: "XOF"}, Lifetime: time.Hour})
+		return counter.Start(ctx, in.Account("shop"), Request{CreationRequest: paytype.CreationRequest{
+			Reference: "R", Amount: paytype.Money{Minor: amount, Currency: "XOF"}, Lifetime: time.Hour,
+		}})
 	}
 	succeed, fail := func() error { return nil }, func() error { return errors.New("reset") }
 
@@ -47,7 +51,7 @@ func TestALinkIsGivenOutOnlyWhileItsAttemptStands(t *testing.T) {
 	require.Equal(t, first, again)
 
 	// The attempt is on record before its call, so a cancellation during the call finds it.
-	link, err := start(9000, func() error { return counter.Cancel(ctx, "m", "R") })
+	link, err := start(9000, func() error { return counter.Cancel(ctx, "m", "R", stage.Decision{}) })
 	require.ErrorIs(t, err, paytype.ErrWithdrawn)
 	require.Zero(t, link)
 	require.Empty(t, pgtest.Strings(t, in.Pool, `SELECT reference FROM payonce.declarations WHERE withdrawn_at IS NULL`))

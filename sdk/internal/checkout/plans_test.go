@@ -18,7 +18,7 @@ func TestNoHotStatementReadsAWholeTable(t *testing.T) {
 		attempt := rules.Attempt{Subject: rules.Subject{AccountKey: "k", TransactionID: "T", Reference: "R"}, OrderReference: "O", DeclaredAt: now, ExpiresAt: now}
 		return errors.Join(pgtest.Err(Declare(ctx, pool, nil, attempt, now, "")), pgtest.Err(Declare(ctx, pool, nil, attempt, now, "")),
 			pool.InTx(ctx, func(tx *pg.Tx) error {
-				return errors.Join(pgtest.Err(orders.LockSnapshot(ctx, tx, "m", "O", orders.Snapshot.RefuseStart)),
+				return errors.Join(pgtest.Err(orders.LockSnapshot(ctx, tx, "m", "O", orders.Snapshot.RefuseCancel)),
 					beginAttempt(ctx, tx, attempt, time.Minute), offerAttempt(ctx, tx, rules.Attempt{}, now, ""))
 			}))
 	})

@@ -38,11 +38,22 @@ type Link struct {
 	Reference     string            `json:"reference"`
 }
 
+// Request is what [Counter.Start] is asked for. Its Reference is the order's.
+type Request struct {
+	paytype.CreationRequest
+
+	// Total and LinkID are those of a [rules.Start].
+	Total, LinkID int64
+
+	Metadata string
+}
+
 // start is one call of [Counter.Start].
 type start struct {
 	Counter
 	creator paytype.Creator
 	request paytype.CreationRequest
+	asked   rules.Start
 	attempt rules.Attempt
 
 	// begun is set once the attempt has been sent to the database.
@@ -52,12 +63,12 @@ type start struct {
 // Start returns a link to pay the order that request names. No provider's call can
 // be repeated safely, so the attempt is committed before the call, and the link is
 // returned only once it is committed too.
-func (c Counter) Start(ctx context.Context, account accounts.Account, request paytype.CreationRequest) (Link, error) {
+func (c Counter) Start(ctx context.Context, account accounts.Account, asked Request) (Link, error) {
 	creator, ok := account.Provider.(paytype.Creator)
 	if !ok {
 		return Link{}, fmt.Errorf("%w: account %q cannot create payments; create them yourself, and declare each with Expect", paytype.ErrUnsupported, account.Name)
 	}
-	order := request.Reference
+	order, request := asked.Reference, asked.CreationRequest
 	request.Reference = rules.AttemptReference(order, rand.Text()[:rules.AttemptSuffixLength])
 	if err := guard.Recover(func() error { return creator.CheckCreation(request) }); err != nil {
 		return Link{}, err
@@ -66,9 +77,9 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 		return Link{}, err
 	}
 	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q%s", order, request.Payer, request.Method))
-	s := start{Counter: c, creator: creator, request: request, attempt: rules.Attempt{
+	s := start{Counter: c, creator: creator, request: request, asked: rules.Start{Amount: asked.Amount, Total: asked.Total, LinkID: asked.LinkID}, attempt: rules.Attempt{
 		Subject: account.Subject(paytype.Ref{Reference: request.Reference}), Merchant: account.Merchant, OrderReference: order,
-		Amount: request.Amount.Minor, Currency: request.Amount.Currency, Data: "null",
+		Amount: request.Amount.Minor, Currency: request.Amount.Currency, Data: "null", Metadata: asked.Metadata,
 		// It is short enough to tell payers, and the methods that they chose, apart without telling who they are.
 		PayerHash: fmt.Sprintf("%x", payer[:3]),
 	}}
@@ -99,16 +110,27 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, request pa
 
 // begin commits the attempt, unless another one serves.
 func (s *start) begin(ctx context.Context) (other rules.Attempt, exists bool, err error) {
-	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, orders.Snapshot.RefuseStart, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
-		if err := s.withdraw(ctx, tx, snapshot.Order, s.request.Amount); err != nil {
+	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, s.refuse, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
+		now := s.Now()
+		terms := snapshot.TermsOfStart(s.asked, now)
+		if err := s.setTerms(ctx, tx, snapshot.Order, terms); err != nil {
 			return err
 		}
-		now := s.Now()
-		other, exists = snapshot.Serving(s.attempt, now)
+		other, exists = snapshot.Under(terms, now).Serving(s.attempt, now)
 		if !exists {
+			if s.asked.LinkID != 0 {
+				if err := snapshot.RefuseVisitorAttempt(s.attempt.AccountKey, now); err != nil {
+					return err
+				}
+			}
 			s.attempt.DeclaredAt, s.attempt.ExpiresAt = now, now.Add(s.request.Lifetime)
 			s.begun = true
 			return beginAttempt(ctx, tx, s.attempt, lease)
+		}
+		if s.attempt.Metadata != "" && s.attempt.Metadata != other.Metadata {
+			if err := saveMetadata(ctx, tx, other.Reference, s.attempt.Metadata); err != nil {
+				return err
+			}
 		}
 		// A buyer who comes back to a long-lived link is polled for quickly again.
 		if other.Offered() && now.Sub(other.DeclaredAt) > s.request.Lifetime/2 {
@@ -119,6 +141,8 @@ func (s *start) begin(ctx context.Context) (other rules.Attempt, exists bool, er
 	})
 	return other, exists, err
 }
+
+func (s *start) refuse(order orders.Snapshot) error { return order.RefuseStart(s.asked, s.Now()) }
 
 func (s *start) await(ctx context.Context, other rules.Attempt) error {
 	for loop.Sleep(ctx, waitPause) {
@@ -214,7 +238,7 @@ func (s *start) offer(ctx context.Context, link Link) error {
 	wait := func(orders.Snapshot) error { return nil }
 	err = s.underLock(ctx, s.attempt.Merchant, s.attempt.OrderReference, wait, func(ctx context.Context, tx *pg.Tx, snapshot orders.Snapshot) error {
 		i := slices.IndexFunc(snapshot.Attempts, func(a rules.Attempt) bool { return a.Reference == s.attempt.Reference })
-		refusal = snapshot.RefuseStart()
+		refusal = s.refuse(snapshot)
 		switch {
 		case refusal != nil:
 		case i < 0 || !snapshot.Attempts[i].Creating:
@@ -222,7 +246,7 @@ func (s *start) offer(ctx context.Context, link Link) error {
 		case !snapshot.Attempts[i].WithdrawnAt.IsZero():
 			refusal = paytype.ErrWithdrawn
 		default:
-			s.attempt.Link = string(encoded)
+			s.attempt.Link, s.attempt.ExpiresAt = string(encoded), snapshot.Link.Until(s.attempt.ExpiresAt)
 			return offerAttempt(ctx, tx, s.attempt, s.Now().Add(s.FirstPoll), telemetry.Parent(ctx))
 		}
 		if err := saveAttempt(ctx, tx, s.attempt); err != nil || i < 0 {

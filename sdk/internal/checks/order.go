@@ -44,7 +44,17 @@ func (c *Checker) AskOrder(ctx context.Context, merchant, reference string, byRe
 	if byReference != nil && !slices.Contains(subjects, *byReference) && !slices.ContainsFunc(order.Attempts, rules.Attempt.Started) {
 		subjects = append(subjects, *byReference)
 	}
+	return c.askAbout(ctx, order, subjects, declared)
+}
 
+// AskAttempts is [Checker.AskOrder] for some attempts of an order that was just read.
+func (c *Checker) AskAttempts(ctx context.Context, order orders.Snapshot, subjects []rules.Subject) (Inquiry, error) {
+	return c.askAbout(ctx, order, subjects, len(subjects))
+}
+
+// askAbout asks about subjects, of which the first so many were declared.
+func (c *Checker) askAbout(ctx context.Context, order orders.Snapshot, subjects []rules.Subject, declared int) (_ Inquiry, err error) {
+	merchant, reference := order.Merchant, order.Reference
 	var asking sync.WaitGroup
 	defer asking.Wait()
 	askCtx, stop := withTimeToRead(ctx)

@@ -25,6 +25,9 @@ const (
 	KindAnnounced  = "announced"
 	KindTask       = "task"
 
+	// KindLinkDate looks whether a link's order has expired. Its payload is the merchant.
+	KindLinkDate = "link_date"
+
 	// KindFindAccount has a worker look up the account that the job names.
 	KindFindAccount = "find_account"
 )

@@ -41,7 +41,7 @@ func OpenTasks(ctx context.Context, q pg.DB, keys, names []string, limit int) (t
 		if job.Kind == KindTask {
 			tasks = append(tasks, job)
 		}
-		others = others || (job.Kind != KindTask && !job.Dead)
+		others = others || (job.Kind != KindTask && job.Kind != KindLinkDate && !job.Dead)
 	}
 	return tasks, others, err
 }

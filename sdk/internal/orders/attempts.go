@@ -42,3 +42,11 @@ func Attempt(ctx context.Context, q pg.DB, id int64) (rules.Attempt, error) {
 	err := q.Query(`SELECT `+tables.AttemptColumns+` FROM payonce.declarations WHERE id = @id`, pg.Args{"id": id}).Scan(ctx, &a)
 	return a, err
 }
+
+// LookAtLink has a worker ask at a time, unless that is zero, whether a link's order has expired.
+func LookAtLink(ctx context.Context, tx *pg.Tx, merchant string, order rules.Subject, at time.Time) error {
+	if at.IsZero() {
+		return nil
+	}
+	return jobs.Add(ctx, tx, jobs.Job{Subject: order, Kind: jobs.KindLinkDate, Payload: []byte(merchant), DueAt: at})
+}

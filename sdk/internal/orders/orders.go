@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/cases"
+
 	"github.com/payonce/payonce/sdk/internal/payments"
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -52,7 +54,7 @@ func foreseeTwins(ctx context.Context, q pg.DB, rows []rules.Payment) (err error
 	return err
 }
 
-func lockOrder(ctx context.Context, tx *pg.Tx, merchant, reference, lock string) (Snapshot, bool, error) {
+func lockOrder(ctx context.Context, tx pg.DB, merchant, reference, lock string) (Snapshot, bool, error) {
 	encoded, _, err := pg.First[string](ctx, tx.Hot(`SELECT payonce.order_snapshot(@merchant, @reference, @lock)::text`,
 		pg.Args{"merchant": merchant, "reference": reference, "lock": lock}))
 	if err != nil {
@@ -87,7 +89,44 @@ func LockSnapshot(ctx context.Context, tx *pg.Tx, merchant, reference string, re
 	return snapshot, refuse(snapshot)
 }
 
-// MarkExpired records that the app was told of a locked order's expiry.
+// SetTerms writes how a locked order is to be paid.
+func SetTerms(ctx context.Context, tx *pg.Tx, o rules.Order, terms rules.Terms) error {
+	if o.Has(terms) {
+		return nil
+	}
+	var total paytype.Money
+	if terms.InParts {
+		total = terms.Price
+	}
+	return tx.Query(`UPDATE payonce.orders SET total = @minor, currency = @currency, link_id = @link_id WHERE reference = @reference AND merchant = @merchant`,
+		pg.Args{"reference": o.Reference, "merchant": o.Merchant, "link_id": terms.LinkID}, pg.Fields(total)).Run(ctx)
+}
+
+// FitUnfinished makes the case of a locked order's parts, if it needs one, fit what is kept of them.
+func FitUnfinished(ctx context.Context, tx *pg.Tx, o rules.Order) error {
+	first, kept := o.Unfinished()
+	finding := "partly_paid:" + o.Reference
+	switch {
+	case first.ID == 0:
+		return nil
+	case kept.Minor == 0:
+		return cases.EndFinding(ctx, tx, first.AccountKey, finding)
+	}
+	return cases.Open(ctx, tx, cases.Case{
+		Subject: rules.Subject{AccountKey: first.AccountKey, Account: first.Account, Reference: o.Reference},
+		Finding: finding, Kind: paytype.CaseFlagged, Reason: paytype.ReasonPartlyPaid, Since: tx.Now(),
+		Amount: kept.Minor, Currency: kept.Currency, DeclaredAmount: o.Total, DeclaredCurrency: o.Currency,
+		Detail: "the order ended with only some parts paid: refund them, or dismiss this case to keep them",
+	})
+}
+
+// Peek reads an order without its lock, and without checks, answers and cases.
+func Peek(ctx context.Context, q pg.DB, merchant, reference string) (Snapshot, error) {
+	snapshot, _, err := lockOrder(ctx, q, merchant, reference, "none")
+	return snapshot, err
+}
+
+// MarkExpired records that a locked order has ended without being paid.
 func MarkExpired(ctx context.Context, tx *pg.Tx, o rules.Order) error {
 	return tx.Query(`UPDATE payonce.orders SET expired = true WHERE reference = @reference AND merchant = @merchant`,
 		pg.Args{"reference": o.Reference, "merchant": o.Merchant}).Run(ctx)
@@ -95,6 +134,7 @@ func MarkExpired(ctx context.Context, tx *pg.Tx, o rules.Order) error {
 
 // orderInUTC makes times from JSON equal to those from columns.
 func orderInUTC(o *rules.Order) {
+	inUTC(&o.Link.CreatedAt, &o.Link.ExpiresAt, &o.Link.CancelledAt)
 	for i := range o.Attempts {
 		a := &o.Attempts[i]
 		inUTC(&a.DeclaredAt, &a.ExpiresAt, &a.LapsedAt, &a.WithdrawnAt, &a.ClosedAt)

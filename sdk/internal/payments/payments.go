@@ -8,7 +8,6 @@ import (
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/tables"
-	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // Succeeded reports whether a transaction's success is claimed.
@@ -28,18 +27,18 @@ func Save(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 }
 
 // Update is the statement of [Save], and enough for a payment that was in no case
-// and is in none. A credit marks its order paid.
+// and is in none. A credit that leaves nothing to pay marks its order paid.
 func Update(tx pg.DB, p rules.Payment) pg.Statement {
 	return tx.Hot(`
 		WITH paid AS (
-			UPDATE payonce.orders SET paid = true, paid_by = @id WHERE @credited AND reference = @reference AND merchant = @merchant AND NOT paid
+			UPDATE payonce.orders SET paid = true, paid_by = @id WHERE @completes AND reference = @reference AND merchant = @merchant AND NOT paid
 		)
 		UPDATE payonce.payments
 		SET reference = @reference, state = @state, reason = @reason, waived = @waived, amount = @amount, currency = @currency,
 			amount_unverified = @amount_unverified, declared_amount = @declared_amount, declared_currency = @declared_currency,
 			credited_at = @credited_at, attempt_reference = @attempt_reference, assigned = @assigned, same_as = @same_as,
-			other_money = @other_money, handler_hold = @handler_hold
-		WHERE id = @id`, pg.Args{"credited_at": pg.OrNull(p.CreditedAt), "credited": p.State == paytype.StateCredited}, pg.Fields(p))
+			other_money = @other_money, handler_hold = @handler_hold, metadata = @metadata, part = @part, remaining = @remaining
+		WHERE id = @id`, pg.Args{"credited_at": pg.OrNull(p.CreditedAt), "completes": p.Completes()}, pg.Fields(p))
 }
 
 // Find returns a transaction's success, else its latest outcome. Without

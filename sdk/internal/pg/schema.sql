@@ -92,6 +92,9 @@ CREATE TABLE payonce.archived_payments (
     same_as             text COLLATE "C" NOT NULL DEFAULT '',
     other_money         boolean NOT NULL DEFAULT false,
     handler_hold        text NOT NULL DEFAULT '',
+    metadata            text NOT NULL DEFAULT '',
+    part                boolean NOT NULL DEFAULT false,
+    remaining           bigint NOT NULL DEFAULT 0,
     returned_fee        bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (id)
 );
@@ -292,6 +295,7 @@ END) STORED,
     leased_until        timestamptz,
     withdrawn_at        timestamptz,
     closed_at           timestamptz,
+    metadata            text NOT NULL DEFAULT '',
     PRIMARY KEY (id),
     UNIQUE (transaction_id, by_reference, account_key)
 );
@@ -309,6 +313,8 @@ CREATE TABLE payonce.installation (
     fingerprint         text NOT NULL DEFAULT '',
     alive_at            timestamptz NOT NULL DEFAULT now(),
     restored_at         timestamptz,
+    link_url            text NOT NULL DEFAULT '',
+    staff_may_allow_parts boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id)
 );
 
@@ -446,8 +452,33 @@ CREATE TABLE payonce.orders (
     paid                boolean NOT NULL DEFAULT false,
     paid_by             bigint NOT NULL DEFAULT 0,
     expired             boolean NOT NULL DEFAULT false,
+    total               bigint NOT NULL DEFAULT 0,
+    currency            text NOT NULL DEFAULT '',
+    link_id             bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (reference, merchant)
 ) WITH (fillfactor=85);
+
+CREATE TABLE payonce.payment_links (
+    id                  bigint NOT NULL DEFAULT nextval('payonce.payment_links_id_seq'::regclass),
+    token               text COLLATE "C" NOT NULL,
+    merchant            text COLLATE "C" NOT NULL,
+    reference           text COLLATE "C" NOT NULL,
+    amount              bigint NOT NULL,
+    currency            text NOT NULL,
+    minimum_part        bigint NOT NULL,
+    description         text NOT NULL,
+    account_keys        text[] NOT NULL,
+    return_url          text NOT NULL,
+    metadata            text NOT NULL,
+    created_at          timestamptz NOT NULL,
+    expires_at          timestamptz,
+    cancelled_at        timestamptz,
+    asked_until         timestamptz,
+    PRIMARY KEY (id),
+    UNIQUE (token)
+);
+CREATE INDEX payment_links_merchant_id_idx ON payonce.payment_links (merchant, id);
+CREATE INDEX payment_links_reference_idx ON payonce.payment_links (reference);
 
 CREATE TABLE payonce.payments (
     id                  bigint NOT NULL DEFAULT nextval('payonce.payments_id_seq'::regclass),
@@ -481,6 +512,9 @@ CREATE TABLE payonce.payments (
     same_as             text COLLATE "C" NOT NULL DEFAULT '',
     other_money         boolean NOT NULL DEFAULT false,
     handler_hold        text NOT NULL DEFAULT '',
+    metadata            text NOT NULL DEFAULT '',
+    part                boolean NOT NULL DEFAULT false,
+    remaining           bigint NOT NULL DEFAULT 0,
     returned_fee        bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (id)
 ) WITH (fillfactor=50);

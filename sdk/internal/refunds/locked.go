@@ -119,6 +119,15 @@ func (l *Locked) Write(ctx context.Context, r rules.Refund, now time.Time) (rule
 	if err := payments.RematchRefunds(ctx, l.tx, p); err != nil {
 		return r, err
 	}
+	if p.Part {
+		order, err := orders.Lock(ctx, l.tx, p.Merchant, p.Reference)
+		if err == nil {
+			err = orders.FitUnfinished(ctx, l.tx, order)
+		}
+		if err != nil {
+			return r, err
+		}
+	}
 	if r.AfterCredit {
 		if err := jobs.Add(ctx, l.tx, jobs.Job{Subject: r.Subject, Kind: jobs.KindRefunded, TargetID: r.ID, DueAt: now}); err != nil {
 			return r, err

@@ -28,12 +28,12 @@ func TestStartAndCancelAreRefusedOnceMoneyCame(t *testing.T) {
 		{"another site's money", with(pay(2), pay(3, held(paytype.ReasonUndeclared)), pay(4, orderless)), nil, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			require.ErrorIs(t, snapshot(c.order).RefuseStart(), c.start)
-			require.ErrorIs(t, c.order.RefuseCancel(), c.cancel)
+			require.ErrorIs(t, snapshot(c.order).RefuseStart(Start{}, noon), c.start)
+			require.ErrorIs(t, snapshot(c.order).RefuseCancel(), c.cancel)
 		})
 	}
-	require.ErrorIs(t, snapshot(with(), unreadableWebhook).RefuseStart(), paytype.ErrAlreadyPaid)
-	require.NoError(t, snapshot(order().with(pay(2))).RefuseStart(), "another site's money came before the first attempt")
+	require.ErrorIs(t, snapshot(with(), unreadableWebhook).RefuseStart(Start{}, noon), paytype.ErrAlreadyPaid)
+	require.NoError(t, snapshot(order().with(pay(2))).RefuseStart(Start{}, noon), "another site's money came before the first attempt")
 }
 
 func TestWhenALinkIsGivenOutAgain(t *testing.T) {
@@ -57,7 +57,7 @@ func TestWhenALinkIsGivenOutAgain(t *testing.T) {
 
 func TestWhichAttemptsAreWithdrawnAndClosed(t *testing.T) {
 	withdraw := func(newPrice paytype.Money) [2][]int64 {
-		gone, toClose := order(try(1), try(2, lapsed), try(3, withdrawn), try(4, asking(9))).Withdraw(newPrice)
+		gone, toClose := order(try(1), try(2, lapsed), try(3, withdrawn), try(4, asking(9))).Withdraw(Terms{Price: newPrice})
 		return [2][]int64{attemptIDs(gone), attemptIDs(toClose)}
 	}
 	check(t, []row[[2][]int64]{

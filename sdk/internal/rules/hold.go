@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/payonce/payonce/sdk/paytype"
@@ -20,10 +21,17 @@ type Policy struct {
 // declaration returns the attempt that a payment is compared with, if any.
 func (o Order) declaration(p Payment) Attempt {
 	own, found := o.AttemptOf(p)
-	if !found && p.Assigned {
+	switch {
+	case found || !p.Assigned:
+		return own
+	case o.InParts():
+		// Any amount may be a part.
+		return Attempt{Metadata: o.Link.Metadata}
+	case o.linked():
+		return Attempt{Amount: o.Link.Amount, Currency: o.Link.Currency, Metadata: o.Link.Metadata, WithdrawnAt: o.Link.CancelledAt}
+	default:
 		return o.latest()
 	}
-	return own
 }
 
 // Complete returns a payment under its order's reference, with what was declared for it.
@@ -36,6 +44,7 @@ func (o Order) Complete(p Payment) Payment {
 	if o.Reference != "" {
 		p.Reference = o.Reference
 	}
+	p.Metadata = cmp.Or(a.Metadata, p.Metadata)
 	if a.Currency != "" {
 		p.DeclaredAmount, p.DeclaredCurrency = a.Amount, a.Currency
 	}
@@ -53,14 +62,16 @@ func (c Policy) Decide(o Order, p Payment) Payment {
 	p.State, p.Reason = paytype.StateCredited, reason
 	if reason != "" {
 		p.State = paytype.StateHeld
+		return p
 	}
-	return p
+	return o.asPart(p)
 }
 
 // HeldByHandler returns a payment that the rules would credit as held for the app's own reason.
 func HeldByHandler(p Payment, reason string) Payment {
 	if p.State == paytype.StateCredited {
 		p.State, p.Reason, p.HandlerHold = paytype.StateHeld, paytype.ReasonHandlerHeld, reason
+		p.Part, p.Remaining = false, 0
 	}
 	return p
 }
@@ -81,6 +92,8 @@ func (c Policy) holdReason(o Order, p Payment) paytype.Reason {
 		return paytype.ReasonSameMoney
 	case !ours:
 		return paytype.ReasonUndeclared
+	case o.InParts():
+		return o.partHoldReason(p, a)
 	case second && !o.stillDue(p) && p.Waived != paytype.ReasonOrderAlreadyPaid:
 		return paytype.ReasonOrderAlreadyPaid
 	case p.Currency == "":
@@ -139,7 +152,9 @@ func (c Policy) Reconsider(o Order, p Payment) Payment {
 		}
 		return next
 	case p.State == paytype.StateCredited && p.Source != paytype.SourceImport && (byID || (isOwn && neverDeclared)) && next != p:
-		next.Reason = c.flagReason(o, p, next)
+		if next.Reason = c.flagReason(o, p, next); !p.Part {
+			next = o.asPart(next)
+		}
 		return next
 	default:
 		return p
@@ -150,6 +165,8 @@ func (c Policy) Reconsider(o Order, p Payment) Payment {
 func (c Policy) flagReason(o Order, credited, declared Payment) paytype.Reason {
 	moved := declared.Reference != credited.Reference
 	switch {
+	case o.InParts() && !credited.Part && o.exceeds(declared):
+		return paytype.ReasonExceedsRemaining
 	case moved && o.paidBesides(credited.ID) && !c.AllowSeveralPayments:
 		return paytype.ReasonOrderAlreadyPaid
 	case amountDiffers(declared):
@@ -168,7 +185,7 @@ func (c Policy) Foresee(o Order) Order {
 		switch p.State {
 		case paytype.StateReceived:
 			o.Payments[i] = c.Decide(o, p)
-			if o.Payments[i].State == paytype.StateCredited && !o.MarkedPaid && o.Reference != "" {
+			if o.Payments[i].Completes() && !o.MarkedPaid && o.Reference != "" {
 				o.MarkedPaid, o.PaidBy = true, p.ID
 			}
 		case paytype.StateCredited, paytype.StateHeld:

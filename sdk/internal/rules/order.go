@@ -18,6 +18,7 @@ type Attempt struct {
 	Currency   string
 	TokenHash  string `json:"token_hash"`
 	Data       string
+	Metadata   string
 	DeclaredAt time.Time `json:"declared_at"`
 	ExpiresAt  time.Time `json:"expires_at"`
 
@@ -52,7 +53,8 @@ func (a Attempt) Live() bool { return a.Offered() && a.WithdrawnAt.IsZero() }
 func (a Attempt) Money() paytype.Money { return paytype.Money{Minor: a.Amount, Currency: a.Currency} }
 
 // Order is what is stored about a merchant's reference. Its lists are oldest first.
-// Under a payment's lock, Payments is left out of an unpaid order of at most one attempt.
+// Under a payment's lock, Payments is left out of an unpaid order of at most one attempt
+// and no parts.
 type Order struct {
 	Merchant  string
 	Reference string
@@ -65,7 +67,17 @@ type Order struct {
 	PaidBy     int64 `json:"paid_by"`
 
 	MarkedExpired bool `json:"expired"`
+
+	// Total is zero unless the order may be paid in parts.
+	Total    int64
+	Currency string
+
+	// Link is zero unless the order has a payment link.
+	Link Link
 }
+
+// declared reports whether the app has asked for money under this reference.
+func (o Order) declared() bool { return len(o.Attempts) > 0 || o.linked() }
 
 // Names returns the transaction ids and references that providers know the order by.
 func (o Order) Names() (ids, references []string) {
@@ -109,9 +121,15 @@ func (o Order) latest() Attempt {
 	return Attempt{}
 }
 
-// Due returns the order's price: what was asked when money first came, since a
-// later attempt may be for the balance, and until then what was asked last.
+// Due returns the order's price. Without a total or a link, that is what was asked when
+// money first came, since a later attempt may be for the balance, and until then what was asked last.
 func (o Order) Due() paytype.Money {
+	if o.InParts() {
+		return paytype.Money{Minor: o.Total, Currency: o.Currency}
+	}
+	if o.linked() {
+		return o.Link.Money()
+	}
 	for _, p := range o.own().Payments {
 		if a, declared := o.AttemptOf(p); p.Kept() && declared && a.Live() {
 			return a.Money()
@@ -134,8 +152,11 @@ func (o Order) paidBesides(id int64) bool {
 // Paid reports whether a credit has paid the order, and was not refunded.
 func (o Order) Paid() bool { return o.paidBesides(0) }
 
-// Cancelled reports whether the app has withdrawn every attempt.
+// Cancelled reports whether the app has withdrawn the order's link or, without one, every attempt.
 func (o Order) Cancelled() bool {
+	if o.linked() {
+		return !o.Link.CancelledAt.IsZero()
+	}
 	withdrawn := func(a Attempt) bool { return !a.WithdrawnAt.IsZero() }
 	return slices.ContainsFunc(o.Attempts, withdrawn) && !slices.ContainsFunc(o.Attempts, Attempt.Live)
 }
@@ -148,17 +169,27 @@ func (o Order) current(p Payment) bool {
 	return !latest.Started() || own.ID == latest.ID || p.ClaimedAt.After(latest.DeclaredAt)
 }
 
-// Expires reports whether the app should now hear that the order went unpaid.
-func (o Order) Expires() bool {
-	o = o.own()
+// Expires reports whether the order has now ended without being paid. One that is
+// partly paid ends only at its link's date.
+func (o Order) Expires(now time.Time) bool {
+	if o = o.own(); o.linked() {
+		return o.linkExpires(now)
+	}
 	latest := o.latest()
-	paid := func(p Payment) bool { return p.Status == paytype.StatusSucceeded && (p.Kept() || o.current(p)) }
-	payable := func(a Attempt) bool {
-		return a.Live() && a.LapsedAt.IsZero() && o.outcome(a) != paytype.StatusSucceeded
+	paid := func(p Payment) bool {
+		return p.Status == paytype.StatusSucceeded && (p.Kept() || p.Part || o.current(p))
 	}
 	return !o.MarkedPaid && !o.MarkedExpired && latest.Currency != "" && latest.Live() &&
-		!slices.ContainsFunc(o.Payments, paid) && !slices.ContainsFunc(o.Attempts, payable)
+		!slices.ContainsFunc(o.Payments, paid) && !slices.ContainsFunc(o.Attempts, o.unheard)
 }
+
+// unheard reports whether an attempt's provider has yet to say that it was paid or has lapsed.
+func (o Order) unheard(a Attempt) bool {
+	return a.Live() && a.LapsedAt.IsZero() && o.outcome(a) != paytype.StatusSucceeded
+}
+
+// KeepsMoney reports whether any of the order's own payments is kept.
+func (o Order) KeepsMoney() bool { return slices.ContainsFunc(o.own().Payments, Payment.Kept) }
 
 // Minds reports whether the app should hear that a payment failed. Closing an
 // attempt makes it fail, and so does a lapse: neither is news.
@@ -184,6 +215,9 @@ func (o Order) Payable() []Attempt {
 // Needless returns the attempts to close once a payment has paid the order. Those
 // that the app created itself are the app's to close.
 func (o Order) Needless(paid Payment) []Attempt {
+	if paid.Remaining > 0 {
+		return nil
+	}
 	own, _ := o.AttemptOf(paid)
 	return slices.DeleteFunc(o.Payable(), func(a Attempt) bool { return !a.Started() || a.ID == own.ID })
 }

@@ -20,18 +20,18 @@ func TestAnOrdersPrice(t *testing.T) {
 func TestWhenAnOrderExpires(t *testing.T) {
 	over := func(payments ...Payment) Order { return order(try(1, lapsed)).with(payments...) }
 	check(t, []row[bool]{
-		{"every attempt lapsed", over().Expires(), true},
-		{"after a failure", over(pay(1, failure)).Expires(), true},
-		{"despite another site's money", over(pay(2), pay(3, held(paytype.ReasonUndeclared))).Expires(), true},
-		{"despite an open attempt that is withdrawn", order(try(1, withdrawn), try(2, lapsed)).Expires(), true},
-		{"only once", edited(over(), expired).Expires(), false},
-		{"not while an attempt is open", order(try(1), try(2, lapsed)).Expires(), false},
-		{"not on a failure alone", order(try(1)).with(pay(1, failure)).Expires(), false},
-		{"not once money came", over(pay(1, held(paytype.ReasonAmountDiffers))).Expires(), false},
-		{"not even if that was dismissed", over(pay(1, dismissed)).Expires(), false},
-		{"not if paid before adoption", edited(over(), adopted).Expires(), false},
-		{"not if cancelled", order(try(1, lapsed, withdrawn)).Expires(), false},
-		{"not if never declared", order().Expires(), false},
+		{"every attempt lapsed", over().Expires(noon), true},
+		{"after a failure", over(pay(1, failure)).Expires(noon), true},
+		{"despite another site's money", over(pay(2), pay(3, held(paytype.ReasonUndeclared))).Expires(noon), true},
+		{"despite an open attempt that is withdrawn", order(try(1, withdrawn), try(2, lapsed)).Expires(noon), true},
+		{"only once", edited(over(), expired).Expires(noon), false},
+		{"not while an attempt is open", order(try(1), try(2, lapsed)).Expires(noon), false},
+		{"not on a failure alone", order(try(1)).with(pay(1, failure)).Expires(noon), false},
+		{"not once money came", over(pay(1, held(paytype.ReasonAmountDiffers))).Expires(noon), false},
+		{"not even if that was dismissed", over(pay(1, dismissed)).Expires(noon), false},
+		{"not if paid before adoption", edited(over(), adopted).Expires(noon), false},
+		{"not if cancelled", order(try(1, lapsed, withdrawn)).Expires(noon), false},
+		{"not if never declared", order().Expires(noon), false},
 	})
 }
 

@@ -23,7 +23,7 @@ func (c Policy) Owns(o Order, p Payment) bool {
 	switch settings := []Undeclared{c.Undeclared, p.Undeclared}; {
 	case o.Vouches(p):
 		return true
-	case len(o.Attempts) > 0, slices.Contains(settings, HoldUndeclared):
+	case o.declared(), slices.Contains(settings, HoldUndeclared):
 		return false
 	default:
 		return !c.Declares || !slices.Contains(settings, DefaultUndeclared)
@@ -35,7 +35,7 @@ func (o Order) Vouches(p Payment) bool {
 	_, declared := o.AttemptOf(p)
 	// A hint that names no transaction may mean any attempt of its reference.
 	named := p.TransactionID == "" && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return p.asProviderKnows().covers(a.Subject) })
-	return declared || named || p.Assigned || (p.Waived != "" && (len(o.Attempts) == 0 || !p.onlyConfirmed()))
+	return declared || named || p.Assigned || (p.Waived != "" && (!o.declared() || !p.onlyConfirmed()))
 }
 
 // onlyConfirmed reports whether a person's release said only that the money came.
@@ -49,7 +49,7 @@ func (o Order) foreign(p Payment) bool {
 	case o.Vouches(p), o.hasDeclaredCopy(p), p.State == paytype.StateCredited, p.State == paytype.StateDead:
 		return false
 	case p.State == paytype.StateReceived, p.State == paytype.StateFailed:
-		return len(o.Attempts) > 0
+		return o.declared()
 	default:
 		return p.Status != paytype.StatusSucceeded || p.Repeats() || p.Reason == paytype.ReasonUndeclared || p.Reason == paytype.ReasonNoOrder
 	}

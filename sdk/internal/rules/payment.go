@@ -65,6 +65,13 @@ type Payment struct {
 
 	// HandlerHold is why the success handler last held it. It stays after a release.
 	HandlerHold string `json:"handler_hold"`
+
+	// Metadata is what the app gave with its attempt, as JSON.
+	Metadata string
+
+	// Part means that it was credited to an order in parts, of which it left Remaining to pay.
+	Part      bool
+	Remaining int64
 }
 
 // CountedAt returns the time at which a payment counts: the provider's, unless that is
@@ -85,6 +92,9 @@ func (p Payment) givenBack() bool { return p.Refunded > 0 && p.Refunded >= p.Amo
 
 // counts reports whether the payment goes towards its order.
 func (p Payment) counts() bool { return p.State == paytype.StateCredited && p.Kept() }
+
+// Completes reports whether the payment's credit pays its order.
+func (p Payment) Completes() bool { return p.State == paytype.StateCredited && p.Remaining == 0 }
 
 func (p Payment) asProviderKnows() Subject {
 	s := p.Subject

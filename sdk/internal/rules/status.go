@@ -31,7 +31,7 @@ type Status struct {
 	Waiting paytype.Waiting
 
 	// The sums leave out payments in any other currency.
-	Due, Received, Credited, Refunded paytype.Money
+	Due, Remaining, Received, Credited, Refunded paytype.Money
 
 	Attempts []AttemptStatus
 
@@ -48,12 +48,12 @@ var waits = []paytype.Waiting{
 // Status computes the order's status.
 func (d OrderSnapshot) Status() Status {
 	foreseen := d.Policy.Foresee(d.Order)
-	s := Status{Due: foreseen.Due()}
+	s := Status{Due: foreseen.Due(), Remaining: foreseen.Remaining()}
 	for i, p := range foreseen.Payments {
 		s.Payments = append(s.Payments, notYetCredited(d.Payments[i], p))
 	}
 	// Of a reference that was never declared, such payments are all there is to tell.
-	if s.own = s.Payments; len(d.Attempts) > 0 {
+	if s.own = s.Payments; d.declared() {
 		s.own = slices.DeleteFunc(slices.Clone(s.Payments), d.foreign)
 		d.Order, foreseen = d.own(), foreseen.own()
 	}
@@ -70,14 +70,17 @@ func (d OrderSnapshot) Status() Status {
 	switch {
 	case foreseen.credited():
 		s.State = paytype.OrderPaid
+	case foreseen.partlyPaid():
+		s.State = paytype.OrderPartlyPaid
+		return s
 	case d.Unreadable || foreseen.awaitsPerson():
 		s.State = paytype.OrderAttention
-	case s.Waiting != "":
-		s.State = paytype.OrderPending
+	case s.Waiting != "" || foreseen.linkLasts():
+		s.State, s.Waiting = paytype.OrderPending, cmp.Or(s.Waiting, paytype.WaitingForBuyer)
 		return s
-	case has(func(p Payment) bool { return p.givenBack() && d.current(p) }):
+	case !has(Payment.counts) && has(func(p Payment) bool { return p.givenBack() && (p.Part || d.current(p)) }):
 		s.State = paytype.OrderRefunded
-	case d.Cancelled() || has(func(p Payment) bool { return p.State == paytype.StateDismissed && !p.Repeats() && d.current(p) }):
+	case d.Cancelled() || (!d.linked() && has(func(p Payment) bool { return p.State == paytype.StateDismissed && !p.Repeats() && d.current(p) })):
 		s.State = paytype.OrderCancelled
 	case d.MarkedExpired:
 		s.State = paytype.OrderExpired
@@ -90,10 +93,13 @@ func (d OrderSnapshot) Status() Status {
 	return s
 }
 
-func (o Order) credited() bool { return o.Paid() || slices.ContainsFunc(o.Payments, Payment.counts) }
+// credited reports whether the whole order is.
+func (o Order) credited() bool {
+	return o.Paid() || (!o.InParts() && slices.ContainsFunc(o.Payments, Payment.counts))
+}
 
 func (o Order) awaitsPerson() bool {
-	return slices.ContainsFunc(o.Payments, func(p Payment) bool { return p.Kept() || p.State == paytype.StateUnconfirmed })
+	return slices.ContainsFunc(o.Payments, func(p Payment) bool { return (p.Kept() && !p.counts()) || p.State == paytype.StateUnconfirmed })
 }
 
 func (s *Status) sum(refunds []Refund) {

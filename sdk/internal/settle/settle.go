@@ -20,7 +20,7 @@ type Settler struct {
 	Policy rules.Policy
 
 	OnSuccess, OnFailure, OnHeld stage.Hook[rules.Payment]
-	OnExpired                    stage.Hook[rules.Attempt]
+	OnExpired                    stage.Hook[Expiry]
 }
 
 // Success credits a payment, or holds it.
@@ -71,6 +71,11 @@ func (s *Settler) settle(ctx context.Context, tx *jobs.Tx, handlerHold string) (
 	p.CreditedAt = s.Now()
 	if err := payments.Update(tx, p).Defer(ctx); err != nil {
 		return jobs.Step{}, err
+	}
+	if locked.Order.ClosedByNow() {
+		if err := orders.FitUnfinished(ctx, tx.Tx, locked.Order.With(p)); err != nil {
+			return jobs.Step{}, err
+		}
 	}
 	return s.credit(ctx, tx, p), orders.CloseAttempts(ctx, tx.Tx, locked.Order.Needless(p), p.CreditedAt)
 }
@@ -159,24 +164,4 @@ func (s *Settler) needsPerson(ctx context.Context, tx *jobs.Tx, p rules.Payment,
 		detail = p.HandlerHold
 	}
 	return jobs.Step{Committed: warn}, audit.Log(ctx, tx, s.Entry(p.Subject, paytype.EventPayment, verdict, detail))
-}
-
-// Expire tells the app of an order whose last attempt has lapsed.
-func (s *Settler) Expire(ctx context.Context, tx *jobs.Tx) (jobs.Step, error) {
-	if taken, err := tx.Take(ctx); err != nil || !taken {
-		return jobs.Step{}, err
-	}
-	d, err := orders.Attempt(ctx, tx, tx.Job.TargetID)
-	if err != nil {
-		return jobs.Step{}, err
-	}
-	order, err := orders.Lock(ctx, tx.Tx, d.Merchant, d.Order())
-	if err != nil || !order.Expires() {
-		return jobs.Step{}, err
-	}
-	if err := orders.MarkExpired(ctx, tx.Tx, order); err != nil {
-		return jobs.Step{}, err
-	}
-	d.Reference = order.Reference
-	return s.OnExpired.Step(tx, d.Subject, d), audit.Log(ctx, tx, s.Entry(d.Subject, paytype.EventPayment, paytype.VerdictExpired, ""))
 }

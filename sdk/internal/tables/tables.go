@@ -9,13 +9,14 @@ func ListedAs(names string) string {
 
 // AttemptColumns are the fields of a [rules.Attempt].
 const AttemptColumns = `id, account_key, account, transaction_id, reference, merchant, amount, currency,
-	token_hash, data, declared_at, expires_at, lapsed_at, order_reference, payer_hash, link, withdrawn_at, closed_at,
+	token_hash, data, metadata, declared_at, expires_at, lapsed_at, order_reference, payer_hash, link, withdrawn_at, closed_at,
 	leased_until > clock_timestamp() IS TRUE AS creating`
 
 // PaymentColumns are the fields of a [rules.Payment].
 const PaymentColumns = `id, account_key, account, transaction_id, reference, merchant, status, state, reason, waived, ` +
 	`amount, currency, amount_unverified, declared_amount, declared_currency, receipt, provider_status, personal, ` +
-	`source, paid_at, claimed_at, credited_at, fee, refunded, returned_fee, attempt_reference, assigned, undeclared, test, same_as, other_money, handler_hold`
+	`source, paid_at, claimed_at, credited_at, fee, refunded, returned_fee, attempt_reference, assigned, undeclared, test, ` +
+	`same_as, other_money, handler_hold, metadata, part, remaining`
 
 // AllPayments includes the archive.
 const AllPayments = `(SELECT ` + PaymentColumns + ` FROM payonce.payments

@@ -4,13 +4,14 @@
 -- is empty would otherwise stay in use when it is full.
 
 -- An order with its attempts and payments. Unless it is wanted whole, the payments are
--- left out where no rule looks at them: on an unpaid order of at most one attempt.
+-- left out where no rule looks at them: on an unpaid order of at most one attempt and no parts.
 CREATE FUNCTION payonce.read_order(of_merchant text, of_order text, locking boolean, whole boolean) RETURNS json
 LANGUAGE plpgsql AS $$
 DECLARE
     marks    payonce.orders;
     attempts json;
     payments json;
+    link     json;
     ids      text[];
     refs     text[];
 BEGIN
@@ -29,7 +30,10 @@ BEGIN
     SELECT json_agg(a ORDER BY id), array_agg(nullif(transaction_id, '')), array_agg(reference) INTO attempts, ids, refs
     FROM (SELECT *, leased_until > clock_timestamp() AS creating FROM payonce.attempts_of(of_merchant, of_order)) a;
 
-    IF whole OR marks.paid OR cardinality(ids) > 1 THEN
+    IF marks.link_id > 0 THEN
+        SELECT to_json(l) INTO link FROM payonce.payment_links l WHERE id = marks.link_id;
+    END IF;
+    IF whole OR marks.paid OR marks.total > 0 OR link IS NOT NULL OR cardinality(ids) > 1 THEN
         -- One that was declared after its claim has the provider's reference until a worker has seen it.
         SELECT json_agg(p ORDER BY id) INTO payments
         FROM (SELECT * FROM payonce.payments UNION ALL SELECT * FROM payonce.archived_payments) p
@@ -39,7 +43,7 @@ BEGIN
                 WHERE e.transaction_id = p.transaction_id AND e.account_key = p.account_key AND e.status = 'succeeded') IS NULL);
     END IF;
     RETURN json_build_object('merchant', of_merchant, 'reference', of_order, 'paid', marks.paid, 'paid_by', marks.paid_by,
-        'expired', marks.expired, 'attempts', attempts, 'payments', payments);
+        'expired', marks.expired, 'total', marks.total, 'currency', marks.currency, 'link', link, 'attempts', attempts, 'payments', payments);
 END $$;
 
 -- An order and what else says whether money came for it. The lock is 'none', 'wait' or
