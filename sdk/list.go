@@ -122,7 +122,7 @@ func parseCursor(encoded string) (cursor, error) {
 }
 
 // newPage takes up to limit+1 rows; the extra one shows that there is a next page.
-func newPage[R any, T Payment | Case | ClosedCase | RefusedWebhook | Refund](rows []R, limit int, convert func(R) T, position func(R) cursor) Page[T] {
+func newPage[R any, T Payment | Case | ClosedCase | RefusedWebhook | Refund | PaymentLink](rows []R, limit int, convert func(R) T, position func(R) cursor) Page[T] {
 	var page Page[T]
 	for _, row := range rows[:min(len(rows), limit)] {
 		page.Items = append(page.Items, convert(row))

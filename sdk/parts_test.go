@@ -55,8 +55,9 @@ func TestStartTakesPartsWithoutALink(t *testing.T) {
 	r, _ := newSchool(t)
 	big, small := r.start(partOf(120_000)), r.start(partOf(50_000))
 	r.settle(paying(small, 50_000))
-	r.Advance(time.Hour)
+	r.jump(time.Hour)
 	r.requireOrder(sdk.OrderPartlyPaid, 100_000)
+	require.Equal(t, 1, r.count("payonce.declarations WHERE lapsed_at IS NOT NULL"))
 
 	repriced := partOf(50_000)
 	repriced.Total.Minor = 60_000

@@ -1,17 +1,15 @@
 package orangemoneytest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"image"
-	"image/png"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
+
+	"github.com/skip2/go-qrcode"
 
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/sdk/paytype"
@@ -71,7 +69,7 @@ func (a sonatelAPI) createQRCode(w http.ResponseWriter, r *http.Request) {
 		Validity  int               `json:"validity"`
 		ValidFor  map[string]string `json:"validFor"`
 	}{
-		simulator.RandomText(hexDigits, 20), placeholderImage(), p.Link, map[string]string{"MAXIT": p.Link, "OM": p.Link}, "", validity,
+		simulator.RandomText(hexDigits, 20), qrImage(p.Link), p.Link, map[string]string{"MAXIT": p.Link, "OM": p.Link}, "", validity,
 		map[string]string{"startDateTime": p.CreatedAt.UTC().Format(sonatelTimeLayout), "endDateTime": p.ExpiresAt.UTC().Format(sonatelTimeLayout)},
 	})
 }
@@ -115,14 +113,9 @@ func writeSonatelViolation(w http.ResponseWriter, field, message string) {
 	}{"Bad Request", "400", "20", []map[string]string{{"field": field, "message": message}}})
 }
 
-// placeholderImage is a chequerboard: a phone could not reach a link on loopback.
-var placeholderImage = sync.OnceValue(func() []byte {
-	const side, square = 200, 25
-	board := image.NewGray(image.Rect(0, 0, side, side))
-	for i := range board.Pix {
-		board.Pix[i] = uint8((i/side/square + i%side/square) % 2 * 255)
-	}
-	var encoded bytes.Buffer
-	_ = png.Encode(&encoded, board) // a buffer takes every write
-	return encoded.Bytes()
-})
+// qrImage is a real QR code of the simulator's pay page.
+func qrImage(link string) []byte {
+	// Only a link of thousands of bytes fails, and the adapter does without an image.
+	image, _ := qrcode.Encode(link, qrcode.Medium, 264)
+	return image
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/internal/amounts"
 )
 
 const (
@@ -14,33 +15,15 @@ const (
 	nothing = "—"
 )
 
-func groupDigits(digits string) string {
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + nbsp + digits[i:]
-	}
-	return digits
-}
+func (l locale) number(n int) string { return l.decimal(strconv.Itoa(n)) }
 
-func (locale) number(n int) string { return groupDigits(strconv.Itoa(n)) }
+func (l locale) decimal(number string) string { return amounts.Number(number, l.say("format.point")) }
 
-func (l locale) decimal(number string) string {
-	whole, fraction, found := strings.Cut(number, ".")
-	if !found {
-		return groupDigits(whole)
-	}
-	return groupDigits(whole) + l.say("format.point") + fraction
-}
-
-// money calls only XOF "FCFA", so that a payment in XAF cannot pass for one.
 func (l locale) money(m sdk.Money) string {
-	switch m.Currency {
-	case "":
+	if m.Currency == "" {
 		return nothing
-	case "XOF":
-		return l.decimal(m.Decimal()) + nbsp + "FCFA"
-	default:
-		return l.decimal(m.Decimal()) + nbsp + m.Currency
 	}
+	return amounts.Format(m, l.say("format.point"))
 }
 
 // share never rounds something down to nothing.
