@@ -93,7 +93,8 @@ func (c *Client) newChecker(pool *pg.Pool) *checks.Checker {
 var incurable = []error{ErrSchemaOutdated, ErrSchemaTooNew, ErrWorkerOutdated, ErrInvalid}
 
 func (c *Client) awaitDatabase(ctx context.Context) error {
-	report := loop.ErrorLogger{Logger: c.config.Logger, Doing: "reach Postgres"}
+	unreachable := loop.ErrorLogger{Logger: c.config.Logger, Doing: "reach Postgres"}
+	locked := loop.ErrorLogger{Logger: c.config.Logger, Doing: "get a lock that another session of Postgres holds"}
 	var cause error
 	for {
 		err := c.prepare(ctx)
@@ -106,7 +107,11 @@ func (c *Client) awaitDatabase(ctx context.Context) error {
 		if cause == nil || ctx.Err() == nil {
 			cause = err
 		}
-		report.Observe(ctx, err)
+		if pg.Contended(err) {
+			locked.Observe(ctx, err)
+		} else {
+			unreachable.Observe(ctx, err)
+		}
 		if !loop.Sleep(ctx, 250*time.Millisecond) {
 			return fmt.Errorf("wait for Postgres: %w: %w", ctx.Err(), cause)
 		}
@@ -125,6 +130,9 @@ func (c *Client) prepare(ctx context.Context) error {
 	if version < needed {
 		if c.config.ManualMigrations {
 			return fmt.Errorf("%w: schema %q is at version %d and this release needs %d", ErrSchemaOutdated, c.config.Schema, version, needed)
+		}
+		if version > 0 {
+			c.config.Logger.Info("migrating the schema, which first waits for the transactions that use its tables", "from", version, "to", needed)
 		}
 		if err := c.general.Migrate(ctx); err != nil {
 			return err

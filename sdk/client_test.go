@@ -138,6 +138,30 @@ func TestTheMigrationRefusesBesideALiveWorkerOfAnEarlierRelease(t *testing.T) {
 	require.NoError(t, openAndClose(t.Context(), config))
 }
 
+func TestAMigrationThatWaitsForALockSaysSo(t *testing.T) {
+	t.Parallel()
+	config := sdk.Config{DatabaseURL: sdktest.NewServers(t).DatabaseURL}
+	db, err := sql.Open("pgx", config.DatabaseURL)
+	require.NoError(t, err)
+	defer db.Close()
+	migrations, err := sdk.Migrations("")
+	require.NoError(t, err)
+	_, err = db.ExecContext(t.Context(), migrations[0].SQL)
+	require.NoError(t, err)
+	reader, err := db.BeginTx(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = reader.ExecContext(t.Context(), `SELECT FROM payonce.payments`)
+	require.NoError(t, err)
+
+	logged, opened := make(lineWriter, 16), make(chan error)
+	config.Logger = slog.New(slog.NewTextHandler(logged, nil))
+	go func() { opened <- openAndClose(t.Context(), config) }()
+	require.Contains(t, receive(t, logged), "migrating the schema")
+	require.Regexp(t, "cannot get a lock.*apply migration 2", receive(t, logged))
+	require.NoError(t, reader.Rollback())
+	require.NoError(t, receive(t, opened))
+}
+
 // Databases in the field have run these. A change to the schema is a new migration.
 func TestReleasedMigrationsNeverChange(t *testing.T) {
 	t.Parallel()
@@ -151,12 +175,12 @@ func TestReleasedMigrationsNeverChange(t *testing.T) {
 	}
 }
 
-// signalWriter signals each log line.
-type signalWriter chan struct{}
+// lineWriter passes on each log line that it has room for.
+type lineWriter chan string
 
-func (w signalWriter) Write(p []byte) (int, error) {
+func (w lineWriter) Write(p []byte) (int, error) {
 	select {
-	case w <- struct{}{}:
+	case w <- string(p):
 	default:
 	}
 	return len(p), nil
@@ -167,7 +191,7 @@ func TestOpenWaitsForPostgresButNotForAWrongDatabase(t *testing.T) {
 	servers := sdktest.NewServers(t)
 	postgres := faultproxy.New(t, servers.DatabaseURL)
 	postgres.Refuse()
-	logged, opened := make(signalWriter, 1), make(chan error)
+	logged, opened := make(lineWriter, 1), make(chan error)
 	go func() {
 		opened <- openAndClose(t.Context(), sdk.Config{DatabaseURL: postgres.URL(), Logger: slog.New(slog.NewTextHandler(logged, nil))})
 	}()
