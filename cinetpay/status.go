@@ -35,7 +35,7 @@ func (r result) mentions(code, word string) bool {
 func (r result) refusal() error {
 	switch {
 	case r.mentions("2011", "NOT_ALLOWED"):
-		return fmt.Errorf("%w: CinetPay does not allow this IP address: add the workers' outgoing addresses, IPv6 too, to the allow-list in its dashboard", paytype.ErrCredentials)
+		return fmt.Errorf("%w: CinetPay does not allow this IP address: add the outgoing addresses of the web processes and the workers, IPv6 too, to the allow-list in its dashboard", paytype.ErrCredentials)
 	case r.mentions("1005", "INVALID_CREDENTIALS"):
 		return errBadKeys
 	default:

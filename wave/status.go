@@ -153,7 +153,7 @@ func remedyFor(code, checkKey string) string {
 	case "invalid-signature-timestamp", "expired-signature-timestamp":
 		return "correct this server's clock"
 	case "ip-not-allowed":
-		return "add this server's outgoing IP address to the allow-list in the Business Portal"
+		return "add the outgoing IP addresses of the web processes and the workers to the allow-list in the Business Portal"
 	case "invalid-wallet", "disabled-wallet":
 		return "ask Wave why the key's wallet is not active"
 	default:
