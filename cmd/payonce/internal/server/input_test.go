@@ -42,6 +42,10 @@ func TestInputThatWouldBeAlteredIsRefusedWithItsCause(t *testing.T) {
 		{"POST /v1/declarations", declaration("null"), nil, 422, "transaction_id", "must not be null"},
 		{"POST /v1/declarations", declaration(`""`), nil, 422, "transaction_id", "or empty"},
 		{"POST /v1/declarations", declaration(`"T", "data": {"a": null}`), nil, 422, "data.a", "expected string"},
+		{"POST /v1/declarations", strings.Replace(declaration(`"T"`), "NEW", "/", 1), nil, 422, "reference", "no URL can name"},
+		{checkouts, edit("NEW", "/"), nil, 422, "reference", "no URL can name"},
+		{checkouts, edit("NEW", "."), nil, 422, "reference", "no URL can name"},
+		{checkouts, edit("NEW", ".."), nil, 422, "reference", "no URL can name"},
 		{checkouts, edit("NEW", "CMD-\xe9"), nil, 400, "reference", "invalid UTF-8"},
 		{checkouts, edit("NEW", `CMD-\ud83d`), nil, 400, "reference", "surrogate"},
 		{checkouts, edit(`"minor"`, `"minor": 1, "minor"`), nil, 400, "amount.minor", "duplicate"},
@@ -68,6 +72,20 @@ func TestInputThatWouldBeAlteredIsRefusedWithItsCause(t *testing.T) {
 	assert.Empty(t, r.order("PAID").Refunds)
 	assert.Equal(t, "pending", r.order("OPEN").State)
 	assert.Equal(t, http.StatusNotFound, r.call(shopKey, "GET /v1/orders/NEW", "").status)
+}
+
+func TestTheLargestBodyAndReferencesThatLookLikePathsAreTaken(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.start(server.RoleWeb)
+	largest := checkout("ORD-1") + strings.Repeat(" ", 64<<10-len(checkout("ORD-1")))
+	assert.Equal(t, http.StatusCreated, r.call(shopKey, "POST /v1/checkouts", largest).status)
+	assert.Equal(t, http.StatusRequestEntityTooLarge, r.call(shopKey, "POST /v1/checkouts", largest+" ").status)
+
+	for _, reference := range []string{"//", "/7", "7/", "../7", "...", "%2F", "7/cancel"} {
+		r.link(reference)
+		assert.Equal(t, "pending", r.order(reference).State, reference)
+	}
 }
 
 func TestWhatClientsWriteForNothingCostsNoSale(t *testing.T) {

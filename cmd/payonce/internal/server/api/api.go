@@ -52,12 +52,12 @@ func Mount(mux *http.ServeMux, config Config) {
 	a.describeEvents()
 	mux.Handle("/v1/", a.authenticated(withProblems(routes)))
 	mux.Handle("GET /openapi.json", routes)
-	mux.Handle("GET /openapi-3.0.json", routes)
+	mux.HandleFunc("GET /openapi-3.0.json", a.serveOpenAPI30)
 }
 
 // route adds an operation, which does its work as the merchant of the request's key.
 func route[In, Out any](a *api, op huma.Operation, do func(context.Context, merchant, *In) (Out, error)) {
-	op.MaxBodyBytes = largestBody
+	op.MaxBodyBytes = largestBody + 1 // huma refuses a body that reaches its limit
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*answer[Out], error) {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()

@@ -85,6 +85,9 @@ func (a *api) start(ctx context.Context, caller merchant, in *struct{ Body check
 	if err := a.owns(caller, c.Account); err != nil {
 		return link{}, err
 	}
+	if err := checkAddressable(c.Reference); err != nil {
+		return link{}, err
+	}
 	started, err := a.Client.Start(ctx, sdk.Checkout{
 		Account: c.Account, Reference: c.Reference, Amount: c.Amount.money(), ReturnURL: c.ReturnURL, CancelURL: c.CancelURL,
 		ShopName: c.ShopName, Description: c.Description, Language: c.Language, Method: c.Method, Payer: sdk.Buyer(c.Payer),
@@ -129,6 +132,9 @@ type declared struct {
 func (a *api) declare(ctx context.Context, caller merchant, in *struct{ Body declaration }) (declared, error) {
 	d := in.Body
 	if err := a.owns(caller, d.Account); err != nil {
+		return declared{}, err
+	}
+	if err := checkAddressable(d.Reference); err != nil {
 		return declared{}, err
 	}
 	// Without an id, any payment that names the reference is taken for the order's.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"net/http"
 	"reflect"
 	"strings"
 
@@ -25,6 +26,20 @@ func description() huma.Config {
 	// link to every answer.
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
 	return config
+}
+
+// serveOpenAPI30 moves the events to an extension. OpenAPI 3.0 has no "webhooks",
+// and huma's downgrade leaves them in.
+func (a *api) serveOpenAPI30(w http.ResponseWriter, r *http.Request) {
+	spec := *a.huma.OpenAPI()
+	spec.Extensions, spec.Webhooks = map[string]any{"x-webhooks": spec.Webhooks}, nil
+	text, err := spec.Downgrade()
+	if err != nil {
+		a.problemOf(r.Context(), "openapi-3.0", "", err).write(w)
+		return
+	}
+	w.Header().Set("Content-Type", "application/openapi+json")
+	_, _ = w.Write(text) // a caller that left needs no answer
 }
 
 func (a *api) describeEvents() {

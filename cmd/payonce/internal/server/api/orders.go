@@ -13,6 +13,7 @@ import (
 	"github.com/payonce/payonce/cmd/payonce/internal/server/wire"
 	"github.com/payonce/payonce/internal/shopevent"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func (a *api) addOrders() {
@@ -62,6 +63,15 @@ type undeliveredEvent struct {
 // OrderPath names an order.
 type OrderPath struct {
 	Reference string `path:"reference"`
+}
+
+// checkAddressable refuses a new order that no [OrderPath] could name. Clients resolve
+// dots in a path, even if encoded, and the router takes %2F alone for the path's end.
+func checkAddressable(reference string) error {
+	if slices.Contains([]string{"/", ".", ".."}, reference) {
+		return &paytype.FieldError{Field: "reference", Limit: `must not be "/", "." or "..", which no URL can name`}
+	}
+	return nil
 }
 
 func (p OrderPath) of(caller merchant) sdk.OrderRef {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -74,6 +75,9 @@ func init() {
 			if d, ok := errors.AsType[*huma.ErrorDetail](cause); ok {
 				fields = append(fields, newFieldProblem(d))
 			}
+		}
+		if status == http.StatusRequestEntityTooLarge {
+			detail = fmt.Sprintf("the body has more than %d bytes", largestBody)
 		}
 		problem := newProblem(status, "", detail)
 		if problem.Errors = fields; len(fields) > 0 {
