@@ -25,6 +25,28 @@ func Loopback(address string) bool {
 	return ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
 }
 
+// oneLabel begins with a letter, since a resolver may read a number as an address.
+var oneLabel = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+// Private reports whether address is an http or https URL at a [PrivateAddr], or
+// at a name with no dot, as a container has.
+func Private(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return false
+	}
+	ip, _ := netip.ParseAddr(u.Hostname()) // a name leaves the zero address
+	return PrivateAddr(ip) || oneLabel.MatchString(u.Hostname())
+}
+
+// sharedSpace is that of RFC 6598, which clusters and VPNs use.
+var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
+
+// PrivateAddr reports whether ip is on this machine or on a private network.
+func PrivateAddr(ip netip.Addr) bool {
+	return ip.IsLoopback() || ip.IsPrivate() || sharedSpace.Contains(ip.Unmap())
+}
+
 // App reports whether address opens a mobile app by its own scheme, as
 // "myshop://paid" does. Schemes that a browser acts on itself are no app's, and
 // neither is a mistyped https.

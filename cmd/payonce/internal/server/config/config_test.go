@@ -71,6 +71,13 @@ func TestAFileIsReadWithSafeDefaults(t *testing.T) {
 	}
 }
 
+func TestEventsMayGoByPlainHTTPToAContainer(t *testing.T) {
+	t.Parallel()
+	c, err := parse(strings.Replace(file, "https://shop.example", "http://shop:8000", 1))
+	require.NoError(t, err)
+	assert.Contains(t, c.Merchants[0].Events.URL, "http://shop:8000")
+}
+
 func TestASecretCanComeFromAFile(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "key")

@@ -91,8 +91,8 @@ func readEndpoint(v value) events.Endpoint {
 	s := v.section()
 	defer s.close()
 	endpoint := events.Endpoint{URL: s.get("url").required()}
-	if !weburl.Secure(endpoint.URL) {
-		s.get("url").fail("must be an https:// URL, or an http:// one on this machine")
+	if !weburl.Secure(endpoint.URL) && !weburl.Private(endpoint.URL) {
+		s.get("url").fail("must be an https:// URL, or an http:// one at a private address or a name with no dot, such as http://shop:8000")
 	}
 	const cure = `make one with: echo "whsec_$(openssl rand -base64 32)"`
 	for _, item := range s.get("secrets").items() {

@@ -54,15 +54,6 @@ type Endpoint struct {
 	Secrets []Secret
 }
 
-var client = func() *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = concurrency
-	return &http.Client{
-		Transport: transport, Timeout: timeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}()
-
 // deliver makes one attempt to deliver an event.
 func (p Publisher) deliver(ctx context.Context, task *asynq.Task) error {
 	event, err := Read(task.Payload())
