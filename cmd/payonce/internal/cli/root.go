@@ -102,7 +102,7 @@ handlers, it asks the workers to do.
 	completeFlag(root, "time-zone", cobra.FixedCompletions(commonZones, cobra.ShellCompDirectiveNoFileComp))
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
-	addGroup(root, "Serve:", s.serveCommand(), s.hashPasswordCommand())
+	addGroup(root, "Serve:", s.serveCommand(), s.hashPasswordCommand(), s.healthcheckCommand())
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand(), s.reopenCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand(), s.removeStatementCommand())

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
@@ -19,11 +19,14 @@ import (
 )
 
 type serveOptions struct {
-	file, role, listen, metricsListen, eventsURL string
-	check, sandbox                               bool
+	file, role, listen, metricsListen, eventsURL, logFormat string
+	check, sandbox                                          bool
 }
 
-var roles = []string{string(server.RoleAll), string(server.RoleWeb), string(server.RoleWorker)}
+var (
+	roles      = []string{string(server.RoleAll), string(server.RoleWeb), string(server.RoleWorker)}
+	logFormats = []string{"text", "json"}
+)
 
 func (s *session) serveCommand() *cobra.Command {
 	var o serveOptions
@@ -55,12 +58,14 @@ new one is wrong. Any number of processes may share a database.`,
 	flags.BoolVar(&o.check, "check", false, "only check the file; connect to nothing")
 	flags.StringVar(&o.listen, "listen", "", "the `address` to listen on, in place of the file's listen")
 	flags.StringVar(&o.metricsListen, "metrics-listen", "", "the `address` of the metrics, in place of the file's metrics_listen")
+	flags.StringVar(&o.logFormat, "log-format", logFormats[0], "the `format` of the log: text or json")
 	flags.BoolVar(&o.sandbox, "sandbox", false, "need no file: use a throwaway Postgres and Redis, and simulated providers")
 	flags.StringVar(&o.eventsURL, "events-url", "", "with --sandbox, the shop's `URL` on loopback (default: print the events)")
 	for _, other := range []string{"config", "role", "check", "metrics-listen"} {
 		command.MarkFlagsMutuallyExclusive("sandbox", other)
 	}
 	completeFlag(command, "role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(command, "log-format", cobra.FixedCompletions(logFormats, cobra.ShellCompDirectiveNoFileComp))
 	completeFlag(command, "config", cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt))
 	return command
 }
@@ -74,6 +79,8 @@ func (o serveOptions) validate(command *cobra.Command) error {
 	switch {
 	case !slices.Contains(roles, o.role):
 		return fail(exitUsage, "--role must be one of: %s", strings.Join(roles, ", "))
+	case !slices.Contains(logFormats, o.logFormat):
+		return fail(exitUsage, "--log-format must be one of: %s", strings.Join(logFormats, ", "))
 	case o.eventsURL != "" && !o.sandbox:
 		return fail(exitUsage, "--events-url needs --sandbox; otherwise events go only to the URLs in the file")
 	case command.Flags().Changed("schema"), command.Flags().Changed("time-zone"):
@@ -107,7 +114,7 @@ func (s *session) serve(ctx context.Context, o serveOptions) error {
 		return nil
 	}
 	running := &server.Server{
-		Role: server.Role(o.role), Logger: slog.New(slog.NewTextHandler(s.stderr.w, nil)),
+		Role: server.Role(o.role), Logger: s.serverLogger(o.logFormat, slog.LevelInfo),
 		Reloads: reloads, Load: func() (config.Config, error) { return s.loadConfig(o) },
 	}
 	if c.MetricsListen != "" {
@@ -115,23 +122,32 @@ func (s *session) serve(ctx context.Context, o serveOptions) error {
 			return err
 		}
 		defer running.Metrics.Close()
-		running.Logger.Info("serving metrics", "addr", running.Metrics.Addr())
+		running.Logger.Info("serving metrics", "addr", running.Metrics.Addr().String())
 	}
 	if running.Role != server.RoleWorker {
-		if running.Web, err = listen(c.Listen, "--listen"); err != nil {
+		if running.Web, err = s.listenWeb(c.Listen); err != nil {
 			return err
 		}
-		running.Logger.Info("listening", "addr", running.Web.Addr())
+		running.Logger.Info("listening", "addr", running.Web.Addr().String())
 	}
 	return running.Run(ctx, c)
 }
 
-func listen(address, flag string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w; %s chooses another address", err, flag)
+func (s *session) serverLogger(format string, level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if format == "json" {
+		logger := slog.New(slog.NewJSONHandler(s.stderr.w, options))
+		redis.SetLogger(redisLogger{logger})
+		return logger
 	}
-	return listener, nil
+	return slog.New(slog.NewTextHandler(s.stderr.w, options))
+}
+
+// redisLogger takes the lines that go-redis would print as plain text.
+type redisLogger struct{ *slog.Logger }
+
+func (l redisLogger) Printf(ctx context.Context, format string, args ...any) {
+	l.WarnContext(ctx, fmt.Sprintf(format, args...))
 }
 
 // refuseConfig gives each problem a line of its own.

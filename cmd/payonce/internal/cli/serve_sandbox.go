@@ -53,7 +53,7 @@ func (s *session) serveSandbox(ctx context.Context, o serveOptions) (err error) 
 	defer func() { err = errors.Join(err, box.Close()) }()
 
 	running := &server.Server{
-		Role: server.RoleAll, Web: listener, Logger: slog.New(slog.NewTextHandler(s.stderr.w, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Role: server.RoleAll, Web: listener, Logger: s.serverLogger(o.logFormat, slog.LevelWarn),
 		OnReady: func() {
 			printing.Lock()
 			defer printing.Unlock()

@@ -52,6 +52,7 @@ func TestServeChecksItsFileWithoutConnecting(t *testing.T) {
 	for line, want := range map[string]string{
 		"serve":                               "there is no payonce.yaml",
 		"serve --role both":                   "--role must be one of: all, web, worker",
+		"serve --log-format xml":              "--log-format must be one of: text, json",
 		"serve --listen 8080":                 "--listen must be a host and a port",
 		"serve --sandbox --listen 0.0.0.0:0":  "--listen must be on this machine",
 		"serve --sandbox --config x":          "none of the others",

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/api"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
@@ -116,15 +115,7 @@ func (g *generation) start(ctx context.Context, fail func(error)) {
 // retire lets requests and jobs finish, and closes the connections.
 func (g *generation) retire() {
 	g.stopWorker()
-	drained := make(chan struct{})
-	go func() {
-		g.requests.Lock()
-		close(drained)
-	}()
-	select {
-	case <-drained:
-	case <-time.After(drainTime):
-	}
+	drain(g.requests.Lock)
 	g.working.Wait()
 	_ = g.client.Close()
 }

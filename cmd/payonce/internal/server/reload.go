@@ -32,6 +32,7 @@ func (s *Server) apply(ctx context.Context, c config.Config, retiring *sync.Wait
 		case err == nil:
 			g.start(ctx, fail)
 			s.current.Store(g)
+			s.endStart()
 			if old != nil {
 				retiring.Go(old.retire)
 			}

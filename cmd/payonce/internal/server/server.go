@@ -24,6 +24,10 @@ import (
 // drainTime is how long requests may go on after a stop or a reload.
 const drainTime = 15 * time.Second
 
+// startGrace is how long after a start requests wait for the database to open.
+// Those that queued during a restart come at once.
+const startGrace = 3 * time.Second
+
 // Role is the part of the work that a process does.
 type Role string
 
@@ -64,6 +68,10 @@ type Server struct {
 	meters   metric.MeterProvider
 	throttle *signin.Throttle
 	current  atomic.Pointer[generation]
+
+	// started is closed by endStart, or once startGrace is over.
+	started  <-chan struct{}
+	endStart func()
 }
 
 // Run serves until ctx ends, and lets running work finish. It listens at once,
@@ -75,6 +83,9 @@ func (s *Server) Run(ctx context.Context, c config.Config) error {
 	s.throttle = signin.NewThrottle()
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	starting, endStart := context.WithTimeout(running, startGrace)
+	defer endStart()
+	s.started, s.endStart = starting.Done(), endStart
 
 	var listeners sync.WaitGroup
 	if s.Metrics != nil {
@@ -104,29 +115,48 @@ func (s *Server) Run(ctx context.Context, c config.Config) error {
 }
 
 func (s *Server) listen(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	var connections sync.WaitGroup
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(s.Logger.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 2 * time.Minute, WriteTimeout: 5 * time.Minute,
 		IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateNew:
+				connections.Add(1)
+			case http.StateClosed, http.StateHijacked:
+				connections.Done()
+			}
+		},
 	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	if err := server.Serve(listener); ctx.Err() == nil {
 		return fmt.Errorf("listen on %s: %w", listener.Addr(), err)
-	case <-ctx.Done():
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), drainTime)
-	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		return server.Close()
-	}
+	// Shutdown would drop a connection that is accepted but whose request is not yet read.
+	server.SetKeepAlivesEnabled(false)
+	drain(connections.Wait)
 	return nil
+}
+
+// drain waits for wait to return, for at most drainTime.
+func drain(wait func()) {
+	drained := make(chan struct{})
+	go func() {
+		wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(drainTime):
+	}
 }
 
 // inForce serves each request, start to end, under one config.
 func (s *Server) inForce(part func(*generation) http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		<-s.started
 		// Only a generation that has been replaced refuses the lock.
 		for g := s.current.Load(); g != nil; g = s.current.Load() {
 			if g.requests.TryRLock() {

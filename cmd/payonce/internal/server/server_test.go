@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -35,6 +37,42 @@ func TestItStartsBeforePostgresAndRedis(t *testing.T) {
 	r.pay("shop", "ORD-1")
 	redis.Restore()
 	assert.Equal(t, "payment.succeeded", receive(t, r.shop.events).Type)
+}
+
+// acceptSignal signals each connection that it hands over, and its closing.
+type acceptSignal struct {
+	net.Listener
+	accepted, closed chan struct{}
+}
+
+func (l acceptSignal) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		close(l.closed)
+		return nil, err
+	}
+	l.accepted <- struct{}{}
+	return conn, nil
+}
+
+func TestAStopAnswersAConnectionThatItHasAccepted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	listener := acceptSignal{Listener: r.listener, accepted: make(chan struct{}, 1), closed: make(chan struct{})}
+	p := r.launch(&server.Server{Role: server.RoleWeb, Web: listener})
+	receive(t, p.ready)
+	conn, err := net.Dial("tcp", r.listener.Addr().String())
+	require.NoError(t, err)
+	defer conn.Close()
+	receive(t, listener.accepted)
+	go p.stop()
+	receive(t, listener.closed)
+
+	_, err = io.WriteString(conn, "GET /healthz HTTP/1.0\r\n\r\n")
+	require.NoError(t, err)
+	answer, err := io.ReadAll(conn)
+	require.NoError(t, err)
+	assert.Contains(t, string(answer), "200 OK")
 }
 
 func TestRolesShareTheWork(t *testing.T) {
