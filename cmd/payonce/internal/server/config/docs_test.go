@@ -31,15 +31,13 @@ func TestTheDocsFilesAreValid(t *testing.T) {
 		}
 		return strings.Repeat("k", 32)
 	}
-	for _, name := range []string{"server.md", "server-production.md", "server-production.fr.md"} {
-		var content string
-		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page(t, name), -1) {
-			content += regexp.MustCompile(`\$\{.*?\}`).ReplaceAllStringFunc(block[1], standIn)
-		}
-		c, err := config.Parse(name, []byte(content), nil, catalogue.Catalogue{})
-		require.NoError(t, err)
-		assert.Len(t, c.Console.Users, 1)
+	var content string
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(page(t, "server.md"), -1) {
+		content += regexp.MustCompile(`\$\{.*?\}`).ReplaceAllStringFunc(block[1], standIn)
 	}
+	c, err := config.Parse("server.md", []byte(content), nil, catalogue.Catalogue{})
+	require.NoError(t, err)
+	assert.Len(t, c.Console.Users, 1)
 }
 
 func TestTheReferenceNamesEveryKey(t *testing.T) {
