@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/payonce/payonce/internal/faultproxy"
 )
 
 func TestHealthcheckPassesOnlyOnA200(t *testing.T) {
@@ -21,10 +19,9 @@ func TestHealthcheckPassesOnlyOnA200(t *testing.T) {
 		}))
 		t.Cleanup(server.Close)
 		environment{}.run(t, code, "healthcheck", server.Listener.Addr().String())
-
-		down := faultproxy.New(t, server.URL)
-		down.Refuse()
-		assert.Contains(t, environment{}.run(t, 1, "healthcheck", down.URL()[len("http://"):]).stderr, "did not answer")
 	}
+	mute := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer mute.Close()
+	assert.Contains(t, environment{}.run(t, 1, "healthcheck", mute.Listener.Addr().String()).stderr, "did not answer")
 	assert.Contains(t, environment{}.run(t, 2, "healthcheck", "8080").stderr, "must be a host and a port")
 }
