@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,8 @@ const (
 func runIn(t *testing.T, dir string, env []string, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), env...), t.Output()
+	// These tests may need cgo for -race, but what they build does not.
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, env), t.Output()
 	output, err := cmd.Output()
 	require.NoError(t, err, "%s %s: %s", program, args, output)
 	return strings.TrimSpace(string(output))
