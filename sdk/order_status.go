@@ -3,6 +3,7 @@ package sdk
 import (
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/cases"
 	"github.com/payonce/payonce/sdk/internal/orders"
 )
 
@@ -22,6 +23,9 @@ type OrderStatus struct {
 
 	// Waiting is set under [OrderPending], and under [OrderPartlyPaid] while an attempt is open.
 	Waiting Waiting
+
+	// Answer is what to tell the customer, and what to do next.
+	Answer OrderAnswer
 
 	// Due is the order's price, if one was declared. Received is the sum of all
 	// its successful payments, of which some may be Credited and some Refunded.
@@ -77,9 +81,15 @@ type Attempt struct {
 }
 
 func newOrderStatus(order OrderRef, d orders.Snapshot) OrderStatus {
+	return newOrderStatusAmid(order, d, d.Cases, nil)
+}
+
+// newOrderStatusAmid answers in the light of a timeline's cases and events, which reach further than the order's.
+func newOrderStatusAmid(order OrderRef, d orders.Snapshot, open []cases.Case, events []Event) OrderStatus {
 	s := d.Status()
 	status := OrderStatus{OrderRef: order, State: s.State, Waiting: s.Waiting, Due: s.Due, Received: s.Received, Credited: s.Credited, Refunded: s.Refunded}
 	status.Remaining, status.HandlerDue = s.Remaining, d.HandlerDue
+	status.Answer = newOrderAnswer(d, s.Payments, open, events)
 	for _, a := range s.Attempts {
 		attempt := Attempt{
 			Account: a.Account, AccountKey: a.AccountKey, TransactionID: a.TransactionID, Reference: a.Reference, Amount: a.Money(),

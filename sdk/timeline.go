@@ -84,9 +84,6 @@ func (c *Client) Timeline(ctx context.Context, q TimelineQuery) (Timeline, error
 
 func newTimeline(s timeline.Timeline) Timeline {
 	timeline, history := Timeline{Orders: s.Orders, Merchants: s.Merchants, Truncated: s.Truncated}, s.History
-	if s.Order != nil {
-		timeline.Status = new(newOrderStatus(OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}, *s.Order))
-	}
 	for _, row := range history.Payments {
 		timeline.Payments = append(timeline.Payments, newPayment(row))
 	}
@@ -100,6 +97,10 @@ func newTimeline(s timeline.Timeline) Timeline {
 		timeline.Tasks = append(timeline.Tasks, newOpenTask(row, history.Cases))
 	}
 	timeline.Events = append(byTime(pastEvents(history)), byTime(comingEvents(history))...)
+	if s.Order != nil {
+		order := OrderRef{Merchant: s.About.Merchant, Reference: s.About.Reference}
+		timeline.Status = new(newOrderStatusAmid(order, *s.Order, history.Cases, timeline.Events))
+	}
 	return timeline
 }
 

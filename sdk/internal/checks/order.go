@@ -82,6 +82,7 @@ func (c *Checker) askAbout(ctx context.Context, order orders.Snapshot, subjects 
 		// A call that could not begin leaves no answer on record.
 		if _, limited := errors.AsType[*paytype.RateLimitError](err); limited || errors.Is(err, paytype.ErrUnavailable) || errors.Is(err, context.DeadlineExceeded) {
 			order.Answers = append(order.Answers, rules.Answer{Subject: subjects[i], Verdict: paytype.VerdictUnavailable, Detail: err.Error(), At: c.Now()})
+			order.Checks = append(order.Checks, rules.OpenCheck{Subject: subjects[i], Asked: true})
 		}
 	}
 	// A provider that is down gives the same error about each attempt.

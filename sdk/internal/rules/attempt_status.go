@@ -37,6 +37,9 @@ type AttemptStatus struct {
 	Waiting paytype.Waiting
 	Answer  Answer
 	Asked   bool
+
+	// unanswered is why the latest question about an attempt that had ended got no answer.
+	unanswered paytype.Waiting
 }
 
 // covers reports whether a question about s would tell of other.
@@ -110,7 +113,33 @@ func (d OrderSnapshot) attemptStatus(a Attempt) AttemptStatus {
 	default:
 		s.State, s.Waiting = paytype.AttemptOpen, d.waiting(s.Answer, check)
 	}
+	if s.State != paytype.AttemptOpen && s.State != paytype.AttemptPaid {
+		s.unanswered = d.unanswered(s.Answer, check)
+	}
+	// A success can follow a failure, so an attempt is open again while someone waits in vain to hear of it.
+	if s.Asked && s.unanswered != "" && s.State != paytype.AttemptWithdrawn {
+		s.State, s.Waiting = paytype.AttemptOpen, s.unanswered
+	}
 	return s
+}
+
+// unanswered returns why the latest question about an attempt has had no answer, or "".
+// Where there is no status API, the webhook was the answer.
+func (d OrderSnapshot) unanswered(latest Answer, check OpenCheck) paytype.Waiting {
+	switch trouble := troubles[latest.Verdict]; {
+	case trouble == paytype.WaitingForWebhook:
+		return ""
+	case trouble != "":
+		return trouble
+	case check.Asked && !d.WorkerAlive:
+		return paytype.WaitingForWorker
+	case check.Asked && check.KeysRefused:
+		return paytype.WaitingForKeys
+	case check.Asked && check.AccountFailing:
+		return paytype.WaitingForProvider
+	default:
+		return ""
+	}
 }
 
 // troubles has the verdicts that say nothing about a payment.
@@ -123,7 +152,7 @@ var troubles = map[paytype.Verdict]paytype.Waiting{
 }
 
 func (d OrderSnapshot) waiting(latest Answer, check OpenCheck) paytype.Waiting {
-	stale := latest.Verdict == "" || check.Overdue || check.Unheard
+	stale := latest.Verdict == "" || check.Overdue || check.Unheard || check.Asked
 	switch {
 	case troubles[latest.Verdict] != "":
 		return troubles[latest.Verdict]
