@@ -82,15 +82,20 @@ func TestEveryValueOfTheSDKIsTranslated(t *testing.T) {
 			assertKnown(t, set+"."+constant[1])
 		}
 	}
-	for _, state := range matchesIn(t, "../paytype/*.go", `(?m)^\t\w+ +OrderState += "(\w+)"`) {
-		assert.NotContains(t, inEnglish.answer(order{OrderStatus: sdk.OrderStatus{State: sdk.OrderState(state[1])}}).Sentence, "status is")
+	for _, situation := range matchesIn(t, "../paytype/*.go", `(?m)^\t\w+ +Situation += "(\w+)"`) {
+		assert.NotRegexp(t, `status is|answer\.\w`, inEnglish.answer(orderIn("paid", sdk.Situation(situation[1]))).Sentence)
 	}
+}
+
+func orderIn(state sdk.OrderState, situation sdk.Situation) sdk.OrderStatus {
+	point := sdk.Point{Situation: situation}
+	return sdk.OrderStatus{State: state, Answer: sdk.OrderAnswer{Situation: situation, Points: []sdk.Point{point}, Next: point}}
 }
 
 func TestUnknownValuesAreShownInTheirOwnWords(t *testing.T) {
 	assert.Equal(t, badge{"partly refunded", toneNeutral}, inFrench.badge("state", "partly_refunded"))
 	assert.Equal(t, "payer blocked", inFrench.because("payer_blocked", sdk.Money{}))
-	assert.Equal(t, "This order’s status is “in dispute”.", inEnglish.answer(order{OrderStatus: sdk.OrderStatus{State: "in_dispute"}}).Sentence)
+	assert.Equal(t, "This order’s status is “in dispute”.", inEnglish.answer(orderIn("in_dispute", "disputed")).Sentence)
 	assert.Equal(t, []Action{ActionDismiss}, actionsFor(sdk.Case{Kind: "disputed"}))
 }
 

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,6 +38,9 @@ func (v *visit) pricedView(c sdk.Case, trail string) (caseView, error) {
 	}
 	order, err := v.orderStatus(c.Merchant, c.Reference)
 	view.Expected = expected(order, c.DeclaredAmount, c.Reason)
+	if i := slices.IndexFunc(order.Answer.Points, func(p sdk.Point) bool { return p.Case.ID == c.ID }); i >= 0 {
+		view.Advice = cmp.Or(v.moneyAdvice(order.Answer.Points[i]), view.Advice)
+	}
 	view.SharesOrder = order.State == sdk.OrderPaid || slices.ContainsFunc(order.Payments, func(p sdk.Payment) bool {
 		waits := p.State == sdk.StateHeld || p.State == sdk.StateDead || p.State == sdk.StateReceived || p.State == sdk.StateRefunding
 		return waits && p.BroughtMoney() && (p.AccountKey != c.AccountKey || p.TransactionID != c.TransactionID)

@@ -35,7 +35,9 @@ func (v *visit) paymentView(p sdk.Payment, timeline sdk.Timeline) paymentView {
 		return v.mount.link(page, append(query, "account", p.AccountKey, "id", p.TransactionID, "trail", v.param("trail"))...)
 	}
 	// A refund that stands in a case is asked for again from there.
-	inCase := refundCase(timeline, p.AccountKey, p.TransactionID).ID != ""
+	inCase := slices.ContainsFunc(timeline.Cases, func(c sdk.Case) bool {
+		return c.Kind == sdk.CaseRefund && c.AccountKey == p.AccountKey && c.TransactionID == p.TransactionID
+	})
 	if v.access.can(ActionRefund) && !inCase && p.Amount.Minor > 0 && !view.has(reserves) && v.client.CanRefund(v.r.Context(), p.AccountKey) {
 		view.Buttons = append(view.Buttons, button{Label: v.say("action.refund"), URL: link("/refund")})
 	}
@@ -43,13 +45,6 @@ func (v *visit) paymentView(p sdk.Payment, timeline sdk.Timeline) paymentView {
 		view.Buttons = append(view.Buttons, button{Label: v.say("action.record_refund"), URL: link("/record-refund")})
 	}
 	return view
-}
-
-// refundCase returns the case of a payment's refund, if one is open.
-func refundCase(timeline sdk.Timeline, accountKey, transactionID string) sdk.Case {
-	return order{timeline: timeline}.firstCase(func(c sdk.Case) bool {
-		return c.Kind == sdk.CaseRefund && c.AccountKey == accountKey && c.TransactionID == transactionID
-	})
 }
 
 func reserves(r sdk.Refund) bool { return r.State != sdk.RefundRefused }

@@ -117,7 +117,7 @@ func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error)
 }
 
 func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
-	o := newOrder(timeline)
+	o := *timeline.Status
 	page.Title = cmp.Or(o.Reference, page.Title)
 	page.Answer, page.Notice, page.Attempts = v.answer(o), v.notice(timeline), v.attemptViews(o.Attempts)
 	if i := slices.IndexFunc(timeline.Refunds, func(r sdk.Refund) bool { return r.ID == v.param("known") }); i >= 0 {

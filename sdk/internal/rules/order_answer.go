@@ -69,9 +69,9 @@ var leading = []paytype.Situation{
 	paytype.SituationContradicted, paytype.SituationCreditFailed, paytype.SituationHeld, paytype.SituationPaidTwice, paytype.SituationCrediting,
 	paytype.SituationWorkFailed, paytype.SituationFlagged, paytype.SituationPaid, paytype.SituationPaidBefore,
 	paytype.SituationUndeclared, paytype.SituationSameMoney, paytype.SituationUnconfirmed, paytype.SituationUnreadable,
-	paytype.SituationRefunding, paytype.SituationDismissed, paytype.SituationRefunded,
+	paytype.SituationRefunding, paytype.SituationDismissed, paytype.SituationRefunded, paytype.SituationDifference, paytype.SituationAnnounced,
 	paytype.SituationNoAnswer, paytype.SituationAwaitingBuyer, paytype.SituationCancelled, paytype.SituationExpired, paytype.SituationUnpaid,
-	paytype.SituationDifference, paytype.SituationAnnounced, paytype.SituationCheckoutRefused, paytype.SituationUnknown,
+	paytype.SituationCheckoutRefused, paytype.SituationUnknown,
 }
 
 // pressing lists the situations to act on before the order's own.
@@ -103,6 +103,9 @@ func (d OrderSnapshot) Answer(c Circumstances) OrderAnswer {
 	a.addPayments()
 	a.addCases()
 	a.addRefunds()
+	if c.Announced && len(a.Payments) == 0 && len(a.leads) == 0 {
+		a.add(Point{Situation: paytype.SituationAnnounced, Step: paytype.StepReconcile}, true)
+	}
 	a.addState(answer.Unanswered)
 	slices.SortStableFunc(a.leads, func(p, q Point) int { return slices.Index(leading, p.Situation) - slices.Index(leading, q.Situation) })
 	answer.Points = slices.Concat(a.leads, a.asides)
@@ -176,8 +179,6 @@ func (a *answering) addState(unanswered paytype.Waiting) {
 	case point.Situation != "":
 		a.add(point, true)
 	case len(a.leads) > 0:
-	case a.Announced:
-		a.add(Point{Situation: paytype.SituationAnnounced, Step: paytype.StepReconcile}, true)
 	case a.CheckoutRefused:
 		a.add(Point{Situation: paytype.SituationCheckoutRefused, Step: paytype.StepRepair}, true)
 	default:

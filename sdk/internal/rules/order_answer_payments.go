@@ -34,6 +34,9 @@ func (a *answering) addPayments() {
 			point.Situation, point.Step, point.CaseID = paytype.SituationCreditFailed, paytype.StepRetry, c.ID
 		case p.State == paytype.StateUnconfirmed:
 			point.Situation, point.Step, point.CaseID = paytype.SituationUnconfirmed, paytype.StepLookUp, a.caseOf(p, ofKind(paytype.CaseUnconfirmed)).ID
+			if FromBooks(p.Reason) {
+				point.Step = paytype.StepAssign
+			}
 		case p.State == paytype.StateRefunding:
 			point.Situation, point.Step = paytype.SituationRefunding, paytype.StepWait
 		default:
@@ -127,7 +130,8 @@ func (a *answering) held(p Payment, point Point, n *need) Point {
 	case p.Reason == paytype.ReasonSameMoney:
 		point.Situation, point.Step = paytype.SituationSameMoney, paytype.StepLookUp
 	case p.Reason == paytype.ReasonUndeclared:
-		if point.Situation = paytype.SituationUndeclared; c.DeclaredElsewhere {
+		point.Situation = paytype.SituationUndeclared
+		if c.DeclaredElsewhere {
 			point.Step = paytype.StepRelease
 		} else if c.LostAttempt {
 			point.Step = paytype.StepAssign

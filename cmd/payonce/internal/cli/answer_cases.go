@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -37,65 +36,4 @@ func (s *session) noteSteps(cases []sdk.Case) {
 			s.stderr.line("For %s: %s", c.Reason, reasonSteps[c.Reason])
 		}
 	}
-}
-
-// withDoubts adds the cases that a payment's state does not show. An order's answer
-// has those of all its payments.
-func withDoubts(a answer, t sdk.Timeline, p sdk.Payment, id string) answer {
-	for _, c := range t.Cases {
-		switch {
-		case id != t.Status.Reference && (c.AccountKey != p.AccountKey || c.TransactionID != p.TransactionID):
-			continue
-		case c.Reason == sdk.ReasonContradicted:
-			a.Text += fmt.Sprintf(" The provider contradicts the payment through %s, and a case is open (%s).", c.Account, shorten(c.Detail))
-		case c.Reason == sdk.ReasonRefundUnhandled:
-			a.Text += fmt.Sprintf(" The app has no OnRefund, so it still has the credit for the %s that went back.", c.Amount)
-		default:
-			continue
-		}
-		a.Next = joinNonEmpty("; also, ", stepFor(c), a.Next)
-	}
-	return a
-}
-
-// onlyNames reports whether a payment is shown beside an order without being one of
-// its payments: it is another's money over again, or fits none of the order's attempts.
-func onlyNames(order sdk.OrderStatus, p sdk.Payment) bool {
-	declared := slices.ContainsFunc(order.Attempts, func(a sdk.Attempt) bool { return !a.DeclaredAt.IsZero() })
-	switch {
-	case p.Reason == sdk.ReasonSameMoney:
-		return declared || len(order.Payments) > 1
-	case p.State == sdk.StateFailed:
-		return declared && !slices.ContainsFunc(order.Attempts, func(a sdk.Attempt) bool { return a.TransactionID == p.TransactionID || a.TransactionID == "" })
-	default:
-		return declared && (p.Reason == sdk.ReasonUndeclared || p.Reason == sdk.ReasonNoOrder) && !hasDeclaredCopy(order, p)
-	}
-}
-
-// hasDeclaredCopy reports whether a payment came again on the account that declared its id.
-func hasDeclaredCopy(order sdk.OrderStatus, p sdk.Payment) bool {
-	return slices.ContainsFunc(order.Payments, func(other sdk.Payment) bool {
-		return other.Reason == sdk.ReasonSameMoney && other.TransactionID == p.TransactionID && slices.ContainsFunc(order.Attempts, func(a sdk.Attempt) bool {
-			return a.AccountKey == other.AccountKey && a.TransactionID == other.TransactionID && !a.DeclaredAt.IsZero()
-		})
-	})
-}
-
-// withStrays adds the held payments that only name the order.
-func withStrays(a answer, t sdk.Timeline) answer {
-	for _, p := range t.Status.Payments {
-		if p.State != sdk.StateHeld || !onlyNames(*t.Status, p) {
-			continue
-		}
-		c := caseOf(t, p, sdk.CaseHeld)
-		why := explainReason(p)
-		if c.DeclaredOn != "" {
-			why = "its id was declared on another account, " + c.DeclaredOn
-		}
-		a.Text += fmt.Sprintf(" Beside it, and not counted for this order, %s is held, because %s.", describe(p), why)
-		if c.ID != "" {
-			a.Next = joinNonEmpty("; ", a.Next, "for the held payment, see payonce show "+c.ID)
-		}
-	}
-	return a
 }

@@ -38,7 +38,7 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 	s.Notify(paid("tx-short", "SHORT", sdk.XOF(100)))
 
 	for _, c := range []struct{ id, outcome, state, says, next string }{
-		{"PARTS", "held", "attention", "paid in parts: 25000 XOF of 25000 XOF has come", "the parts add up"},
+		{"PARTS", "held", "attention", "paid in parts: 25000 XOF of 25000 XOF has come", "the order needs this money"},
 		{"WHOLE", "credited", "paid", "paid in parts, and all 25000 XOF is credited", ""},
 		{"LESS", "credited", "paid", "The order was for 25000 XOF", ""},
 		{"BACK", "credited", "refunded", "Refunded: 5000 XOF", ""},

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -103,28 +102,4 @@ func (s *session) printRefunds(refunds []sdk.Refund) {
 				joinNonEmpty(": ", string(r.State), shorten(r.Detail)), source, r.Key, joinNonEmpty(": ", r.By, shorten(r.Why)),
 			}
 		}))
-}
-
-// withRefunds adds what a payment's state does not tell of its refunds.
-func withRefunds(a answer, t sdk.Timeline, p sdk.Payment) answer {
-	if p.Refunded.Minor > 0 && p.State != sdk.StateRefunded && (p.State != sdk.StateCredited || p.Refunded != p.Amount) {
-		a.Text += fmt.Sprintf(" %s of it has been refunded.", p.Refunded)
-	}
-	for _, r := range t.Refunds {
-		switch {
-		case r.AccountKey != p.AccountKey || r.TransactionID != p.TransactionID:
-		case r.State == sdk.RefundPending:
-			a.Text += fmt.Sprintf(" A refund of %s waits for a worker.", r.Amount)
-		case r.State == sdk.RefundUnanswered:
-			id := caseOf(t, p, sdk.CaseRefund).ID
-			a.Text += fmt.Sprintf(" The provider has not answered a refund of %s, which may have been paid.", r.Amount)
-			a.Next = fmt.Sprintf("look in the provider's portal; if it went back, payonce refund %s --record --why ...; if not, payonce retry %s", id, id)
-		case r.State == sdk.RefundRefused && p.Refunded.Minor < p.Amount.Minor:
-			a.Text += fmt.Sprintf(" A refund did not go through (%s).", shorten(r.Detail))
-			if c := caseOf(t, p, sdk.CaseRefund); c.ID != "" {
-				a.Next = stepFor(c)
-			}
-		}
-	}
-	return a
 }

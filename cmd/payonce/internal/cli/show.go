@@ -50,7 +50,7 @@ case id, in full. Archived history is searched too.`,
 			if len(timeline.Orders) > 1 {
 				return fail(exitAmbiguous, "%q leads to several orders: show one of %q", id, timeline.Orders)
 			}
-			answer := s.withUntold(withBooks(s.answerFor(timeline, id), timeline, id), timeline.Tasks)
+			answer := s.withUntold(s.answerFor(timeline, id), timeline.Tasks)
 			concerned := scope.merchants()
 			if len(timeline.Merchants) == 1 {
 				concerned = sdk.OnlyMerchants(timeline.Merchants...)

@@ -29,10 +29,16 @@ type order struct {
 	State     string `json:"state" doc:"paid, attention, pending, refunded, cancelled, expired or unpaid"`
 	Waiting   string `json:"waiting,omitempty" doc:"What a pending order waits for"`
 
+	Situation  string `json:"situation" doc:"What to tell the customer, such as paid, paid_twice, awaiting_buyer, no_answer or dismissed. More may be added: deliver on state"`
+	NextStep   string `json:"next_step,omitempty" doc:"What a person should do first, such as wait, repair, release or give_back"`
+	Unanswered string `json:"unanswered,omitempty" doc:"Why the provider has not said whether an attempt was paid. The buyer should not pay again"`
+
 	Due      *wire.Money `json:"due,omitempty"`
 	Received *wire.Money `json:"received,omitempty"`
 	Credited *wire.Money `json:"credited,omitempty"`
 	Refunded *wire.Money `json:"refunded,omitempty"`
+	Kept     *wire.Money `json:"kept,omitempty" doc:"What was received and has not gone back"`
+	GiveBack *wire.Money `json:"give_back,omitempty" doc:"Set if the next step is give_back"`
 
 	Attempts []attempt      `json:"attempts" nullable:"false"`
 	Payments []wire.Payment `json:"payments" nullable:"false"`
@@ -108,10 +114,14 @@ func (a *api) cancel(ctx context.Context, caller merchant, in *OrderPath) (order
 func newOrder(s sdk.OrderStatus) order {
 	o := order{
 		Reference: s.Reference, State: string(s.State), Waiting: string(s.Waiting),
+		Situation: string(s.Answer.Situation), NextStep: string(s.Answer.Next.Step), Unanswered: string(s.Answer.Unanswered), Kept: wire.NewMoney(s.Answer.Kept),
 		Due: wire.NewMoney(s.Due), Received: wire.NewMoney(s.Received), Credited: wire.NewMoney(s.Credited), Refunded: wire.NewMoney(s.Refunded),
 		Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
 		Refunds: wire.List(s.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
 		UndeliveredEvents: wire.List(slices.DeleteFunc(s.Tasks, func(t sdk.OpenTask) bool { return t.Type != shopevent.TaskType }), newUndeliveredEvent),
+	}
+	if s.Answer.Next.Step == sdk.StepGiveBack {
+		o.GiveBack = wire.NewMoney(s.Answer.Next.Amount)
 	}
 	// A handler that is still to run, or has given up, has not made its event.
 	handlerDied := slices.ContainsFunc(s.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseDead })
