@@ -16,7 +16,7 @@ const defaultCandidates = 20
 
 // FindQuery is what a customer says about a payment.
 type FindQuery struct {
-	// Text is an order's reference or number, a transaction id, a receipt, or the
+	// Text is an order's reference, its number, a part or the beginning of it, a transaction id, a receipt, or the
 	// payer's phone number, name or email, with or without an amount in francs.
 	// Capitals, accents, spaces, punctuation and a country's prefix do not matter.
 	Text string `validate:"notblank,key"`

@@ -92,6 +92,52 @@ func TestFindNamesAStartedAttemptByItsOrder(t *testing.T) {
 	assert.Empty(t, r.found(sdk.FindQuery{Text: "9"}))
 }
 
+func TestFindTakesAPartOrTheBeginningOfAReference(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.payBy(awa, "T1", "ORD-K7QM2XWPL4ZT", "", 5000)
+	r.expect("T2", "shop/2026/AB12CD/x", 5000)
+	const paid, open = "ORD-K7QM2XWPL4ZT", "[shop/2026/AB12CD/x]"
+	for range 2 {
+		for text, want := range map[string]string{
+			"K7QM2XWPL4ZT": paid, "k7qm2x": paid, "ORD-K7QM": paid, "ord k7qm2xwp": paid, "commande K7QM2XWPL4ZT": paid,
+			"ab12cd": open, "2026": open, "2026/AB12CD": open, "shop/2026/AB": open,
+			"K7Q": "", "QM2XWPL4ZT": "", "K7QM2XWPL4ZZ": "",
+		} {
+			assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
+		}
+		r.counter()()
+	}
+}
+
+func TestFindKnowsThePayerGivenAtCheckoutUntilAPurge(t *testing.T) {
+	t.Parallel()
+	r, _ := newTill(t)
+	order := checkoutOf(5000)
+	order.Payer = sdk.Buyer{FirstName: "Awa", LastName: "Koné", Phone: awa.Phone, Email: awa.Email}
+	link := r.start(order)
+	finds := func(want string) {
+		t.Helper()
+		for range 2 {
+			for _, text := range []string{"kone awa", "07 00 00 00 00", awa.Email} {
+				assert.Equal(t, want, r.found(sdk.FindQuery{Text: text}), text)
+			}
+			r.counter()()
+		}
+	}
+	finds("[O]")
+	r.a.set("T1", link.Reference, sdk.StatusSucceeded, 5000)
+	require.Equal(t, sdk.OrderPaid, r.checkOrder().State)
+	r.Drain()
+	finds("O")
+
+	r.Clock.Add(day)
+	_, err := r.Client.Purge(t.Context(), sdk.PurgeOptions{Before: r.Clock.Now()})
+	require.NoError(t, err)
+	assert.Zero(t, r.count(`payonce.search_terms WHERE terms::text ~ 'awa|00000000'`)+r.count(`payonce.declarations WHERE payer <> ''`))
+	finds("")
+}
+
 func TestFindStaysInScope(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, func(r *rig) { r.config.Accounts[1].Merchant = "rival" })

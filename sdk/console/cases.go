@@ -147,7 +147,8 @@ func (v *visit) caseRows(cases []sdk.Case, list url.Values) (views []caseView, e
 
 func (v *visit) caseQuery(list url.Values) sdk.CaseQuery {
 	return sdk.CaseQuery{
-		Scope: v.access.scopeOf(list.Get("merchant")), Account: list.Get("account"), Kind: sdk.CaseKind(list.Get("kind")), Cursor: list.Get("cursor"),
+		Scope: v.access.scopeOf(list.Get("merchant")), Account: list.Get("account"),
+		Kind: sdk.CaseKind(list.Get("kind")), Reason: sdk.Reason(list.Get("reason")), Cursor: list.Get("cursor"),
 	}
 }
 
@@ -187,7 +188,13 @@ func (v *visit) cases() error {
 			page.Kinds = append(page.Kinds, choice{Label: v.term("case", string(k)), URL: v.filtered("/cases", "kind", string(k)), Chosen: k == q.Kind, Count: counts[k]})
 		}
 	}
-	if page.Pickers, err = v.accountPickers(); err != nil {
+	if q.Reason != "" {
+		// The counts are of every reason.
+		for i := range page.Kinds {
+			page.Kinds[i].Count = 0
+		}
+	}
+	if page.Pickers, err = v.casePickers(); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "cases", page)
@@ -213,7 +220,7 @@ func (v *visit) oneCase() error {
 	c, err := v.openCase()
 	if errors.Is(err, sdk.ErrCaseNotFound) {
 		var closed sdk.ClosedCase
-		closed, err = v.closedCase()
+		closed, err = v.closedCase(v.r.PathValue("id"))
 		c, page.Closed = closed.Case, new(v.closedView(closed))
 	} else if err == nil {
 		page.Open = new(caseView)

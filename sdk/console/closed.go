@@ -38,6 +38,7 @@ type closedPage struct {
 	frame
 	Pickers  []picker
 	Filtered bool
+	Group    []button
 	Cases    []closedView
 	Pager    pager
 }
@@ -51,15 +52,17 @@ func (v *visit) closedCases() error {
 	for _, c := range list.Items {
 		page.Cases = append(page.Cases, v.closedView(c))
 	}
-	if page.Pickers, err = v.accountPickers(); err != nil {
+	if v.access.can(ActionReopen) && len(slices.DeleteFunc(list.Items, func(c sdk.ClosedCase) bool { return !reopensInGroup(c) })) > 1 {
+		page.Group = []button{{Label: v.say("action.reopen") + "…", URL: v.filtered("/group/reopen")}}
+	}
+	if page.Pickers, err = v.casePickers(); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "closed", page)
 }
 
-// closedCase returns the latest closing of the case that the path names.
-func (v *visit) closedCase() (sdk.ClosedCase, error) {
-	id := v.r.PathValue("id")
+// closedCase returns the latest closing of the case with an id.
+func (v *visit) closedCase(id string) (sdk.ClosedCase, error) {
 	list, err := v.client.ClosedCases(v.r.Context(), sdk.CaseQuery{Scope: v.access.scope(), Search: id})
 	if i := slices.IndexFunc(list.Items, func(c sdk.ClosedCase) bool { return c.ID == id }); i >= 0 {
 		return list.Items[i], nil
@@ -100,7 +103,7 @@ type reopenPage struct {
 
 // reopen offers to undo a dismissal, under the reason that was given for it.
 func (v *visit) reopen() error {
-	c, err := v.closedCase()
+	c, err := v.closedCase(v.r.PathValue("id"))
 	if err != nil {
 		return err
 	}

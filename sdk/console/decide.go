@@ -95,7 +95,7 @@ func (v *visit) caseLink() string {
 func (v *visit) tooLate() error {
 	name, merchant := v.param("order"), v.param("merchant")
 	if name == "" {
-		if _, err := v.closedCase(); err != nil {
+		if _, err := v.closedCase(v.r.PathValue("id")); err != nil {
 			return err
 		}
 		return v.redirect(v.caseLink())
@@ -122,6 +122,8 @@ func (c *console) act(ctx context.Context, action Action, open sdk.Case, answers
 		return c.client.Reprocess(ctx, open.ID, answers.Decision)
 	case ActionDismiss:
 		return c.client.Dismiss(ctx, open.ID, answers.Decision)
+	case ActionReopen:
+		return c.client.Reopen(ctx, open.ID, answers.Decision)
 	case ActionCheck:
 		return c.client.RequestCheck(ctx, open.AccountKey, sdk.Ref{TransactionID: open.TransactionID, Reference: open.Reference}, answers.Decision)
 	default:

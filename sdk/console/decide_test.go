@@ -54,7 +54,7 @@ func TestAReleaseAsksForWhatTheCaseLacks(t *testing.T) {
 		assert.Contains(t, refused.html, `value="Seen in the dashboard"`, "what was typed is kept")
 	}
 	assert.Contains(t, release("25000", "").text(), "Fill in this field")
-	assert.Contains(t, release("25000", "a\x00").text(), "contains a NUL byte")
+	assert.Contains(t, release("25000", "a\x00").text(), "not ordinary text")
 
 	s.follow(release("25\u202f000 F CFA", "T-1"))
 	s.notify(wave, paid("T-1", "ORD-1", 25000))
@@ -144,6 +144,7 @@ func TestAnOddReleaseIsConfirmed(t *testing.T) {
 	}
 	asked := release("250000 F", "")
 	assert.Contains(t, asked.text(), "I confirm a credit of 250 000 FCFA, although the order is for 25 000 FCFA.")
+	assert.NotRegexp(t, `name="confirmed"[^>]* required`, asked.html, "the amount may be corrected instead")
 	tick := asked.find(`name="confirmed" value="([^"]*)"`)
 	assert.Contains(t, release("2 500 000", tick).text(), "a credit of 2 500 000 FCFA", "a tick is for one amount")
 	require.Empty(t, s.credits("TYPED"))

@@ -2,6 +2,7 @@ package console
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/internal/clock"
@@ -60,6 +61,20 @@ func (v *visit) pickersOf(accounts []sdk.AccountInfo) []picker {
 	return pickers
 }
 
+// casePickers adds a choice of reason to accountPickers.
+func (v *visit) casePickers() ([]picker, error) {
+	reasons := picker{Name: "reason", Label: v.say("column.problem"), Value: v.param("reason")}
+	neverCases := []sdk.Reason{sdk.ReasonImported, sdk.ReasonOutsideProvider, sdk.ReasonOtherPeriod}
+	for key := range messages {
+		if reason, ok := strings.CutPrefix(key, "reason."); ok && !slices.Contains(neverCases, sdk.Reason(reason)) {
+			reasons.Choices = append(reasons.Choices, choice{Value: reason, Label: v.say(key), Chosen: reason == reasons.Value})
+		}
+	}
+	slices.SortFunc(reasons.Choices, func(a, b choice) int { return strings.Compare(a.Label, b.Label) })
+	pickers, err := v.accountPickers()
+	return append(pickers, reasons), err
+}
+
 // oneAccount returns a choice of account in which none is chosen for the visitor.
 func (v *visit) oneAccount() (p picker, names []string, err error) {
 	accounts, err := v.accounts()
@@ -72,7 +87,7 @@ func (v *visit) oneAccount() (p picker, names []string, err error) {
 }
 
 // filterNames are the parameters that narrow a list.
-var filterNames = []string{"kind", "account", "merchant", "state", "from", "until"}
+var filterNames = []string{"kind", "reason", "account", "merchant", "state", "from", "until"}
 
 // filtered returns a page's address under the current filters, and then the changes.
 func (v *visit) filtered(page string, changes ...string) string {

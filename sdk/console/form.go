@@ -149,7 +149,8 @@ type confirmation struct {
 func (c *confirmation) missing() bool { return c != nil && !c.Given }
 
 // confirm adds a box that must be ticked. A tick is for one value: it is asked
-// again if that changes.
+// again if that changes. A refused form leaves it to the server to insist, since the
+// person may correct the value instead.
 func (f *form) confirm(value, label string) {
 	f.Confirmation = &confirmation{Value: value, Label: label, Given: f.visit.r.PostForm.Get("confirmed") == value}
 }
@@ -190,6 +191,12 @@ func isRefusal(err error) bool {
 
 // show renders a form that is new or was refused, with the cursor where typing is due.
 func (f *form) show(name string, page view) error {
+	if f.Cause != "" {
+		said := f.visit.refusalOf(f.Cause)
+		if f.Cause = said.Cause; said.Text != "" {
+			f.Error = f.visit.say("error.nothing_done") + " " + said.Text
+		}
+	}
 	if input := f.faulty(); input != nil {
 		input.Focus = true
 	} else {

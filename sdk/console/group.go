@@ -1,8 +1,6 @@
 package console
 
 import (
-	"errors"
-	"net/http"
 	"slices"
 
 	"github.com/payonce/payonce/sdk"
@@ -11,7 +9,7 @@ import (
 // largestGroup keeps a group's work within one request.
 const largestGroup = 500
 
-// groupActions are those that one reason can stand for.
+// groupActions are those on open cases that one reason can stand for.
 var groupActions = []Action{ActionRetry, ActionReprocess, ActionCheck, ActionRelease, ActionDismiss}
 
 // inGroup reports whether an action needs no look at this one case.
@@ -49,18 +47,24 @@ type groupPage struct {
 	Apart   int
 	More    bool
 	Form    *form
+
+	// Toggle unticks or ticks them all.
+	Toggle button
 }
 
 type groupMember struct {
 	caseView
 	Chosen bool
+
+	// Dismissal says who dismissed the case, and why.
+	Dismissal string
 }
 
 // group offers one action for a list's cases. It acts only on those that the
 // person was shown and left ticked, never on one that has opened since.
 func (v *visit) group() error {
 	action := Action(v.r.PathValue("action"))
-	if !slices.Contains(groupActions, action) {
+	if action != ActionReopen && !slices.Contains(groupActions, action) {
 		return errNoPage
 	}
 	if !v.access.can(action) {
@@ -70,69 +74,74 @@ func (v *visit) group() error {
 	if err != nil {
 		return err
 	}
+	page := &groupPage{frame: frame{Title: v.say("group." + string(action)), Section: "cases"}, Action: action, Form: f}
 	q := v.caseQuery(v.r.URL.Query())
-	if err := f.warnOfRestore(action, q.Scope); err != nil {
-		return err
-	}
 	if q.Limit = largestGroup; f.posted {
-		// Cases that opened since may come before those that were shown.
+		// Cases that came since may come before those that were shown.
 		q.Limit *= 2
 	}
-	list, err := v.client.Cases(v.r.Context(), q)
+	if action == ActionReopen {
+		err = v.offerDismissed(page, q)
+	} else {
+		err = v.offerOpen(page, q)
+	}
 	if err != nil {
 		return err
 	}
 
-	page := &groupPage{
-		frame:  frame{Title: v.say("group." + string(action)), Section: "cases"},
-		Action: action, Back: v.filtered("/cases"), More: list.Next != "", Form: f,
+	ticked, none := slices.Compact(slices.Sorted(slices.Values(v.r.PostForm["case"]))), v.param("ticked") == "none"
+	for i, member := range page.Members {
+		page.Members[i].Chosen = (!f.posted && !none) || slices.Contains(ticked, member.ID)
 	}
-	ticked := slices.Compact(slices.Sorted(slices.Values(v.r.PostForm["case"])))
-	for _, open := range list.Items {
-		c, err := v.pricedView(open, "")
-		if err != nil {
-			return err
-		}
-		if !v.inGroup(action, c) {
-			page.Apart++
-			continue
-		}
-		page.Members = append(page.Members, groupMember{caseView: c, Chosen: !f.posted || slices.Contains(ticked, c.ID)})
+	page.Toggle = button{Label: v.say("group.untick"), URL: v.with("ticked", "none")}
+	if none {
+		page.Toggle = button{Label: v.say("group.tick"), URL: v.with("ticked", "")}
 	}
 	decision := f.decision()
-	if f.posted && len(ticked) == 0 {
+	if len(ticked) > largestGroup*2 {
+		return errBadRequest
+	} else if f.posted && len(ticked) == 0 {
 		f.Error = v.say("error.no_case")
 	}
 	if !f.ready() {
 		return f.show("group", page)
 	}
-	return v.actOnGroup(page, len(ticked), decision)
+	return v.actOnGroup(page, ticked, decision)
 }
 
-type groupOutcome struct {
-	frame
-	Action     Action
-	Back       string
-	Done, Late int
-	Refused    []caseView
-}
-
-func (v *visit) actOnGroup(group *groupPage, ticked int, decision sdk.Decision) error {
-	outcome := &groupOutcome{frame: group.frame, Action: group.Action, Back: group.Back}
-	for _, member := range group.Members {
-		if !member.Chosen {
-			continue
-		}
-		switch err := v.act(v.r.Context(), group.Action, member.Case, facts{Decision: decision}); {
-		case err == nil:
-			outcome.Done++
-		case isRefusal(err):
-			member.Cause = err.Error()
-			outcome.Refused = append(outcome.Refused, member.caseView)
-		case !errors.Is(err, sdk.ErrCaseNotFound):
+func (v *visit) offerOpen(page *groupPage, q sdk.CaseQuery) error {
+	if err := page.Form.warnOfRestore(page.Action, q.Scope); err != nil {
+		return err
+	}
+	list, err := v.client.Cases(v.r.Context(), q)
+	page.Back, page.More = v.filtered("/cases"), list.Next != ""
+	for _, open := range list.Items {
+		c, err := v.pricedView(open, "")
+		if err != nil {
 			return err
 		}
+		if v.inGroup(page.Action, c) {
+			page.Members = append(page.Members, groupMember{caseView: c})
+		} else {
+			page.Apart++
+		}
 	}
-	outcome.Late = ticked - outcome.Done - len(outcome.Refused)
-	return v.render(http.StatusOK, "group-outcome", outcome)
+	return err
+}
+
+func (v *visit) offerDismissed(page *groupPage, q sdk.CaseQuery) error {
+	list, err := v.client.ClosedCases(v.r.Context(), q)
+	page.Back, page.More = v.filtered("/closed"), list.Next != ""
+	for _, c := range list.Items {
+		if reopensInGroup(c) {
+			page.Members = append(page.Members, groupMember{caseView: v.caseView(c.Case, ""), Dismissal: v.say("closed.said", c.By, c.Why)})
+		} else if c.Obstacle == "" {
+			page.Apart++
+		}
+	}
+	return err
+}
+
+func reopensInGroup(c sdk.ClosedCase) bool {
+	return c.Obstacle == "" && c.Reason != sdk.ReasonRestored && permissionFor(ActionReopen, c.Case) == ActionReopen
 }

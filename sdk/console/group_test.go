@@ -57,7 +57,10 @@ func TestAGroupTakesOneActionAndOneReason(t *testing.T) {
 	assert.Equal(t, http.StatusForbidden, s.submit(offer, form).status)
 
 	s.signIn(support)
-	assert.Regexp(t, "Done for 3 cases.*1 case was already closed", s.submit(offer, form).text())
+	for range 2 {
+		assert.Regexp(t, "Done for 3 cases.*1 case was already closed", s.submit(offer, form).text(), "a double click gets one answer")
+	}
+	form.Set("why", "A colleague's reason")
 	assert.NotContains(t, s.submit(offer, form).text(), "Done for")
 	for order, credits := range map[string]int{"ORD-0": 0, "ORD-1": 1, "ORD-2": 1, "ORD-3": 1, "OTHER-ACCOUNT": 0, "THEIRS": 0, "OPENED-SINCE": 0} {
 		assert.Len(t, s.credits(order), credits, order)
@@ -154,4 +157,69 @@ func TestTheNextCaseIsTheNextOfTheSameList(t *testing.T) {
 	skipped := s.open(retry(third).link("Next case"))
 	require.Equal(t, "FIRST", title(skipped))
 	assert.NotContains(t, retry(skipped).text(), "Next case")
+}
+
+func TestAGroupSaysWhichCasesCameBack(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "ORD-1")
+	s.underpay(wave, "ORD-2")
+	offer := s.open(prefix + "/group/release")
+	outcome := s.submit(offer, ticked(offer))
+	assert.Contains(t, outcome.text(), "Done for 2 cases. The workers do the rest")
+
+	refresh := url.Values{}
+	for _, input := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(outcome.html, -1) {
+		refresh.Add(input[1], html.UnescapeString(input[2]))
+	}
+	during(&s.appDown, s.Drain)
+	assert.Regexp(t, "2 cases did not go through.*The app could not credit it", s.submit(outcome, refresh).text())
+	s.submit(s.formFor("ORD-1", "Retry"), because("Fixed"))
+	s.Drain()
+	assert.Regexp(t, "Done for 1 case.*1 case did not go through.*ORD-2", s.submit(outcome, refresh).text())
+	assert.Empty(t, s.credits("ORD-2"), "a refresh takes no action")
+}
+
+func TestAGroupDoesNotCallDoneWhatWillBeHeldAgain(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "ORD-1")
+	s.expect(wave, "T-2", "ORD-2", 5000)
+	during(&s.appDown, func() { s.notify(wave, paid("T-2", "ORD-2", 5000)) })
+	s.die(wave, "ORD-3")
+	s.expect(wave, "T-4", "ORD-2", 5000)
+	s.notify(wave, paid("T-4", "ORD-2", 5000))
+
+	offer := s.open(prefix + "/group/retry")
+	assert.Regexp(t, "Done for 1 case.*1 case did not go through.*ORD-2.*already paid", s.submit(offer, ticked(offer)).text())
+	assert.Len(t, s.credits("ORD-2"), 1)
+}
+
+func TestAGroupIsUntickedFilteredAndReopened(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.underpay(wave, "ORD-1")
+	s.underpay(wave, "ORD-2")
+	s.notify(wave, paid("T-1", "TWICE", 5000))
+	s.notify(wave, paid("T-2", "TWICE", 5000))
+
+	list := s.open(prefix + "/cases?reason=amount_differs")
+	assert.NotContains(t, list.text(), "TWICE")
+	offer := s.open(list.link("Dismiss…"))
+	require.Len(t, ticked(offer)["case"], 2)
+	none := s.open(offer.link("Untick all"))
+	assert.Empty(t, ticked(none)["case"])
+	assert.Equal(t, ticked(offer), ticked(s.open(none.link("Tick all"))))
+	s.submit(offer, ticked(offer))
+
+	undo := s.open(s.open(prefix + "/closed").link("Reopen…"))
+	assert.Contains(t, undo.text(), "support-1: “The outage is over”")
+	s.signIn(console.Access{User: "closer", AllMerchants: true, Actions: []console.Action{console.ActionDismiss}})
+	assert.Equal(t, http.StatusForbidden, s.submit(undo, ticked(undo)).status)
+	s.signIn(support)
+	for range 2 {
+		assert.Contains(t, s.submit(undo, ticked(undo)).text(), "Done for 2 cases")
+	}
+	assert.Len(t, ticked(s.open(prefix + "/group/dismiss"))["case"], 3)
+	assert.Empty(t, s.credits("ORD-1"))
 }

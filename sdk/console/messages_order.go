@@ -54,7 +54,7 @@ var orderMessages = map[string]message{
 	"answer.sums":                     {"In all, the customer paid {1}.", "Au total, le client a payé {1}."},
 	"answer.give_back_part.advice":    {"Give back {1} of transaction {2}, and record that. Release whatever is then left.", "Remboursez {1} sur la transaction {2}, et saisissez ce remboursement. Débloquez ensuite l’éventuel reste."},
 	"answer.keep.advice":              {"Keep it, and release it: the order needs this money.", "Conservez ce paiement et débloquez-le : la commande a besoin de cette somme."},
-	"answer.no_answer":                {"The question to the provider got no answer: {1}. No payment is confirmed yet.", "La question au prestataire est restée sans réponse : {1}. Aucun paiement n’est encore confirmé."},
+	"answer.no_answer":                {"No payment is confirmed yet, and the question got no answer: {1}.", "Aucun paiement n’est encore confirmé, et la question est restée sans réponse : {1}."},
 	"answer.checkout_refused":         {"The order is unpaid: the provider made no checkout, so the customer had no way to pay.", "La commande n’est pas payée : le prestataire n’a pas créé de page de paiement, le client n’a donc pas pu payer."},
 	"answer.checkout_refused.advice":  {"The history gives the provider’s reason. Have it fixed before the customer tries again.", "L’historique donne le motif du prestataire. Faites-le corriger avant que le client ne réessaie."},
 	"answer.announced":                {"The provider announced a payment, which its books have not shown yet. Nothing was credited.", "Le prestataire a annoncé un paiement, qui ne figure pas encore dans son relevé. Rien n’a été crédité."},

@@ -67,6 +67,10 @@ func TestEveryMessageInUseIsInTheCatalogue(t *testing.T) {
 	for _, cause := range matchesIn(t, "../internal/reconcile/refusal.go", `Cause = "(\w+)"`) {
 		assertKnown(t, "refusal."+cause[1])
 	}
+	for _, m := range mistakes {
+		assert.Equal(t, m.pattern.NumSubexp(), strings.Count(messages["mistake."+m.name].fr, "{"), m.name)
+		assertKnown(t, "mistake."+m.name)
+	}
 	for _, action := range AllActions() {
 		assertKnown(t, "action."+string(action), "action."+string(action)+".effect")
 	}

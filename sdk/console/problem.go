@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 
@@ -75,7 +76,8 @@ func (v *visit) fail(err error) {
 	}
 	page := &problemPage{frame: frame{Title: v.say("problem." + p.name)}, Advice: v.say("problem." + p.name + ".advice")}
 	if errors.Is(err, sdk.ErrInvalid) {
-		page.Cause = err.Error()
+		said := v.refusalOf(err.Error())
+		page.Advice, page.Cause = cmp.Or(said.Text, page.Advice), said.Cause
 	}
 	if v.render(p.status, "problem", page) != nil {
 		http.Error(v.w, page.Title, p.status)

@@ -89,6 +89,10 @@ func (v *visit) render(status int, name string, data view) error {
 	}
 	header := v.w.Header()
 	header.Set("Content-Type", "text/html; charset=utf-8")
+	if v.r.Method == http.MethodPost {
+		// Back cannot fetch the answer to a POST again, and shows an error unless the browser has kept it.
+		header.Set("Cache-Control", "private, no-cache")
+	}
 	header.Set("Content-Language", string(v.lang))
 	header.Set("Content-Security-Policy", contentPolicy)
 	header.Set("X-Content-Type-Options", "nosniff")

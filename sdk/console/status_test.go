@@ -90,3 +90,65 @@ func TestAnOrderPaidInPartsSaysWhatIsMissing(t *testing.T) {
 	s.Drain()
 	assert.Contains(t, s.search("ORD-2").answer(), "That is 5 000 FCFA short of the 25 000 FCFA due.")
 }
+
+func TestAnEndedAttemptIsNotCalledUnpaidUntilTheQuestionIsAnswered(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.expect(wave, "T-1", "EXPIRED", 5000)
+	s.Advance(3 * time.Minute)
+	s.expect(wave, "T-2", "FAILED", 5000)
+	s.notify(wave, sdk.Transaction{Ref: sdk.Ref{TransactionID: "T-2", Reference: "FAILED"}, Status: sdk.StatusFailed})
+	s.provider.outage.Store(&sdk.ErrUnavailable)
+	orders := map[string]string{"T-1": "EXPIRED", "T-2": "FAILED"}
+	for id, order := range orders {
+		require.Contains(t, s.search(order).answer(), "The order is unpaid")
+		s.provider.paid.Store(id, paid(id, order, 5000))
+		assert.Contains(t, s.follow(s.ask(order)).answer(), "the question got no answer", order)
+		s.Drain()
+		assert.Contains(t, s.search(order).answer(), "the question got no answer: the provider is not answering", order)
+	}
+	s.provider.outage.Store(nil)
+	s.Advance(10 * time.Minute)
+	for _, order := range orders {
+		assert.Contains(t, s.search(order).answer(), "was credited", order)
+	}
+}
+
+func TestTheAnswerAddsUpAnOrdersMoney(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for order, c := range map[string]struct {
+		refundOf string
+		francs   int64
+		says     string
+	}{
+		"A": {"2", 25000, "The customer paid 50 000 FCFA.*25 000 FCFA has been given back, and 25 000 FCFA is kept"},
+		"B": {"2", 10000, "paid more than once.*40 000 FCFA is kept.*Give back 15 000 FCFA of transaction B2"},
+		"C": {"1", 25000, "In all, the customer paid 50 000 FCFA.*Keep it, and release it"},
+	} {
+		s.expect(wave, order+"1", order, 25000)
+		s.expect(wave, order+"2", order, 25000)
+		s.notify(wave, paid(order+"1", order, 25000))
+		s.notify(wave, paid(order+"2", order, 25000))
+		_, err := s.Client.RecordRefund(t.Context(), sdk.RefundRecord{
+			Decision: sdk.Decision{By: "treasurer", Why: "Paid twice"}, Account: wave, TransactionID: order + c.refundOf, Amount: new(sdk.XOF(c.francs)),
+		})
+		require.NoError(t, err)
+		s.Drain()
+		assert.Regexp(t, c.says, s.search(order).text(), order)
+	}
+
+	s.expect(orange, "OPEN", "D", 25000)
+	s.underpay(wave, "D")
+	s.submit(s.formFor("D", "Dismiss"), because("Too little"))
+	assert.Contains(t, s.search("D").answer(), "The customer paid 20 000 FCFA, but the payment was dismissed")
+}
+
+func TestAProviderIsAskedByTheTransactionOfAReceipt(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.notify(wave, sdk.Transaction{Ref: sdk.Ref{TransactionID: "T-1", Reference: "ORD-1"}, Status: sdk.StatusFailed, Receipt: "MP2603.A1"})
+	s.provider.paid.Store("T-1", paid("T-1", "ORD-1", 5000))
+	s.follow(s.submit(s.open(prefix+"/check"), url.Values{"account": {wave}, "transaction_id": {"mp2603.a1"}, "why": {"The customer has an SMS"}}))
+	assert.Equal(t, []int64{5000}, s.credits("ORD-1"))
+}

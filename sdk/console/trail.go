@@ -14,7 +14,7 @@ import (
 // trailAt returns the trail to a row of the list that the parameters select.
 func trailAt(list url.Values, row int) string {
 	trail := url.Values{"row": {strconv.Itoa(row)}}
-	for _, name := range []string{"kind", "account", "merchant", "cursor"} {
+	for _, name := range []string{"kind", "reason", "account", "merchant", "cursor"} {
 		if list.Get(name) != "" {
 			trail.Set(name, list.Get(name))
 		}

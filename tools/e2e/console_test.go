@@ -187,3 +187,22 @@ func TestBrowserActsOnTheTickedCasesOfAGroup(t *testing.T) {
 	assert.Empty(t, s.credits("ORD-1"))
 	assert.Len(t, s.credits("ORD-3"), 1)
 }
+
+func TestBrowserGoesBackToTheAnswerOfAForm(t *testing.T) {
+	s := newShop(t, credit)
+	s.underpay("ORD-1")
+	s.underpay("ORD-2")
+	b := s.browse()
+
+	b.Open(prefix + "/group/dismiss")
+	b.Open(b.Link("Untick all"))
+	b.Fill("why", "Too little")
+	require.Equal(t, http.StatusUnprocessableEntity, b.Load(chromedp.Click(chromedp.CSS("button.danger"))))
+	b.Do(chromedp.Click(chromedp.CSS(".members .tick:first-child strong")))
+	b.Load(chromedp.Click(chromedp.CSS("button.danger")))
+	b.Press("Back to the list")
+	for _, shown := range []string{"Done for 1 case", "Tick at least one case"} {
+		b.Load(chromedp.NavigateBack())
+		assert.Contains(t, b.Text(), shown)
+	}
+}

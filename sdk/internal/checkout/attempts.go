@@ -2,20 +2,24 @@ package checkout
 
 import (
 	"context"
+	"strings"
 	"time"
 
+	"github.com/payonce/payonce/sdk/internal/claim"
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 // beginAttempt stores an attempt that its provider has yet to create, under a lease.
-func beginAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, lease time.Duration) error {
+func beginAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt, buyer paytype.Buyer, lease time.Duration) error {
+	payer := paytype.Payer{Name: strings.TrimSpace(buyer.FirstName + " " + buyer.LastName), Phone: buyer.Phone, Email: buyer.Email}
 	return tx.Hot(`
 		INSERT INTO payonce.declarations (account_key, account, merchant, transaction_id, reference, order_reference, payer_hash,
-			amount, currency, token_hash, data, metadata, declared_at, expires_at, leased_until)
+			amount, currency, token_hash, data, metadata, declared_at, expires_at, leased_until, payer)
 		VALUES (@account_key, @account, @merchant, '', @reference, @order_reference, @payer_hash, @amount, @currency, '', 'null', @metadata,
-			@declared_at, @expires_at, clock_timestamp() + make_interval(secs => @lease))`,
-		pg.Args{"lease": lease.Seconds()}, pg.Fields(attempt)).Run(ctx)
+			@declared_at, @expires_at, clock_timestamp() + make_interval(secs => @lease), @payer)`,
+		pg.Args{"lease": lease.Seconds(), "payer": claim.EncodePersonal(payer, nil)}, pg.Fields(attempt)).Run(ctx)
 }
 
 // startedAttempt finds an attempt by its reference which, unlike its id, no restore gives out again.

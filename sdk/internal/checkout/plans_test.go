@@ -9,6 +9,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/pgtest"
 	"github.com/payonce/payonce/sdk/internal/rules"
+	"github.com/payonce/payonce/sdk/paytype"
 )
 
 func TestNoHotStatementReadsAWholeTable(t *testing.T) {
@@ -19,7 +20,7 @@ func TestNoHotStatementReadsAWholeTable(t *testing.T) {
 		return errors.Join(pgtest.Err(Declare(ctx, pool, nil, attempt, now, "")), pgtest.Err(Declare(ctx, pool, nil, attempt, now, "")),
 			pool.InTx(ctx, func(tx *pg.Tx) error {
 				return errors.Join(pgtest.Err(orders.LockSnapshot(ctx, tx, "m", "O", orders.Snapshot.RefuseCancel)),
-					beginAttempt(ctx, tx, attempt, time.Minute), offerAttempt(ctx, tx, rules.Attempt{}, now, ""))
+					beginAttempt(ctx, tx, attempt, paytype.Buyer{}, time.Minute), offerAttempt(ctx, tx, rules.Attempt{}, now, ""))
 			}))
 	})
 }

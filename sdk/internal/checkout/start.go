@@ -125,7 +125,7 @@ func (s *start) begin(ctx context.Context) (other rules.Attempt, exists bool, er
 			}
 			s.attempt.DeclaredAt, s.attempt.ExpiresAt = now, now.Add(s.request.Lifetime)
 			s.begun = true
-			return beginAttempt(ctx, tx, s.attempt, lease)
+			return beginAttempt(ctx, tx, s.attempt, s.request.Payer, lease)
 		}
 		if s.attempt.Metadata != "" && s.attempt.Metadata != other.Metadata {
 			if err := saveMetadata(ctx, tx, other.Reference, s.attempt.Metadata); err != nil {

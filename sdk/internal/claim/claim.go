@@ -56,12 +56,18 @@ func New(t paytype.Transaction, stamp Stamp, source paytype.Source) *Claim {
 	if year := t.PaidAt.UTC().Year(); year > 1 && year < 10000 {
 		claim.PaidAt = t.PaidAt
 	}
-	if t.Payer != (paytype.Payer{}) || len(t.Metadata) > 0 {
-		// Strings always marshal, and JSON escapes NUL.
-		encoded, _ := json.Marshal(personal{Name: t.Payer.Name, Phone: t.Payer.Phone, Email: t.Payer.Email, Metadata: t.Metadata})
-		claim.Personal = string(encoded)
-	}
+	claim.Personal = EncodePersonal(t.Payer, t.Metadata)
 	return claim
+}
+
+// EncodePersonal returns what [Personal] reads, or "" if there is nothing to keep.
+func EncodePersonal(payer paytype.Payer, metadata map[string]string) string {
+	if payer == (paytype.Payer{}) && len(metadata) == 0 {
+		return ""
+	}
+	// Strings always marshal, and JSON escapes NUL.
+	encoded, _ := json.Marshal(personal{Name: payer.Name, Phone: payer.Phone, Email: payer.Email, Metadata: metadata})
+	return string(encoded)
 }
 
 // personal is the stored form of what may identify the payer. Only add fields.

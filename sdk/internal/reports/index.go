@@ -20,7 +20,7 @@ var (
 	paymentSource = source{"payment", `SELECT id, account_key, reference, transaction_id, receipt AS other_name, amount, personal
 		FROM ` + tables.AllPayments + ` p`}
 	attemptSource = source{"attempt", `SELECT id, account_key, coalesce(nullif(order_reference, ''), reference) AS reference, transaction_id,
-		reference AS other_name, amount, '' AS personal FROM payonce.declarations`}
+		reference AS other_name, amount, payer AS personal FROM payonce.declarations`}
 )
 
 // waiting selects the ids whose terms are yet to be made, newest first.

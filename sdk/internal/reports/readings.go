@@ -9,14 +9,17 @@ import (
 )
 
 // reading is one way to understand what a customer says: each of its clauses
-// must be met by one of that clause's terms.
+// must be met by one of that clause's terms. One that ends in anyEnd is a beginning.
 type reading [][]string
 
 // rank is readings that are equally close. A row must fit one of them.
 type rank []reading
 
 func (r rank) matches(terms []string) bool {
-	has := func(term string) bool { return slices.Contains(terms, term) }
+	has := func(wanted string) bool {
+		beginning, open := strings.CutSuffix(wanted, anyEnd)
+		return slices.ContainsFunc(terms, func(term string) bool { return term == wanted || (open && strings.HasPrefix(term, beginning)) })
+	}
 	unmet := func(clause []string) bool { return !slices.ContainsFunc(clause, has) }
 	return slices.ContainsFunc(r, func(r reading) bool { return !slices.ContainsFunc(r, unmet) })
 }
@@ -36,8 +39,13 @@ func (r reading) tsquery() string {
 	for i, terms := range r {
 		clauses[i] = "('" + strings.Join(terms, "'|'") + "')"
 	}
-	return strings.Join(clauses, "&")
+	return strings.ReplaceAll(strings.Join(clauses, "&"), anyEnd+"'", "':*")
 }
+
+const anyEnd = "*"
+
+// shortestBeginning keeps a beginning from fitting most of the orders.
+const shortestBeginning = 6
 
 // longestLabel is the longest word that may only introduce an id, as "référence" does.
 const longestLabel = 9
@@ -52,6 +60,7 @@ var (
 // leave part of the words out, and are for when no rank finds anything.
 func readings(words []string) (ranks []rank, guesses rank) {
 	whole := reading{{term(idTerm, words...)}}
+	parts, guesses := ofReference(words)
 	words = withoutUnits(words)
 
 	var near, far, amountOnly rank
@@ -80,14 +89,28 @@ func readings(words []string) (ranks []rank, guesses rank) {
 	}
 	for _, word := range words {
 		if len(words) > 1 && (len(word) > longestLabel || strings.ContainsAny(word, "0123456789") && !plainNumber.MatchString(word)) {
-			guesses = append(guesses, reading{{term(idTerm, word)}})
+			guesses = append(guesses, reading{{term(idTerm, word), term(partTerm, word)}})
 		}
 	}
 	// Without a phone number, a far reading is a near one again.
 	far = slices.DeleteFunc(far, func(r reading) bool {
 		return slices.ContainsFunc(near, func(other reading) bool { return slices.EqualFunc(r, other, slices.Equal) })
 	})
-	return []rank{{whole}, near, far, amountOnly}, guesses
+	return []rank{{whole}, near, far, amountOnly, {parts}}, guesses
+}
+
+// ofReference reads words as whole parts of a reference, and as a reference or a last part that is cut short.
+func ofReference(words []string) (parts reading, cutShort rank) {
+	for _, word := range words {
+		parts = append(parts, []string{term(partTerm, word)})
+	}
+	if len(strings.Join(words, "")) >= shortestBeginning {
+		cutShort = append(cutShort, reading{{term(idTerm, words...) + anyEnd}})
+	}
+	if last := len(words) - 1; len(words[last]) >= shortestBeginning {
+		cutShort = append(cutShort, append(slices.Clone(parts[:last]), []string{parts[last][0] + anyEnd}))
+	}
+	return parts, cutShort
 }
 
 // describe reads letters as the payer's name, and digits as a phone or an order's number.

@@ -116,6 +116,12 @@ func (s *search) addMatching(ctx context.Context, wanted rank) error {
 	if ids, err = s.matching(ctx, attemptSource, wanted); err != nil || len(ids) == 0 {
 		return err
 	}
+	// A payment may not know the payer who started its order.
+	const started = `FROM payonce.declarations d WHERE d.id = ANY (@wanted) AND d.payer <> ''`
+	if err := s.addPayments(ctx, `reference = ANY (ARRAY(SELECT d.order_reference `+started+`)) AND reference <> '' AND status || '' = 'succeeded'
+		AND (merchant, reference) IN (SELECT d.merchant, d.order_reference `+started+`)`, ids); err != nil {
+		return err
+	}
 	return s.addAttempts(ctx, `id = ANY (@wanted)`, ids)
 }
 

@@ -17,6 +17,7 @@ import (
 // A term is one of these letters, and a value.
 const (
 	idTerm      = "i" // a reference, transaction id, receipt or email
+	partTerm    = "r" // a part of a reference
 	numberTerm  = "n" // an order's number
 	phoneTerm   = "p" // the end of a phone number
 	nameTerm    = "w" // a word of the payer's name
@@ -63,6 +64,11 @@ func (s searchable) terms() []string {
 	}
 	for _, id := range []string{s.Reference, s.TransactionID, s.OtherName, payer.Email} {
 		terms = append(terms, term(idTerm, words(id)...))
+	}
+	if parts := words(s.Reference); len(parts) > 1 {
+		for _, part := range parts[:min(len(parts), mostWords)] {
+			terms = append(terms, term(partTerm, part))
+		}
 	}
 	name := words(payer.Name)
 	for _, word := range name[:min(len(name), mostWords)] {

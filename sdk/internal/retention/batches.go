@@ -78,6 +78,11 @@ func purgeBatch(ctx context.Context, q pg.DB, before time.Time, batch int) (int6
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.archived_payments
 				WHERE claimed_at < @before AND personal <> '' ORDER BY claimed_at LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING id
+		), attempts AS (
+			UPDATE payonce.declarations SET payer = ''
+			WHERE id = ANY (ARRAY(SELECT id FROM payonce.declarations
+				WHERE declared_at < @before AND payer <> '' ORDER BY declared_at LIMIT @batch FOR UPDATE SKIP LOCKED))
+			RETURNING id
 		), listed AS (
 			UPDATE payonce.ledger_rows SET personal = ''
 			WHERE id = ANY (ARRAY(SELECT id FROM payonce.ledger_rows WHERE at < @before AND personal <> '' ORDER BY at LIMIT @batch FOR UPDATE SKIP LOCKED))
@@ -92,7 +97,8 @@ func purgeBatch(ctx context.Context, q pg.DB, before time.Time, batch int) (int6
 				SELECT number FROM payonce.cases WHERE closed_at < @before AND job_kind = 'task' LIMIT @batch FOR UPDATE SKIP LOCKED))
 			RETURNING number
 		)
-		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM stated) + (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`,
+		SELECT (SELECT count(*) FROM tasks) + (SELECT count(*) FROM listed) + (SELECT count(*) FROM stated) + (SELECT count(*) FROM attempts)
+			+ (SELECT count(*) FROM entries) + (SELECT count(*) FROM payments)`,
 		pg.Args{"before": before, "batch": batch}))
 	return purged, err
 }

@@ -47,7 +47,7 @@ func (s *session) answerFor(t sdk.Timeline, id string) answer {
 		return answer{Outcome: outcomeUnknown, Text: "This name leads to several orders.", Next: "payonce show <order reference>"}
 	}
 	order := *t.Status
-	first := max(slices.IndexFunc(order.Answer.Points, func(p sdk.Point) bool { return isNamed(p.Payment, id) }), 0)
+	first := pointNamed(order.Answer.Points, id)
 	opening := order.Answer.Points[first]
 	sentences, steps := []string{s.opening(t, opening)}, []string{nextStep(opening)}
 	for i, point := range order.Answer.Points {
@@ -78,6 +78,18 @@ func (s *session) answerFor(t sdk.Timeline, id string) answer {
 		a.Next = "check the spelling; " + a.Next
 	}
 	return a
+}
+
+// pointNamed returns the index of the point whose payment has id as its id, or else as its receipt, or else 0.
+func pointNamed(points []sdk.Point, id string) int {
+	i := slices.IndexFunc(points, func(p sdk.Point) bool { return p.Payment.TransactionID == id })
+	if i < 0 {
+		i = slices.IndexFunc(points, func(p sdk.Point) bool { return p.Payment.Receipt == id })
+	}
+	if i < 0 || points[i].Payment.Reference == id {
+		return 0
+	}
+	return i
 }
 
 func outcomeOf(t sdk.Timeline, point sdk.Point) string {
@@ -119,10 +131,6 @@ func samePayment(a, b sdk.Payment) bool {
 // onlyNames reports whether a payment is shown beside an order without being one of its payments.
 func onlyNames(order sdk.OrderStatus, p sdk.Payment) bool {
 	return slices.ContainsFunc(order.Answer.Points, func(point sdk.Point) bool { return point.Beside && samePayment(point.Payment, p) })
-}
-
-func isNamed(p sdk.Payment, id string) bool {
-	return (id == p.TransactionID || id == p.Receipt) && id != p.Reference
 }
 
 // paymentIn returns the newest payment in a state.

@@ -56,3 +56,29 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 		assert.Contains(t, document.Next, c.next)
 	}
 }
+
+func TestShowAddsUpAnOrdersMoney(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	for order, c := range map[string]struct{ refundOf, amount, says, next string }{
+		"A": {"2", "25000", "^Paid and credited.*In all, 50000 XOF was paid and 25000 XOF went back, so 25000 XOF is kept", "^$"},
+		"B": {"2", "10000", "40000 XOF is kept", "^give back 15000 XOF.*--amount 15000"},
+		"C": {"1", "25000", "is held.*Another payment was refunded", "keep it.*payonce release"},
+	} {
+		s.declare(order+"1", order, 25000)
+		s.declare(order+"2", order, 25000)
+		s.pay(order+"1", order, 25000)
+		s.pay(order+"2", order, 25000)
+		s.run(t, 0, "refund", order+c.refundOf, "--record", "--amount", c.amount, "--why", "paid twice")
+		s.Drain()
+		answer := s.answer(order)
+		assert.Regexp(t, c.says, answer.Answer)
+		assert.Regexp(t, c.next, answer.Next)
+	}
+
+	s.declare("open", "D", 25000)
+	s.declare("short", "D", 25000)
+	s.pay("short", "D", 20000)
+	s.run(t, 0, "dismiss", "short", "--why", "too little")
+	assert.Regexp(t, "^Money came.*was dismissed.*another attempt", s.answer("D").Answer)
+}

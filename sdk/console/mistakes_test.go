@@ -1,0 +1,46 @@
+package console_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+func TestOrdinaryMistakesAreToldInFrench(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.signIn(admin)
+	s.notify(wave, paid("T-1", "PAID", 5000))
+	s.expect(wave, "T-2", "OTHER", 5000)
+	s.leaveUnconfirmed(sdk.Ref{Reference: "ORD-1"})
+	release := s.formFor("ORD-1", "Release")
+	releaseAs := func(id string) url.Values {
+		return url.Values{"amount": {"5000"}, "currency": {"XOF"}, "transaction_id": {id}}
+	}
+
+	for _, c := range []struct {
+		form  page
+		typed url.Values
+		says  string
+	}{
+		{release, releaseAs("T-2"), "appartient à la commande « OTHER »"},
+		{release, releaseAs(strings.Repeat("x", 300)), "au plus 255 caractères"},
+		{release, releaseAs("a\x00"), "caractère illisible"},
+		{release, releaseAs("a\xff"), "caractère illisible"},
+		{s.formFor("PAID", "Record a refund"), url.Values{"refunded": {"6000"}, "channel": {"outside"}}, "il ne reste que 5000 XOF"},
+		{s.open(prefix + "/check"), url.Values{"transaction_id": {"T-1"}}, "Choisissez le compte"},
+		{s.open(prefix + "/check"), url.Values{"account": {wave}, "reference": {strings.Repeat("x", 300)}}, "au plus 255 caractères"},
+	} {
+		c.typed.Set("why", "x")
+		refused := s.submit(c.form, c.typed, "Accept-Language", "fr")
+		assert.Equal(t, http.StatusUnprocessableEntity, refused.status, c.says)
+		assert.Contains(t, refused.text(), c.says)
+		assert.NotContains(t, refused.html, `<code lang="en">`, c.says)
+	}
+	assert.NotContains(t, s.open(prefix+"/reconcile", "Accept-Language", "fr").text(), "--")
+}
