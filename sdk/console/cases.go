@@ -194,7 +194,11 @@ func (v *visit) cases() error {
 			page.Kinds[i].Count = 0
 		}
 	}
-	if page.Pickers, err = v.casePickers(); err != nil {
+	var reasons []sdk.Reason
+	for _, c := range list.Items {
+		reasons = append(reasons, c.Reason)
+	}
+	if page.Pickers, err = v.casePickers(reasons, list.Next != "" || q.Cursor != ""); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "cases", page)

@@ -49,13 +49,14 @@ func (v *visit) closedCases() error {
 		return err
 	}
 	page := &closedPage{frame: frame{Title: v.say("closed.title"), Section: "cases"}, Filtered: v.isFiltered(), Pager: v.pager(list.Previous, list.Next)}
+	var reasons []sdk.Reason
 	for _, c := range list.Items {
-		page.Cases = append(page.Cases, v.closedView(c))
+		page.Cases, reasons = append(page.Cases, v.closedView(c)), append(reasons, c.Reason)
 	}
 	if v.access.can(ActionReopen) && len(slices.DeleteFunc(list.Items, func(c sdk.ClosedCase) bool { return !reopensInGroup(c) })) > 1 {
 		page.Group = []button{{Label: v.say("action.reopen") + "…", URL: v.filtered("/group/reopen")}}
 	}
-	if page.Pickers, err = v.casePickers(); err != nil {
+	if page.Pickers, err = v.casePickers(reasons, list.Next != "" || v.param("cursor") != ""); err != nil {
 		return err
 	}
 	return v.render(http.StatusOK, "closed", page)

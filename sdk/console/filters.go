@@ -61,18 +61,24 @@ func (v *visit) pickersOf(accounts []sdk.AccountInfo) []picker {
 	return pickers
 }
 
-// casePickers adds a choice of reason to accountPickers.
-func (v *visit) casePickers() ([]picker, error) {
+// casePickers adds a choice of reason to accountPickers: those of a list's cases or, if
+// it has other pages, all that there are.
+func (v *visit) casePickers(listed []sdk.Reason, paged bool) ([]picker, error) {
 	reasons := picker{Name: "reason", Label: v.say("column.problem"), Value: v.param("reason")}
 	neverCases := []sdk.Reason{sdk.ReasonImported, sdk.ReasonOutsideProvider, sdk.ReasonOtherPeriod}
 	for key := range messages {
-		if reason, ok := strings.CutPrefix(key, "reason."); ok && !slices.Contains(neverCases, sdk.Reason(reason)) {
+		reason, ok := strings.CutPrefix(key, "reason.")
+		possible := paged && !slices.Contains(neverCases, sdk.Reason(reason))
+		if ok && (possible || reason == reasons.Value || slices.Contains(listed, sdk.Reason(reason))) {
 			reasons.Choices = append(reasons.Choices, choice{Value: reason, Label: v.say(key), Chosen: reason == reasons.Value})
 		}
 	}
 	slices.SortFunc(reasons.Choices, func(a, b choice) int { return strings.Compare(a.Label, b.Label) })
 	pickers, err := v.accountPickers()
-	return append(pickers, reasons), err
+	if len(reasons.Choices) > 0 {
+		pickers = append(pickers, reasons)
+	}
+	return pickers, err
 }
 
 // oneAccount returns a choice of account in which none is chosen for the visitor.

@@ -34,6 +34,7 @@ var mistakes = []struct {
 	{"file_format", regexp.MustCompile(`the file is (?:a PDF|a web page|a zip archive|not a workbook)`)},
 	{"file_password", regexp.MustCompile(`the workbook has a password`)},
 	{"file_damaged", regexp.MustCompile(`download it again$`)},
+	{"file_lacks", regexp.MustCompile(`but lacks \[?(".*")\]?: export`)},
 	{"file_layout", regexp.MustCompile(`(?:its|the file's) columns with --columns`)},
 	{"file_columns", regexp.MustCompile(`write the columns on one line|write a key, then =|the key must be one of`)},
 	{"file_dates", regexp.MustCompile(`row ([0-9]+).* with --dates`)},

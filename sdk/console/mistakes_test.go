@@ -3,18 +3,20 @@ package console_test
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/console"
 )
 
 func TestOrdinaryMistakesAreToldInFrench(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.signIn(admin)
+	s.signIn(console.Access{User: "owner", AllMerchants: true, Actions: slices.Concat(support.Actions, treasurer.Actions, accountant.Actions)})
 	s.notify(wave, paid("T-1", "PAID", 5000))
 	s.expect(wave, "T-2", "OTHER", 5000)
 	s.leaveUnconfirmed(sdk.Ref{Reference: "ORD-1"})
@@ -41,6 +43,9 @@ func TestOrdinaryMistakesAreToldInFrench(t *testing.T) {
 		assert.Equal(t, http.StatusUnprocessableEntity, refused.status, c.says)
 		assert.Contains(t, refused.text(), c.says)
 		assert.NotContains(t, refused.html, `<code lang="en">`, c.says)
+	}
+	for file, says := range map[string]string{"%PDF-1.7": "This kind of file cannot be read", "a,b\n1,2\n": "header is not recognised"} {
+		assert.Contains(t, s.upload(file, "columns", "").text(), says)
 	}
 	assert.NotContains(t, s.open(prefix+"/reconcile", "Accept-Language", "fr").text(), "--")
 }
