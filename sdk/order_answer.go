@@ -49,13 +49,11 @@ type Point struct {
 }
 
 func newOrderAnswer(d orders.Snapshot, payments []rules.Payment, rows []cases.Case, events []Event) OrderAnswer {
-	happened := func(verdict Verdict) bool {
-		return slices.ContainsFunc(events, func(e Event) bool { return e.Verdict == verdict })
+	around := rules.Circumstances{TasksOpen: len(d.Tasks) > 0}
+	for _, e := range events {
+		around.Announced = around.Announced || e.Verdict == VerdictAnnounced
+		around.CheckoutRefused = around.CheckoutRefused || e.Kind == "checkout"
 	}
-	around := rules.Circumstances{TasksOpen: len(d.Tasks) > 0, Announced: happened(VerdictAnnounced)}
-	around.CheckoutRefused = slices.ContainsFunc(events, func(e Event) bool {
-		return e.Kind == EventDeclaration && e.Verdict != VerdictDeclared && e.Verdict != VerdictWithdrawn
-	})
 	open := make(map[string]Case)
 	for _, row := range rows {
 		c := newCase(row)

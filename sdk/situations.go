@@ -18,6 +18,8 @@ const (
 	SituationUnreadable       = paytype.SituationUnreadable
 	SituationAnnounced        = paytype.SituationAnnounced
 	SituationPaid             = paytype.SituationPaid
+	SituationPartlyPaid       = paytype.SituationPartlyPaid
+	SituationUnfinished       = paytype.SituationUnfinished
 	SituationPaidBefore       = paytype.SituationPaidBefore
 	SituationCrediting        = paytype.SituationCrediting
 	SituationCreditFailed     = paytype.SituationCreditFailed

@@ -21,7 +21,8 @@ type answer struct {
 var situationTones = map[sdk.Situation]tone{
 	sdk.SituationPaid: toneGood, sdk.SituationPaidBefore: toneGood,
 
-	sdk.SituationAwaitingBuyer: toneBusy, sdk.SituationCrediting: toneBusy, sdk.SituationRefunding: toneBusy, sdk.SituationRefundPending: toneBusy,
+	sdk.SituationAwaitingBuyer: toneBusy, sdk.SituationPartlyPaid: toneBusy,
+	sdk.SituationCrediting: toneBusy, sdk.SituationRefunding: toneBusy, sdk.SituationRefundPending: toneBusy,
 
 	sdk.SituationUnknown: toneNeutral, sdk.SituationUnpaid: toneNeutral, sdk.SituationExpired: toneNeutral, sdk.SituationCancelled: toneNeutral,
 	sdk.SituationDismissed: toneNeutral, sdk.SituationRefunded: toneNeutral,
@@ -69,6 +70,10 @@ func (l locale) opening(o sdk.OrderStatus, point sdk.Point) string {
 			return l.say("answer.credited_waiting", l.paid(o, point))
 		}
 		return l.say("answer.credited", l.paid(o, point), l.moment(cmp.Or(p.CreditedAt, p.ReceivedAt)))
+	case sdk.SituationPartlyPaid:
+		return l.say("answer.partly_paid", l.paid(o, point), l.money(o.Remaining), l.money(o.Due))
+	case sdk.SituationUnfinished:
+		return l.addition(o, point)
 	case sdk.SituationWorkFailed:
 		return l.say("answer.credited_dead", l.paid(o, point))
 	case sdk.SituationFlagged:
@@ -114,7 +119,7 @@ func (l locale) uncredited(o sdk.OrderStatus, point sdk.Point) string {
 	parts := 0
 	for _, other := range o.Answer.Points {
 		switch other.Situation {
-		case sdk.SituationPaid, sdk.SituationPaidBefore, sdk.SituationFlagged, sdk.SituationWorkFailed:
+		case sdk.SituationPaid, sdk.SituationPartlyPaid, sdk.SituationPaidBefore, sdk.SituationFlagged, sdk.SituationWorkFailed:
 			if other.Payment.State == sdk.StateCredited {
 				return l.say(keys[1], l.through(other.Payment), l.through(p), because)
 			}
@@ -138,6 +143,8 @@ func (l locale) addition(o sdk.OrderStatus, point sdk.Point) string {
 	switch point.Situation {
 	case sdk.SituationAwaitingBuyer:
 		return l.say("answer.also_awaiting_buyer")
+	case sdk.SituationUnfinished:
+		return l.say("answer.unfinished", l.amount(point.Amount), l.money(o.Due))
 	case sdk.SituationNoAnswer:
 		return l.say("answer.also_no_answer", l.term("waiting", string(o.Answer.Unanswered)))
 	case sdk.SituationDifference:
@@ -175,13 +182,14 @@ func (l locale) paid(o sdk.OrderStatus, point sdk.Point) string {
 // sums words what the opening leaves out of the order's sums.
 func (l locale) sums(o sdk.OrderStatus) (sentences []string) {
 	first := o.Answer.Points[0]
-	if short := o.Answer.Short; short.Minor > 0 && first.Payment.State == sdk.StateCredited && first.Situation != sdk.SituationRefunded {
+	if short := o.Answer.Short; short.Minor > 0 && first.Payment.State == sdk.StateCredited &&
+		first.Situation != sdk.SituationRefunded && first.Situation != sdk.SituationPartlyPaid {
 		sentences = append(sentences, l.say("answer.shortfall", l.money(short), l.money(o.Due)))
 	}
 	if o.Refunded.Minor == 0 || (first.Situation == sdk.SituationRefunded && o.Answer.Kept.Minor == 0) {
 		return sentences
 	}
-	saidTotal := slices.Contains([]sdk.Situation{sdk.SituationPaid, sdk.SituationWorkFailed, sdk.SituationRefunding}, first.Situation)
+	saidTotal := slices.Contains([]sdk.Situation{sdk.SituationPaid, sdk.SituationPartlyPaid, sdk.SituationWorkFailed, sdk.SituationRefunding}, first.Situation)
 	if !saidTotal && first.Payment.Amount != o.Received {
 		sentences = append(sentences, l.say("answer.sums", l.money(o.Received)))
 	}
@@ -215,6 +223,8 @@ func (l locale) moneyAdvice(point sdk.Point) string {
 	switch p := point.Payment; {
 	case point.Step == sdk.StepRelease && point.Situation == sdk.SituationHeld:
 		return l.say("answer.keep.advice")
+	case point.Step == sdk.StepDecide && point.Situation == sdk.SituationUnfinished:
+		return l.say("answer.keep_parts.advice")
 	case point.Step != sdk.StepGiveBack:
 		return ""
 	case point.Amount == p.Amount:

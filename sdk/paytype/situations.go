@@ -21,6 +21,8 @@ const (
 // The situations of money that came.
 const (
 	SituationPaid         Situation = "paid"          // credited
+	SituationPartlyPaid   Situation = "partly_paid"   // credited as a part, and more is due
+	SituationUnfinished   Situation = "unfinished"    // cancelled or past its date, with only some parts paid
 	SituationPaidBefore   Situation = "paid_before"   // before payonce was adopted
 	SituationCrediting    Situation = "crediting"     // a worker is about to credit it
 	SituationCreditFailed Situation = "credit_failed" // the success handler gave up
@@ -56,7 +58,7 @@ const (
 	StepLookUp      Step = "look_up"      // in the provider's dashboard, and then close the case
 	StepRelease     Step = "release"      // keep the money: the order needs it
 	StepGiveBack    Step = "give_back"    // the amount, which the order does not need
-	StepDecide      Step = "decide"       // between a release and a refund
+	StepDecide      Step = "decide"       // whether to keep the money or to give it back
 	StepAssign      Step = "assign"       // the payment to its order
 	StepRetry       Step = "retry"        // once the cause is fixed
 	StepReprocess   Step = "reprocess"    // once the adapter is fixed

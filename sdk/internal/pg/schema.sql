@@ -296,6 +296,7 @@ END) STORED,
     withdrawn_at        timestamptz,
     closed_at           timestamptz,
     metadata            text NOT NULL DEFAULT '',
+    payer               text NOT NULL DEFAULT '',
     PRIMARY KEY (id),
     UNIQUE (transaction_id, by_reference, account_key)
 );
@@ -303,6 +304,8 @@ CREATE INDEX declarations_expires_at_idx ON payonce.declarations (expires_at) WH
 CREATE INDEX declarations_order_reference_idx ON payonce.declarations (order_reference) WHERE order_reference <> '';
 CREATE INDEX declarations_reference_idx ON payonce.declarations (reference);
 CREATE INDEX declarations_token_hash_idx ON payonce.declarations (token_hash) WHERE token_hash <> '';
+CREATE INDEX declarations_with_payer ON payonce.declarations (declared_at) WHERE payer <> '';
+CREATE TRIGGER forget_terms AFTER UPDATE OF payer ON payonce.declarations FOR EACH ROW WHEN (new.payer = '' AND old.payer <> '') EXECUTE FUNCTION payonce.forget_attempt_terms();
 CREATE TRIGGER note_change AFTER INSERT OR UPDATE OF transaction_id, reference, order_reference, amount ON payonce.declarations FOR EACH ROW EXECUTE FUNCTION payonce.note_changed_attempt();
 
 CREATE TABLE payonce.installation (
@@ -684,6 +687,7 @@ CREATE TABLE payonce.workers (
 -- FUNCTION payonce.attempt_of(of_account text, of_transaction text, of_reference text) RETURNS SETOF payonce.declarations
 -- FUNCTION payonce.attempts_of(of_merchant text, of_order text) RETURNS SETOF payonce.declarations
 -- FUNCTION payonce.counted_at(claimed_at timestamptz, paid_at timestamptz) RETURNS timestamptz
+-- FUNCTION payonce.forget_attempt_terms() RETURNS trigger
 -- FUNCTION payonce.forget_terms() RETURNS trigger
 -- FUNCTION payonce.lease_jobs(of_line text, new_lease text, due_since timestamptz, due_by timestamptz, from_key text, skipped text[], most_accounts integer, most_jobs integer) RETURNS SETOF payonce.jobs
 -- FUNCTION payonce.lock_payment(wanted_id bigint, of_account text, of_transaction text, job_id bigint, job_lease text, timeout_ms text) RETURNS json

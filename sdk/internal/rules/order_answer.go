@@ -68,6 +68,7 @@ type OrderAnswer struct {
 var leading = []paytype.Situation{
 	paytype.SituationContradicted, paytype.SituationCreditFailed, paytype.SituationHeld, paytype.SituationPaidTwice, paytype.SituationCrediting,
 	paytype.SituationWorkFailed, paytype.SituationFlagged, paytype.SituationPaid, paytype.SituationPaidBefore,
+	paytype.SituationUnfinished, paytype.SituationPartlyPaid,
 	paytype.SituationUndeclared, paytype.SituationSameMoney, paytype.SituationUnconfirmed, paytype.SituationUnreadable,
 	paytype.SituationRefunding, paytype.SituationDismissed, paytype.SituationRefunded, paytype.SituationDifference, paytype.SituationAnnounced,
 	paytype.SituationNoAnswer, paytype.SituationAwaitingBuyer, paytype.SituationCancelled, paytype.SituationExpired, paytype.SituationUnpaid,
@@ -96,11 +97,14 @@ func (d OrderSnapshot) Answer(c Circumstances) OrderAnswer {
 	a := &answering{Circumstances: c, Status: d.Status(), order: d.Order, refunds: d.Refunds}
 	answer := OrderAnswer{Unanswered: a.unanswered(), Kept: a.Received, Short: paytype.Money{Currency: a.Received.Currency}}
 	answer.Kept.Minor -= a.Refunded.Minor
-	if a.Credited.Minor > 0 {
+	if d.InParts() && a.Credited.Minor > 0 {
+		answer.Short.Minor = a.Remaining.Minor
+	} else if a.Credited.Minor > 0 {
 		answer.Short.Minor = max(a.Due.Minor-a.Credited.Minor, 0)
 	}
 
 	a.addPayments()
+	a.addUnfinished()
 	a.addCases()
 	a.addRefunds()
 	if c.Announced && len(a.Payments) == 0 && len(a.leads) == 0 {
@@ -145,7 +149,7 @@ func (a *answering) add(p Point, leads bool) {
 
 // addState tells what the attempts have come to, unless money says more.
 func (a *answering) addState(unanswered paytype.Waiting) {
-	point := Point{Step: paytype.StepAskProvider}
+	point, checkoutRefused := Point{Step: paytype.StepAskProvider}, Point{Situation: paytype.SituationCheckoutRefused, Step: paytype.StepRepair}
 	switch a.State {
 	case paytype.OrderPaid:
 		if !slices.ContainsFunc(a.own, func(p Payment) bool { return p.counts() || p.State == paytype.StateReceived }) {
@@ -154,6 +158,10 @@ func (a *answering) addState(unanswered paytype.Waiting) {
 		return
 	case paytype.OrderPending:
 		point = Point{Situation: paytype.SituationAwaitingBuyer, Step: paytype.StepWait}
+		// Its payment link is open, and has led nowhere.
+		if a.CheckoutRefused && len(a.Attempts) == 0 {
+			point = checkoutRefused
+		}
 	case paytype.OrderExpired:
 		point.Situation = paytype.SituationExpired
 	case paytype.OrderUnpaid:
@@ -180,10 +188,23 @@ func (a *answering) addState(unanswered paytype.Waiting) {
 		a.add(point, true)
 	case len(a.leads) > 0:
 	case a.CheckoutRefused:
-		a.add(Point{Situation: paytype.SituationCheckoutRefused, Step: paytype.StepRepair}, true)
+		a.add(checkoutRefused, true)
 	default:
 		a.add(Point{Situation: paytype.SituationUnknown, Step: paytype.StepAskProvider}, true)
 	}
+}
+
+// addUnfinished tells of an order that ended with only some parts paid. Once its case is dismissed, they are kept.
+func (a *answering) addUnfinished() {
+	if !a.order.ClosedByNow() || a.State == paytype.OrderPaid || !slices.ContainsFunc(a.own, Payment.counts) {
+		return
+	}
+	point := Point{Situation: paytype.SituationUnfinished}
+	_, point.Amount = a.order.Unfinished()
+	if i := slices.IndexFunc(a.Cases, func(c OpenCase) bool { return c.Reason == paytype.ReasonPartlyPaid }); i >= 0 {
+		point.Step, point.CaseID = paytype.StepDecide, a.Cases[i].ID
+	}
+	a.add(point, true)
 }
 
 // addCases tells of the cases that no payment's state shows.

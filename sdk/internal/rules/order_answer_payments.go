@@ -21,7 +21,7 @@ func (a *answering) addPayments() {
 			continue
 		case p.givenBack():
 			// Money that went back before the order was started again no longer describes it.
-			point.Situation, leads = paytype.SituationRefunded, leads && a.order.current(p)
+			point.Situation, leads = paytype.SituationRefunded, leads && (p.Part || a.order.current(p))
 		case p.State == paytype.StateCredited:
 			point = a.credited(p, point)
 		case p.State == paytype.StateHeld:
@@ -55,6 +55,8 @@ func (a *answering) credited(p Payment, point Point) Point {
 		point.Situation, point.Step, point.CaseID = paytype.SituationWorkFailed, paytype.StepRetry, dead.ID
 	case flagged.ID != "":
 		point.Situation, point.Step, point.CaseID = paytype.SituationFlagged, paytype.StepCorrectApp, flagged.ID
+	case a.order.InParts() && a.State != paytype.OrderPaid:
+		point.Situation, point.Step = paytype.SituationPartlyPaid, paytype.StepWait
 	case p.Source == paytype.SourceImport:
 		point.Situation = paytype.SituationPaidBefore
 	case a.TasksOpen:
@@ -138,7 +140,7 @@ func (a *answering) held(p Payment, point Point, n *need) Point {
 		}
 	case p.Reason == paytype.ReasonNoOrder:
 		point.Step = paytype.StepAssign
-	case counted && (left == n.unpaid || n.onHold == n.unpaid) && (!second || n.reopened > 0 || !paid):
+	case counted && (left == n.unpaid || n.onHold == n.unpaid) && (!second || n.reopened > 0 || !paid) && !a.order.closed():
 		point.Step = paytype.StepRelease
 		n.unpaid, n.reopened = n.unpaid-left, max(n.reopened-left, 0)
 	case second && (paid || n.unpaid == 0) && (!counted || left > n.reopened):

@@ -17,13 +17,21 @@ func oneOf[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choi
 func randomOrder(r *rand.Rand) (OrderSnapshot, Circumstances) {
 	d := snapshot(order())
 	d.WorkerAlive = r.IntN(4) > 0
-	if r.IntN(25) == 0 {
+	amounts := []int64{price}
+	if kind := r.IntN(24); kind == 0 {
 		adopted(&d.Order)
+	} else if kind <= 8 {
+		d.Total, d.Currency, amounts = price, "XOF", []int64{5_000, 10_000, 15_000, price}
+		d.Link = Link{ID: int64(kind % 2), Amount: price, Currency: "XOF"}
+	}
+	var asked [5]int64
+	for i := range asked {
+		asked[i] = oneOf(r, amounts...)
 	}
 	for n := range int64(r.IntN(5)) {
-		a := try(n + 1)
+		a := try(n+1, asking(asked[n]))
 		if r.IntN(6) > 0 {
-			d.Attempts = append(d.Attempts, edited(a, oneOf(r, lapsed, lapsed, withdrawn, started, asking(price), asking(price))))
+			d.Attempts = append(d.Attempts, edited(a, oneOf(r, lapsed, lapsed, withdrawn, started, closed, closed)))
 		}
 		if r.IntN(3) == 0 {
 			verdict := oneOf(r, paytype.VerdictPending, paytype.VerdictUnavailable, paytype.VerdictCredentialsRefused, paytype.VerdictUnsupported)
@@ -34,21 +42,29 @@ func randomOrder(r *rand.Rand) (OrderSnapshot, Circumstances) {
 		}
 	}
 	for n := range int64(r.IntN(5)) {
-		p := pay(n+1, oneOf(r, of(price), of(price), of(price), of(price), of(20_000), of(5_000), of(30_000), inEuros, failure, failure, unconfirmed, aCopy))
+		p := pay(n+1, oneOf(r, of(asked[n]), of(asked[n]), of(asked[n]), of(asked[n]), of(20_000), of(5_000), of(30_000), inEuros, failure, failure, unconfirmed, aCopy))
 		if p.State == paytype.StateReceived && r.IntN(8) > 0 {
 			p = d.Policy.Decide(d.Order, p)
 		}
 		switch {
 		case p.State == paytype.StateCredited && r.IntN(8) == 0:
-			p.State, p.Reason = paytype.StateDead, paytype.ReasonHandlerFailed
+			p.State, p.Reason, p.Part, p.Remaining = paytype.StateDead, paytype.ReasonHandlerFailed, false, 0
 		case (p.State == paytype.StateHeld || p.State == paytype.StateUnconfirmed) && r.IntN(4) == 0:
 			p = Dismissed(p)
 		case p.State == paytype.StateHeld && !p.Repeats() && r.IntN(5) == 0:
 			p = d.Policy.Decide(d.Order, Released(p))
 		}
-		d.Order = d.with(p)
+		d.Payments = append(d.Payments, p)
+		if p.Completes() && !d.MarkedPaid {
+			d.MarkedPaid, d.PaidBy = true, p.ID
+		}
 	}
-	d.MarkedExpired = d.Expires() && r.IntN(2) == 0
+	if d.InParts() && !d.MarkedPaid && r.IntN(3) == 0 {
+		cancelledAt(noon)(&d.Order)
+		d.Link.CancelledAt = noon
+	}
+	d.Link.ExpiresAt = noon
+	d.MarkedExpired = d.Expires(noon) && r.IntN(2) == 0
 
 	var around Circumstances
 	for i := range d.Payments {
@@ -63,6 +79,9 @@ func randomOrder(r *rand.Rand) (OrderSnapshot, Circumstances) {
 		if kind != "" {
 			around.Cases = append(around.Cases, OpenCase{ID: fmt.Sprint("case-", p.ID), Subject: p.Subject, Kind: kind, Reason: p.Reason})
 		}
+	}
+	if _, kept := d.Unfinished(); kept.Minor > 0 {
+		around.Cases = append(around.Cases, OpenCase{ID: "case-parts", Subject: subject(""), Kind: paytype.CaseFlagged, Reason: paytype.ReasonPartlyPaid})
 	}
 	return d, around
 }
@@ -100,6 +119,7 @@ func TestEveryOrderGetsATrueAnswer(t *testing.T) {
 	for _, want := range []string{
 		"unknown", "awaiting_buyer", "no_answer", "unpaid", "expired", "cancelled", "unconfirmed", "paid", "paid_before", "crediting", "credit_failed",
 		"paid_twice", "held", "undeclared", "same_money", "dismissed", "refunding", "refunded", "release", "give_back", "decide",
+		"partly_paid", "unfinished",
 	} {
 		require.Greater(t, seen[want], 10, "too few random orders came to %s", want)
 	}
@@ -165,6 +185,8 @@ func faultOf(d OrderSnapshot, around Circumstances, a OrderAnswer) string {
 		return "it says paid of an order that is not"
 	case s.State == paytype.OrderPaid && (saysUnpaid || is(paytype.SituationDismissed, paytype.SituationRefunded, paytype.SituationUnconfirmed)):
 		return "it hides that the order is paid"
+	case is(paytype.SituationPartlyPaid) && (s.State != paytype.OrderPartlyPaid || a.Short != s.Remaining):
+		return "it asks for more of an order that takes none, or not for what remains"
 	case a.Points[0].Beside:
 		return "it begins with a payment that is not the order's"
 	case priced && givesBack && staying < min(s.Due.Minor, accepted):

@@ -59,6 +59,9 @@ func TestWhatToDoWithAnOrdersMoney(t *testing.T) {
 		{"paid before adoption", told(edited(two, adopted).with(pay(2, second))), "paid_twice: give_back 25000 of T2, kept 25000"},
 		{"parts that add up", told(two.with(pay(1, short, of(20_000)), pay(2, short, of(5_000)))), "held: release 20000 of T1, kept 25000"},
 		{"parts that do not", told(two.with(pay(1, short, of(20_000)), pay(2, short, of(4_000)))), "held: decide 20000 of T1, kept 24000"},
+		{"partly paid", told(inParts(10_000, 5000)), "partly_paid: wait 10000 of T1, kept 10000"},
+		{"cancelled when partly paid", told(edited(inParts(10_000), cancelledAt(noon))), "unfinished:  10000 of T0, kept 10000"},
+		{"a part that is too much", told(inParts(10_000, price).with(pay(2, held(paytype.ReasonExceedsRemaining)))), "held: decide 25000 of T2, kept 35000"},
 		{"another site's money", told(order(try(1)).with(pay(2, held(paytype.ReasonUndeclared)))), "awaiting_buyer: wait 0 of T0, kept 0"},
 		{"refunded, with an older link open", told(two.with(pay(1, credited, refunded(price)))), "refunded:  25000 of T1, kept 0"},
 	})

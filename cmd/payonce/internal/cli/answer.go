@@ -95,6 +95,9 @@ func pointNamed(points []sdk.Point, id string) int {
 func outcomeOf(t sdk.Timeline, point sdk.Point) string {
 	_, hasFailed := paymentIn(t, sdk.StateFailed)
 	switch {
+	// A script that ships on "credited" must not take a part for the order.
+	case point.Situation == sdk.SituationPartlyPaid, point.Situation == sdk.SituationUnfinished:
+		return string(sdk.OrderPartlyPaid)
 	case point.Payment.State != "":
 		return string(point.Payment.State)
 	case hasFailed && (point.Situation == sdk.SituationUnpaid || point.Situation == sdk.SituationExpired):
@@ -118,7 +121,7 @@ func sums(order sdk.OrderStatus) (sentences []string) {
 	case inParts:
 		return []string{fmt.Sprintf("The order is being paid in parts: %s of %s has come, and %s is credited.", order.Received, order.Due, order.Credited)}
 	}
-	if order.Answer.Short.Minor > 0 && order.Answer.Situation != sdk.SituationFlagged {
+	if order.Answer.Short.Minor > 0 && order.State == sdk.OrderPaid && order.Answer.Situation != sdk.SituationFlagged {
 		sentences = append(sentences, fmt.Sprintf("The order was for %s.", order.Due))
 	}
 	return sentences

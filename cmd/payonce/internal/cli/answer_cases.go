@@ -16,6 +16,7 @@ var reasonSteps = map[sdk.Reason]string{
 	sdk.ReasonContradicted:    "look it up in the provider's dashboard, and take back any credit for money that is not there; then payonce dismiss <case> --why ...",
 	sdk.ReasonRefundRefused:   "have the provider asked again with payonce retry <case>; or pay it back another way, then payonce refund <case> --record --outside --why ...; or keep the money, with payonce dismiss <case> --why ...",
 	sdk.ReasonRefundUnhandled: "take the credit back in the app, then payonce dismiss <case> --why ...",
+	sdk.ReasonPartlyPaid:      "give each part back with payonce refund <transaction id> --why ..., or keep them with payonce dismiss <case> --why ...",
 	sdk.ReasonRestored:        "before any release or refund, reconcile that period and record its refunds again, oldest first; then payonce dismiss <case> --why ...",
 }
 

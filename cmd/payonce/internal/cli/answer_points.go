@@ -26,6 +26,10 @@ func (s *session) opening(t sdk.Timeline, point sdk.Point) string {
 	switch point.Situation {
 	case sdk.SituationPaid, sdk.SituationWorkFailed, sdk.SituationFlagged:
 		return s.creditedText(point)
+	case sdk.SituationPartlyPaid:
+		return fmt.Sprintf("Partly paid: %s is credited, and %s of %s remains.", describe(p), t.Status.Remaining, t.Status.Due)
+	case sdk.SituationUnfinished:
+		return addition(*t.Status, point)
 	case sdk.SituationPaidBefore:
 		return "Paid and credited, before payonce was adopted."
 	case sdk.SituationCrediting:
@@ -78,6 +82,8 @@ func addition(order sdk.OrderStatus, point sdk.Point) string {
 	switch point.Situation {
 	case sdk.SituationAwaitingBuyer:
 		return "Another attempt is open: " + waitingWords[sdk.WaitingForBuyer] + "."
+	case sdk.SituationUnfinished:
+		return fmt.Sprintf("The order ended with only some parts paid: %s of %s is kept.", point.Amount, order.Due)
 	case sdk.SituationNoAnswer:
 		return "It is not known whether another attempt was paid: " + waitingWords[order.Answer.Unanswered] + "."
 	case sdk.SituationContradicted:
@@ -235,6 +241,8 @@ func explainReason(p sdk.Payment) string {
 		return "it came without an order"
 	case sdk.ReasonBalance:
 		return "it pays the balance of an order that was credited in part"
+	case sdk.ReasonExceedsRemaining:
+		return "it is more than what remains of the order"
 	case sdk.ReasonHandlerHeld:
 		return fmt.Sprintf("the app said %q", p.HoldReason)
 	case sdk.ReasonWithdrawn:

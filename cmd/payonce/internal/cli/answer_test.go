@@ -80,5 +80,5 @@ func TestShowAddsUpAnOrdersMoney(t *testing.T) {
 	s.declare("short", "D", 25000)
 	s.pay("short", "D", 20000)
 	s.run(t, 0, "dismiss", "short", "--why", "too little")
-	assert.Regexp(t, "^Money came.*was dismissed.*another attempt", s.answer("D").Answer)
+	assert.Regexp(t, "^Money came.*was dismissed.*[Aa]nother attempt", s.answer("D").Answer)
 }
