@@ -97,7 +97,7 @@ func (d OrderSnapshot) Answer(c Circumstances) OrderAnswer {
 	a := &answering{Circumstances: c, Status: d.Status(), order: d.Order, refunds: d.Refunds}
 	answer := OrderAnswer{Unanswered: a.unanswered(), Kept: a.Received, Short: paytype.Money{Currency: a.Received.Currency}}
 	answer.Kept.Minor -= a.Refunded.Minor
-	if d.InParts() && a.Credited.Minor > 0 {
+	if d.begun() {
 		answer.Short.Minor = a.Remaining.Minor
 	} else if a.Credited.Minor > 0 {
 		answer.Short.Minor = max(a.Due.Minor-a.Credited.Minor, 0)
