@@ -18,7 +18,6 @@ func TestOrdinaryMistakesAreToldInFrench(t *testing.T) {
 	s := newShop(t)
 	s.signIn(console.Access{User: "owner", AllMerchants: true, Actions: slices.Concat(support.Actions, treasurer.Actions, accountant.Actions)})
 	s.notify(wave, paid("T-1", "PAID", 5000))
-	s.expect(wave, "T-2", "OTHER", 5000)
 	s.leaveUnconfirmed(sdk.Ref{Reference: "ORD-1"})
 	release := s.formFor("ORD-1", "Release")
 	releaseAs := func(id string) url.Values {
@@ -30,7 +29,7 @@ func TestOrdinaryMistakesAreToldInFrench(t *testing.T) {
 		typed url.Values
 		says  string
 	}{
-		{release, releaseAs("T-2"), "appartient à la commande « OTHER »"},
+		{release, releaseAs("T-1"), "appartient à la commande « PAID »"},
 		{release, releaseAs(strings.Repeat("x", 300)), "au plus 255 caractères"},
 		{release, releaseAs("a\x00"), "caractère illisible"},
 		{release, releaseAs("a\xff"), "caractère illisible"},
