@@ -83,18 +83,18 @@ func TestAPurchaseWhoseWebhookIsLost(t *testing.T) {
 	}
 }
 
-func TestAFailedOrderIsNotCalledUnpaidWhileItsProviderIsDown(t *testing.T) {
+func TestAnExpiredOrderIsNotCalledUnpaidWhileItsProviderIsDown(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.start(server.RoleAll)
-	payment := r.declared(r.wave, shopKey, "shop", "ORD-1")
-	_, err := r.wave.Fail(payment.ID)
-	require.NoError(t, err)
+	r.declared(r.wave, shopKey, "shop", "ORD-1")
+	r.skip(2 * time.Hour)
+	r.await("the order to expire", func() bool { return r.order("ORD-1").State == "expired" })
 	type answer struct{ State, Waiting, Situation, Unanswered string }
 	refresh := func() answer {
 		return decode[answer](t, http.StatusOK, r.call(shopKey, "GET /v1/orders/ORD-1?refresh=true", ""))
 	}
-	require.Equal(t, "unpaid", refresh().Situation)
+	require.Equal(t, "expired", refresh().Situation)
 
 	r.wave.SetFaults(simulator.Faults{Down: true})
 	assert.Equal(t, answer{State: "pending", Waiting: "provider_down", Situation: "no_answer", Unanswered: "provider_down"}, refresh())
