@@ -25,6 +25,8 @@ func (w *Worker) wire() {
 	}
 	w.announcer = decisions.Announcer{Env: w.client.env, Pool: w.control, OnCase: w.caseHook()}
 	refunder := &refunds.Worker{Env: w.client.env, Pool: w.client.calls, OnRefund: hook(w, w.config.OnRefund, newRefund)}
+	prober := w.client.prober(w.client.calls)
+	prober.OnProbe = w.config.OnProbe
 	preparations := map[string]jobs.Preparation{
 		jobs.KindSuccess:     settler.Success,
 		jobs.KindFailure:     settler.Failure,
@@ -44,6 +46,7 @@ func (w *Worker) wire() {
 		HandlerTimeout: w.config.HandlerTimeout, Telemetry: w.client.env.Telemetry,
 		Calls: map[string]func(context.Context, jobs.Job) error{
 			jobs.KindRefund: refunder.Advance,
+			jobs.KindProbe:  prober.Run,
 			jobs.KindClose: func(ctx context.Context, job jobs.Job) error {
 				return w.client.counter(w.client.calls).Close(ctx, job, job.Attempts < min(2, len(w.client.config.RetrySchedule)))
 			},

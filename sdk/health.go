@@ -59,6 +59,10 @@ type Health struct {
 	// FailingTasks are the accounts' tasks that keep failing, by type.
 	FailingTasks     []FailingTasks
 	FailingTaskCount int
+
+	// Diagnoses are what else fails, and then what has never been seen to work.
+	Diagnoses      []Diagnosis
+	DiagnosisCount int
 }
 
 // WrongSecret is an account whose latest webhooks were all refused as not authentic,
@@ -145,7 +149,7 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 		SchemaVersion: r.SchemaVersion, Durable: r.Durable, ClockSkew: r.ClockSkew,
 		Crediting: r.Crediting, Waiting: r.Waiting, WaitingFor: r.WaitingFor, Cases: r.Cases,
 		FailingCount: r.Failing.Count, WrongSecretCount: r.WrongSecrets.Count, UnloadedCount: r.Unloaded.Count, FailingLedgerCount: r.Ledgers.Count,
-		FailingTaskCount: r.Tasks.Count,
+		FailingTaskCount: r.Tasks.Count, DiagnosisCount: r.Diagnoses.Count,
 	}
 	for _, w := range r.Workers {
 		h.Workers = append(h.Workers, WorkerHealth{Host: w.Host, Queues: w.Lanes, ClockSkew: w.ClockSkew, SeenAt: w.SeenAt})
@@ -169,6 +173,9 @@ func (c *Client) HealthOf(ctx context.Context, scope Scope) (Health, error) {
 	}
 	for _, u := range r.Tasks.Few {
 		h.FailingTasks = append(h.FailingTasks, FailingTasks{Account: u.Account.Name, Type: u.Row.Type, Count: u.Row.Count, LastError: u.Row.LastError})
+	}
+	for _, d := range r.Diagnoses.Few {
+		h.Diagnoses = append(h.Diagnoses, newDiagnosis(d))
 	}
 	return h, nil
 }

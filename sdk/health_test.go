@@ -128,7 +128,7 @@ func TestHealthNamesTheWorstFewOfTenThousandAccounts(t *testing.T) {
 	r.exec(`
 		INSERT INTO payonce.accounts (key, name, merchant) SELECT 'k' || n, 'shop-' || n, 'm' || n FROM generate_series(1, 10000) n;
 		INSERT INTO payonce.check_gates (account_key, last_error, credentials_refused) SELECT 'k' || n, 'no', n = 7777 FROM generate_series(1, 10000) n;
-		INSERT INTO payonce.account_failures SELECT 'k' || n, 'no', now() FROM generate_series(1, 10000) n`)
+		INSERT INTO payonce.account_health SELECT 'k' || n, 'no', now() FROM generate_series(1, 10000) n`)
 	r.exec(fmt.Sprintf(`
 		INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict)
 		SELECT to_timestamp(%d), 'k' || n, '', 'T1', '', 'webhook', 'not_authentic'

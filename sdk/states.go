@@ -89,6 +89,7 @@ type EventKind = paytype.EventKind
 // The values that [paytype.EventKind] describes.
 const (
 	EventDeclaration = paytype.EventDeclaration
+	EventCheckout    = paytype.EventCheckout
 	EventWebhook     = paytype.EventWebhook
 	EventCheck       = paytype.EventCheck
 	EventAttempt     = paytype.EventAttempt

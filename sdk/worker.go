@@ -39,6 +39,9 @@ type Worker struct {
 
 	tasksMounted atomic.Bool
 	running      atomic.Bool
+
+	// engine is that of the latest Run.
+	engine atomic.Pointer[jobs.Engine]
 }
 
 // NewWorker checks the config and returns a worker that is not yet running.
@@ -97,6 +100,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 
 	// Leases are renewed until the last job has ended.
 	engine := w.newEngine()
+	w.engine.Store(engine)
 	var leases sync.WaitGroup
 	leaseCtx, endLeases := context.WithCancel(context.WithoutCancel(ctx))
 	leases.Go(func() { engine.KeepLeases(leaseCtx) })

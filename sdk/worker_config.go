@@ -74,6 +74,11 @@ type WorkerConfig struct {
 	// after that credit and once the money has gone back. Without it, each is a case.
 	OnRefund RefundHandler
 
+	// OnProbe is the app's own test in a [Client.Probe], such as that a merchant's shop
+	// takes a request. It is called for each merchant, and with "" for the installation.
+	// It returns [ErrUnsupported] if there is nothing to test.
+	OnProbe func(ctx context.Context, merchant string) error
+
 	// Tasks are the heavy tasks' handlers, by exact type. Returning
 	// [asynq.SkipRetry] is like returning a [Permanent] error, and [asynq.RevokeTask]
 	// ends the task with no retry and no case.

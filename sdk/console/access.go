@@ -42,7 +42,7 @@ const (
 	ActionDismiss   Action = "dismiss"   // close a case with nothing done
 	ActionRetry     Action = "retry"     // run dead work again
 	ActionReprocess Action = "reprocess" // read an unreadable webhook again
-	ActionCheck     Action = "check"     // have the workers ask the provider
+	ActionCheck     Action = "check"     // have the workers ask the provider, or test the connections
 	ActionReopen    Action = "reopen"    // undo a dismissal
 )
 

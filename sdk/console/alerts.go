@@ -77,7 +77,20 @@ func (v *visit) accountAlerts(h sdk.Health) []alert {
 		}
 		alerts = append(alerts, a)
 	}
-	if more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.FailingTaskCount + h.UnloadedCount - len(alerts); more > 0 {
+	more := h.WrongSecretCount + h.FailingCount + h.FailingLedgerCount + h.FailingTaskCount + h.UnloadedCount - len(alerts)
+	var failures []alert
+	for _, d := range h.Diagnoses {
+		if d.Failed() {
+			a := v.diagnosisAlert(d)
+			a.Buttons = v.probeButtons()
+			failures = append(failures, a)
+		}
+	}
+	// Failures come first, so the rest are of interest only if all that are named are failures.
+	if len(failures) == len(h.Diagnoses) {
+		more += h.DiagnosisCount - len(failures)
+	}
+	if alerts = append(failures, alerts...); more > 0 {
 		alerts = append(alerts, alert{Title: v.count("alert.more", more), Advice: v.say("alert.more.advice")})
 	}
 	return alerts

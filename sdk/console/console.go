@@ -112,6 +112,8 @@ func New(client *sdk.Client, config Config) (http.Handler, error) {
 		"GET /cases/{id}/reopen":       (*visit).reopen,
 		"POST /cases/{id}/reopen":      (*visit).reopen,
 		"GET /refused":                 (*visit).refused,
+		"GET /probe":                   (*visit).probe,
+		"POST /probe":                  (*visit).probe,
 		"GET /check":                   (*visit).check,
 		"POST /check":                  (*visit).check,
 		"GET /":                        func(*visit) error { return errNoPage },

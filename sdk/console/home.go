@@ -19,6 +19,8 @@ var periods = []int{7, defaultPeriod, 30, 90}
 type homePage struct {
 	frame
 	Alerts    []alert
+	Untested  []alert
+	Probe     []button
 	Cases     []caseView
 	OpenCases int
 
@@ -56,7 +58,8 @@ func (v *visit) home() error {
 	}
 	page := &homePage{
 		frame:  frame{Title: v.say("nav.home"), Section: "home"},
-		Alerts: v.alerts(health), OpenCases: total(health.Cases),
+		Alerts: append(v.storageAlerts(), v.alerts(health)...), OpenCases: total(health.Cases),
+		Untested: v.untested(health), Probe: v.probeButtons(),
 	}
 	if page.Cases, err = v.caseRows(cases.Items, nil); err != nil {
 		return err

@@ -64,6 +64,7 @@ var termMessages = map[string]message{
 	"source.import":  {"An import", "Un import"},
 	"source.ledger":  {"The provider’s books", "Le relevé du prestataire"},
 
+	"event.checkout":    {"No payment link was made", "Aucun lien de paiement n’a été créé"},
 	"event.declaration": {"Payment expected", "Paiement attendu"},
 	"event.webhook":     {"Webhook", "Webhook"},
 	"event.check":       {"Status check", "Contrôle du statut"},

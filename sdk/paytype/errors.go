@@ -68,6 +68,7 @@ var (
 	ErrWithdrawn      = errors.New("the order was cancelled, repriced or is past its date")
 	ErrAlreadyPaid    = errors.New("already paid")
 	ErrWorkerOutdated = errors.New("a worker of an earlier release is running")
+	ErrNoWorker       = errors.New("no worker has answered")
 	ErrCaseNotFound   = errors.New("no such open case")
 
 	ErrDeclarationConflict = errors.New("declared differently before")

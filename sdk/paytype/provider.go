@@ -9,7 +9,7 @@ import (
 // adapter: a webhook is then only a hint, and FetchStatus decides.
 //
 // A Provider may also implement [OutcomeReader], [Masker], [TransactionLister],
-// [MethodLister], [Acknowledger] and [Describer]. Every method is called concurrently.
+// [KeyChecker], [MethodLister], [Acknowledger] and [Describer]. Every method is called concurrently.
 type Provider interface {
 	// Verify reports whether the request comes from the aggregator. It runs
 	// before the answer is sent, so it must not call the aggregator.
@@ -64,6 +64,13 @@ type TransactionLister interface {
 	// ListTransactions returns the incoming payments that carry q.Reference, in
 	// any status. It fails like FetchStatus; no match is an empty list.
 	ListTransactions(ctx context.Context, q StatusQuery) ([]Transaction, error)
+}
+
+// KeyChecker is a [Provider] with a call that tests its keys. Without it, a probe
+// asks about a made-up payment and expects [ErrNotFound] or an empty list.
+type KeyChecker interface {
+	// CheckKeys moves no money and creates nothing. It fails like FetchStatus.
+	CheckKeys(ctx context.Context) error
 }
 
 // MethodLister is a [Provider] that is called with HTTP methods other than POST.

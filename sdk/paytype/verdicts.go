@@ -6,6 +6,7 @@ type EventKind string
 // The kinds of event.
 const (
 	EventDeclaration EventKind = "declaration" // an attempt was started, declared or withdrawn
+	EventCheckout    EventKind = "checkout"    // the provider did not create an attempt, so the buyer got no link
 	EventWebhook     EventKind = "webhook"     // a request was answered
 	EventCheck       EventKind = "check"       // the status API was asked; repeats of one answer are left out
 	EventAttempt     EventKind = "attempt"     // a handler failed or is due

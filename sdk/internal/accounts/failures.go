@@ -89,24 +89,25 @@ type Failure struct {
 func saveFailure(ctx context.Context, q pg.DB, account, cause string) error {
 	return q.Query(`
 		WITH forgotten AS (
-			DELETE FROM payonce.account_failures WHERE account IN (
-				SELECT account FROM payonce.account_failures WHERE failed_at < now() - `+recentFailure+` AND account <> @account FOR UPDATE SKIP LOCKED)
+			DELETE FROM payonce.account_health WHERE topic = 'config' AND account IN (
+				SELECT account FROM payonce.account_health
+				WHERE topic = 'config' AND at < now() - `+recentFailure+` AND account <> @account FOR UPDATE SKIP LOCKED)
 		)
-		INSERT INTO payonce.account_failures VALUES (@account, @cause, now())
-		ON CONFLICT (account) DO UPDATE SET error = excluded.error, failed_at = excluded.failed_at`, pg.Args{"account": account, "cause": cause}).Run(ctx)
+		INSERT INTO payonce.account_health (account, error, at) VALUES (@account, @cause, now())
+		ON CONFLICT (account, topic) DO UPDATE SET error = excluded.error, at = excluded.at`, pg.Args{"account": account, "cause": cause}).Run(ctx)
 }
 
 // clearFailures forgets the failures of an account's name and key.
 func clearFailures(ctx context.Context, q pg.DB, a Record) error {
-	return q.Query(`DELETE FROM payonce.account_failures WHERE account IN (@name, @key)`, pg.Args{"name": a.Name, "key": a.Key}).Run(ctx)
+	return q.Query(`DELETE FROM payonce.account_health WHERE account IN (@name, @key) AND topic = 'config'`, pg.Args{"name": a.Name, "key": a.Key}).Run(ctx)
 }
 
 // RecentFailures returns the recent failures of accounts that are not retired, by name.
 func RecentFailures(ctx context.Context, q pg.DB) ([]Failure, error) {
 	return pg.List[Failure](ctx, q.Query(`
 		WITH known AS (SELECT *, unnest(names || key) AS account FROM payonce.accounts)
-		SELECT DISTINCT ON (1) coalesce(known.name, account) AS account, coalesce(known.merchant, '') AS merchant, error, failed_at
-		FROM payonce.account_failures LEFT JOIN known USING (account)
-		WHERE failed_at > now() - `+recentFailure+` AND known.retired_at IS NULL
+		SELECT DISTINCT ON (1) coalesce(known.name, account) AS account, coalesce(known.merchant, '') AS merchant, error, at AS failed_at
+		FROM payonce.account_health LEFT JOIN known USING (account)
+		WHERE topic = 'config' AND at > now() - `+recentFailure+` AND known.retired_at IS NULL
 		ORDER BY 1, failed_at DESC`))
 }

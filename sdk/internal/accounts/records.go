@@ -35,7 +35,7 @@ type storedIdentity struct {
 // scopes find rows through this table. It changes nothing of a known identity.
 func saveRecord(ctx context.Context, tx *pg.Tx, a Record) (storedIdentity, error) {
 	stored, _, err := pg.First[storedIdentity](ctx, tx.Query(`
-		WITH loaded AS (DELETE FROM payonce.account_failures WHERE account IN (@key, @name))
+		WITH loaded AS (DELETE FROM payonce.account_health WHERE account IN (@key, @name) AND topic = 'config')
 		INSERT INTO payonce.accounts AS a (key, name, names, merchant, currency, refunds, aggregator, mode, test)
 		VALUES (@key, @name, ARRAY[@name], @merchant, @currency, @refunds, @aggregator, @mode, @test)
 		ON CONFLICT (key) DO UPDATE SET name = @name, names = array_remove(a.names, @name) || excluded.names,

@@ -96,7 +96,7 @@ func TestTheCacheKeepsAnAccountForItsLifetimeAndNoError(t *testing.T) {
 		p.err = failure
 		require.ErrorIs(t, pgtest.Err(registry.Named(ctx, "shop")), failure)
 	}
-	require.Equal(t, []string{"the table is down"}, pgtest.Strings(t, p.pool, `SELECT error FROM payonce.account_failures`))
+	require.Equal(t, []string{"the table is down"}, pgtest.Strings(t, p.pool, `SELECT error FROM payonce.account_health`))
 
 	p.err, p.loads = nil, 0
 	for _, step := range []struct {
@@ -109,7 +109,7 @@ func TestTheCacheKeepsAnAccountForItsLifetimeAndNoError(t *testing.T) {
 		require.True(t, shop.ConfirmWithProvider, "a tenant could sign its own webhooks")
 		require.Equal(t, step.loads, p.loads)
 	}
-	require.Empty(t, pgtest.Strings(t, p.pool, `SELECT error FROM payonce.account_failures`))
+	require.Empty(t, pgtest.Strings(t, p.pool, `SELECT error FROM payonce.account_health`))
 	require.ErrorContains(t, pgtest.Err(registry.Named(ctx, "neighbour")), "returned another account")
 }
 

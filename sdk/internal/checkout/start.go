@@ -178,6 +178,7 @@ func (s *start) createDetached(ctx context.Context) (Link, error) {
 
 func (s *start) create(ctx context.Context) (Link, error) {
 	link, err := s.call(ctx)
+	s.recordCall(ctx, s.attempt, err)
 	if err == nil {
 		err = s.offer(ctx, link)
 	}

@@ -122,6 +122,11 @@ func reportCall(ctx context.Context, q pg.DB, accountKey string, r callReport) e
 		pg.Args{"account_key": accountKey, "pause_until": orEpoch(r.PauseUntil), "probe_at": pg.OrNull(r.ProbeAt)}, pg.Fields(r)).Run(ctx)
 }
 
+// EndFailures lets an account's calls resume, now that its provider has answered another.
+func EndFailures(ctx context.Context, q pg.DB, accountKey string) error {
+	return reportCall(ctx, q, accountKey, callReport{})
+}
+
 // noteUnaskable counts an account's checks as getting no answer, until one does. It
 // slows nothing down: during a deploy, another worker may be able to ask.
 func noteUnaskable(ctx context.Context, q pg.DB, accountKey string) error {

@@ -57,6 +57,7 @@ type Report struct {
 	Ledgers      Worst[Of[reconcile.LedgerRead]]
 	Unloaded     Worst[accounts.Failure]
 	Tasks        Worst[Of[FailingTasks]]
+	Diagnoses    Worst[Diagnosis]
 }
 
 // Reader reads one report.
@@ -68,13 +69,14 @@ type Reader struct {
 	// so it has no workers or backlogs.
 	Merchants []string
 
-	accounts map[string]accounts.Record
-	report   Report
+	accounts    map[string]accounts.Record
+	wrongSecret map[string]bool
+	report      Report
 }
 
 // Read returns the whole report.
 func (r *Reader) Read(ctx context.Context) (Report, error) {
-	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.failingTasks, r.unloaded)
+	return r.read(ctx, r.server, r.workers, r.backlogs, r.cases, r.waiting, r.failing, r.wrongSecrets, r.ledgers, r.failingTasks, r.unloaded, r.diagnoses)
 }
 
 // Gauges reports zeros too, for lanes and every kind of case, so that an alert can
@@ -82,7 +84,7 @@ func (r *Reader) Read(ctx context.Context) (Report, error) {
 func (r *Reader) Gauges(ctx context.Context, lanes []string) (telemetry.Gauges, error) {
 	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
-	report, err := r.read(ctx, r.backlogs, r.cases, r.wrongSecrets)
+	report, err := r.read(ctx, r.backlogs, r.cases, r.wrongSecrets, r.failingTasks, r.diagnoses)
 	if err != nil {
 		return telemetry.Gauges{}, err
 	}
@@ -97,6 +99,14 @@ func (r *Reader) Gauges(ctx context.Context, lanes []string) (telemetry.Gauges, 
 	}
 	for _, run := range report.WrongSecrets.Few {
 		gauges.WrongSecrets[run.Account.Name] = run.Row.Refused
+	}
+	for _, tasks := range report.Tasks.Few {
+		gauges.FailingTasks = append(gauges.FailingTasks, telemetry.Failing{Account: tasks.Account.Name, What: tasks.Row.Type, Count: tasks.Row.Count})
+	}
+	for _, d := range report.Diagnoses.Few {
+		if d.Row.Topic == accounts.TopicCheckouts || d.Row.Topic == TopicWebhooks {
+			gauges.Failing = append(gauges.Failing, telemetry.Failing{Account: d.Account.Name, What: d.Row.Topic, Count: d.Row.Failures})
+		}
 	}
 	return gauges, nil
 }
@@ -210,8 +220,12 @@ func (r *Reader) failing(ctx context.Context) error {
 }
 
 func (r *Reader) wrongSecrets(ctx context.Context) error {
-	runs, err := refusalRuns(ctx, r.Pool, r.Now.Add(-rules.RefusalMemory), rules.ShortestRun)
+	runs, err := refusalRuns(ctx, r.Pool, r.Now.Add(-rules.RefusalMemory))
 	runs = slices.DeleteFunc(runs, func(run RefusalRun) bool { return !run.WrongSecret(r.Now) })
+	r.wrongSecret = make(map[string]bool, len(runs))
+	for _, run := range runs {
+		r.wrongSecret[run.AccountKey] = true
+	}
 	r.report.WrongSecrets = worst(alerting(r, runs, func(run RefusalRun) string { return run.AccountKey }),
 		func(a, b Of[RefusalRun]) int { return cmp.Compare(b.Row.Refused, a.Row.Refused) })
 	return err

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/loop"
@@ -73,6 +74,8 @@ type Engine struct {
 	stop     context.CancelFunc
 	aborted  context.Context
 	abort    context.CancelCauseFunc
+
+	lastBeat atomic.Pointer[time.Time]
 
 	mu      sync.Mutex
 	leased  map[HeldJob]struct{}

@@ -23,6 +23,7 @@ const (
 	KindRefunded   = "refunded"
 	KindVouched    = "vouched"
 	KindAnnounced  = "announced"
+	KindProbe      = "probe"
 	KindTask       = "task"
 
 	// KindLinkDate looks whether a link's order has expired. Its payload is the merchant.

@@ -18,6 +18,9 @@ func (e *Engine) KeepLeases(ctx context.Context) {
 		err := bounded(ctx, func(ctx context.Context) error {
 			return heartbeat(ctx, e.Heartbeats, e.worker, e.held(), time.Now())
 		})
+		if err == nil {
+			e.lastBeat.Store(new(time.Now()))
+		}
 		if err != nil {
 			// After an outage every lease looks expired. Live workers get time to
 			// renew theirs.
@@ -35,6 +38,12 @@ func (e *Engine) KeepLeases(ctx context.Context) {
 	defer cancel()
 	// Failing this, the worker is only listed until its lease runs out.
 	_ = removeWorker(ctx, e.Heartbeats, e.worker.ID)
+}
+
+// Alive reports whether the engine has not been stopped, and others would count it as live.
+func (e *Engine) Alive() bool {
+	beat := e.lastBeat.Load()
+	return beat != nil && time.Since(*beat) < e.Lease && e.stopping.Err() == nil
 }
 
 // Reap takes back running jobs whose lease has run out.

@@ -31,3 +31,9 @@ func Contended(err error) bool {
 	pgErr, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (strings.HasPrefix(pgErr.Code, "40") || pgErr.Code == "55P03")
 }
+
+// Forbidden reports whether the role lacks a privilege.
+func Forbidden(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && pgErr.Code == "42501"
+}

@@ -11,11 +11,15 @@ CREATE TABLE payonce.account_changes (
 );
 CREATE INDEX account_changes_changed_at_idx ON payonce.account_changes (changed_at);
 
-CREATE TABLE payonce.account_failures (
+CREATE TABLE payonce.account_health (
     account             text COLLATE "C" NOT NULL,
     error               text NOT NULL,
-    failed_at           timestamptz NOT NULL,
-    PRIMARY KEY (account)
+    at                  timestamptz NOT NULL,
+    topic               text NOT NULL DEFAULT 'config',
+    verdict             text NOT NULL DEFAULT 'unavailable',
+    failures            integer NOT NULL DEFAULT 1,
+    host                text NOT NULL DEFAULT '',
+    PRIMARY KEY (account, topic)
 );
 
 CREATE TABLE payonce.accounts (
@@ -346,7 +350,7 @@ CREATE TABLE payonce.jobs (
     line                text COLLATE "C" NOT NULL GENERATED ALWAYS AS (
 CASE
     WHEN queue <> '' THEN 'queue:' || queue
-    WHEN kind = ANY (ARRAY['close', 'refund']) THEN 'calls'
+    WHEN kind = ANY (ARRAY['close', 'refund', 'probe']) THEN 'calls'
     ELSE lane
 END) STORED,
     PRIMARY KEY (id)

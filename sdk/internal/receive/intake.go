@@ -61,9 +61,9 @@ func newIntake(pool *pg.Pool, env stage.Env) *intake {
 	go func() {
 		defer close(in.stopped)
 		for loop.Sleep(ctx, floodFlushEvery) {
-			in.flushCounts()
+			_ = in.flushCounts(context.Background()) // the counts are kept for the next time
 		}
-		in.flushCounts()
+		_ = in.flushCounts(context.Background())
 	}()
 	return in
 }
@@ -75,10 +75,10 @@ func (in *intake) close() {
 }
 
 // flushCounts writes one row for each sort of request that had none of its own.
-func (in *intake) flushCounts() {
+func (in *intake) flushCounts(ctx context.Context) error {
 	counts := in.unlogged.Take()
 	if len(counts) == 0 {
-		return
+		return nil
 	}
 	var notices []*claim.Notice
 	for key, requests := range counts {
@@ -89,11 +89,13 @@ func (in *intake) flushCounts() {
 			Detail: fmt.Sprintf("%d requests counted but not logged one by one", requests),
 		}})
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), answerTimeout)
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if _, err := claim.Record(ctx, in.pool, notices); err != nil {
+	_, err := claim.Record(ctx, in.pool, notices)
+	if err != nil {
 		for key, requests := range counts {
 			in.unlogged.Add(key, requests)
 		}
 	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/internal/forwarded"
@@ -44,6 +45,9 @@ type Config struct {
 type Receiver struct {
 	Config
 	intake *intake
+
+	// failedCommits counts those since [Receiver.Ready] last saw a write succeed.
+	failedCommits atomic.Int64
 }
 
 // New starts a Receiver.
@@ -65,6 +69,9 @@ type delivery struct {
 	request *paytype.Request
 
 	notice claim.Notice
+
+	// probe is set if the request only tests the public URL.
+	probe bool
 
 	// payee is set if the request tells of money paid to someone else.
 	payee *paytype.PayeeError
@@ -136,6 +143,10 @@ func (rc *Receiver) route(ctx context.Context, w http.ResponseWriter, r *http.Re
 		return false
 	}
 	d.account, d.notice.Subject = account, account.Subject(paytype.Ref{})
+	if d.probe = isProbe(r); d.probe {
+		d.decide(paytype.VerdictNotPayment, errors.New(probeDetail(r.Header.Get(ProbeHeader))))
+		return false
+	}
 
 	methods := []string{http.MethodPost}
 	if lister, ok := account.Provider.(paytype.MethodLister); ok {
@@ -249,16 +260,20 @@ func (rc *Receiver) commitUnproven(ctx context.Context, d *delivery) paytype.Ver
 	if logged || d.notice.Hint {
 		_, err = rc.intake.committer.Submit(ctx, &d.notice)
 	}
-	if err != nil && d.notice.Hint {
+	if err != nil && (d.notice.Hint || d.probe) {
 		return rc.notCommitted(d, err)
 	}
 	if err != nil || !logged {
 		rc.intake.unlogged.Add(key, 1)
 	}
+	if d.probe && !logged {
+		return paytype.VerdictUnavailable
+	}
 	return verdict
 }
 
 func (rc *Receiver) notCommitted(d *delivery, err error) paytype.Verdict {
+	rc.failedCommits.Add(1)
 	key := flood.Key{AccountKey: d.account.Key, Account: d.account.Name, Verdict: string(paytype.VerdictUnavailable)}
 	rc.intake.unlogged.Add(key, 1)
 	if rc.intake.unlogged.Allow(key, d.notice.At) {

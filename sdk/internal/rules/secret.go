@@ -6,8 +6,8 @@ const (
 	// RefusalMemory is how long refused webhooks count.
 	RefusalMemory = 24 * time.Hour
 
-	// ShortestRun is the fewest refusals in a row that can mean a wrong secret.
-	ShortestRun = 5
+	// shortestRun is the fewest refusals in a row that mean a wrong secret, with none proven.
+	shortestRun = 5
 
 	// LongRun is enough refusals in a row, whatever they say.
 	LongRun = 20
@@ -21,7 +21,8 @@ type RefusalRun struct {
 
 	// Of the latest LongRun of them, Named name a payment. Missed name one that
 	// the account knows from elsewhere, and that no authentic webhook has named.
-	Named, Missed int
+	// Proven are the missed ones whose payment the provider has since reported itself.
+	Named, Missed, Proven int
 
 	// PreviousRun is the length of the latest run that an authentic webhook ended.
 	PreviousRun int
@@ -34,12 +35,12 @@ type RefusalRun struct {
 // forgeries, between which the provider's webhooks still come.
 func (r RefusalRun) WrongSecret(now time.Time) bool {
 	switch {
-	case r.Refused >= LongRun && r.Refused > 2*r.PreviousRun:
+	case r.Proven > 0, r.Refused >= LongRun && r.Refused > 2*r.PreviousRun:
 		return true
-	case r.Refused < ShortestRun || now.Sub(r.LastAuthenticAt) < silence:
+	case r.Refused < shortestRun || now.Sub(r.LastAuthenticAt) < silence:
 		return false
 	default:
 		// A quiet account is often silent, and a stranger does not know its transaction ids.
-		return r.Missed > 0 || (r.LastAuthenticAt.IsZero() && r.Named >= ShortestRun)
+		return r.Missed > 0 || (r.LastAuthenticAt.IsZero() && r.Named >= shortestRun)
 	}
 }

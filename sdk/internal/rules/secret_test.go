@@ -9,6 +9,7 @@ func TestAWrongSecretIsToldFromForgeries(t *testing.T) {
 	quiet := noon.Add(-15 * time.Minute)
 	check(t, []row[bool]{
 		{"20 in a row", RefusalRun{Refused: 20, PreviousRun: 9, LastAuthenticAt: noon}.WrongSecret(noon), true},
+		{"one, about a payment that proved real", RefusalRun{Refused: 1, Missed: 1, Proven: 1, LastAuthenticAt: noon}.WrongSecret(noon), true},
 		{"19 in a row", RefusalRun{Refused: 19}.WrongSecret(noon), false},
 		{"only twice the last run", RefusalRun{Refused: 20, PreviousRun: 10}.WrongSecret(noon), false},
 		{"5 after 15 minutes, one of them ours", RefusalRun{Refused: 5, Missed: 1, LastAuthenticAt: quiet}.WrongSecret(noon), true},

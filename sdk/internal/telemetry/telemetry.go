@@ -28,6 +28,7 @@ type Telemetry struct {
 	worst    metric.Registration
 
 	webhooks     metric.Int64Counter
+	checkouts    metric.Int64Counter
 	ackTime      metric.Float64Histogram
 	settleTime   metric.Float64Histogram
 	runs         metric.Int64Counter
@@ -50,6 +51,7 @@ func New(tracers trace.TracerProvider, meters metric.MeterProvider, labelledAcco
 		return h
 	}
 	t.webhooks = counter("payonce.webhooks", "Webhooks answered, by verdict.")
+	t.checkouts = counter("payonce.checkouts", "Calls to create a payment, by result.")
 	t.runs = counter("payonce.work.runs", "Runs of handlers and heavy tasks, by result.")
 	t.ackTime = seconds("payonce.ack.duration", "Time to answer a webhook.",
 		.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5)
@@ -66,7 +68,7 @@ func New(tracers trace.TracerProvider, meters metric.MeterProvider, labelledAcco
 // Close ends the gauges.
 func (t *Telemetry) Close() error { return t.worst.Unregister() }
 
-// failures are the verdicts of webhooks and status calls that may cost an account a payment.
+// failures are the verdicts of webhooks and calls that may cost an account a payment.
 var failures = []paytype.Verdict{
 	paytype.VerdictNotAuthentic, paytype.VerdictUnreadable, paytype.VerdictUnavailable,
 	paytype.VerdictCredentialsRefused, paytype.VerdictRateLimited,
@@ -87,6 +89,12 @@ func (t *Telemetry) Webhook(ctx context.Context, account, verdict string, took t
 	attrs := metric.WithAttributes(t.accounts.label(account), attribute.String("verdict", verdict))
 	t.webhooks.Add(ctx, 1, attrs)
 	t.ackTime.Record(ctx, took.Seconds(), attrs)
+}
+
+// Checkout records a call to create a payment.
+func (t *Telemetry) Checkout(ctx context.Context, account, result string) {
+	t.judge(account, result)
+	t.checkouts.Add(ctx, 1, metric.WithAttributes(t.accounts.label(account), attribute.String("result", result)))
 }
 
 // Credited records a committed credit.
@@ -160,6 +168,15 @@ type Gauges struct {
 
 	// WrongSecrets gives the refusals in a row, by account.
 	WrongSecrets map[string]int
+
+	// Failing is by topic, and FailingTasks by type.
+	Failing, FailingTasks []Failing
+}
+
+// Failing counts what goes wrong with an account.
+type Failing struct {
+	Account, What string
+	Count         int
 }
 
 // QueueGauge is the due work of one queue.
@@ -175,7 +192,9 @@ func (t *Telemetry) Observe(read func(context.Context) (Gauges, error)) (stop fu
 	age, ageErr := t.meter.Float64ObservableGauge("payonce.backlog.age", metric.WithUnit("s"), metric.WithDescription("How overdue the oldest work is."))
 	cases, casesErr := t.meter.Int64ObservableGauge("payonce.cases", metric.WithDescription("What awaits a person, by kind."))
 	secrets, secretsErr := t.meter.Int64ObservableGauge("payonce.wrong_secret", metric.WithDescription("Refusals in a row of an account whose webhook secret seems wrong."))
-	if err := errors.Join(sizeErr, ageErr, casesErr, secretsErr); err != nil {
+	failing, failingErr := t.meter.Int64ObservableGauge("payonce.failing", metric.WithDescription("An account's failed checkouts in a row, or its payments that had no webhook."))
+	tasks, tasksErr := t.meter.Int64ObservableGauge("payonce.failing_tasks", metric.WithDescription("Tasks that have failed three times, and are still being retried."))
+	if err := errors.Join(sizeErr, ageErr, casesErr, secretsErr, failingErr, tasksErr); err != nil {
 		return nil, err
 	}
 	registration, err := t.meter.RegisterCallback(func(ctx context.Context, o metric.Observer) error {
@@ -191,8 +210,14 @@ func (t *Telemetry) Observe(read func(context.Context) (Gauges, error)) (stop fu
 		for account, refused := range gauges.WrongSecrets {
 			o.ObserveInt64(secrets, int64(refused), metric.WithAttributes(attribute.String("account", account)))
 		}
+		for _, f := range gauges.Failing {
+			o.ObserveInt64(failing, int64(f.Count), metric.WithAttributes(attribute.String("account", f.Account), attribute.String("topic", f.What)))
+		}
+		for _, f := range gauges.FailingTasks {
+			o.ObserveInt64(tasks, int64(f.Count), metric.WithAttributes(attribute.String("account", f.Account), attribute.String("type", f.What)))
+		}
 		return err
-	}, size, age, cases, secrets)
+	}, size, age, cases, secrets, failing, tasks)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,9 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+
+	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
+	"github.com/payonce/payonce/sdk"
 )
 
 type doctorJSON struct {
@@ -13,21 +16,24 @@ type doctorJSON struct {
 }
 
 func (s *session) doctorCommand() *cobra.Command {
-	var strict bool
+	var strict, probe bool
 	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the installation's health",
-		Long: `Check the schema, durability settings, workers, backlog, clocks, providers,
-webhook secrets, open cases, payments that have lost their job and, given
-REDIS_URL, Redis's eviction policy. Each finding says what to do. It changes
-nothing.
+		Long: `Check the schema, storage, workers, backlog, clocks, checkouts, providers,
+webhooks and their secrets, open cases, payments that have lost their job and,
+given REDIS_URL, Redis's eviction policy. Each finding says what to do. It
+changes nothing.
+
+With --probe, a worker first tries each account's keys and public URL, and sends
+each shop a signed test event. That moves no money.
 
 A problem means that payments are stuck or at risk, and exits with 6. A warning
 exits with 0, unless --strict is given.`,
-		Example: "  payonce doctor\n  payonce doctor --strict --json",
+		Example: "  payonce doctor\n  payonce doctor --probe\n  payonce doctor --strict --json",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			findings, err := s.examineDatabase(command.Context())
+			findings, err := s.examineDatabase(command.Context(), probe)
 			if err != nil {
 				return err
 			}
@@ -40,11 +46,12 @@ exits with 0, unless --strict is given.`,
 		},
 	}
 	command.Flags().BoolVar(&strict, "strict", false, "exit with 6 on a warning too")
+	command.Flags().BoolVar(&probe, "probe", false, "have the workers test the keys, the public URL and the shops")
 	s.addJSONFlag(command)
 	return command
 }
 
-func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
+func (s *session) examineDatabase(ctx context.Context, probe bool) ([]finding, error) {
 	client, err := s.open(ctx)
 	if err != nil && exitCode(err) == exitDatabase {
 		return []finding{openFinding(err)}, nil
@@ -52,6 +59,14 @@ func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
 		return nil, err
 	}
 	defer client.Close()
+	storage := storageFinding(client.CheckStorage(ctx))
+	var probed []finding
+	// A probe is asked for and answered through the database.
+	if probe && storage.Status != severityProblem {
+		if probed, err = probeFindings(ctx, client); err != nil {
+			return nil, err
+		}
+	}
 	health, err := client.Health(ctx)
 	if err != nil {
 		return nil, err
@@ -60,7 +75,21 @@ func (s *session) examineDatabase(ctx context.Context) ([]finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(diagnose(health, s.schemaName()), strandedFinding(inspection), mismatchFinding(inspection)), nil
+	return withProbe(append(diagnose(health, s.schemaName()), storage, strandedFinding(inspection), mismatchFinding(inspection)), probed), nil
+}
+
+// Problems returns those that doctor would find without its slow checks, for a server to tell its operator.
+func Problems(ctx context.Context, client *sdk.Client) []events.Problem {
+	var findings []finding
+	if health, err := client.Health(ctx); err != nil {
+		findings = []finding{openFinding(err)}
+	} else {
+		findings = append(diagnose(health, ""), storageFinding(client.CheckStorage(ctx)))
+	}
+	findings = slices.DeleteFunc(findings, func(f finding) bool { return f.Status != severityProblem })
+	return mapped(findings, func(f finding) events.Problem {
+		return events.Problem{Check: f.Check, Detail: f.Detail, Advice: f.Advice}
+	})
 }
 
 func (s *session) reportFindings(findings []finding, strict bool) error {

@@ -51,7 +51,8 @@ func diagnose(h sdk.Health, schema string) []finding {
 		backlogFindings(h), clockFindings(h), providerFindings(h),
 		withRest(mapped(h.FailingLedgers, ledgerFinding), h.FailingLedgerCount),
 		withRest(mapped(h.FailingTasks, failingTasksFinding), h.FailingTaskCount),
-		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h), []finding{casesFinding(h)},
+		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h),
+		withRest(mapped(h.Diagnoses, diagnosisFinding), h.DiagnosisCount), []finding{casesFinding(h)},
 	)
 }
 
@@ -160,7 +161,11 @@ func secretFindings(h sdk.Health) []finding {
 		return []finding{{"secrets", severityOK, "no account's webhooks are all being refused", ""}}
 	}
 	return withRest(mapped(h.WrongSecrets, func(w sdk.WrongSecret) finding {
-		return finding{"secrets", severityProblem, fmt.Sprintf("%s: the last %d webhooks were refused, since %s: %s", w.Account, w.Refused, w.Since.UTC().Format(time.RFC3339), w.LastCause),
+		refused := fmt.Sprintf("the last %d webhooks were", w.Refused)
+		if w.Refused == 1 {
+			refused = "the last webhook, about a real payment, was"
+		}
+		return finding{"secrets", severityProblem, fmt.Sprintf("%s: %s refused, since %s: %s", w.Account, refused, w.Since.UTC().Format(time.RFC3339), w.LastCause),
 			"give the account the webhook secret in the provider's dashboard, then check the payments in payonce list refused; the next authentic webhook clears this"}
 	}), h.WrongSecretCount)
 }

@@ -114,7 +114,7 @@ func (s *session) serve(ctx context.Context, o serveOptions) error {
 		return nil
 	}
 	running := &server.Server{
-		Role: server.Role(o.role), Logger: s.serverLogger(o.logFormat, slog.LevelInfo),
+		Role: server.Role(o.role), Logger: s.serverLogger(o.logFormat, slog.LevelInfo), Examine: Problems,
 		Reloads: reloads, Load: func() (config.Config, error) { return s.loadConfig(o) },
 	}
 	if c.MetricsListen != "" {

@@ -15,7 +15,12 @@ import (
 	"github.com/payonce/payonce/sdk/console"
 )
 
-const consolePrefix = "/console"
+const (
+	consolePrefix = "/console"
+
+	// lookInterval is how often a process with an operator's URL looks for problems.
+	lookInterval = 30 * time.Second
+)
 
 // generation is one config at work. A reload opens a new one beside the old, as a
 // rolling deploy would, so nothing in it ever changes. The two share their connections.
@@ -43,13 +48,15 @@ func (s *Server) open(ctx context.Context, was, c config.Config, openClient func
 	}
 	g := &generation{config: c, client: client, health: client.ReadyHandler()}
 	if s.Role != RoleWeb {
-		publisher := events.Publisher{Client: client, Endpoints: map[string]events.Endpoint{}, Now: s.Now}
+		publisher := events.Publisher{Client: client, Endpoints: map[string]events.Endpoint{}, Operator: c.Operator, Now: s.Now}
 		for _, merchant := range c.Merchants {
 			publisher.Endpoints[merchant.Name] = merchant.Events
 		}
 		g.worker, err = client.NewWorker(publisher.Handle(c.Worker))
 	}
-	if err == nil && s.Role != RoleWorker {
+	if err == nil && s.Role == RoleWorker {
+		g.health = g.worker.ReadyHandler()
+	} else if err == nil {
 		g.web, err = s.routes(g)
 	}
 	// Last, so that a config that is refused signs nobody out.
@@ -100,8 +107,11 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 	return mux, nil
 }
 
-func (g *generation) start(ctx context.Context, fail func(error)) {
+func (s *Server) start(ctx context.Context, g *generation, fail func(error)) {
 	ctx, g.stopWorker = context.WithCancel(ctx)
+	if g.config.Operator.URL != "" && s.Examine != nil {
+		g.working.Go(func() { s.watch(ctx, g) })
+	}
 	if g.worker == nil {
 		return
 	}
@@ -110,6 +120,27 @@ func (g *generation) start(ctx context.Context, fail func(error)) {
 			fail(err)
 		}
 	})
+}
+
+// watch runs in every role, since only another process can tell that the workers are gone.
+func (s *Server) watch(ctx context.Context, g *generation) {
+	watch := events.Watch{Operator: g.config.Operator, Now: s.Now, Logger: s.Logger, Examine: func(ctx context.Context) []events.Problem {
+		ctx, cancel := context.WithTimeout(ctx, lookInterval)
+		defer cancel()
+		return s.Examine(ctx, g.client)
+	}}
+	looks := s.Looks
+	if looks == nil {
+		looks = time.Tick(lookInterval)
+	}
+	for {
+		select {
+		case <-looks:
+			watch.Look(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // retire lets requests and jobs finish, and closes the connections.

@@ -30,7 +30,7 @@ func (s *Server) apply(ctx context.Context, c config.Config, retiring *sync.Wait
 		g, err := s.openAfter(attempt, old, c)
 		switch {
 		case err == nil:
-			g.start(ctx, fail)
+			s.start(ctx, g, fail)
 			s.current.Store(g)
 			s.endStart()
 			if old != nil {

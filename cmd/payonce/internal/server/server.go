@@ -18,7 +18,9 @@ import (
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/api"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
+	"github.com/payonce/payonce/sdk"
 )
 
 // drainTime is how long requests may go on after a stop or a reload.
@@ -62,8 +64,12 @@ type Server struct {
 	// OnReady, if set, is called each time that a config has come into force.
 	OnReady func()
 
-	// Now replaces the clock in tests.
-	Now func() time.Time
+	// Examine finds the problems that the operator's URL is told of.
+	Examine func(context.Context, *sdk.Client) []events.Problem
+
+	// In tests, Now replaces the clock, and Looks the ticks at which Examine is called.
+	Now   func() time.Time
+	Looks <-chan time.Time
 
 	meters   metric.MeterProvider
 	throttle *signin.Throttle

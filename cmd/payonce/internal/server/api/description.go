@@ -49,6 +49,8 @@ func (a *api) describeEvents() {
 	describe[wire.Refund](a, events.PaymentRefunded, "Credited money went back, in whole or in part")
 	describe[wire.ExpiredOrder](a, events.OrderExpired, "An order's time is up, and the provider says that it is unpaid")
 	describe[wire.Case](a, events.CaseOpened, "Something needs a person")
+	describe[events.Probe](a, events.EndpointTested, "Someone ran payonce doctor --probe: only answer")
+	describe[events.Problems](a, events.ProblemsFound, "Payments are stuck or at risk. Only the operator's URL gets this")
 }
 
 func describe[Data any](a *api, eventType, summary string) {

@@ -22,6 +22,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/payonce/payonce/adapters/catalogue"
+	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
 	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk"
@@ -46,6 +47,9 @@ type Config struct {
 	Worker sdk.WorkerConfig
 
 	Merchants []Merchant
+
+	// Operator hears of every case and problem, if it has a URL.
+	Operator events.Endpoint
 
 	// Catalogue has the protocols that the file could choose from.
 	Catalogue catalogue.Catalogue
@@ -135,10 +139,14 @@ func read(file *section) Config {
 	file.blame(c.Client.Validate())
 
 	c.Merchants, c.Client.Accounts = readMerchants(file.get("merchants"))
+	if operator := file.get("operator"); file.has("operator") {
+		c.Operator = readEndpoint(operator)
+		c.Operator.Operator = true
+	}
 	c.Console = readConsole(file.get("console"), c.Merchants)
 	switch {
 	case len(c.Merchants) > 0:
-		if slices.ContainsFunc(c.Merchants, func(m Merchant) bool { return m.Events.URL != "" }) {
+		if c.Operator.URL != "" || slices.ContainsFunc(c.Merchants, func(m Merchant) bool { return m.Events.URL != "" }) {
 			file.get("redis_url").required()
 		}
 		worker := c.Worker

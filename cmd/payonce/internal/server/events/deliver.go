@@ -52,6 +52,16 @@ type Endpoint struct {
 
 	// Secrets each sign every event, so that a shop can change over at its own time.
 	Secrets []Secret
+
+	// Operator means that it is the operator's, and no shop's.
+	Operator bool
+}
+
+func (e Endpoint) name() string {
+	if e.Operator {
+		return "the operator's URL"
+	}
+	return "the shop"
 }
 
 // deliver makes one attempt to deliver an event.
@@ -60,12 +70,13 @@ func (p Publisher) deliver(ctx context.Context, task *asynq.Task) error {
 	if err != nil {
 		return sdk.Permanent(fmt.Errorf("read the event: %w", err))
 	}
-	status, header, err := p.Endpoints[event.Merchant].post(ctx, event)
+	endpoint := p.endpoint(event.Merchant)
+	status, header, err := endpoint.post(ctx, event)
 	if status/100 == 2 {
 		return nil
 	}
 	if err == nil {
-		err = refusal(status)
+		err = endpoint.refusal(status)
 	}
 	err = fmt.Errorf("%s was not delivered: %w", event.Type, err)
 	wait, again := nextWait(sdk.TaskAttempt(ctx), header.Get("Retry-After"), time.Now())
@@ -76,16 +87,16 @@ func (p Publisher) deliver(ctx context.Context, task *asynq.Task) error {
 }
 
 // noAnswer is a timeout, after which the SDK gives the shop's events fewer places.
-type noAnswer struct{}
+type noAnswer struct{ from string }
 
-func (noAnswer) Error() string { return fmt.Sprintf("the shop did not answer within %s", timeout) }
-func (noAnswer) Timeout() bool { return true }
+func (n noAnswer) Error() string { return fmt.Sprintf("%s did not answer within %s", n.from, timeout) }
+func (noAnswer) Timeout() bool   { return true }
 
-func refusal(status int) error {
+func (e Endpoint) refusal(status int) error {
 	if status/100 == 3 {
-		return fmt.Errorf("the shop answered %d, and redirects are not followed", status)
+		return fmt.Errorf("%s answered %d, and redirects are not followed", e.name(), status)
 	}
-	return fmt.Errorf("the shop answered %d", status)
+	return fmt.Errorf("%s answered %d", e.name(), status)
 }
 
 // post keeps the URL, which may hold a password, out of its errors.
@@ -108,9 +119,9 @@ func (e Endpoint) post(ctx context.Context, event Stored) (status int, header ht
 	answer, err := client.Do(request)
 	if failure, failed := errors.AsType[*url.Error](err); failed {
 		if failure.Timeout() {
-			return 0, nil, noAnswer{}
+			return 0, nil, noAnswer{e.name()}
 		}
-		return 0, nil, fmt.Errorf("the shop did not answer: %w", failure.Err)
+		return 0, nil, fmt.Errorf("%s did not answer: %w", e.name(), failure.Err)
 	}
 	defer answer.Body.Close()
 	_, _ = io.CopyN(io.Discard, answer.Body, largestAnswer)

@@ -27,6 +27,8 @@ const (
 	PaymentRefunded  = "payment.refunded"
 	OrderExpired     = "order.expired"
 	CaseOpened       = "case.opened"
+	ProblemsFound    = "problems.found"
+	EndpointTested   = "endpoint.tested"
 )
 
 // Event is the body of a request to a shop.
@@ -39,7 +41,7 @@ type Event[Data any] struct {
 
 // Stored is an event as its task holds it. Tasks outlive a deploy: only add fields.
 type Stored struct {
-	Merchant string          `json:"merchant"`
+	Merchant string          `json:"merchant"` // empty for the operator
 	ID       string          `json:"id"`
 	Type     string          `json:"type"`
 	Body     json.RawMessage `json:"body"`
@@ -59,7 +61,17 @@ type Publisher struct {
 	// Endpoints has every merchant, also those that take no events.
 	Endpoints map[string]Endpoint
 
+	// Operator may have no URL.
+	Operator Endpoint
+
 	Now func() time.Time
+}
+
+func (p Publisher) endpoint(merchant string) Endpoint {
+	if merchant == "" {
+		return p.Operator
+	}
+	return p.Endpoints[merchant]
 }
 
 // Handle returns config with the handlers and tasks that send events. All
@@ -70,11 +82,16 @@ func (p Publisher) Handle(config sdk.WorkerConfig) sdk.WorkerConfig {
 	config.OnRefund = p.refund
 	config.OnExpired = p.expiry
 	config.OnCase = p.openCase
+	config.OnProbe = p.probe
 	config.TaskConcurrency = concurrency
+	config.Tasks = map[string]asynq.Handler{}
 	for _, endpoint := range p.Endpoints {
 		if endpoint.URL != "" {
-			config.Tasks = map[string]asynq.Handler{shopevent.TaskType: asynq.HandlerFunc(p.deliver)}
+			config.Tasks[shopevent.TaskType] = asynq.HandlerFunc(p.deliver)
 		}
+	}
+	if p.Operator.URL != "" {
+		config.Tasks[operatorTask] = asynq.HandlerFunc(p.deliver)
 	}
 	return config
 }
@@ -108,8 +125,9 @@ func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 // openCase names a case by its facts where a payment can have only one such case at a
 // time. It counts the earlier closings, so that a shop does not skip one that opens again.
 func (p Publisher) openCase(ctx context.Context, tx *sdk.Tx, c sdk.Case) error {
-	if p.Endpoints[c.Merchant].URL == "" {
-		// For an unknown merchant, an error would only be a second case that nobody is told of.
+	// For an unknown merchant, an error would only be a second case that its shop is not told of.
+	toShop := p.Endpoints[c.Merchant].URL != ""
+	if !toShop && p.Operator.URL == "" {
 		return nil
 	}
 	name := cmp.Or(c.TransactionID, c.Reference, c.ID)
@@ -122,7 +140,14 @@ func (p Publisher) openCase(ctx context.Context, tx *sdk.Tx, c sdk.Case) error {
 		// An id alone can be given out again after a restore.
 		about = append(about, c.ID, fmt.Sprint(c.Since.UnixMicro(), c.Until.UnixMicro()))
 	}
-	return publish(ctx, p, tx, c.Merchant, Event[wire.Case]{Type: CaseOpened, Test: c.Test, Data: wire.NewCase(c)}, about...)
+	event := Event[wire.Case]{Type: CaseOpened, Test: c.Test, Data: wire.NewCase(c)}
+	if toShop {
+		err = publish(ctx, p, tx, c.Merchant, event, about...)
+	}
+	if err == nil && p.Operator.URL != "" {
+		err = enqueue(ctx, p, tx, operatorTask, "", event, about)
+	}
+	return err
 }
 
 func isPaymentsState(c sdk.Case) bool {
@@ -150,6 +175,10 @@ func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant st
 	if endpoint.URL == "" {
 		return nil
 	}
+	return enqueue(ctx, p, tx, shopevent.TaskType, merchant, event, about)
+}
+
+func enqueue[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, taskType, merchant string, event Event[Data], about []string) error {
 	event.Timestamp = p.Now().UTC()
 	body, err := json.Marshal(event)
 	if err != nil {
@@ -159,7 +188,7 @@ func publish[Data any](ctx context.Context, p Publisher, tx *sdk.Tx, merchant st
 	if err != nil {
 		return err
 	}
-	return tx.Enqueue(ctx, sdk.Task{Type: shopevent.TaskType, Payload: payload})
+	return tx.Enqueue(ctx, sdk.Task{Type: taskType, Payload: payload})
 }
 
 // newID must never change: shops remember the ids that they have seen.

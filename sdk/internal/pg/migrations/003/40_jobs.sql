@@ -14,7 +14,7 @@ ALTER TABLE payonce.check_gates RENAME COLUMN failures TO failed_calls;
 ALTER TABLE payonce.jobs
     ADD COLUMN queue text COLLATE "C" NOT NULL DEFAULT '', -- a task's asynq queue, if the app named one
     ADD COLUMN line  text COLLATE "C" NOT NULL GENERATED ALWAYS AS (
-        CASE WHEN queue <> '' THEN 'queue:' || queue WHEN kind IN ('close', 'refund') THEN 'calls' ELSE lane END) STORED;
+        CASE WHEN queue <> '' THEN 'queue:' || queue WHEN kind IN ('close', 'refund', 'probe') THEN 'calls' ELSE lane END) STORED;
 ALTER TABLE payonce.cases ADD COLUMN job_queue text NOT NULL DEFAULT '';
 
 -- The server's events had a task type for each merchant. They now share one, and name their merchant.

@@ -1,0 +1,90 @@
+package events
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/payonce/payonce/sdk"
+)
+
+// operatorTask is stored with each of the operator's events, so it never changes.
+const operatorTask = "payonce:operator"
+
+// Problem is one of doctor's findings that means that payments are stuck or at risk.
+type Problem struct {
+	Check  string `json:"check" doc:"As in payonce doctor"`
+	Detail string `json:"detail"`
+	Advice string `json:"advice"`
+}
+
+// Problems is the data of [ProblemsFound].
+type Problems struct {
+	Problems []Problem `json:"problems"`
+}
+
+// Probe is the data of [EndpointTested].
+type Probe struct {
+	Merchant string `json:"merchant,omitempty"`
+}
+
+// probe sends a test event to a merchant's shop or, for "", to the operator.
+func (p Publisher) probe(ctx context.Context, merchant string) error {
+	endpoint := p.endpoint(merchant)
+	if endpoint.URL == "" {
+		return sdk.ErrUnsupported
+	}
+	now := p.Now()
+	return send(ctx, endpoint, Event[Probe]{Type: EndpointTested, Timestamp: now.UTC(), Test: true, Data: Probe{merchant}}, merchant, now.String())
+}
+
+// send makes one attempt to deliver an event that is not stored.
+func send[Data any](ctx context.Context, to Endpoint, event Event[Data], about ...string) error {
+	body, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	status, _, err := to.post(ctx, Stored{ID: newID(event.Type, about), Body: body})
+	if err == nil && status/100 != 2 {
+		return to.refusal(status)
+	}
+	return err
+}
+
+// Watch tells the operator of problems. It queues nothing, since Postgres, Redis or
+// the workers may be the problem.
+type Watch struct {
+	Operator Endpoint
+	Examine  func(context.Context) []Problem
+	Now      func() time.Time
+	Logger   *slog.Logger
+
+	// seen has the checks that failed at the last look, and told names the last event.
+	seen, told []string
+}
+
+// Look sends the problems that the last look saw too, so a restart is none. It sends them
+// again when they change, and each hour. Every process gives that event the same id.
+func (w *Watch) Look(ctx context.Context) {
+	var lasting []Problem
+	var seen, about []string
+	for _, problem := range w.Examine(ctx) {
+		seen = append(seen, problem.Check)
+		if slices.Contains(w.seen, problem.Check) {
+			lasting, about = append(lasting, problem), append(about, problem.Check)
+		}
+	}
+	w.seen = seen
+	now := w.Now().UTC()
+	about = append(about, now.Truncate(time.Hour).Format(time.RFC3339))
+	if len(lasting) == 0 || slices.Equal(about, w.told) || ctx.Err() != nil {
+		return
+	}
+	if err := send(ctx, w.Operator, Event[Problems]{Type: ProblemsFound, Timestamp: now, Data: Problems{lasting}}, about...); err != nil {
+		w.Logger.Error("could not tell the operator of a problem; it will be tried again", "error", err)
+		return
+	}
+	w.told = about
+}
