@@ -154,7 +154,7 @@ func (c *Client) prepare(ctx context.Context) error {
 	}
 	c.env.Accounts, err = accounts.NewRegistry(ctx, accounts.Config{
 		Accounts: c.config.fixedAccounts(), Source: c.config.accountSource(), CacheLifetime: c.config.AccountCacheLifetime,
-		Declares: c.config.PublicURL != "", Pool: c.accounts, Logger: c.config.Logger, Now: c.config.Now,
+		PublicURL: c.config.PublicURL, Pool: c.accounts, Logger: c.config.Logger, Now: c.config.Now,
 	})
 	return err
 }

@@ -62,10 +62,10 @@ func NewOutcome(account, topic string, at time.Time, err error) Outcome {
 // A success with the account's keys, in a checkout or a probe, also ends the other's failure to
 // reach the provider. That holds only for one host: a provider may not allow another's address.
 func SaveOutcome(ctx context.Context, q pg.DB, o Outcome) error {
-	return q.Query(`
+	return q.Hot(`
 		WITH disproved AS (`+disprove+`)
 		INSERT INTO payonce.account_health AS h (account, topic, verdict, error, host, at, failures)
-		SELECT @account, @topic, @verdict, @error, @host, @at, @failures
+		SELECT @account, @topic, @verdict, @error, @host, @at::timestamptz, @failures::integer
 		WHERE @topic <> 'checkouts' OR @failures > 0
 			OR NOT EXISTS (SELECT FROM payonce.account_health WHERE account = @account AND topic = @topic AND failures = 0)
 		ON CONFLICT (account, topic) DO UPDATE SET verdict = @verdict, error = @error, host = @host, at = @at,
@@ -74,8 +74,8 @@ func SaveOutcome(ctx context.Context, q pg.DB, o Outcome) error {
 
 // disprove skips a locked row, or a checkout and a probe could wait for each other.
 const disprove = `
-	DELETE FROM payonce.account_health WHERE (account, topic) IN (
-		SELECT account, topic FROM payonce.account_health
+	DELETE FROM payonce.account_health WHERE account = @account AND topic IN (
+		SELECT topic FROM payonce.account_health
 		WHERE @verdict = 'done' AND @topic IN ('checkouts', 'keys') AND account = @account AND topic IN ('checkouts', 'keys') AND topic <> @topic
 			AND host = @host AND verdict IN ('credentials_refused', 'unavailable') FOR UPDATE SKIP LOCKED)`
 

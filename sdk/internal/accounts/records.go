@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk/internal/pg"
@@ -98,4 +99,18 @@ func turnLedgerOn(ctx context.Context, q pg.DB, accountKey string, now time.Time
 // setDeclares records that the installation does more than receive webhooks.
 func setDeclares(ctx context.Context, q pg.DB) error {
 	return q.Query(`UPDATE payonce.installation SET declares = true WHERE NOT declares`).Run(ctx)
+}
+
+// savePublicURL keeps none that holds a password.
+func savePublicURL(ctx context.Context, q pg.DB, address string) error {
+	if strings.Contains(address, "@") {
+		address = ""
+	}
+	return q.Query(`UPDATE payonce.installation SET public_url = @address WHERE public_url <> @address`, pg.Args{"address": address}).Run(ctx)
+}
+
+// PublicURL returns that of the latest process to start with one.
+func PublicURL(ctx context.Context, q pg.DB) (string, error) {
+	address, _, err := pg.First[string](ctx, q.Query(`SELECT public_url FROM payonce.installation`))
+	return address, err
 }

@@ -54,8 +54,8 @@ func (r *registrar) start(ctx context.Context) error {
 	if err := r.register(ctx, fixed...); err != nil {
 		return err
 	}
-	if r.Declares {
-		if err := r.declare(ctx); err != nil {
+	if r.PublicURL != "" {
+		if err := cmp.Or(r.declare(ctx), savePublicURL(ctx, r.Pool, r.PublicURL)); err != nil {
 			return err
 		}
 	}

@@ -29,8 +29,8 @@ type Config struct {
 	Source        *Source
 	CacheLifetime time.Duration
 
-	// Declares means that this process has a PublicURL.
-	Declares bool
+	// PublicURL, if this process has one, means that it declares payments.
+	PublicURL string
 
 	Pool   *pg.Pool
 	Logger *slog.Logger

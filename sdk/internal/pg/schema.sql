@@ -320,6 +320,7 @@ CREATE TABLE payonce.installation (
     fingerprint         text NOT NULL DEFAULT '',
     alive_at            timestamptz NOT NULL DEFAULT now(),
     restored_at         timestamptz,
+    public_url          text NOT NULL DEFAULT '',
     link_url            text NOT NULL DEFAULT '',
     staff_may_allow_parts boolean NOT NULL DEFAULT false,
     PRIMARY KEY (id)

@@ -2,6 +2,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -114,10 +115,15 @@ var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) er
 
 // tryPublicURL believes only its own database: a copy of the installation would answer alike.
 func (p Prober) tryPublicURL(ctx context.Context, account accounts.Account) error {
-	if p.PublicURL == "" {
-		return fmt.Errorf("%w: the worker has no public URL", paytype.ErrUnsupported)
+	stored, err := accounts.PublicURL(ctx, p.Pool)
+	if err != nil {
+		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(p.PublicURL, "/")+"/"+account.Name, nil)
+	public := cmp.Or(p.PublicURL, stored)
+	if public == "" {
+		return fmt.Errorf("%w: no public URL is set", paytype.ErrUnsupported)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(public, "/")+"/"+account.Name, nil)
 	if err != nil {
 		return errors.Unwrap(err)
 	}

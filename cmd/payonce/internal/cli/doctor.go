@@ -79,7 +79,7 @@ func (s *session) examineDatabase(ctx context.Context, probe bool) ([]finding, e
 }
 
 // Problems returns those that doctor would find without its slow checks, for a server to tell its operator.
-func Problems(ctx context.Context, client *sdk.Client) []events.Problem {
+func Problems(ctx context.Context, client *sdk.Client) []events.Finding {
 	var findings []finding
 	if health, err := client.Health(ctx); err != nil {
 		findings = []finding{openFinding(err)}
@@ -87,8 +87,8 @@ func Problems(ctx context.Context, client *sdk.Client) []events.Problem {
 		findings = append(diagnose(health, ""), storageFinding(client.CheckStorage(ctx)))
 	}
 	findings = slices.DeleteFunc(findings, func(f finding) bool { return f.Status != severityProblem })
-	return mapped(findings, func(f finding) events.Problem {
-		return events.Problem{Check: f.Check, Detail: f.Detail, Advice: f.Advice}
+	return mapped(findings, func(f finding) events.Finding {
+		return events.Finding{Check: f.Check, Detail: f.Detail, Advice: f.Advice}
 	})
 }
 

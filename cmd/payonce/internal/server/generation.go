@@ -124,7 +124,7 @@ func (s *Server) start(ctx context.Context, g *generation, fail func(error)) {
 
 // watch runs in every role, since only another process can tell that the workers are gone.
 func (s *Server) watch(ctx context.Context, g *generation) {
-	watch := events.Watch{Operator: g.config.Operator, Now: s.Now, Logger: s.Logger, Examine: func(ctx context.Context) []events.Problem {
+	watch := events.Watch{Operator: g.config.Operator, Now: s.Now, Logger: s.Logger, Examine: func(ctx context.Context) []events.Finding {
 		ctx, cancel := context.WithTimeout(ctx, lookInterval)
 		defer cancel()
 		return s.Examine(ctx, g.client)

@@ -65,7 +65,7 @@ type Server struct {
 	OnReady func()
 
 	// Examine finds the problems that the operator's URL is told of.
-	Examine func(context.Context, *sdk.Client) []events.Problem
+	Examine func(context.Context, *sdk.Client) []events.Finding
 
 	// In tests, Now replaces the clock, and Looks the ticks at which Examine is called.
 	Now   func() time.Time

@@ -13,8 +13,8 @@ import (
 // operatorTask is stored with each of the operator's events, so it never changes.
 const operatorTask = "payonce:operator"
 
-// Problem is one of doctor's findings that means that payments are stuck or at risk.
-type Problem struct {
+// Finding is one of doctor's that means that payments are stuck or at risk.
+type Finding struct {
 	Check  string `json:"check" doc:"As in payonce doctor"`
 	Detail string `json:"detail"`
 	Advice string `json:"advice"`
@@ -22,7 +22,7 @@ type Problem struct {
 
 // Problems is the data of [ProblemsFound].
 type Problems struct {
-	Problems []Problem `json:"problems"`
+	Problems []Finding `json:"problems"`
 }
 
 // Probe is the data of [EndpointTested].
@@ -57,7 +57,7 @@ func send[Data any](ctx context.Context, to Endpoint, event Event[Data], about .
 // the workers may be the problem.
 type Watch struct {
 	Operator Endpoint
-	Examine  func(context.Context) []Problem
+	Examine  func(context.Context) []Finding
 	Now      func() time.Time
 	Logger   *slog.Logger
 
@@ -68,7 +68,7 @@ type Watch struct {
 // Look sends the problems that the last look saw too, so a restart is none. It sends them
 // again when they change, and each hour. Every process gives that event the same id.
 func (w *Watch) Look(ctx context.Context) {
-	var lasting []Problem
+	var lasting []Finding
 	var seen, about []string
 	for _, problem := range w.Examine(ctx) {
 		seen = append(seen, problem.Check)

@@ -9,3 +9,6 @@ ALTER TABLE payonce.account_health
     ADD COLUMN host     text NOT NULL DEFAULT '',   -- where it was tried
     DROP CONSTRAINT account_failures_pkey,
     ADD PRIMARY KEY (account, topic);
+
+-- That of the latest process to start with one, for a worker that has none to probe.
+ALTER TABLE payonce.installation ADD COLUMN public_url text NOT NULL DEFAULT '';
