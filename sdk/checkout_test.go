@@ -261,7 +261,7 @@ func TestNoLinkIsReturnedIfTheOrderMovesOnDuringTheCall(t *testing.T) {
 	}
 }
 
-func TestAFailedStartEndsQuietly(t *testing.T) {
+func TestAFailedStartLeavesOnlyALineInTheTimeline(t *testing.T) {
 	t.Parallel()
 	r, p := newTill(t)
 	_, err := r.Client.Start(t.Context(), checkoutOf(99))
@@ -282,7 +282,7 @@ func TestAFailedStartEndsQuietly(t *testing.T) {
 	}
 	r.jump(48 * time.Hour)
 	r.stands(sdk.OrderUnknown, "")
-	require.Empty(t, r.story("O"))
+	require.ElementsMatch(t, []string{"checkout refused", "checkout credentials_refused", "checkout unavailable", "checkout unavailable"}, r.story("O"))
 	require.Zero(t, r.a.calls())
 	require.Empty(t, r.told())
 	require.Equal(t, "T5", r.start(checkoutOf(5000)).TransactionID)
