@@ -95,7 +95,7 @@ func TestBrowserLaysOutEveryPage(t *testing.T) {
 	statements, err := s.Client.Statements(t.Context(), sdk.StatementQuery{})
 	require.NoError(t, err)
 	for name, path := range map[string]string{
-		"home": "/?days=90", "cases": "/cases?", "closed": "/closed?", "payments": "/payments?", "refunds": "/refunds?", "refused": "/refused?", "check": "/check?",
+		"home": "/?days=90", "cases": "/cases?", "closed": "/closed?", "payments": "/payments?", "refunds": "/refunds?", "refused": "/refused?", "check": "/check?", "probe": "/probe?",
 		"search": "/search?q=10452", "nothing": "/search?q=nobody", "group": "/group/dismiss?", "books": "/books?", "reconcile": "/reconcile?",
 		"order-long": "/search?q=" + long, "order-twice": "/search?q=CMD-10452", "order-dead": "/search?q=" + outOfStock, "order-dismissed": "/search?q=CMD-10005",
 		"order-named": "/search?q=CMD-10006", "order-refunded": "/search?q=CMD-10002",
