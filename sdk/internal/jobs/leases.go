@@ -18,15 +18,15 @@ func (e *Engine) KeepLeases(ctx context.Context) {
 		err := bounded(ctx, func(ctx context.Context) error {
 			return heartbeat(ctx, e.Heartbeats, e.worker, e.held(), time.Now())
 		})
-		if err == nil {
-			e.lastBeat.Store(new(time.Now()))
-		}
 		if err != nil {
 			// After an outage every lease looks expired. Live workers get time to
 			// renew theirs.
 			reaping.Next = time.Now().Add(4 * beat)
-		} else if reaping.Due() {
-			err = reaping.Run(func() error { return bounded(ctx, e.Reap) })
+		} else {
+			e.lastBeat.Store(new(time.Now()))
+			if reaping.Due() {
+				err = reaping.Run(func() error { return bounded(ctx, e.Reap) })
+			}
 		}
 		report.Observe(ctx, err)
 		if !loop.Sleep(ctx, beat) {

@@ -57,7 +57,7 @@ func (p Prober) Run(ctx context.Context, job jobs.Job) error {
 	})
 }
 
-// try takes a job with no account to be about the merchant in its payload.
+// try probes the job's account or, if it has none, the merchant in its payload.
 func (p Prober) try(ctx context.Context, job jobs.Job) []accounts.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -97,7 +97,7 @@ func (p Prober) tryKeys(ctx context.Context, account accounts.Account) error {
 		case paytype.KeyChecker:
 			err = provider.CheckKeys(ctx)
 		case paytype.TransactionLister:
-			// A provider may find fault with the form of an id, which a reference has none of.
+			// A provider may refuse the form of a made-up id, but any reference will do.
 			_, err = provider.ListTransactions(ctx, paytype.StatusQuery{Ref: paytype.Ref{Reference: name}})
 		default:
 			_, err = account.Provider.FetchStatus(ctx, paytype.StatusQuery{Ref: paytype.Ref{TransactionID: name, Reference: name}})

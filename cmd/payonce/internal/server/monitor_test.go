@@ -191,7 +191,6 @@ func TestEachFaultIsNamedWithItsCureAndClearsOnceMended(t *testing.T) {
 		mend := w.change("WAVE_WEBHOOK_SECRET", "wave_sn_WHS_of_another_wallet")
 		reference, deliver := w.paidAtWave()
 		require.Equal(t, http.StatusUnauthorized, deliver())
-		w.clear() // so far it may be a forgery
 		w.call(shopKey, "GET /v1/orders/"+reference+"?refresh=true", "")
 		w.named(`problem +secrets +shop: the last webhook`, "webhook secret in the provider's dashboard", "shop: every webhook is being refused.*webhook secret")
 		w.gauge(`payonce_wrong_secret\{account="shop"`)

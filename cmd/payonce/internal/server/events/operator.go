@@ -13,7 +13,7 @@ import (
 // operatorTask is stored with each of the operator's events, so it never changes.
 const operatorTask = "payonce:operator"
 
-// Finding is one of doctor's that means that payments are stuck or at risk.
+// Finding is a problem as doctor reports it: payments are stuck or at risk.
 type Finding struct {
 	Check  string `json:"check" doc:"As in payonce doctor"`
 	Detail string `json:"detail"`
