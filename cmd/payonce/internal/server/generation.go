@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/payonce/payonce/cmd/payonce/internal/server/api"
 	"github.com/payonce/payonce/cmd/payonce/internal/server/config"
