@@ -88,6 +88,9 @@ func TestAHintThatCannotBeCheckedGoesToAPersonUntilARealWebhookComes(t *testing.
 	require.ErrorContains(t, r.Client.Release(t.Context(), open.ID, release), "Release.TransactionID is required")
 	release.TransactionID = "T1"
 	require.ErrorContains(t, r.Client.Release(t.Context(), open.ID, release), "belongs to order")
+	r.expect("UNPAID", "another", 5000)
+	release.TransactionID = "UNPAID"
+	require.ErrorContains(t, r.Client.Release(t.Context(), open.ID, release), `belongs to order "another"`)
 
 	r.settle(paid("T2", "ORD-2"))
 	release.TransactionID = "T2"

@@ -77,9 +77,12 @@ func (s Supplement) complete(p *rules.Payment, currency string) error {
 }
 
 // refuseForeignID keeps a mistyped id from closing the case as a duplicate of
-// another order's payment.
+// another order's payment, or from paying another order.
 func refuseForeignID(ctx context.Context, tx *pg.Tx, p rules.Payment) error {
 	other, found, err := payments.Find(ctx, tx, p.Subject)
+	if err == nil && !found {
+		other.Reference, found, err = declaredOrder(ctx, tx, p.Subject)
+	}
 	if found && other.Reference != p.Reference {
 		return valid.Error("Release.TransactionID", fmt.Sprintf("belongs to order %q", other.Reference))
 	}
