@@ -52,7 +52,7 @@ func newOrderAnswer(d orders.Snapshot, payments []rules.Payment, rows []cases.Ca
 	around := rules.Circumstances{TasksOpen: len(d.Tasks) > 0}
 	for _, e := range events {
 		around.Announced = around.Announced || e.Verdict == VerdictAnnounced
-		around.CheckoutRefused = around.CheckoutRefused || e.Kind == "checkout"
+		around.CheckoutRefused = around.CheckoutRefused || e.Kind == EventCheckout
 	}
 	open := make(map[string]Case)
 	for _, row := range rows {
