@@ -9,6 +9,7 @@ import (
 
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/checkout"
+	"github.com/payonce/payonce/sdk/internal/checks"
 	"github.com/payonce/payonce/sdk/internal/orders"
 	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/text"
@@ -37,7 +38,7 @@ type LinkVisit struct {
 // Way is an account that can take what is due.
 type Way struct {
 	// Account is its name, and Label the one that buyers know.
-	Account, Label string
+	Account, AccountKey, Label string
 
 	// OffersChoice means that the provider's page offers several ways to pay.
 	OffersChoice bool
@@ -76,7 +77,7 @@ func (c *Client) VisitLink(ctx context.Context, token string) (LinkVisit, error)
 	}
 	for _, a := range order.Status().Attempts {
 		var started checkout.Link
-		if a.State == AttemptOpen && json.Unmarshal([]byte(a.Link), &started) == nil && len(started.QRCode) > 0 {
+		if a.State == AttemptOpen && json.Unmarshal([]byte(a.Link), &started) == nil && len(started.QRCode) > 0 && c.config.Now().Before(started.ExpiresAt) {
 			visit.QRCodes = append(visit.QRCodes, Link(started))
 		}
 	}
@@ -85,7 +86,35 @@ func (c *Client) VisitLink(ctx context.Context, token string) (LinkVisit, error)
 	if visit.Ways, _, err = c.ways(ctx, link, visit.Link.Remaining); err != nil && len(visit.Ways) == 0 {
 		return LinkVisit{}, err
 	}
+	if visit.Ways, err = c.failingLast(ctx, visit.Ways); err != nil {
+		return LinkVisit{}, fmt.Errorf("read the accounts' health: %w", err)
+	}
 	return visit, nil
+}
+
+// failingLast marks the ways whose checkouts or status calls fail, and moves them to the end.
+func (c *Client) failingLast(ctx context.Context, ways []Way) ([]Way, error) {
+	var keys []string
+	for _, way := range ways {
+		keys = append(keys, way.AccountKey)
+	}
+	failing, err := checks.FailingAccounts(ctx, c.general, keys)
+	if err != nil {
+		return nil, err
+	}
+	checkouts, err := accounts.FailingCheckouts(ctx, c.general, keys, c.config.Now())
+	for _, outcome := range checkouts {
+		failing = append(failing, outcome.Account)
+	}
+	var first, last []Way
+	for _, way := range ways {
+		if way.Failing = slices.Contains(failing, way.AccountKey); way.Failing {
+			last = append(last, way)
+		} else {
+			first = append(first, way)
+		}
+	}
+	return append(first, last...), err
 }
 
 func (c *Client) linkBehind(ctx context.Context, token string) (link rules.Link, settings LinkSettings, err error) {
@@ -138,7 +167,7 @@ func (c *Client) ways(ctx context.Context, link rules.Link, remaining Money) (wa
 		}
 		described := account.Describe()
 		ways = append(ways, Way{
-			Account: account.Name, Label: cmp.Or(account.Label, described.Brand, account.Name), OffersChoice: described.OffersChoice,
+			Account: account.Name, AccountKey: account.Key, Label: cmp.Or(account.Label, described.Brand, account.Name), OffersChoice: described.OffersChoice,
 			PayerFields: fields, Test: account.Stamp().Test,
 		})
 	}
@@ -181,7 +210,9 @@ func (c *Client) PayLink(ctx context.Context, token string, p LinkPayment) (Link
 	if err := order.check(); err != nil {
 		return Link{}, err
 	}
-	return c.start(ctx, offered[i], checkout.Request{CreationRequest: c.creationRequest(offered[i], order), LinkID: link.ID, Metadata: link.Metadata})
+	return c.start(ctx, offered[i], checkout.Request{
+		CreationRequest: c.creationRequest(offered[i], order), LinkID: link.ID, LinkToken: link.Token, Metadata: link.Metadata,
+	})
 }
 
 // partToPay refuses a part whose rest no account would take. Its bounds are checked under the order's lock.
@@ -204,6 +235,7 @@ func (c *Client) partToPay(ctx context.Context, settings LinkSettings, link rule
 	}
 }
 
+// linkCheckout makes the return URLs, which [rules.HideLinkTokens] knows by their shape.
 func linkCheckout(settings LinkSettings, link rules.Link, p LinkPayment) Checkout {
 	address, query := settings.urlOf(link), "?lang="+cmp.Or(p.Language, "fr")
 	return Checkout{

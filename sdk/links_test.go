@@ -85,7 +85,7 @@ func TestALinkOutlastsItsAttempts(t *testing.T) {
 	t.Parallel()
 	r, p := newSchool(t)
 	token := r.link(termIn(0))
-	require.Equal(t, []sdk.Way{{Account: "a", Label: "a"}}, r.visit(token).Ways)
+	require.Equal(t, []sdk.Way{{Account: "a", AccountKey: "a", Label: "a"}}, r.visit(token).Ways)
 	require.Empty(t, p.created, "opening it starts nothing")
 	r.requireOrder(sdk.OrderPending, term)
 

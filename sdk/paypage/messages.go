@@ -40,13 +40,17 @@ var messages = map[string]struct{ en, fr string }{
 		"A payment of {1} was started and is not confirmed. If you completed it, do not pay again.",
 		"Un paiement de {1} a été commencé et n’est pas confirmé. Si vous l’avez terminé, ne payez pas une seconde fois.",
 	},
+	"notice.no_answer": {
+		"The payment service is not answering. If you have paid, do not pay again.",
+		"Le service de paiement ne répond pas. Si vous avez payé, ne payez pas une seconde fois.",
+	},
 	"notice.check":  {"Check that payment", "Vérifier ce paiement"},
 	"notice.failed": {"The last payment did not go through. You can try again.", "Le dernier paiement n’a pas abouti. Vous pouvez réessayer."},
 
 	"scan.title": {"Scan to pay", "Scannez pour payer"},
 	"scan.text": {
-		"Scan this code to pay {1}, or open the app on this phone. This page updates by itself.",
-		"Scannez ce code pour payer {1}, ou ouvrez l’application sur ce téléphone. Cette page s’actualise toute seule.",
+		"Scan this code to pay {1}, or open the app on this phone. Pay only once. This page updates by itself.",
+		"Scannez ce code pour payer {1}, ou ouvrez l’application sur ce téléphone. Ne payez qu’une fois. Cette page s’actualise toute seule.",
 	},
 	"scan.image":    {"QR code of the payment", "Code QR du paiement"},
 	"scan.app":      {"Open {1}", "Ouvrir {1}"},
@@ -58,8 +62,8 @@ var messages = map[string]struct{ en, fr string }{
 	},
 	"no_answer.title": {"The payment service is not answering", "Le service de paiement ne répond pas"},
 	"no_answer.text": {
-		"We cannot tell yet whether {1} was paid. If you paid, do not pay again: we keep asking. This page updates by itself.",
-		"Nous ne savons pas encore si le paiement de {1} est passé. Si vous avez payé, ne payez pas une seconde fois : nous continuons de vérifier. Cette page s’actualise toute seule.",
+		"We cannot tell yet whether the payment went through. If you paid, do not pay again: we keep asking. This page updates by itself.",
+		"Nous ne savons pas encore si le paiement est passé. Si vous avez payé, ne payez pas une seconde fois : nous continuons de vérifier. Cette page s’actualise toute seule.",
 	},
 	"not_paid":     {"I have not paid: choose a way to pay", "Je n’ai pas payé : choisir un moyen de paiement"},
 	"no_way.title": {"This link cannot be paid at the moment", "Ce lien ne peut pas être payé pour le moment"},

@@ -116,7 +116,8 @@ func (v *visit) explain(err error, way sdk.Way, amount sdk.Money) {
 		v.show(http.StatusUnprocessableEntity, page{State: stateChoose, Problem: v.amountLimit(field.Limit, way), Wrong: "amount"})
 	default:
 		v.log(err)
-		v.show(http.StatusBadGateway, page{State: stateChoose, Problem: v.Say("problem.provider", way.Label)})
+		// Not 502, whose page some proxies replace with their own.
+		v.show(http.StatusServiceUnavailable, page{State: stateChoose, Problem: v.Say("problem.provider", way.Label)})
 	}
 }
 

@@ -85,13 +85,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	v.token = path[1]
-	switch rest := path[2]; {
+	rest := path[2]
+	switch up := strings.Repeat("../", strings.Count(rest, "/")); {
 	case rest == "/logo":
 		v.serveLogo()
-	case rest == "/return":
-		v.redirect("../" + v.address("returned", "1"))
+	case strings.HasPrefix(rest, "/return"):
+		v.redirect(up + v.address("returned", "1"))
 	case rest != "":
-		v.redirect(strings.Repeat("../", strings.Count(rest, "/")) + v.address())
+		v.redirect(up + v.address())
 	case r.Method == http.MethodPost:
 		v.pay()
 	case v.load():

@@ -95,7 +95,9 @@ func (v *visit) view(p page) view {
 		PartlyPaid: v.Link.Remaining != v.Link.Amount && v.Link.Remaining.Minor > 0,
 		Test:       len(v.Ways) > 0 && !slices.ContainsFunc(v.Ways, func(w sdk.Way) bool { return !w.Test }),
 	}
+	// What a provider has added to the query may be about the payer.
 	query := v.r.URL.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "returned" && name != "scan" && name != "choose" })
 	query.Set("lang", v.Say("other.code"))
 	view.OtherLanguage = "?" + query.Encode()
 	if v.r.PostForm.Has("amount") {

@@ -76,7 +76,8 @@ func (s Shop) ink() string {
 }
 
 func (v *visit) serveLogo() {
-	if !v.load() {
+	// Loading a link may cost a status call.
+	if v.ShopOf != nil && !v.load() {
 		return
 	}
 	logo := v.shop().Logo

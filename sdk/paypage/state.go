@@ -2,7 +2,6 @@ package paypage
 
 import (
 	"slices"
-	"time"
 
 	"github.com/payonce/payonce/sdk"
 )
@@ -45,11 +44,11 @@ type page struct {
 // page words the order. Money that came, or may have, is told of before anything else.
 func (v *visit) page() page {
 	query, open := v.r.URL.Query(), v.Link.State == sdk.LinkOpen
-	p := page{Attempt: v.openAttempt()}
-	inDoubt := p.Attempt.Account != "" && (!open || !query.Has("choose"))
+	p, latest := page{Attempt: v.openAttempt()}, v.latestAttempt()
 	scanned := slices.IndexFunc(v.QRCodes, func(l sdk.Link) bool { return l.Reference == query.Get("scan") })
+	returned := query.Has("returned") || query.Has("scan")
 	switch {
-	case v.Link.State == sdk.LinkPaid && v.AwaitsPerson:
+	case v.Link.State == sdk.LinkPaid && v.holdsMoney():
 		p.State = statePaidTwice
 	case v.Link.State == sdk.LinkPaid:
 		p.State = statePaid
@@ -62,32 +61,49 @@ func (v *visit) page() page {
 	case scanned >= 0:
 		p.State, p.Scan = stateScan, v.QRCodes[scanned]
 		p.Attempt = v.Order.Attempts[slices.IndexFunc(v.Order.Attempts, func(a sdk.Attempt) bool { return a.Reference == p.Scan.Reference })]
-	case inDoubt && unheard(p.Attempt):
+		if v.unanswered() {
+			p.Notice = v.Say("notice.no_answer")
+		}
+	case v.unanswered() && (!open || !query.Has("choose")):
 		p.State = stateNoAnswer
-	case inDoubt && (!open || (query.Has("returned") && !v.paidSince(p.Attempt.DeclaredAt))):
+	case (!open && p.Attempt.State == sdk.AttemptOpen) || (returned && latest.State == sdk.AttemptOpen):
 		p.State = stateWaiting
 	case !open:
 		p.State = stateExpired
 	case len(v.Ways) == 0:
 		p.State = stateNoWay
 	default:
-		p.State, p.Notice = stateChoose, v.notice(p.Attempt)
+		p.State, p.Notice = stateChoose, v.notice(p.Attempt, latest)
 	}
 	return p
 }
 
-func unheard(a sdk.Attempt) bool {
-	return a.Waiting == sdk.WaitingForProvider || a.Waiting == sdk.WaitingForKeys
+// unanswered leaves out the waits that are not the provider's doing.
+func (v *visit) unanswered() bool {
+	return v.Order.Answer.Unanswered == sdk.WaitingForProvider || v.Order.Answer.Unanswered == sdk.WaitingForKeys
 }
 
-// openAttempt returns the newest that is open, and of those first one whose provider is not heard.
-func (v *visit) openAttempt() (open sdk.Attempt) {
-	for _, a := range v.Order.Attempts {
-		if a.State == sdk.AttemptOpen && (unheard(a) || !unheard(open)) {
-			open = a
+// holdsMoney is true only of money that is known to have come, and for this order.
+func (v *visit) holdsMoney() bool {
+	return slices.ContainsFunc(v.Order.Answer.Points, func(p sdk.Point) bool {
+		return !p.Beside && (p.Situation == sdk.SituationPaidTwice || p.Situation == sdk.SituationHeld || p.Situation == sdk.SituationCreditFailed)
+	})
+}
+
+// latestAttempt and openAttempt return the newest of those that were declared here, or the zero attempt.
+func (v *visit) latestAttempt() sdk.Attempt { return v.newest(func(sdk.Attempt) bool { return true }) }
+
+func (v *visit) openAttempt() sdk.Attempt {
+	return v.newest(func(a sdk.Attempt) bool { return a.State == sdk.AttemptOpen })
+}
+
+func (v *visit) newest(fits func(sdk.Attempt) bool) sdk.Attempt {
+	for _, a := range slices.Backward(v.Order.Attempts) {
+		if !a.DeclaredAt.IsZero() && fits(a) {
+			return a
 		}
 	}
-	return open
+	return sdk.Attempt{}
 }
 
 // receipts returns the payments that count towards the order.
@@ -97,21 +113,18 @@ func (v *visit) receipts() []sdk.Payment {
 	})
 }
 
-func (v *visit) paidSince(at time.Time) bool {
-	return slices.ContainsFunc(v.receipts(), func(p sdk.Payment) bool { return p.ReceivedAt.After(at) })
-}
-
-// notice tells a buyer who is about to pay what became of the last try.
-func (v *visit) notice(open sdk.Attempt) string {
-	var last sdk.Attempt
-	if n := len(v.Order.Attempts); n > 0 {
-		last = v.Order.Attempts[n-1]
-	}
+// notice tells a buyer who is about to pay what became of earlier tries. An open one is told
+// of even after another part has come, since two people may be paying at once.
+func (v *visit) notice(open, latest sdk.Attempt) string {
 	switch {
-	case open.Account != "" && (unheard(open) || !v.paidSince(open.DeclaredAt)):
-		return v.Say("notice.open", v.Money(open.Amount))
-	case last.State == sdk.AttemptFailed && !v.paidSince(last.DeclaredAt):
+	case v.unanswered():
+		return v.Say("notice.no_answer")
+	case latest.State == sdk.AttemptFailed && open.State != sdk.AttemptOpen:
 		return v.Say("notice.failed")
+	case latest.State == sdk.AttemptFailed:
+		return v.Say("notice.failed") + " " + v.Say("notice.open", v.Money(open.Amount))
+	case open.State == sdk.AttemptOpen:
+		return v.Say("notice.open", v.Money(open.Amount))
 	default:
 		return ""
 	}

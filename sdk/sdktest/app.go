@@ -13,7 +13,9 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -97,12 +99,20 @@ func (a *App) Through(account string) *App {
 
 func (a *App) aggregator() *aggregator {
 	a.t.Helper()
+	played := a.played(a.account)
+	if played == nil {
+		a.t.Fatalf("sdktest: the config has no account %q from NewAccount", a.account)
+	}
+	return played
+}
+
+// played returns nil for an account that is not from [NewAccount].
+func (a *App) played(name string) *aggregator {
 	for _, account := range a.config.Accounts {
-		if played, ok := account.Provider.(*aggregator); ok && account.Name == a.account {
+		if played, ok := account.Provider.(*aggregator); ok && account.Name == name {
 			return played
 		}
 	}
-	a.t.Fatalf("sdktest: the config has no account %q from NewAccount", a.account)
 	return nil
 }
 
@@ -114,9 +124,13 @@ func (a *App) Pay(reference string, amount sdk.Money) sdk.Payment {
 }
 
 // PayLink is [App.Pay] for the URL of a link that [sdk.Client.Start] has returned
-// for [Account], or for one from [NewAccount].
+// for [Account], or for one from [NewAccount]. Given the URL of a [sdk.PaymentLink],
+// it pays what remains, through this App's account or else another that the link offers.
 func (a *App) PayLink(url string) sdk.Payment {
 	a.t.Helper()
+	if !strings.HasPrefix(url, linkPrefix) {
+		url = a.startAt(url)
+	}
 	for _, account := range a.config.Accounts {
 		if played, ok := account.Provider.(*aggregator); ok {
 			if t, found := played.behind(url); found {
@@ -126,6 +140,26 @@ func (a *App) PayLink(url string) sdk.Payment {
 	}
 	a.t.Fatalf("sdktest: no test account has given out the link %q", url)
 	return sdk.Payment{}
+}
+
+// startAt does what a buyer does on a payment link's page, and returns the attempt's URL.
+func (a *App) startAt(url string) string {
+	a.t.Helper()
+	token := path.Base(url)
+	visit, err := a.Client.VisitLink(a.t.Context(), token)
+	if err != nil {
+		a.t.Fatalf("sdktest: %q is neither a test account's link nor a payment link: %v", url, err)
+	}
+	i := slices.IndexFunc(visit.Ways, func(w sdk.Way) bool { return w.Account == a.account })
+	if i < 0 {
+		i = slices.IndexFunc(visit.Ways, func(w sdk.Way) bool { return a.played(w.Account) != nil })
+	}
+	if i < 0 {
+		a.t.Fatalf("sdktest: the payment link of order %q is %s, and offers no test account", visit.Link.Reference, visit.Link.State)
+	}
+	attempt, err := a.Client.PayLink(a.t.Context(), token, sdk.LinkPayment{Account: visit.Ways[i].Account})
+	a.must(err)
+	return attempt.URL
 }
 
 func (a *App) pay(ref sdk.Ref, amount sdk.Money) sdk.Payment {

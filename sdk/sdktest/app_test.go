@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path"
 	"testing"
 	"time"
 
@@ -97,4 +98,25 @@ func TestAppPaysALinkThatStartReturned(t *testing.T) {
 	cancelled := start(sdktest.Account)
 	require.NoError(t, app.Client.Cancel(t.Context(), sdk.OrderRef{Merchant: sdk.DefaultMerchant, Reference: "order_1"}))
 	require.Equal(t, sdk.StateHeld, app.PayLink(cancelled).State)
+}
+
+func TestAppPaysWhatRemainsOfAPaymentLink(t *testing.T) {
+	t.Parallel()
+	app := sdktest.NewApp(t, sdk.Config{Links: sdk.LinkSettings{URL: "https://shop.example/pay"}, Accounts: []sdk.Account{sdktest.NewAccount("other", "school")}},
+		sdk.WorkerConfig{OnSuccess: func(context.Context, *sdk.Tx, sdk.Payment) error { return nil }})
+	for _, merchant := range []string{sdk.DefaultMerchant, "school"} {
+		link, err := app.Client.CreateLink(t.Context(), sdk.LinkRequest{Merchant: merchant, Reference: "TERM-1", Amount: sdk.XOF(9000), MinimumPart: sdk.XOF(1000)})
+		require.NoError(t, err)
+		want := sdk.XOF(9000)
+		if merchant == "school" {
+			part, err := app.Client.PayLink(t.Context(), path.Base(link.URL), sdk.LinkPayment{Account: "other", Amount: sdk.XOF(2000)})
+			require.NoError(t, err)
+			want = app.PayLink(part.URL).Remaining
+			require.Equal(t, sdk.XOF(7000), want)
+		}
+		payment := app.PayLink(link.URL)
+		require.Equal(t, sdk.StateCredited, payment.State)
+		require.Equal(t, want, payment.Amount)
+		require.Zero(t, payment.Remaining.Minor)
+	}
 }

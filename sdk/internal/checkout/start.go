@@ -45,6 +45,9 @@ type Request struct {
 	// Total and LinkID are those of a [rules.Start].
 	Total, LinkID int64
 
+	// LinkToken is in the return URLs, and is kept out of errors.
+	LinkToken string
+
 	Metadata string
 }
 
@@ -55,6 +58,7 @@ type start struct {
 	request paytype.CreationRequest
 	asked   rules.Start
 	attempt rules.Attempt
+	token   string
 
 	// begun is set once the attempt has been sent to the database.
 	begun bool
@@ -71,13 +75,13 @@ func (c Counter) Start(ctx context.Context, account accounts.Account, asked Requ
 	order, request := asked.Reference, asked.CreationRequest
 	request.Reference = rules.AttemptReference(order, rand.Text()[:rules.AttemptSuffixLength])
 	if err := guard.Recover(func() error { return creator.CheckCreation(request) }); err != nil {
-		return Link{}, err
+		return Link{}, withoutToken(err, asked.LinkToken)
 	}
 	if err := c.Accounts.Declare(ctx); err != nil {
 		return Link{}, err
 	}
 	payer := sha256.Sum256(fmt.Appendf(nil, "%q %q%s", order, request.Payer, request.Method))
-	s := start{Counter: c, creator: creator, request: request, asked: rules.Start{Amount: asked.Amount, Total: asked.Total, LinkID: asked.LinkID}, attempt: rules.Attempt{
+	s := start{Counter: c, creator: creator, request: request, token: asked.LinkToken, asked: rules.Start{Amount: asked.Amount, Total: asked.Total, LinkID: asked.LinkID}, attempt: rules.Attempt{
 		Subject: account.Subject(paytype.Ref{Reference: request.Reference}), Merchant: account.Merchant, OrderReference: order,
 		Amount: request.Amount.Minor, Currency: request.Amount.Currency, Data: "null", Metadata: asked.Metadata,
 		// It is short enough to tell payers, and the methods that they chose, apart without telling who they are.
@@ -204,7 +208,7 @@ func (s *start) call(ctx context.Context) (Link, error) {
 		err = rules.CheckCreation(created)
 	}
 	if err != nil {
-		return Link{}, classified(err)
+		return Link{}, withoutToken(classified(err), s.token)
 	}
 	data, err := json.Marshal(created.Data)
 	a := &s.attempt
@@ -226,6 +230,24 @@ func classified(err error) error {
 		}
 	}
 	return fmt.Errorf("%w: %w", paytype.ErrUnavailable, err)
+}
+
+// maskedError matches like its cause, but has no Unwrap that would give the cause's text away.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string        { return e.text }
+func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
+func (e maskedError) As(target any) bool   { return errors.As(e.cause, target) }
+
+// withoutToken is for a provider's refusal, which may quote the return URL.
+func withoutToken(err error, token string) error {
+	if token == "" {
+		return err
+	}
+	return maskedError{rules.HideLinkToken(err.Error(), token), err}
 }
 
 // offer commits the link, or closes the attempt if the order has moved on.

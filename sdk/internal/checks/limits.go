@@ -127,6 +127,11 @@ func EndFailures(ctx context.Context, q pg.DB, accountKey string) error {
 	return reportCall(ctx, q, accountKey, callReport{})
 }
 
+// FailingAccounts returns those of the keys whose latest status call failed.
+func FailingAccounts(ctx context.Context, q pg.DB, keys []string) ([]string, error) {
+	return pg.List[string](ctx, q.Query(`SELECT account_key FROM payonce.check_gates WHERE account_key = ANY (@keys) AND last_error <> ''`, pg.Args{"keys": keys}))
+}
+
 // noteUnaskable counts an account's checks as getting no answer, until one does. It
 // slows nothing down: during a deploy, another worker may be able to ask.
 func noteUnaskable(ctx context.Context, q pg.DB, accountKey string) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/sdk/internal/accounts"
 	"github.com/payonce/payonce/sdk/internal/audit"
 	"github.com/payonce/payonce/sdk/internal/guard"
+	"github.com/payonce/payonce/sdk/internal/rules"
 	"github.com/payonce/payonce/sdk/internal/text"
 	"github.com/payonce/payonce/sdk/paytype"
 )
@@ -54,6 +55,7 @@ func (d *delivery) keepRequest(maxBody int, others []accounts.Account) *paytype.
 	if guard.Recover(func() error { masker.Mask(own); return nil }) != nil {
 		return nil
 	}
+	own.Body = rules.HideLinkTokens(own.Body)
 	masked := own
 	if len(others) > 0 {
 		masked = own.Clone()
