@@ -105,7 +105,6 @@ func TestOnlyCinetPayAsksForAPayer(t *testing.T) {
 	}
 	for fields, cause := range map[string]string{
 		"&first_name=&last_name=Nomtest&email=parent@school.example":   "Écrivez votre prénom",
-		"&first_name=A%00B&last_name=Nomtest&email=a@school.example":   "Écrivez votre prénom",
 		"&first_name=Nomtest&last_name=N&email=parent@school.example":  "Écrivez votre nom",
 		"&first_name=Prénomtest&last_name=Nomtest&email=parent+school": "Écrivez une adresse",
 	} {

@@ -20,7 +20,7 @@ import (
 	"github.com/payonce/payonce/tools/e2e/browser"
 )
 
-var updateScreenshot = flag.Bool("update-screenshot", false, "rewrite docs/images/console.png")
+var updateScreenshot = flag.Bool("update-screenshot", false, "rewrite the screenshots in docs/images")
 
 const outOfStock = "CMD-10463"
 
@@ -84,6 +84,8 @@ func TestBrowserDrawsTwoWeeksOfTrade(t *testing.T) {
 		b.Open(prefix + "/reconcile?from=2026-02-24&until=2026-03-09&account=" + account)
 		sendStatement(t, b, rows.String())
 		require.Contains(t, b.Text(), "Only at the provider: 0. Only in our books: 0. Different: 0.")
+		b.Submit("[method=post]")
+		require.Contains(t, b.Text(), "The statement is kept.")
 	}
 
 	b.Open(prefix)

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -50,6 +52,15 @@ func New(t testing.TB, baseURL string) Tab {
 func (b Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	require.NoError(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+// DisableScripts stops the pages' JavaScript. [Evaluate] still works.
+func (b Tab) DisableScripts() {
+	b.t.Helper()
+	b.Do(chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
+		_, err := cdp.Call(ctx, target, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+		return err
+	}))
 }
 
 // Load runs a step that leads to another page, and returns its status.
@@ -126,9 +137,9 @@ func (b Tab) TabTo(selector string) {
 }
 
 // Photograph saves the whole of the page that is open as a PNG file.
-func (b Tab) Photograph(file string, width int64) {
+func (b Tab) Photograph(file string, width int64, options ...chromedp.EmulateViewportOption) {
 	b.t.Helper()
-	b.Do(chromedp.EmulateViewport(width, 700))
+	b.Do(chromedp.EmulateViewport(width, 700, options...))
 	image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 	require.NoError(b.t, err)
 	require.NoError(b.t, os.MkdirAll(filepath.Dir(file), 0o755))
