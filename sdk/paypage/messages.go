@@ -9,11 +9,10 @@ var messages = map[string]struct{ en, fr string }{
 	"order":      {"Order {1}", "Commande {1}"},
 	"total":      {"Total", "Total"},
 	"remaining":  {"Left to pay", "Reste à payer"},
-	"paid_on":    {"Paid on {1}", "Payé le {1}"},
 	"receipt":    {"Receipt {1}", "Reçu {1}"},
 	"given_back": {"{1} refunded", "{1} remboursés"},
 	"until":      {"Pay by {1}", "À payer avant le {1}"},
-	"test":       {"Test mode: no real money moves.", "Mode test : aucun argent réel ne circule."},
+	"test":       {"Test mode: no real money moves.", "Mode test : aucun argent réel."},
 	"back":       {"Back to the shop", "Retour à la boutique"},
 
 	"choose.title": {"Payment request", "Demande de paiement"},
