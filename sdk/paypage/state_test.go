@@ -176,3 +176,13 @@ func TestSonatelIsPaidByScanning(t *testing.T) {
 	s.Clock.Add(24 * time.Hour)
 	require.Equal(t, "no_answer", s.open(scan).state(), "a code that has run out is not shown")
 }
+
+func TestAPaymentAtTheLastMinuteIsWaitedFor(t *testing.T) {
+	s := newSchool(t)
+	link := s.link(func(r *sdk.LinkRequest) { r.ExpiresAt = s.Clock.Now().Add(5 * time.Minute) })
+	s.providers[wave].SetFaults(simulator.Faults{Lag: time.Hour})
+	s.act(wave, s.start(link, "account=wave"), simulator.ActionPay, 0)
+	s.Clock.Add(5 * time.Minute)
+	page := s.says(link+"?choose=1", "waiting", "do not pay again", "Pas encore confirmé")
+	require.NotContains(t, page.text(), "choose a way")
+}
