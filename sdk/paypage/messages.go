@@ -91,8 +91,8 @@ var messages = map[string]struct{ en, fr string }{
 	},
 	"expired.title": {"This link is past its date", "Ce lien a expiré"},
 	"expired.text": {
-		"It takes no more payments. Ask the seller for a new one.",
-		"Il n’accepte plus de paiement. Demandez-en un nouveau au vendeur.",
+		"It takes no more payments. If you have just paid, do not pay again: contact the seller. Otherwise, ask for a new link.",
+		"Il n’accepte plus de paiement. Si vous venez de payer, ne payez pas une seconde fois : contactez le vendeur. Sinon, demandez un nouveau lien.",
 	},
 	"unfinished":    {"Contact the seller about what you have already paid.", "Contactez le vendeur au sujet de ce que vous avez déjà payé."},
 	"unknown.title": {"Link not found", "Lien introuvable"},

@@ -183,6 +183,12 @@ func TestAPaymentAtTheLastMinuteIsWaitedFor(t *testing.T) {
 	s.providers[wave].SetFaults(simulator.Faults{Lag: time.Hour})
 	s.act(wave, s.start(link, "account=wave"), simulator.ActionPay, 0)
 	s.Clock.Add(5 * time.Minute)
+	// The link's status calls are used up for a minute, so the provider is not asked yet.
+	_, err := s.DB.ExecContext(t.Context(), `UPDATE payonce.payment_links SET asked_until = $1`, s.Clock.Now().Add(time.Minute))
+	require.NoError(t, err)
 	page := s.says(link+"?choose=1", "waiting", "do not pay again", "Pas encore confirmé")
 	require.NotContains(t, page.text(), "choose a way")
+
+	s.Clock.Add(time.Minute)
+	s.says(link, "expired", "If you have just paid, do not pay again", "ne payez pas une seconde fois")
 }
