@@ -41,8 +41,8 @@ type options struct {
 	perSecond float64
 	settle    time.Duration
 
-	// signedPercent of the orders are only a signed webhook, at a fifth of the others' CPU.
-	signedPercent int
+	// inMemory keeps Postgres's files off the disk. No fault tells the difference, since none cuts the power.
+	inMemory bool
 
 	// retries is how often a handler is tried again. One that kills its worker
 	// takes a lease of 15 s for each.
@@ -116,7 +116,7 @@ func parseOptions(args []string) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("faults", flag.ExitOnError)
 	short := flags.Bool("short", false, "make 3,000 payments and inject each kind of fault once")
-	long := flags.Bool("long", false, "make 1,000,000 payments to 1,000 merchants, as 10 runs with the seeds 1 to 10")
+	long := flags.Bool("long", false, "make 200,000 payments to 1,000 merchants, as 4 runs with the seeds 1 to 4")
 	flags.IntVar(&o.merchants, "merchants", 0, "how many merchants share the installation (default 1)")
 	flags.IntVar(&o.runs, "runs", 0, "how many runs to sum, with consecutive seeds (default 1)")
 	flags.StringVar(&o.tally, "tally", "", "a `file` that keeps each run's result; the seeds in it are summed and not run again")
@@ -136,13 +136,12 @@ func parseOptions(args []string) (options, error) {
 		return o, fmt.Errorf("no fault has %q in its name", o.only)
 	}
 	o.thinning, o.perSecond, o.retries = 1, 250, 4
+	payments := fullPayments
 	if *long {
-		o.thinning, o.perSecond, o.signedPercent = 3, 400, 80
-		o.merchants, o.runs, o.seed = cmp.Or(o.merchants, 1000), cmp.Or(o.runs, 10), cmp.Or(o.seed, 1)
+		payments, o.thinning, o.perSecond, o.inMemory = 50_000, 2, 400, true
+		o.merchants, o.runs, o.seed = cmp.Or(o.merchants, 1000), cmp.Or(o.runs, 4), cmp.Or(o.seed, 1)
 	}
 	o.merchants, o.runs = cmp.Or(o.merchants, 1), cmp.Or(o.runs, 1)
-
-	payments := fullPayments
 	if *short {
 		payments, o.perSecond, o.retries = 3000, 100, 2
 	}

@@ -23,6 +23,7 @@ func printReport(out io.Writer, s *schedule, r checker.Report, took time.Duratio
 
 	fmt.Fprintln(out, "Payments")
 	line("paid", r.Paid)
+	line("paid as a part of an order", r.Parts)
 	line("credited", r.Credited)
 	line("credited through polling", r.Polled)
 	for _, why := range slices.Sorted(maps.Keys(r.Waiting)) {

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,6 +18,17 @@ func TestTheFullRunIsWhatTheDocsPromise(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 100_000, o.payments)
 	assert.GreaterOrEqual(t, len(newSchedule(o.seed, o.payments, o.thinning).faults), 200)
+}
+
+func TestTheLongRunIsWhatTheDocsPromise(t *testing.T) {
+	o, err := parseOptions([]string{"-long"})
+	require.NoError(t, err)
+	assert.Equal(t, []int{200_000, 1000}, []int{o.runs * o.payments, o.merchants})
+	times := make([]int, len(kinds))
+	for _, f := range newSchedule(o.seed, o.payments, o.thinning).faults {
+		times[f.kind] += o.runs
+	}
+	assert.GreaterOrEqual(t, slices.Min(times), 4)
 }
 
 func TestTheShortRunHasEveryKindOfFaultDuringTraffic(t *testing.T) {

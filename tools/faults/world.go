@@ -93,7 +93,7 @@ func (w *world) start(ctx context.Context, o options) error {
 	if err := w.startRedis(ctx); err != nil {
 		return err
 	}
-	if err := w.startPostgres(ctx, o.pgbouncer); err != nil {
+	if err := w.startPostgres(ctx, o); err != nil {
 		return err
 	}
 	if err := os.Mkdir(string(w.journal()), 0o700); err != nil {
@@ -110,7 +110,6 @@ func (w *world) start(ctx context.Context, o options) error {
 	urls, err := w.startApp(ctx, w.config)
 	w.traffic = traffic.New(traffic.Config{
 		Seed: o.seed, Simulators: w.simulators, Tenants: w.tenants, Receivers: urls, Payments: o.payments, PerSecond: o.perSecond,
-		SignedPercent: o.signedPercent,
 	})
 	return err
 }
@@ -163,16 +162,19 @@ func (w *world) startRedis(ctx context.Context) (err error) {
 	return nil
 }
 
-func (w *world) startPostgres(ctx context.Context, pooled bool) (err error) {
-	w.postgres, err = scratch.StartPostgres(ctx, scratch.PostgresConfig{Settings: map[string]string{
+func (w *world) startPostgres(ctx context.Context, o options) (err error) {
+	w.postgres, err = scratch.StartPostgres(ctx, scratch.PostgresConfig{InMemory: o.inMemory, Settings: map[string]string{
 		"fsync": "on", "synchronous_commit": "on", "shared_buffers": "256MB",
+		// Traffic waits while a crashed server replays its log.
+		"checkpoint_timeout": "1min",
 	}})
 	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.postgres.Close)
 	url := w.postgres.URL()
-	if w.db, err = pgxpool.New(ctx, url+"&application_name="+suiteSessions); err != nil {
+	// The checker's joins should fit in memory, and take less time than compiling them would.
+	if w.db, err = pgxpool.New(ctx, url+"&jit=off&work_mem=128MB&application_name="+suiteSessions); err != nil {
 		return err
 	}
 	w.onClose(w.db.Close)
@@ -180,7 +182,7 @@ func (w *world) startPostgres(ctx context.Context, pooled bool) (err error) {
 		return err
 	}
 
-	if pooled {
+	if o.pgbouncer {
 		pooler, err := scratch.StartPgBouncer(ctx, url)
 		if err != nil {
 			return err

@@ -24,7 +24,8 @@ import (
 // and a second debit.
 const Schema = `CREATE TABLE credits (
 	id text NOT NULL, account text NOT NULL, transaction_id text NOT NULL,
-	reference text NOT NULL, amount bigint NOT NULL, currency text NOT NULL);
+	reference text NOT NULL, amount bigint NOT NULL, currency text NOT NULL,
+	remaining bigint NOT NULL DEFAULT 0, number bigserial);
 CREATE TABLE debits (account text NOT NULL, transaction_id text NOT NULL, amount bigint NOT NULL)`
 
 // ConfigVariable is the environment variable that holds a [Config] as JSON.
@@ -95,6 +96,7 @@ func Open(ctx context.Context, config Config, logs io.Writer) (*sdk.Client, erro
 	return sdk.Open(ctx, sdk.Config{
 		AccountSource: source, AccountCacheLifetime: 5 * time.Minute,
 		DatabaseURL: config.DatabaseURL, Accounts: accounts, RetrySchedule: config.RetrySchedule, PublicURL: "https://shop.example/webhooks",
+		Links:         sdk.LinkSettings{URL: "https://shop.example/pay"},
 		PaymentWindow: 30 * time.Second, Logger: slog.New(slog.NewTextHandler(logs, nil)),
 	})
 }
@@ -107,6 +109,9 @@ func receive(client *sdk.Client, journal Journal) error {
 	mux := http.NewServeMux()
 	mux.Handle("/webhooks/", client.Handler("/webhooks"))
 	serveRefunds(mux, client)
+	if err := serveLinks(mux, client); err != nil {
+		return err
+	}
 	mux.Handle("POST /start", starter{client, journal})
 	mux.HandleFunc("POST /checkout", func(w http.ResponseWriter, r *http.Request) {
 		var declaration sdk.Declaration

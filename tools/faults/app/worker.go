@@ -73,12 +73,12 @@ func work(ctx context.Context, client *sdk.Client, config Config) error {
 func credit(ctx context.Context, tx *sdk.Tx, p sdk.Payment) (err error) {
 	id := rand.Text()
 	receipt := sdk.Task{Type: "receipt", Payload: []byte(id)}
-	row := []any{id, p.Account, p.TransactionID, p.Reference, p.Amount.Minor, p.Amount.Currency}
+	row := []any{id, p.Account, p.TransactionID, p.Reference, p.Amount.Minor, p.Amount.Currency, p.Remaining.Minor}
 	if id[0]%2 == 0 {
-		_, err = tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?, ?, ?, ?, ?)`, row...)
+		_, err = tx.ExecContext(ctx, `INSERT INTO credits VALUES (?, ?, ?, ?, ?, ?, ?)`, row...)
 	} else {
 		receipt.Queue = mailQueue
-		_, err = tx.Pgx().Exec(ctx, `INSERT INTO credits VALUES ($1, $2, $3, $4, $5, $6)`, row...)
+		_, err = tx.Pgx().Exec(ctx, `INSERT INTO credits VALUES ($1, $2, $3, $4, $5, $6, $7)`, row...)
 	}
 	if err != nil {
 		return err

@@ -20,6 +20,10 @@ const (
 	// times. Any one of them may be the one that is credited.
 	WaitOrderPaid = "order_already_paid"
 
+	// WaitExceeds is given to every part of an order whose parts race. The one that
+	// comes last does not fit.
+	WaitExceeds = "exceeds_remaining"
+
 	// WaitNoOrder is a payment to a printed QR code.
 	WaitNoOrder = "no_order"
 
@@ -46,6 +50,11 @@ type Payment struct {
 	// agreed to have the provider refund it.
 	Refunds   []int64
 	AskedBack bool
+
+	// Total is its order's price, if the shop lets that be paid in parts. Cancelled means
+	// that the shop then ended the order.
+	Total     int64
+	Cancelled bool
 }
 
 // Difference is what the last reconciliation of an account reported.
@@ -75,13 +84,19 @@ const evidenceSchema = `
 CREATE SCHEMA evidence;
 CREATE TABLE evidence.ledger (
 	account text COLLATE "C", transaction_id text COLLATE "C", reference text COLLATE "C",
-	amount bigint, currency text, wait text, refunds bigint[], asked_back boolean, PRIMARY KEY (account, transaction_id));
+	amount bigint, currency text, wait text, refunds bigint[], asked_back boolean, total bigint, cancelled boolean,
+	PRIMARY KEY (account, transaction_id));
 CREATE TABLE evidence.answers (
 	account text COLLATE "C", transaction_id text, body_sha256 bytea, forged boolean, status_code integer);
 CREATE TABLE evidence.task_runs (credit_id text, idempotency_key text);
 CREATE TABLE evidence.differences (account text COLLATE "C", transaction_id text COLLATE "C", what text);
 CREATE TABLE evidence.restores (made integer);
 INSERT INTO evidence.restores VALUES (0);
+
+CREATE VIEW evidence.orders_in_parts AS
+	SELECT reference, total, cancelled, coalesce(sum(c.amount), 0) AS credited
+	FROM (SELECT DISTINCT reference, total, cancelled FROM evidence.ledger WHERE total > 0) o LEFT JOIN credits c USING (reference)
+	GROUP BY 1, 2, 3;
 
 CREATE VIEW evidence.waiting AS
 	SELECT account, transaction_id, reason AS why, state <> 'credited' AS withholds_credit, state AS detail
@@ -91,9 +106,9 @@ CREATE VIEW evidence.waiting AS
 	FROM payonce.jobs WHERE state = 'dead';
 
 CREATE VIEW evidence.cases AS
-	SELECT * FROM evidence.waiting
+	SELECT *, '' AS about_order FROM evidence.waiting
 	UNION ALL
-	SELECT account, transaction_id, kind || ' ' || reason, false, detail FROM payonce.cases
+	SELECT account, transaction_id, kind || ' ' || reason, false, detail, reference FROM payonce.cases
 	WHERE closed_at IS NULL AND reason <> 'restored'
 	  AND (finding <> '' OR refund_id <> 0 OR kind = 'unreadable'
 		OR (account, transaction_id) NOT IN (SELECT account, transaction_id FROM evidence.waiting));
@@ -129,10 +144,10 @@ func (c *Checker) SetLedger(ctx context.Context, ledger []Payment) error {
 	if _, err := c.db.Exec(ctx, `TRUNCATE evidence.ledger`); err != nil {
 		return err
 	}
-	return c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait", "refunds", "asked_back"},
+	return c.load(ctx, "ledger", []string{"account", "transaction_id", "reference", "amount", "currency", "wait", "refunds", "asked_back", "total", "cancelled"},
 		pgx.CopyFromSlice(len(ledger), func(i int) ([]any, error) {
 			p := ledger[i]
-			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait, p.Refunds, p.AskedBack}, nil
+			return []any{p.Account, p.TransactionID, p.Reference, p.Amount, p.Currency, p.Wait, p.Refunds, p.AskedBack, p.Total, p.Cancelled}, nil
 		}))
 }
 
@@ -182,6 +197,9 @@ type Report struct {
 
 	// Polled is how many credits no webhook had announced.
 	Polled int
+
+	// Parts is how many of the payments were parts of an order.
+	Parts int
 
 	Acknowledged, TaskRuns, Refunds int
 
@@ -234,11 +252,12 @@ func (c *Checker) Check(ctx context.Context, runs []TaskRun, differences []Diffe
 		(SELECT count(*) FROM evidence.ledger),
 		(SELECT coalesce(sum(cardinality(refunds)), 0) FROM evidence.ledger),
 		(SELECT count(*) FROM evidence.ledger WHERE wait = 'undone'),
+		(SELECT count(*) FROM evidence.ledger WHERE total > 0),
 		(SELECT count(*) FROM credits),
 		(SELECT count(*) FROM payonce.payments WHERE state = 'credited' AND source = 'poll'),
 		(SELECT count(*) FROM evidence.answers WHERE status_code = 200),
 		(SELECT jsonb_object_agg(why, n) FROM (SELECT why, count(*) AS n FROM evidence.cases GROUP BY 1) counts)`,
-	).Scan(&r.Paid, &r.Refunds, &r.Undone, &r.Credited, &r.Polled, &r.Acknowledged, &r.Waiting)
+	).Scan(&r.Paid, &r.Refunds, &r.Undone, &r.Parts, &r.Credited, &r.Polled, &r.Acknowledged, &r.Waiting)
 	if err != nil {
 		return Report{}, fmt.Errorf("count the totals: %w", err)
 	}

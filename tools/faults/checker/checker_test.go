@@ -54,6 +54,12 @@ const soundRun = `
 	VALUES ('success', 'a', 'a', 'killer', 'ORD-4', 'dead', now());
 	INSERT INTO payonce.cases (account_key, account, reference, since, kind, transaction_id)
 	VALUES ('a', 'a', '', now(), 'held', 'second'), ('a', 'a', '', now(), 'held', 'short'), ('a', 'a', '', now(), 'dead', 'killer');
+	INSERT INTO credits VALUES ('p1', 'a', 'part 1', 'PARTS', 500, 'XOF', 700), ('p2', 'a', 'part 2', 'PARTS', 500, 'XOF', 200),
+		('p4', 'a', 'only part', 'ENDED', 500, 'XOF', 700);
+	INSERT INTO payonce.payments (undeclared, account_key, account, merchant, transaction_id, reference, status, state, reason, source, claimed_at)
+	VALUES ('credit', 'a', 'a', 'm', 'part 3', 'PARTS', 'succeeded', 'held', 'exceeds_remaining', 'webhook', now());
+	INSERT INTO payonce.cases (account_key, account, reference, since, kind, transaction_id, reason, finding, amount)
+	VALUES ('a', 'a', 'PARTS', now(), 'held', 'part 3', 'exceeds_remaining', '', 500), ('a', 'a', 'ENDED', now(), 'flagged', '', 'partly_paid', 'ended', 500);
 	INSERT INTO payonce.audit_log (at, account_key, account, transaction_id, reference, kind, verdict, body_sha256)
 	VALUES (now(), 'a', 'a', 'plain', '', 'webhook', 'accepted', 'x'), (now(), 'a', 'a', 'plain', '', 'webhook', 'duplicate', 'x');`
 
@@ -69,6 +75,14 @@ func TestEveryRuleCanFail(t *testing.T) {
 	parts, back := paid("parts", "ORD-6", ""), paid("back", "ORD-7", checker.WaitRefunded)
 	parts.Refunds, back.Refunds, back.AskedBack = []int64{100, 100}, []int64{500}, true
 	ledger = append(ledger, parts, back)
+	for _, id := range []string{"part 1", "part 2", "part 3"} {
+		part := paid(id, "PARTS", checker.WaitExceeds)
+		part.Total = 1200
+		ledger = append(ledger, part)
+	}
+	ended := paid("only part", "ENDED", "")
+	ended.Total, ended.Cancelled = 1200, true
+	ledger = append(ledger, ended)
 	var answers []checker.Answer
 	for _, statusCode := range []int{503, 200, 200, 401} {
 		answers = append(answers, checker.Answer{Account: "a", TransactionID: "plain", BodySHA256: []byte("x"), StatusCode: statusCode, Forged: statusCode == 401})
@@ -79,7 +93,8 @@ func TestEveryRuleCanFail(t *testing.T) {
 		c, err := checker.New(t.Context(), db, ledger, answers)
 		require.NoError(t, err)
 		// A task may run twice.
-		_, err = db.Exec(t.Context(), `INSERT INTO evidence.task_runs VALUES ('c0', 'k0'), ('c1', 'k1'), ('c1', 'k1'), ('c2', 'k2');`+damage)
+		_, err = db.Exec(t.Context(), `INSERT INTO evidence.task_runs VALUES ('c0', 'k0'), ('c1', 'k1'), ('c1', 'k1'), ('c2', 'k2'),
+			('p1', 'kp1'), ('p2', 'kp2'), ('p4', 'kp4');`+damage)
 		require.NoError(t, err)
 		payments, work, err := c.Outstanding(t.Context())
 		require.NoError(t, err)
@@ -94,7 +109,7 @@ func TestEveryRuleCanFail(t *testing.T) {
 	sound, unsettled := check(t, "")
 	require.Empty(t, sound.Broken())
 	assert.Zero(t, unsettled)
-	assert.Equal(t, map[string]int{"dead": 1, "amount_differs": 1, "order_already_paid": 1}, sound.Waiting)
+	assert.Equal(t, map[string]int{"dead": 1, "amount_differs": 1, "order_already_paid": 1, "exceeds_remaining": 1, "flagged partly_paid": 1}, sound.Waiting)
 
 	_, unsettled = check(t, `UPDATE payonce.jobs SET state = 'running'`)
 	assert.Equal(t, 2, unsettled, "the payment and its job")
@@ -122,6 +137,17 @@ func TestEveryRuleCanFail(t *testing.T) {
 		{"wrong refunded sum", `UPDATE payonce.payments SET refunded = 1 WHERE transaction_id = 'short'`},
 		{"doubled", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'plain', 'ORD-1', 500, 'XOF')`},
 		{"order credited twice", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'second', 'ORD-2', 500, 'XOF')`},
+		{"order credited twice", `UPDATE evidence.ledger SET total = 0 WHERE reference = 'PARTS'; UPDATE credits SET remaining = 0 WHERE reference = 'PARTS'`},
+		{"credited beyond its total", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'part 3', 'PARTS', 500, 'XOF', 0)`},
+		{"wrong remainder", `UPDATE credits SET remaining = 700 WHERE id = 'p2'`},
+		{"wrong remainder", `UPDATE credits SET remaining = 900 - remaining WHERE reference = 'PARTS'`},
+		{"wrong remainder", `UPDATE credits SET remaining = 1 WHERE id = 'c1'`},
+		{"cancelled order without its one case", `DELETE FROM payonce.cases WHERE reference = 'ENDED'`},
+		{"cancelled order without its one case", `UPDATE payonce.cases SET amount = 1200 WHERE reference = 'ENDED'`},
+		{"cancelled order without its one case", `INSERT INTO payonce.cases (account_key, account, reference, since, kind, transaction_id, reason, finding, amount)
+			VALUES ('a', 'a', 'ENDED', now(), 'flagged', '', 'partly_paid', 'again', 500)`},
+		{"waiting without cause", `UPDATE evidence.ledger SET cancelled = false`},
+		{"waiting without cause", `UPDATE evidence.ledger SET amount = 200 WHERE transaction_id = 'part 3'`},
 		{"credited but unpaid", withTask + `INSERT INTO credits VALUES ('c3', 'a', 'unpaid', 'ORD-9', 500, 'XOF')`},
 		{"wrong amount or order", `UPDATE credits SET amount = 5 WHERE id = 'c1'`},
 		{"wrong amount or order", `UPDATE credits SET reference = 'ORD-9' WHERE id = 'c1'`},

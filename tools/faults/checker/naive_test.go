@@ -26,20 +26,32 @@ import (
 // naiveReceiver credits whatever says that it was paid, and never polls.
 func naiveReceiver(db *pgxpool.Pool, sims []*simulator.Simulator) http.Handler {
 	mux := http.NewServeMux()
-	for _, ignored := range []string{"/checkout", "/refund", "/refund/record"} {
+	for _, ignored := range []string{"/checkout", "/refund", "/refund/record", "/cancel"} {
 		mux.HandleFunc(ignored, func(http.ResponseWriter, *http.Request) {})
 	}
-	mux.HandleFunc("/start", func(w http.ResponseWriter, r *http.Request) {
-		var order sdk.Checkout
-		_ = json.NewDecoder(r.Body).Decode(&order) // the adapter refuses an empty one
+	start := func(w http.ResponseWriter, r *http.Request, order sdk.Checkout) string {
 		i := slices.IndexFunc(sims, func(s *simulator.Simulator) bool { return s.Protocol().Name == order.Account })
 		created, err := sims[i].Provider().(paytype.Creator).CreatePayment(r.Context(), paytype.CreationRequest{
-			Reference: order.Reference, Amount: order.Amount, ReturnURL: order.ReturnURL, CancelURL: order.ReturnURL,
+			Reference: order.Reference, Amount: order.Amount, ReturnURL: "https://shop.example", CancelURL: "https://shop.example",
 		})
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
-		fmt.Fprint(w, created.URL)
+		return created.URL
+	}
+	mux.HandleFunc("/start", func(w http.ResponseWriter, r *http.Request) {
+		var order sdk.Checkout
+		_ = json.NewDecoder(r.Body).Decode(&order) // the adapter refuses an empty one
+		fmt.Fprint(w, start(w, r, order))
+	})
+	mux.HandleFunc("/link", func(w http.ResponseWriter, r *http.Request) {
+		var link sdk.LinkRequest
+		_ = json.NewDecoder(r.Body).Decode(&link) // an empty one has no page
+		fmt.Fprint(w, "/pay/", link.Reference)
+	})
+	mux.HandleFunc("/pay/{order}", func(w http.ResponseWriter, r *http.Request) {
+		amount, _ := sdk.ParseMoney(r.FormValue("amount"), "XOF") // the adapter refuses zero
+		http.Redirect(w, r, start(w, r, sdk.Checkout{Account: r.FormValue("account"), Reference: r.PathValue("order"), Amount: amount}), http.StatusSeeOther)
 	})
 	mux.HandleFunc("/webhooks/{account}", func(w http.ResponseWriter, r *http.Request) {
 		var event struct {
@@ -85,6 +97,7 @@ func TestANaiveReceiverFails(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.GreaterOrEqual(t, report.Paid, 500)
-	assert.Subset(t, report.Broken(), []string{"lost", "doubled", "refund asked and not made", "credited but unpaid", "forged webhook accepted", "200 without audit row"})
+	assert.Subset(t, report.Broken(), []string{"lost", "doubled", "refund asked and not made", "credited but unpaid", "forged webhook accepted", "200 without audit row",
+		"wrong remainder"})
 	assert.NotContains(t, report.Broken(), "authentic webhook refused", "the receiver is naive, not out of order")
 }

@@ -12,7 +12,23 @@ var rules = []rule{
 		GROUP BY account, transaction_id HAVING count(*) > 1`},
 
 	{"order credited twice", `
-		SELECT reference FROM credits WHERE reference <> '' GROUP BY reference HAVING count(DISTINCT (account, transaction_id)) > 1`},
+		SELECT reference FROM credits WHERE reference <> '' GROUP BY reference HAVING count(DISTINCT (account, transaction_id)) > 1
+		EXCEPT SELECT reference FROM evidence.orders_in_parts`},
+
+	{"credited beyond its total", `
+		SELECT concat_ws(' ', reference, credited, 'of', total) FROM evidence.orders_in_parts WHERE credited > total`},
+
+	// A payment that is no part leaves nothing to pay, and no refund raises what remains.
+	{"wrong remainder", `
+		SELECT concat_ws(' ', reference, transaction_id, 'was told', remaining, 'for', rest) FROM (
+			SELECT reference, transaction_id, remaining, greatest(total - sum(amount) OVER (PARTITION BY reference ORDER BY number), 0) AS rest
+			FROM credits LEFT JOIN evidence.orders_in_parts USING (reference)) told
+		WHERE remaining <> rest`},
+
+	{"cancelled order without its one case", `
+		SELECT concat_ws(' ', reference, 'has cases of', amounts, 'for', credited) FROM evidence.orders_in_parts
+		LEFT JOIN (SELECT reference, array_agg(amount) AS amounts FROM payonce.cases WHERE closed_at IS NULL AND reason = 'partly_paid' GROUP BY 1) c USING (reference)
+		WHERE cancelled AND amounts IS DISTINCT FROM ARRAY[credited::bigint]`},
 
 	{"credited but unpaid", `
 		SELECT concat_ws(' ', account, transaction_id, c.reference)
@@ -25,12 +41,17 @@ var rules = []rule{
 
 	{"credited but meant to wait", `
 		SELECT concat_ws(' ', account, transaction_id, wait)
-		FROM credits JOIN evidence.ledger USING (account, transaction_id) WHERE wait NOT IN ('', 'order_already_paid', 'undone')`},
+		FROM credits JOIN evidence.ledger USING (account, transaction_id) WHERE wait NOT IN ('', 'order_already_paid', 'exceeds_remaining', 'undone')`},
 
 	{"waiting without cause", `
 		SELECT concat_ws(' ', account, transaction_id, why, detail)
 		FROM evidence.cases w LEFT JOIN evidence.ledger l USING (account, transaction_id)
-		WHERE (why IS DISTINCT FROM nullif(wait, '') AND wait IS DISTINCT FROM 'undone')
+		WHERE (why IS DISTINCT FROM nullif(wait, '') AND wait IS DISTINCT FROM 'undone'
+				AND NOT (why = 'flagged partly_paid' AND about_order IN (SELECT reference FROM evidence.ledger WHERE cancelled)))
+		   OR (why = 'exceeds_remaining' AND l.reference IN (
+				SELECT reference FROM evidence.orders_in_parts o JOIN evidence.ledger part USING (reference)
+				WHERE part.amount <= o.total - credited
+				  AND NOT EXISTS (SELECT FROM credits c WHERE (c.account, c.transaction_id) = (part.account, part.transaction_id))))
 		   OR (why = 'order_already_paid' AND l.reference NOT IN (
 				SELECT reference FROM evidence.ledger JOIN (SELECT account, transaction_id FROM credits) c USING (account, transaction_id)
 				WHERE wait = 'order_already_paid'))`},

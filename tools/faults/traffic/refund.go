@@ -2,13 +2,9 @@ package traffic
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net/http"
 	"strconv"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -46,16 +42,27 @@ func (c *customer) paysAndAsksBack(ctx context.Context, price sdk.Money) error {
 	if err != nil {
 		return err
 	}
+	return c.askBack(ctx, p)
+}
+
+func (c *customer) askBack(ctx context.Context, p simulator.Payment) error {
 	c.mu.Lock()
-	c.askedBack[p.Reference] = true
+	c.askedBack[transaction{c.sim, p.ID}] = true
 	c.mu.Unlock()
 	return c.askTwice(ctx, "/refund", sdk.RefundRequest{Decision: support, Account: c.sim.Protocol().Name, TransactionID: p.ID})
 }
 
-// getsPartsBack is refunded in the provider's portal, once or twice. Where the
-// ledger will tell, half of those refunds are never recorded.
-func (c *customer) getsPartsBack(ctx context.Context) error {
+func (c *customer) getsSomeBack(ctx context.Context) error {
 	p, err := c.paysFor(ctx, c.order.Amount)
+	if err != nil {
+		return err
+	}
+	return c.refundInPortal(ctx, p)
+}
+
+// refundInPortal gives some of a payment back, once or twice. Where the ledger
+// will tell, half of those refunds are never recorded.
+func (c *customer) refundInPortal(ctx context.Context, p simulator.Payment) (err error) {
 	listed := c.sim.Protocol().Books.Refunds
 	for part := range 1 + c.random.IntN(2) {
 		amount := sdk.XOF(p.Amount.Minor / int64(2+c.random.IntN(2)))
@@ -84,26 +91,11 @@ func (c *customer) paysFor(ctx context.Context, price sdk.Money) (simulator.Paym
 
 // askTwice clicks twice at once, and insists on each.
 func (c *customer) askTwice(ctx context.Context, path string, request any) error {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
 	clicks, ctx := errgroup.WithContext(ctx)
 	for range 2 {
 		clicks.Go(func() error {
-			for {
-				switch statusCode, err := c.send(ctx, path, simulator.Webhook{Method: http.MethodPost, Body: body}); {
-				case statusCode == http.StatusOK:
-					return nil
-				case err == nil && statusCode != http.StatusBadGateway:
-					return fmt.Errorf("the refund of %s was answered %d", c.order.Reference, statusCode)
-				}
-				select {
-				case <-time.After(time.Second):
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-			}
+			_, err := c.insist(ctx, path, request)
+			return err
 		})
 	}
 	return clicks.Wait()

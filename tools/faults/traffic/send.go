@@ -59,10 +59,8 @@ func (c *customer) declare(ctx context.Context, p simulator.Payment, amount sdk.
 		if err == nil && statusCode != http.StatusServiceUnavailable {
 			return fmt.Errorf("the declaration of %s was answered %d", p.Reference, statusCode)
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait(ctx, time.Second); err != nil {
+			return err
 		}
 	}
 }

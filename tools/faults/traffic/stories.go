@@ -19,13 +19,18 @@ type story struct {
 }
 
 var stories = []story{
-	{554, true, (*customer).pays},
+	{504, true, (*customer).pays},
 	{20, true, (*customer).isRefunded},
-	{10, true, (*customer).getsPartsBack},
+	{10, true, (*customer).getsSomeBack},
 	{2, true, (*customer).paysTooLittleAndIsRefunded},
 	{90, true, (*customer).startsAndPays},
 	{20, true, (*customer).startsAndPaysUnnoticed},
 	{10, true, (*customer).doubleClicks},
+	{25, true, (*customer).paysLink},
+	{15, true, (*customer).paysInParts},
+	{4, true, (*customer).racesParts},
+	{3, true, (*customer).hasAPartRefunded},
+	{3, true, (*customer).isCancelledPartlyPaid},
 	{150, true, (*customer).paysUndeclared},
 	{50, true, (*customer).paysUnnoticed},
 	{50, true, (*customer).failsThenPays},
@@ -37,10 +42,7 @@ var stories = []story{
 	{5, false, (*customer).movesOtherMoney},
 }
 
-func drawStory(random *rand.Rand, signedPercent int) story {
-	if random.IntN(100) < signedPercent {
-		return story{pays: true, play: (*customer).paysUnannounced}
-	}
+func drawStory(random *rand.Rand) story {
 	draw := random.IntN(1000)
 	for _, s := range stories[1:] {
 		if draw -= s.perThousand; draw < 0 {

@@ -35,15 +35,12 @@ type Config struct {
 	// each other merchant. A protocol's name is its account's.
 	Simulators, Tenants []*simulator.Simulator
 
-	// Receivers are base URLs that serve /checkout, /start, /refund and /webhooks/{protocol}.
+	// Receivers are base URLs that serve /checkout, /start, /refund, /link, /pay/, /cancel and /webhooks/{protocol}.
 	Receivers []string
 
 	// Payments is how many orders are paid at least, and PerSecond their pace.
 	Payments  int
 	PerSecond float64
-
-	// SignedPercent of the customers only cause a signed webhook. The others draw a story.
-	SignedPercent int
 }
 
 // Traffic is safe for concurrent use.
@@ -63,15 +60,25 @@ type Traffic struct {
 	orderAt map[string]string // the order of each link that the app gave out
 	answers []checker.Answer
 
-	// askedBack has the orders that the app agreed to refund at the provider.
-	askedBack map[string]bool
+	// totals has the orders that may be paid in parts, and cancelled those of them that the shop ended.
+	totals    map[string]int64
+	cancelled map[string]bool
+
+	// askedBack has the payments that the app agreed to refund at the provider.
+	askedBack map[transaction]bool
+}
+
+type transaction struct {
+	sim *simulator.Simulator
+	id  string
 }
 
 // New returns traffic that is not yet flowing.
 func New(config Config) *Traffic {
 	return &Traffic{
 		config: config, everyone: slices.Concat(config.Simulators, config.Tenants), requests: make(chan struct{}, maxRequests),
-		waits: map[string]string{}, orderAt: map[string]string{}, askedBack: map[string]bool{},
+		waits: map[string]string{}, orderAt: map[string]string{}, askedBack: map[transaction]bool{},
+		totals: map[string]int64{}, cancelled: map[string]bool{},
 	}
 }
 
@@ -101,7 +108,7 @@ func (t *Traffic) Run(ctx context.Context, mayEnd <-chan struct{}) error {
 		t.requests <- struct{}{}
 		<-t.requests
 		c := t.newCustomer(fmt.Sprintf("ORD-%d", n), rand.New(rand.NewPCG(t.config.Seed, n)))
-		story := drawStory(c.random, t.config.SignedPercent)
+		story := drawStory(c.random)
 		if story.pays {
 			paying++
 		}
@@ -157,7 +164,8 @@ func (t *Traffic) Evidence() ([]checker.Payment, []checker.Answer) {
 			}
 			ledger = append(ledger, checker.Payment{
 				Account: sim.Protocol().Name, TransactionID: p.ID, Reference: p.Reference,
-				Amount: p.Amount.Minor, Currency: p.Amount.Currency, Wait: t.waits[p.Reference], Refunds: refunds, AskedBack: t.askedBack[p.Reference],
+				Amount: p.Amount.Minor, Currency: p.Amount.Currency, Wait: t.waits[p.Reference], Refunds: refunds,
+				AskedBack: t.askedBack[transaction{sim, p.ID}], Total: t.totals[p.Reference], Cancelled: t.cancelled[p.Reference],
 			})
 		}
 		for _, m := range sim.Movements() {
