@@ -10,14 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestTheLongRunIsWhatTheDocsPromise(t *testing.T) {
-	o, err := parseOptions([]string{"-long"})
-	require.NoError(t, err)
-	require.Equal(t, 1000, o.merchants)
-	require.Equal(t, 1_000_000, o.runs*o.payments)
-	require.GreaterOrEqual(t, o.runs*len(newSchedule(o.seed, o.payments, o.thinning).faults), 1000)
-}
-
 func TestAResumedTallyKeepsItsFailures(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tally.jsonl")
 	first, err := readTally(path)

@@ -160,7 +160,7 @@ func TestEveryRuleCanFail(t *testing.T) {
 		{"restore without its one case", `UPDATE evidence.restores SET made = 1`},
 		{"received without a job", paymentIn + `'received')`},
 		{"waiting unseen", paymentIn + `'dead')`},
-		{"waiting unseen", `UPDATE payonce.cases SET closed_at = now()`},
+		{"waiting unseen", `UPDATE payonce.cases SET closed_at = now() WHERE transaction_id <> ''`},
 		{"waiting unseen", `DELETE FROM payonce.accounts`},
 		{"wait that nothing follows", `UPDATE payonce.declarations SET lapsed_at = NULL`},
 		{"wait that nothing follows", `UPDATE payonce.declarations SET reference = 'ORD-9'`},

@@ -60,22 +60,27 @@ func (c *customer) getsSomeBack(ctx context.Context) error {
 	return c.refundInPortal(ctx, p)
 }
 
-// refundInPortal gives some of a payment back, once or twice. Where the ledger
-// will tell, half of those refunds are never recorded.
-func (c *customer) refundInPortal(ctx context.Context, p simulator.Payment) (err error) {
+// refundInPortal gives some of a payment back, once or twice, and records that. Where the
+// ledger lists refunds, half of the customers get it all back, and that is left to the ledger.
+func (c *customer) refundInPortal(ctx context.Context, p simulator.Payment) error {
 	listed := c.sim.Protocol().Books.Refunds
-	for part := range 1 + c.random.IntN(2) {
+	if listed && c.random.IntN(2) == 0 {
+		_, err := c.sim.RefundInPortal(p.ID, p.Amount.Minor)
+		return err
+	}
+	for n := range 1 + c.random.IntN(2) {
 		amount := sdk.XOF(p.Amount.Minor / int64(2+c.random.IntN(2)))
-		if err == nil {
-			_, err = c.sim.RefundInPortal(p.ID, amount.Minor)
+		if _, err := c.sim.RefundInPortal(p.ID, amount.Minor); err != nil {
+			return err
 		}
-		if err == nil && (!listed || c.random.IntN(2) == 0) {
-			err = c.askTwice(ctx, "/refund/record", sdk.RefundRecord{
-				Decision: support, Account: c.sim.Protocol().Name, TransactionID: p.ID, Amount: &amount, Key: strconv.Itoa(part), OutsideProvider: !listed,
-			})
+		err := c.askTwice(ctx, "/refund/record", sdk.RefundRecord{
+			Decision: support, Account: c.sim.Protocol().Name, TransactionID: p.ID, Amount: &amount, Key: strconv.Itoa(n), OutsideProvider: !listed,
+		})
+		if err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *customer) paysFor(ctx context.Context, price sdk.Money) (simulator.Payment, error) {
