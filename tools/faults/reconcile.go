@@ -22,7 +22,8 @@ func (w *world) reconcile(ctx context.Context, client *sdk.Client, since time.Ti
 	sims := slices.Concat(w.simulators, w.tenants)
 	found := make([][]checker.Difference, len(sims))
 	accounts, ctx := errgroup.WithContext(ctx)
-	accounts.SetLimit(2)
+	// More than the cores, since a reconciliation also waits for workers and providers.
+	accounts.SetLimit(8)
 	for i, sim := range sims {
 		accounts.Go(func() error {
 			r := sdk.Reconciliation{Account: sim.Protocol().Name, From: since, Until: time.Now().Add(time.Minute)}
