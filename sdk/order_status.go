@@ -36,6 +36,9 @@ type OrderStatus struct {
 	// Remaining is what is still to pay of Due. No refund raises it.
 	Remaining Money
 
+	// Metadata is what the app last gave for the order's link, or else for one of its attempts.
+	Metadata map[string]string
+
 	// Attempts and Payments are oldest first. A payment that the workers are
 	// certain to hold is shown as held, a moment before it has a case.
 	Attempts []Attempt
@@ -89,6 +92,7 @@ func newOrderStatusAmid(order OrderRef, d orders.Snapshot, open []cases.Case, ev
 	s := d.Status()
 	status := OrderStatus{OrderRef: order, State: s.State, Waiting: s.Waiting, Due: s.Due, Received: s.Received, Credited: s.Credited, Refunded: s.Refunded}
 	status.Remaining, status.HandlerDue = s.Remaining, d.HandlerDue
+	status.Metadata = withMetadata(nil, d.Metadata())
 	status.Answer = newOrderAnswer(d, s.Payments, open, events)
 	for _, a := range s.Attempts {
 		attempt := Attempt{

@@ -49,6 +49,15 @@ func (l Link) Until(end time.Time) time.Time {
 
 func (o Order) linked() bool { return o.Link.ID != 0 }
 
+// Metadata returns that of the order's link, or else of its newest attempt that has some.
+func (o Order) Metadata() string {
+	var newest string
+	for _, a := range o.Attempts {
+		newest = cmp.Or(a.Metadata, newest)
+	}
+	return cmp.Or(o.Link.Metadata, newest)
+}
+
 // linkLasts reports whether nothing on record has ended the order's link.
 func (o Order) linkLasts() bool { return o.linked() && !o.MarkedPaid && !o.closed() }
 

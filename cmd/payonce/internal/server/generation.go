@@ -14,6 +14,7 @@ import (
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/console"
+	"github.com/payonce/payonce/sdk/paypage"
 )
 
 const (
@@ -84,6 +85,9 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 		callers.Accounts[account.Name] = account
 	}
 	api.Mount(mux, callers)
+	if err := s.mountPayPage(mux, g); err != nil {
+		return nil, err
+	}
 
 	if len(c.Console.Users) == 0 {
 		return mux, nil
@@ -106,6 +110,25 @@ func (s *Server) routes(g *generation) (http.Handler, error) {
 	}
 	mux.Handle(consolePrefix+"/", pages)
 	return mux, nil
+}
+
+// mountPayPage leaves the page to the app where the file is for the console alone.
+func (s *Server) mountPayPage(mux *http.ServeMux, g *generation) error {
+	if len(g.config.Merchants) == 0 {
+		return nil
+	}
+	shops := map[string]paypage.Shop{}
+	for _, merchant := range g.config.Merchants {
+		shops[merchant.Name] = merchant.Page
+	}
+	page, err := paypage.New(g.client, paypage.Config{
+		ShopOf:   func(_ context.Context, merchant string) paypage.Shop { return shops[merchant] },
+		Location: g.config.Console.Location, Logger: s.Logger,
+	})
+	if err == nil {
+		mux.Handle(config.PayPath+"/", page)
+	}
+	return err
 }
 
 func (s *Server) start(ctx context.Context, g *generation, fail func(error)) {

@@ -15,6 +15,7 @@ import (
 	"github.com/payonce/payonce/cmd/payonce/internal/server/signin"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/console"
+	"github.com/payonce/payonce/sdk/paypage"
 	"github.com/payonce/payonce/sdk/sdktest"
 )
 
@@ -74,11 +75,15 @@ func StartSandbox(ctx context.Context, options SandboxOptions) (_ *Sandbox, err 
 
 	user := signin.User{PasswordHash: hash, Access: console.Access{User: SandboxName, AllMerchants: true, Actions: signin.EveryAction()}}
 	box.Config = config.Config{
-		Client:    sdk.Config{PublicURL: options.PublicURL + config.WebhooksPath, DatabaseURL: servers.DatabaseURL, Accounts: accounts},
+		Client: sdk.Config{
+			PublicURL: options.PublicURL + config.WebhooksPath, DatabaseURL: servers.DatabaseURL, Accounts: accounts,
+			Links: sdk.LinkSettings{URL: options.PublicURL + config.PayPath, StaffMayAllowParts: true},
+		},
 		Catalogue: options.Simulators.Catalogue,
 		Worker:    sdk.WorkerConfig{RedisURL: servers.RedisURL},
 		Merchants: []config.Merchant{{
 			Name: SandboxName, APIKeys: []string{box.APIKey}, Events: events.Endpoint{URL: options.EventsURL, Secrets: []events.Secret{secret}},
+			Page: paypage.Shop{Name: "Sandbox"},
 		}},
 		Console: config.Console{Config: signin.Config{Users: []signin.User{user}, Secret: rand.Text(), Lifetime: signin.DefaultLifetime}},
 	}

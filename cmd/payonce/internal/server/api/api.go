@@ -46,6 +46,7 @@ func Mount(mux *http.ServeMux, config Config) {
 	a := &api{Config: config, huma: humago.New(routes, description()), keys: digests(config.Keys)}
 	a.huma.UseMiddleware(refuseUnclear)
 	a.addCheckouts()
+	a.addLinks()
 	a.addOrders()
 	a.addRefunds()
 	a.addLists()

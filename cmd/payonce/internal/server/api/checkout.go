@@ -40,6 +40,13 @@ func (a *amount) Resolve(_ huma.Context, path *huma.PathBuffer) []error {
 
 func (a amount) money() sdk.Money { return sdk.Money{Minor: int64(a.Minor), Currency: a.Currency} }
 
+func (a *amount) orZero() sdk.Money {
+	if a == nil {
+		return sdk.Money{}
+	}
+	return a.money()
+}
+
 // whole also reads 5000.0, as languages that hold money in floats write it.
 type whole int64
 
@@ -63,6 +70,9 @@ type checkout struct {
 	Language    string `json:"language,omitempty" enum:"fr,en"`
 	Method      string `json:"method,omitempty" doc:"The provider's code for a way to pay. By default the buyer chooses"`
 	Payer       buyer  `json:"payer,omitzero" doc:"Some providers require it"`
+
+	Total    *amount           `json:"total,omitempty" doc:"The order's price, where amount is a part of it. Give it with every part. Parts send payment.part_credited and order.paid, never payment.succeeded"`
+	Metadata map[string]string `json:"metadata,omitempty" doc:"Comes back on the payment and in events: at most 20 keys of 40 characters, with values of 500. Kept for ever, so no secrets or personal data"`
 }
 
 // buyer converts to [sdk.Buyer].
@@ -91,6 +101,7 @@ func (a *api) start(ctx context.Context, caller merchant, in *struct{ Body check
 	started, err := a.Client.Start(ctx, sdk.Checkout{
 		Account: c.Account, Reference: c.Reference, Amount: c.Amount.money(), ReturnURL: c.ReturnURL, CancelURL: c.CancelURL,
 		ShopName: c.ShopName, Description: c.Description, Language: c.Language, Method: c.Method, Payer: sdk.Buyer(c.Payer),
+		Total: c.Total.orZero(), Metadata: c.Metadata,
 	})
 	return link{URL: started.URL, DeepLinks: started.DeepLinks, QRCode: started.QRCode, ExpiresAt: started.ExpiresAt.UTC()}, err
 }

@@ -45,6 +45,8 @@ func (a *api) serveOpenAPI30(w http.ResponseWriter, r *http.Request) {
 func (a *api) describeEvents() {
 	a.huma.OpenAPI().Webhooks = map[string]*huma.PathItem{}
 	describe[wire.Payment](a, events.PaymentSucceeded, "A payment is credited: hand the goods over")
+	describe[wire.Payment](a, events.PartCredited, "A part of an order is credited. Hand nothing over until order.paid")
+	describe[wire.PaidOrder](a, events.OrderPaid, "The last part of an order is credited: hand the goods over. An order paid at once sends payment.succeeded instead")
 	describe[wire.Payment](a, events.PaymentFailed, "An attempt failed. A success may still follow")
 	describe[wire.Refund](a, events.PaymentRefunded, "Credited money went back, in whole or in part")
 	describe[wire.ExpiredOrder](a, events.OrderExpired, "An order's time is up, and the provider says that it is unpaid")

@@ -18,9 +18,8 @@ func (a *api) addLists() {
 
 // Paging is what every list takes.
 type Paging struct {
-	Account string `query:"account"`
-	Limit   int    `query:"limit" minimum:"1" maximum:"200" default:"50"`
-	Cursor  string `query:"cursor" doc:"The previous page's next"`
+	Limit  int    `query:"limit" minimum:"1" maximum:"200" default:"50"`
+	Cursor string `query:"cursor" doc:"The previous page's next"`
 }
 
 type page[Item any] struct {
@@ -43,9 +42,10 @@ func oneOf[Word ~string](words []Word) *huma.Schema {
 
 type paymentFilter struct {
 	Paging
-	State paymentState `query:"state"`
-	From  time.Time    `query:"from" doc:"Received at or after"`
-	Until time.Time    `query:"until" doc:"Received before"`
+	Account string       `query:"account"`
+	State   paymentState `query:"state"`
+	From    time.Time    `query:"from" doc:"Received at or after"`
+	Until   time.Time    `query:"until" doc:"Received before"`
 }
 
 func (a *api) payments(ctx context.Context, caller merchant, in *paymentFilter) (page[wire.Payment], error) {
@@ -57,7 +57,8 @@ func (a *api) payments(ctx context.Context, caller merchant, in *paymentFilter) 
 
 type caseFilter struct {
 	Paging
-	Kind caseKind `query:"kind"`
+	Account string   `query:"account"`
+	Kind    caseKind `query:"kind"`
 }
 
 func (a *api) cases(ctx context.Context, caller merchant, in *caseFilter) (page[wire.Case], error) {

@@ -20,25 +20,29 @@ func (a *api) addOrders() {
 	route(a, huma.Operation{OperationID: "get-order", Method: http.MethodGet, Path: "/v1/orders/{reference}", Summary: "Say where an order stands"}, a.order)
 	route(a, huma.Operation{
 		OperationID: "cancel-order", Method: http.MethodPost, Path: "/v1/orders/{reference}/cancel",
-		Summary: "Withdraw an unpaid order", Description: "Safe to repeat. Money that still arrives is held for a person.",
+		Summary:     "Withdraw an unpaid order, and its payment link",
+		Description: "Safe to repeat. Money that still arrives is held for a person, and parts already paid become a case.",
 	}, a.cancel)
 }
 
 type order struct {
 	Reference string `json:"reference"`
-	State     string `json:"state" doc:"paid, attention, pending, refunded, cancelled, expired or unpaid"`
-	Waiting   string `json:"waiting,omitempty" doc:"What a pending order waits for"`
+	State     string `json:"state" doc:"paid, partly_paid, attention, pending, refunded, cancelled, expired or unpaid"`
+	Waiting   string `json:"waiting,omitempty" doc:"What a pending or partly paid order waits for"`
 
 	Situation  string `json:"situation" doc:"What to tell the customer, such as paid, paid_twice, awaiting_buyer, no_answer or dismissed. More may be added: deliver on state"`
 	NextStep   string `json:"next_step,omitempty" doc:"What a person should do first, such as wait, repair, release or give_back"`
 	Unanswered string `json:"unanswered,omitempty" doc:"Why the provider has not said whether an attempt was paid. The buyer should not pay again"`
 
-	Due      *wire.Money `json:"due,omitempty"`
-	Received *wire.Money `json:"received,omitempty"`
-	Credited *wire.Money `json:"credited,omitempty"`
-	Refunded *wire.Money `json:"refunded,omitempty"`
-	Kept     *wire.Money `json:"kept,omitempty" doc:"What was received and has not gone back"`
-	GiveBack *wire.Money `json:"give_back,omitempty" doc:"Set if the next step is give_back"`
+	Due       *wire.Money `json:"due,omitempty"`
+	Remaining *wire.Money `json:"remaining,omitempty" doc:"What is still to pay. No refund raises it"`
+	Received  *wire.Money `json:"received,omitempty"`
+	Credited  *wire.Money `json:"credited,omitempty"`
+	Refunded  *wire.Money `json:"refunded,omitempty"`
+	Kept      *wire.Money `json:"kept,omitempty" doc:"What was received and has not gone back"`
+	GiveBack  *wire.Money `json:"give_back,omitempty" doc:"Set if the next step is give_back"`
+
+	Metadata map[string]string `json:"metadata,omitempty" doc:"That of its link, or else of its newest checkout that has some"`
 
 	Attempts []attempt      `json:"attempts" nullable:"false"`
 	Payments []wire.Payment `json:"payments" nullable:"false"`
@@ -113,10 +117,10 @@ func (a *api) cancel(ctx context.Context, caller merchant, in *OrderPath) (order
 
 func newOrder(s sdk.OrderStatus) order {
 	o := order{
-		Reference: s.Reference, State: string(s.State), Waiting: string(s.Waiting),
+		Reference: s.Reference, State: string(s.State), Waiting: string(s.Waiting), Metadata: s.Metadata,
 		Situation: string(s.Answer.Situation), NextStep: string(s.Answer.Next.Step), Unanswered: string(s.Answer.Unanswered), Kept: wire.NewMoney(s.Answer.Kept),
 		Due: wire.NewMoney(s.Due), Received: wire.NewMoney(s.Received), Credited: wire.NewMoney(s.Credited), Refunded: wire.NewMoney(s.Refunded),
-		Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
+		Remaining: wire.NewMoney(s.Remaining), Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
 		Refunds: wire.List(s.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
 		UndeliveredEvents: wire.List(slices.DeleteFunc(s.Tasks, func(t sdk.OpenTask) bool { return t.Type != shopevent.TaskType }), newUndeliveredEvent),
 	}

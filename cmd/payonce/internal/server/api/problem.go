@@ -161,8 +161,12 @@ func (a *api) problemOf(ctx context.Context, operation string, caller merchant, 
 		if name == "webhook_url" { // no field of a request
 			return newProblem(http.StatusUnprocessableEntity, "unsupported", "the webhook's URL, which is public_url in payonce's file and the account's name, "+field.Limit)
 		}
-		problem := newProblem(http.StatusUnprocessableEntity, "", name+" "+field.Limit)
-		problem.Errors = []FieldProblem{{Field: name, Message: field.Limit}}
+		if field.Field == "Config.Links.URL" {
+			return newProblem(http.StatusUnprocessableEntity, "unsupported", "payment links need public_url in payonce's file")
+		}
+		limit := otherField.ReplaceAllStringFunc(field.Limit, jsonName)
+		problem := newProblem(http.StatusUnprocessableEntity, "", name+" "+limit)
+		problem.Errors = []FieldProblem{{Field: name, Message: limit}}
 		return problem
 	}
 	if _, limited := errors.AsType[*sdk.RateLimitError](err); limited {
@@ -182,6 +186,9 @@ func (a *api) problemOf(ctx context.Context, operation string, caller merchant, 
 var (
 	argumentName = regexp.MustCompile(`^(the|Checkout|Declaration|OrderRef|\w+Query|Refund(Request|Record))[ .](Decision\.)?`)
 	wordBreak    = regexp.MustCompile(`([a-z])([A-Z])`)
+
+	// otherField is one that a limit names.
+	otherField = regexp.MustCompile(` (Amount|Total)\b`)
 )
 
 // jsonName turns "Checkout.ReturnURL" into "return_url".

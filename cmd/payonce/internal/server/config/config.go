@@ -143,6 +143,7 @@ func read(file *section) Config {
 		c.Operator = readEndpoint(operator)
 		c.Operator.Operator = true
 	}
+	c.Client.Links = readLinks(file.get("staff_may_allow_parts"), c)
 	c.Console = readConsole(file.get("console"), c.Merchants)
 	switch {
 	case len(c.Merchants) > 0:

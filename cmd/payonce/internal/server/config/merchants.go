@@ -10,6 +10,7 @@ import (
 	"github.com/payonce/payonce/cmd/payonce/internal/server/events"
 	"github.com/payonce/payonce/internal/weburl"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paypage"
 )
 
 const (
@@ -24,6 +25,9 @@ type Merchant struct {
 
 	// Events has no URL if the shop takes none.
 	Events events.Endpoint
+
+	// Page is how the page of its payment links looks.
+	Page paypage.Shop
 }
 
 // owners has the first merchant to use each name or key that must be unique.
@@ -39,7 +43,7 @@ func readMerchants(v value) (merchants []Merchant, accounts []sdk.Account) {
 	apiKeys, names, keys := owners{}, owners{}, owners{}
 	for _, e := range v.entries() {
 		s := e.section()
-		merchant := Merchant{Name: e.key}
+		merchant := Merchant{Name: e.key, Page: readPage(s.get("page"))}
 		if strings.Contains(e.key, "@") {
 			e.fail("must be named with letters, digits or ._- only")
 		}
@@ -113,6 +117,7 @@ func readAccount(e entry, merchant string) sdk.Account {
 	key, hold := s.get("key").text(), s.get("hold_undeclared").flag(true)
 	account := sdk.Account{
 		Name: e.key, Merchant: merchant, Key: key, HoldUndeclared: hold, CreditUndeclared: !hold,
+		Label:               s.get("label").text(),
 		ConfirmWithProvider: s.get("confirm_with_provider").flag(false),
 		ReadLedger:          s.get("read_ledger").flag(false),
 		ChecksPerSecond:     s.get("checks_per_second").number(),

@@ -9,7 +9,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,8 +25,10 @@ import (
 // The types of event.
 const (
 	PaymentSucceeded = "payment.succeeded"
+	PartCredited     = "payment.part_credited"
 	PaymentFailed    = "payment.failed"
 	PaymentRefunded  = "payment.refunded"
+	OrderPaid        = "order.paid"
 	OrderExpired     = "order.expired"
 	CaseOpened       = "case.opened"
 	ProblemsFound    = "problems.found"
@@ -77,7 +81,7 @@ func (p Publisher) endpoint(merchant string) Endpoint {
 // Handle returns config with the handlers and tasks that send events. All
 // merchants share one queue, in which accounts take turns.
 func (p Publisher) Handle(config sdk.WorkerConfig) sdk.WorkerConfig {
-	config.OnSuccess = p.payment(PaymentSucceeded)
+	config.OnSuccess = p.credit
 	config.OnFailure = p.payment(PaymentFailed)
 	config.OnRefund = p.refund
 	config.OnExpired = p.expiry
@@ -103,11 +107,43 @@ func (p Publisher) payment(eventType string) sdk.PaymentHandler {
 	}
 }
 
+// credit never calls a part a success, on which shops hand the goods over.
+func (p Publisher) credit(ctx context.Context, tx *sdk.Tx, payment sdk.Payment) error {
+	if !payment.Part {
+		return p.payment(PaymentSucceeded)(ctx, tx, payment)
+	}
+	if err := p.payment(PartCredited)(ctx, tx, payment); err != nil || payment.Remaining.Minor > 0 {
+		return err
+	}
+	return p.lastPart(ctx, tx, payment)
+}
+
+// lastPart is silent about a part that a person released after the order was paid.
+func (p Publisher) lastPart(ctx context.Context, tx *sdk.Tx, part sdk.Payment) error {
+	order, err := p.Client.OrderStatus(ctx, sdk.OrderRef{Merchant: part.Merchant, Reference: part.Reference})
+	paidIt := func(other sdk.Payment) bool {
+		return other.Part && other.Remaining.Minor == 0 && !other.CreditedAt.IsZero()
+	}
+	if err != nil || slices.ContainsFunc(order.Payments, paidIt) {
+		return err
+	}
+	data := wire.PaidOrder{Reference: part.Reference, Amount: wire.NewMoney(order.Due), Metadata: order.Metadata, Test: part.Test}
+	return publish(ctx, p, tx, part.Merchant, Event[wire.PaidOrder]{Type: OrderPaid, Test: data.Test, Data: data}, part.Merchant, part.Reference)
+}
+
 func (p Publisher) refund(ctx context.Context, tx *sdk.Tx, r sdk.Refund) error {
-	return publish(ctx, p, tx, r.Merchant, Event[wire.Refund]{Type: PaymentRefunded, Test: r.Test, Data: wire.NewRefund(r)}, r.ID)
+	order, err := p.Client.OrderStatus(ctx, sdk.OrderRef{Merchant: r.Merchant, Reference: r.Reference})
+	// A payment may name no order.
+	if err != nil && !errors.Is(err, sdk.ErrInvalid) {
+		return err
+	}
+	data := wire.NewRefund(r)
+	data.Metadata = order.Metadata
+	return publish(ctx, p, tx, r.Merchant, Event[wire.Refund]{Type: PaymentRefunded, Test: r.Test, Data: data}, r.ID)
 }
 
 // expiry counts the attempts, because an order that is started again can expire again.
+// One that gets a new link can do so with no attempt, at another date.
 func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 	status, err := p.Client.OrderStatus(ctx, sdk.OrderRef{Merchant: o.Merchant, Reference: o.Reference})
 	if err != nil {
@@ -117,9 +153,12 @@ func (p Publisher) expiry(ctx context.Context, tx *sdk.Tx, o sdk.Order) error {
 	if err != nil {
 		return err
 	}
-	data := wire.ExpiredOrder{Reference: o.Reference, Account: o.Account, Amount: wire.NewMoney(o.Amount), Test: account.Test}
-	return publish(ctx, p, tx, o.Merchant, Event[wire.ExpiredOrder]{Type: OrderExpired, Test: data.Test, Data: data},
-		o.Merchant, o.Reference, strconv.Itoa(len(status.Attempts)))
+	data := wire.ExpiredOrder{Reference: o.Reference, Account: o.Account, Amount: wire.NewMoney(o.Amount), Metadata: status.Metadata, Test: account.Test}
+	about := []string{o.Merchant, o.Reference, strconv.Itoa(len(status.Attempts))}
+	if !o.LinkExpiresAt.IsZero() {
+		about = append(about, strconv.FormatInt(o.LinkExpiresAt.UnixMicro(), 10))
+	}
+	return publish(ctx, p, tx, o.Merchant, Event[wire.ExpiredOrder]{Type: OrderExpired, Test: data.Test, Data: data}, about...)
 }
 
 // openCase names a case by its facts where a payment can have only one such case at a

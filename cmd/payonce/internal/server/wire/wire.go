@@ -35,6 +35,7 @@ type Payment struct {
 	DeclaredAmount   *Money            `json:"declared_amount,omitempty"`
 	Fee              *Money            `json:"fee,omitempty" doc:"The provider's, if it is known"`
 	Refunded         *Money            `json:"refunded,omitempty"`
+	Remaining        *Money            `json:"remaining,omitempty" doc:"Only on a part of an order: what it left to pay"`
 	Receipt          string            `json:"receipt,omitempty" doc:"The number on the payer's receipt"`
 	ProviderStatus   string            `json:"provider_status,omitempty"`
 	Payer            Payer             `json:"payer,omitzero"`
@@ -56,7 +57,7 @@ func NewPayment(p sdk.Payment) Payment {
 	return Payment{
 		Account: p.Account, TransactionID: p.TransactionID, Reference: p.Reference, State: string(p.State), Reason: string(p.Reason),
 		Amount: NewMoney(p.Amount), AmountUnverified: p.AmountUnverified, DeclaredAmount: NewMoney(p.DeclaredAmount),
-		Fee: NewMoney(p.Fee), Refunded: NewMoney(p.Refunded),
+		Fee: NewMoney(p.Fee), Refunded: NewMoney(p.Refunded), Remaining: NewMoney(p.Remaining),
 		Receipt: p.Receipt, ProviderStatus: p.ProviderStatus, Payer: Payer{Name: p.Payer.Name, Phone: p.Payer.Phone}, Metadata: p.Metadata,
 		PaidAt: p.PaidAt.UTC(), ReceivedAt: p.ReceivedAt.UTC(), CreditedAt: p.CreditedAt.UTC(), Test: p.Test,
 	}
@@ -90,18 +91,19 @@ func NewCase(c sdk.Case) Case {
 
 // Refund is an [sdk.Refund].
 type Refund struct {
-	ID              string    `json:"id"`
-	Account         string    `json:"account"`
-	TransactionID   string    `json:"transaction_id"`
-	Reference       string    `json:"reference"`
-	State           string    `json:"state" doc:"pending, unanswered, done or refused"`
-	Amount          *Money    `json:"amount" doc:"What went back"`
-	Kept            *Money    `json:"kept,omitempty" doc:"What was left of the payment once this was done"`
-	OutsideProvider bool      `json:"outside_provider,omitempty"`
-	Detail          string    `json:"detail,omitempty" doc:"Why the provider refused, or did not answer"`
-	RequestedAt     time.Time `json:"requested_at"`
-	RefundedAt      time.Time `json:"refunded_at,omitzero"`
-	Test            bool      `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
+	ID              string            `json:"id"`
+	Account         string            `json:"account"`
+	TransactionID   string            `json:"transaction_id"`
+	Reference       string            `json:"reference"`
+	State           string            `json:"state" doc:"pending, unanswered, done or refused"`
+	Amount          *Money            `json:"amount" doc:"What went back"`
+	Kept            *Money            `json:"kept,omitempty" doc:"What was left of the payment once this was done"`
+	OutsideProvider bool              `json:"outside_provider,omitempty"`
+	Detail          string            `json:"detail,omitempty" doc:"Why the provider refused, or did not answer"`
+	Metadata        map[string]string `json:"metadata,omitempty" doc:"The order's. Only in payment.refunded"`
+	RequestedAt     time.Time         `json:"requested_at"`
+	RefundedAt      time.Time         `json:"refunded_at,omitzero"`
+	Test            bool              `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 }
 
 // NewRefund converts a refund.
@@ -113,12 +115,21 @@ func NewRefund(r sdk.Refund) Refund {
 	}
 }
 
+// PaidOrder is an order whose last part is credited.
+type PaidOrder struct {
+	Reference string            `json:"reference"`
+	Amount    *Money            `json:"amount" doc:"The order's total"`
+	Metadata  map[string]string `json:"metadata,omitempty"`
+	Test      bool              `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
+}
+
 // ExpiredOrder is an [sdk.Order] that stayed unpaid.
 type ExpiredOrder struct {
-	Reference string `json:"reference"`
-	Account   string `json:"account" doc:"Of the attempt that lapsed last"`
-	Amount    *Money `json:"amount"`
-	Test      bool   `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
+	Reference string            `json:"reference"`
+	Account   string            `json:"account" doc:"Of the attempt that lapsed last, or one that the order's link offered"`
+	Amount    *Money            `json:"amount"`
+	Metadata  map[string]string `json:"metadata,omitempty"`
+	Test      bool              `json:"test,omitempty" doc:"It is about test money: hand nothing real over"`
 }
 
 // List converts each item, and is never nil.
