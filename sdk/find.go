@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +44,8 @@ type Candidates struct {
 	More bool
 }
 
-// DeclaredOrder is an order as its latest matching attempt declared it.
+// DeclaredOrder is an order as its latest matching attempt declared it, or else
+// its payment link, which has no Account.
 type DeclaredOrder struct {
 	Merchant   string
 	Reference  string
@@ -63,8 +65,13 @@ func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 		return Candidates{}, err
 	}
 	limit := cmp.Or(q.Limit, defaultCandidates)
+	var merchants []string
+	for _, account := range known {
+		merchants = append(merchants, account.Merchant)
+	}
 	found, err := reports.Search(ctx, c.general, reports.Query{
-		Text: strings.TrimSpace(q.Text), AccountKeys: accounts.Keys(known), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
+		Merchants: merchants,
+		Text:      strings.TrimSpace(q.Text), AccountKeys: accounts.Keys(known), Limit: limit + 1, Narrow: q.Scope.merchants != nil || q.Account != "",
 	})
 	if err != nil {
 		return Candidates{}, fmt.Errorf("search: %w", err)
@@ -84,18 +91,25 @@ func newCandidates(m reports.Matches, limit int) Candidates {
 			shown[orderKey{row.Merchant, row.Reference}] = true
 		}
 	}
+	var declared []DeclaredOrder
 	for _, d := range m.Attempts {
-		order := orderKey{d.Merchant, d.Order()}
+		declared = append(declared, DeclaredOrder{Merchant: d.Merchant, Reference: d.Order(), Account: d.Account, Amount: d.Money(), DeclaredAt: d.DeclaredAt})
+	}
+	// A link is an exact match, so it comes first.
+	for _, l := range m.Links {
+		if !slices.ContainsFunc(declared, func(d DeclaredOrder) bool { return d.Merchant == l.Merchant && d.Reference == l.Reference }) {
+			declared = slices.Insert(declared, 0, DeclaredOrder{Merchant: l.Merchant, Reference: l.Reference, Amount: l.Money(), DeclaredAt: l.CreatedAt})
+		}
+	}
+	for _, d := range declared {
+		order := orderKey{d.Merchant, d.Reference}
 		switch {
 		case shown[order]:
 		case len(found.Orders) == limit:
 			found.More = true
 		default:
 			shown[order] = true
-			found.Orders = append(found.Orders, DeclaredOrder{
-				Merchant: d.Merchant, Reference: d.Order(), Account: d.Account,
-				Amount: Money{Minor: d.Amount, Currency: d.Currency}, DeclaredAt: d.DeclaredAt,
-			})
+			found.Orders = append(found.Orders, d)
 		}
 	}
 	return found

@@ -3,6 +3,7 @@ package reports
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/payonce/payonce/sdk/internal/pg"
 	"github.com/payonce/payonce/sdk/internal/rules"
@@ -21,6 +22,7 @@ const mostUnindexed = 30_000
 type Query struct {
 	Text        string
 	AccountKeys []string
+	Merchants   []string
 	Limit       int
 
 	// Narrow means that the accounts are not all that there are.
@@ -31,6 +33,9 @@ type Query struct {
 type Matches struct {
 	Payments []rules.Payment
 	Attempts []rules.Attempt
+
+	// Links are found only by their whole reference.
+	Links []rules.Link
 }
 
 // Search returns what the text may mean, the closest reading first. An exact name
@@ -62,6 +67,9 @@ func (s *search) run(ctx context.Context) error {
 		s.Text); err != nil {
 		return err
 	}
+	if err := s.addLinks(ctx); err != nil {
+		return err
+	}
 	typed := words(s.Text)
 	if len(typed) == 0 {
 		return nil
@@ -78,7 +86,7 @@ func (s *search) run(ctx context.Context) error {
 			return err
 		}
 	}
-	if len(s.found.Payments)+len(s.found.Attempts) > 0 {
+	if len(s.found.Payments)+len(s.found.Attempts)+len(s.found.Links) > 0 {
 		return nil
 	}
 	return s.addMatching(ctx, guesses)
@@ -171,6 +179,15 @@ func (s *search) addPayments(ctx context.Context, condition string, arg any) err
 			s.found.Payments = append(s.found.Payments, row)
 		}
 	}
+	return err
+}
+
+// addLinks finds an order that nobody has tried to pay yet.
+func (s *search) addLinks(ctx context.Context) (err error) {
+	s.found.Links, err = pg.List[rules.Link](ctx, s.db.Query(`
+		SELECT merchant, reference, amount, currency, created_at FROM payonce.payment_links
+		WHERE reference = ANY (@references) AND merchant = ANY (@merchants) ORDER BY id + 0 DESC LIMIT @limit`,
+		pg.Args{"references": []string{s.Text, strings.ToUpper(s.Text), strings.ToLower(s.Text)}, "merchants": s.Merchants, "limit": s.Limit}))
 	return err
 }
 

@@ -64,7 +64,9 @@ func Read(ctx context.Context, snapshot pg.DB, scope []accounts.Record, name str
 		}
 	}
 	order, err := orders.Read(ctx, snapshot, t.About)
-	t.Order = &order
+	if t.Order = &order; order.Link.ID != 0 {
+		t.Orders = []string{t.About.Reference}
+	}
 	return t, err
 }
 
