@@ -106,6 +106,10 @@ var spacedThousands = regexp.MustCompile(`^\s*\d{1,3}(\pZ\d{3})+(\.\d+)?\s*$`)
 
 // parseAmount takes an empty unit, or a local name such as "CFA", for the expected currency.
 func parseAmount(amount, unit, expected string) (sdk.Money, error) {
+	return parseAmountOf("--amount", amount, unit, expected)
+}
+
+func parseAmountOf(flag, amount, unit, expected string) (sdk.Money, error) {
 	currency, err := paytype.ParseCurrency(cmp.Or(unit, expected), expected)
 	if err != nil {
 		return sdk.Money{}, fail(exitUsage, "--currency is %w", err)
@@ -115,11 +119,11 @@ func parseAmount(amount, unit, expected string) (sdk.Money, error) {
 	}
 	money, err := sdk.ParseMoney(amount, currency)
 	if err != nil {
-		return sdk.Money{}, fail(exitUsage, "--amount is %w", err)
+		return sdk.Money{}, fail(exitUsage, "%s is %w", flag, err)
 	}
 	// "5.000" is five thousand to a French reader, and five to the parser.
 	if _, fraction, found := strings.Cut(strings.TrimSpace(amount), "."); found && len(fraction) == 3 && strings.TrimSpace(amount) != money.Decimal() {
-		return sdk.Money{}, fail(exitUsage, "--amount %s would mean %s; write it without a thousands separator", amount, money)
+		return sdk.Money{}, fail(exitUsage, "%s %s would mean %s; write it without a thousands separator", flag, amount, money)
 	}
 	return money, nil
 }

@@ -123,7 +123,7 @@ func unpaidText(t sdk.Timeline, situation sdk.Situation) string {
 	case sdk.SituationNoAnswer:
 		return pendingText(order, order.Answer.Unanswered)
 	case sdk.SituationCancelled:
-		return "Not paid: the app cancelled the order. Money that still comes is held."
+		return "Not paid: the order was cancelled. Money that still comes is held."
 	case sdk.SituationCheckoutRefused:
 		return "Not paid: the provider made no checkout, so the buyer had no way to pay."
 	}
@@ -150,6 +150,9 @@ func pendingText(order sdk.OrderStatus, waiting sdk.Waiting) string {
 			last = shorten(a.Answer.Detail)
 		}
 		return fmt.Sprintf("No payment seen yet through %s: %s (last answer: %s).", a.Account, waitingWords[waiting], last)
+	}
+	if waiting == sdk.WaitingForBuyer {
+		return fmt.Sprintf("No payment seen yet: the order's link for %s is open, and nobody is paying it.", order.Due)
 	}
 	return fmt.Sprintf("No payment seen yet: the last question got no answer, as %s.", waitingWords[waiting])
 }

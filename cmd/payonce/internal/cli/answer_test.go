@@ -43,7 +43,7 @@ func TestShowWordsTheOrdersStatus(t *testing.T) {
 		{"LESS", "credited", "paid", "The order was for 25000 XOF", ""},
 		{"BACK", "credited", "refunded", "Refunded: 5000 XOF", ""},
 		{"AGAIN", "pending", "pending", "no worker runs to ask the provider", "the customer may have paid"},
-		{"GONE", "unpaid", "cancelled", "the app cancelled the order", "payonce check"},
+		{"GONE", "unpaid", "cancelled", "the order was cancelled", "payonce check"},
 		{"tx-short", "held", "pending", "a worker will hold 100 XOF", "payonce doctor"},
 	} {
 		document := decode[struct {

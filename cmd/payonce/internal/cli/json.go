@@ -50,6 +50,7 @@ type paymentJSON struct {
 	Fee              *moneyJSON        `json:"fee"`
 	Refunded         *moneyJSON        `json:"refunded"`
 	Net              *moneyJSON        `json:"net"`
+	Remaining        *moneyJSON        `json:"remaining"`
 	Receipt          string            `json:"receipt"`
 	ProviderStatus   string            `json:"provider_status"`
 	Payer            payerJSON         `json:"payer"`
@@ -66,7 +67,7 @@ func newPaymentJSON(p sdk.Payment) paymentJSON {
 		Account: p.Account, AccountKey: p.AccountKey, Merchant: p.Merchant, TransactionID: p.TransactionID, Reference: p.Reference,
 		State: p.State, Reason: p.Reason,
 		Amount: newMoneyJSON(p.Amount), AmountUnverified: p.AmountUnverified, DeclaredAmount: newMoneyJSON(p.DeclaredAmount),
-		Fee: newMoneyJSON(p.Fee), Refunded: newMoneyJSON(p.Refunded), Net: newMoneyJSON(p.Net),
+		Fee: newMoneyJSON(p.Fee), Refunded: newMoneyJSON(p.Refunded), Net: newMoneyJSON(p.Net), Remaining: newMoneyJSON(p.Remaining),
 		Receipt: p.Receipt, ProviderStatus: p.ProviderStatus, Metadata: p.Metadata, Source: p.Source,
 		Payer:  payerJSON{Name: p.Payer.Name, Phone: p.Payer.Phone, Email: p.Payer.Email},
 		PaidAt: newTimeJSON(p.PaidAt), ReceivedAt: newTimeJSON(p.ReceivedAt), CreditedAt: newTimeJSON(p.CreditedAt), Test: p.Test,

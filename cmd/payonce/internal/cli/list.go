@@ -25,9 +25,9 @@ type caseListJSON struct {
 
 func (s *session) listCommand() *cobra.Command {
 	command := s.listPaymentsCommand()
-	command.Use, command.Short = "list", "List payments, refunds, statements, or the cases that need a person"
+	command.Use, command.Short = "list", "List payments, refunds, links, statements, or the cases that need a person"
 	command.Example += "\n  payonce list cases"
-	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listClosedCommand(), s.listRefusedCommand(), s.listRefundsCommand(), s.listStatementsCommand())
+	command.AddCommand(s.listPaymentsCommand(), s.listCasesCommand(), s.listClosedCommand(), s.listRefusedCommand(), s.listRefundsCommand(), s.listLinksCommand(), s.listStatementsCommand())
 	return command
 }
 

@@ -9,6 +9,11 @@ import (
 
 const largestPage = 1000
 
+// listed is what an [sdk.Page] holds.
+type listed interface {
+	sdk.Payment | sdk.Case | sdk.ClosedCase | sdk.RefusedWebhook | sdk.Refund | sdk.PaymentLink
+}
+
 func allPayments(ctx context.Context, client *sdk.Client, query sdk.PaymentQuery) iter.Seq2[sdk.Payment, error] {
 	return allPages(func(cursor string) (sdk.Page[sdk.Payment], error) {
 		query.Cursor = cursor
@@ -24,7 +29,7 @@ func allCases(ctx context.Context, client *sdk.Client, query sdk.CaseQuery) iter
 }
 
 // allPages holds one page at a time. An error is the last thing that it yields.
-func allPages[Item sdk.Payment | sdk.Case | sdk.ClosedCase | sdk.RefusedWebhook | sdk.Refund](fetch func(cursor string) (sdk.Page[Item], error)) iter.Seq2[Item, error] {
+func allPages[Item listed](fetch func(cursor string) (sdk.Page[Item], error)) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		for cursor, more := "", true; more; more = cursor != "" {
 			page, err := fetch(cursor)
@@ -44,7 +49,7 @@ func allPages[Item sdk.Payment | sdk.Case | sdk.ClosedCase | sdk.RefusedWebhook 
 }
 
 // take returns up to limit items, or all for zero, and whether there are more.
-func take[Item sdk.Payment | sdk.Case | sdk.ClosedCase | sdk.RefusedWebhook | sdk.Refund](all iter.Seq2[Item, error], limit uint, progress *progress) (items []Item, more bool, err error) {
+func take[Item listed](all iter.Seq2[Item, error], limit uint, progress *progress) (items []Item, more bool, err error) {
 	for item, err := range all {
 		if err != nil {
 			return nil, false, err

@@ -103,6 +103,7 @@ handlers, it asks the workers to do.
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 
 	addGroup(root, "Serve:", s.serveCommand(), s.hashPasswordCommand(), s.healthcheckCommand())
+	addGroup(root, "Sell:", s.linkCommand(), s.cancelLinkCommand())
 	addGroup(root, "Find:", s.findCommand(), s.showCommand(), s.listCommand(), s.exportCommand())
 	addGroup(root, "Put right:", s.checkCommand(), s.releaseCommand(), s.assignCommand(), s.refundCommand(), s.retryCommand(), s.reprocessCommand(), s.dismissCommand(), s.reopenCommand())
 	addGroup(root, "Keep the books:", s.reconcileCommand(), s.removeStatementCommand())

@@ -115,6 +115,9 @@ func (s *session) printTimeline(answer answer, t sdk.Timeline) {
 		return
 	}
 	s.printAnswer(answer)
+	if t.Status != nil && len(t.Status.Metadata) > 0 {
+		s.printMetadata(t.Status.Metadata)
+	}
 	if len(t.Payments) > 0 {
 		s.stdout.line("")
 		s.printPayments(t.Payments)
@@ -148,6 +151,11 @@ func (s *session) printAnswer(answer answer) {
 	}
 }
 
+func (s *session) printMetadata(metadata map[string]string) {
+	s.stdout.line("")
+	s.stdout.table([]string{"METADATA", "VALUE"}, mapped(slices.Sorted(maps.Keys(metadata)), func(key string) []string { return []string{key, metadata[key]} }))
+}
+
 // eventRows folds a run of identical webhooks into the row of the first.
 func (s *session) eventRows(events []sdk.Event) (rows [][]string) {
 	for len(events) > 0 {
@@ -161,6 +169,9 @@ func (s *session) eventRows(events []sdk.Event) (rows [][]string) {
 		}
 		if e.Kind == sdk.EventAttempt && e.Verdict == sdk.VerdictWaiting {
 			detail = fmt.Sprintf("the %s step is due", detail)
+			if e.Detail == "link_date" {
+				detail = "the link reaches its date"
+			}
 		}
 		rows = append(rows, []string{
 			s.timeCell(e.At), string(e.Kind), verdict, e.Account, e.TransactionID, joinNonEmpty(": ", e.By, amountCell(e.Amount), detail),
