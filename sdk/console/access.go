@@ -46,13 +46,14 @@ const (
 	ActionReopen    Action = "reopen"    // undo a dismissal
 )
 
-// The actions that move money or change the books. They are not in [AllActions]:
+// The actions that move or ask for money, or change the books. They are not in [AllActions]:
 // an app grants each by name.
 const (
 	ActionRefund       Action = "refund"        // have the provider give a payment back
 	ActionRecordRefund Action = "record_refund" // say that money went back, or that an unanswered refund did not
 	ActionAssign       Action = "assign"        // give a payment to an order, which credits it
 	ActionReconcile    Action = "reconcile"     // compare a period with a statement or the ledger, keep what that finds, and remove a statement
+	ActionLink         Action = "link"          // create, see and cancel payment links
 )
 
 // AllActions returns the actions of a support desk. A later release may add to

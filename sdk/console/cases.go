@@ -52,6 +52,8 @@ func wording(action Action, c sdk.Case) string {
 		return "action.refund_drop"
 	case c.Kind == sdk.CaseRefund:
 		return "action.refund_" + string(action)
+	case c.Reason == sdk.ReasonPartlyPaid && action == ActionDismiss:
+		return "action.keep_parts"
 	case c.Reason == sdk.ReasonSameMoney && action == ActionRelease:
 		return "action.other_money"
 	default:
@@ -93,7 +95,7 @@ func (v *visit) caseView(c sdk.Case, trail string) caseView {
 	case c.DeclaredOn != "":
 		view.Text = v.say("detail.declared_on", c.DeclaredOn)
 	// The SDK's detail says in English what the advice says here.
-	case c.Reason == sdk.ReasonUndeclared, c.Reason == sdk.ReasonRefundUnhandled:
+	case c.Reason == sdk.ReasonUndeclared, c.Reason == sdk.ReasonRefundUnhandled, c.Reason == sdk.ReasonPartlyPaid:
 	case c.Reason == sdk.ReasonSameMoney:
 		view.Text = v.say("detail.same_money", c.SameAs)
 	case c.Reason == sdk.ReasonHandlerHeld:

@@ -64,6 +64,11 @@ func (l locale) eventDetail(e sdk.Event) detail {
 		if text, ok := l.lookup("reason." + e.Detail); ok {
 			return detail{Text: text}
 		}
+	case sdk.EventDeclaration:
+		number, currency, _ := strings.Cut(e.Detail, " ")
+		if price, err := sdk.ParseMoney(number, currency); err == nil && e.Verdict == sdk.VerdictLinkCreated {
+			return detail{Text: l.money(price)}
+		}
 	case sdk.EventRefund:
 		return detail{Cause: withoutVerdict(e.Detail)}
 	case sdk.EventAttempt, sdk.EventTask:

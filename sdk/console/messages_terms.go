@@ -133,7 +133,7 @@ var termMessages = map[string]message{
 	"job.reprocess":    {"Read the webhook again", "Relire le webhook"},
 	"job.refund":       {"Ask the provider for the refund", "Demander le remboursement au prestataire"},
 	"job.refunded":     {"Tell your app of the refund", "Signaler le remboursement à votre application"},
-	"job.close":        {"Close the payment link", "Fermer le lien de paiement"},
+	"job.close":        {"Close the attempt at the provider", "Clore la tentative chez le prestataire"},
 	"job.case":         {"Tell your app of the case", "Signaler le dossier à votre application"},
 	"job.find_account": {"Look the account up", "Retrouver le compte"},
 	"job.vouched":      {"Look at the payment again", "Réexaminer le paiement"},

@@ -80,7 +80,7 @@ func TestEveryMessageInUseIsInTheCatalogue(t *testing.T) {
 func TestEveryValueOfTheSDKIsTranslated(t *testing.T) {
 	for kind, set := range map[string]string{
 		"State": "state", "Reason": "reason", "CaseKind": "case", "EventKind": "event", "Verdict": "verdict", "Source": "source",
-		"RefundState": "refund", "AttemptState": "attempt", "Waiting": "waiting", "DayState": "day", "Obstacle": "obstacle",
+		"RefundState": "refund", "AttemptState": "attempt", "Waiting": "waiting", "DayState": "day", "Obstacle": "obstacle", "LinkState": "link_state",
 	} {
 		for _, constant := range matchesIn(t, "../paytype/*.go", `(?m)^\t\w+ +`+kind+` += "(\w+)"`) {
 			assertKnown(t, set+"."+constant[1])

@@ -23,6 +23,9 @@ var mistakes = []struct {
 	{"future", regexp.MustCompile(`Reconciliation\.From is in the future`)},
 	{"no_ledger", regexp.MustCompile(`has no ledger to read`)},
 
+	{"link_total", regexp.MustCompile(`must be the order's total, (.*), since`)},
+	{"unpayable", regexp.MustCompile(`cannot be paid through any account`)},
+
 	{"no_refund_call", regexp.MustCompile(`has no refund call`)},
 	{"refund_exceeds", regexp.MustCompile(`: ([0-9.]+ [A-Z]{3}) is asked, and ([0-9.]+ [A-Z]{3}) is left$`)},
 	{"all_refunded", regexp.MustCompile(`nothing is left of it$|all of it has gone back already$`)},

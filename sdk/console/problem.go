@@ -29,6 +29,7 @@ var (
 	errNoPage        = problem{http.StatusNotFound, "no_page"}
 	errNoAccount     = problem{http.StatusNotFound, "no_account"}
 	errNoStatement   = problem{http.StatusNotFound, "no_statement"}
+	errNoPayPage     = problem{http.StatusNotFound, "no_pay_page"}
 	errCaseClosed    = problem{http.StatusNotFound, "case_closed"}
 	errServerFault   = problem{http.StatusInternalServerError, "server"}
 )

@@ -64,7 +64,7 @@ type frame struct {
 	Search  string
 
 	Lang            lang
-	Admitted        bool
+	Admitted, Sells bool
 	User            string
 	SignOutURL      string
 	English, French string
@@ -77,7 +77,7 @@ type view interface{ surround(*visit) }
 func (f *frame) surround(v *visit) {
 	f.Lang, f.Admitted, f.User = v.lang, v.access.seesAnything(), v.access.User
 	f.English, f.French = v.with("lang", string(english)), v.with("lang", string(french))
-	f.SignOutURL = v.config.SignOutURL
+	f.SignOutURL, f.Sells = v.config.SignOutURL, v.access.can(ActionLink)
 	f.Zone = v.now().In(v.location).Format("MST")
 }
 

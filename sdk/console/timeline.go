@@ -45,6 +45,7 @@ type timelinePage struct {
 	// Test means that one of the payments is not real.
 	Test bool
 
+	Metadata  map[string]string
 	Attempts  []attemptView
 	Payments  []paymentView
 	Events    []eventView
@@ -105,6 +106,12 @@ func (v *visit) offerChoice(page *timelinePage, timeline sdk.Timeline) {
 
 func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error) {
 	if err := v.tell(page, timeline); err != nil {
+		return err
+	}
+	page.Metadata = timeline.Status.Metadata
+	if link, err := v.linkOf(timeline.Status.OrderRef); err == nil {
+		page.Buttons = append(page.Buttons, button{Label: v.say("links.one"), URL: v.linkView(link).PageURL})
+	} else if problemOf(err) == errServerFault {
 		return err
 	}
 	if page.Dismissed, err = v.dismissals(timeline); err != nil {

@@ -124,7 +124,7 @@ func TestAMistakeIsReportedOnceWithItsLineAndCureAndNoSecret(t *testing.T) {
 		{"hush-session-0123456789abcdef0123", "hush", ":16: console.session_secret must have at least 32"},
 		{"$2a$10$", "", ":19: console.users.awa.password_hash must be a bcrypt hash"},
 		{"[shop]", "[shoq]", ":20: console.users.awa.merchants[0] must be a merchant of this file"},
-		{"[support]", "[admin]", ":21: console.users.awa.roles[0] must be read, support or refunds"},
+		{"[support]", "[admin]", ":21: console.users.awa.roles[0] must be read, support, refunds or links"},
 		{"${WAVE_BASE_URL:-}", "!hush", ":14: merchants.shop.accounts.wave.base_url begins with ! or &"},
 		{"${WAVE_BASE_URL:-}", "&hush", ":14: merchants.shop.accounts.wave.base_url begins with ! or &"},
 		{"${WAVE_BASE_URL:-}", "${file:" + os.DevNull + "}", ":14: merchants.shop.accounts.wave.base_url needs the file"},

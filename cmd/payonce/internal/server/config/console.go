@@ -48,7 +48,7 @@ func readUser(e entry, merchants []Merchant) signin.User {
 	for _, item := range s.get("roles").items() {
 		actions, known := signin.Actions(item.text())
 		if !known {
-			item.fail("must be read, support or refunds")
+			item.fail("must be read, support, refunds or links")
 		}
 		user.Actions = append(user.Actions, actions...)
 	}

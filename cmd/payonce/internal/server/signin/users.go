@@ -30,6 +30,7 @@ type User struct {
 var roles = map[string][]console.Action{
 	"read":    nil,
 	"support": append(console.AllActions(), console.ActionAssign, console.ActionReconcile),
+	"links":   {console.ActionLink},
 	"refunds": {console.ActionRefund, console.ActionRecordRefund},
 }
 
