@@ -16,14 +16,21 @@ import (
 
 var seller = console.Access{User: "seller-1", Merchants: []string{"boutique"}, Actions: []console.Action{console.ActionLink}}
 
-// servePage says where the buyer's page is, as an app does when it starts.
-func (s *shop) servePage(parts bool) {
+// servePage says where the buyer's page is, and moves the console to a process that has
+// no accounts, since the fixture's cannot create payments.
+func (s *shop) servePage(parts bool) *sdk.Client {
 	s.t.Helper()
 	client, err := sdk.Open(s.t.Context(), sdk.Config{
-		DatabaseURL: s.databaseURL, Logger: slog.New(slog.DiscardHandler), Links: sdk.LinkSettings{URL: "https://shop.example/pay", StaffMayAllowParts: parts},
+		DatabaseURL: s.databaseURL, Logger: slog.New(slog.DiscardHandler), Now: s.Clock.Now,
+		Links: sdk.LinkSettings{URL: "https://shop.example/pay", StaffMayAllowParts: parts},
 	})
 	require.NoError(s.t, err)
-	require.NoError(s.t, client.Close())
+	s.t.Cleanup(func() { assert.NoError(s.t, client.Close()) })
+	s.console, err = console.New(client, console.Config{
+		Prefix: prefix, Now: s.Clock.Now, Authorize: func(*http.Request) (console.Access, error) { return *s.access.Load(), nil },
+	})
+	require.NoError(s.t, err)
+	return client
 }
 
 func (s *shop) paymentLinks() []sdk.PaymentLink {
@@ -111,11 +118,11 @@ func TestOnlyThosePermittedSeeALink(t *testing.T) {
 func TestALinkIsCancelledAndItsPartsKept(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.servePage(true)
+	client := s.servePage(true)
 	s.signIn(seller)
 	form := s.open(prefix + "/links/new")
 	made := s.sell(form, "link_order", "TERM-1", "minimum_part", "1 000").header.Get("Location")
-	_, err := s.Client.CreateLink(t.Context(), sdk.LinkRequest{
+	_, err := client.CreateLink(t.Context(), sdk.LinkRequest{
 		Merchant: "boutique", Reference: "TERM-1", Amount: sdk.XOF(9000), MinimumPart: sdk.XOF(1000), Metadata: map[string]string{"pupil": "42"},
 	})
 	require.NoError(t, err)

@@ -54,6 +54,7 @@ func (r *rig) startPart(link paymentLink, reference, amount string) string {
 	r.t.Helper()
 	answer := send(r.t, http.MethodPost, link.URL, "account=shop&amount="+amount, "Content-Type", "application/x-www-form-urlencoded")
 	require.Equal(r.t, http.StatusSeeOther, answer.status, answer.body)
+	require.Contains(r.t, answer.header.Get("Location"), r.wave.URL())
 	attempts := r.orderInParts(reference).Attempts
 	return attempts[len(attempts)-1].TransactionID
 }
@@ -97,10 +98,11 @@ func TestALinkIsPaidInPartsAndItsOrderOnce(t *testing.T) {
 	order := r.orderInParts("TERM-1")
 	assert.Equal(t, []any{"partly_paid", int64(3000), metadata}, []any{order.State, order.Remaining.Minor, order.Metadata})
 
+	rest := r.startPart(link, "TERM-1", "3000")
 	r.payPart(tooMuch)
 	held := dataOf[wire.Case](t, "case.opened", receive(t, r.shop.events))
 	assert.Equal(t, "exceeds_remaining", held.Reason)
-	r.payPart(r.startPart(link, "TERM-1", "3000"))
+	r.payPart(rest)
 	last, paid := r.lastPart()
 	assert.Zero(t, dataOf[wire.Payment](t, "payment.part_credited", last).Remaining.Minor)
 	want := wire.PaidOrder{Reference: "TERM-1", Amount: &wire.Money{Minor: 5000, Currency: "XOF", Decimal: "5000"}, Metadata: metadata, Test: true}
