@@ -32,8 +32,8 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 // startCaddy serves the Caddyfile on loopback, with no TLS and no admin endpoint.
 func startCaddy(t *testing.T, address, upstream string) {
 	dir := t.TempDir()
-	file := write(t, filepath.Join(dir, "Caddyfile"), "{\n\tadmin off\n\tauto_https off\n\tdefault_bind 127.0.0.1\n}\n"+
-		shipped("Caddyfile", "pay.shop.example", "http://"+address, setting("payonce.socket", "ListenStream=(.*)"), upstream))
+	file := write(t, filepath.Join(dir, "Caddyfile"), shipped("Caddyfile", "log default {", "admin off\n\tauto_https off\n\tdefault_bind 127.0.0.1\n\tlog default {",
+		"pay.shop.example", "http://"+address, setting("payonce.socket", "ListenStream=(.*)"), upstream))
 	cmd := exec.Command("caddy", "run", "--config", file)
 	cmd.Env = []string{"HOME=" + dir}
 	start(t, cmd)
