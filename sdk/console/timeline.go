@@ -178,6 +178,10 @@ func (v *visit) tell(page *timelinePage, timeline sdk.Timeline) error {
 }
 
 func (l locale) eventView(e sdk.Event) eventView {
+	// A link is only filed under an account.
+	if e.Verdict == sdk.VerdictLinkCreated || e.Verdict == sdk.VerdictLinkCancelled {
+		e.Account = ""
+	}
 	return eventView{Event: e, detail: l.eventDetail(e), Payload: newPayload(e.Request)}
 }
 
