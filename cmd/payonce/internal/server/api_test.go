@@ -226,6 +226,7 @@ func TestEveryRouteKeepsToTheKeysMerchant(t *testing.T) {
 	r.start(server.RoleAll)
 	paid := r.pay("shop", "PAID")
 	r.link("OPEN")
+	r.paymentLink("TERM-1", "")
 	stranger, err := r.wave.Create(simulator.Order{Reference: "STRANGER", Amount: sdk.XOF(1)})
 	require.NoError(t, err)
 	_, err = r.wave.Pay(stranger.ID)
@@ -243,6 +244,8 @@ func TestEveryRouteKeepsToTheKeysMerchant(t *testing.T) {
 		"POST /v1/refunds":                   {{body: refund("request", "shop", paid, "")}, {body: refund("record", "shop", stranger.ID, "")}},
 		"GET /v1/payments":                   {{query: "?account=shop"}},
 		"GET /v1/cases":                      {{query: "?account=shop"}},
+		"POST /v1/links":                     {{body: linkBody("NEW-3", `, "accounts": ["shop"]`)}},
+		"GET /v1/links":                      {{}},
 	}
 	for _, list := range []string{"GET /v1/payments", "GET /v1/cases"} {
 		assert.Contains(t, r.call(shopKey, list, "").body, "STRANGER")
@@ -268,7 +271,11 @@ func TestEveryRouteKeepsToTheKeysMerchant(t *testing.T) {
 					assert.Equal(t, "unauthorized", decode[api.Problem](t, http.StatusUnauthorized, call(key, route, request.body)).Code, route)
 				}
 				theirs, nobodys := call(rivalKey, route, request.body), call(rivalKey, absent.Replace(route), absent.Replace(request.body))
-				assert.Equal(t, http.StatusNotFound, theirs.status, route)
+				if pattern == "GET /v1/links" {
+					assert.JSONEq(t, `{"items": []}`, theirs.body)
+				} else {
+					assert.Equal(t, http.StatusNotFound, theirs.status, route)
+				}
 				assert.Equal(t, nobodys.body, absent.Replace(theirs.body), "%s tells that another merchant has it", route)
 				own := call(shopKey, route, request.body)
 				assert.Equal(t, 2, own.status/100, own.body)
