@@ -6,37 +6,35 @@ import pg from 'pg';
 import { Webhook } from 'standardwebhooks';
 
 const { PAYONCE_URL, PAYONCE_API_KEY, PAYONCE_EVENT_SECRET, DATABASE_URL } = process.env;
-const { PAYONCE_ACCOUNT = 'wave', PORT = 8000, SHOP_URL = `http://127.0.0.1:${PORT}` } = process.env;
+const { PAYONCE_ACCOUNT, PORT = 8000, SHOP_URL = `http://127.0.0.1:${PORT}` } = process.env;
 const webhook = new Webhook(PAYONCE_EVENT_SECRET);
 const db = new pg.Pool({ connectionString: DATABASE_URL }).on('error', console.error);
 await db.query(`CREATE TABLE IF NOT EXISTS events (id text PRIMARY KEY);
                 CREATE TABLE IF NOT EXISTS tickets (reference text, amount bigint)`);
 
-async function payonce(method, path, body) {
+async function createLink(order) {
   const headers = { authorization: `Bearer ${PAYONCE_API_KEY}`, 'content-type': 'application/json' };
-  const response = await fetch(PAYONCE_URL + path, { method, headers, body: JSON.stringify(body) });
-  const result = await response.json();
-  if (!response.ok) throw new Error(`${result.code}: ${result.detail}`);
-  return result;
+  const response = await fetch(`${PAYONCE_URL}/v1/links`, { method: 'POST', headers, body: JSON.stringify(order), signal: AbortSignal.timeout(15_000) });
+  if (!response.ok) throw new Error(`payonce: ${await response.text()}`);
+  return (await response.json()).url;
 }
 
+const redirect = (location) => [303, '', { location }];
+
+// The order is named in the address, so Back, reload and a double click stay on one order.
+const withOrder = (route) => (request, url) => {
+  const reference = url.searchParams.get('order');
+  return /^T-[0-9a-f]{16}$/.test(reference) ? route(reference) : redirect(`/?order=T-${randomBytes(8).toString('hex')}`);
+};
+
 const routes = {
-  'GET /': () => [200, '<form method="post" action="/buy"><button>Buy a ticket for 5,000 FCFA</button></form>'],
+  'GET /': withOrder((reference) => [200, `<form method="post" action="/buy?order=${reference}"><button>Buy a ticket for 5,000 FCFA</button></form>`]),
 
-  async 'POST /buy'() {
-    const reference = `T-${randomBytes(8).toString('hex')}`;
-    const checkout = await payonce('POST', '/v1/checkouts', {
-      account: PAYONCE_ACCOUNT, reference, amount: { minor: 5000, currency: 'XOF' },
-      return_url: `${SHOP_URL}/thanks?ticket=${reference}`,
-    });
-    return [303, '', { location: checkout.url }];
-  },
-
-  // This page only tells the buyer. The event makes the ticket.
-  async 'GET /thanks'(request, url) {
-    const order = await payonce('GET', `/v1/orders/${encodeURIComponent(url.searchParams.get('ticket'))}?refresh=true`);
-    return [200, `Your order is ${order.state}.`];
-  },
+  // The link's page takes the payment and tells the buyer. The event makes the ticket.
+  'POST /buy': withOrder(async (reference) => redirect(await createLink({
+    reference, amount: { minor: 5000, currency: 'XOF' }, description: 'A concert ticket', return_url: SHOP_URL,
+    accounts: PAYONCE_ACCOUNT ? [PAYONCE_ACCOUNT] : [], // If empty, the buyer chooses among all.
+  }))),
 
   async 'POST /payonce'(request) {
     const event = await text(request).then((body) => webhook.verify(body, request.headers)).catch(() => null);
@@ -53,10 +51,10 @@ const routes = {
 createServer(async (request, response) => {
   try {
     const url = new URL(request.url, SHOP_URL);
-    const [status, html, headers] = (await routes[`${request.method} ${url.pathname}`]?.(request, url)) ?? [404];
+    const [status, html, headers] = (await routes[`${request.method} ${url.pathname}`]?.(request, url)) ?? [404, 'There is no such page.'];
     response.writeHead(status, { 'content-type': 'text/html; charset=utf-8', ...headers }).end(html);
   } catch (error) {
-    console.error(error);
-    response.writeHead(500).end();
+    console.error(error); // The cause is for the log, not for the buyer.
+    response.writeHead(503, { 'content-type': 'text/plain' }).end('We cannot take this order now. Please try again later.');
   }
 }).listen(PORT, '127.0.0.1');

@@ -1,6 +1,10 @@
 <?php
 // A ticket shop on "payonce serve". Run it with: php -S 127.0.0.1:8000 shop.php
-http_response_code(500); // With display_errors on, PHP would answer 200 after an exception.
+ini_set('display_errors', '0');
+set_exception_handler(function (Throwable $error) { // The cause is for the log, not for the buyer.
+    error_log($error->getMessage());
+    answer(503, 'We cannot take this order now. Please try again later.');
+});
 $db = new PDO('sqlite:' . (getenv('SHOP_DB') ?: sys_get_temp_dir() . '/php-shop.sqlite'));
 $db->exec('CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY);
            CREATE TABLE IF NOT EXISTS tickets (reference TEXT, amount INTEGER)');
@@ -10,12 +14,22 @@ function answer(int $status, string $html = ''): never {
     exit($html);
 }
 
-function payonce(string $method, string $path, ?array $body = null): array {
-    $http = ['method' => $method, 'content' => $body ? json_encode($body) : '', 'ignore_errors' => true,
+function redirect(string $url): never {
+    header("Location: $url");
+    answer(303);
+}
+
+function create_link(array $order): string {
+    $http = ['method' => 'POST', 'content' => json_encode($order), 'ignore_errors' => true, 'timeout' => 15,
         'header' => ['Authorization: Bearer ' . getenv('PAYONCE_API_KEY'), 'Content-Type: application/json']];
-    $json = @file_get_contents(getenv('PAYONCE_URL') . $path, false, stream_context_create(['http' => $http]));
-    $result = json_decode($json ?: '', true) ?? ['code' => 'unavailable', 'detail' => 'payonce did not answer'];
-    return isset($result['code']) ? answer(502, htmlspecialchars($result['detail'])) : $result;
+    $json = file_get_contents(getenv('PAYONCE_URL') . '/v1/links', false, stream_context_create(['http' => $http]));
+    return json_decode($json, true)['url'] ?? throw new RuntimeException('payonce: ' . ($json ?: 'no answer'));
+}
+
+// The order is named in the address, so Back, reload and a double click stay on one order.
+function reference(): string {
+    return filter_input(INPUT_GET, 'order', FILTER_VALIDATE_REGEXP, ['options' => ['regexp' => '/^T-[0-9a-f]{16}$/D']])
+        ?: redirect('/?order=T-' . bin2hex(random_bytes(8)));
 }
 
 function is_authentic(string $id, string $body): bool {
@@ -28,22 +42,14 @@ function is_authentic(string $id, string $body): bool {
 
 switch ($_SERVER['REQUEST_METHOD'] . ' ' . strtok($_SERVER['REQUEST_URI'], '?')) {
 case 'GET /':
-    answer(200, '<form method="post" action="/buy"><button>Buy a ticket for 5,000 FCFA</button></form>');
+    answer(200, '<form method="post" action="/buy?order=' . reference() . '"><button>Buy a ticket for 5,000 FCFA</button></form>');
 
-case 'POST /buy':
-    $reference = 'T-' . bin2hex(random_bytes(8));
-    $checkout = payonce('POST', '/v1/checkouts', [
-        'account' => getenv('PAYONCE_ACCOUNT') ?: 'wave',
-        'reference' => $reference,
-        'amount' => ['minor' => 5000, 'currency' => 'XOF'],
-        'return_url' => (getenv('SHOP_URL') ?: 'http://127.0.0.1:8000') . "/thanks?ticket=$reference",
-    ]);
-    header('Location: ' . $checkout['url']);
-    answer(303);
-
-case 'GET /thanks': // This page only tells the buyer. The event makes the ticket.
-    $order = payonce('GET', '/v1/orders/' . rawurlencode($_GET['ticket'] ?? '') . '?refresh=true');
-    answer(200, 'Your order is ' . htmlspecialchars($order['state']) . '.');
+case 'POST /buy': // The link's page takes the payment and tells the buyer. The event makes the ticket.
+    redirect(create_link([
+        'reference' => reference(), 'amount' => ['minor' => 5000, 'currency' => 'XOF'], 'description' => 'A concert ticket',
+        'accounts' => array_filter([getenv('PAYONCE_ACCOUNT')]), // If empty, the buyer chooses among all.
+        'return_url' => getenv('SHOP_URL') ?: 'http://127.0.0.1:8000',
+    ]));
 
 case 'POST /payonce':
     [$id, $body] = [$_SERVER['HTTP_WEBHOOK_ID'] ?? '', file_get_contents('php://input')];
@@ -59,4 +65,4 @@ case 'POST /payonce':
     $db->commit();
     answer(204);
 }
-answer(404);
+answer(404, 'There is no such page.');

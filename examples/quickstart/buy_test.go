@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"database/sql"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -20,6 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/sandbox"
+	"github.com/payonce/payonce/internal/buyer"
+	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/sdktest"
 )
 
@@ -70,29 +72,39 @@ func (s site) requireCredits(want string) {
 	}, time.Minute, 20*time.Millisecond)
 }
 
-// buy goes from the shop's page through the provider's and back.
+// buy goes from the shop's page through the link's and the provider's, and back.
 func (s site) buy(webhooks string) {
-	page := func(response *http.Response, err error) (address, text string) {
-		require.NoError(s.t, err)
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
-		require.NoError(s.t, err)
-		require.Equal(s.t, http.StatusOK, response.StatusCode, "%s", body)
-		return response.Request.URL.String(), string(body)
-	}
-	_, form := page(http.Get(s.url)) //nolint:bodyclose // page does
-	order := regexp.MustCompile(`ORD-\w+`).FindString(form)
-	payPage, _ := page(http.PostForm(s.url+"/pay/"+order, url.Values{"first": {"Test"}, "last": {"Buyer"}, "email": {"buyer@shop.example"}})) //nolint:bodyclose // page does
-
-	_, text := page(http.PostForm(payPage, url.Values{"action": {"abandon"}, "webhooks": {"0"}})) //nolint:bodyclose // page does
-	require.Equal(s.t, "Your order is pending\n", text)
-	_, text = page(http.PostForm(payPage, url.Values{"action": {"pay"}, "webhooks": {webhooks}})) //nolint:bodyclose // page does
-	require.Equal(s.t, "Your order is paid\n", text)
-	s.requireCredits(order + " 2500")
+	form := buyer.Open(s.t, s.url)
+	provider := form.Post(nil).Choose("wave")
+	require.NotEqual(s.t, "paid", provider.Post(url.Values{"action": {"abandon"}, "webhooks": {"0"}}).State())
+	require.Equal(s.t, "paid", provider.Pay(webhooks).State())
+	require.Equal(s.t, "paid", form.Post(nil).State(), "a paid order is not offered again")
+	s.requireCredits(path.Base(form.URL) + " 2500")
 }
 
 func TestSellsAgainstTheSandbox(t *testing.T) {
 	openSite(t, os.Args[0], "wave").buy("5")
+}
+
+func TestBackReloadAndADoubleClickMakeOneOrder(t *testing.T) {
+	s := openSite(t, os.Args[0], "wave")
+	buyer.Open(t, s.url).RequireOneOrder()
+	links, err := s.operator().Links(t.Context(), sdk.LinkQuery{})
+	require.NoError(t, err)
+	require.Len(t, links.Items, 1)
+}
+
+func TestAnOrderAtAnotherPriceIsRefusedInPlainWords(t *testing.T) {
+	s := openSite(t, os.Args[0], "wave")
+	_, err := s.operator().CreateLink(t.Context(), sdk.LinkRequest{Reference: "ORD-1", Amount: sdk.XOF(25_000)})
+	require.NoError(t, err)
+
+	refused := buyer.Open(t, s.url+"/orders/ORD-1").Post(nil)
+	require.Equal(t, http.StatusServiceUnavailable, refused.Status)
+	require.Equal(t, "We cannot take this order now. Please try again later.\n", refused.Body)
+	order, err := s.operator().OrderStatus(t.Context(), sdk.OrderRef{Reference: "ORD-1"})
+	require.NoError(t, err)
+	require.Equal(t, sdk.XOF(25_000), order.Due)
 }
 
 // The other constructors are the tutorial's own.

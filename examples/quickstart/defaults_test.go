@@ -10,19 +10,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/internal/buyer"
 	"github.com/payonce/payonce/sdk"
 )
 
 // start presses the shop's button, and returns the payment that the provider then has.
 func (s site) start(reference string) simulator.Payment {
 	s.t.Helper()
-	browser := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := browser.PostForm(s.url+"/pay/"+reference, nil)
-	require.NoError(s.t, err)
-	defer response.Body.Close()
-	link, err := response.Location()
-	require.NoError(s.t, err, response.Status)
-	p, err := s.sandbox.Simulator("wave").PaymentAt(link.String())
+	provider := buyer.Open(s.t, s.url+"/orders/"+reference).Post(nil).Choose("wave")
+	p, err := s.sandbox.Simulator("wave").PaymentAt(provider.URL)
 	require.NoError(s.t, err)
 	return p
 }

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"log"
 	"net/http"
-	"net/url"
 	"os"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paypage"
 	"github.com/payonce/payonce/wave"
 )
 
@@ -28,38 +28,31 @@ func main() {
 	}))
 	site := cmp.Or(os.Getenv("PUBLIC_URL"), "http://127.0.0.1:8080")
 	client := must(sdk.Open(context.Background(), sdk.Config{
-		DatabaseURL: os.Getenv("DATABASE_URL"), PublicURL: site + "/webhooks", Accounts: []sdk.Account{{Name: "wave", Provider: provider}},
+		DatabaseURL: os.Getenv("DATABASE_URL"), Accounts: []sdk.Account{{Name: "wave", Provider: provider}},
+		PublicURL: site + "/webhooks", Links: sdk.LinkSettings{URL: site + "/pay"},
 	}))
 	worker := must(client.NewWorker(sdk.WorkerConfig{OnSuccess: credit}))
 	go func() { log.Fatal(worker.Run(context.Background())) }()
 
 	http.Handle("/webhooks/", client.Handler("/webhooks"))
-	http.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<!doctype html><form method=post action=/pay/ORD-%.10s><input name=first placeholder="First name">
-			<input name=last placeholder="Last name"> <input name=email placeholder=Email> <button>Pay 2500 XOF</button></form>`, rand.Text())
+	http.Handle("/pay/", must(paypage.New(client, paypage.Config{})))
+	// The order is named in the address, so Back, reload and a double click stay on one order.
+	http.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, "/orders/ORD-"+rand.Text()[:12], http.StatusSeeOther)
 	})
-	http.HandleFunc("POST /pay/{order}", func(w http.ResponseWriter, r *http.Request) {
-		link, err := client.Start(r.Context(), sdk.Checkout{
-			Account: "wave", Reference: r.PathValue("order"), Amount: sdk.XOF(2500), ReturnURL: site + "/orders/" + url.PathEscape(r.PathValue("order")),
-			Payer: sdk.Buyer{FirstName: r.FormValue("first"), LastName: r.FormValue("last"), Email: r.FormValue("email")},
-		})
-		if !failed(w, err) {
-			http.Redirect(w, r, link.URL, http.StatusSeeOther)
-		}
+	http.HandleFunc("GET /orders/{order}", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `<!doctype html><form method=post><button>Buy for 2,500 FCFA</button></form>`)
 	})
-	http.HandleFunc("/orders/{order}", func(w http.ResponseWriter, r *http.Request) {
-		if order, err := client.CheckOrder(r.Context(), sdk.OrderRef{Reference: r.PathValue("order")}); !failed(w, err) {
-			fmt.Fprintln(w, "Your order is", order.State)
+	http.HandleFunc("POST /orders/{order}", func(w http.ResponseWriter, r *http.Request) {
+		link, err := client.CreateLink(r.Context(), sdk.LinkRequest{Reference: r.PathValue("order"), Amount: sdk.XOF(2500), ReturnURL: site})
+		if err != nil {
+			log.Print(err)
+			http.Error(w, "We cannot take this order now. Please try again later.", http.StatusServiceUnavailable)
+			return
 		}
+		http.Redirect(w, r, link.URL, http.StatusSeeOther)
 	})
 	log.Fatal(http.ListenAndServe(cmp.Or(os.Getenv("LISTEN_ADDR"), "127.0.0.1:8080"), nil))
-}
-
-func failed(w http.ResponseWriter, err error) bool {
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-	}
-	return err != nil
 }
 
 func must[T any](value T, err error) T {

@@ -4,10 +4,7 @@ package acceptance_test
 
 import (
 	"bufio"
-	"io"
 	"net"
-	"net/http"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/internal/buyer"
 )
 
 // outsider works in a folder outside the checkout.
@@ -74,17 +73,6 @@ func (o outsider) freeAddress() string {
 	return listener.Addr().String()
 }
 
-// post follows redirects, and returns where they led and the page there.
-func (o outsider) post(address string, form url.Values) (reached, page string) {
-	response, err := http.PostForm(address, form)
-	require.NoError(o.t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(o.t, err)
-	require.Equal(o.t, http.StatusOK, response.StatusCode, string(body))
-	return response.Request.URL.String(), string(body)
-}
-
 func TestAnOutsidersAdapterSellsATicket(t *testing.T) {
 	t.Parallel()
 	checkout, err := filepath.Abs("../..")
@@ -117,7 +105,7 @@ func (o outsider) recordAPayment(payonce string) {
 	}
 	address := o.freeAddress()
 	cmd, trial := o.start(payonce, "first-payment", "fedapay", "--listen", address, "--webhook-url", "http://"+address+"/", "--save", "testdata/first-payment.json")
-	o.post(trial(" at: "), url.Values{"action": {"pay"}, "webhooks": {"1"}})
+	buyer.Open(o.t, trial(" at: ")).Pay("1")
 	trial("held       the masked recording replays offline")
 	require.NoError(o.t, cmd.Wait())
 }
@@ -130,9 +118,7 @@ func (o outsider) sellATicket(payonce, shopFile string) {
 	_, php := o.start("php", "-q", "-S", shop, shopFile)
 	php("started")
 
-	link, _ := o.post("http://"+shop+"/buy", nil)
-	_, thanks := o.post(link, url.Values{"action": {"pay"}, "webhooks": {"5"}})
-	assert.Equal(o.t, "Your order is paid.", thanks)
+	assert.Equal(o.t, "paid", buyer.Open(o.t, "http://"+shop).Post(nil).Choose("fedapay").Pay("5").State())
 	assert.Contains(o.t, server("fedapay: "), "5 webhooks answered 200 200 200 200 200")
 
 	const tickets = `$db = new PDO("sqlite:$argv[1]"); echo $db->query("SELECT count(*) || ' for ' || sum(amount) FROM tickets")->fetchColumn();`

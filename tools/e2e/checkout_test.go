@@ -68,21 +68,22 @@ func TestBuyingThroughEachProtocol(t *testing.T) {
 		t.Helper()
 		require.Equal(t, wantStatus, b.Load(chromedp.Click(chromedp.CSS(selector))), b.Text())
 	}
-	// choose leads from the shop's page to the provider's.
+	state := func() string { return browser.Evaluate[string](b, "document.body.dataset.state") }
+	address := func() string { return browser.Evaluate[string](b, "location.href") }
+	// choose leads from the link's page to the provider's.
 	choose := func(account string) {
 		t.Helper()
 		b.Do(chromedp.Click(chromedp.CSS(`input[value="` + account + `"]`)))
-		if account == "cinetpay" {
-			click("#buy", http.StatusBadRequest)
-			require.Contains(t, b.Text(), "Payer.FirstName is required by CinetPay")
+		click("form button", http.StatusOK)
+		switch account {
+		case "cinetpay":
 			for field, text := range map[string]string{"first_name": "Test", "last_name": "Buyer", "email": "buyer@shop.example"} {
-				b.Do(chromedp.SendKeys(chromedp.CSS("[name="+field+"]"), text))
+				b.Fill(field, text)
 			}
-		}
-		click("#buy", http.StatusOK)
-		if account == "sonatel" {
-			require.Positive(t, browser.Evaluate[int](b, "document.images[0].naturalWidth"), "the QR code must show")
-			click("#open", http.StatusOK)
+			click("form button", http.StatusOK)
+		case "sonatel":
+			require.Equal(t, "scan", state())
+			click("a.button", http.StatusOK)
 		}
 		require.Contains(t, b.Text(), "Simulator of "+account+". No money moves. 2500 XOF")
 	}
@@ -96,24 +97,29 @@ func TestBuyingThroughEachProtocol(t *testing.T) {
 		{"paydunya", "#never", "wave"},
 	} {
 		b.Open("/")
-		require.NotContains(t, b.Text(), "cinetpay-v2")
 		order := regexp.MustCompile(`ORD-\w+`).FindString(b.Text())
+		click("#buy", http.StatusOK)
+		link := address()
+		b.Load(chromedp.NavigateBack())
+		b.Load(chromedp.Reload())
+		click("#buy", http.StatusOK)
+		require.Equal(t, link, address(), "Back and reload stay on the order")
+		require.Zero(t, browser.Evaluate[int](b, `document.querySelectorAll('[value="cinetpay-v2"]').length`))
+
 		if purchase.failsFirstAt != "" {
 			choose(purchase.failsFirstAt)
 			click("#fail", http.StatusOK)
-			require.Contains(t, b.Text(), "This order is unpaid.")
-			b.Open(b.Link("Back to the payment"))
+			require.Equal(t, "choose", state())
 		}
 		choose(purchase.account)
 		b.Do(chromedp.Click(chromedp.CSS(purchase.webhook)))
 		click("#pay", http.StatusOK)
-		require.Contains(t, b.Text(), "Order "+order+" Paid. Thank you!")
+		require.Equal(t, "paid", state())
 		want = append(want, purchase.account+" "+order+" 2500")
 
 		b.Open("/?order=" + order)
-		b.Do(chromedp.Click(chromedp.CSS(`input[value="wave"]`)))
 		click("#buy", http.StatusOK)
-		require.Contains(t, b.Text(), "Paid. Thank you!", "a paid order is not offered again")
+		require.Equal(t, "paid", state(), "a paid order is not offered again")
 	}
 
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

@@ -39,7 +39,6 @@ type payer struct {
 type till struct {
 	*shop.Shop
 	publicURL string
-	accounts  []sdk.Account
 }
 
 // start gives out a link only once its order is saved. If saving fails, the next
@@ -50,17 +49,22 @@ func (t till) start(ctx context.Context, p purchase) (sdk.Link, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
 	defer cancel()
+	amount := sdk.Money{Minor: p.Amount, Currency: p.Currency}
 	link, err := t.Payments.Start(ctx, sdk.Checkout{
-		Account: p.Account, Reference: p.Reference, Amount: sdk.Money{Minor: p.Amount, Currency: p.Currency}, Payer: sdk.Buyer(p.Payer),
-		ShopName: "The shop", Description: "Your order at the shop", ReturnURL: t.publicURL + returnPath(p.Reference),
+		Account: p.Account, Reference: p.Reference, Amount: amount, Payer: sdk.Buyer(p.Payer),
+		ShopName: shopName, Description: description, ReturnURL: t.publicURL + returnPath(p.Reference),
 	})
 	if err != nil {
 		return sdk.Link{}, err
 	}
-	_, err = t.DB.ExecContext(ctx, `
+	return link, t.save(ctx, p.Reference, amount)
+}
+
+func (t till) save(ctx context.Context, reference string, amount sdk.Money) error {
+	_, err := t.DB.ExecContext(ctx, `
 		INSERT INTO public.shop_orders (reference, amount, currency) VALUES ($1, $2, $3)
-		ON CONFLICT (reference) DO UPDATE SET amount = excluded.amount, currency = excluded.currency`, p.Reference, p.Amount, p.Currency)
-	return link, err
+		ON CONFLICT (reference) DO UPDATE SET amount = excluded.amount, currency = excluded.currency`, reference, amount.Minor, amount.Currency)
+	return err
 }
 
 // returnPath has the order in its path, because some providers add a query.

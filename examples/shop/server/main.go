@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/payonce/payonce/examples/shop/internal/shop"
 	"github.com/payonce/payonce/sdk"
-	"github.com/payonce/payonce/sdk/paytype"
+	"github.com/payonce/payonce/sdk/paypage"
 )
 
 // databaseTimeout is how long a request waits for Postgres.
@@ -29,7 +28,7 @@ func run(ctx context.Context, config sdk.Config) error {
 		return env.Err
 	}
 	if publicURL != "" {
-		config.PublicURL = publicURL + "/webhooks"
+		config.PublicURL, config.Links.URL = publicURL+"/webhooks", publicURL+"/pay"
 	}
 	// Until Postgres is there the answer is 503, which aggregators retry.
 	var ready atomic.Pointer[http.ServeMux]
@@ -48,26 +47,29 @@ func run(ctx context.Context, config sdk.Config) error {
 		stop()
 		return err
 	}
-	ready.Store(routes(till{s, publicURL, slices.DeleteFunc(slices.Clone(config.Accounts), cannotStart)}))
-
+	defer s.Close()
+	defer stop()
+	page, err := paypage.New(s.Payments, paypage.Config{Shop: paypage.Shop{Name: shopName}})
+	if err != nil {
+		return err
+	}
+	ready.Store(routes(till{s, publicURL}, page))
 	<-ctx.Done()
-	stop()
-	s.Close()
 	return nil
 }
 
-func cannotStart(account sdk.Account) bool {
-	_, creates := account.Provider.(paytype.Creator)
-	return !creates
-}
-
-func routes(t till) *http.ServeMux {
+func routes(t till, page http.Handler) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle("/webhooks/", t.Payments.Handler("/webhooks"))
 	mux.Handle("GET /healthz", t.Payments.ReadyHandler())
 
 	mux.HandleFunc("GET /{$}", t.showBuyPage)
 	mux.HandleFunc("POST /buy", t.buy)
+	mux.HandleFunc("/pay/", func(w http.ResponseWriter, r *http.Request) {
+		// The page may wait out a silent provider, and must still get to say so.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(time.Minute)) // net/http's writers all can
+		page.ServeHTTP(w, r)
+	})
 	mux.HandleFunc("/return/{reference}", t.showReturnPage) // a provider may come back with a POST
 
 	mux.HandleFunc("POST /checkout", t.postCheckout)

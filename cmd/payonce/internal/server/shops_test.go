@@ -19,7 +19,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/payonce/payonce/adapters/simulator"
+	"github.com/payonce/payonce/cinetpay/cinetpaytest"
 	"github.com/payonce/payonce/cmd/payonce/internal/server"
+	"github.com/payonce/payonce/internal/buyer"
 	"github.com/payonce/payonce/orangemoney/orangemoneytest"
 )
 
@@ -90,7 +92,7 @@ func (s *exampleShop) boot() {
 	_, port, _ := net.SplitHostPort(s.address)
 	cmd := exec.Command(s.command[0], s.command[1:]...)
 	cmd.Dir, cmd.Stderr = s.dir, &s.log
-	cmd.Env = append(os.Environ(), "PAYONCE_URL="+s.url, "PAYONCE_API_KEY="+shopKey, "PAYONCE_EVENT_SECRET="+eventSecret, "PAYONCE_ACCOUNT=shop",
+	cmd.Env = append(os.Environ(), "PAYONCE_URL="+s.url, "PAYONCE_API_KEY="+shopKey, "PAYONCE_EVENT_SECRET="+eventSecret,
 		"SHOP_URL=http://"+s.address, "PORT="+port, "SHOP_DB="+s.getenv("SHOP_DB"), "DATABASE_URL="+s.getenv("DATABASE_URL"))
 	require.NoError(s.t, cmd.Start())
 	s.running = cmd
@@ -138,36 +140,99 @@ func (s *exampleShop) unreliable(next func() mishap) {
 	})
 }
 
-func TestEachExampleShopSellsOneTicketForOnePayment(t *testing.T) {
+func forEachExampleShop(t *testing.T, test func(*testing.T, *exampleShop)) {
 	t.Parallel()
 	for name, open := range map[string]func(*testing.T) *exampleShop{"php": phpShop, "node": nodeShop} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := open(t)
-			var sent atomic.Int32
-			s.unreliable(func() mishap { return map[int32]mishap{1: lostReply}[sent.Add(1)] })
-			s.set("NEXT_EVENT_SECRET", "whsec_"+strings.Repeat("next", 8))
-			s.start(server.RoleAll)
-			s.boot()
-
-			bought := send(t, "POST", "http://"+s.address+"/buy", "")
-			require.Equal(t, http.StatusSeeOther, bought.status, bought.body)
-			paid := send(t, "POST", bought.header.Get("Location"), "action=pay&webhooks=5", "Content-Type", "application/x-www-form-urlencoded")
-			thanks := paid.header.Get("Location")
-			assert.Equal(t, "Your order is paid.", send(t, "GET", thanks, "").body)
-
-			_, reference, _ := strings.Cut(thanks, "ticket=")
-			s.await("the event", func() bool {
-				s.skip(time.Second)
-				return s.order(reference).EventsDelivered
-			})
-			forged := send(t, "POST", "http://"+s.address+"/payonce", `{"type": "payment.succeeded", "data": {"reference": "X", "amount": {"minor": 1}}}`,
-				"Webhook-Id", "evt_1", "Webhook-Timestamp", fmt.Sprint(time.Now().Unix()), "Webhook-Signature", "v1,AAAA")
-			assert.Equal(t, http.StatusUnauthorized, forged.status)
-			assert.EqualValues(t, 2, sent.Load())
-			assert.Equal(t, "1 1 5000", s.tickets())
+			test(t, open(t))
 		})
 	}
+}
+
+// form opens the shop as a new buyer.
+func (s *exampleShop) form() (form buyer.Page, reference string) {
+	form = buyer.Open(s.t, "http://"+s.address)
+	_, reference, _ = strings.Cut(form.URL, "order=")
+	return form, reference
+}
+
+func (s *exampleShop) awaitEvents(reference string) {
+	s.await("the event", func() bool {
+		s.skip(time.Second)
+		return s.order(reference).EventsDelivered
+	})
+}
+
+func TestEachExampleShopSellsOneTicketForOnePayment(t *testing.T) {
+	forEachExampleShop(t, func(t *testing.T, s *exampleShop) {
+		var sent atomic.Int32
+		s.unreliable(func() mishap { return map[int32]mishap{1: lostReply}[sent.Add(1)] })
+		s.set("NEXT_EVENT_SECRET", "whsec_"+strings.Repeat("next", 8))
+		s.start(server.RoleAll)
+		s.boot()
+
+		form, reference := s.form()
+		assert.Equal(t, "paid", form.RequireOneOrder().Choose("shop").Pay("5").State())
+		assert.Equal(t, "paid", form.Reload().Post(nil).State(), "a paid order is not offered again")
+		s.awaitEvents(reference)
+		forged := send(t, "POST", "http://"+s.address+"/payonce", `{"type": "payment.succeeded", "data": {"reference": "X", "amount": {"minor": 1}}}`,
+			"Webhook-Id", "evt_1", "Webhook-Timestamp", fmt.Sprint(time.Now().Unix()), "Webhook-Signature", "v1,AAAA")
+		assert.Equal(t, http.StatusUnauthorized, forged.status)
+		assert.EqualValues(t, 2, sent.Load())
+		assert.Equal(t, "1 1 5000", s.tickets())
+	})
+}
+
+const cinetPayAccount = `      cinetpay:
+        protocol: cinetpay
+        api_key: ${CINETPAY_API_KEY}
+        api_password: ${CINETPAY_API_PASSWORD}
+        base_url: ${CINETPAY_BASE_URL}
+`
+
+func TestEachExampleShopSellsThroughCinetPay(t *testing.T) {
+	forEachExampleShop(t, func(t *testing.T, s *exampleShop) {
+		s.simulate(cinetpaytest.V1())
+		s.file = strings.Replace(s.file, "  rival:\n", cinetPayAccount+"  rival:\n", 1)
+		s.start(server.RoleAll)
+		s.boot()
+
+		form, reference := s.form()
+		assert.Equal(t, "paid", form.Post(nil).Choose("cinetpay").Pay("1").State())
+		s.awaitEvents(reference)
+		assert.Equal(t, "1 1 5000", s.tickets())
+	})
+}
+
+func TestEachExampleShopRefusesInPlainWords(t *testing.T) {
+	forEachExampleShop(t, func(t *testing.T, s *exampleShop) {
+		s.start(server.RoleAll)
+		s.boot()
+		requireRefusal := func(form buyer.Page) {
+			t.Helper()
+			refused := form.Post(nil)
+			require.Equal(t, http.StatusServiceUnavailable, refused.Status)
+			require.Equal(t, "We cannot take this order now. Please try again later.", refused.Body)
+		}
+		for _, query := range []string{"order=%22%3E%3Cb%3E", "order[]=1", "order=ORD-1"} {
+			assert.Regexp(t, `order=T-[0-9a-f]{16}$`, buyer.Open(t, "http://"+s.address+"/?"+query).URL)
+		}
+
+		form, reference := s.form()
+		dearer := s.call(shopKey, "POST /v1/links", `{"reference": "`+reference+`", "amount": {"minor": 25000, "currency": "XOF"}}`)
+		require.Equal(t, http.StatusCreated, dearer.status, dearer.body)
+		requireRefusal(form)
+		assert.Contains(t, s.call(shopKey, "GET /v1/orders/"+reference, "").body, "25000")
+
+		stopped := listen(t)
+		require.NoError(t, stopped.Close())
+		s.kill()
+		s.url = "http://" + stopped.Addr().String()
+		s.boot()
+		form, _ = s.form()
+		requireRefusal(form)
+	})
 }
 
 const orangeAccount = `      orange:
