@@ -33,7 +33,7 @@ const routes = {
   // The link's page takes the payment and tells the buyer. The event makes the ticket.
   'POST /buy': withOrder(async (reference) => redirect(await createLink({
     reference, amount: { minor: 5000, currency: 'XOF' }, description: 'A concert ticket', return_url: SHOP_URL,
-    accounts: PAYONCE_ACCOUNT ? [PAYONCE_ACCOUNT] : [], // If empty, the buyer chooses among all.
+    accounts: PAYONCE_ACCOUNT ? [PAYONCE_ACCOUNT] : undefined, // If unset, the buyer chooses among all.
   }))),
 
   async 'POST /payonce'(request) {

@@ -47,8 +47,8 @@ case 'GET /':
 case 'POST /buy': // The link's page takes the payment and tells the buyer. The event makes the ticket.
     redirect(create_link([
         'reference' => reference(), 'amount' => ['minor' => 5000, 'currency' => 'XOF'], 'description' => 'A concert ticket',
-        'accounts' => array_filter([getenv('PAYONCE_ACCOUNT')]), // If empty, the buyer chooses among all.
         'return_url' => getenv('SHOP_URL') ?: 'http://127.0.0.1:8000',
+        ...(getenv('PAYONCE_ACCOUNT') ? ['accounts' => [getenv('PAYONCE_ACCOUNT')]] : []), // If unset, the buyer chooses among all.
     ]));
 
 case 'POST /payonce':
