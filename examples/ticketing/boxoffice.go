@@ -13,6 +13,7 @@ import (
 	_ "github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paypage"
 	"github.com/payonce/payonce/sdk/sdktest"
 )
 
@@ -29,7 +30,7 @@ const tables = `
 CREATE TABLE tickets (order_number text NOT NULL, price bigint NOT NULL);
 CREATE TABLE sent_tickets (idempotency_key text PRIMARY KEY, order_number text NOT NULL)`
 
-// boxOffice is the merchant's app: a webhook receiver and a worker.
+// boxOffice is the merchant's app: a webhook receiver, the buyer's page and a worker.
 type boxOffice struct {
 	client *sdk.Client
 	db     *sql.DB
@@ -37,7 +38,7 @@ type boxOffice struct {
 	close  func() error
 }
 
-func openBoxOffice(ctx context.Context, servers *sdktest.Servers, provider sdk.Provider) (*boxOffice, error) {
+func openBoxOffice(ctx context.Context, servers *sdktest.Servers, provider sdk.Provider) (_ *boxOffice, err error) {
 	db, err := sql.Open("pgx", servers.DatabaseURL)
 	if err != nil {
 		return nil, err
@@ -48,12 +49,24 @@ func openBoxOffice(ctx context.Context, servers *sdktest.Servers, provider sdk.P
 		return nil, errors.Join(fmt.Errorf("create tables: %w", err), db.Close())
 	}
 
+	mux := http.NewServeMux()
+	server := httptest.NewServer(mux)
+	defer func() {
+		if err != nil {
+			server.Close()
+		}
+	}()
 	client, err := sdk.Open(ctx, sdk.Config{
-		DatabaseURL: servers.DatabaseURL,
-		Accounts:    []sdk.Account{{Name: account, Provider: provider}},
+		DatabaseURL: servers.DatabaseURL, PublicURL: server.URL + "/webhooks", Links: sdk.LinkSettings{URL: server.URL + "/pay"},
+		// The crowd pays straight into the account, with no link.
+		Accounts: []sdk.Account{{Name: account, Provider: provider, CreditUndeclared: true}},
 	})
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
+	}
+	page, err := paypage.New(client, paypage.Config{Shop: paypage.Shop{Name: "Concert night"}})
+	if err != nil {
+		return nil, errors.Join(err, client.Close(), db.Close())
 	}
 	office := &boxOffice{client: client, db: db}
 	worker, err := client.NewWorker(sdk.WorkerConfig{
@@ -66,9 +79,8 @@ func openBoxOffice(ctx context.Context, servers *sdktest.Servers, provider sdk.P
 		return nil, errors.Join(err, client.Close(), db.Close())
 	}
 
-	mux := http.NewServeMux()
 	mux.Handle("/webhooks/", client.Handler("/webhooks"))
-	server := httptest.NewServer(mux)
+	mux.Handle("/pay/", page)
 	ctx, stopWorker := context.WithCancel(ctx)
 	stopped := make(chan error, 1)
 	go func() { stopped <- worker.Run(ctx) }()

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 
+	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/sdk/console"
 )
 
@@ -20,10 +21,15 @@ func showConsole(ctx context.Context, out *screen, office *boxOffice) error {
 	if err != nil {
 		return err
 	}
+	link, err := office.client.CreateLink(ctx, sdk.LinkRequest{Reference: orderNumber(fans), Amount: sdk.XOF(price), Description: "The last ticket"})
+	if err != nil {
+		return err
+	}
 	server := httptest.NewServer(handler)
 	defer server.Close()
 
 	out.say("")
+	out.say("Buy the last ticket at %s", link.URL)
 	out.say("The console is open at %s/console/", server.URL)
 	out.say("Search for %s, whose webhook came twice. Ctrl-C stops everything.", orderNumber(0))
 	<-ctx.Done()

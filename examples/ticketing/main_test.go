@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/internal/buyer"
 )
 
 // TestMain lets the test binary stand in for the demo's.
@@ -109,6 +111,7 @@ func TestCtrlCDuringTheRushLeavesNothing(t *testing.T) {
 
 func TestConsoleStaysOpenUntilCtrlC(t *testing.T) {
 	d := startDemo(t, "-console")
+	link := d.await(`last ticket at (\S+)`)
 	url := d.await(`open at (http://127\.0\.0\.1:\S+)`)
 	order := d.await(`Search for (\S+),`)
 
@@ -119,6 +122,7 @@ func TestConsoleStaysOpenUntilCtrlC(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, http.StatusOK, response.StatusCode)
 	require.Regexp(t, `5\p{Z}000\p{Z}FCFA`, string(page))
+	require.Equal(t, "paid", buyer.Open(t, link).Choose(account).Pay("1").State())
 
 	require.Equal(t, 0, d.pressCtrlC())
 }

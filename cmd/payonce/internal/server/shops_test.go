@@ -220,7 +220,7 @@ func TestEachExampleShopRefusesInPlainWords(t *testing.T) {
 		}
 
 		form, reference := s.form()
-		dearer := s.call(shopKey, "POST /v1/links", `{"reference": "`+reference+`", "amount": {"minor": 25000, "currency": "XOF"}}`)
+		dearer := s.call(shopKey, "POST /v1/links", `{"reference": "`+reference+`", "description": "A box", "amount": {"minor": 25000, "currency": "XOF"}}`)
 		require.Equal(t, http.StatusCreated, dearer.status, dearer.body)
 		requireRefusal(form)
 		assert.Contains(t, s.call(shopKey, "GET /v1/orders/"+reference, "").body, "25000")
