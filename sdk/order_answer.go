@@ -49,10 +49,9 @@ type Point struct {
 }
 
 func newOrderAnswer(d orders.Snapshot, payments []rules.Payment, rows []cases.Case, events []Event) OrderAnswer {
-	around := rules.Circumstances{TasksOpen: len(d.Tasks) > 0}
+	around := rules.Circumstances{TasksOpen: len(d.Tasks) > 0, CheckoutRefused: d.CheckoutRefused}
 	for _, e := range events {
 		around.Announced = around.Announced || e.Verdict == VerdictAnnounced
-		around.CheckoutRefused = around.CheckoutRefused || e.Kind == EventCheckout
 	}
 	open := make(map[string]Case)
 	for _, row := range rows {

@@ -24,6 +24,9 @@ type Snapshot struct {
 
 	// HandlerDue means that a job other than a task is still to run.
 	HandlerDue bool
+
+	// CheckoutRefused means that a checkout failed, and that no buyer ever got one.
+	CheckoutRefused bool
 }
 
 // Query names an order or, without a Reference, transactions that have none.
@@ -82,6 +85,11 @@ func Read(ctx context.Context, q pg.DB, of Query) (s Snapshot, err error) {
 	if s.Answers, err = latestAnswers(ctx, q, keys, ids, references); err != nil {
 		return s, err
 	}
+	if of.Reference != "" && !slices.ContainsFunc(s.Attempts, rules.Attempt.Offered) {
+		if s.CheckoutRefused, err = checkoutFailed(ctx, q, keys, of.Reference); err != nil {
+			return s, err
+		}
+	}
 	if s.Cases, err = cases.List(ctx, q, cases.Filter{AccountKeys: keys, Names: append(append([]string{}, ids...), references...), Limit: most}); err != nil {
 		return s, err
 	}
@@ -98,6 +106,15 @@ func Read(ctx context.Context, q pg.DB, of Query) (s Snapshot, err error) {
 		s.Tasks = slices.DeleteFunc(s.Tasks, func(t jobs.OpenTask) bool { return !slices.Contains(references, t.Reference) })
 	}
 	return s, err
+}
+
+func checkoutFailed(ctx context.Context, q pg.DB, keys []string, reference string) (bool, error) {
+	failed, _, err := pg.First[bool](ctx, q.Query(`
+		SELECT count(*) > 0 FROM `+audit.All+` e
+		WHERE account_key || '' = ANY (@keys) AND kind = 'checkout'
+			AND reference = @reference AND reference <> '' AND verdict NOT IN ('accepted', 'duplicate')`,
+		pg.Args{"keys": keys, "reference": reference}))
+	return failed, err
 }
 
 func nonEmpty(names []string) []string {

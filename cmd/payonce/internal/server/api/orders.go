@@ -27,7 +27,7 @@ func (a *api) addOrders() {
 
 type order struct {
 	Reference string `json:"reference"`
-	State     string `json:"state" doc:"paid, partly_paid, attention, pending, refunded, cancelled, expired or unpaid"`
+	State     string `json:"state" doc:"paid, partly_paid, attention, pending, refunded, cancelled, expired or unpaid; unknown if the provider made no checkout"`
 	Waiting   string `json:"waiting,omitempty" doc:"What a pending or partly paid order waits for"`
 
 	Situation  string `json:"situation" doc:"What to tell the customer, such as paid, paid_twice, awaiting_buyer, no_answer or dismissed. More may be added: deliver on state"`
@@ -102,7 +102,7 @@ func (a *api) order(ctx context.Context, caller merchant, in *orderQuery) (order
 	if err != nil {
 		return order{}, err
 	}
-	if status.State == sdk.OrderUnknown {
+	if status.State == sdk.OrderUnknown && status.Answer.Situation != sdk.SituationCheckoutRefused {
 		return order{}, fmt.Errorf("%w %q", sdk.ErrUnknownOrder, in.Reference)
 	}
 	return newOrder(status), nil
@@ -122,13 +122,16 @@ func newOrder(s sdk.OrderStatus) order {
 		Due: wire.NewMoney(s.Due), Received: wire.NewMoney(s.Received), Credited: wire.NewMoney(s.Credited), Refunded: wire.NewMoney(s.Refunded),
 		Remaining: wire.NewMoney(s.Remaining), Attempts: wire.List(s.Attempts, newAttempt), Payments: wire.List(s.Payments, wire.NewPayment),
 		Refunds: wire.List(s.Refunds, wire.NewRefund), Cases: wire.List(s.Cases, wire.NewCase),
-		UndeliveredEvents: wire.List(slices.DeleteFunc(s.Tasks, func(t sdk.OpenTask) bool { return t.Type != shopevent.TaskType }), newUndeliveredEvent),
+		UndeliveredEvents: wire.List(slices.DeleteFunc(slices.Clone(s.Tasks), func(t sdk.OpenTask) bool { return t.Type != shopevent.TaskType }), newUndeliveredEvent),
 	}
 	if s.Answer.Next.Step == sdk.StepGiveBack {
 		o.GiveBack = wire.NewMoney(s.Answer.Next.Amount)
 	}
-	// A handler that is still to run, or has given up, has not made its event.
-	handlerDied := slices.ContainsFunc(s.Cases, func(c sdk.Case) bool { return c.Kind == sdk.CaseDead })
+	// A handler that is still to run, or has given up, has not made its event. A dead task
+	// is among the undelivered events, or else is the operator's.
+	handlerDied := slices.ContainsFunc(s.Cases, func(c sdk.Case) bool {
+		return c.Kind == sdk.CaseDead && !slices.ContainsFunc(s.Tasks, func(t sdk.OpenTask) bool { return t.CaseID == c.ID })
+	})
 	o.EventsDelivered = len(o.UndeliveredEvents) == 0 && !s.HandlerDue && !handlerDied
 	return o
 }
