@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/payonce/payonce/sdk"
@@ -61,12 +63,17 @@ type Watch struct {
 	Now      func() time.Time
 	Logger   *slog.Logger
 
-	// seen has the checks that failed at the last look, and told names the last event.
-	seen, told []string
+	// seen has the checks that failed at the last look.
+	seen []string
+
+	// told has the checks of the last event, until they pass. sent counts the events of the hour by theirs.
+	told string
+	sent map[string]int
+	hour time.Time
 }
 
 // Look sends the problems that the last look saw too, so a restart is none. It sends them
-// again when they change, and each hour. Every process gives that event the same id.
+// again when they change or come back, and each hour. Processes that saw the same give it one id.
 func (w *Watch) Look(ctx context.Context) {
 	var lasting []Finding
 	var seen, about []string
@@ -78,13 +85,19 @@ func (w *Watch) Look(ctx context.Context) {
 	}
 	w.seen = seen
 	now := w.Now().UTC()
-	about = append(about, now.Truncate(time.Hour).Format(time.RFC3339))
-	if len(lasting) == 0 || slices.Equal(about, w.told) || ctx.Err() != nil {
+	if hour := now.Truncate(time.Hour); !hour.Equal(w.hour) {
+		w.told, w.sent, w.hour = "", map[string]int{}, hour
+	}
+	checks := strings.Join(about, " ")
+	if checks == "" || checks == w.told || ctx.Err() != nil {
+		w.told = checks
 		return
 	}
-	if err := send(ctx, w.Operator, Event[Problems]{Type: ProblemsFound, Timestamp: now, Data: Problems{lasting}}, about...); err != nil {
+	event := Event[Problems]{Type: ProblemsFound, Timestamp: now, Data: Problems{lasting}}
+	if err := send(ctx, w.Operator, event, checks, w.hour.Format(time.RFC3339), strconv.Itoa(w.sent[checks])); err != nil {
 		w.Logger.Error("could not tell the operator of a problem; it will be tried again", "error", err)
 		return
 	}
-	w.told = about
+	w.told = checks
+	w.sent[checks]++
 }
