@@ -32,6 +32,7 @@ const (
 const (
 	TopicCheckouts Topic = accounts.TopicCheckouts // Start had its keys refused, or failed three times in a row
 	TopicWebhooks  Topic = health.TopicWebhooks    // since the last webhook, status calls have found payments
+	TopicRetest    Topic = health.TopicRetest      // the last checkout had its keys refused, and they have since passed a probe
 	TopicUntested  Topic = health.TopicUntested    // the provider has never answered a call or sent a webhook
 	TopicSecret    Topic = health.TopicSecret      // it has answered, but no webhook has yet tested the secret
 )

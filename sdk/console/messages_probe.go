@@ -32,6 +32,8 @@ var probeMessages = map[string]message{
 	"diagnosis.shop.advice":       {"Check that the shop is up, and has the URL and secret of its events, then test again.", "Vérifiez que la boutique fonctionne, avec l’URL et le secret de ses événements, puis testez à nouveau."},
 	"diagnosis.operator":          {"The operator’s URL does not take events", "L’URL de l’exploitant n’accepte pas les événements"},
 	"diagnosis.operator.advice":   {"Check that it is up, and its address and secret in the server’s file, then test again.", "Vérifiez qu’elle répond, ainsi que son adresse et son secret dans le fichier du serveur, puis testez à nouveau."},
+	"diagnosis.retest":            {"{1}: no checkout has worked since the keys were refused", "{1} : aucune création de paiement n’a réussi depuis le refus des clés"},
+	"diagnosis.retest.advice":     {"They now pass the test, which creates no payment. Start one checkout, which need not be paid.", "Elles passent désormais le test, qui ne crée aucun paiement. Lancez un paiement, sans avoir à le régler."},
 	"diagnosis.untested":          {"{1} is untested", "{1} n’a pas été testé"},
 	"diagnosis.untested.advice":   {"Its provider has never answered. Test the connections, then make one small payment.", "Son prestataire n’a encore jamais répondu. Testez les connexions, puis faites un petit paiement."},
 	"diagnosis.secret":            {"{1}: no webhook has come yet", "{1} : aucun webhook n’est encore arrivé"},

@@ -32,7 +32,10 @@ type Outcome struct {
 	Host    string
 	At      time.Time
 
-	// Failures counts those in a row.
+	// Reference is the order of a checkout that failed.
+	Reference string
+
+	// Failures counts those in a row. It is zero for a failure that a success elsewhere has ended.
 	Failures int
 }
 
@@ -58,26 +61,32 @@ func NewOutcome(account, topic string, at time.Time, err error) Outcome {
 
 // SaveOutcome replaces the outcome of its topic. A checkout's success that follows
 // a success writes nothing, so that healthy checkouts do not queue for one row.
-//
-// A success with the account's keys, in a checkout or a probe, also ends the other's failure to
-// reach the provider. That holds only for one host: a provider may not allow another's address.
+// An order that is refused again counts once: that is one buyer's number or amount.
 func SaveOutcome(ctx context.Context, q pg.DB, o Outcome) error {
 	return q.Hot(`
 		WITH disproved AS (`+disprove+`)
-		INSERT INTO payonce.account_health AS h (account, topic, verdict, error, host, at, failures)
-		SELECT @account, @topic, @verdict, @error, @host, @at::timestamptz, @failures::integer
+		INSERT INTO payonce.account_health AS h (account, topic, verdict, error, host, at, failures, reference)
+		SELECT @account, @topic, @verdict, @error, @host, @at::timestamptz, @failures::integer, @reference
 		WHERE @topic <> 'checkouts' OR @failures > 0
-			OR NOT EXISTS (SELECT FROM payonce.account_health WHERE account = @account AND topic = @topic AND failures = 0)
-		ON CONFLICT (account, topic) DO UPDATE SET verdict = @verdict, error = @error, host = @host, at = @at,
-			failures = CASE WHEN @failures > 0 THEN h.failures + 1 ELSE 0 END`, pg.Fields(o)).Run(ctx)
+			OR NOT EXISTS (SELECT FROM payonce.account_health WHERE account = @account AND topic = @topic AND verdict = 'done')
+		ON CONFLICT (account, topic) DO UPDATE SET verdict = @verdict, error = @error, host = @host, at = @at, reference = @reference,
+			failures = CASE
+				WHEN @failures = 0 THEN 0
+				WHEN @verdict = 'refused' AND h.verdict = 'refused' AND h.reference = @reference THEN h.failures
+				ELSE h.failures + 1 END`, pg.Fields(o)).Run(ctx)
 }
 
-// disprove skips a locked row, or a checkout and a probe could wait for each other.
+// disprove lets a success with the account's keys end the other topic's failures on the same host: a
+// provider may not allow another's address. A checkout ends those of a probe. A probe creates no payment,
+// so it ends only a refusal of the keys, and the verdict stays until a checkout works.
+//
+// It skips a locked row, or a checkout and a probe could wait for each other.
 const disprove = `
-	DELETE FROM payonce.account_health WHERE account = @account AND topic IN (
+	UPDATE payonce.account_health SET failures = 0 WHERE account = @account AND topic IN (
 		SELECT topic FROM payonce.account_health
 		WHERE @verdict = 'done' AND @topic IN ('checkouts', 'keys') AND account = @account AND topic IN ('checkouts', 'keys') AND topic <> @topic
-			AND host = @host AND verdict IN ('credentials_refused', 'unavailable') FOR UPDATE SKIP LOCKED)`
+			AND host = @host AND failures > 0 AND (verdict = 'credentials_refused' OR (verdict = 'unavailable' AND topic = 'keys'))
+		FOR UPDATE SKIP LOCKED)`
 
 // Disprove ends the failures that [SaveOutcome] would, and saves nothing.
 func Disprove(ctx context.Context, q pg.DB, o Outcome) error {

@@ -18,6 +18,9 @@ func (c Counter) recordCall(ctx context.Context, attempt rules.Attempt, failure 
 	ctx, cancel := context.WithTimeout(ctx, pg.Timeout)
 	defer cancel()
 	outcome := accounts.NewOutcome(attempt.AccountKey, accounts.TopicCheckouts, c.Now(), failure)
+	if failure != nil {
+		outcome.Reference = attempt.OrderReference
+	}
 	c.Telemetry.Checkout(ctx, attempt.Account, string(outcome.Verdict))
 	err := accounts.SaveOutcome(ctx, c.Pool, outcome)
 	if failure != nil {

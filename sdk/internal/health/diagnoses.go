@@ -15,13 +15,15 @@ import (
 // The topics that are derived, and never stored. Package sdk describes them.
 const (
 	TopicWebhooks = "webhooks"
+	TopicRetest   = "retest"
 	TopicUntested = "untested"
 	TopicSecret   = "secret"
 )
 
 // topics are in order of urgency.
 var topics = []string{
-	accounts.TopicCheckouts, accounts.TopicKeys, accounts.TopicPublicURL, accounts.TopicShop, accounts.TopicOperator, TopicWebhooks, TopicUntested, TopicSecret,
+	accounts.TopicCheckouts, accounts.TopicKeys, accounts.TopicPublicURL, accounts.TopicShop, accounts.TopicOperator,
+	TopicWebhooks, TopicRetest, TopicUntested, TopicSecret,
 }
 
 const (
@@ -93,7 +95,7 @@ func (r *Reader) diagnoses(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	probed, err := accounts.Outcomes(ctx, r.Pool, accounts.TopicKeys, accounts.TopicPublicURL, accounts.TopicShop, accounts.TopicOperator)
+	tried, err := accounts.Outcomes(ctx, r.Pool, accounts.TopicCheckouts, accounts.TopicKeys, accounts.TopicPublicURL, accounts.TopicShop, accounts.TopicOperator)
 	if err != nil {
 		return err
 	}
@@ -114,9 +116,14 @@ func (r *Reader) diagnoses(ctx context.Context) error {
 			found = append(found, accounts.Outcome{Account: e.AccountKey, Topic: TopicSecret, Verdict: paytype.VerdictUnsupported})
 		}
 	}
-	for _, o := range probed {
-		disproved := o.Topic == accounts.TopicPublicURL && lastWebhooks[o.Account].After(o.At)
-		if o.Verdict != paytype.VerdictDone && o.Verdict != paytype.VerdictUnsupported && !disproved {
+	for _, o := range tried {
+		disproved := o.Failures == 0 || (o.Topic == accounts.TopicPublicURL && lastWebhooks[o.Account].After(o.At))
+		switch {
+		case o.Verdict == paytype.VerdictDone, o.Verdict == paytype.VerdictUnsupported:
+		case o.Topic == accounts.TopicCheckouts && disproved:
+			o.Topic, o.Verdict = TopicRetest, paytype.VerdictUnsupported
+			found = append(found, o)
+		case o.Topic != accounts.TopicCheckouts && !disproved:
 			found = append(found, o)
 		}
 	}

@@ -39,6 +39,9 @@ func TestASuccessEndsOnlyTheFailuresOfItsOwnHost(t *testing.T) {
 	require.Equal(t, []string{"checkouts ours"}, diagnosed(t, in, 0, "ours"))
 
 	save("ours", accounts.TopicKeys, "web", nil)
+	require.Equal(t, []string{"retest ours"}, diagnosed(t, in, 0, "ours"), "the keys may still not create payments")
+	save("ours", accounts.TopicKeys, "web", paytype.ErrUnavailable)
+	save("ours", accounts.TopicCheckouts, "web", nil)
 	require.Empty(t, diagnosed(t, in, 0, "ours"))
 
 	for _, err := range []error{paytype.ErrUnavailable, paytype.ErrUnavailable, nil, paytype.ErrUnavailable, paytype.ErrRefused} {
@@ -47,6 +50,24 @@ func TestASuccessEndsOnlyTheFailuresOfItsOwnHost(t *testing.T) {
 	}
 	save("ours", accounts.TopicCheckouts, "web", paytype.ErrUnavailable)
 	require.Equal(t, []string{"checkouts ours"}, diagnosed(t, in, 0, "ours"))
+	save("ours", accounts.TopicKeys, "web", nil)
+	require.Equal(t, []string{"checkouts ours"}, diagnosed(t, in, 0, "ours"), "only creation may be down")
+}
+
+func TestOneBuyerWhoIsRefusedAgainAndAgainIsNoOutage(t *testing.T) {
+	t.Parallel()
+	in := stagetest.New(t)
+	in.Claim("ours", "T1", "", paytype.StatusSucceeded)
+	refuse := func(references ...string) []string {
+		for _, reference := range references {
+			o := accounts.NewOutcome("ours", accounts.TopicCheckouts, in.Now(), paytype.ErrRefused)
+			o.Reference = reference
+			require.NoError(t, accounts.SaveOutcome(t.Context(), in.Pool, o))
+		}
+		return diagnosed(t, in, 0, "ours")
+	}
+	require.Empty(t, refuse("A", "A", "A", "A", "B"))
+	require.Equal(t, []string{"checkouts ours"}, refuse("C"))
 }
 
 func TestAStatusCallMayBeAMinuteAheadOfItsWebhook(t *testing.T) {

@@ -19,6 +19,7 @@ CREATE TABLE payonce.account_health (
     verdict             text NOT NULL DEFAULT 'unavailable',
     failures            integer NOT NULL DEFAULT 1,
     host                text NOT NULL DEFAULT '',
+    reference           text NOT NULL DEFAULT '',
     PRIMARY KEY (account, topic)
 );
 

@@ -40,6 +40,9 @@ func diagnosisFinding(d sdk.Diagnosis) finding {
 	case sdk.TopicWebhooks:
 		return finding{check, severityWarning, fmt.Sprintf("%s: no webhook came for %s that polling found, the last at %s", d.Account, count(d.Count, "payment"), at),
 			"check the public URL with payonce doctor --probe, and the webhook URL in the provider's dashboard; the next authentic webhook clears this"}
+	case sdk.TopicRetest:
+		return finding{check, severityWarning, fmt.Sprintf("%s: the keys have passed a probe since the last checkout failed, at %s: %s", d.Account, at, d.Cause),
+			"start one checkout, which need not be paid: a probe does not show that the keys may create payments"}
 	case sdk.TopicUntested:
 		return finding{check, severityWarning, d.Account + " is untested: its provider has never answered a call or sent a webhook", "run payonce doctor --probe, then make one small payment"}
 	case sdk.TopicSecret:

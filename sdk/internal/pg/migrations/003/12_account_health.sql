@@ -7,6 +7,7 @@ ALTER TABLE payonce.account_health
     ADD COLUMN verdict  text NOT NULL DEFAULT 'unavailable',
     ADD COLUMN failures integer NOT NULL DEFAULT 1, -- in a row
     ADD COLUMN host     text NOT NULL DEFAULT '',   -- where it was tried
+    ADD COLUMN reference text NOT NULL DEFAULT '',  -- the order of a checkout that failed
     DROP CONSTRAINT account_failures_pkey,
     ADD PRIMARY KEY (account, topic);
 
