@@ -43,7 +43,7 @@ func stepTemplate(point sdk.Point) string {
 	case c.DeclaredOn != "":
 		return "do not refund it; if the amount is the order's, credit it with payonce release <case> --why ..."
 	case c.Reason == sdk.ReasonRefundNotRecorded:
-		return fmt.Sprintf("look in the provider's dashboard; if it went back, payonce refund <transaction id> --record --amount %s --why ...; if not, payonce dismiss <case> --why ...", c.Amount.Decimal())
+		return fmt.Sprintf("look in the provider's dashboard; if it went back, payonce refund <transaction id> --record --amount %s --key <case> --why ...; if not, payonce dismiss <case> --why ...", c.Amount.Decimal())
 	case point.Step == sdk.StepDecide && point.Situation == sdk.SituationUndeclared:
 		return words + "; if it is another site's on the same wallet, payonce dismiss <case> --why ..."
 	case point.Step == sdk.StepLookUp && point.Situation == sdk.SituationUnconfirmed:
@@ -55,7 +55,7 @@ func stepTemplate(point sdk.Point) string {
 	case point.Situation == sdk.SituationNoAnswer && point.Step == sdk.StepLookUp:
 		return "the customer may have paid; look it up in the provider's dashboard"
 	case point.Situation == sdk.SituationCheckoutRefused:
-		return "payonce doctor says what to fix"
+		return "the checkout's event gives the provider's reason; if other orders fail too, run payonce doctor --probe"
 	default:
 		return words
 	}
@@ -67,7 +67,9 @@ func giveBack(point sdk.Point) string {
 	if point.Amount == p.Amount {
 		return "give it back with payonce refund <case> --why ..., or credit the order again with payonce release <case> --why ..."
 	}
-	words := fmt.Sprintf("give back %s, and record that with payonce refund <case> --record --amount %s --why ...", point.Amount, point.Amount.Decimal())
+	// Without a key of its own, a further refund is refused, or taken for a repeat of the first.
+	words := fmt.Sprintf("give back %s, and record that with payonce refund <case> --record --amount %s --key <case>-%d --why ...",
+		point.Amount, point.Amount.Decimal(), p.Refunded.Minor)
 	if point.Amount.Minor < p.Amount.Minor-p.Refunded.Minor {
 		words += "; then credit the rest with payonce release <case> --why ..."
 	}

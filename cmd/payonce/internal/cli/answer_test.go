@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -63,6 +64,7 @@ func TestShowAddsUpAnOrdersMoney(t *testing.T) {
 	for order, c := range map[string]struct{ refundOf, amount, says, next string }{
 		"A": {"2", "25000", "^Paid and credited.*In all, 50000 XOF was paid and 25000 XOF went back, so 25000 XOF is kept", "^$"},
 		"B": {"2", "10000", "40000 XOF is kept", "^give back 15000 XOF.*--amount 15000"},
+		"E": {"2", "12500", "37500 XOF is kept", "^give back 12500 XOF"},
 		"C": {"1", "25000", "is held.*Another payment was refunded", "keep it.*payonce release"},
 	} {
 		s.declare(order+"1", order, 25000)
@@ -74,6 +76,11 @@ func TestShowAddsUpAnOrdersMoney(t *testing.T) {
 		answer := s.answer(order)
 		assert.Regexp(t, c.says, answer.Answer)
 		assert.Regexp(t, c.next, answer.Next)
+		if _, command, found := strings.Cut(answer.Next, "record that with payonce "); found {
+			s.run(t, 0, strings.Fields(command)...)
+			s.Drain()
+			assert.Contains(t, s.answer(order).Answer, "so 25000 XOF is kept")
+		}
 	}
 
 	s.declare("open", "D", 25000)
