@@ -139,9 +139,27 @@ func (r *Reader) diagnoses(ctx context.Context) error {
 			shown = append(shown, d)
 		}
 	}
-	r.report.Diagnoses = worst(shown, func(a, b Diagnosis) int {
-		return cmp.Or(cmp.Compare(slices.Index(topics, a.Row.Topic), slices.Index(topics, b.Row.Topic)),
-			cmp.Compare(b.Row.Failures, a.Row.Failures), cmp.Compare(a.Account.Name, b.Account.Name))
-	})
+	r.report.Diagnoses = worstOfEachTopic(shown)
 	return nil
+}
+
+// worstOfEachTopic names every topic that fails, so that many accounts' keys do not hide a dead shop.
+func worstOfEachTopic(all []Diagnosis) Worst[Diagnosis] {
+	slices.SortStableFunc(all, moreUrgent)
+	var firsts, others []Diagnosis
+	for i, d := range all {
+		if d.Row.Verdict != paytype.VerdictUnsupported && (i == 0 || all[i-1].Row.Topic != d.Row.Topic) {
+			firsts = append(firsts, d)
+		} else {
+			others = append(others, d)
+		}
+	}
+	few := slices.Concat(firsts, others)[:min(len(all), maxNamed)]
+	slices.SortStableFunc(few, moreUrgent)
+	return Worst[Diagnosis]{Few: few, Count: len(all)}
+}
+
+func moreUrgent(a, b Diagnosis) int {
+	return cmp.Or(cmp.Compare(slices.Index(topics, a.Row.Topic), slices.Index(topics, b.Row.Topic)),
+		cmp.Compare(b.Row.Failures, a.Row.Failures), cmp.Compare(a.Account.Name, b.Account.Name))
 }

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -80,4 +81,13 @@ func TestAStatusCallMayBeAMinuteAheadOfItsWebhook(t *testing.T) {
 		UPDATE payonce.payments SET source = 'poll' WHERE transaction_id = 'T2'`)
 	require.Empty(t, diagnosed(t, in, time.Minute, "ours"))
 	require.Equal(t, []string{"webhooks ours"}, diagnosed(t, in, 2*time.Minute, "ours"))
+}
+
+func TestManyFailuresOfOneTopicHideNoOther(t *testing.T) {
+	t.Parallel()
+	keys := Diagnosis{Row: accounts.Outcome{Topic: accounts.TopicKeys, Verdict: paytype.VerdictCredentialsRefused}}
+	shop := Diagnosis{Row: accounts.Outcome{Topic: accounts.TopicShop, Verdict: paytype.VerdictUnavailable}}
+	untested := Diagnosis{Row: accounts.Outcome{Topic: TopicUntested, Verdict: paytype.VerdictUnsupported}}
+	want := Worst[Diagnosis]{Few: append(slices.Repeat([]Diagnosis{keys}, maxNamed-1), shop), Count: 22}
+	require.Equal(t, want, worstOfEachTopic(append(slices.Repeat([]Diagnosis{keys}, 20), untested, shop)))
 }

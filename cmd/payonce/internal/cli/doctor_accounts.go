@@ -24,6 +24,15 @@ var probeTopics = map[sdk.Topic]struct{ passed, cure string }{
 	sdk.TopicOperator:  {"the operator's URL takes a signed test event", "check the url and secrets of operator in the server's file, and that it is up"},
 }
 
+// diagnosisFindings counts the rest as findings: an account may have several.
+func diagnosisFindings(h sdk.Health) []finding {
+	findings := withRest(mapped(h.Diagnoses, diagnosisFinding), h.DiagnosisCount)
+	if named := len(h.Diagnoses); len(findings) > named {
+		findings[named].Detail = fmt.Sprintf("and %d more, of this check or a less urgent one", h.DiagnosisCount-named)
+	}
+	return findings
+}
+
 func diagnosisFinding(d sdk.Diagnosis) finding {
 	check, at := string(d.Topic), d.At.UTC().Format(time.RFC3339)
 	switch d.Topic {

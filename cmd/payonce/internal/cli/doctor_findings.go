@@ -52,7 +52,7 @@ func diagnose(h sdk.Health, schema string) []finding {
 		withRest(mapped(h.FailingLedgers, ledgerFinding), h.FailingLedgerCount),
 		withRest(mapped(h.FailingTasks, failingTasksFinding), h.FailingTaskCount),
 		withRest(mapped(h.UnloadedAccounts, unloadedFinding), h.UnloadedCount), secretFindings(h),
-		withRest(mapped(h.Diagnoses, diagnosisFinding), h.DiagnosisCount), []finding{casesFinding(h)},
+		diagnosisFindings(h), []finding{casesFinding(h)},
 	)
 }
 

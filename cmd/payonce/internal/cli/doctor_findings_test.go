@@ -48,4 +48,7 @@ func TestAccountsBeyondTheWorstAreOneLine(t *testing.T) {
 	findings := providerFindings(sdk.Health{FailingAccounts: make([]sdk.FailingAccount, 10), FailingCount: 10_000})
 	assert.Len(t, findings, 11)
 	assert.Equal(t, "and 9990 more, of 10000 accounts in all", findings[10].Detail)
+
+	findings = diagnosisFindings(sdk.Health{Diagnoses: make([]sdk.Diagnosis, 10), DiagnosisCount: 25})
+	assert.Equal(t, "and 15 more, of this check or a less urgent one", findings[10].Detail)
 }
