@@ -124,7 +124,8 @@ func TestAnAccountWhoseCheckoutsFailIsOfferedLast(t *testing.T) {
 	s := newSchool(t)
 	link := s.link()
 	s.providers[wave].SetFaults(simulator.Faults{RefuseCreations: "the wallet is blocked"})
-	for range 3 {
+	for _, reference := range []string{"A", "A", "A", "B", "C"} {
+		link := s.link(func(r *sdk.LinkRequest) { r.Reference = reference })
 		require.Equal(t, wave, groups(accounts, s.open(link).HTML)[0], "one buyer's bad luck is no outage")
 		page := s.send(http.MethodPost, link, "account=wave")
 		require.Equal(t, http.StatusServiceUnavailable, page.Status)
