@@ -30,7 +30,19 @@ becomes a case. Running it again adds nothing twice. It exits with 6 unless the
 whole period agrees.
 
 A statement moves no money, and goes on record: see payonce list statements and
-payonce remove-statement.`,
+payonce remove-statement.
+
+--columns takes key=header pairs. Put a pair that holds a comma in double quotes,
+and write Wallet#2 for the second column of that name.
+
+  id, time      required; add clock if the time of day has its own column
+  gross         or net and fee, or credit and debit; negative is money going out
+  transaction   the id that the payment's webhook carries; leave it out if in doubt
+  status        with its words in paid, failed and pending; without it, all are paid
+  type          with its words in payment, refund and other; without it, all money
+                that came in is a payment
+  receipt       by default id
+  reference, fee, currency, name and phone are optional`,
 		Example: `  payonce reconcile wave --from 2026-01-01 --to 2026-01-31
   payonce reconcile orange --from 2026-01-01 --to 2026-01-31 --file releve.xls --dry-run
   payonce reconcile paydunya --from 2026-01-01 --to 2026-01-31 --file export.csv \
