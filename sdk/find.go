@@ -56,6 +56,8 @@ type DeclaredOrder struct {
 
 // Find returns candidates for a person to choose from, archived ones included.
 // A payment is found as soon as it is stored. A purged payer is not found.
+// After an upgrade or a rebuild, inexact text reaches only the newest 30,000 of the
+// payments that workers have yet to index.
 func (c *Client) Find(ctx context.Context, q FindQuery) (Candidates, error) {
 	if err := valid.Struct(q); err != nil {
 		return Candidates{}, err
