@@ -29,7 +29,8 @@
 //	})
 //	go worker.Run(ctx)
 //
-// It sends the buyer to link.URL, and shows order.State on the return page:
+// It sends the buyer to the URL from [Client.CreateLink], whose page package paypage serves.
+// An app with its own page sends the buyer to link.URL, and shows order.State on the return page:
 //
 //	link, err := client.Start(ctx, sdk.Checkout{Account: "wave", Reference: "ORD-1", Amount: sdk.XOF(25_000), ReturnURL: back})
 //	order, err := client.CheckOrder(ctx, sdk.OrderRef{Reference: "ORD-1"})
