@@ -85,7 +85,7 @@ func TestSonatelSignsWithAComma(t *testing.T) {
 	require.ErrorIs(t, err, paytype.ErrUnsupported)
 	require.Contains(t, p.Describe().NoStatusAPI, "ClientID")
 	require.Len(t, p.Describe().Warnings, 1)
-	require.Equal(t, paytype.Description{Aggregator: "sonatel", Mode: paytype.ModeLive, Currency: "XOF", NoIDUntilPaid: true}, sonatelAnswering(t, http.StatusOK, "[]").Describe())
+	require.Equal(t, paytype.Description{Aggregator: "sonatel", Brand: "Orange Money", Mode: paytype.ModeLive, Currency: "XOF", NoIDUntilPaid: true}, sonatelAnswering(t, http.StatusOK, "[]").Describe())
 }
 
 func TestSonatelVariationsGiveTheSameResult(t *testing.T) {

@@ -87,7 +87,7 @@ func TestWebPayWrongCountryIsNotUnpaid(t *testing.T) {
 	_, err = p.FetchStatus(t.Context(), webPayQuery)
 	require.ErrorIs(t, err, paytype.ErrCredentials)
 	require.ErrorContains(t, err, "(code 60): check Country")
-	require.Equal(t, paytype.Description{Aggregator: "webpay", Mode: paytype.ModeLive, Simulated: true, Currency: "GNF"}, p.Describe())
+	require.Equal(t, paytype.Description{Aggregator: "webpay", Brand: "Orange Money", Mode: paytype.ModeLive, Simulated: true, Currency: "GNF"}, p.Describe())
 }
 
 func TestWebPayAsksForWholeUnitsOfTheSandboxCurrency(t *testing.T) {

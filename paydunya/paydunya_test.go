@@ -77,7 +77,7 @@ func TestADeclaredLiveInvoiceOnATestAccountIsNotUnpaid(t *testing.T) {
 	_, err = p.FetchStatus(t.Context(), paytype.StatusQuery{Ref: byID.Ref, Amount: new(paytype.XOF(7500))})
 	require.ErrorIs(t, err, paytype.ErrMalformed)
 	require.Len(t, p.Describe().Warnings, 1)
-	require.Equal(t, paytype.Description{Aggregator: "paydunya", Mode: paytype.ModeLive, Currency: "XAF"}, live(t, "").Describe())
+	require.Equal(t, paytype.Description{Aggregator: "paydunya", Brand: "PayDunya", OffersChoice: true, Mode: paytype.ModeLive, Currency: "XAF"}, live(t, "").Describe())
 }
 
 func TestStatusWords(t *testing.T) {

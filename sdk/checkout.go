@@ -172,9 +172,8 @@ func (c *Client) start(ctx context.Context, account accounts.Account, request ch
 }
 
 func (c *Client) creationRequest(account accounts.Account, order Checkout) paytype.CreationRequest {
-	order.Payer.Phone = forDisplay(order.Payer.Phone)
 	request := paytype.CreationRequest{
-		Reference: order.Reference, Amount: order.Amount, Payer: order.Payer, Method: order.Method, Lifetime: c.config.PaymentWindow,
+		Reference: order.Reference, Amount: order.Amount, Payer: forPrefill(order.Payer), Method: order.Method, Lifetime: c.config.PaymentWindow,
 		ReturnURL: order.ReturnURL, CancelURL: cmp.Or(order.CancelURL, order.ReturnURL), Language: cmp.Or(order.Language, "fr"),
 		ShopName:    cmp.Or(forDisplay(order.ShopName), webHost(order.ReturnURL), webHost(c.config.PublicURL), account.Name),
 		Description: cmp.Or(forDisplay(order.Description), order.Reference),

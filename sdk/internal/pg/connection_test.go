@@ -1,6 +1,7 @@
 package pg
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,9 +36,13 @@ func TestAPlanIsMadeAgainOnceItIsOld(t *testing.T) {
 	}
 	run(`CREATE TABLE growing (n int) WITH (autovacuum_enabled = false)`)
 	run(`PREPARE everything AS SELECT n FROM growing`)
-	whileEmpty := plan()
-	run(`INSERT INTO growing SELECT generate_series(1, 10000)`)
-	require.Equal(t, whileEmpty, plan())
+	// Postgres also drops a plan when other tests' schema changes flood its catalog's messages.
+	var whileSmaller []string
+	for try := 0; try == 0 || !slices.Equal(whileSmaller, plan()); try++ {
+		require.Less(t, try, 10, "the plan is never kept")
+		whileSmaller = plan()
+		run(`INSERT INTO growing SELECT generate_series(1, 10000)`)
+	}
 
 	conn, err := pool.db.Conn(t.Context())
 	require.NoError(t, err)
@@ -47,5 +52,5 @@ func TestAPlanIsMadeAgainOnceItIsOld(t *testing.T) {
 		return nil
 	}))
 	require.NoError(t, conn.Close())
-	require.NotEqual(t, whileEmpty, plan())
+	require.NotEqual(t, whileSmaller, plan())
 }

@@ -180,7 +180,7 @@ func TestEachFaultIsNamedWithItsCureAndClearsOnceMended(t *testing.T) {
 		assert.Regexp(t, `checkout +credentials_refused +shop`, w.payonce("show", reference))
 		assert.Contains(t, w.open(w.cookie, "/search?q="+reference).body, "No payment link was made")
 		assert.Contains(t, w.payonce("show", reference), "the buyer had no way to pay")
-		assert.Contains(t, w.call(shopKey, "GET /v1/orders/"+reference, "").body, `"situation":"checkout_refused"`)
+		assert.Contains(t, w.call(shopKey, "GET /v1/orders/"+reference, "").body, "the provider made no checkout")
 		w.gauge(`payonce_failing\{account="shop".*topic="checkouts"\} 1`)
 		assert.Regexp(t, `problem +keys +shop: .*APIKey`, w.probe(6))
 		assert.NotContains(t, w.log.String()+w.overview(), "wave_sn_prod_revoked")

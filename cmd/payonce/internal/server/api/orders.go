@@ -27,7 +27,7 @@ func (a *api) addOrders() {
 
 type order struct {
 	Reference string `json:"reference"`
-	State     string `json:"state" doc:"paid, partly_paid, attention, pending, refunded, cancelled, expired or unpaid; unknown if the provider made no checkout"`
+	State     string `json:"state" doc:"paid, partly_paid, attention, pending, refunded, cancelled, expired or unpaid"`
 	Waiting   string `json:"waiting,omitempty" doc:"What a pending or partly paid order waits for"`
 
 	Situation  string `json:"situation" doc:"What to tell the customer, such as paid, paid_twice, awaiting_buyer, no_answer or dismissed. More may be added: deliver on state"`
@@ -102,7 +102,10 @@ func (a *api) order(ctx context.Context, caller merchant, in *orderQuery) (order
 	if err != nil {
 		return order{}, err
 	}
-	if status.State == sdk.OrderUnknown && status.Answer.Situation != sdk.SituationCheckoutRefused {
+	if status.State == sdk.OrderUnknown && status.Answer.Situation == sdk.SituationCheckoutRefused {
+		return order{}, fmt.Errorf("%w %q: the provider made no checkout for it, so nobody could pay", sdk.ErrUnknownOrder, in.Reference)
+	}
+	if status.State == sdk.OrderUnknown {
 		return order{}, fmt.Errorf("%w %q", sdk.ErrUnknownOrder, in.Reference)
 	}
 	return newOrder(status), nil
