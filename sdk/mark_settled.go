@@ -17,7 +17,8 @@ type PastPayment struct {
 	// TransactionID makes an old webhook a duplicate.
 	TransactionID string `validate:"required_without=Reference,key"`
 
-	// Reference marks the order paid, so that any other payment of it is held.
+	// Reference marks the order paid, so that any other payment of it is held. Of an
+	// order in parts, a transaction whose amount is known pays only so much.
 	Reference string `validate:"key"`
 
 	// Amount and PaidAt are optional. PaidAt dates the payment in lists.

@@ -238,3 +238,45 @@ func accountFor(r *rig, ref sdk.OrderRef) (accounted int64) {
 	require.Equal(r.t, kept, unfinished, "%s is %s", ref.Reference, order.State)
 	return accounted
 }
+
+func TestMarkSettledCountsAPartAsAPart(t *testing.T) {
+	t.Parallel()
+	r, p := newSchool(t)
+	token := r.link(termIn(10_000))
+	abandoned, short := r.startPart(token, 70_000), r.startPart(token, 50_000)
+	short.amount = "40000"
+	r.settle(short)
+	r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers)
+	past := []sdk.PastPayment{
+		{Account: "a", TransactionID: short.id, Reference: "O"},
+		{Account: "a", TransactionID: "counter", Reference: "O", Amount: new(sdk.XOF(30_000))},
+	}
+	for range 2 {
+		_, err := r.Client.MarkSettled(t.Context(), past)
+		require.NoError(t, err)
+		r.requireOrder(sdk.OrderPartlyPaid, 80_000)
+	}
+
+	_, err := r.Client.MarkSettled(t.Context(), []sdk.PastPayment{{Account: "a", TransactionID: "rest", Reference: "O", Amount: new(sdk.XOF(80_000))}})
+	require.NoError(t, err)
+	r.Drain()
+	r.requireOrder(sdk.OrderPaid, 0)
+	require.Equal(t, []string{abandoned.id}, p.closed)
+	require.Empty(t, r.cases())
+}
+
+func TestExpectDoesNotReopenAPartlyPaidOrderThatWasCancelled(t *testing.T) {
+	t.Parallel()
+	r, _ := newSchool(t)
+	r.settle(paying(r.start(partOf(50_000)), 50_000))
+	r.jump(time.Second)
+	require.NoError(t, r.Client.Cancel(t.Context(), theOrder))
+	r.expect("own", "O", 100_000)
+	r.settle(hook{id: "own", ref: "O", amount: "100000", status: sdk.StatusSucceeded})
+	require.Equal(t, sdk.XOF(50_000), r.caseFor(sdk.ReasonPartlyPaid).Amount)
+
+	require.NoError(t, r.Client.Release(t.Context(), r.caseFor(sdk.ReasonWithdrawn).ID, sdk.Release{Decision: support}))
+	r.Drain()
+	r.requireOrder(sdk.OrderPaid, 0)
+	require.Empty(t, r.cases())
+}

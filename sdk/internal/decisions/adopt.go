@@ -73,6 +73,9 @@ func (d Desk) adoptBatch(ctx context.Context, payments []PastPayment, named map[
 	if err != nil {
 		return 0, err
 	}
+	if err := d.countParts(ctx, orders); err != nil {
+		return 0, err
+	}
 	marked, err := markOrdersPaid(ctx, d.Pool, orders)
 	for _, verdict := range verdicts {
 		if verdict == paytype.VerdictAccepted {
@@ -112,7 +115,7 @@ func adoptWaitingPayments(ctx context.Context, q pg.DB, orders []paidOrder) (int
 // markOrdersPaid marks orders that were paid before payonce was adopted, and
 // returns how many of those without a transaction id were not marked yet.
 func markOrdersPaid(ctx context.Context, q pg.DB, orders []paidOrder) (int, error) {
-	// A transaction that the SDK claimed itself marks its order when it is credited.
+	// A transaction that the SDK claimed itself marks its order when it is credited, and so does a last part.
 	marked, _, err := pg.First[int](ctx, q.Query(`
 		WITH marked AS (
 			INSERT INTO payonce.orders (reference, merchant, paid, paid_by)
@@ -120,7 +123,7 @@ func markOrdersPaid(ctx context.Context, q pg.DB, orders []paidOrder) (int, erro
 			FROM unnest(@references::text[], @merchants::text[], @account_keys::text[], @transaction_ids::text[]) AS o (reference, merchant,
 				account_key, transaction_id)
 			LEFT JOIN payonce.payments p ON p.transaction_id = o.transaction_id AND p.account_key = o.account_key AND p.source = 'import'
-			WHERE o.reference <> '' AND (o.transaction_id = '' OR p.id IS NOT NULL)
+			WHERE o.reference <> '' AND (o.transaction_id = '' OR NOT p.part)
 			ORDER BY 1, 2, p.id
 			ON CONFLICT (reference, merchant) DO UPDATE SET paid = true, paid_by = excluded.paid_by WHERE NOT orders.paid
 			RETURNING paid_by

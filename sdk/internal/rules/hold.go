@@ -22,6 +22,10 @@ type Policy struct {
 func (o Order) declaration(p Payment) Attempt {
 	own, found := o.AttemptOf(p)
 	switch {
+	case found && own.Live() && o.linked() && !o.InParts() && !o.MarkedPaid:
+		// Expect takes no lock and so refuses no price, but only the link's pays the order.
+		own.Amount, own.Currency = o.Link.Amount, o.Link.Currency
+		return own
 	case found || !p.Assigned:
 		return own
 	case o.InParts():

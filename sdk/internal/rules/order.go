@@ -158,7 +158,7 @@ func (o Order) Cancelled() bool {
 		return !o.Link.CancelledAt.IsZero()
 	}
 	withdrawn := func(a Attempt) bool { return !a.WithdrawnAt.IsZero() }
-	return slices.ContainsFunc(o.Attempts, withdrawn) && !slices.ContainsFunc(o.Attempts, Attempt.Live)
+	return slices.ContainsFunc(o.Attempts, withdrawn) && (!slices.ContainsFunc(o.Attempts, Attempt.Live) || o.cancelledAfterPart())
 }
 
 // current reports whether a payment came after the order was last started. One

@@ -39,6 +39,15 @@ func (o Order) Remaining() paytype.Money {
 // closed reports whether the order takes no more parts, though some of it may be unpaid.
 func (o Order) closed() bool { return o.Cancelled() || (o.linked() && o.MarkedExpired) }
 
+// cancelledAfterPart reports a cancellation that no later declaration undoes. Nothing
+// else withdraws an attempt once a part is credited.
+func (o Order) cancelledAfterPart() bool {
+	return slices.ContainsFunc(o.Payments, func(p Payment) bool {
+		own, _ := o.AttemptOf(p)
+		return p.Part && !p.CreditedAt.IsZero() && own.WithdrawnAt.After(p.CreditedAt)
+	})
+}
+
 func (o Order) partlyPaid() bool {
 	return o.InParts() && !o.closed() && slices.ContainsFunc(o.Payments, Payment.counts)
 }
@@ -54,6 +63,13 @@ func (o Order) asPart(p Payment) Payment {
 		p.Remaining = max(left.Minor-(p.Amount-p.Refunded), 0)
 	}
 	return p
+}
+
+// ImportedPart returns a payment that the app has credited itself as a part of the order. It
+// reports false if the order needs no part, or nothing says how much the payment was.
+func (o Order) ImportedPart(p Payment) (Payment, bool) {
+	p = o.Complete(p)
+	return o.asPart(p), o.InParts() && !o.MarkedPaid && !p.Part && p.Currency != ""
 }
 
 func (o Order) exceeds(p Payment) bool {
