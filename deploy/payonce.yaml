@@ -20,4 +20,4 @@ console:
     support:
       password_hash: ${file:/etc/payonce/support-hash}
       merchants: ["*"]
-      roles: [support, refunds]
+      roles: [support, refunds, links]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -83,8 +84,13 @@ func (c *Client) VisitLink(ctx context.Context, token string) (LinkVisit, error)
 	}
 	visit.Least = link.Least(visit.Link.Remaining)
 	// One account that cannot be loaded must not cost the sale.
-	if visit.Ways, _, err = c.ways(ctx, link, visit.Link.Remaining); err != nil && len(visit.Ways) == 0 {
+	var refusals []error
+	if visit.Ways, refusals, err = c.ways(ctx, link, visit.Link.Remaining); err != nil && len(visit.Ways) == 0 {
 		return LinkVisit{}, err
+	}
+	// The link may be older than the page's URL, or come from a process without the account.
+	if i := slices.IndexFunc(refusals, func(refusal error) bool { return errors.Is(refusal, errNoWayBack) }); i >= 0 {
+		c.env.Logger.Warn("the page of a payment link leaves out an account", "reference", link.Reference, "error", refusals[i])
 	}
 	if visit.Ways, err = c.failingLast(ctx, visit.Ways); err != nil {
 		return LinkVisit{}, fmt.Errorf("read the accounts' health: %w", err)
@@ -146,6 +152,8 @@ func (c *Client) askForVisitor(ctx context.Context, link rules.Link) (orders.Sna
 	return inquiry.Snapshot, err
 }
 
+var errNoWayBack = errors.New("cannot send a buyer back to the page")
+
 // ways returns the accounts that can take what remains, or the least part of it, and why the others cannot.
 func (c *Client) ways(ctx context.Context, link rules.Link, remaining Money) (ways []Way, refusals []error, err error) {
 	settings, err := c.LinkSettings(ctx)
@@ -160,6 +168,10 @@ func (c *Client) ways(ctx context.Context, link rules.Link, remaining Money) (wa
 		fields, refusal := try(remaining)
 		if refusal != nil && link.MinimumPart > 0 {
 			fields, refusal = try(link.Least(remaining))
+		}
+		if field, ok := errors.AsType[*FieldError](refusal); ok && (field.Field == "ReturnURL" || field.Field == "CancelURL") {
+			refusals = append(refusals, fmt.Errorf("%s, which %w: the address, with the link's token, %s", account.Name, errNoWayBack, field.Limit))
+			continue
 		}
 		if refusal != nil {
 			refusals = append(refusals, fmt.Errorf("%s: %w", account.Name, refusal))

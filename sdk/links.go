@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,7 +44,8 @@ type LinkRequest struct {
 	// Description is shown to whoever has the link.
 	Description string `validate:"key"`
 
-	// Accounts are the names of those to offer, in this order. The default is all of the merchant's.
+	// Accounts are the names of those to offer, in this order. The default is all of the
+	// merchant's, without its test accounts if it has a live one.
 	Accounts []string `validate:"max=50"`
 
 	// ExpiresAt is the link's date. The default is none.
@@ -162,7 +164,20 @@ func (c *Client) wantedLink(ctx context.Context, r LinkRequest) (rules.Link, err
 	link.Reference, link.Amount, link.Currency, link.MinimumPart = r.Reference, r.Amount.Minor, r.Amount.Currency, r.MinimumPart.Minor
 	link.Description, link.ReturnURL, link.Metadata = strings.TrimSpace(r.Description), r.ReturnURL, encodeMetadata(r.Metadata)
 	link.ExpiresAt = r.ExpiresAt.UTC().Truncate(time.Microsecond)
-	return link, c.refuseUnpayable(ctx, link, link.Money())
+	return link, cmp.Or(c.refuseNoWayBack(ctx, link), c.refuseUnpayable(ctx, link, link.Money()))
+}
+
+// refuseNoWayBack tells of an account that the page would leave out whatever the sum.
+func (c *Client) refuseNoWayBack(ctx context.Context, link rules.Link) error {
+	// Its token is as long as the real one. An account that cannot be loaded is left to refuseUnpayable.
+	link.Token = rand.Text()
+	_, refusals, _ := c.ways(ctx, link, link.Money())
+	for _, refusal := range refusals {
+		if errors.Is(refusal, errNoWayBack) {
+			return valid.Error("Accounts", fmt.Sprintf("must leave out %s; or change the page's URL", refusal))
+		}
+	}
+	return nil
 }
 
 // refuseUnpayable returns why none of a link's accounts can take a sum. A process

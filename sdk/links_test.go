@@ -10,7 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/payonce/payonce/adapters"
 	"github.com/payonce/payonce/sdk"
+	"github.com/payonce/payonce/sdk/paytype"
 	"github.com/payonce/payonce/sdk/sdktest"
 )
 
@@ -320,4 +322,65 @@ func TestMetadataComesBackOnThePayment(t *testing.T) {
 	r.settle(r.startPart(r.link(request), 50_000))
 	require.Equal(t, []map[string]string{first, second, request.Metadata}, heard)
 	require.Equal(t, second, r.payment("T2").Metadata)
+}
+
+func TestExpectDoesNotRepriceALinksOrder(t *testing.T) {
+	t.Parallel()
+	r, _ := newSchool(t)
+	token := r.link(termIn(0))
+	r.expect("third", "O", 50_000)
+	r.settle(hook{id: "third", ref: "O", amount: "50000", status: sdk.StatusSucceeded})
+	require.Equal(t, sdk.XOF(term), r.onlyCase(sdk.CaseHeld, sdk.ReasonAmountDiffers).DeclaredAmount)
+	require.Equal(t, sdk.LinkOpen, r.visit(token).Link.State)
+
+	r.expect("whole", "O", term)
+	r.settle(hook{id: "whole", ref: "O", amount: fmt.Sprint(term), status: sdk.StatusSucceeded})
+	r.requireOrder(sdk.OrderPaid, 0)
+}
+
+// pickyTill takes test money, and only short return URLs.
+type pickyTill struct{ *till }
+
+func (pickyTill) Describe() paytype.Description { return paytype.Description{Mode: paytype.ModeTest} }
+
+func (pickyTill) CheckCreation(r paytype.CreationRequest) error {
+	return adapters.CreationLimits{MaxURLLength: 120}.Check(r)
+}
+
+func withPickyTill(r *rig) {
+	r.config.Accounts = append(r.config.Accounts, sdk.Account{Name: "picky", Provider: pickyTill{&till{stub: r.a}}})
+}
+
+func TestALinkTakesNoTestMoneyBesideRealUnlessAsked(t *testing.T) {
+	t.Parallel()
+	r, _ := newSchool(t, withPickyTill)
+	request := termIn(0)
+	request.Accounts = nil
+	token := r.link(request)
+	ways := r.visit(token).Ways
+	require.NotEmpty(t, ways)
+	for _, way := range ways {
+		require.False(t, way.Test, way.Account)
+	}
+	_, err := r.Client.PayLink(t.Context(), token, sdk.LinkPayment{Account: "picky"})
+	require.ErrorIs(t, err, sdk.ErrUnknownAccount)
+
+	request.Accounts = []string{"picky"}
+	require.True(t, r.visit(r.link(request)).Ways[0].Test)
+}
+
+func TestAPageURLThatAnAccountCannotTakeIsRefused(t *testing.T) {
+	t.Parallel()
+	request := termIn(0)
+	request.Accounts = []string{"a", "picky"}
+	r, _ := newSchool(t, withPickyTill)
+	ofLength := func(n int) *sdk.Client {
+		const origin = "https://shop.example/"
+		return r.open(func(c *sdk.Config) { c.Links.URL = origin + strings.Repeat("p", n-len(origin)) })
+	}
+	_, err := ofLength(79).CreateLink(t.Context(), request)
+	require.ErrorContains(t, err, "must leave out picky, which cannot send a buyer back to the page")
+	require.ErrorContains(t, err, "at most 120 characters")
+	_, err = ofLength(78).CreateLink(t.Context(), request)
+	require.NoError(t, err)
 }

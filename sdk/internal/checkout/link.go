@@ -98,10 +98,14 @@ func subjectOf(ctx context.Context, q pg.DB, link rules.Link) (rules.Subject, er
 	return subject, err
 }
 
-// accountsOf returns a link's accounts in its own order, or else all of its merchant's.
+// accountsOf returns a link's accounts in its own order, or else all of its merchant's. Whoever
+// has the link chooses among them, so a merchant that takes real money offers no test account unasked.
 func accountsOf(ctx context.Context, q pg.DB, link rules.Link) ([]accounts.Record, error) {
 	all, err := accounts.List(ctx, q, accounts.Scope{Merchants: []string{link.Merchant}})
 	if len(link.AccountKeys) == 0 {
+		if slices.ContainsFunc(all, func(a accounts.Record) bool { return !a.Test }) {
+			all = slices.DeleteFunc(all, func(a accounts.Record) bool { return a.Test })
+		}
 		return all, err
 	}
 	var named []accounts.Record

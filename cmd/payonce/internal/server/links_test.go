@@ -169,7 +169,6 @@ func TestALinkIsItsMerchantsAndItsRefusalsNameTheField(t *testing.T) {
 		{"links", linkBody("B", `, "minimum_part": `+francs(6000)), "invalid", "minimum_part must be between zero and amount"},
 		{"links", linkBody("B", `, "expires_at": "2020-01-01T00:00:00Z"`), "invalid", "expires_at must be in the future"},
 		{"links", linkBody("B", `, "metadata": {"": "x"}`), "invalid", "metadata must have keys"},
-		{"links", linkBody("B", `, "accounts": []`), "invalid", "accounts: "},
 		{"links", linkBody("B", `, "accounts": ["shop"`+strings.Repeat(`, "shop"`, 50)+`]`), "invalid", "accounts "},
 		{"links", linkBody("B", `, "accounts": ["rival"]`), "unknown_account", `"rival"`},
 		{"links", linkBody("..", ""), "invalid", "reference must not be"},
@@ -193,4 +192,15 @@ func TestALinkIsItsMerchantsAndItsRefusalsNameTheField(t *testing.T) {
 	assert.Equal(t, "open", list(shopKey)[0].State)
 	assert.Equal(t, http.StatusOK, r.call(shopKey, "POST /v1/orders/TERM-1/cancel", "").status)
 	assert.Equal(t, "cancelled", list(shopKey)[0].State)
+}
+
+func TestALinkThatNamesNoAccountOffersThemAll(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	r.start(server.RoleAll)
+	for i, none := range []string{"[]", "null"} {
+		link := r.paymentLink(fmt.Sprint("TERM-", i), `, "accounts": `+none)
+		assert.Empty(t, link.Accounts)
+		assert.Contains(t, send(t, http.MethodGet, link.URL, "").body, `value="shop"`)
+	}
 }

@@ -27,7 +27,7 @@ type linkRequest struct {
 	Amount      amount            `json:"amount"`
 	Description string            `json:"description" doc:"Shown to whoever has the link"`
 	MinimumPart *amount           `json:"minimum_part,omitempty" doc:"Allows parts of at least so much. They send payment.part_credited and order.paid, never payment.succeeded"`
-	Accounts    []string          `json:"accounts,omitempty" minItems:"1" nullable:"false" doc:"Those to offer, in this order. By default, all of the merchant's"`
+	Accounts    []string          `json:"accounts,omitempty" nullable:"false" doc:"Those to offer, in this order. If absent or empty, all of the merchant's, without its test accounts if it has a live one"`
 	ExpiresAt   time.Time         `json:"expires_at,omitzero" doc:"By default the link has no date"`
 	ReturnURL   string            `json:"return_url,omitempty" doc:"The page's way back to the shop"`
 	Metadata    map[string]string `json:"metadata,omitempty" doc:"As in a checkout, for each of the link's payments"`

@@ -127,7 +127,9 @@ func (p Publisher) lastPart(ctx context.Context, tx *sdk.Tx, part sdk.Payment) e
 	if err != nil || slices.ContainsFunc(order.Payments, paidIt) {
 		return err
 	}
-	data := wire.PaidOrder{Reference: part.Reference, Amount: wire.NewMoney(order.Due), Metadata: order.Metadata, Test: part.Test}
+	// Real money for the last part does not make the others real.
+	test := part.Test || slices.ContainsFunc(order.Payments, func(other sdk.Payment) bool { return other.Part && other.Test })
+	data := wire.PaidOrder{Reference: part.Reference, Amount: wire.NewMoney(order.Due), Metadata: order.Metadata, Test: test}
 	return publish(ctx, p, tx, part.Merchant, Event[wire.PaidOrder]{Type: OrderPaid, Test: data.Test, Data: data}, part.Merchant, part.Reference)
 }
 
