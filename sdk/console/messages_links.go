@@ -41,7 +41,7 @@ var linkMessages = map[string]message{
 	"hint.description":   {"The customer sees this.", "Le client verra ce texte."},
 	"hint.minimum_part":  {"Fill it in to let the customer pay in several parts.", "À remplir pour permettre au client de payer en plusieurs fois."},
 	"hint.link_order":    {"Exactly as your app writes it. If you leave it empty, one is made up.", "Exactement comme votre application l’écrit. À défaut, un numéro est attribué."},
-	"hint.only_account":  {"Otherwise the customer chooses among them all.", "Sinon, le client choisit parmi tous les comptes."},
+	"hint.only_account":  {"Otherwise the customer chooses. Test accounts are not offered beside real ones.", "Sinon, le client choisit. Les comptes de test ne sont pas proposés avec les vrais."},
 
 	"error.part_exceeds":   {"A part cannot be more than the amount.", "Un versement ne peut pas dépasser le montant."},
 	"error.last_day":       {"Choose today or a later day.", "Choisissez aujourd’hui ou un jour à venir."},

@@ -70,8 +70,15 @@ func (s *session) answerFor(t sdk.Timeline, id string) answer {
 	} else {
 		sentences = append(sentences, sums(order)...)
 	}
+	if order.State == sdk.OrderPartlyPaid && opening.Situation != sdk.SituationPartlyPaid && !opening.Beside {
+		sentences = append(sentences, fmt.Sprintf("Of the order's %s, %s remains.", order.Due, order.Remaining))
+	}
+	test := opening.Payment.Test
+	if opening.Situation == sdk.SituationUnfinished {
+		test = slices.ContainsFunc(order.Payments, func(p sdk.Payment) bool { return p.Part && p.Test })
+	}
 	a := answer{
-		Outcome: outcomeOf(t, opening), Text: strings.Join(sentences, " ") + testNote(opening.Payment.Test),
+		Outcome: outcomeOf(t, opening), Text: strings.Join(sentences, " ") + testNote(test),
 		Next: joinNonEmpty("; also, ", slices.Compact(steps)...), Order: newOrderStatusJSON(order),
 	}
 	if a.Outcome == outcomeUnknown {
@@ -118,7 +125,7 @@ func sums(order sdk.OrderStatus) (sentences []string) {
 		sentences = append(sentences, fmt.Sprintf("In all, %s was paid and %s went back, so %s is kept.", order.Received, order.Refunded, order.Answer.Kept))
 	case inParts && order.Credited == order.Due:
 		return []string{fmt.Sprintf("The order was paid in parts, and all %s is credited.", order.Due)}
-	case inParts:
+	case inParts && order.State != sdk.OrderCancelled && order.State != sdk.OrderExpired:
 		return []string{fmt.Sprintf("The order is being paid in parts: %s of %s has come, and %s is credited.", order.Received, order.Due, order.Credited)}
 	}
 	if order.Answer.Short.Minor > 0 && order.State == sdk.OrderPaid && order.Answer.Situation != sdk.SituationFlagged {

@@ -54,7 +54,7 @@ Repeated at the same price, it prints the same link, and updates the rest.`,
 	flags.StringVar(&f.currency, "currency", "XOF", "the currency of the amounts")
 	flags.StringVar(&f.Description, "description", "", "what is bought, shown to whoever has the link")
 	flags.StringVar(&f.minimumPart, "minimum-part", "", "let the buyer pay in parts of at least so much")
-	flags.StringSliceVar(&f.Accounts, "account", nil, "offer only this account; may be repeated")
+	flags.StringSliceVar(&f.Accounts, "account", nil, "offer only this account; may be repeated (default: all, but no test account beside a live one)")
 	flags.Var(&f.expires, "expires", "the last day to pay, as YYYY-MM-DD in --time-zone")
 	flags.StringVar(&f.ReturnURL, "return-url", "", "the page's way back to the shop")
 	flags.StringVar(&f.Merchant, "merchant", "", "whose order it is, if there are several merchants")

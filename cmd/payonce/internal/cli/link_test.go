@@ -65,8 +65,38 @@ func TestALinkThatIsCancelledPartlyPaidIsACase(t *testing.T) {
 	assert.Contains(t, shown, "4000 XOF of 9000 XOF remains")
 	assert.Regexp(t, `pupil +42`, shown)
 
-	assert.Contains(t, s.run(t, 0, "cancel-link", "TERM-1", "--why", "left the school").stdout, "4000 XOF of 9000 XOF unpaid")
+	part := func(francs int64) string {
+		started, err := s.Client.Start(t.Context(), sdk.Checkout{
+			Account: "test", Reference: "TERM-1", Amount: sdk.XOF(francs), Total: sdk.XOF(9000), ReturnURL: "https://shop.example/",
+		})
+		require.NoError(t, err)
+		return started.URL
+	}
+	tooMuch := part(4000)
+	s.PayLink(part(1000))
+	held := s.PayLink(tooMuch)
+	assert.Contains(t, s.answer("TERM-1").Answer, "Of the order's 9000 XOF, 3000 XOF remains.")
+	s.run(t, 0, "dismiss", held.TransactionID, "--why", "given back in cash")
+
+	assert.Contains(t, s.run(t, 0, "cancel-link", "TERM-1", "--why", "left the school").stdout, "3000 XOF of 9000 XOF unpaid")
 	assert.Contains(t, s.run(t, 1, "link", "TERM-1", "--amount", "9000").stderr, "under another reference")
 	s.run(t, 0, "dismiss", "TERM-1", "--why", "kept as a deposit")
 	assert.Empty(t, s.cases())
+}
+
+func TestACancelledOrderIsNoLongerBeingPaid(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, sdk.Account{Name: "trial", Provider: &testProvider{}})
+	s.servePage(true)
+	s.run(t, 0, "link", "TERM-1", "--amount", "15000", "--minimum-part", "1000")
+	for _, id := range []string{"T-1", "T-2"} {
+		require.NoError(t, s.Client.Expect(t.Context(), sdk.Declaration{Account: "trial", TransactionID: id, Reference: "TERM-1", Amount: sdk.XOF(5000)}))
+		s.notify("trial", paid(id, "TERM-1", sdk.XOF(5000)))
+	}
+	s.Drain()
+	assert.Contains(t, s.answer("TERM-1").Answer, "is being paid")
+	s.run(t, 0, "cancel-link", "TERM-1", "--why", "left the school")
+	ended := s.answer("TERM-1").Answer
+	assert.NotContains(t, ended, "is being paid")
+	assert.Contains(t, ended, "It is test money.")
 }
