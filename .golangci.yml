@@ -69,7 +69,7 @@ linters:
           deny:
             - {pkg: "github.com/payonce/payonce/tools", desc: the product imports none of this project's own tools}
     misspell:
-      ignore-rules: [succes, marchand, paiement, adresse, connexion, exemple, activit, decembre, commandes, attendent, partiel, correspondant] # French
+      ignore-rules: [succes, marchand, paiement, adresse, connexion, exemple, activit, decembre, commandes, attendent, partiel, continuons, correspondant] # French
     nolintlint:
       require-explanation: true
       require-specific: true

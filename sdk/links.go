@@ -89,8 +89,9 @@ type PaymentLink struct {
 //
 // It is safe to repeat: the same price gets the same link, with any new description, accounts,
 // date, return URL or metadata. Another price is an [ErrDeclarationConflict] while that link is
-// open. A cancelled or expired order gets a new link, unless it was partly paid ([ErrWithdrawn]).
-// An order that was paid without this link is an [ErrAlreadyPaid].
+// open, or if the order was started without one and is not cancelled. A cancelled or expired order
+// gets a new link, unless it was partly paid ([ErrWithdrawn]). One that was paid without this link
+// is an [ErrAlreadyPaid].
 func (c *Client) CreateLink(ctx context.Context, r LinkRequest) (PaymentLink, error) {
 	settings, err := c.LinkSettings(ctx)
 	switch {

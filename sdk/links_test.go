@@ -151,6 +151,18 @@ func TestRepeatingTheCallForALink(t *testing.T) {
 	require.Empty(t, r.visit(next).Ways)
 }
 
+func TestALinkDoesNotRepriceAStartedOrder(t *testing.T) {
+	t.Parallel()
+	r, _ := newSchool(t)
+	r.start(checkoutOf(term))
+	cheaper := sdk.LinkRequest{Reference: "O", Amount: sdk.XOF(15_000), By: "bursar"}
+	_, err := r.Client.CreateLink(t.Context(), cheaper)
+	require.ErrorIs(t, err, sdk.ErrDeclarationConflict)
+	require.NoError(t, r.Client.Cancel(t.Context(), theOrder))
+	r.link(cheaper)
+	r.requireOrder(sdk.OrderPending, 15_000)
+}
+
 func TestALinkThatCouldNotBePaidIsRefused(t *testing.T) {
 	t.Parallel()
 	r, _ := newSchool(t, func(r *rig) { r.config.Accounts = append(r.config.Accounts, sdktest.NewAccount("theirs", "other")) })
@@ -302,9 +314,9 @@ func TestAVisitFindsAPaymentWhoseWebhookWasLost(t *testing.T) {
 func TestMetadataComesBackOnThePayment(t *testing.T) {
 	t.Parallel()
 	var heard []map[string]string
-	note := func(_ context.Context, _ *sdk.Tx, p sdk.Payment) error {
+	note := func(ctx context.Context, _ *sdk.Tx, p sdk.Payment) error {
 		heard = append(heard, p.Metadata)
-		return nil
+		return ctx.Err()
 	}
 	r, _ := newSchool(t, func(r *rig) { r.worker.OnSuccess, r.worker.OnFailure = note, note })
 	first, second := map[string]string{"cart": "1"}, map[string]string{"cart": "2", "note": "é'\x00\"<b>"}
@@ -320,7 +332,8 @@ func TestMetadataComesBackOnThePayment(t *testing.T) {
 	request := termIn(50_000)
 	request.Metadata = map[string]string{"pupil": "412"}
 	r.settle(r.startPart(r.link(request), 50_000))
-	require.Equal(t, []map[string]string{first, second, request.Metadata}, heard)
+	r.settle(paying(r.start(partOf(60_000)), 60_000))
+	require.Equal(t, []map[string]string{first, second, request.Metadata, request.Metadata}, heard)
 	require.Equal(t, second, r.payment("T2").Metadata)
 }
 

@@ -22,12 +22,14 @@ import (
 	"github.com/payonce/payonce/wave/wavetest"
 )
 
-// Protocol and its settings are described in package plugin.
-type (
-	Protocol = plugin.Protocol
-	Setting  = plugin.Setting
-	Values   = plugin.Values
-)
+// Protocol is what an adapter's package says of itself.
+type Protocol = plugin.Protocol
+
+// Setting is one of a protocol's settings.
+type Setting = plugin.Setting
+
+// Values are an account's settings.
+type Values = plugin.Values
 
 // Catalogue is a list of protocols. The zero value has the built-in ones.
 type Catalogue struct{ added []Protocol }

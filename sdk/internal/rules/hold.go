@@ -30,9 +30,9 @@ func (o Order) declaration(p Payment) Attempt {
 		return own
 	case o.InParts():
 		// Any amount may be a part.
-		return Attempt{Metadata: o.Link.Metadata}
+		return Attempt{}
 	case o.linked():
-		return Attempt{Amount: o.Link.Amount, Currency: o.Link.Currency, Metadata: o.Link.Metadata, WithdrawnAt: o.Link.CancelledAt}
+		return Attempt{Amount: o.Link.Amount, Currency: o.Link.Currency, WithdrawnAt: o.Link.CancelledAt}
 	default:
 		return o.latest()
 	}
@@ -48,7 +48,9 @@ func (o Order) Complete(p Payment) Payment {
 	if o.Reference != "" {
 		p.Reference = o.Reference
 	}
-	p.Metadata = cmp.Or(a.Metadata, p.Metadata)
+	if isOwn || p.Assigned {
+		p.Metadata = cmp.Or(a.Metadata, p.Metadata, o.Link.Metadata)
+	}
 	if a.Currency != "" {
 		p.DeclaredAmount, p.DeclaredCurrency = a.Amount, a.Currency
 	}

@@ -104,10 +104,17 @@ func (d OrderSnapshot) LinkFor(wanted Link, now time.Time) (Link, error) {
 	if err := cmp.Or(d.refusePaid(o), o.refuseEnded(now)); err != nil {
 		return Link{}, err
 	}
-	if o.begun() && o.Due() != wanted.Money() {
-		return Link{}, &paytype.FieldError{Field: "Amount", Limit: fmt.Sprintf("must be the order's total, %s, since part of it is paid", o.Due())}
+	switch due := o.Due(); {
+	case due.Currency == "" || due == wanted.Money():
+		return wanted, nil
+	case o.begun():
+		return Link{}, &paytype.FieldError{Field: "Amount", Limit: fmt.Sprintf("must be the order's total, %s, since part of it is paid", due)}
+	// Otherwise a slip of the hand would sell an app's order for less.
+	case !o.linked() && !o.Cancelled():
+		return Link{}, fmt.Errorf("%w: the order's price is %s; cancel it first, or use another reference", paytype.ErrDeclarationConflict, due)
+	default:
+		return wanted, nil
 	}
-	return wanted, nil
 }
 
 func (l Link) price() string {

@@ -49,13 +49,13 @@ func (r *rig) orderInParts(reference string) orderInParts {
 	return decode[orderInParts](r.t, http.StatusOK, r.call(shopKey, "GET /v1/orders/"+reference, ""))
 }
 
-// startPart chooses an amount on a link's page, and returns the transaction's id.
-func (r *rig) startPart(link paymentLink, reference, amount string) string {
+// startPart chooses an amount on the page of order TERM-1, and returns the transaction's id.
+func (r *rig) startPart(link paymentLink, amount string) string {
 	r.t.Helper()
 	answer := send(r.t, http.MethodPost, link.URL, "account=shop&amount="+amount, "Content-Type", "application/x-www-form-urlencoded")
 	require.Equal(r.t, http.StatusSeeOther, answer.status, answer.body)
 	require.Contains(r.t, answer.header.Get("Location"), r.wave.URL())
-	attempts := r.orderInParts(reference).Attempts
+	attempts := r.orderInParts("TERM-1").Attempts
 	return attempts[len(attempts)-1].TransactionID
 }
 
@@ -89,8 +89,8 @@ func TestALinkIsPaidInPartsAndItsOrderOnce(t *testing.T) {
 	assert.Contains(t, page, "Les Manguiers")
 	assert.Contains(t, page, "Wave Dakar")
 
-	tooMuch := r.startPart(link, "TERM-1", "4000")
-	first := r.startPart(link, "TERM-1", "2000")
+	tooMuch := r.startPart(link, "4000")
+	first := r.startPart(link, "2000")
 	r.payPart(first)
 	part := dataOf[wire.Payment](t, "payment.part_credited", receive(t, r.shop.events))
 	assert.EqualValues(t, 3000, part.Remaining.Minor)
@@ -98,7 +98,7 @@ func TestALinkIsPaidInPartsAndItsOrderOnce(t *testing.T) {
 	order := r.orderInParts("TERM-1")
 	assert.Equal(t, []any{"partly_paid", int64(3000), metadata}, []any{order.State, order.Remaining.Minor, order.Metadata})
 
-	rest := r.startPart(link, "TERM-1", "3000")
+	rest := r.startPart(link, "3000")
 	r.payPart(tooMuch)
 	held := dataOf[wire.Case](t, "case.opened", receive(t, r.shop.events))
 	assert.Equal(t, "exceeds_remaining", held.Reason)
@@ -131,7 +131,7 @@ func TestAPaidOrderKeepsItsEventsIDAfterARestore(t *testing.T) {
 	p := r.start(server.RoleAll)
 	defer p.stop()
 	payWhole := func() string {
-		r.payPart(r.startPart(r.paymentLink("TERM-1", `, "minimum_part": `+francs(1000)), "TERM-1", "5000"))
+		r.payPart(r.startPart(r.paymentLink("TERM-1", `, "minimum_part": `+francs(1000)), "5000"))
 		_, paid := r.lastPart()
 		require.Equal(t, "order.paid", paid.Type)
 		return paid.id()

@@ -314,7 +314,7 @@ func TestTheOperatorHearsOfCasesAndOfProblemsThatStopEverythingElse(t *testing.T
 	r.await("Postgres", func() bool { return r.call("", "GET /healthz", "").status == http.StatusOK })
 	r.pay("shop", "ORD-1")
 	dead := dataOf[wire.Case](t, "case.opened", receive(t, operator.events))
-	assert.Equal(t, []string{"dead", "ORD-1"}, []string{string(dead.Kind), dead.Reference})
+	assert.Equal(t, []string{"dead", "ORD-1"}, []string{dead.Kind, dead.Reference})
 
 	var out strings.Builder
 	cli.Run(t.Context(), cli.Process{Args: []string{"doctor", "--probe"}, Getenv: r.getenv, Stdout: &out, Stderr: &out})

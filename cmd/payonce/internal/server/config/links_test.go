@@ -16,8 +16,9 @@ func TestOnlyAFileWithMerchantsSaysWhereLinksAre(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, sdk.LinkSettings{URL: "https://pay.shop.example/pay", StaffMayAllowParts: true}, c.Client.Links)
 
-	consoleAlone := file[:strings.Index(file, "merchants:")] + file[strings.Index(file, "console:"):]
-	c, err = parse(consoleAlone)
+	head, _, _ := strings.Cut(file, "merchants:")
+	_, console, _ := strings.Cut(file, "console:")
+	c, err = parse(head + "console:" + console)
 	require.NoError(t, err)
 	assert.Zero(t, c.Client.Links)
 	_, err = parse("staff_may_allow_parts: true\n" + consoleAlone)
