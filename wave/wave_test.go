@@ -119,7 +119,7 @@ func TestALocalCurrencyNameNeedsTheWalletOrTheOrder(t *testing.T) {
 	require.Equal(t, new(paytype.XOF(7500)), got.Amount)
 	require.Equal(t, "XOF", p.Describe().Currency)
 	require.Contains(t, p.Describe().NoStatusAPI, "APIKey")
-	require.Equal(t, paytype.Description{Aggregator: "wave", Mode: paytype.ModeLive}, answering(t, http.StatusOK, "").Describe())
+	require.Equal(t, paytype.Description{Aggregator: "wave", Brand: "Wave", Mode: paytype.ModeLive}, answering(t, http.StatusOK, "").Describe())
 }
 
 func TestUnreadableValuesAreRefused(t *testing.T) {

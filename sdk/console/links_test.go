@@ -77,7 +77,7 @@ func TestAFormMakesOneLink(t *testing.T) {
 	assert.Equal(t, link, s.paymentLinks()[2])
 
 	for want, changes := range map[string][]string{
-		"open link for another amount": {"link_order", link.Reference, "price", "100"},
+		"already has another amount": {"link_order", link.Reference, "price", "100"},
 		"Choose today or a later day":  {"last_day", "2026-03-13"},
 		"Enter an amount such as":      {"price", "9.000"},
 		"This name is not known":       {"only_account", rival},

@@ -47,7 +47,7 @@ var linkMessages = map[string]message{
 	"error.last_day":       {"Choose today or a later day.", "Choisissez aujourd’hui ou un jour à venir."},
 	"error.unknown_name":   {"This name is not known.", "Ce nom est inconnu."},
 	"error.other_merchant": {"This account is another merchant’s.", "Ce compte appartient à un autre marchand."},
-	"error.other_price":    {"This order has an open link for another amount or other parts. Cancel that first, or use another order number.", "Cette commande a un lien actif, avec un autre montant ou d’autres versements. Annulez-le d’abord, ou changez de numéro de commande."},
+	"error.other_price":    {"This order already has another amount or other parts. Use another order number, or first cancel its link if it has one.", "Cette commande a déjà un autre montant ou d’autres versements. Changez de numéro de commande, ou annulez d’abord son lien si elle en a un."},
 	"error.already_paid":   {"Money has already come for this order.", "Un paiement a déjà été reçu pour cette commande."},
 	"error.order_ended":    {"This order ended with only some parts paid. Ask for the rest under another order number.", "Cette commande a pris fin sans être soldée. Demandez le reste sous un autre numéro de commande."},
 	"mistake.link_total":   {"This order is partly paid, so its amount stays {1}.", "Cette commande est payée en partie : son montant reste {1}."},

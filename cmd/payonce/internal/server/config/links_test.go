@@ -18,7 +18,8 @@ func TestOnlyAFileWithMerchantsSaysWhereLinksAre(t *testing.T) {
 
 	head, _, _ := strings.Cut(file, "merchants:")
 	_, console, _ := strings.Cut(file, "console:")
-	c, err = parse(head + "console:" + console)
+	consoleAlone := head + "console:" + console
+	c, err = parse(consoleAlone)
 	require.NoError(t, err)
 	assert.Zero(t, c.Client.Links)
 	_, err = parse("staff_may_allow_parts: true\n" + consoleAlone)
