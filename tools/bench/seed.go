@@ -90,7 +90,7 @@ func (l *lab) seed(ctx context.Context, db *bench.Database) error {
 	if err := tables.Wait(); err != nil {
 		return err
 	}
-	return db.ExecAll(ctx, seedAccounts, `SELECT setval('payonce.payments_id_seq', max(id)) FROM payonce.payments`, rebuildReports)
+	return db.ExecAll(ctx, seedAccounts, `SELECT setval('payonce.payments_id_seq', max(id)) FROM payonce.payments`)
 }
 
 // withoutIndexes builds a table's non-unique indexes after fill, which is several

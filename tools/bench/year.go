@@ -101,7 +101,7 @@ func (l *lab) seedYear(ctx context.Context, name string, shops int) (y year, err
 	if err := tables.Wait(); err != nil {
 		return y, err
 	}
-	err = y.db.ExecAll(ctx, fmt.Sprintf(`SELECT setval('payonce.payments_id_seq', %d), setval('payonce.audit_log_id_seq', %[1]d)`, rows), rebuildReports)
+	err = y.db.ExecAll(ctx, fmt.Sprintf(`SELECT setval('payonce.payments_id_seq', %d), setval('payonce.audit_log_id_seq', %[1]d)`, rows))
 	if err != nil {
 		return y, err
 	}
@@ -114,9 +114,6 @@ func (l *lab) seedYear(ctx context.Context, name string, shops int) (y year, err
 	y.counting, err = l.countHistory(ctx, y.db)
 	return y, err
 }
-
-// rebuildReports leaves a seeded history to the workers, as an upgrade does.
-const rebuildReports = `TRUNCATE payonce.changed_rows; SELECT payonce.rebuild_reports()`
 
 // countHistory runs a worker until the stored sums have every payment and webhook.
 func (l *lab) countHistory(ctx context.Context, db *bench.Database) (time.Duration, error) {

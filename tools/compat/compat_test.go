@@ -32,6 +32,7 @@ var releases = []struct {
 
 // announced matches the breaks that CHANGELOG.md tells of, as the API and command-line checks word them.
 var announced = regexp.MustCompile(strings.Join([]string{
+	`^sdk\.Checkout: is no longer comparable`,
 	`^sdk\.Inspection\.OpenAttempts:`,
 	`^payonce bench --(all|serve|checkout|stored|memory|flood|copies|neighbours|long-transaction|totals|accounts|polling|reconcile)\b`,
 	`^payonce bench --(abandoned|ledger|cart|replays|tenants|tick)\b`,
