@@ -77,10 +77,10 @@ func TestAFormMakesOneLink(t *testing.T) {
 	assert.Equal(t, link, s.paymentLinks()[2])
 
 	for want, changes := range map[string][]string{
-		"already has another amount": {"link_order", link.Reference, "price", "100"},
-		"Choose today or a later day":  {"last_day", "2026-03-13"},
-		"Enter an amount such as":      {"price", "9.000"},
-		"This name is not known":       {"only_account", rival},
+		"already has another amount":  {"link_order", link.Reference, "price", "100"},
+		"Choose today or a later day": {"last_day", "2026-03-13"},
+		"Enter an amount such as":     {"price", "9.000"},
+		"This name is not known":      {"only_account", rival},
 	} {
 		assert.Contains(t, s.sell(form, changes...).text(), want)
 	}
