@@ -52,14 +52,15 @@ func measureStored(ctx context.Context, l *lab) ([]bench.Section, error) {
 		return nil, err
 	}
 	full, empty := bench.MedianSpeed(fullRounds), bench.MedianSpeed(emptyRounds)
+	sides := []string{"stored", "empty"}
 	return []bench.Section{{
 		Title: fmt.Sprintf("With %d settled payments stored: medians of %d rounds of %d", l.storedPayments, l.Rounds, l.Requests),
-		Sides: []string{"stored", "empty"},
+		Sides: sides,
 		Figures: []bench.Figure{
 			bench.Ratio("stored_ack_ratio", "acknowledgements per second", full.AcksPerSecond, empty.AcksPerSecond).AtLeast(0.8),
 			bench.Ratio("stored_settle_ratio", "payments credited per second", full.SettledPerSecond, empty.SettledPerSecond).AtLeast(0.8),
 		},
-	}, queries}, nil
+	}, bench.CostSection("stored_", sides, fullRounds, emptyRounds), queries}, nil
 }
 
 // workOff runs a worker until no payment waits for one.

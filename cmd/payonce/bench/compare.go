@@ -45,13 +45,13 @@ func measureComparison(ctx context.Context, l *Lab) ([]Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := speedRatios("", ours, theirs)
+	f, sides := speedRatios("", ours, theirs), []string{"payonce", "baseline"}
 	return []Section{{
 		Title: fmt.Sprintf("Against the baseline: %d connections, one webhook in %d a duplicate, medians of %d rounds of %d",
 			Connections, DuplicateEvery, l.Rounds, l.Requests),
-		Sides:   []string{"payonce", "baseline"},
+		Sides:   sides,
 		Figures: []Figure{f[0].AtLeast(3.5), f[1].AtMost(0.33), f[2].AtLeast(2), f[3].AtMost(1)},
-	}, costSection(ours, theirs)}, nil
+	}, CostSection("", sides, ours, theirs)}, nil
 }
 
 func speedRatios(prefix string, ourRounds, theirRounds []Speed) []Figure {

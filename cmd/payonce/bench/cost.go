@@ -64,21 +64,23 @@ func (r *Rig) CostOf(ctx context.Context, worker *Process, n int, work func() er
 	return after.each(n, before), err
 }
 
-func costSection(ours, theirs []Speed) Section {
-	s := Section{Title: "What it costs (CPU on Linux only)", Sides: []string{"payonce", "baseline"}}
+// CostSection compares what two sides' rounds used, under names that begin with prefix.
+func CostSection(prefix string, sides []string, ours, theirs []Speed) Section {
+	s := Section{Title: "What it costs (CPU on Linux only)", Sides: sides}
 	for _, f := range []struct {
 		name, meaning string
 		value         func(Speed) float64
 	}{
 		{"ack_cpu_ratio", "CPU per acknowledgement, ms", func(s Speed) float64 { return s.ackCost.cpu() }},
 		{"ack_postgres_ratio", "  of which Postgres", func(s Speed) float64 { return s.ackCost.Postgres }},
+		{"ack_wal_ratio", "WAL per acknowledgement, KiB", func(s Speed) float64 { return s.ackCost.walKiB }},
 		{"settle_cpu_ratio", "CPU per credited payment, ms", func(s Speed) float64 { return s.settleCost.cpu() }},
 		{"settle_postgres_ratio", "  of which Postgres", func(s Speed) float64 { return s.settleCost.Postgres }},
 		{"settle_worker_ratio", "  of which the worker", func(s Speed) float64 { return s.settleCost.worker }},
 		{"settle_redis_ratio", "  of which Redis", func(s Speed) float64 { return s.settleCost.redis }},
 		{"settle_wal_ratio", "WAL per credited payment, KiB", func(s Speed) float64 { return s.settleCost.walKiB }},
 	} {
-		s.Figures = append(s.Figures, Ratio(f.name, f.meaning, Median(collect(ours, f.value)), Median(collect(theirs, f.value))))
+		s.Figures = append(s.Figures, Ratio(prefix+f.name, f.meaning, Median(collect(ours, f.value)), Median(collect(theirs, f.value))))
 	}
 	return s
 }
