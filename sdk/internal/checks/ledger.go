@@ -40,7 +40,7 @@ func coverPolls(ctx context.Context, tx *pg.Tx, accountKeys []string, now time.T
 				FOR UPDATE OF c SKIP LOCKED
 			) c
 			WHERE g.account_key = ANY (@account_keys) AND g.ledger_read_until > @now::timestamptz - `+oldLedgerLag+` LIMIT @cover_batch
-		) put_off WHERE checks.id BETWEEN put_off.id AND put_off.id`, pg.Args{
+		) put_off WHERE checks.id = ANY (ARRAY[put_off.id])`, pg.Args{
 		"now": now, "window_start": now.Add(-window), "account_keys": accountKeys, "deadline": deadline.Seconds(),
 		"cover_batch": coverBatch,
 	}).Exec(ctx)

@@ -69,7 +69,8 @@ func Column[Row, V any](rows []Row, field func(Row) V) []V {
 }
 
 // JSON passes a batch to json_to_recordset, whose columns are the fields' names.
-// Updates join it with BETWEEN, since = lets the planner walk a table that it takes for empty.
+// Updates join it with id = ANY (ARRAY[x]). A plain = lets the planner walk a table that
+// it takes for empty, and a range lets it walk any index that ends in id.
 func JSON[Row any](rows []Row) string {
 	// Rows hold only checked text, numbers and times.
 	encoded, _ := json.Marshal(append([]Row{}, rows...))

@@ -78,7 +78,7 @@ func saveDetails(ctx context.Context, tx *pg.Tx, details []PaymentDetails) ([]in
 	update := func(table string) string {
 		return `UPDATE ` + table + ` p SET fee = coalesce("Fee", fee), paid_at = coalesce("PaidAt", paid_at), personal = payonce.merge_personal(personal, "Personal")
 			FROM given, LATERAL (SELECT id FROM ` + table + ` WHERE id = "PaymentID" FOR NO KEY UPDATE SKIP LOCKED) free
-			WHERE p.id BETWEEN free.id AND free.id RETURNING p.id`
+			WHERE p.id = ANY (ARRAY[free.id]) RETURNING p.id`
 	}
 	return pg.List[int64](ctx, tx.Batch(len(details), `
 		WITH given AS (SELECT * FROM `+givenDetails+`),
@@ -110,7 +110,7 @@ func (f finding) withoutDetails() PaymentDetails {
 func replaceDetails(ctx context.Context, tx *pg.Tx, details []PaymentDetails) error {
 	update := func(table string) string {
 		return `UPDATE ` + table + ` SET fee = "Fee", paid_at = "PaidAt", personal = CASE personal WHEN '' THEN '' ELSE "Personal" END
-			FROM given WHERE id BETWEEN "PaymentID" AND "PaymentID"`
+			FROM given WHERE id = ANY (ARRAY["PaymentID"])`
 	}
 	return tx.Query(`WITH given AS (SELECT * FROM `+givenDetails+`), live AS (`+update("payonce.payments")+`) `+update("payonce.archived_payments"),
 		pg.Args{"details": pg.JSON(details)}).Run(ctx)

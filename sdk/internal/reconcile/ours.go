@@ -100,7 +100,7 @@ func (l Ledger) Save(ctx context.Context, results []RowResult) error {
 			gave = "Gave", implied_fee = "ImpliedFee", revision = revision + 1
 		FROM json_to_recordset(@results) n ("ID" bigint, "Revision" int, "Outcome" text, "CaseKey" text, "PaymentID" bigint, "DueAt" timestamptz,
 			"Gave" smallint, "ImpliedFee" bigint)
-		WHERE id BETWEEN "ID" AND "ID" AND revision = "Revision"`, pg.Args{"results": pg.JSON(results)}).Run(ctx)
+		WHERE id = ANY (ARRAY["ID"]) AND revision = "Revision"`, pg.Args{"results": pg.JSON(results)}).Run(ctx)
 }
 
 // insertPlaceholder shows a row that cannot be claimed as an unconfirmed payment, and returns its id.

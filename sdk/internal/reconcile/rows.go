@@ -108,14 +108,14 @@ func (l Ledger) Add(ctx context.Context, rows []rules.LedgerRow, wanted rules.Pe
 				personal = coalesce(nullif("Personal", ''), personal), confirmed = "Listed", stated_gross = NULL, whole = "Whole",
 				listed = "Listed", listed_fee = CASE WHEN "Listed" THEN "Fee" END, missing = missing AND NOT "Listed",
 				asked = asked AND status = '', seen_at = CASE status WHEN '' THEN seen_at ELSE @now END, due_at = @now, outcome = '', revision = revision + 1
-			FROM given WHERE r.id BETWEEN old_id AND old_id AND NOT overruled AND (status <> 'succeeded' OR "Status" = 'succeeded')
+			FROM given WHERE r.id = ANY (ARRAY[old_id]) AND NOT overruled AND (status <> 'succeeded' OR "Status" = 'succeeded')
 				AND ((kind, status, gross, currency, listed) <> ("Kind", "Status", "Gross", "Currency", "Listed")
 					OR (NOT confirmed AND at <> "At") OR "TransactionID" NOT IN ('', transaction_id) OR ("Fee" IS NOT NULL AND "Fee" IS DISTINCT FROM fee))
 			RETURNING id
 		), contradicted AS (
 			UPDATE {rows} r SET stated_gross = nullif("Gross", gross), fee = coalesce(listed_fee, "Fee", fee), at = CASE WHEN listed THEN at ELSE "At" END,
 				due_at = @now, outcome = '', revision = revision + 1
-			FROM given WHERE r.id BETWEEN old_id AND old_id AND overruled AND "Status" = 'succeeded'
+			FROM given WHERE r.id = ANY (ARRAY[old_id]) AND overruled AND "Status" = 'succeeded'
 				AND (stated_gross IS DISTINCT FROM nullif("Gross", gross) OR fee IS DISTINCT FROM coalesce(listed_fee, "Fee", fee) OR (NOT listed AND at <> "At"))
 			RETURNING id
 		)

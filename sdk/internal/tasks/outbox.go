@@ -79,7 +79,7 @@ func complete(ctx context.Context, db pg.DB, done []completion) error {
 	return db.Hot(`
 		WITH done AS (
 			DELETE FROM payonce.jobs j USING unnest(@ids::bigint[], @keys::text[], @details::text[], @times::timestamptz[]) c (id, key, detail, at)
-			WHERE j.id BETWEEN c.id AND c.id AND task_key = key
+			WHERE j.id = ANY (ARRAY[c.id]) AND task_key = key
 			RETURNING account_key, account, transaction_id, reference, detail, at
 		)
 		INSERT INTO payonce.audit_log (account_key, account, transaction_id, reference, detail, at, kind, verdict)
