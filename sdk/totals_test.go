@@ -148,7 +148,8 @@ func TestTotalsEqualTheListWhateverHappensBetweenCounts(t *testing.T) {
 	}
 	zone, err := time.LoadLocation("Asia/Kathmandu")
 	require.NoError(t, err)
-	days, err := r.Client.TotalsByDay(t.Context(), sdk.PaymentQuery{From: start, Until: r.Clock.Now().Add(2 * day)}, zone)
+	// The first day is cut at From, and some payments were dated before the start.
+	days, err := r.Client.TotalsByDay(t.Context(), sdk.PaymentQuery{From: start.Add(-day), Until: r.Clock.Now().Add(2 * day)}, zone)
 	require.NoError(t, err)
 	for _, d := range days {
 		require.Equal(t, r.addUp(sdk.PaymentQuery{From: d.Day, Until: d.Day.Add(day)}), d.Totals)
