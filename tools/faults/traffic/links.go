@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"path"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,6 +25,9 @@ type linkBuyer struct {
 
 	// page is the link's path on any receiver.
 	page string
+
+	// posts counts the forms that anyone has sent to it.
+	posts *atomic.Int32
 }
 
 // getLink has the shop make a link, which is paid in parts if it has a minimum.
@@ -40,7 +44,7 @@ func (c *customer) getLink(ctx context.Context, total, minimumPart int64) (linkB
 		c.mu.Unlock()
 	}
 	address, err := c.insist(ctx, "/link", request)
-	return linkBuyer{c, sdk.OrderRef{Merchant: request.Merchant, Reference: request.Reference}, "/pay/" + path.Base(address)}, err
+	return linkBuyer{c, sdk.OrderRef{Merchant: request.Merchant, Reference: request.Reference}, "/pay/" + path.Base(address), new(atomic.Int32)}, err
 }
 
 // paysLink pays it whole: one in four by a double click, and one in four with no webhook.
@@ -137,7 +141,7 @@ func (c *customer) racesParts(ctx context.Context) error {
 	rival.random = rand.New(rand.NewPCG(c.random.Uint64(), 0))
 	rival.chooseProvider(anyProtocol)
 	rival.chooseCreator()
-	rivalsLink, err := linkBuyer{&rival, b.ref, b.page}.choose(ctx, smaller+100, 1)
+	rivalsLink, err := linkBuyer{&rival, b.ref, b.page, b.posts}.choose(ctx, smaller+100, 1)
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,15 @@ import (
 	"github.com/payonce/payonce/adapters/simulator"
 )
 
-// A buyer's pauses double, so that an outage does not use up the ten unpaid attempts that a link allows.
+// A buyer's pauses double, so that outages seldom use up the unpaid attempts that a link allows.
 const (
 	firstPagePause   = 2 * time.Second
 	longestPagePause = 16 * time.Second
+	allowedAttempts  = 10
 )
+
+// errTurnedAway ends a buyer's story: the page takes no more attempts for longer than a run lasts.
+var errTurnedAway = errors.New("the link's attempts are used up")
 
 // payOnPage goes back to the page until it leads to a link that is still open, and pays that.
 func (b linkBuyer) payOnPage(ctx context.Context, amount int64, clicks int) (simulator.Payment, error) {
@@ -55,9 +59,12 @@ func (b linkBuyer) submit(ctx context.Context, amount int64) (string, error) {
 		"account": {b.sim.Protocol().Name}, "amount": {strconv.FormatInt(amount, 10)},
 		"first_name": {"Test"}, "last_name": {"Buyer"}, "email": {"buyer@shop.example"}, "phone": {"+2250700000000"},
 	}
+	b.posts.Add(1)
 	switch answer := b.browse(ctx, http.MethodPost, b.page, form.Encode()); {
 	case answer.statusCode == 0, answer.statusCode == http.StatusBadGateway, answer.statusCode == http.StatusServiceUnavailable:
 		return "", nil
+	case answer.statusCode == http.StatusTooManyRequests && b.posts.Load() > allowedAttempts:
+		return "", errTurnedAway
 	case answer.statusCode != http.StatusSeeOther:
 		return "", fmt.Errorf("the page of %s answered %d to %s: %s", b.order.Reference, answer.statusCode, form.Encode(), answer.body)
 	case strings.HasPrefix(answer.location, b.sim.URL()):

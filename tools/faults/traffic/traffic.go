@@ -5,6 +5,7 @@ package traffic
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -112,7 +113,12 @@ func (t *Traffic) Run(ctx context.Context, mayEnd <-chan struct{}) error {
 		if story.pays {
 			paying++
 		}
-		customers.Go(func() error { return story.play(c, ctx) })
+		customers.Go(func() error {
+			if err := story.play(c, ctx); !errors.Is(err, errTurnedAway) {
+				return err
+			}
+			return nil
+		})
 	}
 }
 
