@@ -40,6 +40,8 @@ type shopFloor struct {
 
 	// heard is what the app must have heard by now, as news words it.
 	heard []string
+
+	strangerPaid time.Time
 }
 
 // testOrdersAndBooks upgrades started attempts, refunds, ledgers, accounts and announcements.
@@ -67,6 +69,12 @@ func testOrdersAndBooks(t *testing.T, released, today version) {
 	maps.DeleteFunc(sums, func(path, _ string) bool {
 		return strings.HasPrefix(path, "days.") && strings.Contains(path, ".Refunded.")
 	})
+	// So has the stranger's payment, which just after midnight is yesterday's.
+	if f.strangerPaid.UTC().Day() != time.Now().UTC().Day() {
+		maps.DeleteFunc(sums, func(path, _ string) bool {
+			return strings.HasPrefix(path, "days.299.") || strings.HasPrefix(path, "days.300.")
+		})
+	}
 	assertKept(t, sums, f.sums())
 	f.receiver.stop()
 
@@ -174,6 +182,7 @@ func (f *shopFloor) leaveDifferences(released version) {
 		}
 		if order == "stranger" {
 			row.At = row.At.Add(-2 * time.Hour)
+			f.strangerPaid = row.At
 		}
 		encoded, err := json.Marshal(row)
 		require.NoError(f.t, err)
