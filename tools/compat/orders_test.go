@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -40,8 +41,6 @@ type shopFloor struct {
 
 	// heard is what the app must have heard by now, as news words it.
 	heard []string
-
-	strangerPaid time.Time
 }
 
 // testOrdersAndBooks upgrades started attempts, refunds, ledgers, accounts and announcements.
@@ -69,11 +68,12 @@ func testOrdersAndBooks(t *testing.T, released, today version) {
 	maps.DeleteFunc(sums, func(path, _ string) bool {
 		return strings.HasPrefix(path, "days.") && strings.Contains(path, ".Refunded.")
 	})
-	// So has the stranger's payment, which just after midnight is yesterday's.
-	if f.strangerPaid.UTC().Day() != time.Now().UTC().Day() {
-		maps.DeleteFunc(sums, func(path, _ string) bool {
-			return strings.HasPrefix(path, "days.299.") || strings.HasPrefix(path, "days.300.")
-		})
+	// So has the stranger's payment: it was made yesterday, and found today.
+	delete(sums, "days.299.Sums")
+	for path, moved := range map[string]int{"Listed": 1, "Payments": 1, "Sums.0.Payments": 1, "Sums.0.Received.Minor": 7000, "Sums.0.Fees.Minor": 50} {
+		was, err := strconv.Atoi(sums["days.300."+path])
+		require.NoError(t, err, path)
+		sums["days.299."+path], sums["days.300."+path] = strconv.Itoa(moved), strconv.Itoa(was-moved)
 	}
 	assertKept(t, sums, f.sums())
 	f.receiver.stop()
@@ -181,8 +181,7 @@ func (f *shopFloor) leaveDifferences(released version) {
 			Gross: sdk.XOF(francs), Fee: new(int64(50)), At: time.Now(),
 		}
 		if order == "stranger" {
-			row.At = row.At.Add(-2 * time.Hour)
-			f.strangerPaid = row.At
+			row.At = row.At.Truncate(24 * time.Hour).Add(-2 * time.Hour)
 		}
 		encoded, err := json.Marshal(row)
 		require.NoError(f.t, err)
