@@ -240,7 +240,7 @@ func (c *Client) partToPay(ctx context.Context, settings LinkSettings, link rule
 		return described.Remaining, nil
 	case part.Currency != link.Currency:
 		return part, valid.Error("Amount", "must be in "+link.Currency)
-	case rest.Minor > 0 && part.Minor >= link.Least(described.Remaining).Minor && c.refuseUnpayable(ctx, link, rest) != nil:
+	case rest.Minor > 0 && part.Minor >= link.Least(described.Remaining).Minor && refuseUnpayable(c.ways(ctx, link, rest)) != nil:
 		return part, valid.Error("Amount", fmt.Sprintf("would leave %s, which no account can take", rest))
 	default:
 		return part, nil

@@ -165,26 +165,26 @@ func (c *Client) wantedLink(ctx context.Context, r LinkRequest) (rules.Link, err
 	link.Reference, link.Amount, link.Currency, link.MinimumPart = r.Reference, r.Amount.Minor, r.Amount.Currency, r.MinimumPart.Minor
 	link.Description, link.ReturnURL, link.Metadata = strings.TrimSpace(r.Description), r.ReturnURL, encodeMetadata(r.Metadata)
 	link.ExpiresAt = r.ExpiresAt.UTC().Truncate(time.Microsecond)
-	return link, cmp.Or(c.refuseNoWayBack(ctx, link), c.refuseUnpayable(ctx, link, link.Money()))
+	return link, c.checkWays(ctx, link)
 }
 
-// refuseNoWayBack tells of an account that the page would leave out whatever the sum.
-func (c *Client) refuseNoWayBack(ctx context.Context, link rules.Link) error {
-	// Its token is as long as the real one. An account that cannot be loaded is left to refuseUnpayable.
+// checkWays refuses a link that cannot be paid, or has an account that the page
+// would leave out whatever the sum.
+func (c *Client) checkWays(ctx context.Context, link rules.Link) error {
+	// Its token is as long as the real one.
 	link.Token = rand.Text()
-	_, refusals, _ := c.ways(ctx, link, link.Money())
+	ways, refusals, err := c.ways(ctx, link, link.Money())
 	for _, refusal := range refusals {
 		if errors.Is(refusal, errNoWayBack) {
 			return valid.Error("Accounts", fmt.Sprintf("must leave out %s; or change the page's URL", refusal))
 		}
 	}
-	return nil
+	return refuseUnpayable(ways, refusals, err)
 }
 
-// refuseUnpayable returns why none of a link's accounts can take a sum. A process
-// that has none of them cannot tell.
-func (c *Client) refuseUnpayable(ctx context.Context, link rules.Link, sum Money) error {
-	ways, refusals, err := c.ways(ctx, link, sum)
+// refuseUnpayable takes the results of [Client.ways], and returns why no account can
+// take the sum. A process that has none of the link's accounts cannot tell.
+func refuseUnpayable(ways []Way, refusals []error, err error) error {
 	if len(ways) > 0 || (err == nil && len(refusals) == 0) {
 		return nil
 	}

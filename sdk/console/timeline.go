@@ -110,7 +110,7 @@ func (v *visit) showOrder(page *timelinePage, timeline sdk.Timeline) (err error)
 	}
 	page.Metadata = timeline.Status.Metadata
 	if link, err := v.linkOf(timeline.Status.OrderRef); err == nil {
-		page.Buttons = append(page.Buttons, button{Label: v.say("links.one"), URL: v.linkView(link).PageURL})
+		page.Buttons = append(page.Buttons, button{Label: v.say("links.one"), URL: v.linkPage("/links/order", link.OrderRef)})
 	} else if problemOf(err) == errServerFault {
 		return err
 	}

@@ -69,7 +69,7 @@ func (s *session) releaseCommand() *cobra.Command {
 		apply: func(ctx context.Context, client *sdk.Client, c sdk.Case, d sdk.Decision) error {
 			release := sdk.Release{Decision: d, TransactionID: transactionID}
 			if amount != "" {
-				money, err := parseAmount(amount, currency, cmp.Or(c.Currency, "XOF"))
+				money, err := parseAmount("--amount", amount, currency, cmp.Or(c.Currency, "XOF"))
 				if err != nil {
 					return err
 				}
@@ -105,11 +105,7 @@ func currencyHasAmount(command *cobra.Command, _ []string) error {
 var spacedThousands = regexp.MustCompile(`^\s*\d{1,3}(\pZ\d{3})+(\.\d+)?\s*$`)
 
 // parseAmount takes an empty unit, or a local name such as "CFA", for the expected currency.
-func parseAmount(amount, unit, expected string) (sdk.Money, error) {
-	return parseAmountOf("--amount", amount, unit, expected)
-}
-
-func parseAmountOf(flag, amount, unit, expected string) (sdk.Money, error) {
+func parseAmount(flag, amount, unit, expected string) (sdk.Money, error) {
 	currency, err := paytype.ParseCurrency(cmp.Or(unit, expected), expected)
 	if err != nil {
 		return sdk.Money{}, fail(exitUsage, "--currency is %w", err)

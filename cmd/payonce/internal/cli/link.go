@@ -70,11 +70,11 @@ func (s *session) linkRequest(ctx context.Context, client *sdk.Client, f linkFla
 	}
 	r = f.LinkRequest
 	r.Reference, r.ExpiresAt = reference, f.expires.midnight(1, s.zone.Location)
-	if r.Amount, err = parseAmount(f.amount, f.currency, "XOF"); err != nil {
+	if r.Amount, err = parseAmount("--amount", f.amount, f.currency, "XOF"); err != nil {
 		return r, err
 	}
 	if f.minimumPart != "" {
-		if r.MinimumPart, err = parseAmountOf("--minimum-part", f.minimumPart, f.currency, "XOF"); err != nil {
+		if r.MinimumPart, err = parseAmount("--minimum-part", f.minimumPart, f.currency, "XOF"); err != nil {
 			return r, err
 		}
 	}

@@ -128,7 +128,7 @@ func (s *session) printRepeat(r sdk.Refund, recording bool) {
 func recordRefund(ctx context.Context, client *sdk.Client, p sdk.Payment, d sdk.Decision, o refundOptions) (sdk.Refund, error) {
 	record := sdk.RefundRecord{Decision: d, Account: p.AccountKey, TransactionID: p.TransactionID, Key: o.key, OutsideProvider: o.outside}
 	if o.amount != "" {
-		money, err := parseAmount(o.amount, o.currency, cmp.Or(p.Amount.Currency, p.DeclaredAmount.Currency, "XOF"))
+		money, err := parseAmount("--amount", o.amount, o.currency, cmp.Or(p.Amount.Currency, p.DeclaredAmount.Currency, "XOF"))
 		if err != nil {
 			return sdk.Refund{}, err
 		}

@@ -149,7 +149,7 @@ func (o simulateOptions) plan(protocol simulator.Protocol, api *url.URL) (replay
 	}
 	plan.account = cmp.Or(o.account, path.Base(plan.webhookURL.Path))
 	plan.order = simulator.Order{ID: o.transactionID, Reference: cmp.Or(o.reference, "SIM-"+rand.Text()[:10])}
-	if plan.order.Amount, err = parseAmount(o.amount, o.currency, "XOF"); err != nil {
+	if plan.order.Amount, err = parseAmount("--amount", o.amount, o.currency, "XOF"); err != nil {
 		return plan, err
 	}
 	if plan.steps, err = replay.ChooseSteps(protocol, o.steps.chosen...); err != nil {
