@@ -98,14 +98,22 @@ func (s Statement) Exec(ctx context.Context) (int64, error) {
 
 // Scan reads the result into a slice, a struct or a variable for each column.
 func (s Statement) Scan(ctx context.Context, dest ...any) error {
-	switch {
-	case s.err != nil:
+	if s.err != nil {
 		return s.err
-	case s.prepared:
-		return s.q.conn.NewRaw(s.text.prepared).Conn(bound{s.q.native, s.parameters()}).Scan(ctx, dest...)
-	default:
-		return s.pasted().Scan(ctx, dest...)
 	}
+	conn := &scanConn{IConn: s.q.native}
+	var query *bun.RawQuery
+	if s.prepared {
+		query, conn.parameters = s.q.conn.NewRaw(s.text.prepared), s.parameters()
+	} else {
+		query = s.pasted()
+	}
+	if err := query.Conn(conn).Scan(ctx, dest...); err != nil {
+		return err
+	}
+	// For variables, bun reads one row and ignores what follows it. But Postgres
+	// sends a lone statement's rows before its commit, which may still fail.
+	return conn.rows.Err()
 }
 
 // List returns a statement's rows.
@@ -178,14 +186,17 @@ func asArray(value any) (any, bool) {
 	}
 }
 
-// bound is a connection that adds parameters to its statement, which bun would not forward.
-type bound struct {
+// scanConn runs one statement for bun. It adds the parameters, which bun would not
+// forward, and keeps the rows, which bun closes.
+type scanConn struct {
 	bun.IConn
 	parameters []any
+	rows       *sql.Rows
 }
 
-func (b bound) QueryContext(ctx context.Context, query string, _ ...any) (*sql.Rows, error) {
-	return b.IConn.QueryContext(ctx, query, b.parameters...)
+func (c *scanConn) QueryContext(ctx context.Context, query string, _ ...any) (_ *sql.Rows, err error) {
+	c.rows, err = c.IConn.QueryContext(ctx, query, c.parameters...)
+	return c.rows, err
 }
 
 // statementText is a statement for one schema, with bun's placeholders and with Postgres's.
