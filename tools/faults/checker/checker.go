@@ -174,6 +174,7 @@ const openPayments = `evidence.unsettled l WHERE wait NOT IN ('no_order', 'undon
 // what the app has on each: its database does not outlast the run.
 func (c *Checker) OpenPayments(ctx context.Context) ([]string, error) {
 	rows, _ := c.db.Query(ctx, `SELECT concat_ws(' ', account, transaction_id, reference, 'refunds', refunds,
+		'declarations', (SELECT count(*) FROM payonce.declarations d WHERE d.transaction_id = l.transaction_id OR d.reference = l.reference),
 		'states', ARRAY(SELECT state FROM payonce.payments p WHERE p.transaction_id = l.transaction_id),
 		'checks', ARRAY(SELECT c FROM payonce.checks c WHERE c.transaction_id = l.transaction_id OR c.reference = l.reference))
 		FROM `+openPayments+` LIMIT 10`) // CollectRows has the error
