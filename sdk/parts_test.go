@@ -267,16 +267,46 @@ func TestMarkSettledCountsAPartAsAPart(t *testing.T) {
 
 func TestExpectDoesNotReopenAPartlyPaidOrderThatWasCancelled(t *testing.T) {
 	t.Parallel()
+	for name, payPart := range map[string]func(r *rig, attempt sdk.Link){
+		"credited":         func(r *rig, attempt sdk.Link) { r.settle(paying(attempt, 50_000)) },
+		"not yet credited": func(r *rig, attempt sdk.Link) { r.deliver(paying(attempt, 50_000)) },
+		"assigned": func(r *rig, _ sdk.Link) {
+			r.settle(hook{id: "counter", ref: "mistyped", amount: "50000", status: sdk.StatusSucceeded})
+			require.NoError(r.t, r.Client.Assign(r.t.Context(), r.caseFor(sdk.ReasonUndeclared).ID, sdk.Assignment{Decision: support, Reference: "O"}))
+			r.Drain()
+		},
+		"imported": func(r *rig, _ sdk.Link) {
+			_, err := r.Client.MarkSettled(r.t.Context(), []sdk.PastPayment{{Account: "a", TransactionID: "counter", Reference: "O", Amount: new(sdk.XOF(50_000))}})
+			require.NoError(r.t, err)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, _ := newSchool(t, byDefault)
+			payPart(r, r.start(partOf(50_000)))
+			r.Clock.Add(time.Second)
+			require.NoError(t, r.Client.Cancel(t.Context(), theOrder))
+			r.expect("own", "O", 100_000)
+			r.Drain()
+			r.settle(hook{id: "own", ref: "O", amount: "100000", status: sdk.StatusSucceeded})
+			require.Equal(t, sdk.XOF(50_000), r.caseFor(sdk.ReasonPartlyPaid).Amount)
+
+			require.NoError(t, r.Client.Release(t.Context(), r.caseFor(sdk.ReasonWithdrawn).ID, sdk.Release{Decision: support}))
+			r.Drain()
+			r.requireOrder(sdk.OrderPaid, 0)
+			require.Empty(t, r.cases())
+		})
+	}
+}
+
+func TestExpectReopensAnOrderInPartsThatWasCancelledUnpaid(t *testing.T) {
+	t.Parallel()
 	r, _ := newSchool(t)
-	r.settle(paying(r.start(partOf(50_000)), 50_000))
-	r.jump(time.Second)
+	r.start(partOf(50_000))
 	require.NoError(t, r.Client.Cancel(t.Context(), theOrder))
+	r.Clock.Add(time.Second)
 	r.expect("own", "O", 100_000)
 	r.settle(hook{id: "own", ref: "O", amount: "100000", status: sdk.StatusSucceeded})
-	require.Equal(t, sdk.XOF(50_000), r.caseFor(sdk.ReasonPartlyPaid).Amount)
-
-	require.NoError(t, r.Client.Release(t.Context(), r.caseFor(sdk.ReasonWithdrawn).ID, sdk.Release{Decision: support}))
-	r.Drain()
-	r.requireOrder(sdk.OrderPaid, 0)
+	r.requireOrder(sdk.OrderPartlyPaid, 50_000)
 	require.Empty(t, r.cases())
 }

@@ -39,12 +39,14 @@ func (o Order) Remaining() paytype.Money {
 // closed reports whether the order takes no more parts, though some of it may be unpaid.
 func (o Order) closed() bool { return o.Cancelled() || (o.linked() && o.MarkedExpired) }
 
-// cancelledAfterPart reports a cancellation that no later declaration undoes. Nothing
-// else withdraws an attempt once a part is credited.
+// cancelledAfterPart reports a cancellation that no later declaration undoes. Only a
+// cancellation withdraws every started attempt: a new price comes with one of its own.
 func (o Order) cancelledAfterPart() bool {
+	if slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.Started() && a.WithdrawnAt.IsZero() }) {
+		return false
+	}
 	return slices.ContainsFunc(o.Payments, func(p Payment) bool {
-		own, _ := o.AttemptOf(p)
-		return p.Part && !p.CreditedAt.IsZero() && own.WithdrawnAt.After(p.CreditedAt)
+		return p.Part && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.WithdrawnAt.After(p.ClaimedAt) })
 	})
 }
 
