@@ -83,9 +83,8 @@ func (c *Client) VisitLink(ctx context.Context, token string) (LinkVisit, error)
 		}
 	}
 	visit.Least = link.Least(visit.Link.Remaining)
-	// One account that cannot be loaded must not cost the sale.
 	var refusals []error
-	if visit.Ways, refusals, err = c.ways(ctx, link, visit.Link.Remaining); err != nil && len(visit.Ways) == 0 {
+	if visit.Ways, refusals, err = c.ways(ctx, link, visit.Link.Remaining); err != nil {
 		return LinkVisit{}, err
 	}
 	// The link may be older than the page's URL, or come from a process without the account.
@@ -183,8 +182,16 @@ func (c *Client) ways(ctx context.Context, link rules.Link, remaining Money) (wa
 			PayerFields: fields, Test: account.Stamp().Test,
 		})
 	}
-	return ways, refusals, err
+	if len(ways) > 0 {
+		// One account that cannot be loaded must not cost the sale.
+		return ways, refusals, nil
+	}
+	return nil, refusals, err
 }
+
+// unpayable reports whether every account refused a sum. A process that has none of
+// a link's accounts cannot tell.
+func unpayable(ways []Way, refusals []error) bool { return len(ways) == 0 && len(refusals) > 0 }
 
 // LinkPayment is a buyer's choice on the page of a payment link.
 type LinkPayment struct {
@@ -240,11 +247,14 @@ func (c *Client) partToPay(ctx context.Context, settings LinkSettings, link rule
 		return described.Remaining, nil
 	case part.Currency != link.Currency:
 		return part, valid.Error("Amount", "must be in "+link.Currency)
-	case rest.Minor > 0 && part.Minor >= link.Least(described.Remaining).Minor && refuseUnpayable(c.ways(ctx, link, rest)) != nil:
-		return part, valid.Error("Amount", fmt.Sprintf("would leave %s, which no account can take", rest))
-	default:
+	case rest.Minor <= 0 || part.Minor < link.Least(described.Remaining).Minor:
 		return part, nil
 	}
+	ways, refusals, err := c.ways(ctx, link, rest)
+	if err == nil && unpayable(ways, refusals) {
+		return part, valid.Error("Amount", fmt.Sprintf("would leave %s, which no account can take", rest))
+	}
+	return part, err
 }
 
 // linkCheckout makes the return URLs, which [rules.HideLinkTokens] knows by their shape.

@@ -179,16 +179,10 @@ func (c *Client) checkWays(ctx context.Context, link rules.Link) error {
 			return valid.Error("Accounts", fmt.Sprintf("must leave out %s; or change the page's URL", refusal))
 		}
 	}
-	return refuseUnpayable(ways, refusals, err)
-}
-
-// refuseUnpayable takes the results of [Client.ways], and returns why no account can
-// take the sum. A process that has none of the link's accounts cannot tell.
-func refuseUnpayable(ways []Way, refusals []error, err error) error {
-	if len(ways) > 0 || (err == nil && len(refusals) == 0) {
-		return nil
+	if err == nil && unpayable(ways, refusals) {
+		return valid.Error("Amount", "cannot be paid through any account: "+strings.ReplaceAll(errors.Join(refusals...).Error(), "\n", "; "))
 	}
-	return cmp.Or(err, valid.Error("Amount", fmt.Sprintf("cannot be paid through any account: %s", strings.ReplaceAll(errors.Join(refusals...).Error(), "\n", "; "))))
+	return err
 }
 
 // CancelLink is [Client.Cancel] by a person, for an order that has a payment link.

@@ -2,6 +2,7 @@ package sdk_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -396,4 +397,37 @@ func TestAPageURLThatAnAccountCannotTakeIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "at most 120 characters")
 	_, err = ofLength(78).CreateLink(t.Context(), request)
 	require.NoError(t, err)
+}
+
+// brokenSource is an AccountSource that always fails.
+type brokenSource struct{ err error }
+
+func (s brokenSource) AccountByName(context.Context, string) (sdk.Account, error) {
+	return sdk.Account{}, s.err
+}
+
+func (s brokenSource) AccountByKey(context.Context, string) (sdk.Account, error) {
+	return sdk.Account{}, s.err
+}
+
+func TestAnAccountThatCannotBeLoadedIsNotBlamedOnTheAmount(t *testing.T) {
+	t.Parallel()
+	r, _ := newSchool(t)
+	down := errors.New("the tenants' database is down")
+	client := r.open(func(c *sdk.Config) { c.Accounts, c.AccountSource = c.Accounts[:1], brokenSource{down} })
+	request := termIn(10_000)
+
+	request.Accounts = []string{"b"}
+	_, err := client.CreateLink(t.Context(), request)
+	require.ErrorIs(t, err, down)
+
+	request.Accounts = []string{"a", "b"}
+	link, err := client.CreateLink(t.Context(), request)
+	require.NoError(t, err)
+	pay := func(francs int64) error {
+		_, err := client.PayLink(t.Context(), path.Base(link.URL), sdk.LinkPayment{Account: "a", Amount: sdk.XOF(francs)})
+		return err
+	}
+	require.ErrorIs(t, pay(term-5), down, "the other account may take the rest")
+	require.NoError(t, pay(50_000))
 }
