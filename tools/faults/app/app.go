@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/payonce/payonce/sdk"
@@ -125,5 +127,21 @@ func receive(client *sdk.Client, journal Journal) error {
 		}
 	})
 	fmt.Println("ready")
-	return http.Serve(listener, mux)
+	return http.Serve(listener, exitOnPanic(mux))
+}
+
+// exitOnPanic makes a panic fail the run. net/http would recover, and the customer
+// would take it for one more fault and try again.
+func exitOnPanic(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			cause := recover()
+			if err, _ := cause.(error); errors.Is(err, http.ErrAbortHandler) {
+				panic(err)
+			} else if cause != nil {
+				log.Fatalf("panic: %v\n%s", cause, debug.Stack())
+			}
+		}()
+		next.ServeHTTP(w, r)
+	})
 }
