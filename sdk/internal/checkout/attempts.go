@@ -55,7 +55,7 @@ func saveAttempt(ctx context.Context, tx *pg.Tx, attempt rules.Attempt) error {
 }
 
 // reopening is followed by the order to open again.
-const reopening = `UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false WHERE (paid OR expired) AND `
+const reopening = `UPDATE payonce.orders SET paid = false, paid_by = 0, expired = false, cancelled = false WHERE (paid OR expired OR cancelled) AND `
 
 // offerAttempt saves an attempt whose link is about to be given out, asks for
 // polling from firstPoll, and opens its locked order again.

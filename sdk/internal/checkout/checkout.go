@@ -52,6 +52,9 @@ func (c Counter) Cancel(ctx context.Context, merchant, reference string, by stag
 		if err := cmp.Or(c.withdraw(ctx, tx, snapshot.Order, rules.Terms{}), c.cancelLink(ctx, tx, snapshot.Link, by)); err != nil || !snapshot.InParts() {
 			return err
 		}
+		if err := orders.MarkCancelled(ctx, tx, snapshot.Order); err != nil {
+			return err
+		}
 		cancelled, err := orders.Lock(ctx, tx, merchant, reference)
 		if err != nil {
 			return err

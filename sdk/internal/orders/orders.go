@@ -89,7 +89,8 @@ func LockSnapshot(ctx context.Context, tx *pg.Tx, merchant, reference string, re
 	return snapshot, refuse(snapshot)
 }
 
-// SetTerms writes how a locked order is to be paid.
+// SetTerms writes how a locked order is to be paid. One that was cancelled stays so
+// until a buyer is offered a way to pay.
 func SetTerms(ctx context.Context, tx *pg.Tx, o rules.Order, terms rules.Terms) error {
 	if o.Has(terms) {
 		return nil
@@ -98,8 +99,17 @@ func SetTerms(ctx context.Context, tx *pg.Tx, o rules.Order, terms rules.Terms) 
 	if terms.InParts {
 		total = terms.Price
 	}
-	return tx.Query(`UPDATE payonce.orders SET total = @minor, currency = @currency, link_id = @link_id WHERE reference = @reference AND merchant = @merchant`,
-		pg.Args{"reference": o.Reference, "merchant": o.Merchant, "link_id": terms.LinkID}, pg.Fields(total)).Run(ctx)
+	return tx.Query(`
+		UPDATE payonce.orders SET total = @minor, currency = @currency, link_id = @link_id, cancelled = @cancelled
+		WHERE reference = @reference AND merchant = @merchant`, pg.Args{
+		"reference": o.Reference, "merchant": o.Merchant, "link_id": terms.LinkID, "cancelled": o.Cancelled() && terms.InParts && terms.LinkID == 0,
+	}, pg.Fields(total)).Run(ctx)
+}
+
+// MarkCancelled ends a locked order in parts, unless it has a link to say so.
+func MarkCancelled(ctx context.Context, tx *pg.Tx, o rules.Order) error {
+	return tx.Query(`UPDATE payonce.orders SET cancelled = true WHERE reference = @reference AND merchant = @merchant AND link_id = 0`,
+		pg.Args{"reference": o.Reference, "merchant": o.Merchant}).Run(ctx)
 }
 
 // FitUnfinished makes the case of a locked order's parts, if it needs one, fit what is kept of them.

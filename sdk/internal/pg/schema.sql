@@ -464,6 +464,7 @@ CREATE TABLE payonce.orders (
     total               bigint NOT NULL DEFAULT 0,
     currency            text NOT NULL DEFAULT '',
     link_id             bigint NOT NULL DEFAULT 0,
+    cancelled           boolean NOT NULL DEFAULT false,
     PRIMARY KEY (reference, merchant)
 ) WITH (fillfactor=85);
 

@@ -113,6 +113,10 @@ func (d OrderSnapshot) attemptStatus(a Attempt) AttemptStatus {
 	default:
 		s.State, s.Waiting = paytype.AttemptOpen, d.waiting(s.Answer, check)
 	}
+	// It was declared after the order had ended, so its money would be held.
+	if s.Waiting == paytype.WaitingForBuyer && d.ClosedByNow() {
+		s.State, s.Waiting = paytype.AttemptWithdrawn, ""
+	}
 	if s.State != paytype.AttemptOpen && s.State != paytype.AttemptPaid {
 		s.unanswered = d.unanswered(s.Answer, check)
 	}

@@ -68,6 +68,9 @@ type Order struct {
 
 	MarkedExpired bool `json:"expired"`
 
+	// MarkedCancelled is only for an order in parts that has no link.
+	MarkedCancelled bool `json:"cancelled"`
+
 	// Total is zero unless the order may be paid in parts.
 	Total    int64
 	Currency string
@@ -152,13 +155,17 @@ func (o Order) paidBesides(id int64) bool {
 // Paid reports whether a credit has paid the order, and was not refunded.
 func (o Order) Paid() bool { return o.paidBesides(0) }
 
-// Cancelled reports whether the app has withdrawn the order's link or, without one, every attempt.
+// Cancelled reports whether the app has withdrawn the order. A later declaration undoes
+// that, unless the order has a link or is paid in parts.
 func (o Order) Cancelled() bool {
-	if o.linked() {
+	switch {
+	case o.linked():
 		return !o.Link.CancelledAt.IsZero()
+	case o.InParts():
+		return o.MarkedCancelled
 	}
 	withdrawn := func(a Attempt) bool { return !a.WithdrawnAt.IsZero() }
-	return slices.ContainsFunc(o.Attempts, withdrawn) && (!slices.ContainsFunc(o.Attempts, Attempt.Live) || o.cancelledAfterPart())
+	return slices.ContainsFunc(o.Attempts, withdrawn) && !slices.ContainsFunc(o.Attempts, Attempt.Live)
 }
 
 // current reports whether a payment came after the order was last started. One

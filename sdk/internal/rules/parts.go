@@ -39,17 +39,6 @@ func (o Order) Remaining() paytype.Money {
 // closed reports whether the order takes no more parts, though some of it may be unpaid.
 func (o Order) closed() bool { return o.Cancelled() || (o.linked() && o.MarkedExpired) }
 
-// cancelledAfterPart reports a cancellation that no later declaration undoes. Only a
-// cancellation withdraws every started attempt: a new price comes with one of its own.
-func (o Order) cancelledAfterPart() bool {
-	if slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.Started() && a.WithdrawnAt.IsZero() }) {
-		return false
-	}
-	return slices.ContainsFunc(o.Payments, func(p Payment) bool {
-		return p.Part && slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.WithdrawnAt.After(p.ClaimedAt) })
-	})
-}
-
 func (o Order) partlyPaid() bool {
 	return o.InParts() && !o.closed() && slices.ContainsFunc(o.Payments, Payment.counts)
 }
@@ -125,5 +114,6 @@ func (o Order) With(saved Payment) Order {
 	return o
 }
 
-// ClosedByNow reports whether a credit may change what [Order.Unfinished] returns.
+// ClosedByNow reports whether an order in parts has ended. Only then can a credit
+// change what [Order.Unfinished] returns.
 func (o Order) ClosedByNow() bool { return o.InParts() && o.closed() }

@@ -24,6 +24,7 @@ func cancelledAt(at time.Time) func(*Order) {
 		for i := range o.Attempts {
 			o.Attempts[i].WithdrawnAt = at
 		}
+		o.MarkedCancelled = true
 	}
 }
 

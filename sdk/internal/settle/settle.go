@@ -72,8 +72,8 @@ func (s *Settler) settle(ctx context.Context, tx *jobs.Tx, handlerHold string) (
 	if err := payments.Update(tx, p).Defer(ctx); err != nil {
 		return jobs.Step{}, err
 	}
-	if order := locked.Order.With(p); order.ClosedByNow() {
-		if err := orders.FitUnfinished(ctx, tx.Tx, order); err != nil {
+	if locked.Order.ClosedByNow() {
+		if err := orders.FitUnfinished(ctx, tx.Tx, locked.Order.With(p)); err != nil {
 			return jobs.Step{}, err
 		}
 	}

@@ -20,11 +20,13 @@ CREATE TABLE payonce.payment_links (
 CREATE INDEX ON payonce.payment_links (merchant, id);
 CREATE INDEX ON payonce.payment_links (reference);
 
--- Only an order that may be paid in parts has a total.
+-- Only an order that may be paid in parts has a total. Only such an order is marked
+-- cancelled, unless its link says so.
 ALTER TABLE payonce.orders
     ADD COLUMN total bigint NOT NULL DEFAULT 0,
     ADD COLUMN currency text NOT NULL DEFAULT '',
-    ADD COLUMN link_id bigint NOT NULL DEFAULT 0;
+    ADD COLUMN link_id bigint NOT NULL DEFAULT 0,
+    ADD COLUMN cancelled boolean NOT NULL DEFAULT false;
 
 -- The app's own values, as JSON.
 ALTER TABLE payonce.declarations ADD COLUMN metadata text NOT NULL DEFAULT '';

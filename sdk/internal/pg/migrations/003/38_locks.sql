@@ -43,7 +43,8 @@ BEGIN
                 WHERE e.transaction_id = p.transaction_id AND e.account_key = p.account_key AND e.status = 'succeeded') IS NULL);
     END IF;
     RETURN json_build_object('merchant', of_merchant, 'reference', of_order, 'paid', marks.paid, 'paid_by', marks.paid_by,
-        'expired', marks.expired, 'total', marks.total, 'currency', marks.currency, 'link', link, 'attempts', attempts, 'payments', payments);
+        'expired', marks.expired, 'cancelled', marks.cancelled, 'total', marks.total, 'currency', marks.currency,
+        'link', link, 'attempts', attempts, 'payments', payments);
 END $$;
 
 -- An order and what else says whether money came for it. The lock is 'none', 'wait' or
