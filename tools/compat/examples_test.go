@@ -3,7 +3,6 @@
 package compat_test
 
 import (
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/payonce/payonce/internal/scratch"
 )
 
 // testExamples builds the release's examples, those in its Go documentation
@@ -52,8 +53,7 @@ func awaitHealthy(t *testing.T, address string) {
 
 func freeAddress(t *testing.T) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	address, err := scratch.FreeAddress()
 	require.NoError(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
+	return address
 }

@@ -132,9 +132,10 @@ func listen(t *testing.T) *net.TCPListener {
 
 // freeAddress is for a program that binds its own port.
 func freeAddress(t *testing.T) string {
-	listener := listen(t)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
+	t.Helper()
+	address, err := scratch.FreeAddress()
+	require.NoError(t, err)
+	return address
 }
 
 // site is the guide's installation, with a simulated Wave and a shop that takes every event.

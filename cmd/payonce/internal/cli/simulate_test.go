@@ -18,6 +18,7 @@ import (
 	"github.com/payonce/payonce/adapters/catalogue"
 	"github.com/payonce/payonce/adapters/simulator"
 	"github.com/payonce/payonce/cmd/payonce/internal/cli"
+	"github.com/payonce/payonce/internal/scratch"
 	"github.com/payonce/payonce/sdk"
 	"github.com/payonce/payonce/wave/wavetest"
 )
@@ -37,9 +38,9 @@ type liveShop struct {
 
 func freeAddress(t *testing.T) string {
 	t.Helper()
-	listener := silentListener(t)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
+	address, err := scratch.FreeAddress()
+	require.NoError(t, err)
+	return address
 }
 
 func newLiveShop(t *testing.T, protocol simulator.Protocol, spoil func(*simulator.Credentials), changes ...func(*sdk.Config)) *liveShop {
