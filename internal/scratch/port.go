@@ -32,3 +32,16 @@ func portTaken(err error) bool {
 }
 
 func address(port int) string { return net.JoinHostPort(loopback, strconv.Itoa(port)) }
+
+// FreeAddress returns a loopback address for a program that will listen later.
+func FreeAddress() (free string, err error) {
+	err = onFreePort(randomPort, func(port int) error {
+		free = address(port)
+		listener, err := net.Listen("tcp", free)
+		if err != nil {
+			return err
+		}
+		return listener.Close()
+	})
+	return free, err
+}
