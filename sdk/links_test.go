@@ -2,7 +2,6 @@ package sdk_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -399,27 +398,17 @@ func TestAPageURLThatAnAccountCannotTakeIsRefused(t *testing.T) {
 	require.NoError(t, err)
 }
 
-// brokenSource is an AccountSource that always fails.
-type brokenSource struct{ err error }
-
-func (s brokenSource) AccountByName(context.Context, string) (sdk.Account, error) {
-	return sdk.Account{}, s.err
-}
-
-func (s brokenSource) AccountByKey(context.Context, string) (sdk.Account, error) {
-	return sdk.Account{}, s.err
-}
-
 func TestAnAccountThatCannotBeLoadedIsNotBlamedOnTheAmount(t *testing.T) {
 	t.Parallel()
 	r, _ := newSchool(t)
-	down := errors.New("the tenants' database is down")
-	client := r.open(func(c *sdk.Config) { c.Accounts, c.AccountSource = c.Accounts[:1], brokenSource{down} })
+	down := make(chan struct{})
+	close(down)
+	client := r.open(func(c *sdk.Config) { c.Accounts, c.AccountSource = c.Accounts[:1], tenants{r.b, down} })
 	request := termIn(10_000)
 
 	request.Accounts = []string{"b"}
 	_, err := client.CreateLink(t.Context(), request)
-	require.ErrorIs(t, err, down)
+	require.ErrorIs(t, err, errTenantsDown)
 
 	request.Accounts = []string{"a", "b"}
 	link, err := client.CreateLink(t.Context(), request)
@@ -428,6 +417,6 @@ func TestAnAccountThatCannotBeLoadedIsNotBlamedOnTheAmount(t *testing.T) {
 		_, err := client.PayLink(t.Context(), path.Base(link.URL), sdk.LinkPayment{Account: "a", Amount: sdk.XOF(francs)})
 		return err
 	}
-	require.ErrorIs(t, pay(term-5), down, "the other account may take the rest")
+	require.ErrorIs(t, pay(term-5), errTenantsDown, "the other account may take the rest")
 	require.NoError(t, pay(50_000))
 }

@@ -414,10 +414,12 @@ type tenants struct {
 	down     chan struct{}
 }
 
+var errTenantsDown = errors.New("the tenant database is down")
+
 func (s tenants) AccountByName(_ context.Context, name string) (sdk.Account, error) {
 	select {
 	case <-s.down:
-		return sdk.Account{}, errors.New("the tenant database is down")
+		return sdk.Account{}, errTenantsDown
 	default:
 	}
 	if name == "no-merchant" {
